@@ -1,0 +1,1 @@
+"""Private. Runs rules and turns what they detect into findings with advice."""

@@ -1,0 +1,74 @@
+"""What a rule reports, before the engine adds advice, fixes and causes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias, get_args
+
+from analyzer.engine.picture import Picture
+from analyzer.schema.table import Row
+
+Severity: TypeAlias = Literal["info", "low", "medium", "high", "critical"]
+Confidence: TypeAlias = Literal["possible", "probable", "confirmed"]
+FixStatus: TypeAlias = Literal["missing", "present", "unknown"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
+
+
+@dataclass(frozen=True)
+class Subject:
+    kind: str
+    name: str | None = None
+    namespace: str | None = None
+    node: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    label: str
+    """A word or two for the margin, such as `Holder`."""
+    note: str
+    """What the line shows."""
+    path: str
+    line: int | None
+    time: datetime | None = None
+    text: str | None = None
+    context: tuple[str, ...] = ()
+    inferred: bool = False
+
+
+def cite(row: Row, label: str, note: str, *, inferred: bool = False) -> Evidence:
+    """Evidence from a row of any table or message."""
+    context = tuple(row.get("context") or ())
+    return Evidence(
+        label, note, row["path"], row["line"], row.get("time"), row.get("text"), context, inferred
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    title: str
+    """A sentence about the cluster, of about 70 characters."""
+    severity: Severity
+    confidence: Confidence
+    subject: Subject
+    evidence: Sequence[Evidence]
+    """In the order that tells the story; the text screen shows the first few."""
+    why: str | None = None
+    """The mechanism, in a sentence or two."""
+    ruled_out: Sequence[str] = ()
+    start: datetime | None = None
+    end: datetime | None = None
+    ongoing: bool | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Plain JSON values. Advice can name them, and the subject's fields, as `{placeholders}`."""
+    tags: Collection[str] = ()
+    """Select the advice and fixes whose `when` or `unless` names them."""
+    fix_evidence: Mapping[str, FixStatus] = field(default_factory=dict)
+    """By fix id, what the input itself proves. It counts where the version cannot decide."""
+    hosts: Collection[str] = ()
+    """Hosts involved besides `subject.node`, under any name or address, for linking causes."""
+    identity: str | None = None
+    """Stands for the subject in the fingerprint, where the subject's name varies between runs."""
+    picture: Picture | None = None

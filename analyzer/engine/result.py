@@ -1,0 +1,154 @@
+"""The outcome of an analysis: all that a renderer gets to see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from analyzer.engine.detection import (
+    SEVERITIES,
+    Confidence,
+    Evidence,
+    FixStatus,
+    Severity,
+    Subject,
+)
+from analyzer.engine.picture import Picture
+from analyzer.engine.sheet import Release
+
+
+@dataclass(frozen=True)
+class Action:
+    text: str
+    command: str | None
+    risk: str | None
+
+
+@dataclass(frozen=True)
+class JudgedFix:
+    id: str
+    url: str
+    summary: str
+    status: FixStatus
+    verified: bool
+    fixed_in: tuple[Release, ...]
+
+
+@dataclass(frozen=True)
+class Advice:
+    now: tuple[Action, ...]
+    confirm: tuple[Action, ...]
+    fix_status: FixStatus | Literal["partial"]
+    fixes: tuple[JudgedFix, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    id: str
+    fingerprint: str
+    rule: str
+    severity: Severity
+    confidence: Confidence
+    title: str
+    why: str | None
+    ruled_out: tuple[str, ...]
+    subject: Subject
+    start: datetime | None
+    end: datetime | None
+    ongoing: bool | None
+    facts: Mapping[str, Any]
+    citations: tuple[Evidence, ...]
+    caused_by: tuple[str, ...]
+    advice: Advice
+    picture: Picture | None
+    baselined: bool = False
+
+    @property
+    def is_alarm(self) -> bool:
+        severe = SEVERITIES.index(self.severity) >= SEVERITIES.index("medium")
+        return severe and self.confidence != "possible"
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    status: Literal["found", "clear", "not_checked", "error"]
+    partial: bool = False
+    start: datetime | None = None
+    end: datetime | None = None
+    reason: str | None = None
+    collect: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Assumption:
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Cluster:
+    id: str | None
+    openshift_version: str | None
+    kubernetes_version: str | None
+    platform: str | None
+    collected_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Counts:
+    files: int
+    bytes: int
+    log_lines: int
+    goroutines: int
+    events: int
+    nodes: int
+    machines: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """A period for which one kind of source has data."""
+
+    source: str
+    """A component such as `kubelet`, or `events`, `dumps` or `other logs`."""
+    node: str | None
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True)
+class Input:
+    """A path as the user gave it."""
+
+    path: str
+    files: int
+    bytes: int
+    sha256: str | None
+    """Of the file or archive; null for a folder."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    cluster: Cluster
+    counts: Counts
+    context: tuple[str, ...]
+    """The cluster's state in short sentences: upgrades, degraded operators, firing alerts."""
+    inputs: tuple[Input, ...]
+    options: tuple[str, ...]
+    """The options that shaped this result, as command-line words."""
+    coverage: tuple[Coverage, ...]
+    problems: tuple[Problem, ...]
+    assumptions: tuple[Assumption, ...]
+    unrecognised: tuple[str, ...]
+    checks: tuple[Check, ...]
+    findings: tuple[Finding, ...]
+    """Most important first; a root comes before the findings that it explains."""
+    redacted: bool = False

@@ -1,0 +1,30 @@
+"""A rule: code that detects, and a sheet of validated data that advises."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from analyzer.engine.detection import Detection
+from analyzer.engine.sheet import Sheet
+from analyzer.tables import Need, Tables
+
+Limits: TypeAlias = Mapping[str, float]
+"""The sheet's thresholds by name, after the user's configuration."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule module defines one of these as `RULE`."""
+
+    id: str
+    detect: Callable[[Tables, Limits], Iterable[Detection]]
+    looks_at: Callable[[Tables], Iterable[pl.DataFrame]]
+    """Rows that would have shown the fault, had it happened. With none, the rule is `not_checked`.
+
+    Each frame has `path`, and may have `time` and `last_time` for the period that the check saw.
+    """
+    reads: tuple[Need, ...] = ()
+    sheet: Sheet | None = None
+    """Left out in a module: the loader reads it from the TOML file of the same name."""

@@ -1,0 +1,13 @@
+"""The exceptions that the package raises. Damage in an input is a problem, never an exception."""
+
+
+class WhystuckError(Exception):
+    """Base of every exception that whystuck raises on purpose."""
+
+
+class UsageError(WhystuckError):
+    """A path, an option or one of the user's own files is wrong; the message says which."""
+
+
+class NothingRecognisedError(WhystuckError):
+    """The input holds nothing that whystuck can read."""

@@ -1,0 +1,1 @@
+"""Private. Text to frames with fixed schemas, one format a module."""

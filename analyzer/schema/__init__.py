@@ -1,0 +1,1 @@
+"""Private. The vocabulary that all stages share: tables, columns and log messages."""

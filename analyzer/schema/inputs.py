@@ -1,0 +1,52 @@
+"""Tables about the input itself: its files, their damage and their clocks."""
+
+from analyzer.schema.table import CITATION, FLAG, INTEGER, TEXT, TIME, Columns, Table
+
+ORIGIN: Columns = {
+    "node": (TEXT, "The host, from the journal line or else the path; may be a short name"),
+    "namespace": (TEXT, "The pod's namespace, from the path"),
+    "pod": (TEXT, "The pod, from the path"),
+    "container": (TEXT, "The container, from the path"),
+    "component": (TEXT, "The program: `kubelet`, `etcd`, `kube-apiserver`, `audit`, ..."),
+}
+
+FILES = Table(
+    "files",
+    "Every file that was read, archive members included.",
+    {
+        "path": CITATION["path"],
+        "kind": (TEXT, "What it held, such as `log`, `dump+log` or `empty`; null if unrecognised"),
+        "bytes": (INTEGER, "Size after decompression"),
+        "sha256": (TEXT, "Digest of the text, for files of up to 1 MiB"),
+        "copy_of": (TEXT, "The file that this log repeats; a copy counts once"),
+        "taken_at": (TIME, "When it was collected, if its path or its bundle says"),
+        **ORIGIN,
+    },
+)
+
+PROBLEMS = Table(
+    "problems",
+    "What could not be read, and why.",
+    {
+        **CITATION,
+        "message": (TEXT, "The cause, and what was saved"),
+        "blind": (FLAG, "Whether the lost part could have been of any kind"),
+    },
+)
+
+ASSUMPTIONS = Table(
+    "assumptions",
+    "What had to be assumed, such as a year or a zone.",
+    {"path": CITATION["path"], "message": (TEXT, "The assumption and its basis")},
+)
+
+CLOCKS = Table(
+    "clocks",
+    "Statements of the date or zone, from which incomplete times are settled.",
+    {
+        **CITATION,
+        "kind": (TEXT, "`collected`, `log-begins` or `log-ends`"),
+        "time": (TIME, "The time stated"),
+        "offset_seconds": (INTEGER, "The host's offset from UTC, if the statement shows it"),
+    },
+)

@@ -1,0 +1,56 @@
+"""A table's name and documented columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import polars as pl
+
+Row: TypeAlias = Mapping[str, Any]
+Columns: TypeAlias = Mapping[str, tuple[pl.DataType, str]]
+
+TEXT = pl.String()
+TEXTS = pl.List(pl.String)
+INTEGER = pl.Int64()
+NUMBER = pl.Float64()
+FLAG = pl.Boolean()
+TIME = pl.Datetime("us", "UTC")
+
+CITATION: Columns = {
+    "path": (TEXT, "The file; an archive member is `bundle.tar.gz!/dir/file`"),
+    "line": (INTEGER, "Line in that file, counted from 1 after decompression"),
+}
+QUOTED: Columns = {
+    **CITATION,
+    "text": (TEXT, "That line or a part of it; null for a YAML or JSON object"),
+}
+
+# A parser that meets a time with no zone, or no year, stores the wall clock as if it were UTC
+# (in `STAND_IN_YEAR` if need be) and says so in this column. The reader settles every time column
+# of such rows once it has seen the whole case.
+CLOCK: Columns = {"clock": (TEXT, "What the time lacked as written: `zone`, `year` or null")}
+STAND_IN_YEAR = 2000  # A leap year, so that 29 February parses.
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    summary: str
+    columns: Columns
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({name: dtype for name, (dtype, _) in self.columns.items()})
+
+    def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
+        """Build a frame from dicts; a column that a row leaves out is null."""
+        return pl.DataFrame(list(rows), schema=self.schema)
+
+    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Give `frame` exactly this table's columns, in order; missing ones are null."""
+        present = set(frame.columns)
+        return frame.with_columns(
+            (pl.col(name) if name in present else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in self.schema.items()
+        ).select(self.schema.names())

@@ -1,0 +1,1 @@
+"""Private. What several rules share, derived from the tables."""

@@ -1,0 +1,1 @@
+"""Private. Paths, folders, archives and standard input, as blocks of clean text."""

@@ -1,0 +1,74 @@
+"""Private. Everything that was read from one case: all that a signal or a rule gets to see."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+import polars as pl
+
+from analyzer.errors import WhystuckError
+from analyzer.schema.logs import Message
+from analyzer.schema.table import Table
+
+T = TypeVar("T")
+
+
+class UndeclaredMessageError(WhystuckError):
+    """A rule asked for a message that the log pass was not told to collect."""
+
+
+class Tables:
+    def __init__(
+        self, frames: Mapping[Table, pl.DataFrame], messages: Mapping[Message, pl.DataFrame]
+    ) -> None:
+        self._frames = frames
+        self._messages = messages
+        self._signals: dict[Signal[Any], Any] = {}
+
+    def __getitem__(self, key: Table | Message) -> pl.DataFrame:
+        """A table, or the records of a message in time order. Empty if there was no source."""
+        if isinstance(key, Table):
+            return self._frames[key] if key in self._frames else key.frame()
+        if key not in self._messages:
+            raise UndeclaredMessageError(f"message {key.name!r} is missing from the rule's `reads`")
+        return self._messages[key]
+
+    def derive(self, signal: "Signal[T]") -> T:
+        if signal not in self._signals:
+            self._signals[signal] = signal.compute(self)
+        return cast(T, self._signals[signal])
+
+
+@dataclass(frozen=True, eq=False)
+class Signal(Generic[T]):
+    """Something derived from the tables, once per case, that knows which messages it needs."""
+
+    compute: Callable[[Tables], T]
+    reads: tuple["Need", ...]
+
+    def __call__(self, tables: Tables) -> T:
+        return tables.derive(self)
+
+
+Need: TypeAlias = Message | Signal[Any]
+
+
+def signal(*reads: Need) -> Callable[[Callable[[Tables], T]], Signal[T]]:
+    """Decorate a function of the tables with the messages and signals that it reads."""
+    return lambda compute: Signal(compute, reads)
+
+
+def messages_of(needs: Iterable[Need]) -> list[Message]:
+    found: list[Message] = []
+    for need in needs:
+        found += [need] if isinstance(need, Message) else messages_of(need.reads)
+    return list(dict.fromkeys(found))
+
+
+def earliest(times: pl.Series) -> datetime | None:
+    return cast("datetime | None", times.min())
+
+
+def latest(times: pl.Series) -> datetime | None:
+    return cast("datetime | None", times.max())

@@ -1,0 +1,1 @@
+"""The built-in rules: a module each, with its advice and fixes in a TOML file beside it."""
