@@ -1,0 +1,205 @@
+"""Installs of static pod revisions, per operand and node.
+
+An operator picks a revision for a node (`targeted`) and runs an installer pod there (`started`).
+The installer writes the manifest (`completed`) or yields to a newer one (`superseded`), and at last
+the pod is ready (`current`). A table of pods shows that an installer `succeeded`, but not when.
+"""
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import MOMENT, event_time, moment
+from analyzer.tables import Tables, signal
+
+_OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
+_INSTALLER = r"installer-(?<revision>\d+)-(?:retry-\d+-)?(?<node>[a-z0-9][a-z0-9.-]*)"
+_MOVE = r'node \\?"(?<node>[^"\\]+)\\?" from revision \d+ to (?<revision>\d+)'
+
+_WRITTEN = Message(
+    "installer-wrote-manifest",
+    ("Writing static pod manifest ", 'Writing pod manifest "/etc/kubernetes/static-pod-resources'),
+    fields={
+        "operand": f"/{_OPERAND}-pod",
+        "revision": r'-pod-(\d+)/[a-z-]+\.yaml" \.\.\.|"revision":"(\d+)"',
+    },
+)
+_YIELDED = Message(
+    "installer-yielded",
+    ("more recent revision present on node",),
+    unless="OperatorStatusChanged|InstallerPodFailed|Degraded",
+    fields={"revision": r"thisRevision=(\d+)"},
+)
+_RETARGETED = Message(
+    "installer-retargeted",
+    ("moving to (v1.NodeStatus)",),
+    where="because new revision pending",
+    fields={"target": r'"([^"]+)" moving to', "revision": r"TargetRevision: \(int32\) (\d+)"},
+)
+
+_STEPS = pl.Schema(
+    {
+        **MOMENT,
+        "step": pl.String,
+        "source": pl.String,
+        "operand": pl.String,
+        "node": pl.String,
+        "revision": pl.Int64,
+    }
+)
+
+
+def operand_of(*texts: str | pl.Expr) -> pl.Expr:
+    """The operand whose namespace, or whose operator's, the first of `texts` to name one names."""
+    columns = (pl.col(text) if isinstance(text, str) else text for text in texts)
+    return pl.coalesce(column.str.extract(f"openshift-{_OPERAND}") for column in columns)
+
+
+def event_operand() -> pl.Expr:
+    """The operand of an event; a pasted table may show only the operator's deployment."""
+    deployment = pl.col("name").str.extract(f"^(?:openshift-)?{_OPERAND}-operator$")
+    return pl.coalesce(operand_of("namespace"), deployment)
+
+
+@signal(_WRITTEN, _YIELDED, _RETARGETED)
+def install_steps(tables: Tables) -> pl.DataFrame:
+    """Every sighting of a step, with its `source` (`event`, `pod` or `log`), oldest first."""
+    found = [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]
+    if not found:
+        return pl.DataFrame(schema=_STEPS)
+    steps = pl.concat(frame.select(*_STEPS).cast(_STEPS) for frame in found)
+    steps = steps.drop_nulls("revision").with_columns(node=hosts(tables).column(pl.col("node")))
+    steps = steps.sort("axis", "at", "path", "line", "step", nulls_last=True)
+    return _with_nodes(_with_operands(steps))
+
+
+@signal(install_steps)
+def installs(tables: Tables) -> pl.DataFrame:
+    """One row per operand, node and revision that has a time.
+
+    It cites the completion, or else the first step. `started`, `completed` and `current` are the
+    times of those steps, where they were seen.
+    """
+    steps = install_steps(tables).drop_nulls("time")
+    return (
+        steps.sort(pl.col("step") != "completed", maintain_order=True)
+        .group_by("operand", "node", "revision", maintain_order=True)
+        .agg(
+            pl.col("path", "line", "text", "time").first(),
+            **{
+                step: pl.col("time").filter(pl.col("step") == step).min()
+                for step in ("started", "completed", "current")
+            },
+        )
+        .sort("time", "operand", "node", "revision")
+    )
+
+
+def _step(rows: pl.DataFrame, step: str | pl.Expr, source: str, parts: pl.Expr) -> pl.DataFrame:
+    return rows.with_columns(
+        step=pl.lit(step) if isinstance(step, str) else step,
+        source=pl.lit(source),
+        node=parts.struct["node"],
+        revision=parts.struct["revision"].cast(pl.Int64, strict=False),
+    )
+
+
+def _from_events(tables: Tables) -> list[pl.DataFrame]:
+    steps = {
+        "NodeTargetRevisionChanged": "targeted",
+        "PodCreated": "started",
+        "Started": "started",
+        "StaticPodInstallerCompleted": "completed",
+        "NodeCurrentRevisionChanged": "current",
+    }
+    if tables[EVENTS].is_empty():
+        return []
+    reason, message = pl.col("reason"), pl.col("message")
+    pod = pl.coalesce(message.str.extract(r"Created Pod/(\S+)"), "name")
+    installer, move = pod.str.extract_groups(f"^{_INSTALLER}$"), message.str.extract_groups(_MOVE)
+    parts = pl.struct(
+        node=pl.coalesce(move.struct["node"], installer.struct["node"]),
+        revision=pl.coalesce(
+            move.struct["revision"],
+            message.str.extract(r"Successfully installed revision (\d+)"),
+            installer.struct["revision"],
+        ),
+    )
+    events = tables[EVENTS].filter(reason.is_in(list(steps)))
+    events = events.with_columns(
+        **event_time(),
+        operand=pl.coalesce(event_operand(), operand_of(message.str.extract(r" -n (\S+)"))),
+    )
+    events = events.filter(pl.col("operand").is_not_null() | pl.col("namespace").is_null())
+    return [_step(events, reason.replace(steps), "event", parts)]
+
+
+def _from_pods(tables: Tables) -> list[pl.DataFrame]:
+    if tables[PODS].is_empty():
+        return []
+    named = pl.col("name").str.extract_groups(f"^{_INSTALLER}$")
+    # A long node name is cut short in the pod's name, so the pod's own field comes first.
+    parts = pl.struct(
+        node=pl.coalesce("node", named.struct["node"]), revision=named.struct["revision"]
+    )
+    # A table lists one namespace without naming it; the static pods in it give it away.
+    static = pl.col("name").str.extract(f"^(?:openshift-)?{_OPERAND}-").drop_nulls().first()
+    operand = pl.when(pl.col("namespace").is_null()).then(static.over("listing"))
+    pods = (
+        tables[PODS]
+        .with_columns(operand=operand.otherwise(operand_of("namespace")))
+        .filter(
+            pl.col("name").str.starts_with("installer-"),
+            pl.col("operand").is_not_null() | pl.col("namespace").is_null(),
+        )
+        .with_columns(**moment(pl.col("created"), pl.col("age_seconds")))
+    )
+    runs = (
+        tables[CONTAINERS]
+        .filter(name="installer", exit_code=0)
+        .with_columns(name="pod", operand=operand_of("namespace"), **moment(pl.col("finished")))
+        .drop_nulls(["operand", "time"])
+    )
+    succeeded = pods.filter(pl.col("phase").is_in(["Succeeded", "Completed"]))
+    return [
+        _step(pods, "started", "pod", parts),
+        _step(succeeded, "succeeded", "pod", parts),
+        _step(runs, "completed", "pod", parts),
+    ]
+
+
+def _from_logs(tables: Tables) -> list[pl.DataFrame]:
+    file = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
+    installer = pl.coalesce("pod", file).str.extract_groups(_INSTALLER)
+    revision = pl.coalesce("revision", installer.struct["revision"])
+    own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
+    located = operand_of("namespace", "path")
+    kinds = [
+        (_WRITTEN, "completed", pl.col("operand"), own),
+        (_YIELDED, "superseded", located, own),
+        (_RETARGETED, "targeted", located, pl.struct(node="target", revision="revision")),
+    ]
+    return [
+        _step(
+            tables[message].with_columns(operand=operand, **moment(pl.col("time"))),
+            step,
+            "log",
+            parts,
+        )
+        for message, step, operand, parts in kinds
+        if not tables[message].is_empty()
+    ]
+
+
+def _with_operands(steps: pl.DataFrame) -> pl.DataFrame:
+    """Give a step with no operand the only one that its file speaks of."""
+    named = pl.col("operand").drop_nulls()
+    only = pl.when(named.n_unique() == 1).then(named.first()).over("path")
+    return steps.with_columns(operand=pl.coalesce("operand", only))
+
+
+def _with_nodes(steps: pl.DataFrame) -> pl.DataFrame:
+    """Give a step with no node that of the revision's step before it: nodes take turns."""
+    last = pl.col("node").forward_fill().over("axis", "operand", "revision")
+    return steps.with_columns(node=last)

@@ -1,0 +1,217 @@
+"""Planned change, during which some trouble is usual: installs, upgrades, rollouts and reboots."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import EVENTS, NODES, VERSIONS
+from analyzer.schema.table import CITATION, FLAG, TEXT, TIME, Table
+from analyzer.signals.hosts import Hosts, hosts
+from analyzer.signals.installs import installs
+from analyzer.tables import Tables, signal
+
+# Hosts boot before the cluster records its install, and operators settle after it has ended.
+_BOOTSTRAP = timedelta(minutes=15)
+_SETTLING = timedelta(minutes=5)
+# One that never ends is stuck, and stops being an excuse after the time that a slow one takes.
+_LONGEST = {"install": timedelta(minutes=90), "upgrade": timedelta(hours=6)}
+# The API server may take 194 s to stop, and its successor a minute or two to be ready.
+_POD_REPLACEMENT = timedelta(minutes=6)
+# Bare metal can take this long to boot.
+_REBOOT = timedelta(minutes=15)
+# Errors begin a moment before the line that announces a change, and retries outlast it.
+_MARGIN = timedelta(minutes=1)
+
+_REBOOTING = Message("machine-config-reboot", ("initiating reboot: Node will reboot into config",))
+_REGISTERED = Message(
+    "node-registered",
+    ("Successfully registered node", "was previously registered"),
+    fields={"again": "(was previously registered)"},
+)
+
+_PERIODS = Table(
+    "rollouts",
+    "Periods of planned change.",
+    {
+        **CITATION,
+        "time": (TIME, "Start"),
+        "last_time": (TIME, "End, as recorded or else the latest that is usual"),
+        "kind": (TEXT, "`install`, `upgrade`, `revision`, `reboot` or `join`"),
+        "node": (TEXT, "The node, unless it concerns the whole cluster"),
+        "operand": (TEXT, "The static pod of a revision rollout"),
+        "shared": (FLAG, "Whether the whole cluster can feel it"),
+        "summary": (TEXT, "Words that can follow `during`"),
+    },
+)
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    periods: pl.DataFrame
+    _hosts: Hosts
+
+    def explains(
+        self,
+        start: datetime | None,
+        end: datetime | None,
+        node: str | None = None,
+        *,
+        operands: Collection[str] | None = None,
+    ) -> str | None:
+        """Words for the planned change within which trouble began and ended, if there is one.
+
+        With a `node`, changes to other nodes do not count. With `operands`, nor do revisions of
+        other static pods. Pass no `end` for trouble that has not ended.
+        """
+        if start is None or end is None or self.periods.is_empty():
+            return None
+        kind, where = pl.col("kind"), pl.col("node")
+        before = pl.when(kind == "install").then(_BOOTSTRAP).when(kind == "join").then(_SETTLING)
+        after = pl.when(kind.is_in(["install", "upgrade"])).then(_SETTLING)
+        covering = self.periods.filter(
+            pl.col("time") - before.otherwise(_MARGIN) <= start,
+            pl.col("last_time") + after.otherwise(_MARGIN) >= end,
+            where.is_null() | (where == self._hosts.name(node)) if node else pl.col("shared"),
+        )
+        if operands is not None:
+            covering = covering.filter((kind != "revision") | pl.col("operand").is_in([*operands]))
+        widest_first = covering.sort(where.is_not_null(), "operand", maintain_order=True)
+        return next(iter(widest_first["summary"]), None)
+
+
+@signal(installs, _REBOOTING, _REGISTERED)
+def rollouts(tables: Tables) -> Rollouts:
+    found = [_PERIODS.conform(frame) for frame in _periods(tables)]
+    periods = pl.concat([_PERIODS.frame(), *found]).drop_nulls(["time", "last_time"])
+    periods = periods.sort("time", "kind", "node", "operand", "path", "line")
+    distinct = periods.unique(
+        ["time", "kind", "node", "operand"], keep="first", maintain_order=True
+    )
+    return Rollouts(distinct, hosts(tables))
+
+
+def _periods(tables: Tables) -> Iterator[pl.DataFrame]:
+    history = tables[VERSIONS].drop_nulls("started")
+    if not history.is_empty():
+        yield _history(history)
+    if not installs(tables).is_empty():
+        yield _revisions(installs(tables))
+        if history.is_empty():
+            yield _first_revisions(tables[EVENTS])
+    yield from _reboots(tables)
+    yield from _joins(tables, has_history=not history.is_empty())
+
+
+def _history(history: pl.DataFrame) -> pl.DataFrame:
+    """ClusterVersion prunes its history, but always keeps the entry of the install."""
+    started = pl.col("started")
+    first = started == started.min()
+    longest = pl.when(first).then(_LONGEST["install"]).otherwise(_LONGEST["upgrade"])
+    upgrade = "the upgrade to " + pl.col("version")
+    return history.with_columns(
+        time=started,
+        last_time=pl.coalesce("completed", started + longest),
+        kind=pl.when(first).then(pl.lit("install")).otherwise(pl.lit("upgrade")),
+        shared=True,
+        summary=pl.when(first).then(pl.lit("the install")).otherwise(upgrade),
+    )
+
+
+def _first_revisions(events: pl.DataFrame) -> pl.DataFrame:
+    """Only in a new cluster do several nodes get their first static pods."""
+    node = pl.col("message").str.extract(r'node \\?"([^"\\]+)\\?" from revision 0 to')
+    firsts = events.filter(pl.col("reason") == "NodeTargetRevisionChanged", node.is_not_null())
+    firsts = firsts.drop_nulls("time").sort("time", "path", "line")
+    firsts = firsts.filter(pl.col("time") <= pl.col("time").min() + _LONGEST["install"])
+    return (
+        firsts.filter(node.n_unique() > 1)
+        .with_columns(
+            last_time=pl.col("time").max() + _POD_REPLACEMENT,
+            kind=pl.lit("install"),
+            shared=True,
+            summary=pl.lit("the install"),
+        )
+        .head(1)
+    )
+
+
+def _revisions(installed: pl.DataFrame) -> pl.DataFrame:
+    """One period per replacement of a static pod; an installer that wrote nothing is none."""
+    usual = pl.col("time") + _POD_REPLACEMENT
+    operand = pl.col("operand")
+    article = pl.when(operand == "etcd").then(pl.lit("an ")).otherwise(pl.lit("a "))
+    recorded = pl.col("completed").is_not_null().any().over("operand")
+    return (
+        installed.drop_nulls(["operand", "node"])
+        .filter(pl.coalesce("completed", "current").is_not_null() | ~recorded)
+        .with_columns(
+            time=pl.min_horizontal("started", "time"),
+            last_time=pl.min_horizontal("current", usual),
+            kind=pl.lit("revision"),
+            shared=operand.is_in(["etcd", "kube-apiserver"]),
+            summary=article + operand + " revision rollout",
+        )
+    )
+
+
+def _reboots(tables: Tables) -> Iterator[pl.DataFrame]:
+    if tables[EVENTS].is_empty() and tables[_REBOOTING].is_empty():
+        return
+    events = tables[EVENTS].filter(pl.col("reason").is_in(["Reboot", "NodeDone"]), kind="Node")
+    sightings = pl.concat(
+        [
+            tables[_REBOOTING].select("path", "line", "time", "node", reason=pl.lit("Reboot")),
+            events.select("path", "line", "time", node="name", reason="reason"),
+            events.select("path", "line", time="first_time", node="name", reason="reason"),
+        ]
+    ).drop_nulls(["time", "node"])
+    done = pl.when(reason="NodeDone").then("time").backward_fill().over("node")
+    yield (
+        sightings.with_columns(node=hosts(tables).column(pl.col("node")))
+        .sort("time", "path", "line")
+        .with_columns(
+            last_time=pl.min_horizontal(done, pl.col("time") + _REBOOT),
+            kind=pl.lit("reboot"),
+            shared=pl.col("node").is_in(_control_plane(tables[NODES])),
+            summary="the machine config reboot of " + pl.col("node"),
+        )
+        .filter(reason="Reboot")
+    )
+
+
+def _joins(tables: Tables, *, has_history: bool) -> Iterator[pl.DataFrame]:
+    """Each node's first minutes. Those of the first node of the control plane are the cluster's."""
+    if tables[NODES].is_empty() and tables[_REGISTERED].is_empty():
+        return
+    # A kubelet reports success on every start, just after saying that the node was already there.
+    again = pl.col("again").is_not_null()
+    registered = tables[_REGISTERED].filter(
+        ~again & ~again.shift(fill_value=False).over("stream", "pid")
+    )
+    joins = pl.concat(
+        [
+            tables[NODES].select("path", "line", time="created", node="name"),
+            registered.select("path", "line", "time", node=hosts(tables).column(pl.col("node"))),
+        ]
+    ).drop_nulls(["time", "node"])
+    joins = joins.sort("time", "node", "path", "line").unique(
+        "node", keep="first", maintain_order=True
+    )
+    joins = joins.with_columns(last_time=pl.col("time") + _SETTLING)
+    yield joins.with_columns(
+        kind=pl.lit("join"), shared=False, summary="the first minutes of " + pl.col("node")
+    )
+    if not has_history:
+        founder = joins.head(1).filter(pl.col("node").is_in(_control_plane(tables[NODES])))
+        yield founder.with_columns(
+            kind=pl.lit("install"), node=None, shared=True, summary=pl.lit("the cluster's start")
+        )
+
+
+def _control_plane(nodes: pl.DataFrame) -> list[str]:
+    roles = pl.col("roles").list
+    masters = nodes.filter(roles.contains("master") | roles.contains("control-plane"))
+    return masters["name"].drop_nulls().to_list()
