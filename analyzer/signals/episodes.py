@@ -1,0 +1,99 @@
+"""An error as a period: from logs, events and conditions alike, and whether it ever stopped."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.signals.bursts import bursts
+from analyzer.tables import Tables, latest
+
+ECHO = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
+"""Operators quote old errors, their own and others', each time their status changes."""
+
+# An error that is retried with back-off may be this far from the end of a log that it never left.
+_LAST_WORDS = timedelta(minutes=2)
+# Collecting a bundle takes about this long, so the logs of running programs end this far apart.
+_COLLECTION = timedelta(minutes=10)
+
+
+def mentions(tables: Tables, message: Message) -> pl.DataFrame:
+    """The records of `message`, and in the same columns the events and conditions that quote it.
+
+    The `stream` of an object is its kind and name. A `value` is read from logs only.
+    """
+    quoting = [
+        _quoting(tables[table], message, **columns)
+        for table, columns in ((EVENTS, _OF_EVENTS), (CONDITIONS, _OF_CONDITIONS))
+        if not tables[table].is_empty()
+    ]
+    return pl.concat([tables[message], *quoting])
+
+
+_OF_EVENTS = {
+    "time": pl.coalesce("first_time", "time"),
+    "last_time": pl.col("time"),
+    "count": pl.col("count").fill_null(1),
+    # The log pass has already seen the events that were written into logs.
+    "stream": pl.when(pl.col("form") != "log").then(pl.concat_str("kind", "name", separator="/")),
+}
+_OF_CONDITIONS = {
+    "last_time": pl.col("time"),
+    "count": pl.lit(1),
+    "component": pl.lit("condition"),
+    "stream": pl.concat_str("kind", pl.col("name").fill_null(""), separator="/"),
+}
+
+
+def _quoting(objects: pl.DataFrame, message: Message, **columns: pl.Expr) -> pl.DataFrame:
+    said = pl.col("message").str
+    wanted = said.contains_any(list(message.literals))
+    if message.where:
+        wanted &= said.contains(message.where)
+    if message.unless:
+        wanted &= ~said.contains(message.unless)
+    fields = {
+        name: pl.coalesce(said.extract_groups(pattern).struct.unnest())
+        for name, pattern in message.fields.items()
+    }
+    node = pl.when(kind="Node").then("name")
+    rows = objects.filter(wanted).with_columns(**columns, **fields, node=node, last_line="line")
+    return message.table.conform(rows.drop_nulls("stream"))
+
+
+def episodes(
+    tables: Tables, hits: pl.DataFrame, *, gap_seconds: float, by: Sequence[str] = ()
+) -> pl.DataFrame:
+    """`bursts`, with `ongoing`: whether the error is among the last things that the case shows.
+
+    A group that has only rows with no time gets one episode, with no time and a length of zero.
+    """
+    origin = pl.datetime(1970, 1, 1, time_zone="UTC")
+    undated = pl.col("time").is_null().all()
+    undated = undated.over(by) if by else undated
+    placed = hits.with_columns(
+        pl.when(undated).then(origin).otherwise(column).alias(column)
+        for column in ("time", "last_time")
+    )
+    runs = bursts(placed, gap_seconds=gap_seconds, by=by)
+    dated = pl.col("time") != origin
+    return runs.with_columns(
+        pl.when(dated).then(pl.col("time", "last_time")),
+        final=pl.col("final").struct.with_fields(time=pl.when(dated).then(pl.field("time"))),
+        ongoing=pl.when(dated).then(_reaches_the_end(tables)),
+    )
+
+
+def _reaches_the_end(tables: Tables) -> pl.Expr:
+    activity = tables[ACTIVITY]
+    end = latest(pl.concat([activity["last_time"], tables[EVENTS]["time"].rename("last_time")]))
+    if end is None:
+        return pl.lit(None, pl.Boolean)
+    ends = activity.group_by("stream").agg(pl.col("last_time").max()).drop_nulls()
+    own_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=end)
+    last = pl.col("last_time")
+    return (last >= pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS) & (
+        last >= end - _COLLECTION
+    )

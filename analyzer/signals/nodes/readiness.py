@@ -1,0 +1,199 @@
+"""Every sighting of a node going down, coming back or being deleted, from any source.
+
+Sightings lie on the axes of `moments`. A table of ages is dated where the input allows it, but
+keeps its own axis, so that its rounded ages never blur the exact times of other sources.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
+from analyzer.schema.table import FLAG, NUMBER, TEXT, TIME, Table
+from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import MOMENT, moment
+from analyzer.tables import Tables, signal
+
+UNDATED = "undated"
+"""The axis of sightings that have an order but neither a time nor an age."""
+
+# A watch prints each event as it happens, always with an age of a second or less.
+_WATCHED_SECONDS = 1
+
+_LOGGED = Message(
+    "node-readiness",
+    (
+        "NodeNotReady event message for node",
+        "NodeReady event message for node",
+        'status="NodeNotReady"',
+        'event="NodeNotReady"',
+        'event="NodeReady"',
+        " is unresponsive",
+        " is healthy again, remov",
+    ),
+    where=r"[Nn]ode (?:\S+ )?is (?:unresponsive|healthy)|Recording ",
+    fields={
+        "named": r' node="([\w.-]+)"|for node ([\w.-]+)|[Nn]ode ([\w.-]+) is (?:unres|healthy)',
+        "up": "(NodeReady|healthy again)",
+        "silent": "(status change|unresponsive)",
+    },
+)
+
+_SIGHTINGS = Table(
+    "readiness",
+    "Changes of readiness.",
+    {
+        **{name: (dtype, "See `moments`") for name, dtype in MOMENT.items()},
+        "node": (TEXT, "The node"),
+        "state": (TEXT, "`down`, `up` or `gone`"),
+        "source": (TEXT, "`condition`, `event`, `log` or `table`"),
+        "status": (TEXT, "`Unknown` or `False`, for `down`"),
+        "message": (TEXT, "Why the kubelet says `False`"),
+        "vague": (FLAG, "Whether the change happened at some time before this sighting"),
+        "repeats": (NUMBER, "For the last occurrence of a counted event, `at` of its first"),
+        "seen_at": (TIME, "When its listing was made"),
+        "heartbeat": (TIME, "The last heartbeat, for a condition"),
+    },
+)
+
+_EVENT_STATES = {
+    "NodeNotReady": "down",
+    "NodeReady": "up",
+    "RemovingNode": "gone",
+    "DeletingNode": "gone",
+}
+_CONDITION_STATUSES = {
+    "NodeStatusUnknown": "Unknown",
+    "NodeStatusNeverUpdated": "Unknown",
+    "KubeletNotReady": "False",
+    "KubeletReady": "True",
+}
+
+
+@signal(_LOGGED)
+def readiness(tables: Tables) -> pl.DataFrame:
+    """Sightings in order, by node and axis."""
+    found = [
+        *_in_conditions(tables[CONDITIONS]),
+        *_in_events(tables[EVENTS]),
+        *_in_logs(tables[_LOGGED]),
+        *_in_tables(tables[NODES]),
+    ]
+    sightings = pl.concat([_SIGHTINGS.frame(), *map(_SIGHTINGS.conform, found)])
+    if not (sightings["state"] == "down").any():
+        return sightings.clear()
+    sightings = sightings.with_columns(node=hosts(tables).column(pl.col("node")))
+    # A row that was pasted without its node adds nothing to the same row with one.
+    named_too = pl.col("node").is_not_null().any().over("time", "state")
+    sightings = _dated(sightings.filter(pl.col("node").is_not_null() | ~named_too))
+    order = pl.when(axis=UNDATED).then(pl.col("seen_at").dt.epoch("s")).otherwise("at")
+    down_first = (pl.col("state") != "down") & (pl.col("axis") != UNDATED)
+    return sightings.sort("node", "axis", order, down_first, "source", "path", "line")
+
+
+def _in_conditions(conditions: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    if conditions.is_empty():
+        return
+    implied = pl.col("reason").replace_strict(_CONDITION_STATUSES, default=None)
+    ready = (
+        conditions.filter(pl.col("type").fill_null("Ready") == "Ready", kind="Node")
+        .with_columns(status=pl.coalesce("status", implied))
+        .drop_nulls(["status", "time"])
+        .with_columns(
+            node="name",
+            state=pl.when(status="True").then(pl.lit("up")).otherwise(pl.lit("down")),
+            source=pl.lit("condition"),
+            message=pl.when(status="False").then("message"),
+        )
+    )
+    yield ready.with_columns(**moment(pl.col("time")))
+    still_up = ready.filter(pl.col("heartbeat") > pl.col("time"), state="up")
+    yield still_up.with_columns(**moment(pl.col("heartbeat")), vague=True)
+
+
+def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    if events.is_empty():
+        return
+    reporter = pl.col("component").str
+    changes = events.filter(pl.col("reason").is_in([*_EVENT_STATES]), kind="Node").with_columns(
+        node="name",
+        state=pl.col("reason").replace(_EVENT_STATES),
+        source=pl.when(form="log").then(pl.lit("log")).otherwise(pl.lit("event")),
+        status=pl.when(reporter.contains("kubelet"))
+        .then(pl.lit("False"))
+        .when(reporter.contains("controller"))
+        .then(pl.lit("Unknown")),
+        message=None,
+    )
+    placed = pl.col("time").is_not_null() | (pl.col("age_seconds") > _WATCHED_SECONDS)
+    placed = placed.fill_null(False)
+    yield changes.filter(~placed).with_columns(axis=pl.lit(UNDATED), source=pl.lit("table"))
+    first = moment(pl.col("first_time"), pl.col("first_age_seconds"))
+    last = moment(pl.col("time"), pl.col("age_seconds"))
+    repeated = first["at"] < last["at"]
+    yield changes.filter(placed).with_columns(**last, repeats=pl.when(repeated).then(first["at"]))
+    yield changes.filter(placed, repeated).with_columns(**first)
+
+
+def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    if hits.is_empty():
+        return
+    changes = hits.drop_nulls(["named", "time"]).with_columns(
+        node="named",
+        state=pl.when(pl.col("up").is_null()).then(pl.lit("down")).otherwise(pl.lit("up")),
+        source=pl.lit("log"),
+        status=pl.when(pl.col("silent").is_null())
+        .then(pl.lit("False"))
+        .otherwise(pl.lit("Unknown")),
+    )
+    first = moment(pl.col("time"))
+    yield changes.with_columns(**first)
+    folded = changes.filter(pl.col("count") > 1)
+    yield folded.with_columns(**moment(pl.col("last_time")), repeats=first["at"])
+
+
+def _in_tables(nodes: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    if nodes.is_empty():
+        return
+    yield nodes.drop_nulls("ready").with_columns(
+        node="name",
+        axis=pl.lit(UNDATED),
+        state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
+        source=pl.lit("table"),
+        status=pl.when(pl.col("ready") != "NotReady").then("ready"),
+    )
+
+
+def _dated(sightings: pl.DataFrame) -> pl.DataFrame:
+    """Give tables of ages their dates, and the node's conditions, where their moment is known."""
+    is_aged = ~pl.col("axis").is_in(["", UNDATED])
+    aged = sightings.filter(is_aged)
+    if aged.is_empty():
+        return sightings
+    conditions = sightings.filter(source="condition")
+    moments = _moments_of_listings(aged, conditions.filter(pl.col("vague").is_null()))
+    now = pl.col("now")
+    aged = aged.join(moments, on=["node", "axis"], how="left").with_columns(
+        time=now + pl.duration(seconds="at")
+    )
+    copies = conditions.drop("axis").join(moments.drop_nulls("now"), on="node")
+    copies = copies.with_columns(at=(pl.col("time") - now).dt.total_seconds())
+    return pl.concat([sightings.filter(~is_aged), *map(_SIGHTINGS.conform, (aged, copies))])
+
+
+def _moments_of_listings(aged: pl.DataFrame, conditions: pl.DataFrame) -> pl.DataFrame:
+    """`describe node` dates its own events: the newest is its last transition, or else older."""
+    newest = aged.sort("at", pl.col("state") != "down").group_by("node", "axis").last()
+    described = conditions.sort("time", "line").group_by("node", "path").last()
+    beside = described.select("node", "path", changed="time", now_state="state", beat="heartbeat")
+    return newest.join(beside, on=["node", "path"], how="left").select(
+        "node",
+        "axis",
+        now=pl.coalesce(
+            pl.when(pl.col("state") == pl.col("now_state")).then(
+                pl.col("changed") - pl.duration(seconds="at")
+            ),
+            pl.max_horizontal("seen_at", pl.when(now_state="up").then("beat")),
+        ),
+    )

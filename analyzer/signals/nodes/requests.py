@@ -1,0 +1,82 @@
+"""HTTP requests that failed, heartbeats above all, sorted by what the error proves."""
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.signals.episodes import ECHO
+from analyzer.signals.hosts import hosts
+from analyzer.tables import Tables, signal
+
+_HEARTBEATS = (
+    "Error updating node status",
+    "failed to update node lease",
+    "failed to update lease, error",
+    "Failed to update lease",
+    "lease exists, will retry",
+)
+
+# Go wraps errors from the outside in, so the leftmost of these is the one that tells.
+_ERRORS = {
+    "gave-up": r"(?:read|write): (?:connection timed out|no route to host)",
+    "closed": r"use of closed network connection",
+    "health-check": r"http2: client connection lost",
+    "refused": r"connection refused",
+    "unreachable": r"dial tcp \S+ (?:i/o timeout|connect: [nc]\w+ [rti])|dial tcp: "
+    r"|while waiting for connection|TLS handshake timeout",
+    "throttled": r"client rate limiter",
+    "answered": r"rpc error|etcdserver: |the server was unable|Timeout: request did not",
+    "timeout": r"Client\.Timeout exceeded|context deadline exceeded|net/http: request canceled",
+}
+
+_URL = r'(?:Get|Put|Post|Patch|Delete|Head) \\*"?https?://'
+_PROBE = r"[pP]robe (?:failed|status=|for |errored)"
+_FAILED = Message(
+    "request-failed",
+    (
+        *_HEARTBEATS,
+        "Client.Timeout exceeded",
+        "error retrieving resource lock",
+        "read: connection timed out",
+        "write: connection timed out",
+        "read: no route to host",
+        "use of closed network connection",
+        "http2: client connection lost",
+    ),
+    where="|".join([*_HEARTBEATS, _URL, "from the watch stream"]),
+    unless=f"{ECHO}|{_PROBE}",
+    fields={
+        "heartbeat": f"({'|'.join(_HEARTBEATS)})",
+        "named": r'(?:getting|for) node \\*"([\w.-]+)|(?:node-lease/leases|v1/nodes)/([\w.-]+)',
+        "server": _URL + r'([^/\s"\\]+)',
+        "api": r"https?://[^/\s]+/(api)s?/|from the (watch) stream",
+        "deadline": r"[?&]timeout=(\w+)",
+        "error": f"({'|'.join(_ERRORS.values())})",
+        "socket": r"tcp (\S+->\S+): (?:\w+: (?:connection timed out|no route)|use of closed)",
+    },
+    most_rows=50_000,
+)
+
+
+@signal(_FAILED)
+def failed_requests(tables: Tables) -> pl.DataFrame:
+    """The records of failed requests, in time order.
+
+    `error` is a key of `_ERRORS`, or `other`. `heartbeat` says whether the request was a node's
+    status or lease update. `node` is the client's host, and `socket` is `local->peer`.
+    """
+    hits = tables[_FAILED]
+    if hits.is_empty():
+        return hits.with_columns(heartbeat=pl.lit(False))
+    heartbeat = pl.col("heartbeat").is_not_null()
+    own_name = pl.when(heartbeat).then("named")
+    # A file often has no host in its path, but a heartbeat names its node for the whole process.
+    of_process = own_name.drop_nulls().first().over("stream", "pid")
+    kinds = [
+        pl.when(pl.col("error").str.contains(f"^(?:{pattern})")).then(pl.lit(kind))
+        for kind, pattern in _ERRORS.items()
+    ]
+    return hits.with_columns(
+        heartbeat=heartbeat,
+        node=hosts(tables).column(pl.coalesce(own_name, of_process, "node")),
+        error=pl.coalesce(*kinds, pl.lit("other")),
+    )

@@ -1,0 +1,120 @@
+"""When kubelets started and hosts booted."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
+from analyzer.schema.outages import RESTARTS
+from analyzer.schema.table import FLAG, TEXT, Table
+from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import MOMENT, moment
+from analyzer.signals.nodes.agents import agent_activity
+from analyzer.tables import Tables, signal
+
+# One start shows in the log, then in the audit log, then in events, each a little later.
+_SAME_START = timedelta(seconds=45)
+
+_STARTED = Message("kubelet-started", ("Started kubelet",), where=r'\] "?Started kubelet')
+_BOOTED = Message("kernel-booted", ("Linux version ",), where=r"^(?:\[.*\] )?Linux version \d")
+_REGISTRATION = Message(
+    "audited-registration",
+    ('"requestURI":"/api/v1/nodes","verb":"create"',),
+    fields={"named": r'"username":"system:node:([^"]+)"', "again": r'"code":(409)'},
+)
+
+_STARTS = Table(
+    "starts",
+    "Every sign of a start, the first included.",
+    {
+        **{name: (dtype, "See `moments`") for name, dtype in MOMENT.items()},
+        "node": (TEXT, "The node"),
+        "kind": (TEXT, "`reboot` or `kubelet`"),
+        "again": (FLAG, "Whether this sign alone proves that it had run before"),
+    },
+)
+
+
+@signal(_STARTED, _BOOTED, _REGISTRATION, agent_activity)
+def starts(tables: Tables) -> pl.DataFrame:
+    signs = [*_in_events(tables[EVENTS]), *_in_logs(tables), *_in_boot_ids(tables)]
+    return (
+        pl.concat([_STARTS.frame(), *map(_STARTS.conform, signs)])
+        .with_columns(node=hosts(tables).column(pl.col("node")))
+        .sort("at", "kind", "path", "line", nulls_last=True)
+    )
+
+
+@signal(starts)
+def restarts(tables: Tables) -> pl.DataFrame:
+    """`RESTARTS`: each dated start but a node's first, once however many sources show it."""
+    dated = starts(tables).drop_nulls("time")
+    if dated.is_empty():
+        return RESTARTS.frame()
+    number = (pl.col("time").diff() > _SAME_START).fill_null(False).cum_sum().over("node")
+    return RESTARTS.conform(
+        dated.with_columns(number=number)
+        .filter((pl.col("number") > 0) | pl.col("again").any().over("node", "number"))
+        .sort(pl.col("kind") != "reboot", maintain_order=True)
+        .unique(["node", "number"], keep="first", maintain_order=True)
+        .sort("time", "node")
+    )
+
+
+def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    if events.is_empty():
+        return
+    rebooted = pl.col("reason") == "Rebooted"
+    # kube-proxy reports `Starting` on the node too.
+    started = (pl.col("reason") == "Starting") & pl.col("message").str.contains("kubelet")
+    signs = events.filter(rebooted | started, kind="Node").with_columns(
+        node="name",
+        kind=pl.when(rebooted).then(pl.lit("reboot")).otherwise(pl.lit("kubelet")),
+        again=rebooted,
+    )
+    yield signs.with_columns(**moment(pl.col("time"), pl.col("age_seconds")))
+    repeated = signs.filter(pl.col("count") > 1)
+    yield repeated.with_columns(**moment(pl.col("first_time"), pl.col("first_age_seconds")))
+
+
+def _in_logs(tables: Tables) -> Iterator[pl.DataFrame]:
+    when = moment(pl.col("time"))
+    kubelet = pl.lit("kubelet")
+    if not tables[_BOOTED].is_empty():
+        yield tables[_BOOTED].drop_nulls("time").with_columns(**when, kind=pl.lit("reboot"))
+    if not tables[_REGISTRATION].is_empty():
+        again = pl.col("again").is_not_null()
+        registrations = tables[_REGISTRATION].drop_nulls("named")
+        yield registrations.with_columns(**when, node="named", kind=kubelet, again=again)
+    activity = agent_activity(tables)
+    if activity.is_empty():
+        return
+    names = activity.select("stream", "node").unique("stream", keep="first", maintain_order=True)
+    announced = tables[_STARTED].drop("node").join(names, on="stream", maintain_order="left")
+    yield announced.with_columns(**when, kind=kubelet)
+    # Processes that overlap are helpers that share the journal's tag, not successors.
+    last_seen = pl.col("last_time").cum_max().shift().over("stream")
+    yield (
+        activity.drop_nulls("pid")
+        .group_by("stream", "pid", maintain_order=True)
+        .agg(pl.col("path", "line", "time", "node").first(), pl.col("last_time").max())
+        .filter(pl.col("time") >= last_seen)
+        .with_columns(**when, kind=kubelet, again=True)
+    )
+
+
+def _in_boot_ids(tables: Tables) -> Iterator[pl.DataFrame]:
+    """A new boot id has no time of its own; the node's next change of readiness is close to it."""
+    booted = tables[NODES].filter(pl.col("boot_id").str.len_bytes() > 0)
+    if booted["boot_id"].n_unique() <= booted["name"].n_unique():
+        return
+    ready = tables[CONDITIONS].filter(kind="Node", type="Ready").drop_nulls("time")
+    ready = ready.group_by("path", "listing", "name").agg(pl.col("time").min())
+    yield (
+        booted.join(ready, on=["path", "listing", "name"], nulls_equal=True)
+        .sort("time", "path", "line")
+        .filter(pl.col("boot_id") != pl.col("boot_id").shift().over("name"))
+        .with_columns(**moment(pl.col("time")), node="name", kind=pl.lit("reboot"), again=True)
+    )
