@@ -1,0 +1,6 @@
+"""Goroutine dumps in every form, found wherever they stand in a file."""
+
+from analyzer.parsers.goroutines.pprof import is_profile
+from analyzer.parsers.goroutines.reader import DumpReader
+
+__all__ = ["DumpReader", "is_profile"]

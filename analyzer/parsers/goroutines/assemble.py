@@ -1,0 +1,135 @@
+"""Turns sections into the tables: splits them into dumps, dates them and says what is missing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from analyzer.parsers.goroutines.sections import Section, Sections
+from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.logs.lines import parse_lines
+from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
+from analyzer.schema.table import Row
+
+_LONGEST_CAUSE = 400
+
+
+def assemble(sections: Sections, harvest: Harvest) -> None:
+    goroutines = sections.take_goroutines()
+    if goroutines.is_empty():
+        return
+    goroutines = _split(goroutines, sections.all)
+    pieces = goroutines.group_by("piece", maintain_order=True).agg(
+        pl.col("section", "line").first(),
+        goroutines=pl.col("count").sum(),
+        has_main=(pl.col("id") == 1).any(),
+    )
+    dumps = list(_dumps(pieces, sections.all, harvest))
+    names = pl.Series([dump["dump"] for dump in dumps])
+    stack_ids, stacks, frames = sections.stacks.tables()
+    harvest.add(DUMPS, dumps)
+    harvest.add_frame(STACKS, stacks)
+    harvest.add_frame(STACK_FRAMES, frames)
+    harvest.add_frame(
+        GOROUTINES,
+        goroutines.with_columns(
+            dump=names.gather(goroutines["piece"]),
+            path=pl.Series([dump["path"] for dump in dumps]).gather(goroutines["piece"]),
+            stack=stack_ids.gather(goroutines["stack"]),
+        ),
+    )
+
+
+def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
+    """Number the dumps in `piece`. An id that comes round again begins the next one."""
+    if not goroutines["section"].is_sorted():
+        goroutines = goroutines.sort("section", maintain_order=True)
+    if threads := [section.number for section in sections if section.per_thread]:
+        last = pl.struct("section", "id").is_last_distinct()
+        goroutines = goroutines.filter(last | ~pl.col("section").is_in(threads))
+    begins = goroutines["section"].is_first_distinct()
+    ids = goroutines.select("section", "id", "state").with_row_index().drop_nulls("id")
+    repeats = ids.filter(pl.col("id").n_unique().over("section") < pl.len().over("section"))
+    if starts := list(_restarts(repeats)):
+        begins = begins.scatter(starts, True)
+    return goroutines.with_columns(piece=begins.cum_sum() - 1)
+
+
+def _restarts(rows: pl.DataFrame) -> Iterator[int]:
+    seen: set[int] = set()
+    current, dumper = None, None
+    for index, section, goroutine, state in rows.iter_rows():
+        if section != current:
+            current, seen = section, set()
+        elif goroutine in seen:
+            # The goroutine that took the next dump came just before, and may be a new one.
+            yield index if dumper is None else index - 1
+            seen = set() if dumper is None else {dumper}
+        dumper = goroutine if state == "running" and seen else None
+        seen.add(goroutine)
+
+
+def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) -> Iterator[Row]:
+    firsts = _parsed([section.first.raw if section.first else "" for section in sections])
+    befores = _parsed([section.before.raw if section.before else "" for section in sections])
+    taken: Counter[str] = Counter()
+    flagged = pieces.with_columns(
+        first=pl.col("section").is_first_distinct(), last=pl.col("section").is_last_distinct()
+    )
+    for piece in flagged.iter_rows(named=True):
+        section = sections[piece["section"]]
+        dump = _source_of(section, firsts[section.number], befores[section.number])
+        dump |= {"line": piece["line"], "goroutines": piece["goroutines"]}
+        dump["form"] = section.form if piece["first"] else "debug=2"
+        if piece["first"] and section.first:
+            dump |= {"line": section.first.number, "cause": section.cause}
+            dump["text"] = _cause_text(section)
+        elif not piece["first"]:
+            dump |= {"time": None, "clock": None}
+        damage = section.damage if piece["last"] else None
+        # An escaped string, such as a pod's termination message, is a tail by design.
+        if damage and not (section.first and section.first.quoted):
+            lost = f"goroutine dump {damage[1]}; a lock's holder may be in the lost part"
+            harvest.problem(section.path, damage[0], lost)
+        dump["truncated"] = bool(damage) or _lacks_its_start(section, piece)
+        name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
+        taken[name] += 1
+        yield dump | {"dump": name if taken[name] == 1 else f"{name}#{taken[name]}"}
+
+
+def _parsed(raws: list[str]) -> list[dict[str, Any]]:
+    lines = parse_lines(pl.DataFrame({"raw": raws}, schema={"raw": pl.String}))
+    return lines.select("time", "clock", "host", "tag", "pid").to_dicts()
+
+
+def _source_of(section: Section, first: Row, before: Row) -> dict[str, Any]:
+    origin = section.origin
+    dated = next(
+        (row for row in (first, before) if row["time"]), {"time": origin.taken_at, "clock": None}
+    )
+    return {
+        "path": section.path,
+        "time": dated["time"],
+        "clock": dated["clock"],
+        "node": first["host"] or origin.node,
+        "namespace": origin.namespace,
+        "pod": origin.pod,
+        "component": origin.component or first["tag"],
+        "pid": first["pid"],
+    }
+
+
+def _cause_text(section: Section) -> str | None:
+    if section.cause is None or section.first is None:
+        return None
+    text = section.first.body[:_LONGEST_CAUSE]
+    while text not in section.first.raw:  # It was escaped or folded: quote the part before that.
+        text = text.rpartition(" ")[0]
+    return text or None
+
+
+def _lacks_its_start(section: Section, piece: Row) -> bool:
+    # A process's whole dump includes main; a panic, by default, prints one goroutine on purpose.
+    excerpt = section.form == "debug=2" and piece["goroutines"] > 1 and not piece["has_main"]
+    return excerpt or (section.begins_midway and piece["first"])

@@ -1,0 +1,191 @@
+"""Follows what one process printed, line by line, and picks the goroutines out of it."""
+
+import re
+from collections import deque
+
+from analyzer.parsers.goroutines.headers import HEADER
+from analyzer.parsers.goroutines.profile import TOTAL, TextProfile
+from analyzer.parsers.goroutines.sections import Cause, Record, Section, Sections
+from analyzer.parsers.goroutines.stacks import Traceback, call_in, is_location
+from analyzer.parsers.goroutines.wrappers import Line
+from analyzer.sources.source import Source
+
+_CAUSES: dict[Cause, re.Pattern[str]] = {
+    "panic": re.compile(r"panic: "),
+    "fatal error": re.compile(r"fatal(?: error)?: "),
+    "signal": re.compile(r"SIG[A-Z]{3,6}: [a-z]"),
+    "fatal log": re.compile(r"F\d{4} \d\d:\d\d:\d\d"),
+}
+_ANY_CAUSE = re.compile("|".join(pattern.pattern for pattern in _CAUSES.values()))
+_LOG_LINE = re.compile(r'[IWE]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(?:level|ts)"|time=')
+_TRIMMINGS = re.compile(
+    r"PC=0x|\[signal |runtime stack:$|signal arrived during|exit status \d+$|[a-z]\w{0,6} +0x\w+$"
+)
+# Prose between two pasted stacks, or a panic's value, is shorter than this.
+_LONGEST_INTERRUPTION = 60
+# Twice the most frames that Go prints, and a header.
+_LONGEST_GOROUTINE = 210
+
+
+class Printout:
+    def __init__(self, sections: Sections, source: Source, *, may_reverse: bool = True) -> None:
+        self._sections = sections
+        self._source = source
+        self._may_reverse = may_reverse
+        self.section: Section | None = None
+        self._profile: TextProfile | None = None
+        self._header: tuple[Line, int, str] | None = None
+        self._traceback = Traceback()
+        self._cause: tuple[Cause, Line] | None = None
+        self._last_log_line: Line | None = None
+        self._interruption = 0
+        self._next_thread = False
+        self._creators_seen = False
+        self._recent: deque[Line] = deque(maxlen=_LONGEST_GOROUTINE)
+        self._newest_first: list[Line] | None = None
+
+    @property
+    def continues(self) -> bool:
+        """Whether a header on the next line would belong to the open section."""
+        return self._header is not None and not (self._interruption or self._cause)
+
+    def take(self, line: Line) -> bool:
+        """Read one line; false if it is no part of a dump."""
+        if not line.body:
+            return True
+        if self._newest_first is not None:
+            self._newest_first.append(line)
+            return is_location(line.body)
+        if "goroutine " in line.body and self._take_header(line):
+            return True
+        if self.section is None:
+            self._recent.append(line)
+        if self._profile.take(line) if self._profile else self._traceback.take(line.body):
+            self._interruption = 0
+            return True
+        return self._take_other(line)
+
+    def end_goroutine(self) -> None:
+        if self._header and self.section:
+            line, goroutine, status = self._header
+            traceback = self._traceback
+            self._creators_seen |= traceback.creator is not None
+            self._sections.add(
+                Record(
+                    self.section.number,
+                    line.number,
+                    _excerpt(line, goroutine),
+                    goroutine,
+                    status,
+                    self._sections.stacks.number(traceback.stack),
+                    parent=traceback.parent,
+                    arguments="".join(f"{listed}\n" for listed in traceback.arguments),
+                )
+            )
+        self._header, self._traceback = None, Traceback()
+
+    def end(self) -> None:
+        """Close the dump that is being read, if any."""
+        if self._newest_first is not None:
+            replay = Printout(self._sections, self._source, may_reverse=False)
+            # The lines of one escaped string keep their order, as the sort is stable.
+            for line in sorted(self._newest_first, key=lambda line: -line.number):
+                replay.take(line)
+            replay.end()
+        elif self._profile:
+            self._profile.end()
+        elif self.section and self._header and self._is_cut_off():
+            line, goroutine, _ = self._header
+            self.section.damage = (line.number, f"cut off inside goroutine {goroutine}")
+        self.end_goroutine()
+        self.section = self._profile = self._newest_first = None
+        self._creators_seen = self._next_thread = False
+        self._recent.clear()
+
+    def _take_header(self, line: Line) -> bool:
+        if total := TOTAL.search(line.body):
+            self.end()
+            self._profile = TextProfile(self._sections, self._open("debug=1", line), int(total[1]))
+        elif header := HEADER.search(line.body):
+            if self.section is None and self._runs_backwards():
+                self._newest_first = [*self._recent, line]
+            else:
+                self._begin_goroutine(line, int(header[1]), header[2])
+        else:
+            return False
+        self._interruption = 0
+        return True
+
+    def _begin_goroutine(self, line: Line, goroutine: int, status: str) -> None:
+        # The goroutine that takes a dump comes first, and is running.
+        fresh = self._interruption and status.startswith("running") and not self._next_thread
+        if self.section is None or self._profile or self._cause or fresh:
+            orphans = self.section is None and not self._cause and bool(self._traceback.frames)
+            self.end()
+            self._open("debug=2", line).begins_midway = orphans
+        self.end_goroutine()
+        # Goroutine 0 is a thread's own stack.
+        self._header = (line, goroutine, status) if goroutine else None
+        self._next_thread = False
+
+    def _open(self, form: str, line: Line) -> Section:
+        cause, first = self._cause if self._cause and form == "debug=2" else (None, line)
+        form = form if cause is None else "signal" if cause == "signal" else "crash"
+        self.section = self._sections.open(self._source.path, self._source.origin, form, first)
+        self.section.cause, self.section.before = cause, self._last_log_line
+        self._cause = None
+        return self.section
+
+    def _take_other(self, line: Line) -> bool:
+        body = line.body
+        if body == "-----" and self.section and self.section.cause:
+            self.section.per_thread = self._next_thread = True
+        elif _ANY_CAUSE.match(body):
+            self._take_cause(line)
+        elif body == "runtime stack:":
+            self.end_goroutine()
+        elif not (_TRIMMINGS.match(body) or is_location(body)):
+            self._interrupt(line)
+            return False
+        return not _CAUSES["fatal log"].match(body)
+
+    def _take_cause(self, line: Line) -> None:
+        cause = next(name for name, pattern in _CAUSES.items() if pattern.match(line.body))
+        # A panic may be followed by those that it caused, but the first is the one to report.
+        if not self._next_thread and (self._cause is None or self._cause[0] == "fatal log"):
+            self._cause = (cause, line)
+        self._interruption = 0
+
+    def _interrupt(self, line: Line) -> None:
+        self._interruption += 1
+        if _LOG_LINE.match(line.body):
+            self._last_log_line = line
+        if self._interruption == _LONGEST_INTERRUPTION:
+            self._cause = None
+            self.end()
+
+    def _runs_backwards(self) -> bool:
+        """Whether a call comes right before the first header, after its location: journalctl -r."""
+        if not self._may_reverse or len(self._recent) < 2:
+            return False
+        location, call = self._recent[-2], self._recent[-1]
+        return is_location(location.body) and call_in(call.body) is not None
+
+    def _is_cut_off(self) -> bool:
+        traceback = self._traceback
+        if traceback.unfinished:
+            return True
+        # Only main, and a thread that calls in from C, have no creator.
+        assert self._header
+        _, goroutine, status = self._header
+        exempt = goroutine == 1 or "locked to thread" in status or traceback.partial
+        return self._creators_seen and not traceback.creator and not exempt
+
+
+def _excerpt(line: Line, goroutine: int) -> str | None:
+    """The header as it stands in the file; None if it was escaped or folded out of recognition."""
+    header = line.body[line.body.find(f"goroutine {goroutine} ") :]
+    for text in (header, header.partition(" labels:")[0]):
+        if line.body is line.raw or text in line.raw:
+            return text
+    return None

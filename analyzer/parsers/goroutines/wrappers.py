@@ -1,0 +1,108 @@
+"""Takes a dump's lines out of whatever carried them: journals, pod logs, JSON, YAML, Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import orjson
+
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_ISO = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_JOURNAL_TIME = rf"(?:[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}|(?:[A-Z][a-z]{{2}} )?{_ISO}(?: [A-Z]+)?)"
+_PREFIX = re.compile(
+    r"(?:\s*>)*\s*"  # A quotation.
+    r"(?P<container>\[pod/\S+\] |[\w.-]+ +\| ?)?"  # kubectl logs --prefix; docker compose.
+    rf"(?:{_ISO} (?:stdout|stderr) (?P<part>[FP])(?: |$)"
+    # Lines such as `TIME fatal error: ...` only look like `TIME host tag: ...`.
+    rf"|{_JOURNAL_TIME} (?!fatal |panic|runtime|[IWEF]\d{{4}} )(?P<process>\S+ [^\s:]+):(?: |$)"
+    rf"|{_ISO}(?: |$))?"
+)
+# journald turns a tab into spaces, rsyslog into #011, and JSON may be escaped several times.
+_ESCAPED_TAB = re.compile(r"\\+(?:t|r|u0009)|#011")
+_ESCAPED_CHARACTER = re.compile(r"\\+(?:u00([2-7][0-9a-fA-F])|([\"/ ]))")
+_STRING_BREAK = re.compile(r'(?<!\\)(?:\\+n|"|\\+"(?=[,:}]|$))')
+_LONGEST_PIECE = 8192
+
+
+class Line(NamedTuple):
+    number: int
+    raw: str
+    """The physical line that it begins on."""
+    body: str
+    stream: str = ""
+    """Tells apart the processes that share one file."""
+    quoted: bool = False
+    """It is one of several lines in an escaped string."""
+
+
+class Unwrapper:
+    def __init__(self) -> None:
+        self._begun: Line | None = None
+
+    def lines(self, number: int, raw: str) -> Iterator[Line]:
+        """The lines that one physical line completes: usually one."""
+        line, whole = _from_record(number, raw) or _from_prefixed(number, raw)
+        begun, self._begun = self._begun, None
+        if begun and begun.quoted:
+            yield from self._unescape(line, begun)
+            return
+        if begun:
+            line = begun._replace(body=begun.body + line.body)
+        if not whole and len(line.body) < _LONGEST_PIECE:
+            self._begun = line
+        elif "\\n" in line.body:
+            yield from self._unescape(line, None)
+        elif "\n" in line.body:
+            for body in line.body.split("\n"):
+                yield line._replace(body=body.strip(), quoted=True)
+        else:
+            yield Line(line.number, line.raw, _plain(line.body), line.stream)
+
+    def _unescape(self, line: Line, begun: Line | None) -> Iterator[Line]:
+        pieces = [
+            line._replace(body=piece, quoted=True)
+            for piece in _STRING_BREAK.split(line.body.strip())
+        ]
+        if begun:
+            # YAML folds a long string at a space, or anywhere after a backslash.
+            start = begun.body[:-1] if begun.body.endswith("\\") else f"{begun.body} "
+            cited = begun if begun.body.strip() else pieces[0]
+            pieces[0] = cited._replace(body=start + pieces[0].body)
+        quotes = len(re.findall(r'(?<!\\)"', line.body))
+        folded = line.raw.startswith(" ") and (quotes == 0 or (quotes == 1 and not begun))
+        if folded and not line.body.endswith('"') and len(pieces[-1].body) < _LONGEST_PIECE:
+            self._begun = pieces.pop()
+        for piece in pieces:
+            yield piece._replace(body=_plain(piece.body))
+
+
+def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
+    """A line of Docker's JSON log, of `journalctl -o json`, or of a JSON array of strings."""
+    text = raw.strip()
+    if not text.startswith(('{"', '{ "', '"')):
+        return None
+    try:
+        record = orjson.loads(text.removesuffix(","))
+    except orjson.JSONDecodeError:
+        return None
+    if isinstance(record, str):
+        return Line(number, raw, record.removesuffix("\n")), True
+    if isinstance(body := record.get("MESSAGE"), str):
+        return Line(number, raw, body, f"{record.get('_HOSTNAME')} {record.get('_PID')}"), True
+    if isinstance(body := record.get("log"), str):
+        return Line(number, raw, body.removesuffix("\n")), True
+    return None
+
+
+def _from_prefixed(number: int, raw: str) -> tuple[Line, bool]:
+    prefix = _PREFIX.match(raw)
+    assert prefix, "every part of the pattern is optional"
+    stream = prefix["process"] or prefix["container"] or ""
+    return Line(number, raw, raw[prefix.end() :], stream), prefix["part"] != "P"
+
+
+def _plain(body: str) -> str:
+    if "\\" in body or "#011" in body:
+        body = _ESCAPED_TAB.sub("\t", body)
+        body = _ESCAPED_CHARACTER.sub(lambda match: match[2] or chr(int(match[1], 16)), body)
+    return body.strip()
