@@ -1,0 +1,1 @@
+"""Real etcd and kube-apiserver binaries under injected faults, for test data with known answers."""
