@@ -1,0 +1,7 @@
+"""What happened to etcd: its members, which went missing, who led, and what the API felt."""
+
+from analyzer.signals.etcd.absences import member_absences
+from analyzer.signals.etcd.outages import api_outages
+from analyzer.signals.etcd.raft import elections
+
+__all__ = ["api_outages", "elections", "member_absences"]

@@ -1,0 +1,216 @@
+"""One absence per member and period, from the sightings that can be believed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.table import FLAG, QUOTED, TEXT, TEXTS, TIME, Row, Table
+from analyzer.signals.etcd.members import Member, Roster, roster
+from analyzer.signals.etcd.raft import Leaderless, leaderless
+from analyzer.signals.etcd.sightings import Manner, Sighting, Witness, sightings
+from analyzer.tables import Tables, latest, signal
+
+NOTICE = timedelta(seconds=15)
+"""Peers notice a loss after 5 s, raft sooner, and two hosts' clocks differ a little."""
+LONGER_THAN_AN_ELECTION_SECONDS = 10
+# Clients and the operator retry slowly, so their reports of one absence have holes.
+_HOLE = timedelta(minutes=5)
+# Two rounds of the slowest probe.
+_STILL_GOING = timedelta(seconds=65)
+_TRUST: tuple[Witness, ...] = ("peer", "client", "etcdctl", "socket", "operator")
+
+_SHUTDOWN = Message(
+    "etcd-shutdown", (" signal, shutting down...", '"received signal; shutting down"')
+)
+
+
+@dataclass(frozen=True)
+class Absence:
+    sightings: tuple[Sighting, ...]
+    """The most trusted witness first."""
+    removed: datetime | None = None
+    ongoing: bool | None = None
+    shutdown: Row | None = None
+    """The line in its own log that announced the stop."""
+
+    @property
+    def member(self) -> Member:
+        return max((each.member for each in self.sightings), key=lambda m: len(m.aliases))
+
+    @property
+    def manner(self) -> Manner:
+        if self.shutdown:
+            return "stopped"
+        known = [each.manner for each in self.sightings if each.manner != "unknown"]
+        return known[0] if known else "unknown"
+
+    @property
+    def witnesses(self) -> list[Witness]:
+        return list(dict.fromkeys(each.witness for each in self.sightings))
+
+    @property
+    def start(self) -> datetime | None:
+        return self.onset or min(
+            (each.start for each in self.sightings if each.start), default=None
+        )
+
+    @property
+    def onset(self) -> datetime | None:
+        """The start, if someone saw it happen."""
+        return min((s.start for s in self.sightings if s.from_onset and s.start), default=None)
+
+    @property
+    def returned(self) -> Row | None:
+        returns = [each.returned for each in self.sightings if each.returned]
+        return max(returns, key=lambda row: row["time"], default=None)
+
+    @property
+    def end(self) -> datetime | None:
+        if self.returned and self.start:
+            return max(self.start, self.returned["time"])
+        last = max((each.end for each in self.sightings if each.end), default=None)
+        return min(last, self.removed) if last and self.removed else last
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.end - self.start).total_seconds() if self.start and self.end else None
+
+    def overlaps(self, start: datetime, end: datetime) -> bool:
+        """An absence with no time could have been at any time."""
+        return not (self.start and self.end) or (self.start <= end and start <= self.end)
+
+
+@signal(sightings, leaderless, roster, _SHUTDOWN)
+def absences(tables: Tables) -> list[Absence]:
+    members = roster(tables)
+    believed = [
+        each
+        for each in sightings(tables)
+        if not _after_removal(each, members) and not is_from_a_minority(each, tables)
+    ]
+    merged = [Absence(_by_trust(group)) for group in _grouped(believed)]
+    return [_with_outcome(_with_shutdown(absence, tables), tables) for absence in merged]
+
+
+def _after_removal(sighting: Sighting, members: Roster) -> bool:
+    removed = members.removed(sighting.member)
+    if removed is None or sighting.start is None:
+        return False
+    # Without an id, a later report may be of the member that took its place.
+    replaced = sighting.member.id is None and sighting.start - removed > timedelta(hours=1)
+    return sighting.start > removed - NOTICE and not replaced
+
+
+def is_from_a_minority(sighting: Sighting, tables: Tables) -> bool:
+    """A member that is cut off reports that all the others have gone."""
+    if sighting.witness != "peer" or sighting.start is None:
+        return False
+    return any(
+        spell.start - NOTICE <= sighting.start <= spell.end + NOTICE
+        for spell in _without_a_leader(tables).get(sighting.observer, ())
+    )
+
+
+@signal(leaderless)
+def _without_a_leader(tables: Tables) -> dict[str | None, list[Leaderless]]:
+    spells: dict[str | None, list[Leaderless]] = {}
+    for spell in leaderless(tables):
+        if spell.seconds >= LONGER_THAN_AN_ELECTION_SECONDS:
+            spells.setdefault(spell.stream, []).append(spell)
+    return spells
+
+
+def _grouped(found: Sequence[Sighting]) -> list[list[Sighting]]:
+    groups: list[list[Sighting]] = []
+    newest: dict[Member, list[Sighting]] = {}
+    timed = sorted((each for each in found if each.start), key=_order)
+    for each in [*timed, *(each for each in found if not each.start)]:
+        same = [group for member, group in newest.items() if member.is_same(each.member)]
+        group = next((group for group in same if _continues(group, each)), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(each)
+        newest[each.member] = group
+    return groups
+
+
+def _continues(group: Sequence[Sighting], sighting: Sighting) -> bool:
+    absence = Absence(tuple(group))
+    if sighting.start is None or absence.end is None:
+        return True
+    if absence.returned:
+        # Clients go on dialling for a while. Only a peer that saw it go again proves that it did.
+        return sighting.start <= absence.end + (timedelta() if sighting.from_onset else NOTICE * 2)
+    # Clients are refused while a member first starts, which says nothing of how it later went.
+    restarted = sighting.from_onset and sighting.start > absence.end + NOTICE and not absence.onset
+    return sighting.start <= absence.end + _HOLE and not restarted
+
+
+def _order(sighting: Sighting) -> tuple[float, str, int]:
+    start = sighting.start.timestamp() if sighting.start else 0
+    return start, sighting.row["path"], sighting.row["line"] or 0
+
+
+def _by_trust(group: Iterable[Sighting]) -> tuple[Sighting, ...]:
+    return tuple(sorted(group, key=lambda each: (_TRUST.index(each.witness), _order(each))))
+
+
+def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
+    if absence.start is None:
+        return absence
+    shortly_before = pl.col("time").is_between(absence.start - _STILL_GOING, absence.start + NOTICE)
+    for row in tables[_SHUTDOWN].filter(shortly_before).iter_rows(named=True):
+        if roster(tables).writer(row["stream"]).is_same(absence.member):
+            return replace(absence, shutdown=row)
+    return absence
+
+
+def _with_outcome(absence: Absence, tables: Tables) -> Absence:
+    removed = roster(tables).removed(absence.member)
+    if removed and absence.start and removed > absence.start and not absence.returned:
+        return replace(absence, removed=removed, ongoing=False)
+    if absence.returned or absence.end is None:
+        return replace(absence, ongoing=False if absence.returned else None)
+    observers = {each.observer for each in absence.sightings}
+    watched = latest(tables[ACTIVITY].filter(pl.col("stream").is_in(observers))["last_time"])
+    if watched and watched - absence.end <= _STILL_GOING:
+        return replace(absence, ongoing=True)
+    return replace(absence, ongoing=False if watched else None)
+
+
+_ABSENCES = Table(
+    "member_absences",
+    "One row per period in which an etcd member did not answer.",
+    {
+        **QUOTED,
+        "time": (TIME, "When it was first missed; null if only a command's output shows it"),
+        "last_time": (TIME, "When it returned, was removed or was last missed"),
+        "member": (TEXT, "Its name, or else its address or id"),
+        "member_id": (TEXT, "Its id"),
+        "address": (TEXT, "Its address"),
+        "manner": (TEXT, "`silent`, `frozen`, `stopped` or `unknown`"),
+        "witnesses": (TEXTS, "Of `peer`, `client`, `etcdctl`, `socket` and `operator`"),
+        "ongoing": (FLAG, "Whether it was still missing when the logs end"),
+    },
+)
+
+
+@signal(absences)
+def member_absences(tables: Tables) -> pl.DataFrame:
+    return _ABSENCES.frame(
+        {
+            **{column: absence.sightings[0].row.get(column) for column in QUOTED},
+            "time": absence.start,
+            "last_time": absence.end,
+            "member": absence.member.label,
+            "member_id": absence.member.id,
+            "address": absence.member.address,
+            "manner": absence.manner,
+            "witnesses": absence.witnesses,
+            "ongoing": absence.ongoing,
+        }
+        for absence in absences(tables)
+    )

@@ -1,0 +1,193 @@
+"""Who the members are. Peers know a member by id, clients by address and the operator by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import EVENTS
+from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.signals.hosts import Hosts, hosts
+from analyzer.tables import Tables, signal
+
+ID = r"([0-9a-f]{8,16})"
+HOST = r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))"
+_URL = rf"https?://{HOST}:\d+"
+BOOTSTRAP = "etcd-bootstrap"
+"""OpenShift's name for the temporary member that an install begins with."""
+
+_ADDED = Message(
+    "etcd-member-added",
+    ("added member ", '"added member"', '"added remote peer"'),
+    fields={
+        "id": rf'added member {ID} \[|-peer-id":"{ID}"',
+        "address": rf'(?:added member \w+ \[|-peer-urls":\["){_URL}',
+    },
+)
+_PUBLISHED = Message(
+    "etcd-member-published",
+    (" ClientURLs:[",),
+    where="published",
+    fields={
+        "id": rf'"local-member-id":"{ID}"',
+        "name": r"\{Name:(\S+) ",
+        "address": rf"ClientURLs:\[{_URL}",
+    },
+)
+_FOUNDED = Message(
+    "etcd-initial-cluster",
+    ("initial cluster = ", '"initial-cluster":"'),
+    fields={"peers": r'initial(?: cluster = |-cluster":")([^\s"]+)'},
+)
+STARTED = Message(
+    "etcd-member-started",
+    ("starting member ", "starting local member"),
+    where=rf'starting member {ID} in cluster|"local-member-id"',
+    fields={"id": rf'starting member {ID}|"local-member-id":"{ID}"'},
+)
+# OpenShift's etcd container prints `etcdctl member list`, and its operator quotes that output.
+_LISTED = Message(
+    "etcd-member-listed",
+    (", started, ",),
+    fields={"rows": r"([0-9a-f]{8,16}, started, (?s:.*, started, )?\S+, http[^,]+)"},
+)
+_REMOVED = Message(
+    "etcd-member-removed",
+    ("removed member ", '"removed member"', "removed peer ", "removed remote peer"),
+    fields={"id": rf'removed (?:member|peer) {ID}\b|"removed-remote-peer-id":"{ID}"'},
+    unless="from removed member|removed member with ID",
+)
+_BOOTSTRAP_REMOVAL = Message(
+    "etcd-bootstrap-removal",
+    ("Removing bootstrap member [", "removed bootstrap member ["),
+    fields={"id": rf"bootstrap member \[{ID}\]", "done": "(removed) bootstrap"},
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str | None = None
+    address: str | None = None
+    id: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.address or self.id or "a member"
+
+    @property
+    def aliases(self) -> list[str]:
+        return [alias for alias in (self.name, self.address, self.id) if alias]
+
+    @property
+    def fact(self) -> dict[str, str | None]:
+        return {"name": self.name, "address": self.address, "id": self.id}
+
+    def is_same(self, other: "Member") -> bool:
+        """Judged by the most telling thing that is known of both."""
+        pairs = ((self.id, other.id), (self.name, other.name), (self.address, other.address))
+        return next((ours == theirs for ours, theirs in pairs if ours and theirs), False)
+
+
+@dataclass(frozen=True)
+class Roster:
+    _claims: frozenset[Member]
+    """Each is what one line said about one member, and so is usually incomplete."""
+    _writers: Mapping[str, str]
+    _removals: tuple[tuple[Member, datetime], ...]
+    _hosts: Hosts
+
+    def find(self, known: Member) -> Member:
+        """Fill in the rest, where the case leaves no doubt.
+
+        A replacement has its predecessor's name and address but a new id, and the members of a
+        test cluster can share an address.
+        """
+        for _ in range(2):  # An id gives an address, which gives a name, or the reverse.
+            agreeing = [claim for claim in self._claims if claim.is_same(known)]
+            known = Member(
+                known.name or _only(claim.name for claim in agreeing) or self._node(known),
+                known.address or _only(claim.address for claim in agreeing),
+                known.id or _only(claim.id for claim in agreeing),
+            )
+        return known
+
+    def writer(self, stream: str | None) -> Member:
+        """The member whose log this is; empty if the log does not say."""
+        return self.find(Member(id=self._writers.get(stream or "")))
+
+    def removed(self, member: Member) -> datetime | None:
+        times = [time for gone, time in self._removals if self._may_be(member, self.find(gone))]
+        return min(times, default=None)
+
+    def size(self) -> int | None:
+        """How many members were not removed; a lower bound, unless a member list was read."""
+        present = [self.find(claim) for claim in self._claims]
+        present = [member for member in present if not self.removed(member)]
+        return max(len({m.id for m in present} - {None}), len({m.name for m in present} - {None}))
+
+    def _may_be(self, member: Member, gone: Member) -> bool:
+        # The bootstrap host is no node, and its removal is often recorded by name alone.
+        nameless = member.name is None and gone == Member(name=BOOTSTRAP)
+        return nameless or member.is_same(gone)
+
+    def _node(self, member: Member) -> str | None:
+        node = self._hosts.name(member.address or "")
+        return node if member.address and node != member.address else None
+
+
+@signal(_ADDED, _PUBLISHED, _FOUNDED, STARTED, _LISTED, _REMOVED, _BOOTSTRAP_REMOVAL)
+def roster(tables: Tables) -> Roster:
+    ids: defaultdict[str, list[str | None]] = defaultdict(list)
+    for message in (STARTED, _PUBLISHED):
+        for stream, member_id in _distinct(tables[message], "stream", "id"):
+            ids[stream].append(member_id)
+    writers = {stream: only for stream, found in ids.items() if (only := _only(found))}
+    claims = frozenset(_claims(tables, writers))
+    return Roster(claims, writers, tuple(_removals(tables)), hosts(tables))
+
+
+def _claims(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:
+    for name, address, member_id in _distinct(tables[ETCD_MEMBERS], "name", "address", "id"):
+        yield Member(name or None, address, member_id)
+    for address, member_id in _distinct(tables[_ADDED], "address", "id"):
+        yield Member(None, address, member_id)
+    published = _distinct(tables[_PUBLISHED], "stream", "name", "address", "id")
+    for stream, name, address, member_id in published:
+        yield Member(name, address, member_id or writers.get(stream))
+    for (peers,) in _distinct(tables[_FOUNDED], "peers"):
+        for name, ipv6, host in re.findall(rf"([\w.-]+)={_URL}", peers or ""):
+            yield Member(name, ipv6 or host)
+    for (rows,) in _distinct(tables[_LISTED], "rows"):
+        for member_id, name, ipv6, host in re.findall(rf"{ID}, started, (\S+), {_URL}", rows or ""):
+            yield Member(name, ipv6 or host, member_id)
+    for (member_id,) in _distinct(tables[_BOOTSTRAP_REMOVAL], "id"):
+        yield Member(BOOTSTRAP, None, member_id)
+
+
+def _removals(tables: Tables) -> Iterator[tuple[Member, datetime]]:
+    for member_id, time in _distinct(tables[_REMOVED], "id", "time"):
+        if member_id and time:
+            yield Member(id=member_id), time
+    for member_id, time, done in _distinct(tables[_BOOTSTRAP_REMOVAL], "id", "time", "done"):
+        if done and time:
+            yield Member(BOOTSTRAP, None, member_id), time
+    events = tables[EVENTS].filter(reason="MemberRemove").drop_nulls(["message", "time"])
+    for message, time in _distinct(events, "message", "time"):
+        if decimal := re.search(r"with ID: (\d+)", message):
+            yield Member(id=f"{int(decimal[1]):x}"), time
+        elif named := re.search(r'member \\?"([\w.-]+)', message):
+            yield Member(name=named[1]), time
+
+
+def _distinct(frame: pl.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
+    return list(dict.fromkeys(frame.select(columns).rows())) if frame.height else []
+
+
+def _only(values: Iterable[str | None]) -> str | None:
+    distinct = set(values) - {None}
+    return distinct.pop() if len(distinct) == 1 else None

@@ -1,0 +1,181 @@
+"""Runs of API calls that waited and then failed, from the API server, its audit log and clients."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXTS, TIME, Table
+from analyzer.signals.bursts import bursts
+from analyzer.tables import Tables, signal
+
+REQUEST_TIMEOUT = timedelta(seconds=60)
+"""The API server gives up on a request after this long, unless the client asks for less."""
+# Health checks fail after 2 s and a starting server at once. Leader election allows 5 s.
+_WAITED_SECONDS = 4.5
+# A kubelet's timeouts come 10 to 17 s apart.
+_BREAK_SECONDS = 20
+# A lone caller fails once per request timeout, so its failures are one outage despite the pauses.
+# A failover also gives bursts, but three at most: at the loss, the keepalive and the return.
+_PAUSE = REQUEST_TIMEOUT + timedelta(seconds=30)
+_BURSTS_OF_A_LONE_CALLER = 4
+_MOSTLY = 0.75
+
+QUOTES_AN_OLD_ERROR = r"status_controller\.go|Event\(v1\.ObjectReference|OperatorStatusChanged"
+"""Operators repeat an error in their status and events long after it happened."""
+_NOT_STORAGE = r"failed calling webhook|metrics\.k8s\.io|/(proxy|exec|attach|portforward|log)\b"
+_ETCD_ANSWERED = "etcdserver: request timed out"
+
+_SERVER_TIMEOUT = Message(
+    "api-server-timeout",
+    (
+        "http: Handler timeout",
+        "imeout or abort while handling",
+        "ost-timeout activity",
+        "etcd cluster is unavailable or misconfigured",
+        "is not an metav1.Status: context.deadlineExceededError",
+    ),
+    unless=rf"{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|unable to write a|watch=(true|1)",
+)
+_SLOW_TRACE = Message(
+    "api-slow-trace",
+    ("(total time: ",),
+    # 30 s or more. Background reads of a healthy failover take 10 s, and informers' are not calls.
+    where=r"\(total time: (\d+[hm]\d|[3-5]\d(\.\d+)?s|([3-9]\d{4}|\d{6,})ms)",
+    unless=rf"Reflector|DeltaFIFO|iptables|{_NOT_STORAGE}",
+    value=r"\(total time: ([\w.]+)\)",
+)
+_AUDITED_FAILURE = Message(
+    "api-audited-failure",
+    ('"code":500', '"code":504'),
+    where='"stageTimestamp"',
+    unless=rf'"verb":"watch"|"requestURI":"/(readyz|livez|healthz)|{_NOT_STORAGE}',
+    # Minutes and seconds give the call's length, and keep the field's cardinality bounded.
+    fields={"answered": r'"stageTimestamp":"[\d-]+T\d\d:(\d\d:\d\d)'},
+)
+_RELAYED_TIMEOUT = Message(
+    "api-timeout-answer",
+    (
+        "unable to return a response in the time allotted",
+        "request did not complete within",
+        _ETCD_ANSWERED,
+    ),
+    unless=rf'{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|"stageTimestamp"|took too long|unary invoker',
+    fields={"from_etcd": f"({_ETCD_ANSWERED})"},
+)
+_UNANSWERED = Message(
+    "api-no-answer",
+    (
+        "Client.Timeout exceeded while awaiting headers",
+        's": context deadline',
+        r"s\": context dead",
+    ),
+    where=r"https://[^/\s]+/apis?/",
+    unless=rf"{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|waiting for connection|dial tcp",
+)
+
+_OUTAGES = Table(
+    "api_outages",
+    "One row per run of API calls that waited and failed, cited at its most telling failure.",
+    {
+        **QUOTED,
+        "context": (TEXTS, "The lines around it"),
+        "time": (TIME, "When the first call was sent, if that is known, or else when it failed"),
+        "last_time": (TIME, "When the last call failed"),
+        "seconds": (NUMBER, "Its length"),
+        "count": (INTEGER, "Records of failed calls; one call can leave several"),
+        "witnesses": (TEXTS, "Of `server`, `audit`, `answer` (a client got a 504) and `client`"),
+        "nodes": (TEXTS, "Hosts that logged it"),
+        "from_etcd": (FLAG, "Whether a live etcd member answered that it had timed out"),
+    },
+)
+
+
+@signal(_SERVER_TIMEOUT, _SLOW_TRACE, _AUDITED_FAILURE, _RELAYED_TIMEOUT, _UNANSWERED)
+def failed_calls(tables: Tables) -> pl.DataFrame:
+    """Records of calls, each from `time` to `last_time`; `timed` if `time` is when it was sent."""
+    found = [
+        shape(hits).with_columns(witness=pl.lit(witness), logged=hits["time"])
+        for message, witness, shape in (
+            (_SERVER_TIMEOUT, "server", _as_logged),
+            (_SLOW_TRACE, "server", _traced),
+            (_AUDITED_FAILURE, "audit", _audited),
+            (_RELAYED_TIMEOUT, "answer", _as_logged),
+            (_UNANSWERED, "client", _as_logged),
+        )
+        if (hits := tables[message]).height
+    ]
+    if not found:
+        return pl.DataFrame()
+    calls = pl.concat([*found, tables[_RELAYED_TIMEOUT].clear()], how="diagonal")
+    waited = ~pl.col("timed") | (pl.col("most") >= _WAITED_SECONDS)
+    return calls.drop_nulls("time").filter(waited).sort("time", "path", "line")
+
+
+def _as_logged(hits: pl.DataFrame) -> pl.DataFrame:
+    return hits.with_columns(timed=False)
+
+
+def _traced(hits: pl.DataFrame) -> pl.DataFrame:
+    return hits.with_columns(time=pl.col("time") - _duration(pl.col("least")), timed=True)
+
+
+def _audited(hits: pl.DataFrame) -> pl.DataFrame:
+    sent, answered = pl.col("time").dt, pl.col("answered").str
+    minutes = answered.head(2).cast(pl.Int64) - sent.minute()
+    took = (minutes * 60 + answered.tail(2).cast(pl.Int64) - sent.second()) % 3600
+    return hits.with_columns(
+        last_time=pl.max_horizontal("last_time", pl.col("time") + _duration(took)),
+        most=took.cast(pl.Float64),
+        timed=True,
+    )
+
+
+def _duration(seconds: pl.Expr) -> pl.Expr:
+    return pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))
+
+
+@signal(failed_calls)
+def api_outages(tables: Tables) -> pl.DataFrame:
+    return outages_among(failed_calls(tables))
+
+
+def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
+    if calls.is_empty():
+        return _OUTAGES.frame()
+    # A folded row covers its whole bucket; a call of known length covers all of that length.
+    covering = calls.with_columns(
+        count=pl.when("timed").then(pl.max_horizontal("count", "most")).otherwise("count")
+    ).cast({"count": pl.Int64})
+    starts = _starts(bursts(covering, gap_seconds=_BREAK_SECONDS))
+    witness = pl.col("witness")
+    telling = (witness == "client").arg_min()
+    outages = (
+        calls.join_asof(starts, on="time", check_sortedness=False)
+        .group_by("start", "end", maintain_order=True)
+        .agg(
+            pl.col("path", "line", "text", "context").get(telling),
+            pl.col("count").sum(),
+            witnesses=witness.unique().sort(),
+            nodes=pl.col("node").drop_nulls().unique().sort(),
+            streams=pl.col("stream").n_unique(),
+            from_etcd=pl.col("from_etcd").is_not_null().any(),
+        )
+        # One client that hears nothing may just have a dead connection.
+        .filter((pl.col("witnesses") != ["client"]) | (pl.col("nodes").list.len() > 1))
+    )
+    seconds = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
+    return _OUTAGES.conform(outages.with_columns(time="start", last_time="end", seconds=seconds))
+
+
+def _starts(runs: pl.DataFrame) -> pl.DataFrame:
+    """The `start` and `end` of the outage that each burst belongs to."""
+    first, last = pl.col("time"), pl.col("last_time")
+    chain = (first - last.shift() > _PAUSE).fill_null(True).cum_sum()
+    length = (last.max() - first.min()).dt.total_seconds()
+    unbroken = (pl.len() >= _BURSTS_OF_A_LONE_CALLER) | (pl.col("seconds").sum() > length * _MOSTLY)
+    return runs.with_columns(chain=chain).select(
+        "time",
+        start=pl.when(unbroken).then(first.min()).otherwise(first).over("chain"),
+        end=pl.when(unbroken).then(last.max()).otherwise(last).over("chain"),
+    )

@@ -1,0 +1,148 @@
+"""Who led, and when a member had no leader. Raft's lines are the same in both log formats."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.table import FLAG, INTEGER, QUOTED, TEXT, TIME, Row, Table
+from analyzer.signals.bursts import bursts
+from analyzer.signals.etcd.members import ID, STARTED, Member, roster
+from analyzer.tables import Tables, signal
+
+# A member with no leader stands again every one or two election timeouts, which are 1 to 2.5 s.
+_CAMPAIGN_GAP_SECONDS = 30
+# A handover is done within one election timeout.
+_HANDOVER = timedelta(seconds=5)
+# A member that starts reports the leader that it finds as if it had just been elected.
+_JOINING = timedelta(seconds=15)
+
+_ELECTED = Message(
+    "etcd-leader-elected",
+    (" elected leader ", " changed leader from ", " became leader at term "),
+    where=rf"{ID} (elected|changed|became) leader",
+    fields={
+        "leader": rf"(?:elected leader|changed leader from \w+ to) {ID}|{ID} became leader",
+        "voter": rf"{ID} (?:elected|changed|became) leader",
+        "term": r"at term (\d+)",
+    },
+)
+_LEADERLESS = Message(
+    "etcd-no-leader",
+    (
+        "is starting a new election at term",
+        " lost leader ",
+        " no leader at term ",
+        "stepped down to follower since quorum is not active",
+    ),
+    fields={"voter": rf"{ID} (?:is starting a new|lost leader|no leader at|stepped down)"},
+)
+_HANDED_OVER = Message(
+    "etcd-leadership-transfer",
+    (
+        "starts leadership transfer from",
+        "leadership transfer starting",
+        "starts to transfer leadership to",
+        "received MsgTimeoutNow from",
+    ),
+)
+
+_ELECTIONS = Table(
+    "elections",
+    "One row per raft term that had a leader, cited where it was first reported.",
+    {
+        **QUOTED,
+        "time": (TIME, "When the leader was first reported"),
+        "term": (INTEGER, "Raft term"),
+        "member": (TEXT, "The leader's name, or else its address or id"),
+        "member_id": (TEXT, "The leader's id"),
+        "planned": (FLAG, "Whether it was a handover, or only news to a member that had started"),
+    },
+)
+
+
+@signal(_ELECTED, _HANDED_OVER, STARTED, roster)
+def elections(tables: Tables) -> pl.DataFrame:
+    if tables[_ELECTED].is_empty():
+        return _ELECTIONS.frame()
+    reports = tables[_ELECTED].drop_nulls(["time", "leader", "term"]).sort("time", "path", "line")
+    firsts = reports.unique(["term", "leader"], keep="first", maintain_order=True)
+    planned = _follows(firsts, tables[_HANDED_OVER], _HANDOVER) | _follows(
+        firsts, tables[STARTED], _JOINING, by="stream"
+    )
+    labels = {each: roster(tables).find(Member(id=each)).label for each in set(firsts["leader"])}
+    return _ELECTIONS.conform(
+        firsts.with_columns(
+            term=pl.col("term").cast(pl.Int64, strict=False),
+            member=pl.col("leader").replace(labels),
+            member_id="leader",
+            planned=planned,
+        )
+    )
+
+
+def _follows(
+    rows: pl.DataFrame, causes: pl.DataFrame, within: timedelta, by: str | None = None
+) -> pl.Series:
+    # Raft's text lines in etcd 3.4 drop the fraction of the second.
+    since = pl.col("time") - timedelta(seconds=1)
+    causes = causes.drop_nulls("time").select("stream", time=since, cause=True).sort("time")
+    matched = rows.select("stream", "time").join_asof(
+        causes, on="time", by=by, tolerance=within, check_sortedness=False
+    )
+    return matched["cause"].is_not_null()
+
+
+@dataclass(frozen=True)
+class Leaderless:
+    """A time in which one member knew of no leader. On its own, it may only have been cut off."""
+
+    member: Member
+    stream: str | None
+    start: datetime
+    end: datetime
+    row: Row
+    elected: Row | None
+    """The line that ended it."""
+
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.start).total_seconds()
+
+
+@signal(_LEADERLESS, _ELECTED, roster)
+def leaderless(tables: Tables) -> list[Leaderless]:
+    if tables[_LEADERLESS].is_empty():
+        return []
+    outcomes = (
+        tables[_ELECTED]
+        .drop_nulls("time")
+        .select("path", "voter", at="line", elected=pl.struct("path", "line", "text", "time"))
+        .sort("at")
+    )
+    # Matched by line, because an election can be won within the second that its lines share.
+    campaigns = (
+        tables[_LEADERLESS]
+        .drop_nulls("voter")
+        .sort("line")
+        .join_asof(
+            outcomes,
+            left_on="line",
+            right_on="at",
+            by=["path", "voter"],
+            strategy="forward",
+            check_sortedness=False,
+        )
+    )
+    runs = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
+    members = {each: roster(tables).find(Member(id=each)) for each in set(runs["voter"])}
+    return [_spell(run, members[run["voter"]]) for run in runs.iter_rows(named=True)]
+
+
+def _spell(run: Row, member: Member) -> Leaderless:
+    elected = run["elected"]
+    if elected and (elected["time"] - run["last_time"]).total_seconds() > _CAMPAIGN_GAP_SECONDS:
+        elected = None
+    end = max(elected["time"], run["last_time"]) if elected else run["last_time"]
+    return Leaderless(member, run["stream"], run["time"], end, run, elected)

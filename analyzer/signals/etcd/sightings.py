@@ -1,0 +1,261 @@
+"""Each witness's report that a member does not answer, before the reports are weighed together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
+from analyzer.schema.table import Row
+from analyzer.signals.bursts import bursts
+from analyzer.signals.etcd.members import HOST, ID, Member, Roster, roster
+from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
+from analyzer.tables import Tables, signal
+
+Witness: TypeAlias = Literal["peer", "client", "operator", "etcdctl", "socket"]
+Manner: TypeAlias = Literal["silent", "frozen", "stopped", "unknown"]
+"""`silent`: no packet comes back. `frozen`: its kernel answers and etcd does not. `stopped`: its
+host closed or refused the connection, which is all that a client needs to move on."""
+
+_CLIENT_PORTS = (2379, 4001)
+_SILENT = "i/o timeout|no route to host|connection timed out|network is unreachable|host is down"
+_STOPPED = "connection refused|connection reset|broken pipe|EOF"
+_NO_REPLY = "TLS handshake timeout|Client.Timeout exceeded"
+_WRITER_STOPS = "context canceled"
+# Peers probe every 5 s, and the last probe to fail is logged after the member has returned.
+_PROBE_LAG = timedelta(seconds=15)
+# Peers replace their connections when they meet again, and log that as a loss and a return.
+_RECONNECT = timedelta(seconds=2)
+# With no word of a return, reports this far apart are still of one absence.
+_SAME_ABSENCE = timedelta(minutes=10)
+# gRPC backs off for up to 120 s between dials, and the operator checks once a minute or so.
+_RETRY_GAP_SECONDS = 150
+# Three retransmissions take over a second, which a live host on a LAN never needs.
+_RETRANSMITS = 3
+
+_PEER_TROUBLE = Message(
+    "etcd-peer-trouble",
+    (
+        " became inactive",
+        "lost the TCP streaming connection with peer",
+        "lost TCP streaming connection with remote peer",
+        " on stream Message (",
+        " on stream MsgApp v2 (",
+        " on pipeline (",
+        "health check for peer ",
+        "prober detected unhealthy status",
+        "failed to reach the peer",
+        "cannot get the version of member",
+        '"failed to get version"',
+    ),
+    fields={
+        "peer": rf'(?:peer|member|to \w+) {ID}\b|(?:peer|remote-member)-id":"{ID}"',
+        "address": rf"(?:dial tcp |->|peerURL\(https?://){HOST}:\d+",
+        "cause": f"({_SILENT}|{_STOPPED}|{_NO_REPLY}|{_WRITER_STOPS})",
+        "dialling": "(dial) tcp",
+        "probe": "(health check|prober|reach the peer|get the version|get version)",
+    },
+)
+_PEER_BACK = Message(
+    "etcd-peer-active",
+    (" became active",),
+    fields={"peer": rf'peer {ID} became active|"peer-id":"{ID}"'},
+)
+_CLIENT_TROUBLE = Message(
+    "etcd-client-trouble",
+    tuple(
+        f"{port}: {error}"
+        for port in _CLIENT_PORTS
+        for error in ("i/o timeout", "connect: ", "getsockopt: ", "read: connection t", "write: ")
+    ),
+    unless=QUOTES_AN_OLD_ERROR,
+    fields={
+        "address": rf"(?:dial tcp |->){HOST}:(?:\d?2379|4001): (?:\w+: )?(?:{_SILENT}|{_STOPPED})",
+        "cause": rf"(?:2379|4001): (?:\w+: )?({_SILENT}|{_STOPPED})",
+    },
+)
+OPERATOR_REPORT = Message(
+    "etcd-operator-report",
+    ("health check for member (", "Unhealthy etcd member found: ", " members are available, "),
+    unless=QUOTES_AN_OLD_ERROR,
+    fields={
+        "name": r"for member \(([\w.-]+)\) failed|member found: ([\w.-]+)|([\w.-]+) is unhealthy",
+        "available": r"(\d+) of \d+ members are available",
+        "voters": r"\d+ of (\d+) members are available",
+    },
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    member: Member
+    witness: Witness
+    manner: Manner
+    row: Row
+    start: datetime | None = None
+    end: datetime | None = None
+    """Both are null for the output of a command, which has no time."""
+    from_onset: bool = False
+    """Whether `start` is when the member went, and not merely when this witness noticed."""
+    returned: Row | None = None
+
+    @property
+    def observer(self) -> str:
+        return str(self.row.get("stream") or self.row["path"])
+
+
+@signal(_PEER_TROUBLE, _PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, roster)
+def sightings(tables: Tables) -> list[Sighting]:
+    found = [
+        *_by_peers(tables[_PEER_TROUBLE], tables[_PEER_BACK]),
+        *_by_clients(tables[_CLIENT_TROUBLE]),
+        *_by_operator(tables),
+        *_by_etcdctl(tables[ETCD_MEMBERS]),
+        *_by_sockets(tables[SOCKETS]),
+    ]
+    return _identified(found, roster(tables))
+
+
+def _identified(found: list[Sighting], members: Roster) -> list[Sighting]:
+    known = {member: members.find(member) for member in {each.member for each in found}}
+    return [replace(each, member=known[each.member]) for each in found]
+
+
+def _manner(cause: str | None) -> Manner:
+    if re.search(_STOPPED, cause or ""):
+        return "stopped"
+    return "silent" if re.search(_SILENT, cause or "") else "unknown"
+
+
+def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Sighting]:
+    if trouble.is_empty():
+        return
+    trouble = trouble.drop_nulls(["time", "peer"])
+    back = returns.drop_nulls("time").select(
+        "stream",
+        "peer",
+        at="time",
+        returned=pl.struct("path", "line", "text", "time"),
+    )
+    # Each report belongs to the absence that the next return ends.
+    lag = pl.when(pl.col("probe").is_not_null()).then(_PROBE_LAG).otherwise(timedelta())
+    trouble = trouble.with_columns(tried=pl.col("time") - lag).sort("tried", maintain_order=True)
+    reports = trouble.join_asof(
+        back.sort("at"),
+        left_on="tried",
+        right_on="at",
+        by=["stream", "peer"],
+        strategy="forward",
+        check_sortedness=False,
+    ).sort("time", "path", "line")
+    pause = pl.col("time") - pl.col("last_time").shift()
+    spell = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
+    spells = reports.with_columns(spell=spell).group_by(
+        "stream", "peer", "at", "spell", maintain_order=True
+    )
+    caused = pl.col("cause").is_not_null()
+    unanswered = pl.col("probe").is_not_null() & pl.col("cause").str.contains("imeout")
+    summary = spells.agg(
+        pl.col("path", "line", "text", "context", "node", "cause").get(caused.arg_max()),
+        pl.col("time", "returned").first(),
+        pl.col("last_time").max(),
+        pl.col("address").drop_nulls().first(),
+        from_onset=pl.col("probe").first().is_null(),
+        frozen=(pl.col("count").filter(unanswered).sum() > 1) & pl.col("dialling").is_null().all(),
+    )
+    for row in summary.iter_rows(named=True):
+        manner = _manner(row["cause"])
+        returned = row["returned"]
+        if returned and returned["time"] - row["last_time"] > _SAME_ABSENCE:
+            returned = None
+        if row["cause"] == _WRITER_STOPS or (
+            returned and returned["time"] - row["time"] < _RECONNECT
+        ):
+            continue
+        yield Sighting(
+            Member(address=row["address"], id=row["peer"]),
+            "peer",
+            "frozen" if row["frozen"] and manner != "stopped" else manner,
+            row,
+            row["time"],
+            returned["time"] if returned else row["last_time"],
+            row["from_onset"],
+            returned,
+        )
+
+
+def _by_clients(trouble: pl.DataFrame) -> Iterator[Sighting]:
+    if trouble.is_empty():
+        return
+    # Loopback says nothing about which member it is, and cannot go silent.
+    remote = trouble.filter(~pl.col("address").str.contains(r"^(127\.|::1$|localhost$)"))
+    runs = bursts(remote, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
+    for run in runs.iter_rows(named=True):
+        member = Member(address=run["address"])
+        yield Sighting(member, "client", _manner(run["cause"]), run, run["time"], run["last_time"])
+
+
+def _by_operator(tables: Tables) -> Iterator[Sighting]:
+    reports = tables[OPERATOR_REPORT]
+    if reports.height:
+        runs = bursts(reports.drop_nulls("name"), gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
+        for run in runs.iter_rows(named=True):
+            member = Member(name=run["name"])
+            yield Sighting(member, "operator", "unknown", run, run["time"], run["last_time"])
+    events = tables[EVENTS].filter(reason="UnhealthyEtcdMember").drop_nulls("message")
+    for event in events.iter_rows(named=True):
+        for name in re.split(r"[, ]+", event["message"].partition(": ")[2].strip()):
+            if name and not name.startswith("NAME-PENDING"):  # Added, and not yet started.
+                start = event["first_time"] or event["time"]
+                yield Sighting(Member(name), "operator", "unknown", event, start, event["time"])
+    for row in member_conditions(tables).iter_rows(named=True):
+        for name in sorted(set(re.findall(r"([\w.-]+) is unhealthy", row["message"]))):
+            yield Sighting(Member(name), "operator", "unknown", row)
+
+
+def member_conditions(tables: Tables) -> pl.DataFrame:
+    """Conditions in which OpenShift's etcd operator counts the members that answer."""
+    return tables[CONDITIONS].filter(pl.col("message").str.contains("members are available"))
+
+
+def _by_etcdctl(rows: pl.DataFrame) -> Iterator[Sighting]:
+    if rows.is_empty():
+        return
+    # OpenShift lists a Unix socket beside each real endpoint, and it never answers.
+    answers = pl.col("healthy").any().over("path", pl.coalesce("address", "id"))
+    error = pl.col("error").fill_null("")
+    beside_the_point = error.str.contains("(?i)alarm|x509|tls:|no leader|permission|unixs?:")
+    for row in rows.filter(~pl.col("healthy"), ~answers, ~beside_the_point).iter_rows(named=True):
+        member = Member(row["name"] or None, row["address"], row["id"])
+        if member.aliases:
+            yield Sighting(member, "etcdctl", _manner(row["error"]), row)
+
+
+def _by_sockets(sockets: pl.DataFrame) -> Iterator[Sighting]:
+    if sockets.is_empty():
+        return
+    peers: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+    clients = sockets.filter(
+        pl.col("peer_port").is_in(_CLIENT_PORTS), pl.col("state").is_in(["ESTABLISHED", "SYN_SENT"])
+    )
+    for row in clients.iter_rows(named=True):
+        peers[row["path"], row["peer_address"]].append(row)
+    for (_, address), rows in peers.items():
+        if stuck := _unacknowledged(rows):
+            row = {**stuck[0], "count": len(stuck)}
+            yield Sighting(Member(address=address), "socket", "silent", row)
+
+
+def _unacknowledged(rows: list[Row]) -> list[Row]:
+    """On a busy server a few sockets always have data in flight, but not all, and not for long."""
+    waiting = [row for row in rows if row["send_queue"] or row["state"] == "SYN_SENT"]
+    retrying = [r for r in waiting if max(r["retransmits"] or 0, r["backoff"] or 0) >= _RETRANSMITS]
+    if retrying or (len(waiting) == len(rows) > 1):
+        return retrying + [row for row in waiting if not any(row is each for each in retrying)]
+    return []
