@@ -31,7 +31,9 @@ EVENTS = Table(
     {
         **SEEN,
         "form": (TEXT, "`object`, `table` or `log`"),
+        "event": (INTEGER, "Shared by the rows of one event: a log may time a repeat of it"),
         "uid": (TEXT, "The event's own uid"),
+        "event_name": (TEXT, "The event's own name"),
         "namespace": (TEXT, "Namespace"),
         "kind": (TEXT, "Kind of the object that it is about, such as `Node`"),
         "name": (TEXT, "Name of that object"),

@@ -1,0 +1,115 @@
+"""Rows from JSON that is not an API object: etcdctl's answers, versions and alerts."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from analyzer.parsers.objects.core import Rows
+from analyzer.parsers.objects.fields import Fields, flag, integer, moment, part, parts, text, texts
+from analyzer.schema.objects import ALERTS, VERSIONS
+from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.schema.table import Row
+
+_ENDPOINT = re.compile(r"(?:(\w+)://)?(?:\[([^\]]+)\]|([^:/\s,]+))(?::(\d+))?")
+_ALARMS = {"1": "NOSPACE", "2": "CORRUPT"}
+_ALARM = re.compile(r"alarm:\s*([A-Z]+)")
+
+
+def endpoint_host(*urls: str | None) -> str | None:
+    """The host of the first real URL. OpenShift 4.8 also lists a dummy `unixs://HOST:0`."""
+    for url in urls:
+        if (found := _ENDPOINT.match(url or "")) and not (found[1] or "").startswith("unix"):
+            return found[2] or found[3]
+    return None
+
+
+def alarm_in(errors: str | None) -> str | None:
+    return found[1] if (found := _ALARM.search(errors or "")) else None
+
+
+def etcd_answer(fields: Fields) -> Rows:
+    for member in parts(fields.get("members")):
+        urls = texts(member.get("clientURLs")) + texts(member.get("peerURLs"))
+        row = {
+            "id": _member_id(member.get("ID")),
+            "name": text(member.get("name")),
+            "address": endpoint_host(*urls),
+            "learner": bool(flag(member.get("isLearner"))),
+        }
+        yield ETCD_MEMBERS, row
+    for raised in parts(fields.get("alarms")):
+        alarm = text(raised.get("alarm")) or ""
+        if alarm := _ALARMS.get(alarm, alarm if alarm in _ALARMS.values() else ""):
+            yield ETCD_MEMBERS, {"id": _member_id(raised.get("memberID")), "alarm": alarm}
+    if address := endpoint_host(text(fields.get("Endpoint"))):
+        yield ETCD_MEMBERS, {"address": address, **_status(part(fields, "Status"))}
+    if address := endpoint_host(text(fields.get("endpoint"))):
+        healthy, error = flag(fields.get("health")), text(fields.get("error"))
+        yield ETCD_MEMBERS, {"address": address, **health(healthy, error)}
+
+
+def health(healthy: bool | None, error: str | None) -> Row:
+    """A member that reports an alarm has answered, although etcdctl calls it unhealthy."""
+    alarm = re.search(r"Active Alarm\(s\): *([A-Z]+)", error or "")
+    return {"healthy": bool(alarm) or healthy, "error": error, "alarm": alarm and alarm[1]}
+
+
+def _status(status: Fields) -> Row:
+    own_id = _member_id(part(status, "header").get("member_id"))
+    errors = ", ".join(texts(status.get("errors"))) or None
+    return {
+        "id": own_id,
+        "healthy": True,
+        "leader": own_id and own_id == _member_id(status.get("leader")),
+        "learner": bool(flag(status.get("isLearner"))),
+        "term": integer(status.get("raftTerm")),
+        "version": text(status.get("version")),
+        "db_bytes": integer(status.get("dbSize")),
+        "alarm": alarm_in(errors),
+        "error": errors,
+    }
+
+
+def _member_id(value: Any) -> str | None:
+    """Hexadecimal, from decimal or from `--hex`. A float has been rounded, and names no one."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{1,16}", value):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{17,20}", value):
+        value = int(value)
+    return f"{value:x}" if type(value) is int and 0 < value < 2**64 else None
+
+
+def server_version(fields: Fields) -> Rows:
+    """`kubectl version`, the `/version` endpoint, and troubleshoot.sh's copy of it."""
+    server = part(fields, "serverVersion") or part(fields, "info") or fields
+    if version := text(server.get("gitVersion")):
+        yield VERSIONS, {"product": "Kubernetes", "version": version}
+    if version := text(fields.get("openshiftVersion")):
+        yield VERSIONS, {"product": "OpenShift", "version": version}
+
+
+def alerts(fields: Fields) -> Rows:
+    for alert in _alerts(fields):
+        labels = part(alert, "labels") or part(alert, "metric")
+        # Alertmanager is told of firing alerts only, so whatever it lists is firing.
+        state = alert.get("state") or labels.get("alertstate") or "firing"
+        if state == "firing" and (name := text(labels.get("alertname"))):
+            row = {
+                "name": name,
+                "namespace": text(labels.get("namespace")),
+                "severity": text(labels.get("severity")),
+                "time": moment(alert.get("activeAt") or alert.get("startsAt")),
+            }
+            yield ALERTS, row
+
+
+def _alerts(fields: Fields) -> Iterator[Fields]:
+    """Alertmanager's entries, and Prometheus' `alerts`, `rules` and instant `query` answers."""
+    data = part(fields, "data")
+    yield fields
+    yield from parts(data.get("alerts"))
+    if data.get("resultType") == "vector":
+        yield from parts(data.get("result"))
+    for group in parts(data.get("groups")):
+        for rule in parts(group.get("rules")):
+            yield from parts(rule.get("alerts"))

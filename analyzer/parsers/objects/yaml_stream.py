@@ -1,0 +1,160 @@
+"""One YAML document, cut at its indentation into pieces that are parsed, or skipped, alone."""
+
+import re
+from functools import cache
+
+from analyzer.parsers.objects import kinds, yaml_values
+from analyzer.parsers.objects.cursor import MOST_OBJECT_CHARS, TOO_LARGE, Cursor
+from analyzer.parsers.objects.intake import Intake
+
+# Large enough to hide the cost of a call, small enough for the parser's tree to stay in cache.
+_BATCH_CHARS = 128 << 10
+
+_KEY = re.compile(r"([a-z][\w.-]*):(?=\s)")
+_ITEM = re.compile(r"( *)-\s")
+_ITEMS_KEY = re.compile(r"items: *\n")
+_FILLER = re.compile(r"(?: *\n| *#(?! *(?:oc|kubectl|date)\b).*\n)+")
+# A wrapped or garbled line starts in column 0 too; the document goes on if YAML follows it.
+_STRAY = re.compile(
+    r"""(?![a-z][\w.-]*:\s|-\s|---|```|~~~|[{\[]|Name:|\S*[$\#%>][ ])
+        (?:(?:[\w+/=]+\n)++|(?:\S.*\n){1,2}?)
+        (?=[ ]+(?:-[ ])?[a-z][\w./-]*:\s|-[ ]apiVersion:|kind:[ ]\w+\n(?!apiVersion))""",
+    re.VERBOSE,
+)
+_KIND = re.compile(r"kind: [\"']?(\w+)")
+_WHOLE_EVENT = re.compile(r"\n +involvedObject:.*\n +type: (?:Normal|Warning)\s*\Z", re.DOTALL)
+
+
+def read_yaml(cursor: Cursor, intake: Intake) -> None:
+    """Read the document at the cursor, and stop at the first line that is not part of it."""
+    first_line = cursor.line
+    if cursor.sees(_ITEM):
+        _Items(intake, None).read(cursor, is_whole=True)
+        return
+    entries: dict[str, str] = {}
+    is_list, room = False, MOST_OBJECT_CHARS
+    # Without `---` between two documents, only a repeated key shows where the second begins.
+    while (key := cursor.sees(_KEY)) and key[1] not in entries:
+        if cursor.skip(_ITEMS_KEY):
+            entries["items"], is_list = "", True
+            cursor.skip(_FILLER)
+            kind = _kind(entries.get("kind", ""))
+            # `oc` sorts keys, so the `kind` of its lists is also the mark of their end.
+            _Items(intake, kind).read(cursor, is_whole=bool(kind) or "apiVersion" not in entries)
+        else:
+            entry = _take_entry(cursor, 0)
+            room -= MOST_OBJECT_CHARS if entry is None else len(entry)
+            entries[key[1]] = entry if entry and room > 0 else ""
+        cursor.skip(_FILLER)
+    if room <= 0:
+        intake.refuse(first_line, TOO_LARGE)
+    elif not is_list:
+        _read_object(first_line, "".join(entries.values()), _kind(entries.get("kind", "")), intake)
+
+
+def _read_object(line: int, document: str, kind: str | None, intake: Intake) -> None:
+    if kind and not kinds.is_needed(kind, document):
+        intake.pass_over(kind)
+        return
+    try:
+        intake.take(line, yaml_values.load(_without_bulk(document, 0, kind)))
+    except yaml_values.RefusedError as error:
+        intake.refuse(line, str(error))
+
+
+class _Items:
+    """The items of one list, parsed in batches."""
+
+    def __init__(self, intake: Intake, list_kind: str | None) -> None:
+        self._intake = intake
+        self._list_kind = list_kind
+        self._batch: list[tuple[int, str]] = []
+        self._batch_chars = 0
+
+    def read(self, cursor: Cursor, *, is_whole: bool) -> None:
+        count = 0
+        with self._intake.list_at(cursor.line, self._list_kind):
+            following = cursor.sees(_ITEM)
+            while following:
+                line, indent = cursor.line, len(following[1])
+                item = _take_entry(cursor, indent)
+                if not (following := cursor.sees(_ITEM)) and cursor.skip(_FILLER):
+                    following = cursor.sees(_ITEM)
+                is_cut = not (following or is_whole or cursor.sees(_KEY))
+                if item is None:
+                    self._intake.refuse(line, TOO_LARGE)
+                elif not is_cut or _WHOLE_EVENT.search(item[-65536:]):
+                    self._add(line, item, indent)
+                    count += 1
+                if is_cut:
+                    self._intake.cut_off(line, count)
+            self._parse()
+
+    def _add(self, line: int, item: str, indent: int) -> None:
+        found = _item_kind(indent).search(item) or _KIND.match(item, indent + 2)
+        kind = found[1] if found else kinds.item_kind(self._list_kind)
+        if kind and not kinds.is_needed(kind, item):
+            self._intake.pass_over(kind)
+            return
+        item = _without_bulk(item, indent + 2, kind)
+        self._batch.append((line, item))
+        self._batch_chars += len(item)
+        if self._batch_chars > _BATCH_CHARS:
+            self._parse()
+
+    def _parse(self) -> None:
+        batch, self._batch, self._batch_chars = self._batch, [], 0
+        values = yaml_values.load_quickly("".join(item for _, item in batch)) if batch else []
+        if isinstance(values, list) and len(values) == len(batch):
+            for (line, _), value in zip(batch, values, strict=True):
+                self._intake.take(line, value)
+            return
+        for line, item in batch:
+            try:
+                values = yaml_values.load(item)
+            except yaml_values.RefusedError as error:
+                self._intake.refuse(line, str(error))
+            else:
+                self._intake.take(line, values[0] if isinstance(values, list) and values else None)
+
+
+def _take_entry(cursor: Cursor, indent: int) -> str | None:
+    """A line and all that is indented below it; None if that is too large."""
+    pieces, size = [], 0
+    while True:
+        piece = cursor.take_through(_entry_end(indent))
+        size += MOST_OBJECT_CHARS if piece is None else len(piece)
+        if piece and size < MOST_OBJECT_CHARS:
+            pieces.append(piece)
+        # The list under a key may stand in the key's own column.
+        is_own_list = pieces and _KEY.match(pieces[0]) and cursor.sees(_ITEM)
+        if not is_own_list and not cursor.sees(_STRAY):
+            return "".join(pieces) if size < MOST_OBJECT_CHARS else None
+
+
+def _kind(entry: str) -> str | None:
+    return found[1] if (found := _KIND.match(entry)) else None
+
+
+def _without_bulk(document: str, indent: int, kind: str | None) -> str:
+    """Drop what is most of an object's text and that no table needs."""
+    if kind == "Pod" or "managedFields:" in document:
+        return _bulk(indent).sub("", document)
+    return document
+
+
+@cache
+def _entry_end(indent: int) -> re.Pattern[str]:
+    return re.compile(rf"\n(?= {{0,{indent}}}[^ \n])" if indent else r"\n(?=[^ \n])")
+
+
+@cache
+def _item_kind(indent: int) -> re.Pattern[str]:
+    return re.compile("\n" + " " * (indent + 2) + _KIND.pattern)
+
+
+@cache
+def _bulk(indent: int) -> re.Pattern[str]:
+    margin = "\n" + " " * (indent + 2)
+    keys = "managedFields|containers|initContainers|volumes|tolerations"
+    return re.compile(rf"{margin}(?:{keys}):(?:{margin}[- ] .*|\n(?=\n))++")

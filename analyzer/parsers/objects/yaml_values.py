@@ -1,0 +1,76 @@
+"""YAML text to Python values: rapidyaml for speed, and libyaml for whatever that refuses."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+
+MOST_DEPTH = 64
+MOST_ALIASES = 100
+TOO_DEEP = f"is nested deeper than the limit of {MOST_DEPTH} levels"
+
+_ALIAS = re.compile(r" \*[\w-]+[\n,\]}]")
+_STDERR_LOCK = threading.Lock()
+
+
+class RefusedError(Exception):
+    """Its message completes "the object ...", and never quotes the input."""
+
+
+def load_quickly(document: str) -> Any:
+    """The value, or None if it takes `load` to read the text or to say what is wrong with it."""
+    import ryml
+
+    # rapidyaml would pass an alias on as text.
+    if _ALIAS.search(document):
+        return None
+    try:
+        with _stderr_muted():
+            return orjson.loads(ryml.emit_json(ryml.parse_in_arena(document.encode())))
+    except (ryml.ExceptionBasic, ryml.ExceptionParse, ryml.ExceptionVisit, TypeError, ValueError):
+        return None
+
+
+def load(document: str) -> Any:
+    value = load_quickly(document)
+    return _load_carefully(document) if value is None else value
+
+
+def _load_carefully(document: str) -> Any:
+    import yaml
+
+    # The base loader builds only text, lists and dicts, so no scalar can make it fail.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    depth = aliases = 0
+    try:
+        # Events come without recursion, so the limits are checked before anything is built.
+        for event in yaml.parse(document, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > MOST_DEPTH:
+                raise RefusedError(TOO_DEEP)
+            if aliases > MOST_ALIASES:
+                raise RefusedError(f"has more than the limit of {MOST_ALIASES} YAML aliases")
+        return yaml.load(document, loader)
+    except yaml.composer.ComposerError:
+        raise RefusedError("uses a YAML alias that is defined outside it") from None
+    except (yaml.YAMLError, ValueError):
+        raise RefusedError("is not valid YAML") from None
+
+
+@contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """rapidyaml prints each error from C++, input and all, and has no setting to stop that."""
+    with _STDERR_LOCK, open(os.devnull, "wb", buffering=0) as nowhere:  # noqa: PTH123
+        stderr = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)

@@ -1,0 +1,20 @@
+"""Output of `oc`, `etcdctl`, `ss` and `netstat` as people paste it, amid prompts and prose."""
+
+from collections.abc import Sequence
+
+from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.pastes.patterns import TRIGGER
+from analyzer.sources.source import Origin
+
+__all__ = ["TRIGGER", "read_paste"]
+
+
+def read_paste(
+    path: str, origin: Origin, lines: Sequence[tuple[int, str]], harvest: Harvest
+) -> None:
+    """Read what is known among `lines`: (number, text) of all that is not a log in one file."""
+    # The readers' grammars take a while to build, and most bundles hold no paste.
+    from analyzer.parsers.pastes.paste import Paste
+    from analyzer.parsers.pastes.readers import read_all
+
+    read_all(Paste(path, origin, lines, harvest))

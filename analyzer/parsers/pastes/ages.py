@@ -1,0 +1,97 @@
+"""Ages and dates as `oc` and `date` print them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
+
+import pyparsing as pp
+
+from analyzer.parsers.pastes.patterns import MONTHS
+
+_UNIT_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+# Only names that mean one offset: CST, IST and BST each mean several.
+_ZONE_HOURS = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9},
+    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11},
+}
+
+
+@dataclass(frozen=True)
+class Age:
+    seconds: int
+    step: int
+    """`7h45m` is anything from 7h45m00s to 7h45m59s."""
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """An event's age cell: `5m`, or `5m (x3 over 2h)`."""
+
+    last: Age | None
+    count: int | None = None
+    first: Age | None = None
+
+
+def _to_age(tokens: pp.ParseResults) -> Age:
+    units = [_UNIT_SECONDS[token[-1]] for token in tokens]
+    amounts = [int(token[:-1]) for token in tokens]
+    return Age(sum(amount * unit for amount, unit in zip(amounts, units, strict=True)), units[-1])
+
+
+_NUMBER = pp.Word(pp.nums, max=9).set_parse_action(lambda tokens: int(tokens[0]))
+_AGE = pp.Regex(r"\d{1,6}[ydhms]")[1, 3].set_parse_action(_to_age)
+_NO_AGE = pp.Suppress(pp.one_of("<unknown> <invalid>"))
+_REPEATS = (_AGE("last") | _NO_AGE) + pp.Opt(
+    "(x" + _NUMBER("count") + "over" + (_AGE("first") | _NO_AGE) + ")"
+)
+
+_WEEKDAY = pp.Suppress(pp.Regex(r"[A-Z][a-z]{2},?"))
+_MONTH = pp.one_of(MONTHS).set_parse_action(lambda tokens: MONTHS.index(tokens[0]) + 1)("month")
+_DAY, _YEAR = _NUMBER("day"), _NUMBER("year")
+_CLOCK = pp.Regex(r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d)(?:[.,]\d+)?") + pp.Opt(
+    pp.one_of("AM PM")("half")
+)
+_ZONE = pp.Regex(r"[+-]\d\d(?::?\d\d)?|[A-Z]{1,5}")("zone")
+_DATE = (
+    _WEEKDAY + _DAY + _MONTH + _YEAR + _CLOCK + _ZONE  # describe, `date -R`, en_US `date`
+    | _WEEKDAY + _MONTH + _DAY + _CLOCK + _ZONE + _YEAR  # `date`
+    | _WEEKDAY + _DAY + _MONTH + _CLOCK + _ZONE + _YEAR  # en_GB `date`
+    | _YEAR + "-" + _NUMBER("month") + "-" + _DAY + pp.Opt("T") + _CLOCK + _ZONE  # ISO and Go
+)
+
+
+@lru_cache(maxsize=8192)
+def repeats(cell: str | None) -> Repeats:
+    try:
+        found = _REPEATS.parse_string(cell or "", parse_all=True).as_dict()
+    except pp.ParseException:
+        return Repeats(None)
+    return Repeats(found.get("last"), found.get("count"), found.get("first"))
+
+
+def age(cell: str | None) -> Age | None:
+    return repeats(cell).last
+
+
+@lru_cache(maxsize=8192)
+def date(cell: str | None) -> datetime | None:
+    """The date at the start of `cell`, in UTC; None unless it states a zone that is certain."""
+    try:
+        found = _DATE.parse_string(cell or "")
+        hour = int(found["hour"])
+        if "half" in found:
+            hour = hour % 12 + 12 * (found["half"] == "PM")
+        clock = (hour, int(found["minute"]), int(found["second"]))
+        time = datetime(
+            found["year"], found["month"], found["day"], *clock, 0, _zone(found["zone"])
+        )
+    except (pp.ParseException, ValueError, KeyError):
+        return None
+    return time.astimezone(UTC) if 1970 < time.year < 2200 else None
+
+
+def _zone(written: str) -> timezone:
+    if written[0] not in "+-":
+        return timezone(timedelta(hours=_ZONE_HOURS[written]))
+    offset = timedelta(hours=int(written[1:3]), minutes=int(written[3:].lstrip(":") or 0))
+    return timezone(-offset if written[0] == "-" else offset)

@@ -1,0 +1,107 @@
+"""Split a table's rows into cells: by position, and by content once the spacing is lost."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+Cells: TypeAlias = dict[str, str | None]
+
+_HEADER = re.compile(r"\s*[A-Z][A-Z0-9_.-]+(?:\s+[A-Z][A-Z0-9_().:/-]*)+")
+_SPACED_TITLES = (
+    "LAST SEEN|FIRST SEEN|NOMINATED NODE|READINESS GATES|MIN AVAILABLE|MAX UNAVAILABLE"
+    "|ALLOWED DISRUPTIONS|CREATED AT|NODE NAME"
+)
+_TITLE = re.compile(rf"{_SPACED_TITLES}|\S+")
+_GAP = re.compile(r"\s*\t\s*|\s{2,}")
+_BLANKS = ("", "<none>", "<nil>")
+# Each column that may be blank doubles the ways to read a row that has lost its spacing.
+_MOST_COLUMNS = 24
+
+
+class AmbiguousRowError(Exception):
+    pass
+
+
+def titles_of(line: str) -> list[tuple[str, int]]:
+    """Each title of a header line, without spaces or dashes, and its offset."""
+    if not _HEADER.fullmatch(line):
+        return []
+    titles = [
+        (re.sub("[ _-]", "", found[0]), found.start())
+        for found in _TITLE.finditer(line.expandtabs())
+    ]
+    return titles if len(titles) <= _MOST_COLUMNS else []
+
+
+class Columns:
+    """`forms` has a pattern for the cells of each known title; it matches "" if they can be blank.
+
+    Checking every cell against its form is what keeps a shifted row from being misread.
+    """
+
+    def __init__(
+        self,
+        titles: Sequence[str],
+        forms: Mapping[str, str],
+        needed: frozenset[str],
+        offsets: Sequence[int] = (),
+    ) -> None:
+        self.titles = titles
+        self._needed = [title for title in titles if title in needed]
+        self._offsets = offsets
+        self._forms = [re.compile(forms.get(title, r"\S+")) for title in titles]
+        self._checks = [re.compile(forms.get(title, ".*")) for title in titles]
+
+    def split(self, line: str) -> Cells | None:
+        """The row's cells, or None if the line is no row of this table."""
+        cells = (
+            self._by_position(line.expandtabs()) or self._by_gaps(line) or self._by_content(line)
+        )
+        return cells
+
+    def _by_position(self, line: str) -> Cells | None:
+        if not self._offsets or line[: self._offsets[0]].strip():
+            return None
+        cells = []
+        for start, end in zip(self._offsets, [*self._offsets[1:], None], strict=True):
+            cell = line[start:end].rstrip()
+            # `oc` starts each cell under its title, and leaves at least two spaces before it.
+            if cell and (cell[0] == " " or line[max(start - 2, 0) : start].strip()):
+                return None
+            cells.append(cell)
+        return self._checked(cells)
+
+    def _by_gaps(self, line: str) -> Cells | None:
+        cells = _GAP.split(line.strip(), maxsplit=len(self.titles) - 1)
+        return self._checked(cells) if len(cells) == len(self.titles) else None
+
+    def _checked(self, cells: list[str]) -> Cells | None:
+        for check, cell in zip(self._checks, cells, strict=True):
+            if not check.fullmatch(cell):
+                return None
+        return self._named(cells)
+
+    def _by_content(self, line: str) -> Cells | None:
+        words = " " + " ".join(line.split())
+        leftmost, rightmost = self._row_patterns
+        if not (left := leftmost.fullmatch(words)) or not (right := rightmost.fullmatch(words)):
+            return None
+        cells, rival = self._named(left.groups("")), self._named(right.groups(""))
+        if any(cells[title] != rival[title] for title in self._needed):
+            raise AmbiguousRowError
+        return cells
+
+    @cached_property
+    def _row_patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        """The row with its blank cells as far right as they can be, and as far left."""
+
+        def row(maybe: str) -> re.Pattern[str]:
+            cells = (f"(?: ({f.pattern})){maybe if f.fullmatch('') else ''}" for f in self._forms)
+            return re.compile("".join(cells))
+
+        return row("?"), row("??")
+
+    def _named(self, cells: Sequence[str]) -> Cells:
+        named = zip(self.titles, cells, strict=True)
+        return {title: None if cell in _BLANKS else cell for title, cell in named}

@@ -1,0 +1,282 @@
+"""The tables that `oc get` prints: how each is recognised, and what its cells look like."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from analyzer.parsers.objects.core import Rows
+from analyzer.parsers.pastes import table_rows
+from analyzer.parsers.pastes.columns import Cells
+from analyzer.parsers.pastes.paste import Paste
+from analyzer.parsers.pastes.patterns import (
+    AGE,
+    ISO_DATE,
+    MACHINE_PHASE,
+    NAME,
+    NODE_STATUS,
+    REPEATED_AGE,
+)
+
+
+def _or_blank(form: str) -> str:
+    return f"(?:{form}|<none>|<nil>)?"
+
+
+_WORD, _PROSE, _NUMBER = r"\S*", r".*", r"[0-9]+"
+_TRUTH = "(?:True|False|Unknown)"
+_TIME = _or_blank(ISO_DATE)
+_WHEN = rf"(?:{REPEATED_AGE}|{ISO_DATE}|[0-9-]{{10}} [0-9:.]+ [+-][0-9]{{4}} \S+|<none>|<nil>)"
+_ADDRESS = _or_blank(r"[0-9.,]+|[0-9a-f]*:[0-9a-f:,.]+")
+_PHASE = r"[A-Z][a-z]+(?:[A-Z][a-z]+)*"
+# What the cloud calls an instance type or a zone: anything that is not a phase or an age.
+_CLOUD_WORD = rf"(?:(?!(?:{_PHASE}|{AGE})(?: |$))\S+)?"
+_COMMON = {
+    "EVENT": "(?:ADDED|MODIFIED|DELETED)",
+    "NAMESPACE": NAME,
+    "NAME": rf"(?:[a-z0-9.]+/)?{NAME}",
+    "AGE": AGE,
+    "LABELS": _WORD,
+    "CREATED": _TIME,
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    subject: str
+    marks: tuple[str, ...]
+    """Sets of titles; a header that has all of one set is this table."""
+    needed: str
+    """The titles whose cells are read."""
+    forms: Mapping[str, str]
+    rows: Callable[[Cells, Paste], Rows]
+    resource: str = "$^"
+    """How a command names it."""
+    bare: tuple[tuple[str, Mapping[str, str]], ...] = ()
+    """Titles, and stricter forms, by which a row is certain to be this table's with no header."""
+    usual: tuple[str, ...] = ()
+    """Titles that rows may have without a header when the command says what they are."""
+
+
+EVENTS = Layout(
+    "events",
+    ("REASON MESSAGE OBJECT", "REASON MESSAGE KIND NAME", "REASON MESSAGE LASTSEEN"),
+    "NAMESPACE LASTSEEN FIRSTSEEN COUNT TYPE REASON OBJECT KIND NAME SOURCE MESSAGE",
+    {
+        **_COMMON,
+        "NAMESPACE": rf"(?:(?!{AGE} ){NAME})?",
+        **dict.fromkeys(("LASTSEEN", "FIRSTSEEN", "AGE", "TIME"), _WHEN),
+        "COUNT": rf"(?:{_NUMBER}|<none>)",
+        "NAME": r"\S+",
+        "TYPE": "(?:Normal|Warning|Error|Info)?",
+        "REASON": r"(?!(?:Normal|Warning)(?: |$))[^\s/]*",
+        "OBJECT": r"[A-Za-z.]+/\S*|[a-z]+",
+        "KIND": r"[A-Z]\w+",
+        "SUBOBJECT": r"(?:\S+\{\S*\})?",
+        "SOURCE": r"(?:\{[^}]*\}|[^\s,]+, \S+|[a-z]\S*[^\s,:])?",
+        "MESSAGE": _PROSE,
+    },
+    table_rows.event,
+    bare=tuple(
+        (titles, {"TYPE": "(?:Normal|Warning)", "OBJECT": r"[A-Za-z.]+/\S+", "NAMESPACE": NAME})
+        for scope in ("", "NAMESPACE ")
+        for titles in (f"{scope}LASTSEEN TYPE REASON OBJECT MESSAGE",)
+    ),
+)
+
+DESCRIBED_EVENTS = Layout(
+    "events",
+    (),
+    "TYPE REASON AGE FROM LASTSEEN FIRSTSEEN COUNT MESSAGE",
+    {
+        **EVENTS.forms,
+        "TYPE": "(?:Normal|Warning)",
+        "FROM": EVENTS.forms["SOURCE"],
+        "SUBOBJECTPATH": EVENTS.forms["SUBOBJECT"],
+    },
+    table_rows.event,
+    bare=(
+        ("TYPE REASON AGE FROM MESSAGE", {"AGE": REPEATED_AGE}),
+        ("FIRSTSEEN LASTSEEN COUNT FROM SUBOBJECTPATH TYPE REASON MESSAGE", {}),
+    ),
+)
+
+MACHINES = Layout(
+    "machines",
+    (
+        "NAME PHASE TYPE REGION ZONE",
+        "NAME PHASE PROVIDERID",
+        "NAME PHASE NODENAME CLUSTER",
+        "NAME PHASE CREATED DELETED",
+    ),
+    "NAMESPACE NAME PHASE AGE NODE NODENAME PROVIDERID CREATED DELETED",
+    {
+        **_COMMON,
+        "PHASE": _or_blank(_PHASE),
+        **dict.fromkeys(("TYPE", "REGION", "ZONE"), _CLOUD_WORD),
+        **dict.fromkeys(("NODE", "NODENAME"), _or_blank(rf"(?!{AGE}(?: |$)){NAME}")),
+        "CLUSTER": NAME,
+        "PROVIDERID": _or_blank(r"\S+://\S*"),
+        "STATE": r"(?:(?!\S*[.:0-9])[A-Za-z]\S*(?: [a-z]+)?)?",
+        "VERSION": r"(?:v[0-9]\S*)?",
+        **dict.fromkeys(("READY", "AVAILABLE", "UPTODATE"), f"{_TRUTH}?"),
+        "DELETED": _TIME,
+    },
+    table_rows.machine,
+    resource=r"(?:machines?|ma)(?:\.\S+)?",
+    bare=tuple(
+        (titles, {"PHASE": MACHINE_PHASE, "TYPE": r"\S*[a-z]\S*", "REGION": r"[a-zA-Z]\S*"})
+        for scope in ("", "NAMESPACE ")
+        for wide in ("", " NODE PROVIDERID STATE")
+        for titles in (f"{scope}NAME PHASE TYPE REGION ZONE AGE{wide}",)
+    ),
+    usual=("NAME PHASE TYPE REGION ZONE AGE", "NAME PHASE CREATED DELETED"),
+)
+
+NODES = Layout(
+    "nodes",
+    ("NAME STATUS ROLES AGE", "NAME STATUS AGE VERSION", "NAME STATUS AGE"),
+    "NAME STATUS ROLES AGE VERSION INTERNALIP EXTERNALIP",
+    {
+        **_COMMON,
+        "STATUS": NODE_STATUS,
+        "ROLES": r"\S+",
+        "VERSION": r"(?:v[0-9]\S*)?",
+        **dict.fromkeys(("INTERNALIP", "EXTERNALIP"), f"(?={_ADDRESS}(?: |$))\\S+"),
+        "OSIMAGE": r"\S.*",
+    },
+    table_rows.node,
+    resource="(?:nodes?|no)",
+    bare=tuple(
+        (titles, {"VERSION": r"v1\.\S+"})
+        for titles in (
+            "NAME STATUS ROLES AGE VERSION",
+            "NAME STATUS AGE VERSION",
+            "NAME STATUS ROLES AGE VERSION INTERNALIP EXTERNALIP OSIMAGE",
+        )
+    ),
+    usual=("NAME STATUS ROLES AGE VERSION", "NAME STATUS AGE"),
+)
+
+PODS = Layout(
+    "pods",
+    ("NAME READY STATUS RESTARTS",),
+    "NAMESPACE NAME STATUS RESTARTS AGE IP NODE",
+    {
+        **_COMMON,
+        "READY": f"{_NUMBER}/{_NUMBER}",
+        "STATUS": r"[A-Z]\S*",
+        "RESTARTS": rf"{_NUMBER}(?: \({AGE} ago\))?",
+        "IP": _ADDRESS,
+    },
+    table_rows.pod,
+    bare=tuple(
+        (f"{scope}NAME READY STATUS RESTARTS AGE{wide}", {})
+        for scope in ("", "NAMESPACE ")
+        for wide in ("", " IP NODE NOMINATEDNODE READINESSGATES")
+    ),
+)
+
+INSTALLERS = Layout(
+    "installer pods",
+    ("NAME START END",),
+    "NAMESPACE NAME START END",
+    {**_COMMON, "NAME": r"installer-[0-9]+-\S+", "START": _TIME, "END": _TIME},
+    table_rows.installer,
+    bare=(("NAME START END", {"START": ISO_DATE, "END": ISO_DATE}),),
+)
+
+REVISIONS = Layout(
+    "config maps",
+    ("NAME AT WHY", "NAME DATA AGE"),
+    "NAMESPACE NAME AT WHY AGE",
+    {**_COMMON, "NAME": r"\S+", "AT": ISO_DATE, "WHY": _PROSE, "DATA": _NUMBER},
+    table_rows.revision,
+    bare=tuple(
+        (titles, {"NAME": r"revision-status-[0-9]+"})
+        for titles in ("NAME AT WHY", "NAME DATA AGE", "NAMESPACE NAME DATA AGE")
+    ),
+)
+
+_PROGRESS = {
+    **_COMMON,
+    "VERSION": r"(?:[0-9]+\.[0-9]\S*)?",
+    **dict.fromkeys(("AVAILABLE", "PROGRESSING", "DEGRADED"), f"{_TRUTH}?"),
+    "SINCE": f"{AGE}?",
+    **dict.fromkeys(("MESSAGE", "STATUS"), rf"(?:(?<= )(?<=[0-9][ydhms] ).+|^(?!{_TRUTH}\b).+)?"),
+}
+
+OPERATORS = Layout(
+    "cluster operators",
+    ("NAME AVAILABLE PROGRESSING DEGRADED SINCE",),
+    "NAME AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
+    _PROGRESS,
+    table_rows.operator,
+    bare=(
+        (
+            "NAME VERSION AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
+            {**dict.fromkeys(("AVAILABLE", "PROGRESSING", "DEGRADED"), _TRUTH), "SINCE": AGE},
+        ),
+    ),
+)
+
+CLUSTER_VERSION = Layout(
+    "cluster versions",
+    ("NAME VERSION AVAILABLE PROGRESSING SINCE STATUS",),
+    "NAME VERSION AVAILABLE PROGRESSING SINCE STATUS",
+    _PROGRESS,
+    table_rows.cluster_version,
+)
+
+_COUNTS = ("MACHINECOUNT", "READYMACHINECOUNT", "UPDATEDMACHINECOUNT", "DEGRADEDMACHINECOUNT")
+POOLS = Layout(
+    "machine config pools",
+    ("NAME CONFIG UPDATED UPDATING",),
+    f"NAME UPDATED UPDATING DEGRADED {' '.join(_COUNTS)}",
+    {
+        **_COMMON,
+        "CONFIG": f"(?:{NAME})?",
+        **dict.fromkeys(("UPDATED", "UPDATING", "DEGRADED"), _TRUTH),
+        **dict.fromkeys(_COUNTS, _NUMBER),
+    },
+    table_rows.pool,
+    bare=((f"NAME CONFIG UPDATED UPDATING DEGRADED {' '.join(_COUNTS)} AGE", {}),),
+)
+
+BUDGETS = Layout(
+    "disruption budgets",
+    ("NAME ALLOWEDDISRUPTIONS",),
+    "NAMESPACE NAME ALLOWEDDISRUPTIONS",
+    {**_COMMON, "ALLOWEDDISRUPTIONS": _NUMBER},
+    table_rows.budget,
+    resource=r"(?:pdb|poddisruptionbudgets?)",
+    usual=tuple(
+        f"{scope}NAME MINAVAILABLE MAXUNAVAILABLE ALLOWEDDISRUPTIONS AGE"
+        for scope in ("", "NAMESPACE ")
+    ),
+)
+
+REQUESTS = Layout(
+    "certificate signing requests",
+    ("NAME AGE REQUESTOR CONDITION",),
+    "NAME AGE SIGNERNAME REQUESTOR CONDITION",
+    {
+        **_COMMON,
+        "NAME": r"\S+",
+        "SIGNERNAME": r"\S+/\S+|<none>",
+        "REQUESTEDDURATION": f"(?:{AGE}|<none>)",
+        "CONDITION": r"(?:Pending|Approved|Denied|Failed)(?:,\w+)*",
+    },
+    table_rows.signing_request,
+    bare=tuple(
+        (f"NAME AGE {middle} CONDITION", {"NAME": r"csr-\w+"})
+        for middle in (
+            "SIGNERNAME REQUESTOR REQUESTEDDURATION",
+            "SIGNERNAME REQUESTOR",
+            "REQUESTOR",
+        )
+    ),
+)
+
+LAYOUTS = (
+    *(EVENTS, DESCRIBED_EVENTS, MACHINES, PODS, NODES, INSTALLERS, REVISIONS),
+    *(OPERATORS, CLUSTER_VERSION, POOLS, BUDGETS, REQUESTS),
+)

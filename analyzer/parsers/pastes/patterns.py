@@ -1,0 +1,35 @@
+"""Pieces of patterns, in the syntax that Python's and Rust's regular expressions share."""
+
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+AGE = r"(?:(?:[0-9]{1,6}[ydhms]){1,3}|<unknown>|<invalid>)"
+REPEATED_AGE = rf"{AGE}(?: \(x[0-9]+ over {AGE}\))?"
+DESCRIBED_DATE = r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} [+-][0-9]{4}"
+ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,18}(?:Z|[+-][0-9:]{5})"
+NAME = r"[a-z0-9][a-z0-9.-]*"
+MACHINE_PHASE = r"(?:Provisioning|Provisioned|Running|Deleting|Failed)"
+NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
+MEMBER_ID = r"[0-9a-f]{12,16}"
+SS_STATE = (
+    "(?:ESTAB|SYN-SENT|SYN-RECV|FIN-WAIT-1|FIN-WAIT-2|TIME-WAIT|CLOSE-WAIT|LAST-ACK|LISTEN|CLOSING)"
+)
+
+# One line that suggests a paste worth reading. Each reader has a line here that gives it away.
+_SIGNS = (
+    r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",
+    rf"(?:\S+\s+)?{REPEATED_AGE}\s+(?:Normal|Warning)\s",
+    rf"(?:Normal|Warning)\s+\w+\s+{AGE}\s",
+    rf"(?:{NAME}\s+){{1,2}}(?:{MACHINE_PHASE}|{NODE_STATUS}|[0-9]+/[0-9]+)\s.*{AGE}",
+    rf"{NAME}\s+(?:\S+\s+)?(?:(?:True|False|Unknown)\s+){{3}}",
+    rf"csr-\w+\s+{AGE}\s|revision-status-[0-9]+\s",
+    r"Name:\s+\S|(?:Server|Kubernetes) Version: |openshift v3\.|kubernetes v1\.",
+    rf".*{DESCRIBED_DATE}\s+[A-Z]",
+    r'machine\S* "\S+" deleted|ALERTS\{',
+    r"\S+ is (?:un)?healthy: |member \w+ is |Failed to get the status of |memberID:",
+    rf"\|\s+(?:ENDPOINT|ID)\s+\||(?:\S+, )?{MEMBER_ID}(?:, |: name=|\[unstarted\])",
+    rf"(?:tcp[46]?\s+)?(?:{SS_STATE}\s+)?[0-9]+\s+[0-9]+\s+\S+:[0-9a-z-]+\s+\S+:",
+    r"(?:- )?(?:apiVersion|kind|lastHeartbeatTime): |(?:items|metadata|serverVersion):\s*$",
+    r'[\[{ ]*"(?:apiVersion|kind|metadata|items|header|[Ee]ndpoint|gitVersion|major|alertname)" ?:',
+    r'\{"(?:type":"[A-Z]+","object|status":"success","data|clientVersion)"',
+)
+TRIGGER = rf"^\s*(?:{'|'.join(_SIGNS)})"

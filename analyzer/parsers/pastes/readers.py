@@ -1,0 +1,30 @@
+"""Offer each line of a paste to the readers in turn."""
+
+from collections.abc import Callable
+
+from analyzer.parsers.pastes import describe, embedded, etcdctl, get_tables, sockets, statements
+from analyzer.parsers.pastes.paste import Paste
+from analyzer.parsers.pastes.prompts import Prompts
+
+# A reader returns the index of the first line after what it read, or None if the line is not its.
+_READERS: tuple[Callable[[Paste, int], int | None], ...] = (
+    sockets.read_socket,
+    get_tables.read_table,
+    describe.read_description,
+    describe.read_condition,
+    embedded.read_embedded,
+    etcdctl.read_etcdctl_table,
+    etcdctl.read_etcdctl_line,
+    statements.read_version,
+    statements.read_deletion,
+    statements.read_alert,
+    get_tables.read_bare_rows,
+)
+
+
+def read_all(paste: Paste) -> None:
+    readers = (Prompts(), *_READERS)
+    index = 0
+    while index < len(paste.lines):
+        ends = (read(paste, index) for read in readers) if paste.lines[index] else ()
+        index = max(next(filter(None, ends), 0), index + 1)
