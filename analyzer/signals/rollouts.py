@@ -25,7 +25,7 @@ _REBOOT = timedelta(minutes=15)
 # Errors begin a moment before the line that announces a change, and retries outlast it.
 _MARGIN = timedelta(minutes=1)
 
-_REBOOTING = Message("machine-config-reboot", ("initiating reboot: Node will reboot into config",))
+_REBOOTING = Message("machine-config-reboot", ("initiating reboot: Node will reboot into ",))
 _REGISTERED = Message(
     "node-registered",
     ("Successfully registered node", "was previously registered"),

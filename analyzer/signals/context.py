@@ -1,0 +1,82 @@
+"""The state of the cluster that a reader should know before any finding."""
+
+import polars as pl
+
+from analyzer.schema.objects import ALERTS, CONDITIONS, VERSIONS
+from analyzer.schema.rollouts import POOLS
+from analyzer.schema.table import Row
+from analyzer.signals.moments import horizon, newest
+from analyzer.tables import Tables, signal
+from analyzer.wording import listed, span
+
+# These fire on a healthy cluster, by design or until someone configures alerting.
+_ROUTINE_ALERTS = ["Watchdog", "InfoInhibitor", "AlertmanagerReceiversNotConfigured"]
+
+
+@signal()
+def context(tables: Tables) -> tuple[str, ...]:
+    """Short sentences: an upgrade under way, sick operators and pools, and firing alerts."""
+    conditions = newest(tables[CONDITIONS].drop_nulls("name"), "kind", "name", "type")
+    sentences = [
+        _upgrade(tables, conditions),
+        _named("Unavailable operator", _with(conditions, "ClusterOperator", "Available", "False")),
+        _named("Degraded operator", _with(conditions, "ClusterOperator", "Degraded", "True")),
+        _named("Degraded machine config pool", _pools(tables, conditions, "Degraded")),
+        _named("Updating machine config pool", _pools(tables, conditions, "Updating")),
+        _named("Firing alert", _alerts(tables[ALERTS])),
+    ]
+    return tuple(filter(None, sentences))
+
+
+def _named(label: str, names: list[str]) -> str | None:
+    return f"{label}{'s' * (len(names) > 1)}: {listed(names)}." if names else None
+
+
+def _with(conditions: pl.DataFrame, kind: str, condition: str, status: str) -> list[str]:
+    return sorted(conditions.filter(kind=kind, type=condition, status=status)["name"])
+
+
+def _upgrade(tables: Tables, conditions: pl.DataFrame) -> str | None:
+    history = tables[VERSIONS].drop_nulls("started").sort("started", "completed")
+    history = history.unique("started", keep="last", maintain_order=True).rows(named=True)
+    if not history:
+        progress = conditions.filter(kind="ClusterVersion", type="Progressing", status="True")
+        if progress.is_empty():
+            return None
+        target = progress["message"].str.extract(r"(?:towards|apply) (\d[^\s:]*)")[0]
+        return f"An install or upgrade{f' to {target}' if target else ''} is under way."
+    *earlier, last = history
+    if last["state"] != "Partial" or last["completed"]:
+        return None
+    now = horizon(tables)
+    running = now is not None and now > last["started"]
+    length = f" for {span((now - last['started']).total_seconds())}" if running else ""
+    if not earlier:
+        return f"The install of {last['version']} has been under way{length}."
+    versions = f"from {earlier[-1]['version']} to {last['version']}"
+    return f"An upgrade {versions} has been under way{length}."
+
+
+def _pools(tables: Tables, conditions: pl.DataFrame, state: str) -> list[str]:
+    names = _with(conditions, "MachineConfigPool", state, "True")
+    if state != "Degraded":
+        degraded = _with(conditions, "MachineConfigPool", "Degraded", "True")
+        names = [name for name in names if name not in degraded]
+    pools = {pool["name"]: pool for pool in newest(tables[POOLS], "name").rows(named=True)}
+    return [name + _progress(pools.get(name)) for name in names]
+
+
+def _progress(pool: Row | None) -> str:
+    if not pool or pool["updated"] is None or pool["machines"] is None:
+        return ""
+    return f" ({pool['updated']} of {pool['machines']} nodes updated)"
+
+
+def _alerts(alerts: pl.DataFrame) -> list[str]:
+    severity = pl.col("severity").fill_null("warning")
+    worrying = alerts.filter(
+        ~pl.col("name").is_in(_ROUTINE_ALERTS), ~severity.is_in(["info", "none"])
+    )
+    return (
+        worrying.sort(severity != "critical", "name")["name"].unique(maintain_order=True).to_list()
+    )

@@ -1,0 +1,167 @@
+"""Spells in which a container crashed again and again, from each source that shows one."""
+
+import polars as pl
+
+from analyzer.engine.rule import Limits
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
+from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import ECHO
+from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import horizon, newest, seconds_between
+from analyzer.tables import Tables
+
+from .._workloads import workload
+
+BACK_OFF = Message(
+    "container-back-off",
+    (" restarting failed container=",),
+    unless=f"{ECHO}|Degraded|is waiting: ",
+    fields={
+        "crashed": r"restarting failed container=(\S+)",
+        "owner": r"restarting failed container=\S+ pod=([^_\s]+)_",
+        "home": r"restarting failed container=\S+ pod=[^_\s]+_([^(\s]+)\(",
+    },
+    value=r"[Bb]ack-off (\S+) restarting",
+)
+
+# The kubelet forgets a container's crashes once it has run for this long.
+_RESET_SECONDS = 600
+_FIRST_DELAY_SECONDS = 10
+
+_LOOPS = Table(
+    "loops",
+    "One row per container, spell and source.",
+    {
+        **QUOTED,
+        "source": (TEXT, "`status`, `event` or `log`"),
+        "namespace": (TEXT, "Namespace"),
+        "pod": (TEXT, "Pod"),
+        "container": (TEXT, "Container"),
+        "node": (TEXT, "Node"),
+        "time": (TIME, "First sighting"),
+        "last_time": (TIME, "Last sighting"),
+        "seconds": (NUMBER, "Length of the spell"),
+        "delay": (NUMBER, "Its longest back-off"),
+        "waiting": (FLAG, "Whether the status is `CrashLoopBackOff`"),
+        "restarts": (INTEGER, "Restart count"),
+        "reason": (TEXT, "Why the last run ended"),
+        "exit_code": (INTEGER, "Its exit code"),
+        "ran": (NUMBER, "Its length in seconds"),
+        "ongoing": (FLAG, "Whether it lasted until the input was collected"),
+    },
+)
+
+
+def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
+    found = [
+        *_from_containers(tables, limits),
+        *_from_tables(tables, limits),
+        *_from_events(tables, limits),
+        *_from_logs(tables, limits),
+    ]
+    spells = pl.concat([_LOOPS.frame(), *map(_LOOPS.conform, found)]).drop_nulls("pod")
+    # A pasted table may leave out the namespace that another source gives.
+    namespace = pl.col("namespace").fill_null(pl.col("namespace").max().over("pod"))
+    return spells.with_columns(
+        namespace=namespace,
+        workload=workload(pl.col("pod")),
+        node=hosts(tables).column(pl.col("node")),
+    )
+
+
+def _recent(tables: Tables, time: str) -> pl.Expr:
+    return seconds_between(time, pl.lit(horizon(tables), TIME)) <= _RESET_SECONDS
+
+
+def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
+    containers = tables[CONTAINERS]
+    if containers.is_empty():
+        return []
+    key = ("namespace", "pod", "name")
+    latest = newest(containers.filter(~pl.col("previous")), *key)
+    exits = (
+        containers.filter(state="terminated")
+        .sort("finished", "path", "line")
+        .unique(key, keep="last", maintain_order=True)
+        .select(*key, "reason", "exit_code", time="started", last_time="finished")
+    )
+    states = latest.select(
+        *QUOTED, *key, "node", "restarts", waiting=pl.col("reason").eq_missing("CrashLoopBackOff")
+    ).join(exits, on=key, how="left", nulls_equal=True, maintain_order="left")
+    ran = seconds_between("time", "last_time")
+    failing = (ran < _RESET_SECONDS) & (pl.col("exit_code") != 0) & _recent(tables, "last_time")
+    return [
+        states.filter(
+            (pl.col("waiting") & (pl.col("restarts") >= limits["restarts"]))
+            | (failing & (pl.col("restarts") >= limits["many_restarts"]))
+        ).with_columns(source=pl.lit("status"), container="name", ran=ran, ongoing=True)
+    ]
+
+
+def _from_tables(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
+    if tables[PODS].is_empty():
+        return []
+    pods = newest(tables[PODS], "namespace", "name").filter(
+        pl.col("phase").str.ends_with("CrashLoopBackOff"),
+        pl.col("restarts").fill_null(limits["restarts"]) >= limits["restarts"],
+    )
+    return [pods.with_columns(source=pl.lit("status"), pod="name", waiting=True, ongoing=True)]
+
+
+def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
+    if tables[EVENTS].is_empty():
+        return []
+    message = pl.col("message")
+    events = tables[EVENTS].filter(
+        message.str.contains("Back-off restarting failed", literal=True), reason="BackOff"
+    )
+    aged = pl.col("first_age_seconds") - pl.col("age_seconds")
+    spells = events.with_columns(
+        source=pl.lit("event"),
+        pod="name",
+        container=message.str.extract(r"failed container (\S+) in pod"),
+        node="host",
+        time="first_time",
+        last_time="time",
+        seconds=pl.coalesce(seconds_between("first_time", "time"), aged),
+        ongoing=pl.coalesce(
+            pl.col("age_seconds") <= _RESET_SECONDS, _recent(tables, "time"), False
+        ),
+    )
+    # The kubelet repeats the event at every sync, so a few spread over hours are separate crashes.
+    unbroken = pl.col("seconds") <= pl.col("count") * _RESET_SECONDS / 2
+    long = pl.col("seconds") >= _delay_after(limits["restarts"] + 1)
+    return [_unless_recovered(tables, spells.filter(long, unbroken))]
+
+
+def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
+    if tables[BACK_OFF].is_empty():
+        return []
+    spells = bursts(tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed"))
+    spells = spells.filter(pl.col("most") >= _delay_after(limits["restarts"])).with_columns(
+        source=pl.lit("log"),
+        namespace="home",
+        pod="owner",
+        container="crashed",
+        delay="most",
+        ongoing=_recent(tables, "last_time").fill_null(False),
+    )
+    return [_unless_recovered(tables, spells)]
+
+
+def _delay_after(restarts: float) -> float:
+    """The back-off that follows a crash after so many restarts in a row."""
+    return float(min(_FIRST_DELAY_SECONDS * 2 ** (restarts - 1), _RESET_SECONDS / 2))
+
+
+def _unless_recovered(tables: Tables, spells: pl.DataFrame) -> pl.DataFrame:
+    """End the spells of pods whose containers have all been up for longer than a crash takes."""
+    current = tables[CONTAINERS].filter(~pl.col("previous"))
+    up = seconds_between("started", pl.lit(horizon(tables), TIME)) >= _RESET_SECONDS / 2
+    settled = ((pl.col("state") == "running") & up) | (pl.col("reason") == "Completed")
+    recovered = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
+    return spells.with_columns(
+        ongoing=pl.col("ongoing") & ~pl.col("pod").is_in(recovered.implode())
+    )

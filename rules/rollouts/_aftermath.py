@@ -1,0 +1,95 @@
+"""Whether the nodes came out of a revision storm with their static pods."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.engine.detection import Evidence, cite
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.rollouts import NODE_REVISIONS
+from analyzer.signals.moments import newest
+from analyzer.tables import Tables
+
+WAITING = Message(
+    "static-pod-awaited",
+    ("but has not made progress because waiting for static pod of revision",),
+    fields={
+        "target": r'"([^"]+)" is in transition',
+        "revision": r"static pod of revision (\d+)",
+        "found": r", found (\d+)",
+    },
+)
+
+_MISSING = (
+    r'namespace: \\*"openshift-(?<operand>[a-z-]+)\\*" for revision: (?<revision>\d+) '
+    r'on node: \\*"(?<node>[^"\\]+)\\*" didn.t show up(?:, waited: (?<waited>[\w.]+))?'
+)
+
+
+@dataclass(frozen=True)
+class Aftermath:
+    evidence: list[Evidence]
+    harmed: bool
+    converged: bool | None
+    """Whether every node got to the storm's last revision; null if nothing says."""
+
+
+def aftermath(tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame) -> Aftermath:
+    converged, state = _convergence(tables, steps, burst)
+    missing = _missing_pod(tables, burst)
+    awaited = [] if converged or missing else _awaited(tables[WAITING], burst)
+    return Aftermath([*missing, *state, *awaited], bool(missing) and not converged, converged)
+
+
+def _missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
+    columns = ("path", "line", "text", "time", "message")
+    reports = pl.concat(
+        [
+            tables[EVENTS].filter(reason="MissingStaticPod").select(columns),
+            tables[CONDITIONS].filter(pl.col("type").str.ends_with("Degraded")).select(columns),
+        ]
+    )
+    reports = reports.with_columns(pl.col("message").str.extract_groups(_MISSING)).unnest("message")
+    ours = reports.filter(
+        pl.col("operand").eq_missing(burst["operand"][0]), _of(burst, pl.col("node"))
+    )
+    return [
+        cite(row, "Effect", f"the pod of revision {row['revision']} never appeared{waited}")
+        for row in ours.head(1).rows(named=True)
+        for waited in [f" in {row['waited']}" if row["waited"] else ""]
+    ]
+
+
+def _awaited(waits: pl.DataFrame, burst: pl.DataFrame) -> list[Evidence]:
+    last = waits.filter(_of(burst, pl.col("target"))).drop_nulls("found").tail(1)
+    return [
+        cite(row, "Effect", f"the kubelet still ran revision {row['found']}, not {row['revision']}")
+        for row in last.rows(named=True)
+    ]
+
+
+def _of(burst: pl.DataFrame, node: pl.Expr) -> pl.Expr:
+    ours = pl.col("revision").is_in(burst["revision"].cast(pl.String).implode())
+    return ours & node.eq_missing(burst["node"][0])
+
+
+def _convergence(
+    tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame
+) -> tuple[bool | None, list[Evidence]]:
+    last = burst.row(-1, named=True)
+    kind = (last["operand"] or "").replace("-", "")
+    statuses = tables[NODE_REVISIONS].filter(pl.col("kind").str.to_lowercase() == kind)
+    statuses = newest(statuses, "node").with_columns(pl.col("current").fill_null(0))
+    if statuses.height:
+        slowest = statuses.sort("current", "node").row(0, named=True)
+        if slowest["current"] >= last["revision"]:
+            note = f"all nodes have since reached revision {slowest['current']}"
+            return True, [cite(slowest, "Since", note)]
+        note = f"{slowest['node']} is still at revision {slowest['current']}"
+        return False, [cite(slowest, "Since", note)]
+    ready = steps.filter(pl.col("revision") >= last["revision"], step="current")
+    if ready.is_empty() or set(steps["node"].drop_nulls()) - set(ready["node"]):
+        return None, []
+    note = f"every node that is named reached revision {last['revision']}"
+    return True, [cite(ready.row(-1, named=True), "Since", note)]

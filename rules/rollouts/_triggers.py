@@ -1,0 +1,51 @@
+"""The revisions that each operator created, and what made it do so."""
+
+import polars as pl
+
+from analyzer.schema.objects import EVENTS
+from analyzer.schema.rollouts import REVISIONS
+from analyzer.signals.installs import event_operand, operand_of
+from analyzer.signals.moments import MOMENT, event_time, moment
+from analyzer.tables import Tables, signal
+
+_OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
+_COLUMNS = (*MOMENT, "operand", "revision", "reason")
+
+
+@signal()
+def triggers(tables: Tables) -> pl.DataFrame:
+    """One row per operand, revision and `trigger`, such as `secret/serving-cert`, oldest first.
+
+    `missing` says that the object did not exist, as opposed to having changed.
+    """
+    config_maps = tables[REVISIONS].with_columns(
+        operand=operand_of("namespace"), **moment(pl.col("created"), pl.col("age_seconds"))
+    )
+    revisions = pl.concat([_announced(tables[EVENTS]), config_maps.select(_COLUMNS)])
+    part, named = pl.col("part"), pl.col("part").str.extract_groups(_OBJECT).struct
+    trigger = pl.coalesce(named["1"].str.to_lowercase() + "/" + named["2"], "reason")
+    return (
+        revisions.drop_nulls(["operand", "revision", "at", "reason"])
+        .with_columns(part=pl.col("reason").str.split(","))
+        .explode("part")
+        .filter(part.str.contains(_OBJECT) | ~pl.col("reason").str.contains(_OBJECT))
+        .with_columns(trigger=trigger, missing=part.str.contains("not found", literal=True))
+        .sort("axis", "at", "revision", "trigger", "path", "line")
+        .unique(["axis", "operand", "revision", "trigger"], keep="first", maintain_order=True)
+    )
+
+
+def _announced(events: pl.DataFrame) -> pl.DataFrame:
+    reason, message = pl.col("reason"), pl.col("message")
+    # `RevisionCreate` prints the previous number in 4.6 to 4.14, so it is never mixed with others.
+    exact = reason != "RevisionCreate"
+    return (
+        events.filter(reason.is_in(["RevisionTriggered", "StartingNewRevision", "RevisionCreate"]))
+        .with_columns(operand=event_operand(), **event_time())
+        .filter(exact | ~exact.any().over("operand", "axis"))
+        .with_columns(
+            revision=message.str.extract(r"[Rr]evision (\d+)").cast(pl.Int64, strict=False),
+            reason=message.str.extract(r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'),
+        )
+        .select(_COLUMNS)
+    )
