@@ -1,1 +1,31 @@
-"""whystuck"""
+"""whystuck: what was stuck in an OpenShift or Kubernetes cluster, why, and what fixes it.
+
+The names in `__all__` are the public API, and `analyzer.rulekit` is provisional. Every other
+module is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from analyzer.errors import NothingRecognisedError, UsageError, WhystuckError
+
+if TYPE_CHECKING:
+    from analyzer.case import Case
+    from analyzer.finding import Finding
+    from analyzer.loading import load
+
+__all__ = ["Case", "Finding", "NothingRecognisedError", "UsageError", "WhystuckError", "load"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that `whystuck --help` does not wait for Polars.
+_HOMES = {"Case": "analyzer.case", "Finding": "analyzer.finding", "load": "analyzer.loading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'analyzer' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -11,3 +11,7 @@ class UsageError(WhystuckError):
 
 class NothingRecognisedError(WhystuckError):
     """The input holds nothing that whystuck can read."""
+
+    def __init__(self, message: str, case: object = None) -> None:
+        super().__init__(message)
+        self._case = case  # The command line still writes the reports that it was asked for.

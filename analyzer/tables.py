@@ -1,6 +1,6 @@
 """Private. Everything that was read from one case: all that a signal or a rule gets to see."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -33,6 +33,17 @@ class Tables:
         if key not in self._messages:
             raise UndeclaredMessageError(f"message {key.name!r} is missing from the rule's `reads`")
         return self._messages[key]
+
+    def within(self, paths: Collection[str]) -> "Tables":
+        """The part of the case that comes from these files."""
+
+        def part(rows: pl.DataFrame) -> pl.DataFrame:
+            return rows.filter(pl.col("path").is_in(paths)) if "path" in rows.columns else rows
+
+        return Tables(
+            {table: part(rows) for table, rows in self._frames.items()},
+            {message: part(rows) for message, rows in self._messages.items()},
+        )
 
     def derive(self, signal: "Signal[T]") -> T:
         if signal not in self._signals:

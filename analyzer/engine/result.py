@@ -59,6 +59,8 @@ class Finding:
     facts: Mapping[str, Any]
     citations: tuple[Evidence, ...]
     caused_by: tuple[str, ...]
+    because: str | None
+    """How the first of `caused_by` leads to this."""
     advice: Advice
     picture: Picture | None
     baselined: bool = False

@@ -28,3 +28,5 @@ class Rule:
     reads: tuple[Need, ...] = ()
     sheet: Sheet | None = None
     """Left out in a module: the loader reads it from the TOML file of the same name."""
+    manual: str = ""
+    """Left out in a module: the loader takes the module's docstring."""

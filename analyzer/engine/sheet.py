@@ -1,53 +1,52 @@
 """A rule's TOML file: its thresholds, advice, fixes and known effects."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
 
 
-@dataclass(frozen=True, kw_only=True)
-class Threshold:
+class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Data from a file, in which a misspelt key is an error."""
+
+
+class Threshold(Record, frozen=True, kw_only=True):
     value: float
     unit: str
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Conditional:
+class Conditional(Record, frozen=True, kw_only=True):
     when: str | None = None
     """Applies only to a detection with this tag."""
     unless: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step(Conditional):
+class Step(Conditional, frozen=True, kw_only=True):
     text: str
     command: str | None = None
     """Each `{placeholder}` is shell-quoted, so none may stand inside quotes."""
     risk: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Release:
+class Release(Record, frozen=True, kw_only=True):
     product: Literal["OpenShift", "Kubernetes"]
-    version: str
+    version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.(\d+|z)(\.\d+)*$")]
     """The first fixed release of its series. The product's highest stands for all later series."""
     erratum: str | None = None
     verified: bool = True
     """False if the patch level is in doubt (`3.11.z`): the status in that series is `unknown`."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fix(Conditional):
+class Fix(Conditional, frozen=True, kw_only=True):
     id: str
     """Contains the bug or PR number, such as `bugzilla-2082667` or `kubernetes-pr-70002`."""
-    url: str
+    url: Annotated[str, Meta(pattern="^https://")]
     summary: str
     verified: bool = True
     fixed_in: tuple[Release, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Effect(Conditional):
+class Effect(Conditional, frozen=True, kw_only=True):
     """A finding of this rule explains one of `rule` that begins during it, or just after."""
 
     rule: str
@@ -60,8 +59,7 @@ class Effect(Conditional):
     """Only if the effect has this tag."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Sheet:
+class Sheet(Record, frozen=True, kw_only=True):
     summary: str
     """One line for `whystuck rules`."""
     lacks: str
@@ -69,7 +67,7 @@ class Sheet:
     collect: str | None = None
     """The command that collects what it lacks."""
     thresholds: dict[str, Threshold] = field(default_factory=dict)
-    now: tuple[Step, ...]
+    now: Annotated[tuple[Step, ...], Meta(min_length=1)]
     confirm: tuple[Step, ...] = ()
     fixes: tuple[Fix, ...] = ()
     effects: tuple[Effect, ...] = ()

@@ -10,15 +10,19 @@ ORIGIN: Columns = {
     "component": (TEXT, "The program: `kubelet`, `etcd`, `kube-apiserver`, `audit`, ..."),
 }
 
+EVIDENCE_KINDS = "log|dump|objects|paste"
+"""Matches the `kind` of a file that there is something to analyse in."""
+
 FILES = Table(
     "files",
     "Every file that was read, archive members included.",
     {
         "path": CITATION["path"],
         "kind": (TEXT, "What it held, such as `log`, `dump+log` or `empty`; null if unrecognised"),
-        "bytes": (INTEGER, "Size after decompression"),
-        "sha256": (TEXT, "Digest of the text, for files of up to 1 MiB"),
+        "bytes": (INTEGER, "Size of its text; 0 for a binary file"),
+        "log_lines": (INTEGER, "Physical lines of log in it, embedded dumps included"),
         "copy_of": (TEXT, "The file that this log repeats; a copy counts once"),
+        "gather": (TEXT, "The root of the bundle that holds it"),
         "taken_at": (TIME, "When it was collected, if its path or its bundle says"),
         **ORIGIN,
     },
@@ -45,7 +49,7 @@ CLOCKS = Table(
     "Statements of the date or zone, from which incomplete times are settled.",
     {
         **CITATION,
-        "kind": (TEXT, "`collected`, `log-begins` or `log-ends`"),
+        "kind": (TEXT, "`collected`, `log-begins`, `log-ends` or `log-holds`"),
         "time": (TIME, "The time stated"),
         "offset_seconds": (INTEGER, "The host's offset from UTC, if the statement shows it"),
     },

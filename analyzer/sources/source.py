@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from typing import Protocol
+
+_WORTH_IMPORTING_NUMPY_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,14 @@ class Block:
     first_line: int
     data: bytes
 
+    @cached_property
+    def line_count(self) -> int:
+        if len(self.data) < _WORTH_IMPORTING_NUMPY_BYTES:
+            return self.data.count(b"\n")
+        import numpy as np  # Several times faster than `bytes.count`.
+
+        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n")))
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -39,3 +51,11 @@ class Source:
     """Can be read once, and only until the next source is asked for."""
     binary: bool = False
     """Not text: `head` and `blocks` hold the decompressed bytes as they are."""
+
+
+class Notes(Protocol):
+    """Where the sources say what they could not read, and what they had to assume."""
+
+    def problem(self, path: str, line: int | None, message: str, *, blind: bool = ...) -> None: ...
+
+    def assume(self, path: str, message: str) -> None: ...

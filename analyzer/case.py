@@ -1,0 +1,161 @@
+"""A case: the one object that users hold."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from analyzer.atomic import write_atomically
+from analyzer.engine.chronicle import chronicle
+from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
+from analyzer.finding import Finding
+from analyzer.parsers.reading import Reading
+from analyzer.render.formats import Format, format_of, render
+from analyzer.render.json import as_document
+from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
+from analyzer.schema.logs import LOGS
+from analyzer.schema.objects import EVENTS, MACHINES, NODES, PODS
+from analyzer.signals.nodes import node_outages
+from analyzer.tables import Tables
+from analyzer.zones import moment
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Case:
+    """What was read from one cluster's files, and what the rules found. `analyzer.load` makes it.
+
+    docs/tables.md lists the columns of every table. A table with no source is empty.
+    """
+
+    def __init__(self, reading: Reading, tables: Tables, result: Result, zone: tzinfo) -> None:
+        self._reading, self._tables, self._result, self._zone = reading, tables, result, zone
+        self.findings: list[Finding] = [Finding._of(each) for each in result.findings]
+        self.checks: list[Check] = list(result.checks)
+        self.problems: list[Problem] = list(result.problems)
+        self.assumptions: list[Assumption] = list(result.assumptions)
+        self.cluster: Cluster = result.cluster
+        self.counts: Counts = result.counts
+
+    @property
+    def events(self) -> pl.DataFrame:
+        return self._tables[EVENTS]
+
+    @property
+    def nodes(self) -> pl.DataFrame:
+        return self._tables[NODES]
+
+    @property
+    def machines(self) -> pl.DataFrame:
+        return self._tables[MACHINES]
+
+    @property
+    def pods(self) -> pl.DataFrame:
+        return self._tables[PODS]
+
+    @property
+    def goroutines(self) -> pl.DataFrame:
+        return self._tables[GOROUTINES]
+
+    @property
+    def stack_frames(self) -> pl.DataFrame:
+        return self._tables[STACK_FRAMES]
+
+    @property
+    def node_outages(self) -> pl.DataFrame:
+        return node_outages(self._tables)
+
+    @property
+    def logs(self) -> pl.LazyFrame:
+        """Every line of every log. Each query reads the input again, a block at a time."""
+
+        def batches(
+            columns: list[str] | None, keep: pl.Expr | None, most: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            for lines in self._reading.log_lines():
+                if most is not None:
+                    lines = lines.head(most)
+                    most -= len(lines)
+                if keep is not None:
+                    # The copy lets go of the block that the kept lines came from.
+                    lines = lines.filter(keep).with_columns(pl.col(pl.String) + "")
+                yield lines if columns is None else lines.select(columns)
+                if most == 0:
+                    return
+
+        return register_io_source(batches, schema=LOGS.schema)
+
+    def timeline(
+        self,
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        nodes: Iterable[str] = (),
+        sources: Iterable[str] = (),
+    ) -> pl.DataFrame:
+        """What happened when. Rows of source `coverage` give the period that each source covers."""
+        period = moment(since, self._zone), moment(until, self._zone)
+        return chronicle(self._tables, self.findings, *period, _list(nodes), _list(sources))
+
+    def plot(self) -> "Figure":
+        """The timeline as a matplotlib figure; periods with no data are hatched."""
+        from analyzer.render.plots import plot_timeline
+
+        return plot_timeline(self._result, self.timeline())
+
+    def to_dict(self, *, redact: bool = False) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return as_document(self._shown(redact)[0])
+
+    def render(self, format: Format = "text", *, redact: bool = False, all: bool = False) -> str:
+        """The result as `text`, `json`, `markdown`, `junit` or `html`."""
+        return self._render(format, redact=redact, everything=all)
+
+    def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
+        """Write the result in the format that the extension names: .json, .md, .xml or .html."""
+        write_atomically(path, self.render(format_of(path), redact=redact).encode())
+
+    def __repr__(self) -> str:
+        alarms = sum(each.is_alarm for each in self.findings)
+        return (
+            f"<Case of {self.counts.files} files: {len(self.findings)} findings, {alarms} alarms>"
+        )
+
+    def _repr_html_(self) -> str:
+        from analyzer.render.cards import case_card
+
+        return case_card(self._result)
+
+    def _render(
+        self,
+        format: Format,
+        *,
+        redact: bool,
+        everything: bool,
+        width: int = 100,
+        colour: bool = False,
+    ) -> str:
+        result, timeline = self._shown(redact, for_page=format == "html")
+        return render(result, format, timeline, everything=everything, width=width, colour=colour)
+
+    def _shown(self, redact: bool, *, for_page: bool = False) -> tuple[Result, pl.DataFrame | None]:
+        result, timeline = self._result, None
+        if for_page:
+            digest = self._reading.inputs.digest
+            inputs = tuple(replace(each, sha256=digest(each.path)) for each in result.inputs)
+            result, timeline = replace(result, inputs=inputs), self.timeline()
+        if redact:
+            from analyzer.engine.redaction import Redactor
+
+            redactor = Redactor(self._tables, result)
+            return redactor.result(result), None if timeline is None else redactor.frame(timeline)
+        return result, timeline
+
+
+def _list(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,101 @@
+"""Options that several commands share. Their names are the keywords of `analyzer.load`."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+import analyzer
+from analyzer.cli.output import complain, progress_bar
+
+if TYPE_CHECKING:
+    from analyzer.case import Case
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _rule_ids(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from analyzer.engine.catalogue import Catalogue
+
+    done, comma, last = typed.rpartition(",")
+    return [done + comma + each.rule.id for each in Catalogue() if each.rule.id.startswith(last)]
+
+
+def rule_option(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        *names, multiple=True, metavar="ID,...", shell_complete=_rule_ids, help=help
+    )
+
+
+def path_arguments(command: Command) -> Command:
+    kind = click.Path(allow_dash=True, readable=False)
+    return click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=kind)(command)
+
+
+def clock_options(command: Command) -> Command:
+    return _together(
+        click.option(
+            "--tz",
+            metavar="ZONE",
+            help="Zone of times that state none, such as Europe/Prague or +02:00.",
+        ),
+        click.option("--year", type=int, metavar="N", help="Year of times that state none."),
+    )(command)
+
+
+def period_options(command: Command) -> Command:
+    return _together(
+        click.option(
+            "--since", metavar="TIME", help="Keep only what lasted until this time or later."
+        ),
+        click.option("--until", metavar="TIME", help="Keep only what began by this time."),
+    )(command)
+
+
+def pack_option(command: Command) -> Command:
+    return click.option(
+        "--rule-pack",
+        "rule_packs",
+        multiple=True,
+        metavar="DIR",
+        type=click.Path(file_okay=False),
+        help="Also load the rules in this folder.",
+    )(command)
+
+
+def rule_options(command: Command) -> Command:
+    return _together(
+        click.option(
+            "--cluster-version",
+            metavar="VERSION",
+            help="The OpenShift or Kubernetes version, for judging fixes.",
+        ),
+        rule_option("--rule", "rules", help="Run only these rules."),
+        rule_option("--skip", help="Do not run these rules."),
+        pack_option,
+    )(command)
+
+
+def load_case(paths: Sequence[str], **options: Any) -> "Case":
+    with progress_bar() as progress:
+        return analyzer.load(*paths, progress=progress, **options)
+
+
+def warn_of_problems(case: "Case", most: int = 5) -> None:
+    """For commands whose own output has no place for them."""
+    for problem in case.problems[:most]:
+        place = problem.path if problem.line is None else f"{problem.path}:{problem.line}"
+        complain(f"{place}: {problem.message}")
+    if len(case.problems) > most:
+        complain(
+            f"and {len(case.problems) - most} more problems; `whystuck analyze --all` lists them"
+        )

@@ -1,0 +1,70 @@
+"""Results to stdout; progress and warnings to stderr."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import click
+
+from analyzer.render.terminal import safe
+
+EXIT_FINDING, EXIT_TROUBLE, EXIT_NO_DATA = 1, 2, 3
+
+_QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
+_WIDTHS = 60, 100, 140  # The least, the one for a pipe, and the most that reads well.
+
+
+def emit(text: str) -> None:
+    """As UTF-8 whatever the locale, so that the same input gives the same bytes."""
+    click.echo(text.encode(errors="replace"), nl=False)
+
+
+def complain(message: str) -> None:
+    click.echo("whystuck: " + "\n".join(map(safe, message.split("\n"))), err=True)
+
+
+def screen_width() -> int:
+    least, usual, most = _WIDTHS
+    return (
+        min(most, max(least, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else usual
+    )
+
+
+def wants_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+@contextmanager
+def progress_bar(label: str = "Reading") -> Iterator[Callable[[int, int], None] | None]:
+    """A callback that shows a bar on stderr once the work has lasted a while; none for a pipe."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    began = time.monotonic()
+    show: Callable[[int, int], None] | None = None
+    with ExitStack() as stack:
+
+        def advance(done: int, total: int) -> None:
+            nonlocal show
+            if show is None and time.monotonic() - began > _QUIET_SECONDS:
+                show = _open_bar(label, stack)
+            if show:
+                show(done, total)
+
+        yield advance
+
+
+def _open_bar(label: str, stack: ExitStack) -> Callable[[int, int], None]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = stack.enter_context(
+        Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    )
+    task = bar.add_task(label)
+    return lambda done, total: bar.update(task, completed=done, total=total)

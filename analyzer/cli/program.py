@@ -1,0 +1,48 @@
+"""The `whystuck` command, and what it does with errors."""
+
+import os
+from typing import Any
+
+import click
+
+from analyzer import __version__
+from analyzer.cli.analyze import analyze
+from analyzer.cli.output import EXIT_NO_DATA, EXIT_TROUBLE, complain
+from analyzer.errors import NothingRecognisedError, WhystuckError
+
+
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            complain("interrupted")
+            ctx.exit(130)  # Click's own code for this is 1, which means a finding.
+        except WhystuckError as error:
+            complain(str(error))
+            ctx.exit(EXIT_NO_DATA if isinstance(error, NothingRecognisedError) else EXIT_TROUBLE)
+        except SystemExit:
+            raise
+        except BaseException as error:  # A panic in Polars is not an Exception.
+            if os.environ.get("WHYSTUCK_DEBUG"):
+                raise
+            complain(f"internal error: {type(error).__name__}: {error}")
+            complain("set WHYSTUCK_DEBUG=1 for the traceback, and please report it")
+            ctx.exit(EXIT_TROUBLE)
+
+
+@click.group(
+    cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="whystuck")
+def main() -> None:
+    """Say what was stuck in an OpenShift or Kubernetes cluster, why, and which release fixes it.
+
+    Start with `whystuck analyze PATH`. Inputs are only read, and nothing uses the network.
+    """
+
+
+for _command in (analyze,):
+    main.add_command(_command)

@@ -1,0 +1,110 @@
+"""From tables to findings: run the rules, link what they detect, and add the advice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from analyzer.engine.advice import advise
+from analyzer.engine.catalogue import Entry
+from analyzer.engine.checking import combined, run_rule
+from analyzer.engine.clusters import cluster_names, split_by_cluster
+from analyzer.engine.detection import Detection, Severity
+from analyzer.engine.fingerprint import fingerprint
+from analyzer.engine.incidents import Suspect, by_importance, link
+from analyzer.engine.result import Check, Finding
+from analyzer.engine.rule import Limits
+from analyzer.engine.versions import History
+from analyzer.signals.hosts import hosts
+from analyzer.tables import Tables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    cluster_version: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    thresholds: Mapping[str, Limits] = field(default_factory=dict)
+    severities: Mapping[str, Severity] = field(default_factory=dict)
+
+
+def analyse(
+    tables: Tables, entries: Sequence[Entry], settings: Settings
+) -> tuple[tuple[Check, ...], tuple[Finding, ...]]:
+    checks: defaultdict[str, list[Check]] = defaultdict(list)
+    causes: dict[Suspect, Mapping[Suspect, str]] = {}
+    histories: dict[Suspect, History] = {}
+    for part in split_by_cluster(tables):
+        suspects: list[Suspect] = []
+        for entry in entries:
+            check, detections = run_rule(entry, part, settings.thresholds.get(entry.rule.id, {}))
+            kept = [
+                _suspect(entry, each, part, settings)
+                for each in detections
+                if _overlaps(each, settings)
+            ]
+            checks[entry.rule.id].append(
+                check if kept or not detections else _none_in_period(check)
+            )
+            suspects += kept
+        is_one_cluster = len(cluster_names(part)) < 2
+        causes |= link(suspects) if is_one_cluster else {each: {} for each in suspects}
+        if suspects:
+            histories |= dict.fromkeys(suspects, History(part, settings.cluster_version))
+    return tuple(map(combined, checks.values())), tuple(_findings(causes, histories))
+
+
+def _suspect(entry: Entry, detection: Detection, tables: Tables, settings: Settings) -> Suspect:
+    if severity := settings.severities.get(entry.rule.id):
+        detection = replace(detection, severity=severity)
+    names = filter(None, (detection.subject.node, *detection.hosts))
+    return Suspect(entry, detection, frozenset(map(hosts(tables).name, names)))
+
+
+def _overlaps(detection: Detection, settings: Settings) -> bool:
+    """A finding with no time may lie in any period, so it is kept."""
+    start, end = detection.start or detection.end, detection.end or detection.start
+    too_late = settings.until and start and start > settings.until
+    too_early = settings.since and end and end < settings.since and not detection.ongoing
+    return not too_late and not too_early
+
+
+def _none_in_period(check: Check) -> Check:
+    return replace(
+        check, status="clear", reason=check.reason or "it found something only outside the period"
+    )
+
+
+def _findings(
+    causes: Mapping[Suspect, Mapping[Suspect, str]], histories: Mapping[Suspect, History]
+) -> Iterator[Finding]:
+    numbers: Counter[str] = Counter()
+    ids = {}
+    for suspect in by_importance(causes):
+        rule = suspect.entry.rule.id
+        numbers[rule] += 1
+        ids[suspect] = f"{rule}-{numbers[rule]}"
+    for suspect, finding_id in ids.items():
+        rule, detection = suspect.entry.rule.id, suspect.detection
+        running = histories[suspect].running(detection.start, detection.subject.node)
+        own_causes = [each for each in ids if each in causes[suspect]] if causes[suspect] else []
+        yield Finding(
+            id=finding_id,
+            fingerprint=fingerprint(rule, detection),
+            rule=rule,
+            severity=detection.severity,
+            confidence=detection.confidence,
+            title=detection.title,
+            why=detection.why,
+            ruled_out=tuple(detection.ruled_out),
+            subject=detection.subject,
+            start=detection.start,
+            end=detection.end,
+            ongoing=detection.ongoing,
+            facts=detection.facts,
+            citations=tuple(detection.evidence),
+            caused_by=tuple(ids[each] for each in own_causes),
+            because=causes[suspect][own_causes[0]] if own_causes else None,
+            advice=advise(suspect.entry.sheet, detection, running),
+            picture=detection.picture,
+        )

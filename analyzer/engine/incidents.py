@@ -1,0 +1,103 @@
+"""Link findings by known cause and effect, and put each root before what it explains."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from analyzer.engine.advice import applies
+from analyzer.engine.catalogue import Entry
+from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection
+from analyzer.engine.sheet import Effect
+
+# A cause is often noticed a probe or a timeout later than its first effect.
+_NOTICE_DELAY = timedelta(seconds=60)
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    entry: Entry
+    detection: Detection
+    hosts: frozenset[str]
+    """Under the one name that the case has for each."""
+
+
+Causes = Mapping[Suspect, Mapping[Suspect, str]]
+"""For each effect, its causes and the reason for each link."""
+
+
+def link(suspects: Sequence[Suspect]) -> Causes:
+    causes: dict[Suspect, dict[Suspect, str]] = {each: {} for each in suspects}
+    # Where two could explain each other, the earlier is the cause.
+    for cause in sorted(suspects, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
+        if cause.detection.confidence == "possible":
+            continue
+        for known in cause.entry.sheet.effects:
+            for effect in suspects:
+                if _explains(cause, effect, known) and effect not in _ancestry(cause, causes):
+                    causes[effect].setdefault(cause, known.because)
+    return causes
+
+
+def by_importance(causes: Causes) -> list[Suspect]:
+    """Incidents by their worst finding; within one, a cause comes before its effects."""
+    worst = {each: _rank(each) for each in causes}
+    for effect in causes:
+        for ancestor in _ancestry(effect, causes):
+            worst[ancestor] = min(worst[ancestor], _rank(effect))
+    ranked = sorted(causes, key=lambda each: (worst[each][:3], _rank(each)))
+    placed: dict[Suspect, None] = {}
+
+    def place(suspect: Suspect) -> None:
+        placed[suspect] = None
+        for effect in ranked:
+            if effect not in placed and suspect in causes[effect]:
+                place(effect)
+
+    for root in ranked:
+        if not causes[root]:
+            place(root)
+    return list(placed)
+
+
+def _explains(cause: Suspect, effect: Suspect, known: Effect) -> bool:
+    return (
+        effect.entry.rule.id == known.rule
+        and applies(known, cause.detection)
+        and (known.effect_when is None or known.effect_when in effect.detection.tags)
+        and (known.scope == "cluster" or _share_host(cause, effect))
+        and _follows(cause.detection, effect.detection, timedelta(seconds=known.lag_seconds))
+    )
+
+
+def _share_host(one: Suspect, other: Suspect) -> bool:
+    if one.hosts and other.hosts:
+        return bool(one.hosts & other.hosts)
+    # With no names to go by, only a file that both cite shows that it is one host.
+    paths = [{item.path for item in each.detection.evidence} for each in (one, other)]
+    return bool(paths[0] & paths[1])
+
+
+def _follows(cause: Detection, effect: Detection, lag: timedelta) -> bool:
+    if cause.start is None or effect.start is None:
+        return bool(cause.ongoing and effect.ongoing)
+    in_time = cause.ongoing or effect.start <= (cause.end or cause.start) + lag
+    return effect.start >= cause.start - _NOTICE_DELAY and bool(in_time)
+
+
+def _ancestry(suspect: Suspect, causes: Causes) -> Iterator[Suspect]:
+    """The suspect itself, its causes, and theirs."""
+    seen, pending = {suspect}, [suspect]
+    while pending:
+        yield (current := pending.pop())
+        new = [cause for cause in causes[current] if cause not in seen]
+        seen.update(new)
+        pending += new
+
+
+def _rank(suspect: Suspect) -> tuple[bool, int, int, datetime, str, str, str]:
+    each = suspect.detection
+    severity, confidence = SEVERITIES.index(each.severity), CONFIDENCES.index(each.confidence)
+    is_alarm = severity >= SEVERITIES.index("medium") and each.confidence != "possible"
+    order = each.start or _NEVER, suspect.entry.rule.id, each.title, each.evidence[0].path
+    return not is_alarm, -severity, -confidence, *order

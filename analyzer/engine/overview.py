@@ -1,0 +1,78 @@
+"""What a result says about the input as a whole, whatever the rules found."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from analyzer.engine.clusters import cluster_names
+from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input, Problem, Result
+from analyzer.engine.versions import History
+from analyzer.parsers.objects import count_objects
+from analyzer.schema.goroutines import GOROUTINES
+from analyzer.schema.inputs import ASSUMPTIONS, CLOCKS, FILES, PROBLEMS
+from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
+from analyzer.signals.context import context
+from analyzer.signals.coverage import coverage
+from analyzer.signals.logged_versions import logged_versions
+from analyzer.tables import Tables, latest
+from analyzer.wording import listed
+
+NEEDS = (context, logged_versions)
+
+
+def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -> Result:
+    """A result with no checks or findings yet."""
+    files = tables[FILES]
+    several = cluster_names(tables)
+    apart = (
+        f"The input shows {len(several)} clusters ({listed(several)}); they were not correlated."
+    )
+    return Result(
+        cluster=_cluster(tables, given_version),
+        counts=_counts(tables),
+        context=(apart,) if len(several) > 1 else context(tables),
+        inputs=tuple(_input(path, files) for path in sorted(paths)),
+        options=(),
+        coverage=tuple(Coverage(*row) for row in coverage(tables).rows()),
+        problems=tuple(Problem(*row) for row in tables[PROBLEMS].drop("blind").rows()),
+        assumptions=tuple(Assumption(*row) for row in tables[ASSUMPTIONS].rows()),
+        unrecognised=tuple(files.filter(pl.col("kind").is_null())["path"]),
+        checks=(),
+        findings=(),
+    )
+
+
+def _cluster(tables: Tables, given_version: str | None) -> Cluster:
+    collected = latest(tables[CLOCKS].filter(kind="collected")["time"])
+    if len(cluster_names(tables)) > 1:
+        return Cluster(None, None, None, None, collected)
+    history = History(tables, given_version)
+    stated = tables[CLUSTERS]
+    cluster_id, platform = _only(stated["id"]), _only(stated["platform"])
+    return Cluster(cluster_id, history.openshift, history.kubernetes, platform, collected)
+
+
+def _counts(tables: Tables) -> Counts:
+    files = tables[FILES]
+    objects = count_objects({table: tables[table] for table in (EVENTS, NODES, MACHINES)})
+    return Counts(
+        files=len(files),
+        bytes=int(files["bytes"].sum()),
+        log_lines=int(files.filter(pl.col("copy_of").is_null())["log_lines"].sum()),
+        goroutines=int(tables[GOROUTINES]["count"].sum()),
+        events=objects["events"],
+        nodes=objects["nodes"],
+        machines=objects["machines"],
+    )
+
+
+def _input(path: str, files: pl.DataFrame) -> Input:
+    name = pl.col("path")
+    below = name.str.starts_with(path.rstrip("/") + "/") | name.str.starts_with(path + "!/")
+    own = files.filter((name == path) | below)
+    return Input(path, len(own), int(own["bytes"].sum()), None)
+
+
+def _only(values: pl.Series) -> str | None:
+    distinct = values.drop_nulls().unique()
+    return distinct.item() if len(distinct) == 1 else None

@@ -1,0 +1,97 @@
+"""Statements of the date and zone: `timestamp` files, `date` output and the headers of logs."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from analyzer.schema.table import Row
+from analyzer.sources.source import Source
+from analyzer.zones import offset_seconds
+
+_MONTHS = [
+    "Jan",
+    "Feb",
+    "Mar",
+    "Apr",
+    "May",
+    "Jun",
+    "Jul",
+    "Aug",
+    "Sep",
+    "Oct",
+    "Nov",
+    "Dec",
+]  # Not the locale's.
+_CLOCK = r"(?P<clock>\d\d:\d\d:\d\d)(?:\.\d+)?"
+_WALL = rf"(?P<year>\d{{4}})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[ T]{_CLOCK}"
+_ZONE = r"(?P<zone>[A-Z]{1,5}|[+-]\d\d(?::?\d\d)?)"
+
+_GO_TIME = re.compile(rf"{_WALL} {_ZONE} \S+(?: m=\S+)?")
+_HOST_TIMES = [
+    re.compile(rf"\w{{3}} (?P<month>\w{{3}}) +(?P<day>\d+) {_CLOCK} {_ZONE} (?P<year>\d{{4}})"),
+    re.compile(rf"{_WALL}{_ZONE}"),
+    re.compile(rf" *Local time: \w{{3}} {_WALL} {_ZONE}"),
+]
+_HEADERS = [
+    ("log-begins", re.compile(rf"-- (?:Logs begin|Journal begins) at \w+ {_WALL} {_ZONE}")),
+    ("log-ends", re.compile(rf"-- (?:Logs|Journal) begin.*, ends? at \w+ {_WALL} {_ZONE}")),
+    ("log-begins", re.compile(rf"Log file created at: {_WALL}")),
+]
+# A journal's wall clock beside the program's own exact time gives away the journal's zone.
+_TWO_CLOCKS = re.compile(
+    r"(?m)^\w{3} [ \d]\d (?P<hour>\d\d):(?P<minute>\d\d):\d\d\S* \S+ \S+: "
+    rf'(?:time="|\{{"level":"\w+","ts":"){_WALL}{_ZONE}'
+)
+_LONGEST_CLOCK_FILE = 4096
+_HEADER_LINES = 20
+
+
+def read_clock_file(source: Source) -> list[Row]:
+    """The statements of a file that holds nothing but times; none for any other file."""
+    if len(source.head) > _LONGEST_CLOCK_FILE:
+        return []
+    lines = source.head.decode(errors="ignore").splitlines()
+    stamps = [_GO_TIME.fullmatch(line) for line in lines if line]
+    if stamps and all(stamps):  # Its zone may be that of the laptop that ran the gather.
+        rows = [_row(source, "collected", 1, stamp) for stamp in stamps if stamp]
+        return [{**row, "offset_seconds": None} for row in rows if row]
+    if lines and (len(lines) == 1 or "Local time:" in lines[0]):
+        match = next(
+            filter(None, (each.fullmatch(lines[0].rstrip()) for each in _HOST_TIMES)), None
+        )
+        if match and (row := _row(source, "collected", 1, match)):
+            return [{**row, "offset_seconds": None} if "utc" in source.path[-8:] else row]
+    return []
+
+
+def read_log_headers(source: Source) -> Iterator[Row]:
+    text = source.head.decode(errors="ignore")
+    if text.startswith(("-- ", "Log file")) or "\n-- " in text[:_LONGEST_CLOCK_FILE]:
+        for number, line in enumerate(text.split("\n", _HEADER_LINES)[:-1], 1):
+            for kind, header in _HEADERS:
+                if (match := header.match(line)) and (row := _row(source, kind, number, match)):
+                    yield row
+    if text[:3] in _MONTHS and (match := _TWO_CLOCKS.search(text)):
+        row = _row(source, "log-holds", text.count("\n", 0, match.start()) + 1, match)
+        if row and row["offset_seconds"] is not None:
+            exact = row["time"]
+            minutes = (int(match["hour"]) - exact.hour) * 60 + int(match["minute"]) - exact.minute
+            quarters = round(((minutes + 11 * 60) % 1440 - 11 * 60) / 15)
+            yield {**row, "offset_seconds": quarters * 900}
+
+
+def _row(source: Source, kind: str, line: int, match: re.Match[str]) -> Row | None:
+    offset = offset_seconds(match.groupdict().get("zone"))
+    try:
+        month = (
+            int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"]) + 1
+        )
+        wall = datetime.fromisoformat(
+            f"{match['year']}-{month:02}-{int(match['day']):02}T{match['clock']}"
+        )
+        time = wall.replace(tzinfo=UTC) - timedelta(seconds=offset or 0)
+    except (ValueError, OverflowError):
+        return None
+    if kind == "collected" and offset is None:
+        return None
+    return {"path": source.path, "line": line, "kind": kind, "time": time, "offset_seconds": offset}

@@ -1,0 +1,1 @@
+"""Logs of every format: read once, in blocks, keeping only what can be merged."""

@@ -1,0 +1,84 @@
+"""Count a log once, however often a case holds it."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from analyzer.sources.source import Block, Origin
+
+_FIRST_CHECKPOINT, _CHECKPOINT_STEP = 512, 64 << 10
+_OWN_PRECISE_TIME = r"^.{0,48}[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6}"
+
+
+@dataclass
+class Imprint:
+    """Running checksums of a file's text, which show a copy and also a copy that has since grown."""
+
+    origin: Origin
+    size: int = 0
+    checksum: int = 0
+    checkpoints: list[int] = field(default_factory=list)
+    _next: int = _FIRST_CHECKPOINT
+
+    def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            rest = memoryview(block.data)
+            while rest:
+                part, rest = rest[: self._next - self.size], rest[self._next - self.size :]
+                self.checksum = zlib.crc32(part, self.checksum)
+                self.size += len(part)
+                if self.size == self._next:
+                    self.checkpoints.append(self.checksum)
+                    self._next += min(self._next, _CHECKPOINT_STEP)
+            yield block
+
+    def repeats(self, longer: "Imprint") -> bool:
+        mine, theirs = self.origin, longer.origin
+        for name, other in ((mine.node, theirs.node), (mine.pod, theirs.pod)):
+            if name and other and name != other:
+                return False
+        if self.size == longer.size:
+            return self.checksum == longer.checksum
+        # The bytes after the last checkpoint are not compared, so it must be the same log too.
+        same_log = mine.pod is not None and mine.log == theirs.log and mine.gather != theirs.gather
+        shared = len(self.checkpoints)
+        return same_log and shared > 0 and self.checkpoints == longer.checkpoints[:shared]
+
+
+def find_copies(logs: Mapping[str, Imprint]) -> dict[str, str]:
+    """Map the path of each copy to that of the file that is kept: the longest, best described."""
+
+    def rank(path: str) -> tuple[int, bool, str]:
+        return -logs[path].size, logs[path].origin.log is None, path
+
+    kept: defaultdict[tuple[int, str | None], list[str]] = defaultdict(list)
+    copies = {}
+    for path in sorted(logs, key=rank):
+        imprint = logs[path]
+        start = imprint.checkpoints[0] if imprint.checkpoints else imprint.checksum
+        pod = imprint.origin.pod
+        if original := next(
+            (each for each in kept[start, pod] if imprint.repeats(logs[each])), None
+        ):
+            copies[path] = original
+            continue
+        for key in {(start, pod), (start, None)}:
+            kept[key].append(path)
+    return copies
+
+
+def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
+    """Drop records that a second file holds too, as a whole journal holds the kubelet's lines."""
+    if hits["path"].n_unique() < 2:
+        return hits
+    precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)
+    record = ["text", pl.when(~precise).then("time").alias("at"), "count"]
+    comparable = precise | pl.col("time").is_not_null()
+    # Equal lines from two hosts or pods are two records; a file that names neither may be either.
+    owner = pl.coalesce("pod", pl.col("node").str.replace(r"\..*", ""))
+    known_elsewhere = owner.is_null() & owner.is_not_null().any().over(record)
+    in_first_file = pl.col("path") == pl.col("path").min().over(*record, owner.alias("owner"))
+    return hits.filter(~comparable | in_first_file & ~known_elsewhere)

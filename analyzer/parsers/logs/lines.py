@@ -1,0 +1,173 @@
+"""Take a log line apart. Prefixes stack: a journal or runtime wraps the program's own header."""
+
+import polars as pl
+
+from analyzer.parsers.logs.envelopes import unwrap_json
+from analyzer.schema.table import STAND_IN_YEAR, TIME
+
+_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?"
+_ZONE = r"(?:Z|[+-][0-9]{2}:?[0-9]{2})"
+_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_NAME = r"[A-Za-z0-9_.-]+"
+
+# What `grep` and `oc logs --prefix` put in front, and the indent of a paste.
+_LEAD = r"[ \t]*(?:\[pod/[!-~]+\] |[A-Za-z0-9_./-]+\.log:(?:[0-9]+:)?)?"
+
+# 2021-08-03T09:21:42.353811478Z stderr F ...
+# Aug 03 09:17:48.066707 master-0 hyperkube[1354]: ...
+# 2016-08-21T01:21:50+00:00 localhost haproxy[379]: ...
+# Without a pid, `a b: ` after an ISO time is more often a program's own words than a host and tag.
+_WRAPPER = (
+    rf"^(?P<wrapper>{_LEAD}(?:<[0-9]+>)?(?:"
+    rf"(?P<iso>{_DATE}T{_CLOCK}{_ZONE}?)"
+    rf"(?: std(?:out|err) [FP]| (?P<iso_who>{_NAME} (?:[!-9;-Z^-~]+\[[0-9]+\]|kernel)):)?"
+    rf"|(?P<short>{_MONTH} +[0-9]{{1,2}} {_CLOCK})(?: (?P<short_who>(?:{_NAME} )?[!-~]+):)?"
+    rf")(?:[ \t]|$))"
+)
+
+# I0803 09:21:42.353761       1 cmd.go:347] ...
+# 2020-03-19 00:37:31.620598 I | etcdmain: ...
+# raft2021/01/02 03:04:05 INFO: ...
+# [12345.678901] or [Mon Jan  2 15:04:05 2023] ...      (dmesg)
+_HEADER = (
+    rf"^(?P<header>{_LEAD}(?:"
+    rf"(?P<klog_level>[IWEF])(?P<klog>[0-9]{{4}} {_CLOCK})[ \t]+(?P<klog_pid>[0-9]+)"
+    rf" (?P<klog_source>[!-\\^-~]+)\] ?"
+    rf"|(?:raft)?(?P<plain>[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}} {_CLOCK}(?: ?{_ZONE})?) "
+    rf"(?:(?P<plain_level>[CEWNIDT]) \| (?:(?P<plain_source>[!-9;-~]+): )?)?"
+    rf"|\[(?P<dmesg> *[0-9]+\.[0-9]{{6}}|[A-Z][a-z]{{2}} {_MONTH} +[0-9]+ {_CLOCK} [0-9]{{4}})\] "
+    rf"))"
+)
+
+# JSON (zap, audit) and logfmt (logrus) keep the time in a field.
+_HAS_FIELDS = r'^[ \t]*(?:\{ ?"|(?:time|ts|level)=)'
+_TIME_FIELD = (
+    r'(?:"(?:ts|time|@?timestamp)": ?"?|(?:^|[ \t])(?:time|ts)="?)'
+    rf"({_DATE}[T ]{_CLOCK}{_ZONE}?|1[0-9]{{9}}(?:[0-9]{{3}})?(?:\.[0-9]+)?)"
+)
+_AUDIT_TIME = r'"requestReceivedTimestamp": ?"([^"]+)"'
+_LEVEL_FIELD = r'(?:"level": ?"|(?:^| )level="?)([a-zA-Z])[a-zA-Z]{3,6}(?:[" ]|$)'
+_LEVEL_WORD = r"^\[?(DEBUG|INFO|NOTICE|WARN|ERROR|ALERT|FATAL)(?:ING)?[\]: \t]"
+_LEVELS = {
+    **dict.fromkeys("DT", "debug"),
+    **dict.fromkeys("IN", "info"),
+    "W": "warning",
+    **dict.fromkeys("EA", "error"),
+    **dict.fromkeys("FCP", "fatal"),
+}
+_MILLISECOND_EPOCH = 1e11  # klog's JSON format once wrote milliseconds, zap writes seconds.
+
+
+def parse_lines(lines: pl.DataFrame) -> pl.DataFrame:
+    """Add the parts of each `raw` line as columns.
+
+    `body` is the line without its journal or runtime prefix, and `message` is without its header
+    too. `wrapped` and `headed` say which of the two it had. `time` is to be settled as `clock`
+    says; `host`, `tag`, `pid`, `level` and `source` are null where the line has none.
+    """
+    unwrapped = lines.with_columns(_text=unwrap_json(lines["raw"])).lazy()
+    return _with_header(_with_wrapper(unwrapped)).select(*lines.columns, *_columns()).collect()
+
+
+def _with_wrapper(lines: pl.LazyFrame) -> pl.LazyFrame:
+    who = pl.coalesce("iso_who", "short_who")
+    return (
+        lines.with_columns(_wrapper=pl.col("_text").str.extract_groups(_WRAPPER))
+        .unnest("_wrapper")
+        .with_columns(
+            body=_after("_text", "wrapper"),
+            _who=who.str.extract_groups(
+                r"^(?:(?P<host>[^ ]+) )?(?P<tag>[^\[]+)(?:\[(?P<journal_pid>[0-9]+)\])?"
+            ),
+        )
+        .unnest("_who")
+    )
+
+
+def _with_header(lines: pl.LazyFrame) -> pl.LazyFrame:
+    body, fields = pl.col("body"), pl.col("fields")
+    written = pl.col("written")
+    return (
+        lines.with_columns(
+            _header=body.str.extract_groups(_HEADER),
+            fields=pl.when(body.str.contains(_HAS_FIELDS)).then(body),
+        )
+        .unnest("_header")
+        .with_columns(
+            message=_after("body", "header"),
+            field_time=pl.coalesce(
+                fields.str.extract(_AUDIT_TIME), fields.str.extract(_TIME_FIELD)
+            ),
+        )
+        .with_columns(
+            written=pl.when(pl.col("short").is_null())
+            .then(pl.coalesce("iso", "plain", "field_time"))
+            .str.replace_many(["/", ",", " +", " -", " Z"], ["-", ".", "+", "-", "Z"])
+            .str.replace(" ", "T", literal=True)
+        )
+        .with_columns(
+            exact=pl.coalesce(_time(written, "%Y-%m-%dT%H:%M:%S%.f%#z"), _epoch(written)),
+        )
+        .with_columns(
+            zoneless=pl.coalesce(
+                _time(pl.when(pl.col("exact").is_null()).then(written), "%Y-%m-%dT%H:%M:%S%.f"),
+                _time(pl.col("dmesg"), "%a %b %e %H:%M:%S %Y"),
+            ),
+            yearless=pl.coalesce(
+                _yearless(pl.col("short").str.replace("  ", " ", literal=True), "%b %d"),
+                _yearless(pl.when(written.is_null()).then("klog"), "%m%d"),
+            ),
+        )
+    )
+
+
+def _columns() -> list[pl.Expr]:
+    fields = pl.col("fields")
+    level = pl.coalesce(
+        "klog_level",
+        "plain_level",
+        fields.str.extract(_LEVEL_FIELD).str.to_uppercase(),
+        pl.col("message").str.extract(_LEVEL_WORD).str.head(1),
+    )
+    clock = (
+        pl.when(pl.col("exact").is_not_null())
+        .then(None)
+        .when(pl.col("yearless").is_not_null())
+        .then(pl.lit("year"))
+        .when(pl.col("zoneless").is_not_null())
+        .then(pl.lit("zone"))
+    )
+    return [
+        pl.coalesce("exact", "yearless", "zoneless").alias("time"),
+        clock.alias("clock"),
+        pl.col("wrapper").is_not_null().alias("wrapped"),
+        pl.coalesce("header", "field_time").is_not_null().alias("headed"),
+        pl.col("host"),
+        pl.coalesce("tag", pl.when(pl.col("dmesg").is_not_null()).then(pl.lit("kernel"))),
+        pl.coalesce("journal_pid", "klog_pid").cast(pl.Int64, strict=False).alias("pid"),
+        pl.col("body"),
+        level.replace_strict(_LEVELS, default=None, return_dtype=pl.String).alias("level"),
+        pl.coalesce("klog_source", "plain_source", fields.str.extract(r'"caller":"([^"]+)"')).alias(
+            "source"
+        ),
+        pl.col("message"),
+    ]
+
+
+def _after(text: str, prefix: str) -> pl.Expr:
+    return pl.col(text).str.slice(pl.col(prefix).str.len_bytes().fill_null(0))
+
+
+def _time(text: pl.Expr, layout: str) -> pl.Expr:
+    return text.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False, cache=False)
+
+
+def _yearless(text: pl.Expr, day: str) -> pl.Expr:
+    return _time(f"{STAND_IN_YEAR} " + text, f"%Y {day} %H:%M:%S%.f")
+
+
+def _epoch(text: pl.Expr) -> pl.Expr:
+    number = text.cast(pl.Float64, strict=False)
+    microseconds = number * pl.when(number > _MILLISECOND_EPOCH).then(1e3).otherwise(1e6)
+    return microseconds.round().cast(pl.Int64, strict=False).cast(TIME)

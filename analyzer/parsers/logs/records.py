@@ -1,0 +1,56 @@
+"""Put a multi-line record together around the lines that matched."""
+
+import polars as pl
+
+from analyzer.parsers.logs.batches import MARGIN_LINES
+from analyzer.parsers.logs.lines import parse_lines
+
+_BODY = pl.col("body")
+# klog indents the lines of a `key=<` value; every step of an apiserver trace starts `Trace[id]:`.
+_CONTINUES = ~pl.col("headed") & _BODY.str.contains(r"^(?:[ \t]|Trace\[)")
+_OPENS = pl.col("headed") & (
+    _BODY.str.ends_with("=<") | pl.col("message").str.starts_with("Trace[")
+)
+_FROM_HEADER = ("time", "clock", "pid", "owned")
+
+
+def with_records(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
+    """Add `record`, the whole text, and `record_line`, where it starts, to parsed `hits`.
+
+    A continuation takes its time from the header, and belongs to the piece that owns the header.
+    """
+    alone = hits.with_columns(record="body", record_line="line")
+    row = pl.col("row").cast(pl.Int64)
+    window = pl.int_ranges(
+        (row - MARGIN_LINES).clip(0), (row + MARGIN_LINES + 1).clip(0, len(lines))
+    )
+    nearby = hits.filter(_CONTINUES | _OPENS).select(window).to_series()
+    if nearby.is_empty():
+        return alone
+    records = _records(parse_lines(lines[nearby.explode().unique().sort()]))
+    replaced = (*_FROM_HEADER, "record", "record_line")
+    in_record = pl.col("record_whole").is_not_null()
+    return (
+        alone.join(records, on="row", how="left", suffix="_whole", maintain_order="left")
+        .with_columns(
+            pl.when(in_record).then(f"{name}_whole").otherwise(name).alias(name)
+            for name in replaced
+        )
+        .select(alone.columns)
+    )
+
+
+def _records(nearby: pl.DataFrame) -> pl.DataFrame:
+    adjacent = (pl.col("row").diff() == 1) & (pl.col("piece").diff() == 0)
+    return (
+        nearby.group_by(record_number=(~(_CONTINUES & adjacent.fill_null(False))).cum_sum())
+        .agg(
+            pl.col("row").head(MARGIN_LINES),
+            pl.col(*_FROM_HEADER).first(),
+            opens=_OPENS.first(),
+            record=_BODY.head(MARGIN_LINES).str.join("\n"),
+            record_line=pl.col("line").first(),
+        )
+        .filter("opens")
+        .explode("row")
+    )

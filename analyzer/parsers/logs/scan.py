@@ -1,0 +1,114 @@
+"""The one pass over all logs."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.parsers.logs.activity import PROCESS, by_minute, stretches, survey
+from analyzer.parsers.logs.batches import Batch, Batcher
+from analyzer.parsers.logs.folding import Records
+from analyzer.parsers.logs.matching import Matcher
+from analyzer.parsers.logs.tracks import Track, Tracks
+from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.sources.source import Block, Source
+
+BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
+_CANDIDATES_PER_SORT = 30_000  # Sorting has a fixed cost for each message.
+_MINUTES_PER_MERGE = 200_000
+
+LooseLines = Callable[[Track, pl.DataFrame], None]
+"""Given, in order, the `line` and `raw` of the lines that are not plainly a log's."""
+
+
+@dataclass(frozen=True)
+class _Digest:
+    minutes: pl.DataFrame
+    loose: pl.DataFrame
+    candidates: pl.DataFrame
+
+
+class LogScan:
+    def __init__(self, messages: Sequence[Message], pool: Executor, on_loose: LooseLines) -> None:
+        self._pool = pool
+        self._on_loose = on_loose
+        self._matcher = Matcher(messages)
+        self._batcher = Batcher()
+        self._running: deque[Future[_Digest]] = deque()
+        self._candidates: list[pl.DataFrame] = []
+        self._minutes: list[pl.DataFrame] = []
+        self._stretches: list[pl.DataFrame] = []
+        self._records: dict[Message, Records] = {}
+        self.tracks = Tracks()
+        self.stamped_lines: Counter[str] = Counter()
+
+    def read(self, source: Source, blocks: Iterable[Block]) -> None:
+        for batch in self._batcher.add(self.tracks.divide(source, blocks)):
+            self._start(batch)
+
+    def finish(self) -> None:
+        for batch in self._batcher.rest():
+            self._start(batch)
+        while self._running:
+            self._take(self._running.popleft().result())
+        self._sort_candidates()
+        self._merge_minutes(keep_last=False)
+
+    def activity(self) -> pl.DataFrame:
+        if not self._stretches:
+            return ACTIVITY.frame()
+        return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._stretches)))
+
+    def hits(self, message: Message) -> pl.DataFrame:
+        if message not in self._records:
+            return message.table.frame()
+        rows = self._records[message].frame()
+        # A message may have fields called `host` or `tag`, so the journal's are kept apart.
+        owners = self.tracks.attribute(rows.select("track", host="_host", tag="_tag"))
+        whose = owners.drop("track", "host", "tag")
+        return message.table.conform(
+            rows.with_columns(*whose, context=pl.col("context").str.split("\n"))
+        )
+
+    def messages_without_fields(self) -> list[Message]:
+        return [message for message, records in self._records.items() if records.lost_fields]
+
+    def _start(self, batch: Batch) -> None:
+        self._running.append(self._pool.submit(_digest, batch, self._matcher))
+        if len(self._running) > BATCHES_IN_FLIGHT:
+            self._take(self._running.popleft().result())
+
+    def _take(self, digest: _Digest) -> None:
+        for number, count in digest.minutes.group_by("track").agg(pl.sum("count")).rows():
+            self.stamped_lines[self.tracks.all[number].path] += count
+        for (number,), lines in digest.loose.group_by("track", maintain_order=True):
+            self._on_loose(self.tracks.all[number], lines.drop("track"))
+        self._minutes.append(digest.minutes)
+        self._candidates.append(digest.candidates)
+        if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
+            self._sort_candidates()
+        if sum(map(len, self._minutes)) >= _MINUTES_PER_MERGE:
+            self._merge_minutes(keep_last=True)
+
+    def _sort_candidates(self) -> None:
+        if any(map(len, self._candidates)):
+            for message, rows in self._matcher.sort(pl.concat(self._candidates, rechunk=True)):
+                self._records.setdefault(message, Records(message)).add(rows)
+        self._candidates = []
+
+    def _merge_minutes(self, *, keep_last: bool) -> None:
+        if not self._minutes:
+            return
+        minutes = by_minute(pl.concat(self._minutes))
+        # The latest minutes of a track may go on in the next batch.
+        recent = pl.col("time") > pl.col("time").max().over("track") - pl.duration(minutes=2)
+        is_open = recent.fill_null(False) & keep_last
+        self._minutes = [minutes.filter(is_open)]
+        self._stretches.append(stretches(minutes.filter(~is_open), PROCESS))
+
+
+def _digest(batch: Batch, matcher: Matcher) -> _Digest:
+    lines = batch.lines()
+    return _Digest(*survey(lines, batch.shape), matcher.candidates(lines))

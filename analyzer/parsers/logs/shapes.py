@@ -1,0 +1,86 @@
+"""Recognise a log from its first lines, and say how to tell its lines' minute without parsing."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.parsers.logs.envelopes import DOCKER_JSON, JOURNAL_JSON
+
+_RAW = pl.col("raw")
+_MINUTE = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d"
+_JOURNAL_MINUTE = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]\d \d\d:\d\d"
+_SAMPLE_LINES = 24
+_TABLE_HEADER = re.compile(r"[A-Z][A-Z -]*[A-Z]  +[A-Z]")
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Lines with equal `keys` are of one minute and process, if the first key fits `regular`.
+
+    Parsing only the first and last line of each such group makes the pass several times faster.
+    A line that does not fit is parsed on its own, so a wrong guess costs time and nothing else.
+    """
+
+    begins: str
+    keys: tuple[pl.Expr, ...]
+    regular: str
+    envelope: bool = False
+    """Lines are to be taken out of JSON first."""
+    may_be_split: bool = False
+
+
+def _journal_keys(minute_end: int) -> tuple[pl.Expr, ...]:
+    words = _RAW.str.slice(minute_end, 160).str.split_exact(" ", 2).struct
+    return _RAW.str.head(minute_end), words[1], words[2]
+
+
+_STAMPED = (_RAW.str.head(16),)
+IRREGULAR = Shape("", (), "", may_be_split=True)
+_SHAPES = [
+    Shape(DOCKER_JSON, _STAMPED, _MINUTE, envelope=True, may_be_split=True),
+    Shape(JOURNAL_JSON, _journal_keys(16), _MINUTE, envelope=True),
+    Shape(rf"{_MINUTE}\S+ std(?:out|err) [FP]", _STAMPED, _MINUTE, may_be_split=True),
+    Shape(rf"{_MINUTE}\S+ \S+ (?:\S+\[\d+\]|kernel): ", _journal_keys(16), _MINUTE),
+    Shape(_MINUTE, _STAMPED, _MINUTE),
+    Shape(_JOURNAL_MINUTE, _journal_keys(12), _JOURNAL_MINUTE),
+    Shape(r"[IWEF]\d{4} ", (_RAW.str.slice(1, 10), _RAW.str.slice(21, 9)), r"\d{4} \d\d:\d\d"),
+    Shape(r'\{"level":"', (_RAW.str.head(39),), rf'\{{"level":"[a-z]{{4,5}}","ts":"{_MINUTE}'),
+    Shape('time="', (_RAW.str.head(22),), f'time="{_MINUTE}'),
+    Shape(
+        r'\{"kind":"Event","apiVersion":"audit',
+        (_RAW.str.extract(r'"requestReceivedTimestamp":"[^"]{16}', 0),),
+        f'"requestReceivedTimestamp":"{_MINUTE}',
+    ),
+]
+_BEGINNINGS = [(re.compile(shape.begins), shape) for shape in _SHAPES]
+
+# What only one program writes. Used where neither the path nor a journal tag names the program.
+_SIGNATURES = {
+    "audit": [b'"apiVersion":"audit.k8s.io/'],
+    "etcd": [
+        *(b" | %s: " % package for package in (b"etcdmain", b"etcdserver", b"rafthttp", b"raft")),
+        *(b'"caller":"%s/' % package for package in (b"etcdmain", b"etcdserver", b"rafthttp")),
+    ],
+    "kubelet": [b" kubelet.go:", b" kubelet_node_status.go:", b"--node-status-update-frequency="],
+    "kube-apiserver": [b"FLAG: --etcd-servers=", b"apiserver received an error that is not"],
+    "kube-controller-manager": [b" node_lifecycle_controller.go:", b"--node-monitor-grace-period="],
+    "machine-controller": [b": reconciling Machine"],
+}
+
+
+def shape_of(head: bytes) -> Shape:
+    sample = [line[:4096].decode(errors="ignore") for line in head.split(b"\n", _SAMPLE_LINES)]
+    lines = [line for line in sample[:_SAMPLE_LINES] if line]
+    if any(map(_TABLE_HEADER.match, lines)):
+        return IRREGULAR  # The rows of a pasted table can begin with a time too.
+    for beginning, shape in _BEGINNINGS:
+        # Start-up banners and multi-line records can outnumber the lines that set the shape.
+        if 3 * sum(beginning.match(line) is not None for line in lines) > len(lines):
+            return shape
+    return IRREGULAR
+
+
+def program_in(head: bytes) -> str | None:
+    found = [name for name, marks in _SIGNATURES.items() if any(mark in head for mark in marks)]
+    return found[0] if len(found) == 1 else None

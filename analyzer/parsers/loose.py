@@ -1,0 +1,43 @@
+"""Hold the lines that are not a log's until their file ends, then look for pasted output in them."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.logs.tracks import Track
+from analyzer.parsers.pastes import TRIGGER, read_paste
+from analyzer.sources.limits import MIB
+from analyzer.wording import size
+
+_PASTE_BYTES = 128 * MIB  # A table of 500,000 events.
+_LEAD_IN_LINES = 200  # Kept from before the first sign of a paste: its prompt, title or date.
+
+
+class LooseLines:
+    def __init__(self, harvest: Harvest) -> None:
+        self._harvest = harvest
+        self._held: defaultdict[Track, list[pl.DataFrame]] = defaultdict(list)
+        self._bytes: Counter[Track] = Counter()
+
+    def add(self, track: Track, lines: pl.DataFrame) -> None:
+        if track.origin.log or self._bytes[track] > _PASTE_BYTES:
+            return
+        if not self._bytes[track]:
+            lines = pl.concat([*self._held.pop(track, []), lines])
+            signs = lines["raw"].str.contains(TRIGGER).arg_true()
+            start = max(0, (signs[0] if len(signs) else len(lines)) - _LEAD_IN_LINES)
+            lines = lines[start:].with_columns(pl.col("raw") + "")
+            if signs.is_empty():
+                self._held[track] = [lines]
+                return
+        self._held[track].append(lines)
+        self._bytes[track] += int(lines["raw"].str.len_bytes().sum()) + len(lines)
+        if self._bytes[track] > _PASTE_BYTES:
+            message = f"only the first {size(_PASTE_BYTES)} were searched for pasted output"
+            self._harvest.problem(track.path, lines["line"][-1], message)
+
+    def finish(self) -> None:
+        for track, frames in self._held.items():
+            if self._bytes[track]:
+                read_paste(track.path, track.origin, pl.concat(frames).rows(), self._harvest)

@@ -1,0 +1,107 @@
+"""Hand each source to the parsers that its content calls for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import asdict, replace
+
+from analyzer.parsers.clocks import read_clock_file, read_log_headers
+from analyzer.parsers.goroutines import DumpReader, is_profile
+from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.logs.copies import Imprint, find_copies
+from analyzer.parsers.logs.scan import LogScan
+from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
+from analyzer.parsers.loose import LooseLines
+from analyzer.parsers.objects import is_document, read_documents
+from analyzer.schema.inputs import CLOCKS, FILES
+from analyzer.schema.logs import Message
+from analyzer.schema.table import Row
+from analyzer.sources.source import Block, Source
+
+
+class Reader:
+    def __init__(self, messages: Sequence[Message], harvest: Harvest, pool: Executor) -> None:
+        self._harvest = harvest
+        self._dumps = DumpReader(harvest)
+        self._loose = LooseLines(harvest)
+        self._imprints: dict[str, Imprint] = {}
+        self._lines: dict[str, int] = {}
+        self.logs = LogScan(messages, pool, self._loose.add)
+
+    def read(self, source: Source) -> None:
+        if source.path in self._imprints:
+            self._harvest.problem(
+                source.path, None, "the archive holds this name twice; the first was read"
+            )
+            return
+        imprint = self._imprints[source.path] = Imprint(source.origin)
+        if source.binary:
+            if is_profile(source):
+                self._dumps.read_profile(source)
+        elif not source.head.strip() and len(source.head) < 4096:
+            self._harvest.recognise(source.path, "empty")
+        elif statements := read_clock_file(source):
+            self._harvest.add(CLOCKS, statements)
+            self._harvest.recognise(source.path, "clock")
+        else:
+            self._read_text(source, imprint.follow(source.blocks))
+
+    def finish(self) -> None:
+        self.logs.finish()
+        self._loose.finish()
+        self._dumps.finish()
+        by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
+        for path in self._lines.keys() & (by_layout | {*+self.logs.stamped_lines}):
+            # A table whose rows begin with a time is not a log as well.
+            if "secret" not in self._harvest.kinds[path]:
+                self._harvest.recognise(path, "log")
+        logs = {
+            path: each
+            for path, each in self._imprints.items()
+            if "log" in self._harvest.kinds[path]
+        }
+        copies = find_copies(logs)
+        self._harvest.add(FILES, (self._file(path, copies.get(path)) for path in self._imprints))
+
+    def _read_text(self, source: Source, blocks: Iterator[Block]) -> None:
+        is_log = shape_of(source.head) is not IRREGULAR
+        if not is_log and is_document(source):
+            rest = read_documents(
+                replace(source, blocks=self._past_dumps(source, blocks)), self._harvest
+            )
+        else:
+            self._harvest.add(CLOCKS, read_log_headers(source))
+            rest = self._without_dumps(source, blocks)
+        self.logs.read(source, self._counted(source, rest))
+        self._dumps.end(source)
+
+    def _past_dumps(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            self._dumps.feed(source, block)
+            yield block
+
+    def _without_dumps(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if self._dumps.feed(source, block):
+                self._count(source, block)
+            else:
+                yield block
+
+    def _counted(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            self._count(source, block)
+            yield block
+
+    def _count(self, source: Source, block: Block) -> None:
+        self._lines[source.path] = self._lines.get(source.path, 0) + block.line_count
+
+    def _file(self, path: str, copy_of: str | None) -> Row:
+        kinds, imprint = self._harvest.kinds[path], self._imprints[path]
+        log_lines = self.logs.stamped_lines[path] if "paste" in kinds else self._lines.get(path, 0)
+        return {
+            **asdict(imprint.origin),
+            "path": path,
+            "kind": "+".join(sorted(kinds)) or None,
+            "bytes": imprint.size,
+            "log_lines": log_lines if "log" in kinds else 0,
+            "copy_of": copy_of,
+        }

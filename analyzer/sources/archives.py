@@ -1,0 +1,184 @@
+"""Compressed files and archives, nested to any sensible depth, as a flat series of streams."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any, TypeAlias, cast
+
+from analyzer.sources import limits
+from analyzer.sources.source import Notes
+from analyzer.sources.stream import READ_ERRORS, RefusedError, Stream, zstd
+from analyzer.wording import size
+
+MEMBER_MARK = "!/"
+Leaf: TypeAlias = tuple[str, Stream]
+
+_DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[Any], Any]] = {
+    re.compile(rb"\x1f\x8b\x08"): gzip.open,
+    re.compile(rb"\xfd7zXZ\x00"): lzma.open,
+    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): bz2.open,
+    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): zstd.open,
+}
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_UNREADABLE = {b"7z\xbc\xaf\x27\x1c": "a 7z archive", b"Rar!\x1a\x07": "a RAR archive"}
+_TOO_EXPANSIVE = f"expands more than {limits.EXPANSION_RATIO} times; the rest was refused"
+# What the standard library raises on a malformed directory entry, besides its own errors.
+_MALFORMED = (*READ_ERRORS, tarfile.TarError, ValueError, NotImplementedError, RuntimeError)
+
+
+class Unpacker:
+    """Unpacks one input file, and holds all of its layers to the limits together."""
+
+    def __init__(self, notes: Notes, file_bytes: int) -> None:
+        self._notes = notes
+        self._allowance = limits.FREE_TOTAL_EXPANSION_BYTES + limits.EXPANSION_RATIO * file_bytes
+        self._members = 0
+
+    def leaves(self, path: str, stream: Stream, file: IO[bytes]) -> Iterator[Leaf]:
+        """`stream` reads `file` from its start; only a zip needs the file itself."""
+        if stream.peek(4) in _ZIP_MAGIC:
+            return self._unzip(path, file, 1)
+        return self._unpack(path, stream, 0)
+
+    def _unpack(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
+        magic = stream.peek(tarfile.BLOCKSIZE)
+        opener = next((each for start, each in _DECOMPRESSORS.items() if start.match(magic)), None)
+        is_tar, is_zip = magic[257:262] == b"ustar", magic[:4] in _ZIP_MAGIC
+        if kind := _UNREADABLE.get(magic[:6]):
+            self._lost(path, f"{kind}, which whystuck cannot open; unpack it first")
+        elif not (opener or is_tar or is_zip):
+            yield path, stream
+        elif depth >= limits.NESTING:
+            self._lost(path, f"nested more than {limits.NESTING} layers deep; refused")
+        elif opener:
+            with opener(stream) as inner:
+                unpacked = self._expanding(path, inner.read1, lambda: stream.position)
+                yield from self._unpack(path, unpacked, depth + 1)
+        elif is_tar:
+            yield from self._untar(path, stream, depth + 1)
+        else:
+            # A zip's directory is at its end, so it cannot be streamed.
+            with tempfile.TemporaryFile() as spool:
+                spool.writelines(stream.chunks(limits.MIB))
+                yield from self._unzip(path, spool, depth + 1)
+
+    def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
+        tape = _Tape(stream)
+        try:
+            with tarfile.TarFile(fileobj=cast("IO[bytes]", tape), errors="replace") as archive:
+                while (member := archive.next()) and self._admit(path):
+                    archive.members.clear()  # type: ignore[attr-defined]
+                    name = _member_path(path, member.name)
+                    if member.issparse():
+                        self._lost(name, "a sparse tar member; unpack the archive to read it")
+                    elif member.isfile():
+                        yield from self._unpack(name, self._slice(name, stream, member.size), depth)
+        except _MALFORMED as error:
+            if isinstance(error, RefusedError):
+                self._lost(path, str(error))
+        if tape.at_end_marker:
+            stream.skip()  # To the checksum of the compression around it.
+        elif not stream.damaged and self._members <= limits.MEMBERS:
+            self._lost(path, f"tar archive cut off or damaged after {size(stream.position)}")
+
+    def _unzip(self, path: str, file: IO[bytes], depth: int) -> Iterator[Leaf]:
+        try:
+            archive = zipfile.ZipFile(file)
+        except _MALFORMED:
+            self._lost(path, "zip archive cut off or damaged: its directory cannot be read")
+            return
+        for member in archive.infolist():
+            if not self._admit(path):
+                return
+            is_link = (member.external_attr >> 28) == 0o12
+            if member.filename and not member.is_dir() and not is_link:
+                yield from self._zip_member(
+                    _member_path(path, member.filename), archive, member, depth
+                )
+
+    def _zip_member(
+        self, name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, depth: int
+    ) -> Iterator[Leaf]:
+        if member.flag_bits & 1:
+            return self._lost(name, "encrypted; unpack the archive first")
+        # The library cannot bound the output of the other methods.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            return self._lost(name, "unusual zip compression; unpack the archive first")
+        try:
+            inner = cast(zipfile.ZipExtFile, archive.open(member))
+        except _MALFORMED as error:
+            return self._lost(name, f"damaged ({error})")
+        with inner:
+            stream = self._expanding(name, inner.read1, lambda: member.compress_size)
+            yield from self._unpack(name, stream, depth)
+        return None
+
+    def _expanding(
+        self, path: str, read: Callable[[int], bytes], packed_bytes: Callable[[], int]
+    ) -> Stream:
+        produced = 0
+
+        def pull(wanted: int) -> bytes:
+            nonlocal produced
+            data = read(min(wanted, limits.MIB))
+            produced += len(data)
+            self._allowance -= len(data)
+            allowed = limits.FREE_EXPANSION_BYTES + limits.EXPANSION_RATIO * packed_bytes()
+            if produced > allowed or self._allowance < 0:
+                raise RefusedError(_TOO_EXPANSIVE)
+            return data
+
+        return Stream(pull, lambda cause: self._lost(path, cause))
+
+    def _slice(self, path: str, stream: Stream, length: int) -> Stream:
+        end = stream.position + length
+
+        def pull(wanted: int) -> bytes:
+            data = stream.read(max(0, min(wanted, end - stream.position)))
+            if not data and stream.position < end:
+                raise EOFError
+            return data
+
+        return Stream(pull, lambda cause: self._lost(path, cause))
+
+    def _admit(self, path: str) -> bool:
+        self._members += 1
+        if self._members == limits.MEMBERS + 1:
+            self._lost(path, f"more than {limits.MEMBERS:,} members; the rest were refused")
+        return self._members <= limits.MEMBERS and self._allowance >= 0
+
+    def _lost(self, path: str, cause: str) -> None:
+        self._notes.problem(path, None, cause, blind=True)
+
+
+class _Tape:
+    """Lets `tarfile` read the headers, while members are read straight from the stream.
+
+    `tarfile` ends quietly at a damaged header, so this also notes whether the true end was seen.
+    """
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self.at_end_marker = False
+
+    def read(self, wanted: int) -> bytes:
+        if not 0 <= wanted <= limits.TAR_HEADER_BYTES:
+            raise RefusedError(f"a tar header of {size(wanted)}; the rest was refused")
+        data = self._stream.read(wanted)
+        self.at_end_marker = data == bytes(tarfile.BLOCKSIZE)
+        return data
+
+    def tell(self) -> int:
+        return self._stream.position
+
+    def seek(self, position: int) -> None:
+        self._stream.skip(position - self._stream.position)
+
+
+def _member_path(archive: str, name: str) -> str:
+    return archive + MEMBER_MARK + name.removeprefix("./").lstrip("/")

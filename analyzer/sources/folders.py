@@ -1,0 +1,36 @@
+"""The regular files below a folder, without leaving it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from analyzer.sources.source import Notes
+
+
+def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, Path, int]]:
+    """Yield each file's cited path, its place on disk and its size. `root` is resolved."""
+    pending = [(path, root)]
+    while pending:
+        name, place = pending.pop()
+        try:
+            if place.is_symlink():
+                # A link that stays inside leads to something that is read under its own name.
+                if not Path(os.path.realpath(place)).is_relative_to(root):
+                    _note(notes, name, "a symbolic link that leads out of the input; not followed")
+            elif place.is_dir():
+                pending += [(f"{name.rstrip('/')}/{each.name}", each) for each in place.iterdir()]
+            elif place.is_file():
+                yield name, place, place.stat().st_size
+            else:
+                _note(notes, name, "a pipe, socket or device; skipped")
+        except OSError as error:
+            _note(notes, name, f"cannot be read: {error.strerror}", blind=True)
+
+
+def _note(notes: Notes, name: str, message: str, *, blind: bool = False) -> None:
+    notes.problem(printable(name), None, message, blind=blind)
+
+
+def printable(path: str) -> str:
+    """File names need not be UTF-8, but everything that we write is."""
+    return path.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,0 +1,122 @@
+"""The paths of one case, which can be read as often as needed."""
+
+import hashlib
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from analyzer.errors import UsageError
+from analyzer.sources import limits
+from analyzer.sources.archives import Unpacker
+from analyzer.sources.folders import files_below, printable
+from analyzer.sources.layouts import origin_of
+from analyzer.sources.source import Block, Notes, Source
+from analyzer.sources.stream import Stream
+from analyzer.sources.text import is_binary, text_blocks
+
+STANDARD_INPUT = "-"
+
+Progress = Callable[[int, int], None]
+"""Told the bytes read so far and the bytes in all, as they are on disk."""
+
+
+class Inputs:
+    def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        self._places = {path: self._locate(path) for path in dict.fromkeys(map(os.fspath, paths))}
+        if not self._places:
+            raise UsageError("no input was given")
+        self.paths = tuple(map(printable, self._places))
+
+    def sources(self, notes: Notes, progress: Progress | None = None) -> Iterator[Source]:
+        files = self._files(notes)
+        done, total = 0, sum(size for _, _, size in files)
+
+        def advance(file: IO[bytes]) -> None:
+            if progress:
+                progress(done + file.tell(), total)
+
+        for path, place, size in files:
+            yield from _read_file(path, place, size, notes, advance)
+            done += size
+
+    def digest(self, path: str) -> str | None:
+        """The SHA-256 of an input that is one file."""
+        place = dict(zip(self.paths, self._places.values(), strict=True))[path]
+        try:
+            with place.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError:
+            return None
+
+    def _files(self, notes: Notes) -> list[tuple[str, Path, int]]:
+        """Each file once, in an order that does not depend on the arguments' or the disk's."""
+        files: dict[str, tuple[str, Path, int]] = {}
+        for path, place in sorted(self._places.items()):
+            for name, file, size in files_below(path, place, notes):
+                files.setdefault(str(file), (printable(name), file, size))
+        return sorted(files.values())
+
+    def _locate(self, path: str) -> Path:
+        if path == STANDARD_INPUT:
+            return self._spool(sys.stdin.buffer)
+        try:
+            place = Path(path)
+            if not path or not place.exists():
+                raise UsageError(f"{printable(path)}: no such file or folder")
+            if place.is_fifo():  # As from `<(oc logs ...)`.
+                with place.open("rb") as pipe:
+                    return self._spool(pipe)
+            if not place.is_dir() and not place.is_file():
+                raise UsageError(f"{printable(path)}: not a file or folder")
+            return place.resolve()
+        except OSError as error:
+            raise UsageError(f"{printable(path)}: {error.strerror}") from error
+
+    def _spool(self, pipe: IO[bytes]) -> Path:
+        """A pipe can be read only once, and `Case.logs` reads again."""
+        with tempfile.NamedTemporaryFile(prefix="whystuck-", delete=False) as spool:
+            weakref.finalize(self, Path(spool.name).unlink, missing_ok=True)
+            shutil.copyfileobj(pipe, spool)
+        return Path(spool.name)
+
+
+def _read_file(
+    path: str, place: Path, size: int, notes: Notes, advance: Callable[[IO[bytes]], None]
+) -> Iterator[Source]:
+    try:
+        file = place.open("rb")
+    except OSError as error:
+        notes.problem(path, None, f"cannot be read: {error.strerror}", blind=True)
+        return
+
+    def pull(wanted: int) -> bytes:
+        advance(file)
+        return file.read(min(wanted, max(size, limits.HEAD_BYTES)))
+
+    with file:
+        stream = Stream(pull, lambda cause: notes.problem(path, None, cause, blind=True))
+        for name, leaf in Unpacker(notes, size).leaves(path, stream, file):
+            yield _source(name, leaf, notes)
+
+
+def _source(path: str, stream: Stream, notes: Notes) -> Source:
+    if is_binary(stream):
+        chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
+        return Source(path, origin_of(path), stream.peek(limits.HEAD_BYTES), chunks, binary=True)
+    blocks = text_blocks(path, stream, notes)
+    first: list[Block] = []
+    head = b""
+    for block in blocks:
+        first.append(block)
+        head += block.data[: limits.HEAD_BYTES - len(head)]
+        if len(head) == limits.HEAD_BYTES:
+            break
+    # Popping lets go of each block once it has been handed on.
+    replay = (first.pop(0) for _ in range(len(first)))
+    return Source(path, origin_of(path), head, itertools.chain(replay, blocks))

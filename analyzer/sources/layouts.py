@@ -1,0 +1,138 @@
+"""What a path says about a file. Content decides what a file is; the path only adds whose it is."""
+
+import re
+from datetime import UTC, datetime
+
+from analyzer.sources.source import Origin
+
+_PART = "[^/]+"
+_NAMESPACE, _POD = f"(?P<namespace>{_PART})", f"(?P<pod>{_PART})"
+_CONTAINER, _NODE = f"(?P<container>{_PART})", f"(?P<node>{_PART})"
+_TRIPLE = r"(?P<{}>[a-z0-9.-]+)_(?P<{}>[a-z0-9.-]+)_(?P<{}>[a-z0-9-]+?)"
+
+# Where each kind of bundle keeps logs. The first match wins; paths have no compression suffix.
+_LOG_PATHS = [
+    re.compile(f"/(?:{pattern})$")
+    for pattern in (
+        # must-gather and `oc adm inspect`
+        rf"namespaces/{_NAMESPACE}/pods/{_POD}/{_CONTAINER}/{_PART}/logs/(?:rotated/)?{_PART}",
+        rf"host_service_logs/{_PART}/(?P<unit>{_PART})_service\.log",
+        rf"nodes/{_NODE}/{_PART}_logs_(?P<unit>\w+)",
+        rf"static-pods/(?P<unit>{_PART})/{_NODE}-termination\.log",
+        rf"audit_logs/{_PART}/{_NODE}-(?P<unit>audit)[^/]*\.log",
+        # Insights
+        rf"namespaces/{_NAMESPACE}/pods/{_POD}/containers/{_CONTAINER}/logs[^/]*/{_PART}",
+        rf"config/pod/{_NAMESPACE}/logs/{_POD}/{_PART}\.log",
+        rf"config/node/logs/{_NODE}\.log",
+        # troubleshoot.sh and Sonobuoy
+        rf"pods/logs/{_NAMESPACE}/{_POD}/{_CONTAINER}(?<!-previous)(?:-previous)?\.log",
+        rf"podlogs/{_NAMESPACE}/{_POD}/logs/{_CONTAINER}\.txt",
+        rf"plugins/systemd.logs/results/{_NODE}(?:/systemd.logs)?",
+        # A node's /var/log, as kind and sosreport copy it
+        r"pods/" + _TRIPLE.format("namespace", "pod", "uid") + rf"/{_CONTAINER}/\d+\.log[^/]*",
+        r"containers/" + _TRIPLE.format("pod", "namespace", "container") + r"-[0-9a-f]{64}\.log",
+        r"journalctl_[^/]*--unit_(?P<unit>[^/_]+?)(?:\.\d)?",
+        # OpenShift CI's gather-extra
+        r"pods/" + _TRIPLE.format("namespace", "pod", "container") + r"(?:_previous)?\.log",
+        rf"nodes/{_NODE}/(?:journal|(?P<unit>audit))",
+        # Rancher
+        rf"nodes/{_NODE}\.zip/{_PART}/logs/(?P<unit>{_PART})\.log",
+        rf"logs/{_NAMESPACE}/(?P<pod>[a-z0-9.]+-{_PART})/(?P<container>[a-z0-9-]+)\.log(?:\.\d)?",
+        # `cluster-info dump`
+        rf"{_NAMESPACE}/(?P<pod>[a-z0-9.]+-{_PART})/logs\.txt",
+    )
+]
+_BUNDLE_ROOT = re.compile(
+    r"(.*?)/(?:namespaces|cluster-scoped-resources|host_service_logs|etcd_info|cluster-resources"
+    r"|sos_commands|yamls|resources/(?:cluster|ns)|config/(?:node|pod|machines|clusteroperator))/"
+)
+_HOST_LIKE = re.compile(
+    r"(?:[a-z0-9.-]*-)?(?:(?:master|worker|infra|compute|node|etcd|ip)-?[a-z0-9.-]*\d[a-z0-9.-]*"
+    r"|(?:master|worker)-[a-z]-[a-z0-9]{5}|control-plane\d*)"
+)
+_NODE_FOLDER = re.compile(rf"({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
+_STATIC_POD = re.compile(
+    r"(?:etcd|(?:openshift-)?kube-(?:apiserver|controller-manager|scheduler)"
+    r"|(?:installer|revision-pruner)-\d+(?:-retry-\d+)?)-(?:guard-)?(?!operator|quorum)(.+)"
+)
+_PACKED = re.compile(r"\.(?:gz|xz|bz2|zst)$")
+_ROTATED = re.compile(r"(?:[.-]\d[\dT:.Z-]*)?(\.log)(?:[.-][\d-]+)?$")
+_TIME_IN_NAME = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)T(\d\d)[:_-]?(\d\d)[:_-]?(\d\d)Z")
+
+_PROGRAMS = {
+    name: re.compile(pattern)
+    for name, pattern in {
+        "audit": r"(?:.*[_-])?audit(?:[_-].*)?",
+        "kubelet": r"kubelet(?:[._-].*)?|kubenswrapper|hyperkube|(?:atomic-openshift|origin)-node",
+        "kube-apiserver": r"kube-apiserver|(?:atomic-openshift|origin)-master(?:-api)?",
+        "kube-controller-manager": r"(?:atomic-openshift|origin)-master-controllers",
+        "etcd": r"etcd(?:-member|_container)?",
+        "crio": r"cri-?o",
+    }.items()
+}
+
+
+def origin_of(path: str) -> Origin:
+    plain = "/" + _PACKED.sub("", path.replace("!/", "/").replace("\\", "/"))
+    root = match[1][1:] if (match := _BUNDLE_ROOT.match(plain)) else None
+    folder, _, name = plain.rpartition("/")
+    taken_at = _time_in(name) or _time_in(_last(folder)) or _time_in(_last(root or ""))
+    found = _log_layout(plain)
+    if found is None:
+        return Origin(node=_node_folder(plain), gather=root, taken_at=taken_at)
+    namespace, pod, container = found.get("namespace"), found.get("pod"), found.get("container")
+    node = found.get("node") or node_of_static_pod(namespace, pod)
+    return Origin(
+        node=node or (None if root else _node_folder(plain)),
+        namespace=namespace,
+        pod=pod,
+        container=container,
+        component=program(container or found.get("unit")),
+        log="/".join(filter(None, (namespace, pod, container))) or stream_name(path),
+        gather=root,
+        taken_at=taken_at,
+    )
+
+
+def stream_name(path: str) -> str:
+    """The path without what rotation adds to it."""
+    return _ROTATED.sub(r"\1", _PACKED.sub("", path))
+
+
+def program(name: str | None) -> str | None:
+    """One name for a program, whatever its unit, container or journal tag is called."""
+    if name is None:
+        return None
+    bare = _last(name).removeprefix("snap.").removesuffix(".daemon").removesuffix(".service")
+    return next((each for each, pattern in _PROGRAMS.items() if pattern.fullmatch(bare)), bare)
+
+
+def node_of_static_pod(namespace: str | None, pod: str | None) -> str | None:
+    is_control_plane = (namespace or "").startswith(("kube-system", "openshift-"))
+    match = _STATIC_POD.fullmatch(pod or "")
+    return match[1] if match and is_control_plane else None
+
+
+def _log_layout(plain: str) -> dict[str, str | None] | None:
+    if plain.endswith((".yaml", ".json")):
+        return None
+    return next((m.groupdict() for pattern in _LOG_PATHS if (m := pattern.search(plain))), None)
+
+
+def _node_folder(plain: str) -> str | None:
+    """People, and kind, keep each host's files in a folder named after it."""
+    match = _NODE_FOLDER.search("/".join(plain.split("/")[-5:]))
+    return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
+
+
+def _time_in(name: str) -> datetime | None:
+    if not (match := _TIME_IN_NAME.search(name)):
+        return None
+    try:
+        return datetime.strptime("".join(match.groups()), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    except ValueError:
+        return None
+
+
+def _last(path: str) -> str:
+    return path.rpartition("/")[2]

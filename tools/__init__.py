@@ -1,0 +1,1 @@
+"""Tools for maintainers. Each is run as `python -m tools.NAME`."""
