@@ -13,12 +13,29 @@ if TYPE_CHECKING:
     from analyzer.case import Case
     from analyzer.finding import Finding
     from analyzer.loading import load
+    from analyzer.lookup import compare, explain, list_rules, show
 
-__all__ = ["Case", "Finding", "NothingRecognisedError", "UsageError", "WhystuckError", "load"]
+__all__ = [
+    "Case",
+    "Finding",
+    "NothingRecognisedError",
+    "UsageError",
+    "WhystuckError",
+    "compare",
+    "explain",
+    "list_rules",
+    "load",
+    "show",
+]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `whystuck --help` does not wait for Polars.
-_HOMES = {"Case": "analyzer.case", "Finding": "analyzer.finding", "load": "analyzer.loading"}
+_HOMES = {
+    "Case": "analyzer.case",
+    "Finding": "analyzer.finding",
+    "load": "analyzer.loading",
+    **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),
+}
 
 
 def __getattr__(name: str) -> Any:

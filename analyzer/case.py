@@ -1,24 +1,29 @@
 """A case: the one object that users hold."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from analyzer.atomic import write_atomically
 from analyzer.engine.chronicle import chronicle
+from analyzer.engine.query import explained, plan
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
 from analyzer.finding import Finding
 from analyzer.parsers.reading import Reading
 from analyzer.render.formats import Format, format_of, render
 from analyzer.render.json import as_document
-from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
+from analyzer.schema.findings import FINDINGS, TIMELINE
+from analyzer.schema.goroutines import GOROUTINES, LOCK_WAITS, STACK_FRAMES
 from analyzer.schema.logs import LOGS
 from analyzer.schema.objects import EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.outages import NODE_OUTAGES
+from analyzer.schema.table import Table
+from analyzer.signals.locks import lock_waits
 from analyzer.signals.nodes import node_outages
 from analyzer.tables import Tables
 from analyzer.zones import moment
@@ -67,6 +72,10 @@ class Case:
         return self._tables[STACK_FRAMES]
 
     @property
+    def lock_waits(self) -> pl.DataFrame:
+        return lock_waits(self._tables)
+
+    @property
     def node_outages(self) -> pl.DataFrame:
         return node_outages(self._tables)
 
@@ -102,6 +111,16 @@ class Case:
         period = moment(since, self._zone), moment(until, self._zone)
         return chronicle(self._tables, self.findings, *period, _list(nodes), _list(sources))
 
+    @overload
+    def sql(self, query: str, *, lazy: Literal[False] = False) -> pl.DataFrame: ...
+    @overload
+    def sql(self, query: str, *, lazy: Literal[True]) -> pl.LazyFrame: ...
+    def sql(self, query: str, *, lazy: bool = False) -> pl.DataFrame | pl.LazyFrame:
+        """Run Polars SQL over the tables. With `lazy`, the result need not fit in memory."""
+        planned = plan(query, self._rows_of)
+        with explained(query):
+            return planned if lazy else planned.collect()
+
     def plot(self) -> "Figure":
         """The timeline as a matplotlib figure; periods with no data are hatched."""
         from analyzer.render.plots import plot_timeline
@@ -130,6 +149,20 @@ class Case:
         from analyzer.render.cards import case_card
 
         return case_card(self._result)
+
+    def _rows_of(self, table: Table) -> pl.DataFrame | pl.LazyFrame:
+        if table is FINDINGS:
+            return table.frame(
+                {**vars(each), "node": each.subject.node, "caused_by": [*each.caused_by]}
+                for each in self.findings
+            )
+        derived: dict[Table, Callable[[], pl.DataFrame | pl.LazyFrame]] = {
+            LOGS: lambda: self.logs,
+            TIMELINE: self.timeline,
+            LOCK_WAITS: lambda: self.lock_waits,
+            NODE_OUTAGES: lambda: self.node_outages,
+        }
+        return derived[table]() if table in derived else self._tables[table]
 
     def _render(
         self,

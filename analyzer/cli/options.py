@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import analyzer
-from analyzer.cli.output import complain, progress_bar
+from analyzer.cli.output import EXIT_TROUBLE, complain, progress_bar
+from analyzer.wording import listed
 
 if TYPE_CHECKING:
     from analyzer.case import Case
@@ -23,7 +24,7 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
-def _rule_ids(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+def complete_rule_id(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     from analyzer.engine.catalogue import Catalogue
 
     done, comma, last = typed.rpartition(",")
@@ -32,7 +33,7 @@ def _rule_ids(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
 
 def rule_option(*names: str, help: str) -> Callable[[Command], Command]:
     return click.option(
-        *names, multiple=True, metavar="ID,...", shell_complete=_rule_ids, help=help
+        *names, multiple=True, metavar="ID,...", shell_complete=complete_rule_id, help=help
     )
 
 
@@ -99,3 +100,17 @@ def warn_of_problems(case: "Case", most: int = 5) -> None:
         complain(
             f"and {len(case.problems) - most} more problems; `whystuck analyze --all` lists them"
         )
+
+
+def warn_of_assumptions(case: "Case") -> None:
+    for message in dict.fromkeys(each.message for each in case.assumptions):
+        paths = [each.path for each in case.assumptions if each.message == message]
+        complain(f"{listed(paths, 1)}: {message}")
+
+
+def fail_if_a_rule_did(case: "Case") -> None:
+    failed = [check for check in case.checks if check.status == "error"]
+    for check in failed:
+        complain(f"rule {check.rule} failed: {check.reason}")
+    if failed:
+        raise click.exceptions.Exit(EXIT_TROUBLE)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from analyzer.render.terminal import safe
+from analyzer.render.terminal import Screen, safe
 
 EXIT_FINDING, EXIT_TROUBLE, EXIT_NO_DATA = 1, 2, 3
 
@@ -26,17 +26,21 @@ def complain(message: str) -> None:
     click.echo("whystuck: " + "\n".join(map(safe, message.split("\n"))), err=True)
 
 
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def new_screen() -> Screen:
+    return Screen(screen_width(), colour=wants_colour())
+
+
 def screen_width() -> int:
     least, usual, most = _WIDTHS
-    return (
-        min(most, max(least, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else usual
-    )
+    return min(most, max(least, shutil.get_terminal_size().columns)) if is_terminal() else usual
 
 
 def wants_colour() -> bool:
-    return (
-        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+    return is_terminal() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 @contextmanager

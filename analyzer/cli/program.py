@@ -7,7 +7,12 @@ import click
 
 from analyzer import __version__
 from analyzer.cli.analyze import analyze
+from analyzer.cli.compare import compare
 from analyzer.cli.output import EXIT_NO_DATA, EXIT_TROUBLE, complain
+from analyzer.cli.query import query
+from analyzer.cli.rules import explain, rules
+from analyzer.cli.show import show
+from analyzer.cli.timeline import timeline
 from analyzer.errors import NothingRecognisedError, WhystuckError
 
 
@@ -44,5 +49,5 @@ def main() -> None:
     """
 
 
-for _command in (analyze,):
+for _command in (analyze, show, timeline, query, compare, rules, explain):
     main.add_command(_command)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from analyzer.engine.result import Advice, Finding, JudgedFix, Result
+from analyzer.engine.sheet import Fix
 from analyzer.wording import counted, size, span
 
 _FIX_VERDICTS = {
@@ -64,13 +65,13 @@ def when(finding: Finding) -> str | None:
     return f"{words}, not seen to end" if finding.ongoing else words
 
 
-def fix_name(fix: JudgedFix) -> str:
+def fix_name(fix: Fix | JudgedFix) -> str:
     """`Bugzilla 2082667`, or `kubernetes#70002` for a pull request."""
     name = re.sub(r"^bugzilla-", "Bugzilla ", fix.id).replace("-pr-", "#")
     return name if fix.verified else f"{name} (unverified)"
 
 
-def fix_releases(fix: JudgedFix, product: str | None = None) -> str:
+def fix_releases(fix: Fix | JudgedFix, product: str | None = None) -> str:
     """Where it is fixed; only in `product`, if that has a release."""
     releases = [each for each in fix.fixed_in if each.product == product] or fix.fixed_in
     words, previous = [], None

@@ -43,6 +43,12 @@ class Table:
     def schema(self) -> pl.Schema:
         return pl.Schema({name: dtype for name, (dtype, _) in self.columns.items()})
 
+    def described(self) -> list[tuple[str, str, str]]:
+        """The name, type and meaning of each column."""
+        return [
+            (name, _type_name(dtype), meaning) for name, (dtype, meaning) in self.columns.items()
+        ]
+
     def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Build a frame from dicts; a column that a row leaves out is null."""
         return pl.DataFrame(list(rows), schema=self.schema)
@@ -54,3 +60,10 @@ class Table:
             (pl.col(name) if name in present else pl.lit(None)).cast(dtype).alias(name)
             for name, dtype in self.schema.items()
         ).select(self.schema.names())
+
+
+def _type_name(dtype: pl.DataType) -> str:
+    if isinstance(dtype, pl.List):
+        return f"{_type_name(dtype.inner)} list"  # type: ignore[arg-type]
+    names = {TEXT: "text", INTEGER: "integer", NUMBER: "number", FLAG: "boolean", TIME: "time"}
+    return next((name for known, name in names.items() if known == dtype), str(dtype))

@@ -56,16 +56,14 @@ class Matcher:
 
 
 def _context(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.Series:
-    neighbours = []
-    for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1):
-        rows = pl.col("row").cast(pl.Int64) + step
-        near = lines.select("piece", "raw")[
-            hits.select(pl.when(rows.is_between(0, len(lines) - 1)).then(rows)).to_series()
-        ]
-        text = pl.when(pl.col("piece") == hits["piece"]).then("raw").str.head(_CONTEXT_CHARACTERS)
-        neighbours.append(near.select(text.alias(str(step))).to_series())
-    joined = pl.concat_str(pl.all(), separator="\n", ignore_nulls=True)
-    return pl.DataFrame(neighbours).select(joined).to_series()
+    def neighbour(step: int) -> pl.Expr:
+        wanted = hits["row"].cast(pl.Int64) + step
+        rows = wanted.clip(0, len(lines) - 1)
+        exists = (rows == wanted) & (lines["piece"].gather(rows) == hits["piece"])
+        return pl.when(exists).then(lines["raw"].gather(rows)).str.head(_CONTEXT_CHARACTERS)
+
+    neighbours = map(neighbour, range(-_CONTEXT_LINES, _CONTEXT_LINES + 1))
+    return pl.select(pl.concat_str(neighbours, separator="\n", ignore_nulls=True)).to_series()
 
 
 def _extract(message: Message, candidates: pl.DataFrame) -> pl.DataFrame:

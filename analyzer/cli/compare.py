@@ -1,0 +1,36 @@
+"""`whystuck compare`."""
+
+from typing import Any
+
+import click
+
+import analyzer
+from analyzer.cli import options
+from analyzer.cli.output import EXIT_TROUBLE, complain, emit, new_screen, progress_bar
+
+
+@click.command()
+@click.argument("before", type=click.Path(readable=False))
+@click.argument("after", type=click.Path(readable=False))
+@click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="Format of stdout."
+)
+@options.clock_options
+@options.rule_options
+@click.pass_context
+def compare(
+    context: click.Context, /, before: str, after: str, format: str, **load_options: Any
+) -> None:
+    """Say what went away, what is new, what remains and what could not be checked.
+
+    BEFORE and AFTER are each a file, a folder, an archive, or a result saved as JSON.
+    """
+    from analyzer.render.comparison import render_comparison
+    from analyzer.render.json import dumps
+
+    with progress_bar() as progress:
+        comparison = analyzer.compare(before, after, progress=progress, **load_options)
+    emit(dumps(comparison) if format == "json" else render_comparison(comparison, new_screen()))
+    if failed := comparison["failed_rules"]:
+        complain(f"these rules failed: {', '.join(failed)}")
+        context.exit(EXIT_TROUBLE)

@@ -1,0 +1,104 @@
+"""`whystuck query`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from analyzer.atomic import replacing
+from analyzer.cli import options
+from analyzer.cli.output import complain, emit, is_terminal, new_screen
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FORMATS = ("table", "csv", "json", "parquet")
+_TABLE_ROWS = 1000
+
+
+def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if not wanted:
+        return
+    from analyzer.schema.public import PUBLIC_TABLES
+
+    screen = new_screen()
+    for table in PUBLIC_TABLES:
+        screen.gap()
+        screen.paragraph(table.summary, lead=screen.styled(f"{table.name}  ", bold=True))
+        for name, kind, meaning in table.described():
+            screen.paragraph(meaning, lead=f"  {name:20}{kind:14}")
+    emit(screen.text())
+    context.exit()
+
+
+@click.command()
+@click.argument("sql")
+@options.path_arguments
+@click.option(
+    "--format", type=click.Choice(_FORMATS), help="A table, unless --output names another."
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False),
+    help="Write FILE instead of stdout: .csv, .json or .parquet.",
+)
+@click.option(
+    "--tables",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_list_tables,
+    help="List the tables and their columns, and exit.",
+)
+@options.clock_options
+def query(
+    sql: str, paths: tuple[str, ...], format: str | None, output: str | None, **load_options: Any
+) -> None:
+    """Run SQL over the tables of a case.
+
+    \b
+    whystuck query "select reason, count(*) from events group by 1" must-gather/
+    """
+    from analyzer.engine.query import check_query, explained
+
+    format = format or (Path(output).suffix[1:].lower() if output else "table")
+    if format not in _FORMATS:
+        raise click.UsageError("give --format, or end --output in .csv, .json or .parquet")
+    if format == "parquet" and not output:
+        raise click.UsageError("Parquet needs --output FILE")
+    check_query(sql)
+    case = options.load_case(paths, **load_options)
+    rows = case.sql(sql, lazy=True)
+    with explained(sql):
+        if output is None:
+            for text in _as_text(rows, format):
+                emit(text)
+        else:
+            with replacing(output) as draft:
+                _write(rows, format, draft)
+    options.warn_of_problems(case)
+
+
+def _write(rows: "pl.LazyFrame", format: str, path: Path) -> None:
+    if format == "parquet":
+        rows.sink_parquet(path)
+    else:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(_as_text(rows, format))
+
+
+def _as_text(rows: "pl.LazyFrame", format: str) -> Iterator[str]:
+    from analyzer.render import frames
+
+    if format == "csv":
+        yield from frames.as_csv(rows.collect_batches(), rows.collect_schema().names())
+    elif format == "json":
+        yield from frames.as_json(rows.collect_batches())
+    else:
+        first = rows.head(_TABLE_ROWS + 1).collect()
+        yield frames.as_table(first.head(_TABLE_ROWS), new_screen(), fit=is_terminal())
+        if len(first) > _TABLE_ROWS:
+            complain(f"only the first {_TABLE_ROWS:,} rows are shown; --format csv gives all")

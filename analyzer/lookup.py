@@ -1,0 +1,73 @@
+"""The public functions that need no case of their own."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import orjson
+import polars as pl
+
+from analyzer.case import Case
+from analyzer.engine.catalogue import Catalogue, RulePack
+from analyzer.engine.comparison import compare_documents
+from analyzer.errors import UsageError
+from analyzer.loading import load
+from analyzer.parsers.excerpts import read_excerpt
+from analyzer.render.json import SCHEMA
+from analyzer.render.manual import rule_page
+
+Comparable: TypeAlias = Case | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def show(path: str | os.PathLike[str], line: int, *, context: int = 5) -> pl.DataFrame:
+    """The `line` and `text` of a cited line and those around it, inside archives too."""
+    return read_excerpt(os.fspath(path), line, context)
+
+
+def list_rules(*, rule_packs: Iterable[RulePack] = ()) -> pl.DataFrame:
+    """The `id`, `area` and `summary` of every rule."""
+    rows = [(each.rule.id, each.area, each.sheet.summary) for each in Catalogue(rule_packs)]
+    return pl.DataFrame(rows, ["id", "area", "summary"], orient="row").sort("area", "id")
+
+
+def explain(rule: str, *, rule_packs: Iterable[RulePack] = ()) -> str:
+    """A rule's manual page, in Markdown."""
+    return rule_page(Catalogue(rule_packs)[rule])
+
+
+def compare(before: Comparable, after: Comparable, **options: Any) -> dict[str, Any]:
+    """Sort the findings of two cases into `gone`, `new`, `remaining` and `unchecked`.
+
+    Each side is a case, a result saved as JSON, or a path to `load` with these options.
+    """
+    documents = _document(before, options), _document(after, options)
+    try:
+        return compare_documents(*documents)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"a saved result is incomplete ({error!r})") from error
+
+
+def _document(side: Comparable, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    if isinstance(side, Case):
+        return side.to_dict()
+    if isinstance(side, Mapping):
+        return side
+    return _saved_result(Path(side)) or load(side, **options).to_dict()
+
+
+def _saved_result(path: Path) -> Mapping[str, Any] | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            if not b"".join(file.read(64).split()).startswith(b'{"schema":'):
+                return None
+        document: dict[str, Any] = orjson.loads(path.read_bytes())
+    except (OSError, orjson.JSONDecodeError) as error:
+        raise UsageError(f"{path}: cannot be read as a saved result: {error}") from error
+    if document["schema"] != SCHEMA:
+        raise UsageError(
+            f"{path}: a result of schema {document['schema']}; upgrade whystuck to read it"
+        )
+    return document

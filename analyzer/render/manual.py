@@ -1,0 +1,63 @@
+"""A rule's manual page: the one source of `whystuck explain` and docs/rules.md."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from analyzer.engine.advice import with_blanks
+from analyzer.engine.catalogue import Entry
+from analyzer.engine.sheet import Sheet, Step
+from analyzer.render.phrases import fix_name, fix_releases
+
+_WIDTH = 100
+
+
+def rule_page(entry: Entry) -> str:
+    sheet = entry.sheet
+    sections = {
+        "Thresholds": (
+            _item(f"`{name}` = {each.value:g} {each.unit}: {each.reason}")
+            for name, each in sheet.thresholds.items()
+        ),
+        "What to do": _steps(sheet.now),
+        "How to confirm": _steps(sheet.confirm),
+        "Fixes": _fixes(sheet),
+        "Can explain": (_item(f"`{each.rule}`: {each.because}") for each in sheet.effects),
+        "When it is not checked": _steps(
+            [Step(text=_capitalised(sheet.lacks), command=sheet.collect)]
+        ),
+    }
+    parts = [f"## {entry.rule.id}", entry.rule.manual or sheet.summary]
+    for title, items in sections.items():
+        if body := "\n".join(dict.fromkeys(items)):
+            parts += [f"### {title}", body]
+    return "\n\n".join(parts) + "\n"
+
+
+def _steps(steps: Iterable[Step]) -> Iterator[str]:
+    for step in steps:
+        case = f"({step.when}) " if step.when else ""
+        item = _item(case + with_blanks(step.text + (f" Risk: {step.risk}" if step.risk else "")))
+        yield f"{item}\n  `{with_blanks(step.command)}`" if step.command else item
+
+
+def _fixes(sheet: Sheet) -> Iterator[str]:
+    for fix in sheet.fixes:
+        scope = f" Cited only for `{fix.when}`." if fix.when else ""
+        yield _item(
+            f"{fix_name(fix)}: {fix.summary} Fixed in: {fix_releases(fix)}.{scope} <{fix.url}>"
+        )
+
+
+def _item(text: str) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent="- ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _capitalised(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
