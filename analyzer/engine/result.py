@@ -137,6 +137,17 @@ class Input:
     """Of the file or archive; null for a folder."""
 
 
+@dataclass(frozen=True)
+class Gate:
+    """What the user asked of this run; `gate.judge` gives the verdict."""
+
+    fail_on: Severity | None = None
+    require: tuple[str, ...] = ()
+    baseline: str | None = None
+    lapses: tuple[tuple[str, str], ...] = ()
+    """The ids of findings whose baseline entry no longer excuses them, each with the reason."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     cluster: Cluster
@@ -154,3 +165,5 @@ class Result:
     findings: tuple[Finding, ...]
     """Most important first; a root comes before the findings that it explains."""
     redacted: bool = False
+    recognised: bool = True
+    gate: Gate = Gate()

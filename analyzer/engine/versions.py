@@ -40,7 +40,7 @@ class Version:
         return "Kubernetes" if self.series[0] == 1 else "OpenShift"
 
     def kubernetes(self) -> "Version":
-        """The series that it is built on. OpenShift's backports make the patch level meaningless."""
+        """The series that it is built on; backports make the patch level meaningless."""
         major, minor = self.series
         if major == 4:
             minor = _EARLY_OPENSHIFT_4.get(minor, minor + 13)

@@ -1,4 +1,4 @@
-"""Hold the lines that are not a log's until their file ends, then look for pasted output in them."""
+"""Hold the lines that are not a log's, to look for pasted output in them."""
 
 from collections import Counter, defaultdict
 

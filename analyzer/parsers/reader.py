@@ -17,6 +17,9 @@ from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.sources.source import Block, Source
 
+# Text with no times counts as a log if it is largely known messages, as `oc adm drain` prints.
+_LEAST_KNOWN_SHARE = 0.2
+
 
 class Reader:
     def __init__(self, messages: Sequence[Message], harvest: Harvest, pool: Executor) -> None:
@@ -50,9 +53,13 @@ class Reader:
         self._loose.finish()
         self._dumps.finish()
         by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
-        for path in self._lines.keys() & (by_layout | {*+self.logs.stamped_lines}):
-            # A table whose rows begin with a time is not a log as well.
-            if "secret" not in self._harvest.kinds[path]:
+        for path, lines in self._lines.items():
+            is_output = self.logs.known_lines[path] >= _LEAST_KNOWN_SHARE * lines
+            if (
+                path in by_layout
+                or self.logs.stamped_lines[path]
+                or (is_output and not self._harvest.kinds[path])
+            ):
                 self._harvest.recognise(path, "log")
         logs = {
             path: each

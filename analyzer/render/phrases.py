@@ -65,6 +65,10 @@ def when(finding: Finding) -> str | None:
     return f"{words}, not seen to end" if finding.ongoing else words
 
 
+def ruled_out(finding: Finding) -> str:
+    return " ".join(f"{each[:1].upper()}{each[1:].rstrip('.')}." for each in finding.ruled_out)
+
+
 def fix_name(fix: Fix | JudgedFix) -> str:
     """`Bugzilla 2082667`, or `kubernetes#70002` for a pull request."""
     name = re.sub(r"^bugzilla-", "Bugzilla ", fix.id).replace("-pr-", "#")

@@ -94,9 +94,27 @@ def _incidents(writer: FindingWriter, result: Result) -> list[Finding]:
     shown = shown[:_BRIEF_INCIDENTS]
     for number, (root, symptoms) in enumerate(shown):
         writer.heading(root, lead)
-        (writer.glance if number else writer.brief)(root, symptoms)
+        if number:
+            writer.glance(root, symptoms)
+        elif worse := _worse_symptom(root, symptoms):
+            writer.glance(root, [each for each in symptoms if each is not worse])
+            writer.heading(worse, "Led to: ")
+            writer.brief(worse, [])
+        else:
+            writer.brief(root, symptoms)
     seen = {each.id for root, symptoms in shown for each in (root, *symptoms)}
     return [each for each in result.findings if each.id not in seen]
+
+
+def _worse_symptom(root: Finding, symptoms: Sequence[Finding]) -> Finding | None:
+    """A symptom that is a worse fault than its trigger has advice of its own, not to be folded."""
+
+    def weight(finding: Finding) -> tuple[bool, int, bool]:
+        lacks_fix = finding.advice.fix_status in ("missing", "partial")
+        return finding.is_alarm, SEVERITIES.index(finding.severity), lacks_fix
+
+    worst = max([root, *symptoms], key=weight)
+    return None if worst is root else worst
 
 
 def _checks_in_brief(screen: Screen, checks: Sequence[Check]) -> None:

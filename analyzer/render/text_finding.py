@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from analyzer.engine.detection import Evidence
 from analyzer.engine.result import Action, Advice, Finding, JudgedFix
-from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, when
+from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
 
 _LABEL_WIDTH = 10
@@ -14,7 +14,7 @@ _NAME_WIDTH = 28
 
 
 class Footnotes:
-    """Paths in a bundle outgrow any screen, so a citation shows a name and the path stands below."""
+    """Paths in a bundle outgrow any screen, so a citation shows a name, with the path below."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         folders = {path.rpartition("/")[0] for path in paths}
@@ -91,7 +91,7 @@ class FindingWriter:
 
     def _reasoning(self, finding: Finding) -> None:
         self._row("Why", finding.why)
-        self._row("Ruled out", "; ".join(each.rstrip(".") for each in finding.ruled_out))
+        self._row("Ruled out", ruled_out(finding))
 
     def _symptoms(self, symptoms: Sequence[Finding], *, most: int) -> None:
         by_rule: defaultdict[str, list[Finding]] = defaultdict(list)

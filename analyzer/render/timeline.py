@@ -4,6 +4,7 @@ import polars as pl
 
 from analyzer.render.phrases import period
 from analyzer.render.terminal import Screen, safe, shorten
+from analyzer.schema.table import Row
 from analyzer.wording import counted, span
 
 _NODE_WIDTH = 22
@@ -11,7 +12,8 @@ _MOST_COVERAGE_LINES = 12
 
 
 def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cited: bool) -> str:
-    _coverage(entries.filter(source="coverage"), screen, cited)
+    # Dumps are moments, and stand among the entries.
+    _coverage(entries.filter(pl.col("summary") != "dumps", source="coverage"), screen, cited)
     happenings = entries.filter(pl.col("source") != "coverage")
     is_routine = pl.col("source").is_in(["event", "condition"]) & ~pl.col("warning")
     shown = happenings if routine else happenings.filter(~is_routine)
@@ -22,26 +24,29 @@ def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cit
             day = row["time"].date()
             screen.gap()
             screen.put(screen.styled(f"{day} (UTC)", bold=True))
-        lasted = row["end"] and (row["end"] - row["time"]).total_seconds()
-        node = _tail(safe(row["node"] or ""), node_width)
-        lead = f"{row['time']:%H:%M:%S} {'!' if row['warning'] else ' '} {row['source']:9} {node:{node_width}} "
-        summary = safe((f"[{span(lasted)}] " if lasted else "") + (row["summary"] or ""))
-        colour = "red" if row["source"] == "finding" and row["warning"] else None
-        if cited:
-            place = ":".join(str(part) for part in (row["path"], row["line"]) if part)
-            screen.put(lead, screen.styled(summary, colour), "  ", screen.styled(place, dim=True))
-        else:
-            screen.put(lead, screen.styled(shorten(summary, screen.width - len(lead)), colour))
+        _entry(row, screen, node_width, cited)
     screen.gap()
     if hidden := len(happenings) - len(shown):
-        screen.paragraph(
-            f"Left out: {counted(hidden, 'routine entry', 'routine entries')}; --all shows them, and citations."
-        )
+        left_out = counted(hidden, "routine entry", "routine entries")
+        screen.paragraph(f"Left out: {left_out}; --all shows them, and citations.")
     elif happenings.is_empty():
         screen.paragraph(
             "Nothing with a time matches. Pasted tables give only ages, which have no place here."
         )
     return screen.text()
+
+
+def _entry(row: Row, screen: Screen, node_width: int, cited: bool) -> None:
+    lasted = (row["end"] - row["time"]).total_seconds() if row["end"] else 0
+    node = _tail(safe(row["node"] or ""), node_width).ljust(node_width)
+    lead = f"{row['time']:%H:%M:%S} {'!' if row['warning'] else ' '} {row['source']:9} {node} "
+    summary = safe((f"[{span(lasted)}] " if lasted >= 1 else "") + (row["summary"] or ""))
+    colour = "red" if row["source"] == "finding" and row["warning"] else None
+    if cited:
+        place = ":".join(str(part) for part in (row["path"], row["line"]) if part)
+        screen.put(lead, screen.styled(summary, colour), "  ", screen.styled(place, dim=True))
+    else:
+        screen.put(lead, screen.styled(shorten(summary, screen.width - len(lead)), colour))
 
 
 def _coverage(periods: pl.DataFrame, screen: Screen, everything: bool) -> None:

@@ -56,7 +56,7 @@ def _by_shape(
 
 
 def by_minute(rows: pl.DataFrame) -> pl.DataFrame:
-    """Merge rows of one process and minute. Going by line makes this exact however they were cut."""
+    """Merge rows of one process and minute. Going by line makes it exact for any block size."""
     return (
         rows.group_by(*PROCESS, minute=pl.col("time").dt.truncate("1m"))
         .agg(

@@ -15,7 +15,7 @@ _OWN_PRECISE_TIME = r"^.{0,48}[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6}"
 
 @dataclass
 class Imprint:
-    """Running checksums of a file's text, which show a copy and also a copy that has since grown."""
+    """Running checksums of a file's text, which show a copy, even one that has since grown."""
 
     origin: Origin
     size: int = 0

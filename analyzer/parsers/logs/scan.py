@@ -43,6 +43,8 @@ class LogScan:
         self._records: dict[Message, Records] = {}
         self.tracks = Tracks()
         self.stamped_lines: Counter[str] = Counter()
+        self.known_lines: Counter[str] = Counter()
+        """Lines with no time that hold a declared message."""
 
     def read(self, source: Source, blocks: Iterable[Block]) -> None:
         for batch in self._batcher.add(self.tracks.divide(source, blocks)):
@@ -83,6 +85,10 @@ class LogScan:
     def _take(self, digest: _Digest) -> None:
         for number, count in digest.minutes.group_by("track").agg(pl.sum("count")).rows():
             self.stamped_lines[self.tracks.all[number].path] += count
+        for number, count in (
+            digest.candidates.filter(pl.col("time").is_null())["track"].value_counts().rows()
+        ):
+            self.known_lines[self.tracks.all[number].path] += count
         for (number,), lines in digest.loose.group_by("track", maintain_order=True):
             self._on_loose(self.tracks.all[number], lines.drop("track"))
         self._minutes.append(digest.minutes)
