@@ -5,10 +5,15 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.parsers.go_durations import seconds
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.table import NUMBER, Row
 from analyzer.signals.bursts import bursts
 from analyzer.tables import Tables, latest
+
+MOST_FINDINGS = 5
+"""More episodes of one kind tell a reader nothing new."""
 
 ECHO = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
 """Operators quote old errors, their own and others', each time their status changes."""
@@ -22,7 +27,7 @@ _COLLECTION = timedelta(minutes=10)
 def mentions(tables: Tables, message: Message) -> pl.DataFrame:
     """The records of `message`, and in the same columns the events and conditions that quote it.
 
-    The `stream` of an object is its kind and name. A `value` is read from logs only.
+    The `stream` of an object is its kind and name.
     """
     quoting = [
         _quoting(tables[table], message, **columns)
@@ -42,7 +47,7 @@ _OF_EVENTS = {
 _OF_CONDITIONS = {
     "last_time": pl.col("time"),
     "count": pl.lit(1),
-    "component": pl.lit("condition"),
+    "component": pl.col("name"),
     "stream": pl.concat_str("kind", pl.col("name").fill_null(""), separator="/"),
 }
 
@@ -58,6 +63,10 @@ def _quoting(objects: pl.DataFrame, message: Message, **columns: pl.Expr) -> pl.
         name: pl.coalesce(said.extract_groups(pattern).struct.unnest())
         for name, pattern in message.fields.items()
     }
+    if message.value:
+        value = pl.coalesce(said.extract_groups(message.value).struct.unnest())
+        value = seconds(value) if message.unit == "duration" else value.cast(NUMBER, strict=False)
+        fields |= {"least": value, "most": value}
     node = pl.when(kind="Node").then("name")
     rows = objects.filter(wanted).with_columns(**columns, **fields, node=node, last_line="line")
     return message.table.conform(rows.drop_nulls("stream"))
@@ -97,3 +106,8 @@ def _reaches_the_end(tables: Tables) -> pl.Expr:
     return (last >= pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS) & (
         last >= end - _COLLECTION
     )
+
+
+def program(row: Row) -> str:
+    """The best name for whoever wrote a record."""
+    return str(row["component"] or row["container"] or "a program")

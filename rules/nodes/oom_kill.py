@@ -71,6 +71,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         pl.col("count").fill_null(1),
         node=hosts(tables).column(pl.col("node")),
         stale=(ago > limits["stale"]).fill_null(False),
+        recurring=(pl.col("restarts") > 1) & (ago <= limits["recent"]).fill_null(True),
     )
     kills = _attributed(kills.sort("time", "path", "line", nulls_last=True), limits)
     own = pl.when(~pl.col("whole_node"))
@@ -97,7 +98,9 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
     ]
     return [
         frame.with_columns(
-            source=pl.lit("Status"), whole_node=False, victim=workload(pl.col("pod"))
+            source=pl.lit("Status"),
+            whole_node=False,
+            victim=workload(pl.col("pod"), pl.col("node")),
         )
         for frame in rows
         if frame.height
@@ -117,7 +120,7 @@ def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
     kills = events.filter(evicted | reason.is_in(["SystemOOM", "OOMKilling"])).with_columns(
         source=pl.when(evicted).then(reason).otherwise(pl.lit("Event")),
         whole_node=whole_node,
-        victim=pl.when(evicted).then(workload(pl.col("name"))).otherwise(process),
+        victim=pl.when(evicted).then(workload(pl.col("name"), pl.col("host"))).otherwise(process),
         node=pl.when(evicted).then("host").otherwise("name"),
         namespace=None,
         time=pl.coalesce("first_time", "time"),
@@ -174,6 +177,7 @@ def _detection(tables: Tables, kills: pl.DataFrame) -> Detection:
     count = max(kills.group_by("source").agg(pl.sum("count"))["count"])
     start, end = earliest(kills["time"]), latest(kills["last_time"])
     during = rollouts(tables).explains(start, end, lead["node"], operands=())
+    recurring = kills["recurring"].any()
     if lead["whole_node"]:
         where = counted(len(nodes), "node") if len(nodes) > 1 else lead["node"] or "A node"
         title = f"{where} ran out of memory" + (f" and lost {listed(victims, 2)}" * bool(victims))
@@ -197,8 +201,10 @@ def _detection(tables: Tables, kills: pl.DataFrame) -> Detection:
             if lead["whole_node"]
             else "The kernel kills a container that passes its memory limit, or on a full node."
         ),
-        start=start,
+        # A status keeps only the last of a container's kills.
+        start=None if recurring and (kills["source"] == "Status").all() else start,
         end=end,
+        ongoing=recurring or None,
         facts={
             "scope": "node" if lead["whole_node"] else "container",
             "kills": count,

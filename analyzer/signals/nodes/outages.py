@@ -2,22 +2,24 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
+from typing import TypeAlias
 
 import polars as pl
 
-from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.inputs import FILES
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.table import Row
+from analyzer.signals.moments import horizon
 from analyzer.signals.nodes.readiness import UNDATED, readiness
 from analyzer.signals.nodes.starts import starts
 from analyzer.tables import Tables, latest, signal
 
-# Sources differ by a few seconds on one change, and a kubelet logs its start just before it reports.
+# Sources differ by a few seconds on the time of one change.
 _AGREEMENT_SECONDS = 10
 
 
@@ -47,33 +49,33 @@ class _Outage:
         return bool(first < start - _AGREEMENT_SECONDS - down["slack"])
 
 
-class _Starts:
-    """One node's starts on one axis, for look-up by period."""
-
-    def __init__(self) -> None:
-        self.rows: list[Row] = []
-
-    def between(self, start: float, end: float) -> list[Row]:
-        first = bisect_left(self.rows, start, key=itemgetter("at"))
-        return self.rows[first : bisect_left(self.rows, end, key=itemgetter("at"))]
+_Starts: TypeAlias = Mapping[tuple[str | None, str], list[Row]]
+"""Starts in order, by node and axis."""
 
 
-@signal(readiness, starts)
+@signal(readiness, starts, horizon)
 def node_outages(tables: Tables) -> pl.DataFrame:
     """`NODE_OUTAGES`. Each node is judged by its best source, so that nothing counts twice."""
     sightings = readiness(tables)
     if sightings.is_empty():
         return NODE_OUTAGES.frame()
-    started: defaultdict[tuple[str | None, str], _Starts] = defaultdict(_Starts)
+    started: defaultdict[tuple[str | None, str], list[Row]] = defaultdict(list)
     for row in starts(tables).drop_nulls("at").iter_rows(named=True):
-        started[row["node"], row["axis"]].rows.append(row)
-    horizon = _horizon(tables)
+        started[row["node"], row["axis"]].append(row)
+    now = _last_look(tables, sightings)
     rows = [
-        _describe(outage, horizon) | _restart(outage, started)
+        _describe(outage, now) | _restart(outage, started)
         for _, of_node in groupby(sightings.iter_rows(named=True), itemgetter("node"))
         for outage in _best_account(of_node)
     ]
     return NODE_OUTAGES.frame(rows).sort("start", "node", "path", "line", nulls_last=True)
+
+
+def _last_look(tables: Tables, sightings: pl.DataFrame) -> datetime | None:
+    aged = sightings.filter(~pl.col("axis").is_in(["", UNDATED]))
+    listed = aged.select(pl.col("time") - pl.duration(seconds="at"))["time"]
+    moments = (listed, sightings["seen_at"], tables[FILES]["taken_at"])
+    return max(filter(None, [horizon(tables), *map(latest, moments)]), default=None)
 
 
 def _best_account(sightings: Iterable[Row]) -> list[_Outage]:
@@ -102,14 +104,7 @@ def _paired(sightings: Iterable[Row]) -> Iterator[_Outage]:
         yield current
 
 
-def _horizon(tables: Tables) -> datetime | None:
-    """The latest moment that the objects show."""
-    conditions, events = tables[CONDITIONS], tables[EVENTS].filter(pl.col("form") != "log")
-    columns = [conditions["seen_at"], conditions["heartbeat"], events["seen_at"], events["time"]]
-    return latest(pl.concat([column.rename("time") for column in columns]))
-
-
-def _describe(outage: _Outage, horizon: datetime | None) -> dict[str, object]:
+def _describe(outage: _Outage, now: datetime | None) -> dict[str, object]:
     down, up = outage.down, outage.up or {}
     stated = any(row["source"] in ("condition", "table") for row in outage.downs)
     return {
@@ -117,7 +112,7 @@ def _describe(outage: _Outage, horizon: datetime | None) -> dict[str, object]:
         **{f"end_{column}": up.get(column) for column in ("path", "line", "text")},
         "start": down["time"],
         "end": up["time"] if outage.is_measured else None,
-        "duration_seconds": _length(outage, horizon),
+        "duration_seconds": _length(outage, now),
         "rounding_seconds": max(down["slack"] or 0, up.get("slack") or 0),
         "ongoing": False if outage.over else stated or None,
         "status": next(filter(None, (row["status"] for row in outage.downs)), None),
@@ -127,20 +122,18 @@ def _describe(outage: _Outage, horizon: datetime | None) -> dict[str, object]:
     }
 
 
-def _length(outage: _Outage, horizon: datetime | None) -> float | None:
+def _length(outage: _Outage, now: datetime | None) -> float | None:
     down = outage.down
     if outage.up and outage.is_measured:
         return float(round(outage.up["at"] - down["at"], 3))
     # A log may simply not record the recovery.
     if outage.over or down["at"] is None or all(row["source"] == "log" for row in outage.downs):
         return None
-    so_far = -down["at"] if down["axis"] else (horizon.timestamp() - down["at"] if horizon else 0)
+    so_far = -down["at"] if down["axis"] else (now.timestamp() - down["at"] if now else 0)
     return float(round(so_far, 3)) if so_far > 0 else None
 
 
-def _restart(
-    outage: _Outage, started: defaultdict[tuple[str | None, str], _Starts]
-) -> dict[str, object]:
+def _restart(outage: _Outage, started: _Starts) -> dict[str, object]:
     down, up = outage.down, outage.up
     if down["at"] is None or (outage.over and not up):
         return {}
@@ -153,9 +146,14 @@ def _restart(
     found = [
         row
         for axis, at in origins.items()
-        for row in started[down["node"], axis].between(at - lead, at + length)
+        for row in _between(started.get((down["node"], axis), []), at - lead, at + length)
     ]
     if not found:
         return {}
     best = min(found, key=lambda row: row["kind"] != "reboot")
     return {"restart": best["kind"]} | {f"restart_{c}": best[c] for c in ("path", "line", "text")}
+
+
+def _between(rows: list[Row], start: float, end: float) -> list[Row]:
+    at = itemgetter("at")
+    return rows[bisect_left(rows, start, key=at) : bisect_left(rows, end, key=at)]

@@ -13,6 +13,7 @@ from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
 from analyzer.schema.table import FLAG, NUMBER, TEXT, TIME, Table
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import MOMENT, moment
+from analyzer.signals.nodes.starts import as_printed
 from analyzer.tables import Tables, signal
 
 UNDATED = "undated"
@@ -129,8 +130,7 @@ def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
     placed = pl.col("time").is_not_null() | (pl.col("age_seconds") > _WATCHED_SECONDS)
     placed = placed.fill_null(False)
     yield changes.filter(~placed).with_columns(axis=pl.lit(UNDATED), source=pl.lit("table"))
-    first = moment(pl.col("first_time"), pl.col("first_age_seconds"))
-    last = moment(pl.col("time"), pl.col("age_seconds"))
+    first, last = as_printed("first_time", "first_age_seconds"), as_printed("time", "age_seconds")
     repeated = first["at"] < last["at"]
     yield changes.filter(placed).with_columns(**last, repeats=pl.when(repeated).then(first["at"]))
     yield changes.filter(placed, repeated).with_columns(**first)

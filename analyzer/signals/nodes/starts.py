@@ -53,7 +53,10 @@ def restarts(tables: Tables) -> pl.DataFrame:
     dated = starts(tables).drop_nulls("time")
     if dated.is_empty():
         return RESTARTS.frame()
-    number = (pl.col("time").diff() > _SAME_START).fill_null(False).cum_sum().over("node")
+    exact = pl.col("slack") == 0
+    dated = dated.filter(exact | ~exact.any().over("node"))
+    apart = pl.duration(seconds="slack") + _SAME_START
+    number = (pl.col("time").diff() > apart).fill_null(False).cum_sum().over("node")
     return RESTARTS.conform(
         dated.with_columns(number=number)
         .filter((pl.col("number") > 0) | pl.col("again").any().over("node", "number"))
@@ -74,9 +77,21 @@ def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
         kind=pl.when(rebooted).then(pl.lit("reboot")).otherwise(pl.lit("kubelet")),
         again=rebooted,
     )
-    yield signs.with_columns(**moment(pl.col("time"), pl.col("age_seconds")))
     repeated = signs.filter(pl.col("count") > 1)
-    yield repeated.with_columns(**moment(pl.col("first_time"), pl.col("first_age_seconds")))
+    for rows, time, age in (
+        (signs, "time", "age_seconds"),
+        (repeated, "first_time", "first_age_seconds"),
+    ):
+        yield rows.with_columns(**as_printed(time, age))
+        # The earliest that it can have been, lest a first start seem to fall in a later outage.
+        earliest = pl.col(time) - pl.duration(seconds="age_step_seconds")
+        dated = rows.drop_nulls([time, age, "age_step_seconds"])
+        yield dated.with_columns(**moment(earliest) | {"slack": pl.col("age_step_seconds")})
+
+
+def as_printed(time: str, age: str) -> dict[str, pl.Expr]:
+    """An event's moment, on its table's own axis if it has an age, even where that was dated."""
+    return moment(pl.when(pl.col(age).is_null()).then(time), pl.col(age))
 
 
 def _in_logs(tables: Tables) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,85 @@
+"""What the rules about nodes share: citing an outage, and merging one symptom on many nodes."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import polars as pl
+
+from analyzer.engine.detection import Evidence
+from analyzer.schema.objects import EVENTS
+from analyzer.schema.table import Row
+from analyzer.signals.nodes.starts import starts
+from analyzer.tables import Tables
+from analyzer.wording import span
+
+T = TypeVar("T")
+
+# A kubelet that has started registers, or sends a heartbeat, within this time of its first line.
+_START_UP = timedelta(seconds=10)
+
+
+def node_events(tables: Tables) -> pl.DataFrame:
+    return tables[EVENTS].filter(kind="Node")
+
+
+def cite_outage(outage: Row) -> tuple[Evidence, ...]:
+    """Its start, then the restart and the end if there are any."""
+    how = {"Unknown": "heartbeats stopped", "False": "the kubelet reported a fault"}
+    lost = f"NotReady{_when(outage['start'], outage['age_seconds'])}"
+    if outage["status"] in how:
+        lost += f": {how[outage['status']]}"
+    found = [
+        Evidence("Lost", lost, outage["path"], outage["line"], outage["start"], outage["text"])
+    ]
+    if outage["restart"]:
+        note = "the host booted" if outage["restart"] == "reboot" else "a new kubelet started"
+        found.append(_cite_part(outage, "restart", "Restart", note, None))
+    if outage["ended_by"] == "deletion":
+        found.append(_cite_part(outage, "end", "Deleted", "the node was removed", outage["end"]))
+    elif outage["end_path"]:
+        note = f"Ready again{_when(outage['end'], None)}"
+        found.append(_cite_part(outage, "end", "Back", note, outage["end"]))
+    return tuple(found)
+
+
+def _cite_part(outage: Row, part: str, label: str, note: str, time: datetime | None) -> Evidence:
+    path, line, text = (outage[f"{part}_{column}"] for column in ("path", "line", "text"))
+    return Evidence(label, note, path, line, time, text)
+
+
+def _when(time: datetime | None, age_seconds: float | None) -> str:
+    if age_seconds is not None:
+        return f" {span(age_seconds)} before the listing"
+    return f" at {time:%H:%M:%S}" if time else ""
+
+
+def restarts_between(tables: Tables, periods: pl.DataFrame) -> pl.DataFrame:
+    """Add `restart`: the last start of `node` from `time` to `last_time`, as a struct."""
+    known = starts(tables).drop_nulls(["node", "time"])
+    known = known.select(
+        "node", started="time", restart=pl.struct("path", "line", "text", "time", "kind")
+    )
+    return (
+        periods.with_columns(until=pl.col("last_time") + _START_UP)
+        .sort("until", "node")
+        .join_asof(known, left_on="until", right_on="started", by="node", check_sortedness=False)
+        .with_columns(restart=pl.when(pl.col("started") > pl.col("time")).then("restart"))
+        .drop("until", "started")
+    )
+
+
+def together(
+    items: Iterable[T], start_of: Callable[[T], datetime | None], seconds: float
+) -> list[list[T]]:
+    """Group what began within `seconds` of a group's first. Those with no start are one group."""
+    groups: list[list[T]] = []
+    dated = [(start_of(item), item) for item in items]
+    first: datetime | None = None
+    for start, item in sorted(((at, it) for at, it in dated if at), key=lambda pair: pair[0]):
+        if first is None or (start - first).total_seconds() > seconds:
+            first = start
+            groups.append([])
+        groups[-1].append(item)
+    undated = [item for start, item in dated if start is None]
+    return [*groups, undated] if undated else groups

@@ -1,0 +1,60 @@
+"""How long Linux retransmits before it gives a connection up."""
+
+from dataclasses import dataclass
+
+from analyzer.schema.logs import Message
+from analyzer.schema.table import Row
+from analyzer.signals.hosts import hosts
+from analyzer.tables import Tables, signal
+
+_FIRST_WAIT_SECONDS = 0.2  # TCP_RTO_MIN
+_LONGEST_WAIT_SECONDS = 120  # TCP_RTO_MAX
+_DOUBLINGS = 10  # Waits that are shorter than the longest.
+_DEFAULT_RETRIES = 15
+
+API_PORTS = (443, 6443, 8443)
+ETCD_PORTS = (2379, 2380)
+
+_SETTING = Message(
+    "tcp-retries2", ("tcp_retries2",), fields={"retries": r"tcp_retries2\s*[=:]\s*(\d{1,3})\b"}
+)
+
+
+def retransmitting_seconds(retransmissions: int) -> float:
+    """The time from the first attempt to this many retransmissions, each wait twice the last."""
+    doubling = min(retransmissions, _DOUBLINGS)
+    capped = retransmissions - doubling
+    return float(_FIRST_WAIT_SECONDS * (2**doubling - 1) + capped * _LONGEST_WAIT_SECONDS)
+
+
+@dataclass(frozen=True)
+class Patience:
+    retries: int = _DEFAULT_RETRIES
+    row: Row | None = None
+    """The line that shows the setting."""
+
+    @property
+    def seconds(self) -> float:
+        return retransmitting_seconds(self.retries + 1)
+
+
+@dataclass(frozen=True)
+class Kernels:
+    _by_node: dict[str | None, Patience]
+
+    def of(self, node: str | None) -> Patience:
+        """The node's own setting, or else the one that all hosts in the input agree on."""
+        if node in self._by_node:
+            return self._by_node[node]
+        if len({each.retries for each in self._by_node.values()}) == 1:
+            return next(iter(self._by_node.values()))
+        return Patience()
+
+
+@signal(_SETTING)
+def kernels(tables: Tables) -> Kernels:
+    found: dict[str | None, Patience] = {}
+    for row in tables[_SETTING].drop_nulls("retries").iter_rows(named=True):
+        node = row["node"] and hosts(tables).name(row["node"])
+        found.setdefault(node, Patience(int(row["retries"]), row))
+    return Kernels(found)

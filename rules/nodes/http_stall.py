@@ -1,0 +1,256 @@
+"""A client sat on a silently dead connection until TCP gave up, or sits there still.
+
+When a load balancer or a firewall drops a connection with no FIN or RST, the client's kernel
+retransmits for about 15 minutes (`net.ipv4.tcp_retries2=15`) before it reports an error. A request
+with no timeout waits that long. Over HTTP/2 a timeout does not help, since the next request takes
+the same connection. A kubelet in this state misses its heartbeats, and its node is NotReady until
+the connection is replaced.
+
+Evidence: an established socket whose retransmissions have gone unanswered for minutes; a goroutine
+that has waited minutes for a reply; `read: connection timed out` on a heartbeat that had no
+deadline; an unbroken run of timeouts. Each can be enough alone, and two that include the kernel's
+own view confirm it. A NotReady period, or a gap in the audit log, of the kernel's length is a hint;
+it becomes probable when one kubelet process is seen logging throughout. The length follows
+`tcp_retries2` where the input shows it.
+
+Look-alikes: a reboot or a stopped kubelet (a new process or boot id); an API server that is down or
+hung for everyone (refusals, answers that are errors, or heartbeats that do reach the audit log); a
+lost route (new connections fail too); a connection that the HTTP/2 health check or the kubelet
+replaced within a minute; a closed connection that is reused (`stuck-connection`); watches and idle
+connections, which are old by design; connections to etcd (`etcd-member-hang`).
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import (
+    CONFIDENCES,
+    Detection,
+    Evidence,
+    FixStatus,
+    Subject,
+    cite,
+)
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.goroutines import DUMPS
+from analyzer.schema.objects import NODES
+from analyzer.schema.probes import SOCKETS
+from analyzer.signals.episodes import MOST_FINDINGS
+from analyzer.signals.nodes import node_outages
+from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
+from analyzer.signals.nodes.requests import failed_requests
+from analyzer.tables import Tables
+from analyzer.wording import counted, listed, span
+
+from ._clue import Kind
+from ._history import audit_clues, fits, gave_up_clues, outage_clues, timeout_clues
+from ._outage import node_events, together
+from ._snapshots import socket_clues, stack_clues
+from ._stalls import gather
+from ._tcp import kernels
+from ._verdict import Verdict, judge, server_trouble
+
+_SOURCES = (outage_clues, audit_clues, timeout_clues, gave_up_clues, socket_clues, stack_clues)
+_STORY: tuple[Kind, ...] = ("not-ready", "socket", "stack", "timeouts", "gave-up", "audit-gap")
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    stalls = gather(clue for source in _SOURCES for clue in source(tables, limits))
+    verdicts = [verdict for stall in stalls if (verdict := judge(stall, tables, limits))]
+    groups = [
+        sorted(group, key=_worst_first)
+        for of_nodes in (True, False)
+        for group in together(
+            (each for each in verdicts if each.stall.is_heartbeat == of_nodes),
+            lambda each: each.start or each.end,
+            limits["together_seconds"],
+        )
+    ]
+    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
+        yield _detection(_doubting_a_crowd(group, limits), tables)
+
+
+def _worst_first(verdict: Verdict) -> tuple[int, bool, float, str]:
+    sureness = CONFIDENCES.index(verdict.confidence)
+    return -sureness, not verdict.stall.is_heartbeat, -(verdict.seconds or 0), _who(verdict)
+
+
+def _doubting_a_crowd(group: list[Verdict], limits: Limits) -> list[Verdict]:
+    """Timeouts on many nodes, and nothing else, are also what a hung API server causes."""
+    lead = group[0]
+    only_timeouts = all(each.stall.kinds() == {"timeouts"} for each in group)
+    if len(group) > 1 and only_timeouts and not fits(lead.seconds or 0, lead.patience, limits):
+        return [replace(each, confidence="possible") for each in group]
+    return group
+
+
+def _detection(group: list[Verdict], tables: Tables) -> Detection:
+    lead, stall = group[0], group[0].stall
+    nodes = sorted({each.stall.node for each in group if each.stall.node})
+    if stall.is_heartbeat:
+        subject = Subject("Node", stall.node, node=stall.node)
+    else:
+        subject = Subject("Process", stall.first("client"), stall.first("namespace"), stall.node)
+    others = [
+        replace(_evidence(each)[0], label="Also", note=f"{_who(each)}, {_length(each)}")
+        for each in group[1:MOST_FINDINGS]
+    ]
+    return Detection(
+        title=_title(lead, len(nodes)),
+        severity="high" if stall.is_heartbeat else "medium",
+        confidence=lead.confidence,
+        subject=subject,
+        evidence=[*_evidence(lead), *others],
+        why=_why(lead, nodes),
+        ruled_out=["a reboot or a kubelet restart: one process throughout"] if lead.alive else [],
+        start=lead.start,
+        end=lead.end,
+        ongoing=stall.ongoing,
+        facts={
+            "duration_seconds": lead.seconds and round(lead.seconds),
+            "duration_from": lead.basis,
+            "client": stall.first("client"),
+            "server": stall.first("server"),
+            "nodes": nodes,
+            "tcp_retries2": lead.patience.retries if lead.patience.row else None,
+            "signs": sorted(stall.kinds()),
+        },
+        tags=set(_tags(lead, tables)),
+        fix_evidence=_fix_evidence(lead),
+        hosts=nodes,
+        picture=Lanes(
+            tuple(bar for each in group for bar in _bars(each)),
+            ruler=(lead.patience.seconds, f"TCP gives up: {span(lead.patience.seconds)}"),
+        ),
+    )
+
+
+def _who(verdict: Verdict) -> str:
+    stall = verdict.stall
+    if stall.is_heartbeat:
+        return stall.node or "A node"
+    host = stall.node or stall.first("address")
+    return (stall.first("client") or "A client") + (f" on {host}" if host else "")
+
+
+def _length(verdict: Verdict) -> str:
+    if verdict.seconds is None:
+        return "an unknown time"
+    if verdict.basis == "tcp_retries2":
+        return f"about {span(verdict.seconds)}"
+    return ("at least " if verdict.basis in ("socket", "stack") else "") + span(verdict.seconds)
+
+
+def _title(verdict: Verdict, nodes: int) -> str:
+    who, length, stall = _who(verdict), _length(verdict), verdict.stall
+    sure = verdict.confidence != "possible"
+    if not stall.is_heartbeat:
+        peer = stall.first("server") or ("the API" if stall.first("to_api") else "its server")
+        if verdict.seconds is None and stall.ongoing is False:
+            return f"{who} waited on a connection to {peer} until TCP gave up"
+        waited = "has waited" if stall.ongoing else "waited"
+        return f"{who} {waited} {length} on a {'dead' if sure else 'silent'} connection to {peer}"
+    if nodes > 1:
+        who += f" and {counted(nodes - 1, 'other node')}"
+    if sure:
+        return f"{who} sent heartbeats into a dead connection for {length}"
+    if stall.ongoing is False and not any(clue.restarted for clue in stall.clues):
+        return f"{who} stopped reporting for {length}, then recovered"
+    return f"{who} got no reply to heartbeats for {length}"
+
+
+def _evidence(verdict: Verdict) -> list[Evidence]:
+    """One line for each kind of clue, with the end of the outage next to its start."""
+    clues = list(filter(None, map(verdict.stall.best, _STORY)))
+    shown = [item for c in clues for item in c.evidence[: None if c.kind == "not-ready" else 1]]
+    rest = [item for clue in clues for item in clue.evidence if item not in shown]
+    if verdict.alive:
+        shown.append(verdict.alive)
+    if setting := verdict.patience.row:
+        note = f"tcp_retries2={verdict.patience.retries} allows {span(verdict.patience.seconds)}"
+        shown.append(cite(setting, "Kernel", note))
+    return shown + rest
+
+
+def _why(verdict: Verdict, nodes: list[str]) -> str:
+    patience, kinds = span(verdict.patience.seconds), verdict.stall.kinds()
+    if verdict.confidence != "possible" and kinds - {"not-ready", "audit-gap"}:
+        why = f"The connection was dropped with no FIN or RST; TCP retries for {patience}."
+        if "timeouts" in kinds:
+            why += " Each request timed out and the next reused it: no health check was at work."
+    elif kinds <= {"not-ready", "audit-gap"}:
+        why = (
+            f"The length fits a connection dropped with no FIN or RST: TCP retries for {patience}."
+        )
+        if not verdict.alive:
+            why += " A kubelet that was stopped for as long looks the same; its log would tell."
+    elif "gave-up" in kinds:
+        why = "The peer stopped answering without closing. The log does not show for how long."
+    else:
+        why = "This fits a connection dropped with no FIN or RST, and also a server that hangs."
+    if len(nodes) > 1:
+        why += f" {listed(nodes)} began together, which points at a shared load balancer."
+    return why
+
+
+def _tags(verdict: Verdict, tables: Tables) -> Iterator[str]:
+    stall = verdict.stall
+    if stall.ongoing is not False:
+        yield "ongoing"
+    if verdict.confidence != "possible":
+        yield "established"
+    if not stall.is_heartbeat:
+        yield "api-client" if stall.first("to_api") else "other-client"
+        return
+    yield "kubelet"
+    if "timeouts" in stall.kinds():
+        yield "reused"
+    versions = tables[NODES].filter(pl.col("name").eq_missing(stall.node))["kubelet_version"]
+    if versions.str.starts_with("v1.14.").any():
+        yield "kubelet-1.14"
+
+
+def _fix_evidence(verdict: Verdict) -> dict[str, FixStatus]:
+    """The way in which a heartbeat failed shows which of the fixes its kubelet has."""
+    if verdict.confidence == "possible" or not verdict.stall.is_heartbeat:
+        return {}
+    if "timeouts" in verdict.stall.kinds():
+        return {"bugzilla-1464653": "present"}
+    if any(clue.untimed for clue in verdict.stall.clues):
+        later = ("kubernetes-pr-63492", "kubernetes-pr-95981")
+        return dict.fromkeys(("bugzilla-1464653", *later), "missing")
+    return {}
+
+
+def _bars(verdict: Verdict) -> Iterator[Span]:
+    lane, stall = _who(verdict), verdict.stall
+    if not verdict.start:
+        yield Span(lane, -(verdict.seconds or 0.0), 0.0, "stalled", "fault")
+        return
+    end = verdict.end or verdict.start + timedelta(seconds=verdict.seconds or 0)
+    yield Span(lane, verdict.start, end, "stalled", "fault")
+    outage = stall.best("not-ready")
+    if outage and outage.start and verdict.basis != "not-ready":
+        yield Span(f"{lane} status", outage.start, outage.end or end, "NotReady", "waiting")
+    marks = {"socket": "socket seen", "stack": "dump taken", "gave-up": "TCP gave up"}
+    for clue in stall.clues:
+        if clue.kind in marks and clue.end:
+            yield Span(lane, clue.end, None, marks[clue.kind])
+
+
+def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
+    logs = agent_activity(tables), failed_requests(tables), heartbeats(tables)
+    return *logs, node_events(tables), node_outages(tables), tables[SOCKETS], tables[DUMPS]
+
+
+RULE = Rule(
+    "http-stall",
+    detect,
+    looks_at,
+    reads=(node_outages, heartbeat_gaps, failed_requests, agent_activity, kernels, server_trouble),
+)

@@ -1,0 +1,220 @@
+"""A node was not Ready, or is not Ready still.
+
+A node turns `Unknown` when its heartbeats stop, and `False` when its kubelet reports a fault. New
+pods avoid it at once, and after five minutes its pods are evicted. The finding says what the input
+shows of the cause: a reboot, a kubelet restart, the kubelet's own message, or the errors that its
+heartbeats met. Nodes that failed together in the same way are one finding.
+
+Evidence: the Ready condition, even as stray pasted rows; `NodeNotReady` and `NodeReady` events,
+with times or only ages; the logs of the controller manager and the kubelet; `oc get nodes`. Where
+none of these records an outage, heartbeats that failed or never arrived for minutes make one
+possible.
+
+Look-alikes: an outage that ended within an install, an upgrade or a machine config reboot, and a
+restart from which the node returned before its pods were evicted, are `low`. A node that was
+deleted soon after it went silent was scaled down, and is not reported.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import SEVERITIES, Detection, Evidence, Severity, Subject, cite
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.objects import CONDITIONS, NODES
+from analyzer.schema.table import Row
+from analyzer.signals.episodes import MOST_FINDINGS
+from analyzer.signals.nodes import node_outages
+from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
+from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
+
+from ._outage import cite_outage, node_events, together
+from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
+
+# Heartbeats begin to fail a grace period before the node is marked.
+_GRACE = timedelta(minutes=1)
+_LANES = 300
+
+_RESTARTS = {
+    "reboot": "The host rebooted.",
+    "kubelet": "It came back with a new kubelet process: the old one was stopped or replaced.",
+}
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    alike: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for outage in node_outages(tables).iter_rows(named=True):
+        if severity := _severity(outage, tables, limits):
+            key = severity, outage["status"], outage["restart"], outage["ongoing"]
+            alike[key].append({**outage, "severity": severity})
+    groups = [
+        sorted(group, key=_worst_first)
+        for outages in alike.values()
+        for group in together(outages, lambda each: each["start"], limits["together_seconds"])
+    ]
+    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
+        yield _detection(group, tables, limits)
+    yield from unrecorded_outages(tables, limits)
+
+
+def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
+    seconds = outage["duration_seconds"]
+    brief = seconds is not None and seconds < limits["brief_seconds"]
+    evicting = seconds is None or seconds >= limits["eviction_seconds"]
+    if outage["ended_by"] == "deletion":
+        return "low" if seconds and evicting else None
+    if outage["ongoing"] is not False:
+        # A node that is joining reports False for a moment; Unknown is never routine.
+        return "high" if evicting else "low" if brief and outage["status"] == "False" else "medium"
+    if brief:
+        # Every kubelet reports itself not Ready as it starts.
+        return None if outage["restart"] == "kubelet" else "info"
+    if seconds is None or (outage["restart"] and not evicting) or _planned(outage, tables, limits):
+        return "low"
+    return "high" if evicting and not outage["restart"] else "medium"
+
+
+def _planned(outage: Row, tables: Tables, limits: Limits) -> str | None:
+    if (outage["duration_seconds"] or 0) > limits["planned_seconds"]:
+        return None
+    return rollouts(tables).explains(outage["start"], outage["end"], outage["node"])
+
+
+def _worst_first(outage: Row) -> tuple[int, float, str, str, int]:
+    severity, seconds = SEVERITIES.index(outage["severity"]), outage["duration_seconds"] or 0
+    return -severity, -seconds, outage["node"] or "", outage["path"], outage["line"] or 0
+
+
+def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
+    lead = group[0]
+    nodes = sorted({each["node"] for each in group if each["node"]})
+    failure = _commonest_failure(lead, tables)
+    evidence = list(cite_outage(lead))
+    if failure:
+        evidence.insert(1, cite(failure, "Heartbeat", HEARTBEAT_ERRORS[failure["error"]]))
+    evidence += [_also(each) for each in group[1:MOST_FINDINGS]]
+    seconds = lead["duration_seconds"]
+    return Detection(
+        title=_title(lead, len(nodes)),
+        severity=lead["severity"],
+        # With no recovery on record and no later look at the node, it may have been a moment.
+        confidence="possible" if lead["ongoing"] is None else "confirmed",
+        subject=Subject("Node", lead["node"], node=lead["node"]),
+        evidence=evidence,
+        why=_why(lead, failure, _planned(lead, tables, limits)),
+        start=lead["start"],
+        end=lead["end"],
+        ongoing=lead["ongoing"],
+        facts={
+            "duration_seconds": None if seconds is None else round(seconds),
+            "status": lead["status"],
+            "restart": lead["restart"],
+            "nodes": nodes,
+        },
+        tags={_kind(lead)},
+        hosts=nodes,
+        picture=_picture(group, limits),
+    )
+
+
+def _kind(outage: Row) -> str:
+    if outage["restart"]:
+        return "restarted"
+    return "reported" if outage["status"] == "False" else "silent"
+
+
+def _commonest_failure(outage: Row, tables: Tables) -> Row | None:
+    if not outage["start"] or _kind(outage) != "silent":
+        return None
+    failures = failed_requests(tables).filter(
+        "heartbeat",
+        pl.col("node").eq_missing(outage["node"]),
+        pl.col("error").is_in([*HEARTBEAT_ERRORS]),
+        pl.col("last_time") >= outage["start"] - _GRACE,
+        pl.col("time") <= outage["end"] if outage["end"] else True,
+    )
+    # Timeouts say least: any other error shows what became of the connection.
+    telling = failures.sort(
+        pl.col("error") == "timeout", -pl.col("count").sum().over("error"), maintain_order=True
+    )
+    return next(telling.head(1).iter_rows(named=True), None)
+
+
+def _length(outage: Row, nodes: int = 1) -> str:
+    seconds, rounding = outage["duration_seconds"], outage["rounding_seconds"]
+    if seconds is None:
+        return ""
+    if seconds < rounding:
+        return f" for less than {span(seconds + rounding)}"
+    if outage["ongoing"]:
+        return f" for at least {span(seconds)}" if nodes == 1 else ""
+    return f" for {'up to ' if nodes > 1 else 'about ' if rounding > 1 else ''}{span(seconds)}"
+
+
+def _title(outage: Row, nodes: int) -> str:
+    who = outage["node"] or "A node"
+    if nodes > 1:
+        who += f" and {counted(nodes - 1, 'other node')}"
+    if outage["ongoing"] is None:
+        return f"{who} went NotReady, and no recovery is recorded"
+    length = _length(outage, nodes)
+    if outage["ongoing"] and length:
+        return f"{who} has been NotReady{length}"
+    if outage["ongoing"]:
+        return f"{who} {'are' if nodes > 1 else 'is'} NotReady"
+    until = {"reboot": " over a reboot", "kubelet": ", until a kubelet started"}
+    was = "were" if nodes > 1 else "was"
+    return f"{who} {was} NotReady{length}{until.get(outage['restart'], '')}"
+
+
+def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
+    if outage["restart"]:
+        why = _RESTARTS[outage["restart"]]
+    elif outage["message"]:
+        why = f"The kubelet reported: {outage['message']}"
+    elif failure:
+        why = f"The kubelet was running, but {HEARTBEAT_ERRORS[failure['error']]}."
+    elif outage["status"] == "Unknown":
+        why = (
+            "Its heartbeats stopped. The host, the kubelet or the path to the API may have failed."
+        )
+    else:
+        why = "The input does not show the cause."
+    return f"{why} This was during {planned}." if planned else why
+
+
+def _also(outage: Row) -> Evidence:
+    return replace(cite_outage(outage)[0], label="Also", note=f"{outage['node']}{_length(outage)}")
+
+
+def _picture(group: list[Row], limits: Limits) -> Lanes | None:
+    bars = []
+    for outage in group[:_LANES]:
+        lane, seconds = outage["node"] or "the node", outage["duration_seconds"]
+        if outage["start"]:
+            end = outage["start"] + timedelta(seconds=seconds) if seconds else None
+            bars.append(Span(lane, outage["start"], end, "NotReady", "fault"))
+        elif seconds and (age := outage["age_seconds"]) is not None:
+            bars.append(Span(lane, -age, seconds - age, "NotReady", "fault"))
+    return Lanes(tuple(bars), ruler=(limits["eviction_seconds"], "eviction")) if bars else None
+
+
+def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
+    objects = tables[NODES], tables[CONDITIONS].filter(kind="Node"), node_events(tables)
+    return *objects, node_outages(tables), agent_activity(tables), heartbeats(tables)
+
+
+RULE = Rule(
+    "node-not-ready",
+    detect,
+    looks_at,
+    reads=(node_outages, failed_requests, agent_activity, heartbeat_gaps, rollouts),
+)

@@ -1,0 +1,132 @@
+"""The container runtime was too slow for the kubelet to list its containers.
+
+The kubelet's pod lifecycle event generator (PLEG) lists all containers every second. When one pass
+has not finished within three minutes, the kubelet stops syncing pods and reports the node as not
+Ready. The cause lies below it: a hung container or mount, or an overloaded runtime or host.
+
+Evidence: `PLEG is not healthy: pleg was last seen active ... ago` in the kubelet's log, the node's
+Ready condition or its events, measured by the longest wait that it states; a `relist` goroutine
+that has been blocked for as long in a dump.
+
+Look-alikes: `pleg has yet to be successful`, which every kubelet logs as it starts; a node whose
+heartbeats stop, which is `Unknown` and not `False` (`http-stall`, `node-not-ready`).
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import Detection, Subject, cite
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import CONDITIONS
+from analyzer.schema.table import Row
+from analyzer.signals.episodes import MOST_FINDINGS, episodes, mentions
+from analyzer.signals.hosts import hosts
+from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
+
+from ._outage import together
+
+_UNHEALTHY = Message(
+    "pleg-unhealthy",
+    ("pleg was last seen active",),
+    # Before its first pass, an old kubelet measures from the year 1.
+    unless=r"last seen active 2562047h",
+    value=r"last seen active ([\d.hms]+) ago",
+)
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    hits = pl.concat([mentions(tables, _UNHEALTHY), *_blocked_relists(tables, limits)])
+    if hits.is_empty():
+        return
+    hits = _by_node(hits, tables)
+    runs = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["node"])
+    stated = set(tables[CONDITIONS].filter(_says_so())["name"])
+    rows = [run | {"ongoing": run["ongoing"] or run["node"] in stated} for run in runs.to_dicts()]
+    groups = together(rows, lambda run: run["time"], limits["together_seconds"])
+    groups = [sorted(group, key=_worst_first) for group in groups]
+    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
+        yield _detection(group, tables, limits)
+
+
+def _says_so() -> pl.Expr:
+    return pl.col("message").str.contains(_UNHEALTHY.literals[0], literal=True)
+
+
+def _by_node(hits: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """A log with no host in its path takes its kubelet's name, or the only name there is."""
+    agents = agent_activity(tables).select("stream", named="node").drop_nulls()
+    agents = agents.unique("stream", keep="first", maintain_order=True)
+    node = hosts(tables).column(pl.coalesce("named", "node"))
+    only = pl.when(node.drop_nulls().n_unique() == 1).then(node.drop_nulls().first())
+    named = hits.join(agents, on="stream", how="left", maintain_order="left")
+    return named.with_columns(node=pl.coalesce(node, only)).drop("named")
+
+
+def _blocked_relists(tables: Tables, limits: Limits) -> Iterator[pl.DataFrame]:
+    if tables[GOROUTINES].is_empty():
+        return
+    relist = pl.col("function").str.contains(r"\(\*GenericPLEG\)\.[rR]elist$")
+    blocked = (
+        tables[GOROUTINES]
+        .filter(pl.col("minutes") * 60 >= limits["relist_seconds"])
+        .join(tables[STACK_FRAMES].filter(relist), on="stack", how="semi")
+        .join(tables[DUMPS].select("dump", "time", "node"), on="dump")
+    )
+    yield _UNHEALTHY.table.conform(
+        blocked.with_columns(last_time="time", most=pl.col("minutes") * 60, stream="dump")
+    )
+
+
+def _worst_first(run: Row) -> tuple[bool, float]:
+    return not run["ongoing"], -(run["most"] or 0)
+
+
+def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
+    run = group[0]
+    nodes = sorted({each["node"] for each in group if each["node"]})
+    where = run["node"] or "a node"
+    if len(nodes) > 1:
+        where += f" and {counted(len(nodes) - 1, 'other node')}"
+    longest = run["most"] or limits["relist_seconds"]
+    end = None if run["ongoing"] else run["last_time"]
+    start = run["time"] and min(run["time"], run["last_time"] - timedelta(seconds=longest))
+    lasting = run["ongoing"] or max(longest, run["seconds"]) >= limits["lasting_seconds"]
+    planned = not lasting and rollouts(tables).explains(run["time"], end, run["node"])
+    evidence = [cite(run, "PLEG", "a pass over the containers is overdue")]
+    if run["count"] > 1:
+        evidence.append(cite(run["final"], "Last", f"the longest wait was {span(longest)}"))
+    evidence += [cite(each, "Also", each["node"] or "a node") for each in group[1:MOST_FINDINGS]]
+    why = "The kubelet could not list containers, so it stopped syncing pods."
+    return Detection(
+        title=f"The container runtime on {where} kept the kubelet waiting {span(longest)}",
+        severity="high" if lasting else "low" if planned else "medium",
+        confidence="confirmed",
+        subject=Subject("Node", run["node"], node=run["node"]),
+        evidence=evidence,
+        why=f"{why} This was during {planned}." if planned else why,
+        start=start,
+        end=end,
+        ongoing=run["ongoing"],
+        facts={"longest_wait_seconds": round(longest), "nodes": nodes},
+        hosts=nodes,
+        picture=Lanes(tuple(map(_bar, group))) if run["time"] else None,
+    )
+
+
+def _bar(run: Row) -> Span:
+    return Span(run["node"] or "the node", run["time"], run["last_time"], "unhealthy", "fault")
+
+
+def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
+    return agent_activity(tables), tables[_UNHEALTHY], tables[CONDITIONS].filter(kind="Node")
+
+
+RULE = Rule("pleg-unhealthy", detect, looks_at, reads=(_UNHEALTHY, agent_activity, rollouts))

@@ -1,0 +1,98 @@
+"""A client keeps sending requests on a connection that is already closed.
+
+Old versions of Go's HTTP/2 transport could leave a closed connection in their pool, typically after
+a network interface flapped. Every request then fails at once, from the same source port. Nothing is
+waiting on TCP, so it does not heal after 15 minutes: it lasts until the process is restarted.
+
+Evidence: `use of closed network connection` on HTTP requests of one process, from one local address
+and port, over minutes.
+
+Look-alikes: a burst of the same error when a kubelet closes its connections on purpose or a program
+shuts down; errors that each come from a new port; a listener or a gRPC dial that is being closed;
+a connection that is silently dead, whose requests time out (`http-stall`).
+"""
+
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from analyzer.engine.detection import Detection, Subject, cite
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.table import Row
+from analyzer.signals.episodes import MOST_FINDINGS, episodes, program
+from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.requests import failed_requests
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
+
+from ._outage import together
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    closed = failed_requests(tables).filter(error="closed").drop_nulls("socket")
+    if closed.is_empty():
+        return
+    one_connection = ["stream", "pid", "socket"]
+    closed = closed.with_columns(pl.col("heartbeat").any().over(one_connection))
+    runs = episodes(tables, closed, gap_seconds=limits["gap_seconds"], by=one_connection).filter(
+        pl.col("seconds") >= limits["stuck_seconds"], pl.col("count") >= limits["requests"]
+    )
+    groups = together(runs.rows(named=True), lambda run: run["time"], limits["stuck_seconds"])
+    groups = [sorted(group, key=_worst_first) for group in groups]
+    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
+        yield _detection(group)
+
+
+def _worst_first(run: Row) -> tuple[bool, float]:
+    return not run["heartbeat"], -run["seconds"]
+
+
+def _who(run: Row) -> str:
+    client = "The kubelet" if run["heartbeat"] else program(run)
+    return f"{client} on {run['node']}" if run["node"] else client
+
+
+def _detection(group: list[Row]) -> Detection:
+    run = group[0]
+    nodes = sorted({each["node"] for each in group if each["node"]})
+    local = run["socket"].partition("->")[0]
+    if run["heartbeat"]:
+        subject = Subject("Node", run["node"], node=run["node"])
+    else:
+        subject = Subject("Process", program(run), run["namespace"], run["node"])
+    reused = "has reused" if run["ongoing"] else "reused"
+    return Detection(
+        title=f"{_who(run)} {reused} a closed connection for {span(run['seconds'])}",
+        severity="high" if run["heartbeat"] else "medium",
+        confidence="confirmed",
+        subject=subject,
+        evidence=[
+            cite(run, "First", f"a request fails on the closed connection from {local}"),
+            cite(run["final"], "Last", f"{counted(run['count'], 'failure')}, all from that port"),
+            *(cite(each, "Also", _who(each)) for each in group[1:MOST_FINDINGS]),
+        ],
+        why="The HTTP/2 transport kept it in its pool. No timer ends this; only a restart does.",
+        ruled_out=["a silently dead connection: these requests fail at once"],
+        start=run["time"],
+        end=None if run["ongoing"] else run["last_time"],
+        ongoing=run["ongoing"],
+        facts={
+            "duration_seconds": round(run["seconds"]),
+            "failures": run["count"],
+            "socket": run["socket"],
+            "nodes": nodes,
+        },
+        tags={"kubelet" if run["heartbeat"] else "api-client" if run["api"] else "other-client"},
+        hosts=nodes,
+        picture=Lanes(
+            tuple(Span(_who(r), r["time"], r["last_time"], "failing", "fault") for r in group)
+        ),
+    )
+
+
+def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
+    return agent_activity(tables), failed_requests(tables)
+
+
+RULE = Rule("stuck-connection", detect, looks_at, reads=(failed_requests, agent_activity))
