@@ -33,7 +33,7 @@ def merge_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]
         if table is EVENTS:
             merged[table] = merge_events(frame)
         elif table is MACHINES:
-            merged[table] = _merge_machines(_in_order(frame))
+            merged[table] = _merge_machines(_by_folder(_in_order(frame)))
         elif table is NODES:
             merged[table] = _merge_nodes(_in_order(frame))
         elif table in _STATES:
@@ -69,6 +69,21 @@ def _merge_nodes(nodes: pl.DataFrame) -> pl.DataFrame:
         .with_columns(_turn=pl.int_range(pl.len()).over("path", "_state"))
         .unique(["_state", "_turn"], keep="first", maintain_order=True)
         .drop("_state", "_turn")
+    )
+
+
+def _by_folder(machines: pl.DataFrame) -> pl.DataFrame:
+    """A folder with a file for each machine is one listing, as it is in a must-gather."""
+    folder = pl.col("path").str.replace(r"[^/]*$", "")
+    is_alone = (pl.col("listing") == pl.col("path")) & (pl.len().over("path") == 1)
+    return (
+        machines.with_columns(_folder=pl.when(is_alone).then(folder + "*"))
+        .with_columns(
+            listing=pl.when(pl.col("name").is_unique().all().over("_folder") & is_alone)
+            .then("_folder")
+            .otherwise("listing")
+        )
+        .drop("_folder")
     )
 
 

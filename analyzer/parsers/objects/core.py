@@ -1,9 +1,10 @@
 """Rows from the kinds that every Kubernetes cluster has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from analyzer.parsers.objects.fields import Fields, flag, integer, moment, part, parts, text
+from analyzer.parsers.objects.refusals import RefusedError
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, NODES, PODS
 from analyzer.schema.rollouts import BUDGETS, CSRS
 from analyzer.schema.table import Row, Table
@@ -16,18 +17,19 @@ CONFIG_ANNOTATION = "machineconfiguration.openshift.io/"
 
 def named(fields: Fields) -> Row:
     metadata = part(fields, "metadata")
+    if not (name := text(metadata.get("name"))):
+        raise RefusedError("has no name")
     return {
         "namespace": text(metadata.get("namespace")),
-        "name": text(metadata.get("name")),
+        "name": name,
         "created": moment(metadata.get("creationTimestamp")),
     }
 
 
 def conditions(kind: str, fields: Fields) -> Rows:
-    owner = {"kind": kind, **named(fields)}
     for condition in parts(part(fields, "status").get("conditions")):
         if text(condition.get("type")):
-            yield CONDITIONS, {**owner, **_condition(condition)}
+            yield CONDITIONS, {"kind": kind, **named(fields), **_condition(condition)}
 
 
 def _condition(condition: Fields) -> Row:
@@ -79,13 +81,12 @@ def event(fields: Fields) -> Rows:
         "first_time": first or last,
         "time": last,
     }
+    if not (row["reason"] or row["message"] or row["name"]):
+        raise RefusedError("is an event with no subject, reason or message")
     yield EVENTS, row
 
 
 def node(fields: Fields) -> Rows:
-    identity = named(fields)
-    if not identity["name"]:
-        return
     spec, status = part(fields, "spec"), part(fields, "status")
     labels, annotations = (part(fields, "metadata", key) for key in ("labels", "annotations"))
     roles = {
@@ -97,7 +98,7 @@ def node(fields: Fields) -> Rows:
         _status(each) for each in parts(status.get("conditions")) if each.get("type") == "Ready"
     )
     row = {
-        **identity,
+        **named(fields),
         "roles": sorted(filter(None, roles)),
         "addresses": list(dict.fromkeys(filter(None, addresses))),
         "ready": next(ready, None),
@@ -119,8 +120,6 @@ def node_condition(fields: Fields) -> Rows:
 
 def pod(fields: Fields) -> Rows:
     identity, status = named(fields), part(fields, "status")
-    if not identity["name"]:
-        return
     host = text(part(fields, "spec").get("nodeName"))
     containers = parts(status.get("initContainerStatuses")) + parts(status.get("containerStatuses"))
     row = {
@@ -177,5 +176,5 @@ def signing_request(fields: Fields) -> Rows:
     yield CSRS, row
 
 
-def signing_state(verdicts: list[str | None] | list[str]) -> str:
+def signing_state(verdicts: Sequence[str | None]) -> str:
     return next((each for each in ("Denied", "Failed", "Approved") if each in verdicts), "Pending")

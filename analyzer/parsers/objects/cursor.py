@@ -1,13 +1,12 @@
 """A window that moves over the blocks of a file and keeps count of lines."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
+from analyzer.parsers.objects.refusals import MOST_OBJECT_CHARS
 from analyzer.sources.source import Block
 
-# etcd stores no object above 1.5 MiB, and indentation multiplies that by less than ten.
-MOST_OBJECT_CHARS = 32 << 20
-TOO_LARGE = f"is larger than the limit of {MOST_OBJECT_CHARS >> 20} MiB"
 _LOOKAHEAD_CHARS = 64 << 10
 
 
@@ -20,25 +19,14 @@ class Cursor:
         self.text = first.data.decode(errors="replace")
         self.at = 0
         self.line = first.first_line
-
-    @property
-    def pending(self) -> int:
-        return len(self.text) - self.at
-
-    def more(self) -> bool:
-        """At least double the unread text, so that retrying after each call takes linear time."""
-        added, size = [], 0
-        for block in self._blocks:
-            added.append(block.data.decode(errors="replace"))
-            size += len(block.data)
-            if size > self.pending:
-                break
-        if size:
-            self.text, self.at = "".join([self.text[self.at :], *added]), 0
-        return size > 0
+        self._stopped_at: re.Match[str] | None = None
 
     def at_end(self) -> bool:
-        return self.at == len(self.text) and not self.more()
+        return self.at == len(self.text) and not self._read_more()
+
+    def peek(self, size: int) -> str:
+        self._fill(size)
+        return self.text[self.at : self.at + size]
 
     def move(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)
@@ -51,8 +39,7 @@ class Cursor:
 
     def sees(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Match here, with the same lookahead whatever the size of the blocks."""
-        while self.pending < _LOOKAHEAD_CHARS and self.more():
-            pass
+        self._fill(_LOOKAHEAD_CHARS)
         return pattern.match(self.text, self.at, self.at + _LOOKAHEAD_CHARS)
 
     def skip(self, pattern: re.Pattern[str]) -> str:
@@ -65,20 +52,39 @@ class Cursor:
             settled = self._before_last_lines(3)
             if settled > self.at:
                 yield self.line, self.take(settled)
-            if not self.more():
+            if not self._read_more():
                 break
+        self._stopped_at = found
         yield self.line, self.take(found.end() if found else len(self.text))
+
+    def skip_through(self, stop: re.Pattern[str]) -> re.Match[str] | None:
+        deque(self.pieces_through(stop), maxlen=0)
+        return self._stopped_at
 
     def take_through(self, stop: re.Pattern[str]) -> str | None:
         """The text up to the end of `stop`; None if it is too large to be an object."""
-        if (found := stop.search(self.text, self.at)) and found.end() - self.at < MOST_OBJECT_CHARS:
-            return self.take(found.end())
         kept, size = [], 0
         for _, piece in self.pieces_through(stop):
             size += len(piece)
             if size < MOST_OBJECT_CHARS:
                 kept.append(piece)
         return "".join(kept) if size < MOST_OBJECT_CHARS else None
+
+    def _fill(self, size: int) -> None:
+        while len(self.text) - self.at < size and self._read_more():
+            pass
+
+    def _read_more(self) -> bool:
+        """At least double the unread text, so that retrying after each call takes linear time."""
+        added, size = [], 0
+        for block in self._blocks:
+            added.append(block.data.decode(errors="replace"))
+            size += len(block.data)
+            if size > len(self.text) - self.at:
+                break
+        if size:
+            self.text, self.at = "".join([self.text[self.at :], *added]), 0
+        return size > 0
 
     def _before_last_lines(self, count: int) -> int:
         end = len(self.text) - 1

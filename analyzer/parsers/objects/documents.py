@@ -27,10 +27,8 @@ _LOGS_START = "==== START logs for "
 
 _JSON_START = re.compile(_JSON, re.VERBOSE)
 # Where a document is expected, other keys may come before the one that gives it away.
-_YAML_START = re.compile(
-    rf"(?:[a-z][\w.-]*:(?:[ ].*)?\n(?:(?:[ ]|-[ ]).*\n)*+){{0,20}}?{_YAML}|object:\n[ ]+apiVersion:",
-    re.VERBOSE,
-)
+_OTHER_KEYS = r"(?:[a-z][\w.-]*:(?:[ ].*)?\n(?:(?:[ ]|-[ ]).*\n)*+){0,20}?"
+_YAML_START = re.compile(rf"{_OTHER_KEYS}{_YAML}|object:\n[ ]+apiVersion:", re.VERBOSE)
 _TEXT_END = re.compile(rf"\n(?={_JSON}|{_YAML}|{re.escape(_LOGS_START)})", re.VERBOSE)
 _AT_LOGS = re.compile(_LOGS_START)
 _LOGS_END = re.compile(r"==== END logs for .*\n")

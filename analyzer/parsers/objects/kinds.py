@@ -85,7 +85,13 @@ def is_needed(kind: str, document: str) -> bool:
     if kind == "ConfigMap":
         return bool(openshift.REVISION_STATUS_TEXT.search(document))
     # `Config` is a kubeconfig or an operator's settings, and a `List` may be in flow style.
-    return kind in _READERS or kind in ("Config", "List")
+    return kind.removesuffix("List") in _READERS or kind in ("Config", "List")
+
+
+def stands_in_part(kind: str, fields: Fields) -> bool:
+    """Not so a machine, whose lost phase would look like one that was never set."""
+    is_safe = kind in ("Node", "Pod", "ClusterVersion", "ClusterOperator", "Infrastructure")
+    return is_safe and text(part(fields, "metadata").get("name")) is not None
 
 
 def identify(value: Any, listed_kind: str | None) -> Iterator[tuple[str, Fields]]:

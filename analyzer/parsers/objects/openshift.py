@@ -8,23 +8,21 @@ from analyzer.schema.objects import CLUSTERS, MACHINES, VERSIONS
 from analyzer.schema.rollouts import NODE_REVISIONS, POOLS, REVISIONS
 
 REVISION_STATUS = re.compile(r"revision-status-(\d{1,9})")
-# Every config map of a revision names the status map as its owner, and then a `uid` follows.
+# The other config maps of a revision hold this name too, in their last owner reference.
 REVISION_STATUS_TEXT = re.compile(r"name: [\"']?revision-status-\d+\b(?!\n +uid:.*\n +resourceV)")
 
 _MACHINE_SET_LABELS = ("machine.openshift.io/cluster-api-machineset", "cluster.x-k8s.io/set-name")
 
 
 def machine(fields: Fields) -> Rows:
-    identity, metadata, status = named(fields), part(fields, "metadata"), part(fields, "status")
-    if not identity["name"]:
-        return
+    metadata, status = part(fields, "metadata"), part(fields, "status")
     owners = parts(metadata.get("ownerReferences"))
     sets = [owner.get("name") for owner in owners if owner.get("kind") == "MachineSet"]
     sets += [part(metadata, "labels").get(label) for label in _MACHINE_SET_LABELS]
     is_cluster_api = "infrastructureRef" in part(fields, "spec")
     group = (text(fields.get("apiVersion")) or "").partition("/")[0]
     row = {
-        **identity,
+        **named(fields),
         "api": group or ("cluster.x-k8s.io" if is_cluster_api else "machine.openshift.io"),
         "phase": text(status.get("phase")),
         "machine_set": next(filter(None, map(text, sets)), None),
@@ -95,6 +93,6 @@ def static_pod_operator(fields: Fields) -> Rows:
 def revision_status(fields: Fields) -> Rows:
     """The only config maps that are read, and of their data only the reason."""
     identity = named(fields)
-    if found := REVISION_STATUS.fullmatch(identity["name"] or ""):
+    if found := REVISION_STATUS.fullmatch(identity["name"]):
         reason = text(part(fields, "data").get("reason"))
         yield REVISIONS, {**identity, "revision": int(found[1]), "reason": reason}

@@ -2,17 +2,23 @@
 
 import re
 from functools import cache
+from typing import Any
 
 from analyzer.parsers.objects import kinds, yaml_values
-from analyzer.parsers.objects.cursor import MOST_OBJECT_CHARS, TOO_LARGE, Cursor
+from analyzer.parsers.objects.cursor import Cursor
 from analyzer.parsers.objects.intake import Intake
+from analyzer.parsers.objects.refusals import MOST_OBJECT_CHARS, TOO_LARGE, RefusedError
 
 # Large enough to hide the cost of a call, small enough for the parser's tree to stay in cache.
 _BATCH_CHARS = 128 << 10
+_MOST_SALVAGED_KEYS = 50
+
+_FLATTENED = "has lost its indentation, which YAML cannot do without"
 
 _KEY = re.compile(r"([a-z][\w.-]*):(?=\s)")
 _ITEM = re.compile(r"( *)-\s")
 _ITEMS_KEY = re.compile(r"items: *\n")
+_BARE_KEY = re.compile(r"[a-z][\w.-]*: *\n")
 _FILLER = re.compile(r"(?: *\n| *#(?! *(?:oc|kubectl|date)\b).*\n)+")
 # A wrapped or garbled line starts in column 0 too; the document goes on if YAML follows it.
 _STRAY = re.compile(
@@ -47,19 +53,40 @@ def read_yaml(cursor: Cursor, intake: Intake) -> None:
             entries[key[1]] = entry if entry and room > 0 else ""
         cursor.skip(_FILLER)
     if room <= 0:
-        intake.refuse(first_line, TOO_LARGE)
+        intake.refuse(first_line, RefusedError(TOO_LARGE))
+    elif "metadata" in list(entries)[:-1] and _is_flat(entries["metadata"]):
+        intake.refuse(first_line, RefusedError(_FLATTENED))
     elif not is_list:
-        _read_object(first_line, "".join(entries.values()), _kind(entries.get("kind", "")), intake)
+        _read_object(first_line, entries, intake)
 
 
-def _read_object(line: int, document: str, kind: str | None, intake: Intake) -> None:
+def _read_object(line: int, entries: dict[str, str], intake: Intake) -> None:
+    document, kind = "".join(entries.values()), _kind(entries.get("kind", ""))
     if kind and not kinds.is_needed(kind, document):
         intake.pass_over(kind)
         return
     try:
         intake.take(line, yaml_values.load(_without_bulk(document, 0, kind)))
-    except yaml_values.RefusedError as error:
-        intake.refuse(line, str(error))
+    except RefusedError as error:
+        intake.salvage(line, _sound_part(entries), error)
+
+
+def _sound_part(entries: dict[str, str]) -> dict[str, Any]:
+    """The keys of a broken object that parse alone; of its `status`, likewise."""
+    sound = _each_alone(list(entries.values()))
+    if "status" in entries and "status" not in sound:
+        sound["status"] = _each_alone(re.split(r"(?<=\n)(?=  [a-z])", entries["status"])[1:])
+    return sound
+
+
+def _each_alone(entries: list[str]) -> dict[str, Any]:
+    values = map(yaml_values.load_quickly, entries[:_MOST_SALVAGED_KEYS])
+    return {key: each for value in values if isinstance(value, dict) for key, each in value.items()}
+
+
+def _is_flat(entry: str) -> bool:
+    """Whether `metadata` has nothing, or only single spaces, below it."""
+    return "metadata:\n" in entry and "\n  " not in entry
 
 
 class _Items:
@@ -82,7 +109,7 @@ class _Items:
                     following = cursor.sees(_ITEM)
                 is_cut = not (following or is_whole or cursor.sees(_KEY))
                 if item is None:
-                    self._intake.refuse(line, TOO_LARGE)
+                    self._intake.refuse(line, RefusedError(TOO_LARGE))
                 elif not is_cut or _WHOLE_EVENT.search(item[-65536:]):
                     self._add(line, item, indent)
                     count += 1
@@ -112,8 +139,8 @@ class _Items:
         for line, item in batch:
             try:
                 values = yaml_values.load(item)
-            except yaml_values.RefusedError as error:
-                self._intake.refuse(line, str(error))
+            except RefusedError as error:
+                self._intake.refuse(line, RefusedError(_FLATTENED) if _is_flat(item) else error)
             else:
                 self._intake.take(line, values[0] if isinstance(values, list) and values else None)
 
@@ -127,7 +154,7 @@ def _take_entry(cursor: Cursor, indent: int) -> str | None:
         if piece and size < MOST_OBJECT_CHARS:
             pieces.append(piece)
         # The list under a key may stand in the key's own column.
-        is_own_list = pieces and _KEY.match(pieces[0]) and cursor.sees(_ITEM)
+        is_own_list = pieces and _BARE_KEY.fullmatch(pieces[0]) and cursor.sees(_ITEM)
         if not is_own_list and not cursor.sees(_STRAY):
             return "".join(pieces) if size < MOST_OBJECT_CHARS else None
 
@@ -138,9 +165,9 @@ def _kind(entry: str) -> str | None:
 
 def _without_bulk(document: str, indent: int, kind: str | None) -> str:
     """Drop what is most of an object's text and that no table needs."""
-    if kind == "Pod" or "managedFields:" in document:
-        return _bulk(indent).sub("", document)
-    return document
+    if kind == "Pod":
+        return _bulk(indent, "managedFields|containers|initContainers|volumes").sub("", document)
+    return _bulk(indent, "managedFields").sub("", document)
 
 
 @cache
@@ -154,7 +181,6 @@ def _item_kind(indent: int) -> re.Pattern[str]:
 
 
 @cache
-def _bulk(indent: int) -> re.Pattern[str]:
+def _bulk(indent: int, keys: str) -> re.Pattern[str]:
     margin = "\n" + " " * (indent + 2)
-    keys = "managedFields|containers|initContainers|volumes|tolerations"
     return re.compile(rf"{margin}(?:{keys}):(?:{margin}[- ] .*|\n(?=\n))++")

@@ -9,21 +9,16 @@ from typing import Any
 
 import orjson
 
-MOST_DEPTH = 64
-MOST_ALIASES = 100
-TOO_DEEP = f"is nested deeper than the limit of {MOST_DEPTH} levels"
+from analyzer.parsers.objects.refusals import MOST_YAML_ALIASES, MOST_YAML_DEPTH, RefusedError
 
+_TOO_DEEP = f"is nested deeper than the limit of {MOST_YAML_DEPTH} levels"
 _ALIAS = re.compile(r" \*[\w-]+[\n,\]}]")
 _STDERR_LOCK = threading.Lock()
 
 
-class RefusedError(Exception):
-    """Its message completes "the object ...", and never quotes the input."""
-
-
 def load_quickly(document: str) -> Any:
     """The value, or None if it takes `load` to read the text or to say what is wrong with it."""
-    import ryml
+    import ryml  # type: ignore[import-untyped]
 
     # rapidyaml would pass an alias on as text.
     if _ALIAS.search(document):
@@ -52,15 +47,17 @@ def _load_carefully(document: str) -> Any:
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
-            if depth > MOST_DEPTH:
-                raise RefusedError(TOO_DEEP)
-            if aliases > MOST_ALIASES:
-                raise RefusedError(f"has more than the limit of {MOST_ALIASES} YAML aliases")
+            if depth > MOST_YAML_DEPTH:
+                raise RefusedError(_TOO_DEEP)
+            if aliases > MOST_YAML_ALIASES:
+                raise RefusedError(f"has more than the limit of {MOST_YAML_ALIASES} aliases")
         return yaml.load(document, loader)
     except yaml.composer.ComposerError:
         raise RefusedError("uses a YAML alias that is defined outside it") from None
-    except (yaml.YAMLError, ValueError):
-        raise RefusedError("is not valid YAML") from None
+    except (yaml.YAMLError, ValueError) as error:
+        # The scanner reads ahead, and may meet a depth limit of its own first.
+        is_too_deep = "nesting" in (getattr(error, "problem", None) or "")
+        raise RefusedError(_TOO_DEEP if is_too_deep else "is not valid YAML") from None
 
 
 @contextmanager

@@ -82,9 +82,8 @@ def date(cell: str | None) -> datetime | None:
         if "half" in found:
             hour = hour % 12 + 12 * (found["half"] == "PM")
         clock = (hour, int(found["minute"]), int(found["second"]))
-        time = datetime(
-            found["year"], found["month"], found["day"], *clock, 0, _zone(found["zone"])
-        )
+        day = (found["year"], found["month"], found["day"])
+        time = datetime(*day, *clock, tzinfo=_zone(found["zone"]))
     except (pp.ParseException, ValueError, KeyError):
         return None
     return time.astimezone(UTC) if 1970 < time.year < 2200 else None

@@ -1,7 +1,7 @@
 """Split a table's rows into cells: by position, and by content once the spacing is lost."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -15,6 +15,8 @@ _SPACED_TITLES = (
 _TITLE = re.compile(rf"{_SPACED_TITLES}|\S+")
 _GAP = re.compile(r"\s*\t\s*|\s{2,}")
 _BLANKS = ("", "<none>", "<nil>")
+# An event's message could swallow these. They count as blank only if what follows cannot be one.
+_SELDOM_BLANK = ("TYPE", "REASON", "SUBOBJECT", "SUBOBJECTPATH", "SOURCE", "FROM")
 # Each column that may be blank doubles the ways to read a row that has lost its spacing.
 _MOST_COLUMNS = 24
 
@@ -45,20 +47,24 @@ class Columns:
         titles: Sequence[str],
         forms: Mapping[str, str],
         needed: frozenset[str],
+        fits: Callable[[Cells], bool],
         offsets: Sequence[int] = (),
     ) -> None:
         self.titles = titles
         self._needed = [title for title in titles if title in needed]
+        self._fits = fits
         self._offsets = offsets
         self._forms = [re.compile(forms.get(title, r"\S+")) for title in titles]
         self._checks = [re.compile(forms.get(title, ".*")) for title in titles]
 
     def split(self, line: str) -> Cells | None:
         """The row's cells, or None if the line is no row of this table."""
+        if len(line.split(maxsplit=1)) < 2:
+            return None
         cells = (
             self._by_position(line.expandtabs()) or self._by_gaps(line) or self._by_content(line)
         )
-        return cells
+        return cells if cells and self._fits(cells) else None
 
     def _by_position(self, line: str) -> Cells | None:
         if not self._offsets or line[: self._offsets[0]].strip():
@@ -88,7 +94,7 @@ class Columns:
         if not (left := leftmost.fullmatch(words)) or not (right := rightmost.fullmatch(words)):
             return None
         cells, rival = self._named(left.groups("")), self._named(right.groups(""))
-        if any(cells[title] != rival[title] for title in self._needed):
+        if self._fits(cells) and any(cells[title] != rival[title] for title in self._needed):
             raise AmbiguousRowError
         return cells
 
@@ -96,11 +102,14 @@ class Columns:
     def _row_patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
         """The row with its blank cells as far right as they can be, and as far left."""
 
-        def row(maybe: str) -> re.Pattern[str]:
-            cells = (f"(?: ({f.pattern})){maybe if f.fullmatch('') else ''}" for f in self._forms)
-            return re.compile("".join(cells))
+        def cell(title: str, form: re.Pattern[str], maybe: str) -> str:
+            if not form.fullmatch(""):
+                maybe = ""
+            return f"(?: ({form.pattern})){maybe[:1] if title in _SELDOM_BLANK else maybe}"
 
-        return row("?"), row("??")
+        columns = list(zip(self.titles, self._forms, strict=True))
+        left, right = ("".join(cell(*each, maybe) for each in columns) for maybe in ("?", "??"))
+        return re.compile(left), re.compile(right)
 
     def _named(self, cells: Sequence[str]) -> Cells:
         named = zip(self.titles, cells, strict=True)

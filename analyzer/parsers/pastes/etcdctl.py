@@ -21,9 +21,11 @@ _LINES = [
         (rf"{_URL} is unhealthy: (?:failed to \w+(?: proposal)?: )?(?P<ERROR>.*)", False),
         (rf"Failed to get the status of endpoint {_URL} \((?P<ERROR>.*)\)", False),
         (
+            # Version 3.6 adds the storage version, three sizes and two downgrade cells.
             rf"{_URL}, {_ID}, (?P<VERSION>[\d.]+\S*), (?:[\d.]*, )?(?P<DBSIZE>{_SIZE}), "
-            rf"(?:{_SIZE}, \d+%, {_SIZE}, )?(?P<ISLEADER>{_BOOLEAN}), (?:(?P<ISLEARNER>{_BOOLEAN}), )?"
-            rf"(?P<RAFTTERM>\d+), \d+(?:, \d+,(?P<ERRORS>.*?)(?:, [\d.]*, {_BOOLEAN})?)?",
+            rf"(?:{_SIZE}, \d+%, {_SIZE}, )?(?P<ISLEADER>{_BOOLEAN}), "
+            rf"(?:(?P<ISLEARNER>{_BOOLEAN}), )?(?P<RAFTTERM>\d+), \d+"
+            rf"(?:, \d+,(?P<ERRORS>.*?)(?:, [\d.]*, {_BOOLEAN})?)?",
             True,
         ),
         (
@@ -76,7 +78,7 @@ def read_etcdctl_table(paste: Paste, index: int) -> int | None:
         named = dict(zip(titles, cells, strict=True))
         # A long cell goes on in a row that is otherwise empty.
         if named.get("ENDPOINT") or named.get("ID"):
-            _add(paste, index, named, flag(named.get("HEALTH", str("RAFTTERM" in named or None))))
+            _add(paste, index, named, True if "RAFTTERM" in named else flag(named.get("HEALTH")))
     return index
 
 

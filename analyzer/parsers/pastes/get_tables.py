@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from analyzer.parsers.pastes.columns import AmbiguousRowError, Cells, Columns, titles_of
-from analyzer.parsers.pastes.layouts import LAYOUTS, MACHINES, NODES, Layout
+from analyzer.parsers.pastes.layouts import DESCRIBED_EVENTS, LAYOUTS, MACHINES, NODES, Layout
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.patterns import AGE, ISO_DATE, NAME
 from analyzer.parsers.pastes.prompts import is_prompt
 
 _HAS_TIME = re.compile(rf"(?:^|\s)(?:{AGE}|{ISO_DATE})(?:\s|$)")
-_GENERATED_NAME = re.compile(rf"\s*(?=\S*[-.0-9]){NAME}(?:\s+\S+){{0,8}}")
+# What is left of a row: a generated name or an age first, a gap, or an age among several words.
+_DAMAGED_ROW = re.compile(
+    rf"\s*(?:(?=\S*[-0-9]){NAME}(?:\s+\S+){{0,8}}$|{AGE}\s|{NAME}(?:\t|\s{{3}})"
+    rf"|{NAME}\s+(?:{AGE}\s|\S+\s.*\b{AGE}(?:\s|$)))"
+)
 _FILLER = re.compile(r"\s*(?:[.…]{1,3}|\[\.\.\.\]|<?snip>?|[-= ]+|)", re.IGNORECASE)
 _WAITING_MACHINE = re.compile(rf"\s*(?:{NAME}\s+)?(?=\S*-){NAME}\s+{AGE}")
 # A message can wrap or hold line ends, so a table goes on if a row follows within this many lines.
@@ -25,9 +29,9 @@ def read_table(paste: Paste, index: int) -> int | None:
         return None
     columns = _columns(layout, titles, {}, [offset for _, offset in titled])
     # Namespaces, and much else, have these three titles too.
-    if titles == ["NAME", "STATUS", "AGE"] and not _cells(columns, paste.line(index + 1)):
+    if titles == ["NAME", "STATUS", "AGE"] and not _row_follows(paste, index + 1, columns):
         return None
-    return read_rows(paste, index, index + 1, layout, columns)
+    return _read_rows(paste, index, index + 1, layout, columns)
 
 
 def read_bare_rows(paste: Paste, index: int) -> int | None:
@@ -36,11 +40,22 @@ def read_bare_rows(paste: Paste, index: int) -> int | None:
         return None
     for layout, columns in _bare_candidates(paste, index):
         if _cells(columns, paste.lines[index]):
-            return read_rows(paste, index, index, layout, columns, is_bare=True)
+            return _read_rows(paste, index, index, layout, columns, is_bare=True)
     return None
 
 
-def read_rows(
+def read_described_events(paste: Paste, header: int, subject: str, namespace: str) -> int:
+    """The Events of a description, whose rows do not repeat what they are about."""
+    titled = titles_of(paste.line(header).upper())
+    titles = [title for title, _ in titled]
+    if not {"REASON", "MESSAGE"} <= set(titles):
+        return header
+    columns = _columns(DESCRIBED_EVENTS, titles, {}, [offset for _, offset in titled])
+    known: Cells = {"OBJECT": subject, "NAMESPACE": namespace}
+    return _read_rows(paste, header, header + 1, DESCRIBED_EVENTS, columns, known=known)
+
+
+def _read_rows(
     paste: Paste,
     start: int,
     index: int,
@@ -77,15 +92,15 @@ def _passes_over(paste: Paste, index: int, layout: Layout, columns: Columns, is_
     line = paste.lines[index]
     if _ends_tables(line):
         return False
+    if "SINCE" in columns.titles and re.fullmatch(rf"\s*{NAME}", line):
+        return True  # An operator that has not reported yet.
     goes_on = _row_follows(paste, index + 1, columns)
     if _FILLER.fullmatch(line):
         return goes_on
     if is_bare and not goes_on and any(_cells(c, line) for _, c in _bare_candidates(paste, index)):
         return False
-    is_row = _GENERATED_NAME.fullmatch(line) or (
-        _HAS_TIME.search(line) and line.lstrip()[0].islower()
-    )
-    if is_row or (goes_on and "MESSAGE" not in columns.titles) or re.match(rf"\s*{AGE}\s", line):
+    # Only a message can hold a line end, so elsewhere all that is between two rows was a row.
+    if _DAMAGED_ROW.match(line) or (goes_on and "MESSAGE" not in columns.titles):
         cause = "it does not fit the columns; it may be cut off, wrapped or edited"
         _leave_out(paste, index, layout, cause)
         return True
@@ -98,7 +113,9 @@ def _leave_out(paste: Paste, index: int, layout: Layout, cause: str) -> None:
 
 def _ends_tables(line: str) -> bool:
     return bool(
-        line.lstrip().startswith(("```", "~~~", "Name:")) or is_prompt(line) or titles_of(line)
+        line.lstrip().startswith(("```", "~~~", "Name:", "apiVersion:", "{"))
+        or is_prompt(line)
+        or titles_of(line)
     )
 
 
@@ -146,7 +163,7 @@ def _bare_candidates(paste: Paste, index: int) -> Iterator[tuple[Layout, Columns
             # One row with a phase vouches for its neighbours that have only a name and an age.
             yield layout, _columns(layout, list(columns.titles), {})
     for layout in LAYOUTS:
-        if layout.usual and _is_asked_for(layout, paste):
+        if layout.usual and paste.follows_command(index) and _is_asked_for(layout, paste):
             yield from ((layout, _columns(layout, titles.split(), {})) for titles in layout.usual)
 
 
@@ -168,9 +185,4 @@ def _columns(
     layout: Layout, titles: list[str], stricter: Mapping[str, str], offsets: list[int] | None = None
 ) -> Columns:
     needed = frozenset(layout.needed.split())
-    return Columns(titles, {**layout.forms, **stricter}, needed, offsets or ())
-
-
-def described_columns(layout: Layout, header: str) -> Columns:
-    titled = titles_of(header.upper())
-    return _columns(layout, [title for title, _ in titled], {}, [offset for _, offset in titled])
+    return Columns(titles, {**layout.forms, **stricter}, needed, layout.fits, offsets or ())

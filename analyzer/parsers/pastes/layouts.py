@@ -23,7 +23,7 @@ def _or_blank(form: str) -> str:
 
 _WORD, _PROSE, _NUMBER = r"\S*", r".*", r"[0-9]+"
 _TRUTH = "(?:True|False|Unknown)"
-_TIME = _or_blank(ISO_DATE)
+_TIME = f"(?:{ISO_DATE}|<none>|<nil>)"
 _WHEN = rf"(?:{REPEATED_AGE}|{ISO_DATE}|[0-9-]{{10}} [0-9:.]+ [+-][0-9]{{4}} \S+|<none>|<nil>)"
 _ADDRESS = _or_blank(r"[0-9.,]+|[0-9a-f]*:[0-9a-f:,.]+")
 _PHASE = r"[A-Z][a-z]+(?:[A-Z][a-z]+)*"
@@ -32,7 +32,7 @@ _CLOUD_WORD = rf"(?:(?!(?:{_PHASE}|{AGE})(?: |$))\S+)?"
 _COMMON = {
     "EVENT": "(?:ADDED|MODIFIED|DELETED)",
     "NAMESPACE": NAME,
-    "NAME": rf"(?:[a-z0-9.]+/)?{NAME}",
+    "NAME": rf"(?:[a-z0-9.-]+/)?{NAME}",
     "AGE": AGE,
     "LABELS": _WORD,
     "CREATED": _TIME,
@@ -48,6 +48,7 @@ class Layout:
     """The titles whose cells are read."""
     forms: Mapping[str, str]
     rows: Callable[[Cells, Paste], Rows]
+    fits: Callable[[Cells], bool] = bool
     resource: str = "$^"
     """How a command names it."""
     bare: tuple[tuple[str, Mapping[str, str]], ...] = ()
@@ -58,7 +59,7 @@ class Layout:
 
 EVENTS = Layout(
     "events",
-    ("REASON MESSAGE OBJECT", "REASON MESSAGE KIND NAME", "REASON MESSAGE LASTSEEN"),
+    tuple(f"REASON MESSAGE {mark}" for mark in ("OBJECT", "KIND NAME", "LASTSEEN", "TIME")),
     "NAMESPACE LASTSEEN FIRSTSEEN COUNT TYPE REASON OBJECT KIND NAME SOURCE MESSAGE",
     {
         **_COMMON,
@@ -71,7 +72,7 @@ EVENTS = Layout(
         "OBJECT": r"[A-Za-z.]+/\S*|[a-z]+",
         "KIND": r"[A-Z]\w+",
         "SUBOBJECT": r"(?:\S+\{\S*\})?",
-        "SOURCE": r"(?:\{[^}]*\}|[^\s,]+, \S+|[a-z]\S*[^\s,:])?",
+        "SOURCE": r"(?:\{[^}]*\}|[^\s,]+, \S+|[a-z][\w./-]*\w)?",
         "MESSAGE": _PROSE,
     },
     table_rows.event,
@@ -110,6 +111,8 @@ MACHINES = Layout(
     "NAMESPACE NAME PHASE AGE NODE NODENAME PROVIDERID CREATED DELETED",
     {
         **_COMMON,
+        # Or else the words "waited 5m" would be a machine that has no phase.
+        "NAME": rf"(?:[a-z0-9.-]+/)?(?=\S*[-0-9]){NAME}",
         "PHASE": _or_blank(_PHASE),
         **dict.fromkeys(("TYPE", "REGION", "ZONE"), _CLOUD_WORD),
         **dict.fromkeys(("NODE", "NODENAME"), _or_blank(rf"(?!{AGE}(?: |$)){NAME}")),
@@ -201,8 +204,14 @@ _PROGRESS = {
     "VERSION": r"(?:[0-9]+\.[0-9]\S*)?",
     **dict.fromkeys(("AVAILABLE", "PROGRESSING", "DEGRADED"), f"{_TRUTH}?"),
     "SINCE": f"{AGE}?",
-    **dict.fromkeys(("MESSAGE", "STATUS"), rf"(?:(?<= )(?<=[0-9][ydhms] ).+|^(?!{_TRUTH}\b).+)?"),
+    **dict.fromkeys(("MESSAGE", "STATUS"), rf"(?!(?:{_TRUTH}|{AGE}|[0-9]+\.[0-9]\S*)(?: |$)).*"),
 }
+
+
+def _has_since(cells: Cells) -> bool:
+    """So many cells may be blank that any sentence would fit; only a row has this one."""
+    return bool(cells["SINCE"])
+
 
 OPERATORS = Layout(
     "cluster operators",
@@ -210,6 +219,7 @@ OPERATORS = Layout(
     "NAME AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
     _PROGRESS,
     table_rows.operator,
+    fits=_has_since,
     bare=(
         (
             "NAME VERSION AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
@@ -224,6 +234,7 @@ CLUSTER_VERSION = Layout(
     "NAME VERSION AVAILABLE PROGRESSING SINCE STATUS",
     _PROGRESS,
     table_rows.cluster_version,
+    fits=_has_since,
 )
 
 _COUNTS = ("MACHINECOUNT", "READYMACHINECOUNT", "UPDATEDMACHINECOUNT", "DEGRADEDMACHINECOUNT")

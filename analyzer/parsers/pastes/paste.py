@@ -25,9 +25,9 @@ class Paste:
         self.origin = origin
         self.harvest = harvest
         self.numbered = lines
-        # Web pages and chat tools keep columns apart with no-break spaces.
-        self.lines = [text[:_MOST_LINE_CHARS].replace("\xa0", " ").rstrip() for _, text in lines]
+        self.lines = [text[:_MOST_LINE_CHARS].rstrip() for _, text in lines]
         self.command = ""
+        self.command_index = -1
         self.moment = origin.taken_at
         self.listing = origin.gather or path
         self._listings: Counter[str] = Counter()
@@ -35,6 +35,11 @@ class Paste:
 
     def line(self, index: int) -> str:
         return self.lines[index] if index < len(self.lines) else ""
+
+    def follows_command(self, index: int) -> bool:
+        return index - self.command_index <= 2 and not any(
+            self.lines[self.command_index + 1 : index]
+        )
 
     @property
     def namespace(self) -> str | None:

@@ -10,12 +10,14 @@ NAME = r"[a-z0-9][a-z0-9.-]*"
 MACHINE_PHASE = r"(?:Provisioning|Provisioned|Running|Deleting|Failed)"
 NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
 MEMBER_ID = r"[0-9a-f]{12,16}"
+SOCKET_HEADER = r"(?:\w+\s+){0,2}Recv-Q\s+Send-Q\s"
 SS_STATE = (
     "(?:ESTAB|SYN-SENT|SYN-RECV|FIN-WAIT-1|FIN-WAIT-2|TIME-WAIT|CLOSE-WAIT|LAST-ACK|LISTEN|CLOSING)"
 )
 
 # One line that suggests a paste worth reading. Each reader has a line here that gives it away.
 _SIGNS = (
+    SOCKET_HEADER,
     r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",
     rf"(?:\S+\s+)?{REPEATED_AGE}\s+(?:Normal|Warning)\s",
     rf"(?:Normal|Warning)\s+\w+\s+{AGE}\s",

@@ -6,13 +6,13 @@ from datetime import datetime
 from analyzer.parsers.pastes import ages
 from analyzer.parsers.pastes.paste import Paste
 
-_PROGRAM = r"(?:oc|omc|omg|kubectl|k|etcdctl|ss|netstat|date|watch)"
-_PROMPT = re.compile(
-    rf"""\s*(?:(?:\[[^\]]{{0,120}}\][ ]?|\S{{1,120}}[ ]){{0,3}}?\S{{0,120}}?[$\#%>❯➜][ ]+
-                (?P<typed>(?:sudo[ ]|\S+=\S+[ ])*(?:\S*/)?{_PROGRAM}\b.*)
-           |(?:\[[^\]]{{0,120}}\]|[\w.-]+@\S+?|\S*sh-[\d.]+)?[$\#][ ]+(?P<other>[a-z./].*)
-           |(?:Every[ ][\d.]+s:[ ]|\+[ ])?(?P<bare>(?:oc|kubectl)[ ].*))""",  # noqa: RUF001
-    re.VERBOSE,
+# A shell's prompt and any command, or our tools after any prompt at all, prose included.
+_SHELL = re.compile(
+    r"\s*(?:\[[^\]]{0,120}\] ?|[\w.-]{1,40}@\S{1,120}?|\S{0,9}sh-[\d.]+)?[$#] +([a-z./].*)"
+)
+_TOOL = re.compile(
+    r"(?<![\w.-])((?:oc|omc|omg|kubectl|k)(?:\.exe)? (?:\S+ ){0,6}?"
+    r"(?:get|describe|delete|events|version)\b.*|ss +-.*)"
 )
 _DATE_START = re.compile(r"(?<![\w-])(?:\d{4}-\d\d-\d\d[T ]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )")
 _ONLY_A_DATE = re.compile(
@@ -21,23 +21,27 @@ _ONLY_A_DATE = re.compile(
 
 
 def is_prompt(line: str) -> bool:
-    return bool(_PROMPT.fullmatch(line))
+    return _command_in(line) is not None
+
+
+def _command_in(line: str) -> re.Match[str] | None:
+    return _SHELL.match(line) or _TOOL.search(line, 0, 400)
 
 
 class Prompts:
-    """A date tells the time of the output that follows it, up to the second prompt after it."""
+    """A date is the moment of the output after it, and of a command that follows at once."""
 
     def __init__(self) -> None:
         self._dated_at: int | None = None
 
     def __call__(self, paste: Paste, index: int) -> int | None:
         line = paste.lines[index]
-        if prompt := _PROMPT.fullmatch(line):
-            paste.command = prompt["typed"] or prompt["other"] or prompt["bare"]
+        if prompt := _command_in(line):
+            paste.command, paste.command_index = line[prompt.start(1) :], index
             follows_date = self._dated_at is not None and not any(
                 paste.lines[self._dated_at + 1 : index]
             )
-            own_date = _date_in(line[: prompt.start(prompt.lastgroup or 0)]) or _trailing_date(line)
+            own_date = _date_in(line[: prompt.start(1)]) or _trailing_date(line)
             paste.moment = own_date or (paste.moment if follows_date else paste.origin.taken_at)
             self._dated_at = None
         elif (dated := _ONLY_A_DATE.fullmatch(line)) and _DATE_START.match(dated[1]):

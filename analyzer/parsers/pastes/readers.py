@@ -1,17 +1,28 @@
 """Offer each line of a paste to the readers in turn."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
-from analyzer.parsers.pastes import describe, embedded, etcdctl, get_tables, sockets, statements
+from analyzer.parsers.pastes import (
+    conditions,
+    describe,
+    embedded,
+    etcdctl,
+    get_tables,
+    sockets,
+    statements,
+)
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.prompts import Prompts
 
 # A reader returns the index of the first line after what it read, or None if the line is not its.
-_READERS: tuple[Callable[[Paste, int], int | None], ...] = (
+Reader: TypeAlias = Callable[[Paste, int], int | None]
+
+_READERS: tuple[Reader, ...] = (
     sockets.read_socket,
     get_tables.read_table,
     describe.read_description,
-    describe.read_condition,
+    conditions.read_condition,
     embedded.read_embedded,
     etcdctl.read_etcdctl_table,
     etcdctl.read_etcdctl_line,
@@ -23,7 +34,7 @@ _READERS: tuple[Callable[[Paste, int], int | None], ...] = (
 
 
 def read_all(paste: Paste) -> None:
-    readers = (Prompts(), *_READERS)
+    readers: tuple[Reader, ...] = (*_READERS, Prompts())
     index = 0
     while index < len(paste.lines):
         ends = (read(paste, index) for read in readers) if paste.lines[index] else ()

@@ -4,20 +4,24 @@ import re
 
 from analyzer.parsers.objects.fields import integer
 from analyzer.parsers.pastes.paste import Paste
-from analyzer.parsers.pastes.patterns import SS_STATE
+from analyzer.parsers.pastes.patterns import SOCKET_HEADER, SS_STATE
 from analyzer.schema.probes import SOCKETS
 
 _QUEUES_AND_ENDS = (
     r"(?P<receive>\d+)\s+(?P<send>\d+)\s+(?P<local>\S+):(?P<local_port>[\w*-]+)"
     r"\s+(?P<peer>\S+):(?P<peer_port>[\w*-]+)(?=\s|$)"
 )
+_IP_ADDRESS = r"(?:(?:\d+\.){3}\d+[:%]|\[?[0-9a-f]*:[0-9a-f:]*:[0-9a-f:.]+\]|::ffff:)"
 _NETSTAT = re.compile(
     rf"\s*tcp[46]?\s+{_QUEUES_AND_ENDS}\s+(?P<state>[A-Z][A-Z_12]+)"
     r"(?:\s+(?:\w+\s+\d+\s+)?(?:\d+/(?P<process>\S+)|-))?"
     r"(?:.*?\s(?P<timer>on|keepalive|timewait|probe)\s+\([\d.]+/(?P<retries>\d+)/\d+\))?.*"
 )
 # A `state` filter makes ss leave that column out.
-_SS = re.compile(rf"\s*(?:tcp\s+)?(?:(?P<state>{SS_STATE})\s+)?{_QUEUES_AND_ENDS}.*")
+_SS = re.compile(
+    rf"\s*(?:tcp\s+)?(?:(?P<state>{SS_STATE})\s+|(?=\d+\s+\d+\s+{_IP_ADDRESS})){_QUEUES_AND_ENDS}.*"
+)
+_HEADER = re.compile(rf"\s*{SOCKET_HEADER}")
 _SS_TIMER = re.compile(r"timer:\((\w+),[^,]*,(\d+)\)")
 _SS_PROCESS = re.compile(r'users:\(\("([^"]*)"')
 _SS_FILTER = re.compile(r"\bstate\s+([a-z12-]+)")
@@ -31,6 +35,9 @@ _PORTS = {
 
 def read_socket(paste: Paste, index: int) -> int | None:
     line, end = paste.lines[index], index + 1
+    if _HEADER.match(line):  # That there are no sockets is an answer too.
+        paste.harvest.recognise(paste.path, "paste")
+        return end
     if found := _NETSTAT.fullmatch(line):
         state, process, timer, retries = found.group("state", "process", "timer", "retries")
     elif found := _SS.fullmatch(line):

@@ -11,7 +11,8 @@ from analyzer.schema.rollouts import DELETIONS
 _VERSION = re.compile(
     r"\s*(?:(?:Server|Kubernetes) Version:\s+|(openshift|kubernetes) (?=v\d))(.+)"
 )
-_NUMBER = re.compile(r"v?(\d+)\.\d+\.\d+\S*")
+# `docker info` has a `Server Version` too, but never one of these.
+_NUMBER = re.compile(r"(?:(v1)|v?[345])\.\d+\.\d+\S*")
 _DELETED = re.compile(
     r'\s*machine(?:\.(?:machine\.openshift|cluster\.x-k8s)\.io)? "(\S+)" deleted\b.*'
 )
@@ -37,7 +38,7 @@ def read_version(paste: Paste, index: int) -> int | None:
     if found[1] and not any(line.lstrip().startswith("Server ") for line in before):
         return index + 1
     if number := _NUMBER.fullmatch(_pairs(_GO_STRUCT, found[2]).get("GitVersion", found[2])):
-        product = "Kubernetes" if number[1] == "1" else "OpenShift"
+        product = "Kubernetes" if number[1] else "OpenShift"
         paste.add(VERSIONS, index, {"product": product, "version": number[0]})
     return index + 1
 
@@ -45,7 +46,7 @@ def read_version(paste: Paste, index: int) -> int | None:
 def read_deletion(paste: Paste, index: int) -> int | None:
     if not (found := _DELETED.fullmatch(paste.lines[index])) or "dry run" in found[0]:
         return None
-    paste.add(DELETIONS, index, {"kind": "Machine", "namespace": paste.namespace, "name": found[1]})
+    paste.add(DELETIONS, index, {"kind": "Machine", "name": found[1]})
     return index + 1
 
 

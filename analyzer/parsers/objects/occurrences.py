@@ -1,0 +1,137 @@
+"""Tell a copy from a new occurrence, among events with one subject, reason and message."""
+
+from bisect import bisect_left, insort
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+# An event's times are whole seconds, and its recorder logs it a moment later.
+_LOG_SLACK_SECONDS = 2.0
+# A table's moment is that of its folder or prompt, and the command may have run later.
+_TABLE_SLACK_SECONDS = 60.0
+# A copy is compared with only so many records on either side, which keeps the time linear.
+_MOST_RIVALS = 50
+
+
+@dataclass(slots=True)
+class Record:
+    """The columns of an event's row that decide whether it is a copy. Times are in seconds."""
+
+    row: int
+    event: int
+    form: str
+    source: int
+    """The file and table that it came from."""
+    namespace: str | None
+    count: int
+    first: float | None
+    last: float | None
+    step: float
+    only: Literal["first", "last"] | None = None
+    copies: Counter[int] | None = None
+    """How many rows of each table were taken for copies of it."""
+
+    @property
+    def start(self) -> float:
+        return self.first or 0.0
+
+    def spans(self, time: float | None, slack: float) -> bool:
+        """Whether it may have happened then; an unknown time rules nothing out."""
+        if time is None or self.first is None or self.last is None:
+            return True
+        return self.first - slack - self.step <= time <= self.last + slack + self.step
+
+    def copies_in(self, source: int) -> int:
+        return self.copies[source] if self.copies else 0
+
+
+class Occurrences:
+    """The records kept so far. Offer those with exact times before the rows of tables."""
+
+    def __init__(self) -> None:
+        self._objects: list[Record] = []
+        self._others: list[Record] = []
+
+    def records(self) -> list[Record]:
+        return self._objects + self._others
+
+    def keep(self, record: Record) -> None:
+        is_whole_object = record.form == "object" and record.only is None
+        insort(self._objects if is_whole_object else self._others, record, key=_start)
+
+    def offer(self, copy: Record) -> None:
+        if self._is_listed_news(copy) if copy.form == "table" else self._is_timed_news(copy):
+            self.keep(copy)
+
+    def _is_timed_news(self, copy: Record) -> bool:
+        """A log line or an older copy: news unless a record has that very time."""
+        objects = [
+            each for each in _near(self._objects, copy) if each.spans(copy.last, _LOG_SLACK_SECONDS)
+        ]
+        if any(_ends_at(each, copy.last) for each in objects):
+            return False
+        if any(_is_same_line(each, copy) for each in _near(self._others, copy, 3)):
+            return False
+        if not objects:
+            return copy.form != "object"
+        # The event folded this occurrence into its count, and kept only its first and last time.
+        folded = objects[-1]
+        folded.count = max(folded.count - copy.count, min(folded.count, 2))
+        copy.event, copy.only = folded.event, "last" if copy.form == "object" else None
+        return True
+
+    def _is_listed_news(self, copy: Record) -> bool:
+        """A table's row: a copy of a record that has occurrences left for it to stand for."""
+        rivals = [
+            each
+            for each in _near(self._objects, copy) + _near(self._others, copy)
+            if each.source != copy.source and each.copies_in(copy.source) < each.count
+        ]
+        slack = _TABLE_SLACK_SECONDS + copy.step
+        # The first age is the greater and so is rounded more, but never by half of itself.
+        early_slack = slack + ((copy.last or 0) - copy.start) / 2
+        with_last = [each for each in rivals if each.spans(copy.last, slack)]
+        with_first = [each for each in rivals if each.spans(copy.first, early_slack)]
+        if not with_last and not with_first:
+            return True
+        original = min(with_last or with_first, key=lambda each: _distance(each, copy))
+        original.copies = original.copies or Counter()
+        original.copies[copy.source] += 1
+        unknown = copy.count - sum(each.count for each in rivals)
+        if with_last and with_first and (unknown <= 0 or (copy.last and original.last)):
+            original.count += max(unknown, 0)
+            return False
+        copy.event, copy.count = original.event, max(unknown, 1)
+        if with_first:
+            copy.first, copy.only = copy.last, "last"
+        else:
+            copy.last, copy.only = copy.first, "first"
+        return True
+
+
+def _start(record: Record) -> float:
+    return record.start
+
+
+def _near(records: list[Record], copy: Record, most: int = _MOST_RIVALS) -> list[Record]:
+    at = bisect_left(records, copy.last or 0.0, key=_start)
+    near = records[max(at - most, 0) : at + most]
+    return [
+        each for each in near if copy.namespace is None or each.namespace in (None, copy.namespace)
+    ]
+
+
+def _ends_at(record: Record, time: float | None) -> bool:
+    if time is None or record.last is None:
+        return True
+    return min(abs(time - record.start), abs(time - record.last)) <= _LOG_SLACK_SECONDS
+
+
+def _is_same_line(record: Record, copy: Record) -> bool:
+    if record.form == "object":
+        return copy.form != "object" and _ends_at(record, copy.last)
+    return record.source != copy.source and (record.first, record.last) == (copy.first, copy.last)
+
+
+def _distance(record: Record, copy: Record) -> tuple[int, float]:
+    return record.copies_in(copy.source), abs((record.last or 0) - (copy.last or 0))
