@@ -11,6 +11,7 @@ from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
 from analyzer.schema.table import Row
+from analyzer.sources.layouts import program
 
 _LONGEST_CAUSE = 400
 
@@ -115,7 +116,7 @@ def _source_of(section: Section, first: Row, before: Row) -> dict[str, Any]:
         "node": first["host"] or origin.node,
         "namespace": origin.namespace,
         "pod": origin.pod,
-        "component": origin.component or first["tag"],
+        "component": program(first["tag"]) or origin.component,
         "pid": first["pid"],
     }
 

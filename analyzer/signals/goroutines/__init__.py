@@ -1,0 +1,1 @@
+"""What goroutines are doing, and which dumps show one process."""

@@ -1,0 +1,120 @@
+"""What a goroutine is stuck in, judged by its innermost frames and its state."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+
+Activity: TypeAlias = Literal[
+    "retry sleep",
+    "rate limiter",
+    "sleep",
+    "network read",
+    "syscall",
+    "running",
+    "lock",
+    "channel send",
+    "channel receive",
+    "select",
+    "wait group",
+    "condition",
+    "unknown",
+]
+
+THROTTLED: frozenset[Activity] = frozenset({"retry sleep", "rate limiter"})
+PASSIVE: frozenset[Activity] = frozenset(
+    {"sleep", "channel receive", "select", "wait group", "condition", "unknown"}
+)
+"""What idle goroutines do as well."""
+
+_BY_FRAME: dict[Activity, re.Pattern[str]] = {
+    "sleep": re.compile(r"time\.Sleep$"),
+    "lock": re.compile(r"(?:internal/)?sync\.\(\*(?:RW)?Mutex\)\.(?:R?Lock|lockSlow)$"),
+    "wait group": re.compile(r"sync\.\(\*WaitGroup\)\.Wait$"),
+    "condition": re.compile(r"sync\.\(\*Cond\)\.Wait$"),
+    "network read": re.compile(r"(?:internal/poll|net)\.runtime_pollWait$"),
+    "syscall": re.compile(r"syscall\.|golang\.org/x/sys/|.*\._Cfunc_"),
+}
+_BY_STATE: dict[str, Activity] = {
+    "chan send": "channel send",
+    "chan receive": "channel receive",
+    "select": "select",
+    "sleep": "sleep",
+    "IO wait": "network read",
+    "syscall": "syscall",
+    "runn": "running",
+    "preempted": "running",
+    "GC assist": "running",
+}
+# A client waits for its reply in a select or a condition, while another goroutine does the read.
+_AWAITS_REPLY = re.compile(
+    r"(?:net/http|golang\.org/x/net/http2)\..*(?:[rR]oundTrip|getConn|[pP]ipe\)\.Read|await)"
+    r"|google\.golang\.org/grpc.*(?:waitOnHeader|recvBufferReader|\)\.pick$|\)\.NewStream)"
+    r"|net/rpc\.\(\*Client\)\.Call|github\.com/containerd/ttrpc\.\(\*Client\)"
+    r"|net\.\(\*(?:Resolver|Dialer|sysDialer)\)"
+)
+_LIMITER = re.compile(r"(?i)rate_?limit|limiter|throttl|bucket|pacer|/rate\.|flowcontrol\.")
+_RETRY = re.compile(r"(?i)retr(?:y|ie[sr])|back_?off|delay(?!ing)|cool_?(?:down|off)")
+# These time a periodic loop, or hand out work, whatever their names say.
+_NO_THROTTLE = re.compile(r"wait\.(?:Backoff|Jitter)Until|/workqueue\.|[rR]etryWatcher")
+_PAUSE = frozenset({"sleep", "wait", "pause", "nap"})
+_REQUEST = frozenset({"request", "roundtrip", "trip", "http", "send", "fetch", "call", "invoke"})
+# A pause is named by the function that asks for it, which may be a few helpers out.
+_NAMING_FRAMES = 4
+
+
+def activity(goroutine: Goroutine) -> Activity:
+    return activity_of(goroutine.trace, goroutine.state)
+
+
+@lru_cache(maxsize=4096)
+def activity_of(trace: Trace, state: str | None) -> Activity:
+    basic = _basic(trace, state)
+    if basic in ("sleep", "select", "channel receive", "condition", "unknown"):
+        if any(_AWAITS_REPLY.match(call.function) for call in trace.visible[:3]):
+            return "network read"
+        if basic != "condition":
+            return _named_pause(trace.own, certain=basic == "sleep") or basic
+    return basic
+
+
+def sleep_seconds(goroutine: Goroutine) -> float | None:
+    """The length of its `time.Sleep`, where the dump shows it."""
+    for depth, call in enumerate(goroutine.trace.calls[:4]):
+        if call.function == "time.Sleep":
+            words = goroutine.words(depth)
+            return words[0].value / 1e9 if len(words) == 1 and words[0].trusted else None
+    return None
+
+
+def _basic(trace: Trace, state: str | None) -> Activity:
+    stated = next(
+        (doing for key, doing in _BY_STATE.items() if (state or "").startswith(key)), None
+    )
+    if stated and stated != "network read":
+        return stated
+    functions = [call.function for call in trace.visible[:6]]
+    if any(function.startswith(("os.(*File)", "os/exec.")) for function in functions):
+        return "syscall"  # A pipe is polled like a socket.
+    framed = (doing for doing, pattern in _BY_FRAME.items() if pattern.match(functions[0]))
+    return stated or (next(framed, "unknown") if functions else "unknown")
+
+
+def _named_pause(calls: Sequence[Call], *, certain: bool) -> Activity | None:
+    """A select or receive is only a pause if the function that blocks says so."""
+    for call in calls[:_NAMING_FRAMES]:
+        name = call.function[max(0, call.package.rfind("/")) :]
+        if _NO_THROTTLE.search(name):
+            return None
+        if _LIMITER.search(name):
+            return "rate limiter"
+        if _RETRY.search(name):
+            return "retry sleep"
+        certain |= "sleep" in call.words
+        if not (certain or call.words & _PAUSE):
+            return None
+    # A client has no other reason to sleep in the middle of a request.
+    sends = any(call.words & _REQUEST or "client" in call.short.lower() for call in calls[:2])
+    return "retry sleep" if certain and sends else None

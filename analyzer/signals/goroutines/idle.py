@@ -1,0 +1,32 @@
+"""Stacks that are numerous and old by design: the runtime's own, informers, idle connections."""
+
+import re
+
+from analyzer.signals.goroutines.activity import PASSIVE, activity
+from analyzer.signals.goroutines.traces import Goroutine
+
+# Matched against the innermost call outside the standard library.
+_IDLE_LIBRARY = re.compile(
+    r"k8s\.io/client-go/(?:tools/(?:cache|record|watch|events)|util/workqueue|informers|transport)\b"
+    r"|k8s\.io/apimachinery/pkg/(?:watch|util/framer)\."
+    r"|k8s\.io/apimachinery/pkg/util/wait\.(?:\w*Until|poller|[cC]ontextForChannel|waitFor|WaitFor)"
+    r"|k8s\.io/apiserver/pkg/(?:storage/cacher|storage/etcd3\.\(\*watchChan|util/flowcontrol/metrics)"
+    r"|k8s\.io/apiserver/pkg/endpoints/handlers\.\(\*WatchServer"
+    r"|k8s\.io/klog|github\.com/golang/glog|go\.opencensus\.io/stats"
+    r"|go\.etcd\.io/etcd/client(?:/)?v3\.\(\*watch"
+    r"|golang\.org/x/net/http2\.(?:read|\(\*(?:pipe|serverConn|Framer|clientStream\)\.writeRequest))"
+    r"|golang\.org/x/net/http2\.awaitRequestCancel"
+    r"|google\.golang\.org/grpc(?:/internal)?/(?:grpcsync|transport\.\(\*(?:controlBuffer|bufReader))"
+    r"|google\.golang\.org/grpc.*(?:keepalive|\)\.watcher|resetTransport|newClientStream\w*\.func)"
+)
+_WATCHES = re.compile(r"k8s\.io/apimachinery/pkg/watch\.|.*\.\(\*watchGr[pP][cC]Stream\)")
+
+
+def is_idle(goroutine: Goroutine) -> bool:
+    trace, doing = goroutine.trace, activity(goroutine)
+    if not trace.own:
+        return doing != "lock" and not (doing == "running" and trace.visible)
+    if doing not in PASSIVE and doing != "network read":
+        return False
+    watches = any(_WATCHES.match(call.function) for call in trace.own)
+    return bool(_IDLE_LIBRARY.match(trace.own[0].function)) or (watches and doing == "network read")

@@ -1,0 +1,196 @@
+"""Stacks as objects: their calls, and the arguments that one goroutine passed to them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import polars as pl
+
+from analyzer.schema.goroutines import STACK_FRAMES, STACKS
+from analyzer.tables import Tables, signal
+
+_SYMBOL = re.compile(
+    r"(?P<package>(?:.*/)?[^./]*(?:\.v\d+)?)\.(?:\(\*(?P<type>[^)]+)\)\.)?(?P<name>.+)"
+)
+_TYPE_ARGUMENTS = re.compile(r"\[.*\]")
+_CLOSURE = re.compile(r"\.(?:func|gowrap|deferwrap)\d|-range\d")
+_WORD = re.compile(r"0x([0-9a-f]{1,16})(\??)|_")
+_WORDS_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# Which of these a stack shows depends on the form of its dump, not on the program.
+_HIDDEN = re.compile(r"runtime\.(?![A-Z])|.*\.gowrap\d+$|(?:internal/)?sync\.runtime_")
+# Go maps nothing below this, so smaller words are lengths, flags and counts.
+_LOWEST_POINTER = 0x10000
+
+
+class Call(NamedTuple):
+    function: str
+    file: str
+    line: int
+    package: str
+    type: str | None
+    """`package.T` for a method of `*T`, whose first argument is then the object."""
+    name: str
+    """The function or method, with any closure suffix."""
+
+    @property
+    def short(self) -> str:
+        """`cache.(*TimedCache).Get`"""
+        return self.function[self.package.rfind("/") + 1 :]
+
+    @property
+    def place(self) -> str:
+        """`timed_cache.go:31`"""
+        return f"{self.file.rpartition('/')[2]}:{self.line}"
+
+    @property
+    def is_closure(self) -> bool:
+        return _CLOSURE.search(self.name) is not None
+
+    @property
+    def is_exported(self) -> bool:
+        return self.name[0].isupper() and not self.is_closure
+
+    @property
+    def is_standard(self) -> bool:
+        return _STANDARD.match(self.package) is not None
+
+    @property
+    def words(self) -> frozenset[str]:
+        """The words of its name, in lower case: `run` and `worker` for `runWorker`."""
+        return words_of(self.name)
+
+
+# A module may have a dotless path too, so the standard library has to be listed.
+_STANDARD = re.compile(
+    r"(?:bufio|bytes|compress|container|context|crypto|database|encoding|fmt|hash|internal|io|log"
+    r"|math|net|os|path|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing"
+    r"|text|time|unicode)(?:/|$)"
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def words_of(name: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in _WORDS_OF_A_NAME.findall(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    id: int
+    calls: tuple[Call, ...]
+    """Innermost first."""
+    created_by: Call | None
+    partial: bool
+
+    @cached_property
+    def visible(self) -> tuple[Call, ...]:
+        """The calls that every form of dump shows."""
+        calls = [call for call in self.calls if not _HIDDEN.match(call.function)]
+        # Before Go 1.22, the wrapper that the compiler puts round `go f(x)` looks like a closure.
+        go = self.created_by
+        if len(calls) > 1 and go and calls[-1].is_closure and calls[-1].place == go.place:
+            calls.pop()
+        return tuple(calls)
+
+    @cached_property
+    def own(self) -> tuple[Call, ...]:
+        """The calls outside the standard library."""
+        return tuple(call for call in self.visible if not call.is_standard)
+
+    @cached_property
+    def place(self) -> tuple[tuple[str, int], ...]:
+        """Equal for goroutines that stand at the same lines, whatever the form of their dumps."""
+        return tuple((_TYPE_ARGUMENTS.sub("", call.function), call.line) for call in self.visible)
+
+
+class Word(NamedTuple):
+    value: int
+    trusted: bool
+    """False for a value marked `?`, which may be a leftover from another call."""
+
+    @property
+    def pointer(self) -> int | None:
+        return self.value if self.trusted and self.value >= _LOWEST_POINTER else None
+
+
+@dataclass(frozen=True, eq=False)
+class Goroutine:
+    path: str
+    line: int | None
+    text: str | None
+    id: int | None
+    count: int
+    state: str | None
+    minutes: int | None
+    arguments: str | None
+    trace: Trace
+
+    @property
+    def label(self) -> str:
+        return "a goroutine" if self.id is None else f"goroutine {self.id}"
+
+    def words(self, depth: int) -> list[Word]:
+        """The arguments of one frame; none if it was inlined, or in a profile."""
+        lists = self._lists
+        found = _WORD.findall(lists[depth]) if depth < len(lists) else []
+        return [Word(int(digits or "0", 16), bool(digits) and not doubt) for digits, doubt in found]
+
+    def pointers(self, depth: int) -> set[int]:
+        return {word.value for word in self.words(depth) if word.pointer}
+
+    def receiver_depth(self, depth: int) -> int | None:
+        """The frame that shows the object of a method: its own, or a caller of the same type."""
+        calls = self.trace.calls
+        for outer in range(depth, len(calls)):
+            if calls[outer].type is None or calls[outer].type != calls[depth].type:
+                break
+            words = self.words(outer)
+            if words and words[0].pointer and not calls[outer].is_closure:
+                return outer
+        return None
+
+    def receiver(self, depth: int) -> int | None:
+        shown_at = self.receiver_depth(depth)
+        return None if shown_at is None else self.words(shown_at)[0].value
+
+    @cached_property
+    def _lists(self) -> list[str]:
+        return (self.arguments or "").split("\n")
+
+
+@signal()
+def traces(tables: Tables) -> Mapping[int, Trace]:
+    calls: defaultdict[int, list[Call]] = defaultdict(list)
+    frames = tables[STACK_FRAMES].select("stack", "function", "file", "file_line")
+    for stack, function, file, line in frames.iter_rows():
+        calls[stack].append(_call(function, file, line))
+    return {
+        stack: Trace(stack, tuple(calls[stack]), creator and _call(creator, file, line), partial)
+        for stack, creator, file, line, partial in tables[STACKS].iter_rows()
+    }
+
+
+def goroutines_of(rows: pl.DataFrame, known: Mapping[int, Trace]) -> Iterator[Goroutine]:
+    columns = ("path", "line", "text", "id", "count", "state", "minutes", "arguments", "stack")
+    for path, line, text, number, count, state, minutes, arguments, stack in rows.select(
+        columns
+    ).iter_rows():
+        yield Goroutine(path, line, text, number, count, state, minutes, arguments, known[stack])
+
+
+def first_argument(depth: pl.Expr) -> pl.Expr:
+    """Of each goroutine's frame at `depth`; null if it is doubtful or was not printed."""
+    listed = pl.col("arguments").str.split("\n").list.get(depth, null_on_oob=True)
+    return listed.str.extract(r"^\(0x([0-9a-f]+)[,)]").str.to_integer(base=16, strict=False)
+
+
+@lru_cache(maxsize=1 << 14)
+def _call(function: str, file: str, line: int) -> Call:
+    symbol = _SYMBOL.fullmatch(_TYPE_ARGUMENTS.sub("", function))
+    if symbol is None:
+        return Call(function, file, line, "runtime", None, function or "?")
+    package = symbol["package"]
+    receiver = f"{package}.{symbol['type']}" if symbol["type"] else None
+    return Call(function, file, line, package, receiver, symbol["name"])

@@ -1,0 +1,135 @@
+"""What a lock's waiters give away about its holder: the object, and the lines that lock it."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from analyzer.signals.goroutines.processes import Dump
+from analyzer.signals.goroutines.traces import Goroutine, first_argument
+from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.waits import Wants, known_wait
+
+# How far into its owner a lock may lie. A bare argument gets less, as it may be any neighbour.
+_LARGEST_RECEIVER = 4096
+_LARGEST_ARGUMENT = 512
+_OWNER_FRAMES = 3
+# Package variables lie in the executable's image: low, or where Linux maps a PIE.
+_IMAGE = (range(1 << 32), range(0x55 << 40, 0x66 << 40))
+
+
+@dataclass
+class Site:
+    """A function in which waiters stand."""
+
+    lines: set[int] = field(default_factory=set)
+    wants: set[Wants] = field(default_factory=set)
+    receivers: set[int] = field(default_factory=set)
+    slot: int | None = None
+    """Which argument is the lock's object, if that is not the receiver."""
+    shared: set[int] | None = None
+    """Pointers that all its waiters passed to it, such as the key of a lock in a map."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    lock: Lock
+    objects: frozenset[int]
+    """The lock's address and its owner's."""
+    types: frozenset[str]
+    sites: dict[str, Site]
+    embedded: bool
+    """The lock is a field of its owner: one object, one lock."""
+    common: bool
+    """The lock serves many objects or none, so receivers say nothing."""
+
+    @property
+    def pointers(self) -> set[int]:
+        return set(self.objects).union(*(site.shared or () for site in self.sites.values()))
+
+
+def clues_of(dump: Dump, locks: Sequence[Lock], keyed: Collection[Lock]) -> dict[Lock, Clues]:
+    """A lock is `keyed` if the same line of the same object also waits for other locks."""
+    unowned = [lock for lock in locks if lock.address and not _receivers(lock)]
+    instances = _instances(dump, {name for lock in unowned for name in _types(lock)})
+    return {lock: _clues(lock, _owner(lock, instances), keyed=lock in keyed) for lock in locks}
+
+
+def _clues(lock: Lock, owner: int | None, *, keyed: bool) -> Clues:
+    address, receivers = lock.address, _receivers(lock)
+    embedded = owner is not None and not keyed
+    in_image = address is not None and any(address in region for region in _IMAGE)
+    common = not embedded and (in_image or len(receivers) > 1)
+    owners = {owner} if embedded else set() if common else receivers
+    objects = frozenset(filter(None, (*owners, address)))
+    sites: dict[str, Site] = {}
+    for waiter in lock.waiters:
+        _note_sites(waiter, objects, sites)
+    return Clues(lock, objects, frozenset() if common else _types(lock), sites, embedded, common)
+
+
+def _receivers(lock: Lock) -> set[int]:
+    return {queue.receiver for queue in lock.queues if queue.receiver}
+
+
+def _types(lock: Lock) -> frozenset[str]:
+    return frozenset(filter(None, (queue.site.type for queue in lock.queues)))
+
+
+def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
+    """The object that the lock lies in: the nearest below it, as neighbours lie close too."""
+    address, receivers = lock.address, _receivers(lock)
+    if address is None:
+        return max(receivers, default=None)
+    waiter = lock.waiters[0]
+    site = known_wait(waiter.trace).site
+    # In `a.Merge(b)` the lock may be b's. An inlined method's object shows further out, if at all.
+    guesses = {word.value for word in waiter.words(site)[:1]} | waiter.pointers(site)
+    if not (waiter.trace.calls[site].type and waiter.words(site)):
+        guesses.update(*map(waiter.pointers, range(site + 1, site + _OWNER_FRAMES)))
+    for name in _types(lock) & instances.keys():
+        above = bisect_right(instances[name], address)
+        guesses.update(instances[name][max(0, above - 1) : above])
+    near = [each for each in guesses if 0 <= address - each < _LARGEST_ARGUMENT]
+    near += [each for each in receivers if 0 <= address - each < _LARGEST_RECEIVER]
+    return max(near, default=None)
+
+
+def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:
+    """The addresses, in order, of all objects of these types that any stack shows."""
+    methods = [
+        (trace.id, depth, call.type)
+        for trace in (dump.stacks if types else ())
+        for depth, call in enumerate(trace.calls)
+        if call.type in types and not call.is_closure
+    ]
+    if not methods:
+        return {}
+    frames = pl.DataFrame(methods, schema=["stack", "depth", "type"], orient="row")
+    found = (
+        dump.rows.lazy()
+        .select("stack", "arguments")
+        .join(frames.lazy(), on="stack")
+        .select("type", address=first_argument(pl.col("depth")))
+        .group_by("type")
+        .agg(pl.col("address").drop_nulls().unique().sort())
+    )
+    return dict(found.collect().iter_rows())
+
+
+def _note_sites(waiter: Goroutine, objects: frozenset[int], sites: dict[str, Site]) -> None:
+    wait = known_wait(waiter.trace)
+    for depth in range(wait.site, wait.outermost + 1):
+        call = waiter.trace.calls[depth]
+        site = sites.setdefault(call.function, Site())
+        site.lines.add(call.line)
+        site.wants.add(wait.wants)
+        if receiver := waiter.receiver(depth):
+            site.receivers.add(receiver)
+        slots = (slot for slot, word in enumerate(waiter.words(depth)) if word.pointer in objects)
+        slot = next(slots, None)
+        if slot is not None and (slot or call.type is None):
+            site.slot = slot
+        pointers = waiter.pointers(depth)
+        site.shared = pointers if site.shared is None else site.shared & pointers

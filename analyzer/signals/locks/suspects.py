@@ -1,0 +1,214 @@
+"""Weighs each goroutine as a lock's holder. Go records no owner, so this is all inference."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from analyzer.signals.goroutines.activity import PASSIVE, activity
+from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.locks.clues import Clues, Site
+from analyzer.signals.locks.lineup import Lineup
+from analyzer.signals.locks.waits import known_wait, wait_of
+
+_Object: TypeAlias = Literal["same", "other", "unseen"]
+
+# Waits that began between the same two garbage collections print the same number of minutes.
+MINUTES_IN_DOUBT = 2
+# Methods so named live on, or wait by design, without their object's lock.
+_LONG_LIVED = frozenset(
+    {"run", "loop", "serve", "start", "main", "until", "forever", "work", "worker", "heartbeat"}
+    | {"watch", "watcher", "monitor", "poll", "listen", "accept", "next", "recv", "receive", "pop"}
+    | {"wait", "await", "close", "stop", "shutdown"}
+)
+
+
+class Rank(IntEnum):
+    NEARBY = 1
+    """Only in the same source file as the waiters."""
+    WEAK = 2
+    ITSELF = 3
+    """A waiter that may have taken the lock further out. It counts when nobody else fits."""
+    LIKELY = 4
+    STRONG = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    goroutine: Goroutine
+    depth: int
+    """The frame that would hold the lock."""
+    rank: Rank
+    reason: str
+    past_lock: bool = False
+    same_object: bool = False
+
+    @property
+    def call(self) -> Call:
+        return self.goroutine.trace.calls[self.depth]
+
+
+def suspects_of(clues: Clues, lineup: Lineup) -> list[Suspect]:
+    """The best case against each goroutine, strongest first."""
+    cases = [case for goroutine in lineup.of(clues) for case in _cases(goroutine, clues)]
+    best: dict[Goroutine, Suspect] = {}
+    for case in sorted(_without_crowds(cases, clues), key=lambda case: (-case.rank, -case.depth)):
+        best.setdefault(case.goroutine, case)
+    return sorted(
+        best.values(),
+        key=lambda case: (-case.rank, -(case.goroutine.minutes or 0), case.goroutine.id or 0),
+    )
+
+
+def waits_for(goroutine: Goroutine, clues: Clues) -> bool:
+    lock = clues.lock
+    if goroutine.id is None:
+        return any(queue.trace is goroutine.trace for queue in lock.queues)
+    return goroutine.id in lock.waiter_ids
+
+
+def _cases(goroutine: Goroutine, clues: Clues) -> Iterator[Suspect]:
+    wait = wait_of(goroutine)
+    waiting = wait is not None and waits_for(goroutine, clues)
+    first = wait.outermost + 1 if wait and waiting else 0
+    for depth, call in enumerate(goroutine.trace.calls[first:], first):
+        site = clues.sites.get(call.function)
+        if call.is_standard and not site and call.type not in clues.types:
+            continue
+        relation = _object(goroutine, depth, clues)
+        if relation == "other" and clues.embedded and (call.type in clues.types or site):
+            continue
+        if call.type == "sync.Once" and relation != "same" and not _same_once(goroutine, clues):
+            continue
+        if site and call.line > min(site.lines):
+            yield _past_the_lock(goroutine, depth, site, relation, clues)
+        elif site and (site.slot is None or call.line < min(site.lines)):
+            continue  # It has not reached the lock, or asks for another one at the same line.
+        elif relation == "same" or (relation == "unseen" and call.type in clues.types):
+            case = _reentry if waiting else _on_the_object
+            yield case(goroutine, depth, relation, clues)
+        elif not (clues.types or waiting) and call.file == clues.lock.queues[0].site.file:
+            yield from _nearby(goroutine, depth)
+
+
+def _nearby(goroutine: Goroutine, depth: int) -> Iterator[Suspect]:
+    takes_the_dump = any(call.package == "runtime/pprof" for call in goroutine.trace.calls[:3])
+    if activity(goroutine) not in PASSIVE and not takes_the_dump:
+        yield Suspect(goroutine, depth, Rank.NEARBY, "at work in the waiters' source file")
+
+
+def _same_once(goroutine: Goroutine, clues: Clues) -> bool:
+    """Every Once runs the same code, so with no address only its caller tells one from another."""
+
+    def callers(trace: Trace) -> set[Call]:
+        return {
+            outer for inner, outer in pairwise(trace.calls) if inner.function == "sync.(*Once).Do"
+        }
+
+    return any(callers(queue.trace) & callers(goroutine.trace) for queue in clues.lock.queues)
+
+
+def _object(goroutine: Goroutine, depth: int, clues: Clues) -> _Object:
+    call, words = goroutine.trace.calls[depth], goroutine.words(depth)
+    site = clues.sites.get(call.function)
+    if site and site.slot is not None:
+        pointer = words[site.slot].pointer if site.slot < len(words) else None
+        if pointer and call.line > max(site.lines):
+            return "same" if pointer in clues.objects else "other"
+    elif call.type and (site or call.type in clues.types) and not clues.common:
+        known = clues.objects if call.type in clues.types or not site else site.receivers
+        if receiver := goroutine.receiver(depth):
+            return "same" if receiver in known else "other" if known else "unseen"
+        # A value marked `?` proves nothing alone, but in a method of the right type it will do.
+        if words and not call.is_closure and words[0].value in known:
+            return "same"
+    return "same" if any(word.pointer in clues.objects for word in words) else "unseen"
+
+
+def _past_the_lock(
+    goroutine: Goroutine, depth: int, site: Site, relation: _Object, clues: Clues
+) -> Suspect:
+    call, doing = goroutine.trace.calls[depth], activity(goroutine)
+    same = relation == "same" or clues.common
+    reason = "past the lock call" + (", same object" if relation == "same" else "")
+    case = Suspect(goroutine, depth, Rank.STRONG, reason, past_lock=True, same_object=same)
+    blocks_here = goroutine.trace.own[:1] == (call,)
+    if relation == "other" and not clues.common:
+        return replace(case, rank=Rank.WEAK, reason=f"{reason}, but on another object")
+    if call.line <= max(site.lines) or (doing == "condition" and blocks_here):
+        return replace(case, rank=Rank.WEAK, reason=f"{reason}, but it has probably let go")
+    if clues.lock.held_by_readers and "read" not in site.wants:
+        return replace(case, rank=Rank.WEAK, reason=f"{reason}, but readers hold the lock")
+    # `Lock; ...; Unlock; <-done` is as usual as a receive under the lock.
+    if not same or (blocks_here and doing in PASSIVE):
+        return replace(case, rank=Rank.LIKELY)
+    return case
+
+
+def _on_the_object(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
+    same = relation == "same"
+    reason = "at work on the same object"
+    if not same:
+        reason = "in a method of the same type"
+    plausible = _could_be_holding(goroutine, depth, clues) and (same or goroutine.id is None)
+    rank = Rank.LIKELY if plausible else Rank.WEAK
+    return Suspect(goroutine, depth, rank, reason, same_object=same)
+
+
+def _could_be_holding(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
+    """Most goroutines that merely know an object are its idle loops."""
+    call, doing = goroutine.trace.calls[depth], activity(goroutine)
+    minutes, waited = goroutine.minutes or 0, clues.lock.minutes
+    if wait := wait_of(goroutine):
+        # At its first lock call, a method has had no chance to take another lock.
+        return (
+            depth > wait.outermost or call.type not in clues.types or call.function in clues.sites
+        )
+    if call.words & _LONG_LIVED:
+        return False
+    if doing not in PASSIVE:
+        return not waited or minutes <= 3 * waited + 10 * MINUTES_IN_DOUBT
+    if doing == "condition" or clues.lock.held_by_readers or call.type not in clues.types:
+        return False
+    entry = all(
+        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_standard
+    )
+    in_step = bool(minutes) == bool(waited) and abs(minutes - waited) <= MINUTES_IN_DOUBT
+    return (in_step or doing == "sleep") and (call.is_exported or not entry)
+
+
+def _reentry(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
+    """Many innocent waiters come from another method, as when `Get` calls `lookup`, which locks.
+
+    One that left the object and came back, or went from one public method to another, is rare.
+    """
+    wait = known_wait(goroutine.trace)
+    calls = goroutine.trace.calls
+    call, asker, between = calls[depth], calls[wait.outermost], calls[wait.outermost + 1 : depth]
+    came_back = any(each.type not in clues.types or each.is_closure for each in between)
+    oldest = (goroutine.minutes or 0) >= clues.lock.minutes - MINUTES_IN_DOUBT
+    unusual = came_back or (call.is_exported and asker.is_exported)
+    looping = any(each.words & _LONG_LIVED for each in (call, *between) if not each.is_closure)
+    same = relation == "same"
+    telling = same and call.type in clues.types and unusual and oldest and not looping
+    reason = f"calls for the lock from a method of the same {'object' if same else 'type'}"
+    return Suspect(
+        goroutine, depth, Rank.ITSELF if telling else Rank.WEAK, reason, same_object=same
+    )
+
+
+def _without_crowds(cases: list[Suspect], clues: Clues) -> list[Suspect]:
+    """An exclusive lock has one holder, so a line where two goroutines stand is not under it."""
+    if clues.lock.held_by_readers:
+        return cases
+    # Behind a pointer there may be one lock per key, and as many holders at the same line.
+    single = clues.embedded or clues.common
+
+    def is_comparable(case: Suspect) -> bool:
+        return case.rank == Rank.NEARBY or (case.same_object and (single or not case.past_lock))
+
+    present = {(case.goroutine, case.call) for case in cases if is_comparable(case)}
+    crowd = Counter(call for _, call in present)
+    return [case for case in cases if not is_comparable(case) or crowd[case.call] == 1]

@@ -1,0 +1,118 @@
+"""Names a lock's holder where one suspect stands out, and says why where none does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from analyzer.signals.goroutines.activity import activity
+from analyzer.signals.locks.clues import Clues
+from analyzer.signals.locks.inquiry import Inquiry
+from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.suspects import MINUTES_IN_DOUBT, Rank, Suspect
+
+
+@dataclass(frozen=True)
+class Verdict:
+    leaders: tuple[Suspect, ...]
+    """The suspects that fit best, if any fits well enough to follow."""
+    sure: bool
+    """Whether the holder is at least probably among them."""
+    reason: str
+    suspects: Sequence[Suspect]
+
+    @property
+    def holder(self) -> Suspect | None:
+        return self.leaders[0] if self.sure and len(self.leaders) == 1 else None
+
+    @property
+    def contenders(self) -> list[Suspect]:
+        """Those who are still in doubt, likeliest first."""
+        holder = self.holder
+        least = Rank.ITSELF if holder else Rank.NEARBY
+        return [each for each in self.suspects if each is not holder and each.rank >= least]
+
+    @property
+    def rivals(self) -> list[int]:
+        return [each.goroutine.id for each in self.contenders if each.goroutine.id is not None]
+
+
+def verdicts(inquiry: Inquiry, awaited: Mapping[object, Lock]) -> dict[Lock, Verdict]:
+    """`awaited` gives the lock that a goroutine waits for, by its id."""
+    truncated = inquiry.dump.about["truncated"]
+    found = {
+        lock: _verdict(suspects, inquiry.clues[lock], truncated=truncated)
+        for lock, suspects in inquiry.suspects.items()
+    }
+    return found | _mutual(found, awaited)
+
+
+def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> Verdict:
+    missing = "the dump is incomplete, and the holder may be in the lost part"
+    if not suspects or suspects[0].rank < Rank.ITSELF:
+        reason = "no goroutine fits well enough" if suspects else "no goroutine fits"
+        hint = missing if truncated else "a function may have returned without unlocking"
+        return Verdict((), False, f"{reason}; {hint}", suspects)
+    best = [each for each in suspects if each.rank == suspects[0].rank]
+    leaders = _in_step(_with_the_key(best, clues), clues.lock)
+    if clues.lock.held_by_readers and leaders[0].rank == Rank.STRONG:
+        leaders = leaders[:1]  # They all hold it; the one that has waited longest speaks for them.
+    if len(leaders) > 1:
+        reason = f"several goroutines fit equally: {leaders[0].reason}"
+        return Verdict(
+            tuple(leaders), not truncated or best[0].rank == Rank.STRONG, reason, suspects
+        )
+    (leader,) = leaders
+    if truncated and leader.rank < Rank.STRONG:
+        return Verdict((leader,), False, f"{leader.reason}, but {missing}", suspects)
+    return Verdict((leader,), True, leader.reason, suspects)
+
+
+def _with_the_key(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
+    """Among holders of per-key locks, those that were passed the same key as the waiters."""
+
+    def matches(suspect: Suspect) -> int:
+        site = clues.sites.get(suspect.call.function)
+        shared = site.shared if site and site.shared else set()
+        return len(shared & suspect.goroutine.pointers(suspect.depth))
+
+    if clues.embedded or clues.common:
+        return suspects
+    most = max(map(matches, suspects))
+    return [suspect for suspect in suspects if matches(suspect) == most]
+
+
+def _in_step(suspects: list[Suspect], lock: Lock) -> list[Suspect]:
+    """Prefer the one that has been blocked as long as the waiters, over others that came later.
+
+    A goroutine that sleeps or runs resets its minutes, so its age is never held against it.
+    """
+
+    def is_old(suspect: Suspect) -> bool:
+        return (suspect.goroutine.minutes or 0) >= lock.minutes - MINUTES_IN_DOUBT
+
+    old = [suspect for suspect in suspects if is_old(suspect)]
+    resets = ("sleep", "retry sleep", "rate limiter", "running")
+    ageless = any(not is_old(each) and activity(each.goroutine) in resets for each in suspects)
+    return old if old and not ageless else suspects
+
+
+def _mutual(found: Mapping[Lock, Verdict], awaited: Mapping[object, Lock]) -> dict[Lock, Verdict]:
+    """Two locks with no sure holder, whose only fitting waiters wait for each other's lock.
+
+    Either inference is weak, but the alternative is that both locks were leaked at once.
+    """
+    sole: dict[Lock, Suspect] = {}
+    for lock, verdict in found.items():
+        others = [
+            suspect
+            for suspect in verdict.leaders or verdict.suspects
+            if awaited.get(suspect.goroutine.id, lock) is not lock
+        ]
+        if len(others) == 1:
+            sole[lock] = others[0]
+    settled = {}
+    for lock, suspect in sole.items():
+        partner = sole.get(awaited[suspect.goroutine.id])
+        if partner and awaited[partner.goroutine.id] is lock and not found[lock].holder:
+            reason = f"{suspect.reason}, and the two locks' waiters block each other"
+            settled[lock] = replace(found[lock], leaders=(suspect,), sure=True, reason=reason)
+    return settled

@@ -1,0 +1,76 @@
+"""Goroutines wait for each other's locks in a cycle, or one waits for a lock that it holds.
+
+Two locks taken in opposite orders, a method that calls back into its own locked object, and a read
+lock taken twice with a writer in between all end the same way: nobody is in I/O or asleep, and it
+never clears. Everything else that needs one of the locks queues up behind the cycle.
+
+Evidence: a goroutine dump in which each lock's inferred holder waits for the next lock; minutes in
+the waiters' headers; further dumps with the same goroutines in the same place. Without a lasting
+wait, or in a dump with parts missing, the finding is only `possible`.
+
+Look-alikes: a chain of locks that ends in a slow call; a waiter that merely comes from another
+method of the object; a lock that was never unlocked; a queue that moves between dumps.
+"""
+
+from collections.abc import Iterator
+
+from analyzer.engine.detection import Confidence, Detection
+from analyzer.engine.rule import Limits, Rule
+from analyzer.signals.locks.stalls import Stall
+from analyzer.signals.locks.suspects import Rank
+from analyzer.tables import Tables
+from analyzer.wording import counted, listed
+
+from ._dumps import MOST_FINDINGS, live_dumps
+from ._stalls import detection, is_passing, lasts
+from ._throttling import stalls_by_kind
+
+
+def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    stalls = [stall for stall in stalls_by_kind(tables)["deadlock"] if not is_passing(stall)]
+    for stall in stalls[:MOST_FINDINGS]:
+        yield _detection(stall, limits)
+
+
+def _detection(stall: Stall, limits: Limits) -> Detection:
+    jam = stall.best
+    members = [jam.graph.verdicts[lock].leaders[0] for lock in jam.end.cycle]
+    ids = sorted(each.goroutine.id for each in members if each.goroutine.id is not None)
+    who = listed([str(number) for number in ids])
+    if len(members) > 1:
+        title = f"Goroutines {who or 'in a profile'} wait for each other's locks"
+        why = "Each holds a lock that the next one needs, so none will ever go on."
+    elif jam.end.lock.held_by_readers:
+        title = (
+            f"{members[0].goroutine.label.capitalize()} takes a read lock twice, behind a writer"
+        )
+        why = (
+            "A waiting writer blocks new readers, and itself waits for this one's first read lock."
+        )
+    else:
+        title = f"{members[0].goroutine.label.capitalize()} waits for a lock that it holds itself"
+        why = "Go's locks are not re-entrant, so the second call never returns."
+    if behind := stall.waiters - len(members):
+        title += f"; {counted(behind, 'more waits', 'more wait')}"
+    firm = all(each.rank == Rank.STRONG for each in members)
+    return detection(
+        stall,
+        limits,
+        title=title,
+        why=why,
+        severity="high",
+        confidence=_confidence(stall, limits, firm=firm),
+        facts={"goroutines": ids},
+    )
+
+
+def _confidence(stall: Stall, limits: Limits, *, firm: bool) -> Confidence:
+    jam = stall.best
+    if not (jam.end.sure and jam.graph.dump.has_ids):
+        return "possible"
+    if len(jam.end.cycle) > 1 and stall.stood_still(limits["dumps_apart"]):
+        return "confirmed"
+    return "probable" if firm or lasts(stall, limits) else "possible"
+
+
+RULE = Rule("deadlock", _detect, live_dumps, reads=(stalls_by_kind,))

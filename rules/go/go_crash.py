@@ -1,0 +1,172 @@
+"""A Go program ended in a panic or a fatal error of the runtime.
+
+An unrecovered panic prints its value and the stack of the goroutine that raised it, and the process
+exits. The runtime does the same for faults that cannot be recovered, such as concurrent map writes
+or a stack overflow. Crashes with the same message in the same function are one finding.
+
+Evidence: `panic:`, `fatal error:` or a fault signal followed by a stack, in a log, a paste or a
+pod's termination message. A watchdog's SIGABRT is `low`: it shows a hang, not its cause.
+
+Look-alikes: a klog `Fatal` or a lost leader election, which is a program choosing to exit; a panic
+that a server recovered from and logged; the dump that SIGQUIT asks for. A crash that the program
+restarted from is `low` during an install, upgrade or rollout, or in a pod if it happened once.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import Detection, Evidence, Severity, Subject, cite
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.goroutines import DUMPS, GOROUTINES
+from analyzer.schema.inputs import FILES
+from analyzer.schema.logs import ACTIVITY
+from analyzer.schema.table import Row
+from analyzer.signals.goroutines.traces import Call, Goroutine, goroutines_of, traces
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import counted
+
+from ._dumps import MOST_FINDINGS, cite_goroutine
+
+_ASKED_FOR = r"^SIG(?:QUIT|INT|TERM|USR)|leader ?election lost|stopped leading"
+_RAISES = re.compile(r"(?i)(?:panic|fatal|must|_?assert|handlecrash|throw)")
+_LOGGERS = ("k8s.io/klog", "go.uber.org/zap", "github.com/sirupsen/logrus", "github.com/coreos/pkg")
+_VARIABLE = re.compile(r"0x[0-9a-f]+|[0-9a-f-]{8,}|\d+")
+_LONGEST_TITLE = 90
+
+
+@dataclass(frozen=True)
+class _Crash:
+    dump: Row
+    goroutine: Goroutine
+
+    @property
+    def message(self) -> str:
+        return str(self.dump["text"] or self.dump["cause"]).removesuffix(" [recovered]")
+
+    @property
+    def is_abort(self) -> bool:
+        return self.message.startswith("SIGABRT")
+
+    @property
+    def site(self) -> Call | None:
+        """Where it went wrong: below the last panic, and the helpers that raise one."""
+        calls = self.goroutine.trace.calls
+        raised = max((at for at, call in enumerate(calls) if call.function == "panic"), default=0)
+        own = [call for call in calls[raised:] if not call.is_standard]
+        causes = (c for c in own if not (_RAISES.match(c.name) or c.package.startswith(_LOGGERS)))
+        return None if self.is_abort else next(causes, own[0] if own else None)
+
+
+def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
+    alike: defaultdict[object, list[_Crash]] = defaultdict(list)
+    for crash in _crashes(tables):
+        alike[_VARIABLE.sub("", crash.message), crash.site and crash.site.function].append(crash)
+    found = [_detection(crashes, tables, limits) for crashes in alike.values()]
+    found.sort(key=lambda each: (each.severity == "low", -each.facts["crashes"]))
+    return found[:MOST_FINDINGS]
+
+
+def _crashes(tables: Tables) -> list[_Crash]:
+    dumps = tables[DUMPS]
+    if dumps["cause"].null_count() == len(dumps):
+        return []
+    dumps = dumps.filter(
+        pl.col("cause") != "fatal log", ~pl.col("text").fill_null("").str.contains(_ASKED_FOR)
+    ).sort("time", "path", "line", nulls_last=True)
+    first = tables[GOROUTINES].filter(
+        pl.col("dump").is_first_distinct() & pl.col("dump").is_in(dumps["dump"].implode())
+    )
+    raisers = dict(zip(first["dump"], goroutines_of(first, traces(tables)), strict=True))
+    return [_Crash(dump, raisers[dump["dump"]]) for dump in dumps.iter_rows(named=True)]
+
+
+def _detection(crashes: Sequence[_Crash], tables: Tables, limits: Limits) -> Detection:
+    first, dump = crashes[0], crashes[0].dump
+    times = [crash.dump["time"] for crash in crashes if crash.dump["time"]]
+    # A pod's status repeats, with no time, the end of the log that holds the same crash.
+    count = len(set(times)) or len({(c.dump["line"], c.goroutine.arguments) for c in crashes})
+    start, end = min(times, default=None), max(times, default=None)
+    restarted = _restarted(crashes[len(times) - 1], tables, limits)
+    during = rollouts(tables).explains(start, end, dump["node"]) if restarted else None
+    severity: Severity = "high" if count >= limits["repeated"] and not restarted else "medium"
+    if first.is_abort or during or (restarted and count == 1 and (dump["pod"] or not times)):
+        severity = "low"
+    program = dump["component"] or "A Go program"
+    verb = "was aborted" if first.is_abort else "crashed"
+    title = f"{program} {verb}{f' {count} times' if count > 1 else ''}: {first.message}"
+    nodes = sorted({crash.dump["node"] for crash in crashes} - {None})
+    return Detection(
+        title=title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 3]}...",
+        why=_why(first, during),
+        severity=severity,
+        confidence="confirmed",
+        subject=Subject(
+            "Program", dump["pod"] or dump["component"], dump["namespace"], dump["node"]
+        ),
+        evidence=_evidence(crashes, count),
+        start=start,
+        end=end,
+        ongoing=False if restarted else None,
+        facts={
+            "message": first.message,
+            "function": first.site.short if first.site else None,
+            "goroutine": None if first.is_abort else first.goroutine.id,
+            "crashes": count,
+            "program": dump["component"],
+            "pod": dump["pod"],
+            "nodes": nodes,
+            "citation": f"{dump['path']}:{dump['line']}",
+        },
+        tags={"pod"} if dump["pod"] else (),
+        hosts=nodes,
+        identity=f"{_VARIABLE.sub('', first.message)} {first.site.function if first.site else ''}",
+    )
+
+
+def _restarted(crash: _Crash, tables: Tables, limits: Limits) -> bool:
+    """Whether the same program went on logging after it, or its pod's status recalls it."""
+    dump, activity = crash.dump, tables[ACTIVITY]
+    if dump["time"] is None:
+        return tables[FILES].filter(path=dump["path"])["kind"].str.contains("objects").any()
+    own = activity.filter(pl.col("path") == dump["path"], pl.col("time") <= dump["time"])
+    if dump["component"] in own["component"].to_list():
+        own = own.filter(component=dump["component"])
+    later = pl.col("last_time") > dump["time"] + timedelta(seconds=limits["recovered"])
+    return not activity.filter(pl.col("stream").is_in(own["stream"].implode()), later).is_empty()
+
+
+def _why(crash: _Crash, during: str | None) -> str:
+    if crash.is_abort:
+        return "SIGABRT comes from a watchdog that heard nothing, or from abort() in C code."
+    ended = (
+        "Nothing recovered the panic" if crash.dump["cause"] == "panic" else "The runtime gave up"
+    )
+    return f"{ended}, so the process exited." + (
+        f" It restarted, during {during}." if during else ""
+    )
+
+
+def _evidence(crashes: Sequence[_Crash], count: int) -> list[Evidence]:
+    first = crashes[0]
+    evidence = [cite(first.dump, "Crash", first.message[:_LONGEST_TITLE])]
+    if site := first.site:
+        note = f"{first.goroutine.label} in {site.short}, {site.place}"
+        evidence.append(cite_goroutine(first.goroutine, first.dump["time"], "Raised", note))
+    if count > 1:
+        evidence.append(
+            cite(crashes[-1].dump, "Again", f"{counted(count, 'crash', 'crashes')} in all")
+        )
+    return evidence
+
+
+def _looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
+    return [tables[DUMPS], tables[ACTIVITY].filter(pl.col("component").ne_missing("audit"))]
+
+
+RULE = Rule("go-crash", _detect, _looks_at, reads=(traces, rollouts))
