@@ -6,20 +6,18 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, QUOTED, TEXT, TEXTS, TIME, Row, Table
-from analyzer.signals.etcd.members import Member, Roster, roster
-from analyzer.signals.etcd.raft import Leaderless, leaderless
-from analyzer.signals.etcd.sightings import Manner, Sighting, Witness, sightings
-from analyzer.tables import Tables, latest, signal
+from analyzer.signals.etcd.coverage import runs_to_the_end
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.sightings import Manner, Sighting, Witness
+from analyzer.signals.etcd.testimony import NOTICE, testimony
+from analyzer.tables import Tables, signal
 
-NOTICE = timedelta(seconds=15)
-"""Peers notice a loss after 5 s, raft sooner, and two hosts' clocks differ a little."""
-LONGER_THAN_AN_ELECTION_SECONDS = 10
 # Clients and the operator retry slowly, so their reports of one absence have holes.
 _HOLE = timedelta(minutes=5)
-# Two rounds of the slowest probe.
-_STILL_GOING = timedelta(seconds=65)
+# A member finishes its requests before it closes its connections.
+_STOPPING = timedelta(seconds=60)
 _TRUST: tuple[Witness, ...] = ("peer", "client", "etcdctl", "socket", "operator")
 
 _SHUTDOWN = Message(
@@ -48,6 +46,11 @@ class Absence:
         return known[0] if known else "unknown"
 
     @property
+    def is_abrupt(self) -> bool:
+        """Whether it went without closing its connections, which leaves clients waiting."""
+        return self.manner in ("silent", "frozen")
+
+    @property
     def witnesses(self) -> list[Witness]:
         return list(dict.fromkeys(each.witness for each in self.sightings))
 
@@ -71,70 +74,47 @@ class Absence:
     def end(self) -> datetime | None:
         if self.returned and self.start:
             return max(self.start, self.returned["time"])
-        last = max((each.end for each in self.sightings if each.end), default=None)
-        return min(last, self.removed) if last and self.removed else last
+        return self.removed or max((each.end for each in self.sightings if each.end), default=None)
 
     @property
     def seconds(self) -> float | None:
         return (self.end - self.start).total_seconds() if self.start and self.end else None
 
-    def overlaps(self, start: datetime, end: datetime) -> bool:
-        """An absence with no time could have been at any time."""
-        return not (self.start and self.end) or (self.start <= end and start <= self.end)
+    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
+        """What has no time could have been at any time."""
+        if self.start and self.end and start and end:
+            return self.start <= end and start <= self.end
+        return True
 
 
-@signal(sightings, leaderless, roster, _SHUTDOWN)
+@signal(testimony, roster, _SHUTDOWN)
 def absences(tables: Tables) -> list[Absence]:
-    members = roster(tables)
-    believed = [
-        each
-        for each in sightings(tables)
-        if not _after_removal(each, members) and not is_from_a_minority(each, tables)
-    ]
-    merged = [Absence(_by_trust(group)) for group in _grouped(believed)]
+    merged = [Absence(_by_trust(group)) for group in _grouped(testimony(tables).believed)]
     return [_with_outcome(_with_shutdown(absence, tables), tables) for absence in merged]
-
-
-def _after_removal(sighting: Sighting, members: Roster) -> bool:
-    removed = members.removed(sighting.member)
-    if removed is None or sighting.start is None:
-        return False
-    # Without an id, a later report may be of the member that took its place.
-    replaced = sighting.member.id is None and sighting.start - removed > timedelta(hours=1)
-    return sighting.start > removed - NOTICE and not replaced
-
-
-def is_from_a_minority(sighting: Sighting, tables: Tables) -> bool:
-    """A member that is cut off reports that all the others have gone."""
-    if sighting.witness != "peer" or sighting.start is None:
-        return False
-    return any(
-        spell.start - NOTICE <= sighting.start <= spell.end + NOTICE
-        for spell in _without_a_leader(tables).get(sighting.observer, ())
-    )
-
-
-@signal(leaderless)
-def _without_a_leader(tables: Tables) -> dict[str | None, list[Leaderless]]:
-    spells: dict[str | None, list[Leaderless]] = {}
-    for spell in leaderless(tables):
-        if spell.seconds >= LONGER_THAN_AN_ELECTION_SECONDS:
-            spells.setdefault(spell.stream, []).append(spell)
-    return spells
 
 
 def _grouped(found: Sequence[Sighting]) -> list[list[Sighting]]:
     groups: list[list[Sighting]] = []
     newest: dict[Member, list[Sighting]] = {}
-    timed = sorted((each for each in found if each.start), key=_order)
-    for each in [*timed, *(each for each in found if not each.start)]:
+    for each in sorted((each for each in found if each.start), key=_order):
         same = [group for member, group in newest.items() if member.is_same(each.member)]
         group = next((group for group in same if _continues(group, each)), None)
         if group is None:
             groups.append(group := [])
         group.append(each)
         newest[each.member] = group
+    for each in sorted((each for each in found if not each.start), key=_order):
+        same = [group for group in groups if any(s.member.is_same(each.member) for s in group)]
+        if same:
+            max(same, key=_chance_of_being_caught).append(each)
+        else:
+            groups.append([each])
     return groups
+
+
+def _chance_of_being_caught(group: Sequence[Sighting]) -> float:
+    """A command's output has no time, and most likely shows the longest absence."""
+    return Absence(tuple(group)).seconds or 0
 
 
 def _continues(group: Sequence[Sighting], sighting: Sighting) -> bool:
@@ -161,7 +141,7 @@ def _by_trust(group: Iterable[Sighting]) -> tuple[Sighting, ...]:
 def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
     if absence.start is None:
         return absence
-    shortly_before = pl.col("time").is_between(absence.start - _STILL_GOING, absence.start + NOTICE)
+    shortly_before = pl.col("time").is_between(absence.start - _STOPPING, absence.start + NOTICE)
     for row in tables[_SHUTDOWN].filter(shortly_before).iter_rows(named=True):
         if roster(tables).writer(row["stream"]).is_same(absence.member):
             return replace(absence, shutdown=row)
@@ -170,15 +150,18 @@ def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
 
 def _with_outcome(absence: Absence, tables: Tables) -> Absence:
     removed = roster(tables).removed(absence.member)
-    if removed and absence.start and removed > absence.start and not absence.returned:
+    until_then = (
+        removed
+        and absence.start
+        and absence.end
+        and absence.start < removed < absence.end + 2 * _HOLE
+    )
+    if until_then and not absence.returned:
         return replace(absence, removed=removed, ongoing=False)
     if absence.returned or absence.end is None:
         return replace(absence, ongoing=False if absence.returned else None)
     observers = {each.observer for each in absence.sightings}
-    watched = latest(tables[ACTIVITY].filter(pl.col("stream").is_in(observers))["last_time"])
-    if watched and watched - absence.end <= _STILL_GOING:
-        return replace(absence, ongoing=True)
-    return replace(absence, ongoing=False if watched else None)
+    return replace(absence, ongoing=runs_to_the_end(tables, observers, absence.end))
 
 
 _ABSENCES = Table(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ from analyzer.tables import Tables, signal
 ID = r"([0-9a-f]{8,16})"
 HOST = r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))"
 _URL = rf"https?://{HOST}:\d+"
+LOOPBACK = r"^(127\.|::1$|localhost$)"
 BOOTSTRAP = "etcd-bootstrap"
 """OpenShift's name for the temporary member that an install begins with."""
 
@@ -26,8 +28,14 @@ _ADDED = Message(
     ("added member ", '"added member"', '"added remote peer"'),
     fields={
         "id": rf'added member {ID} \[|-peer-id":"{ID}"',
+        "learner": '"added-peer-is-learner":(true)',
         "address": rf'(?:added member \w+ \[|-peer-urls":\["){_URL}',
     },
+)
+_PROMOTED = Message(
+    "etcd-member-promoted",
+    ('"promoted-member-id"',),
+    fields={"id": rf'"promoted-member-id":"{ID}"'},
 )
 _PUBLISHED = Message(
     "etcd-member-published",
@@ -77,7 +85,8 @@ class Member:
 
     @property
     def label(self) -> str:
-        return self.name or self.address or self.id or "a member"
+        remote = self.address if not re.search(LOOPBACK, self.address or "") else None
+        return self.name or remote or self.id or self.address or "a member"
 
     @property
     def aliases(self) -> list[str]:
@@ -100,6 +109,8 @@ class Roster:
     _writers: Mapping[str, str]
     _removals: tuple[tuple[Member, datetime], ...]
     _hosts: Hosts
+    learners: frozenset[str]
+    """The ids of members that have no vote."""
 
     def find(self, known: Member) -> Member:
         """Fill in the rest, where the case leaves no doubt.
@@ -121,14 +132,29 @@ class Roster:
         return self.find(Member(id=self._writers.get(stream or "")))
 
     def removed(self, member: Member) -> datetime | None:
-        times = [time for gone, time in self._removals if self._may_be(member, self.find(gone))]
+        times = [time for gone, time in self._gone if self._may_be(member, gone)]
         return min(times, default=None)
 
-    def size(self) -> int | None:
-        """How many members were not removed; a lower bound, unless a member list was read."""
-        present = [self.find(claim) for claim in self._claims]
-        present = [member for member in present if not self.removed(member)]
-        return max(len({m.id for m in present} - {None}), len({m.name for m in present} - {None}))
+    @cached_property
+    def size(self) -> int:
+        """The known voters that were not removed. The cluster may have more."""
+        present = [
+            m
+            for m in map(self.find, self._claims)
+            if not (self.removed(m) or m.id in self.learners)
+        ]
+        ids = {member.id for member in present} - {None}
+        names = {member.name for member in present} - {None}
+        return max(len(ids), len(names))
+
+    @property
+    def blocking(self) -> int:
+        """How many members must be out for quorum to be lost, in a cluster of three or more."""
+        return (max(self.size, 3) + 1) // 2
+
+    @cached_property
+    def _gone(self) -> list[tuple[Member, datetime]]:
+        return [(self.find(member), time) for member, time in self._removals]
 
     def _may_be(self, member: Member, gone: Member) -> bool:
         # The bootstrap host is no node, and its removal is often recorded by name alone.
@@ -140,7 +166,7 @@ class Roster:
         return node if member.address and node != member.address else None
 
 
-@signal(_ADDED, _PUBLISHED, _FOUNDED, STARTED, _LISTED, _REMOVED, _BOOTSTRAP_REMOVAL)
+@signal(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _LISTED, _REMOVED, _BOOTSTRAP_REMOVAL)
 def roster(tables: Tables) -> Roster:
     ids: defaultdict[str, list[str | None]] = defaultdict(list)
     for message in (STARTED, _PUBLISHED):
@@ -148,7 +174,17 @@ def roster(tables: Tables) -> Roster:
             ids[stream].append(member_id)
     writers = {stream: only for stream, found in ids.items() if (only := _only(found))}
     claims = frozenset(_claims(tables, writers))
-    return Roster(claims, writers, tuple(_removals(tables)), hosts(tables))
+    return Roster(claims, writers, tuple(_removals(tables)), hosts(tables), _learners(tables))
+
+
+def _learners(tables: Tables) -> frozenset[str]:
+    flags = [
+        *_distinct(tables[_ADDED], "id", "learner"),
+        *_distinct(tables[ETCD_MEMBERS], "id", "learner"),
+    ]
+    voters = {member_id for member_id, learner in flags if learner is False}
+    voters.update(tables[_PROMOTED]["id"])
+    return frozenset(member_id for member_id, learner in flags if learner) - voters
 
 
 def _claims(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:

@@ -7,6 +7,7 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXTS, TIME, Table
 from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import ECHO
 from analyzer.tables import Tables, signal
 
 REQUEST_TIMEOUT = timedelta(seconds=60)
@@ -21,8 +22,8 @@ _PAUSE = REQUEST_TIMEOUT + timedelta(seconds=30)
 _BURSTS_OF_A_LONE_CALLER = 4
 _MOSTLY = 0.75
 
-QUOTES_AN_OLD_ERROR = r"status_controller\.go|Event\(v1\.ObjectReference|OperatorStatusChanged"
-"""Operators repeat an error in their status and events long after it happened."""
+QUOTES_AN_OLD_ERROR = rf"{ECHO}|Event\(v1\.ObjectReference|Server rejected event"
+"""An event can be logged long after the error that it quotes."""
 _NOT_STORAGE = r"failed calling webhook|metrics\.k8s\.io|/(proxy|exec|attach|portforward|log)\b"
 _ETCD_ANSWERED = "etcdserver: request timed out"
 
@@ -149,7 +150,7 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
     ).cast({"count": pl.Int64})
     starts = _starts(bursts(covering, gap_seconds=_BREAK_SECONDS))
     witness = pl.col("witness")
-    telling = (witness == "client").arg_min()
+    telling = witness.replace_strict({"server": 0, "answer": 1, "audit": 2, "client": 3}).arg_min()
     outages = (
         calls.join_asof(starts, on="time", check_sortedness=False)
         .group_by("start", "end", maintain_order=True)
@@ -173,7 +174,9 @@ def _starts(runs: pl.DataFrame) -> pl.DataFrame:
     first, last = pl.col("time"), pl.col("last_time")
     chain = (first - last.shift() > _PAUSE).fill_null(True).cum_sum()
     length = (last.max() - first.min()).dt.total_seconds()
-    unbroken = (pl.len() >= _BURSTS_OF_A_LONE_CALLER) | (pl.col("seconds").sum() > length * _MOSTLY)
+    # Somewhere in a large cluster, a client times out every minute or so.
+    lone_caller = (pl.col("witness") != "client").sum() >= _BURSTS_OF_A_LONE_CALLER
+    unbroken = lone_caller | (pl.col("seconds").sum() > length * _MOSTLY)
     return runs.with_columns(chain=chain).select(
         "time",
         start=pl.when(unbroken).then(first.min()).otherwise(first).over("chain"),

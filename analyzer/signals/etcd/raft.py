@@ -11,12 +11,15 @@ from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.members import ID, STARTED, Member, roster
 from analyzer.tables import Tables, signal
 
-# A member with no leader stands again every one or two election timeouts, which are 1 to 2.5 s.
-_CAMPAIGN_GAP_SECONDS = 30
+# A member with no leader stands again every one or two election timeouts, so this allows for a
+# log that was thinned.
+_CAMPAIGN_GAP_SECONDS = 120
+# An election is over well within this, even after a split vote or two.
+_ELECTION_SECONDS = 10
 # A handover is done within one election timeout.
 _HANDOVER = timedelta(seconds=5)
 # A member that starts reports the leader that it finds as if it had just been elected.
-_JOINING = timedelta(seconds=15)
+_JOINING = timedelta(seconds=60)
 
 _ELECTED = Message(
     "etcd-leader-elected",
@@ -67,9 +70,14 @@ def elections(tables: Tables) -> pl.DataFrame:
     if tables[_ELECTED].is_empty():
         return _ELECTIONS.frame()
     reports = tables[_ELECTED].drop_nulls(["time", "leader", "term"]).sort("time", "path", "line")
-    firsts = reports.unique(["term", "leader"], keep="first", maintain_order=True)
-    planned = _follows(firsts, tables[_HANDED_OVER], _HANDOVER) | _follows(
-        firsts, tables[STARTED], _JOINING, by="stream"
+    reports = reports.with_columns(
+        handover=_preceding(reports, tables[_HANDED_OVER], _HANDOVER),
+        start=_preceding(reports, tables[STARTED], _JOINING, by="stream"),
+    )
+    on_joining = pl.col("term") == pl.col("term").first().over("stream", "start")
+    planned = pl.col("handover").is_not_null() | (pl.col("start").is_not_null() & on_joining)
+    firsts = reports.with_columns(planned=planned).unique(
+        ["term", "leader"], keep="first", maintain_order=True
     )
     labels = {each: roster(tables).find(Member(id=each)).label for each in set(firsts["leader"])}
     return _ELECTIONS.conform(
@@ -77,21 +85,21 @@ def elections(tables: Tables) -> pl.DataFrame:
             term=pl.col("term").cast(pl.Int64, strict=False),
             member=pl.col("leader").replace(labels),
             member_id="leader",
-            planned=planned,
         )
     )
 
 
-def _follows(
+def _preceding(
     rows: pl.DataFrame, causes: pl.DataFrame, within: timedelta, by: str | None = None
 ) -> pl.Series:
+    """For each row, the time of the cause that came just before it, or null."""
     # Raft's text lines in etcd 3.4 drop the fraction of the second.
     since = pl.col("time") - timedelta(seconds=1)
-    causes = causes.drop_nulls("time").select("stream", time=since, cause=True).sort("time")
+    causes = causes.drop_nulls("time").select("stream", time=since, cause="time").sort("time")
     matched = rows.select("stream", "time").join_asof(
         causes, on="time", by=by, tolerance=within, check_sortedness=False
     )
-    return matched["cause"].is_not_null()
+    return matched["cause"]
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,7 @@ class Leaderless:
 
 @signal(_LEADERLESS, _ELECTED, roster)
 def leaderless(tables: Tables) -> list[Leaderless]:
+    """The times without a leader that lasted longer than an election does."""
     if tables[_LEADERLESS].is_empty():
         return []
     outcomes = (
@@ -137,7 +146,8 @@ def leaderless(tables: Tables) -> list[Leaderless]:
     )
     runs = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
     members = {each: roster(tables).find(Member(id=each)) for each in set(runs["voter"])}
-    return [_spell(run, members[run["voter"]]) for run in runs.iter_rows(named=True)]
+    lasting = runs.filter(pl.col("seconds") >= _ELECTION_SECONDS)
+    return [_spell(run, members[run["voter"]]) for run in lasting.iter_rows(named=True)]
 
 
 def _spell(run: Row, member: Member) -> Leaderless:

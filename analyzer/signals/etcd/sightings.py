@@ -14,7 +14,7 @@ from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.members import HOST, ID, Member, Roster, roster
+from analyzer.signals.etcd.members import HOST, ID, LOOPBACK, Member, Roster, roster
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.tables import Tables, signal
 
@@ -27,13 +27,14 @@ _CLIENT_PORTS = (2379, 4001)
 _SILENT = "i/o timeout|no route to host|connection timed out|network is unreachable|host is down"
 _STOPPED = "connection refused|connection reset|broken pipe|EOF"
 _NO_REPLY = "TLS handshake timeout|Client.Timeout exceeded"
+_UNHEALTHY = r", ([\w.-]+) is unhealthy"
 _WRITER_STOPS = "context canceled"
 # Peers probe every 5 s, and the last probe to fail is logged after the member has returned.
 _PROBE_LAG = timedelta(seconds=15)
 # Peers replace their connections when they meet again, and log that as a loss and a return.
 _RECONNECT = timedelta(seconds=2)
-# With no word of a return, reports this far apart are still of one absence.
-_SAME_ABSENCE = timedelta(minutes=10)
+# Old versions say nothing more until TCP gives up on their probe, which takes 16 minutes.
+_SAME_ABSENCE = timedelta(minutes=30)
 # gRPC backs off for up to 120 s between dials, and the operator checks once a minute or so.
 _RETRY_GAP_SECONDS = 150
 # Three retransmissions take over a second, which a live host on a LAN never needs.
@@ -43,7 +44,6 @@ _PEER_TROUBLE = Message(
     "etcd-peer-trouble",
     (
         " became inactive",
-        "lost the TCP streaming connection with peer",
         "lost TCP streaming connection with remote peer",
         " on stream Message (",
         " on stream MsgApp v2 (",
@@ -58,6 +58,7 @@ _PEER_TROUBLE = Message(
         "peer": rf'(?:peer|member|to \w+) {ID}\b|(?:peer|remote-member)-id":"{ID}"',
         "address": rf"(?:dial tcp |->|peerURL\(https?://){HOST}:\d+",
         "cause": f"({_SILENT}|{_STOPPED}|{_NO_REPLY}|{_WRITER_STOPS})",
+        "one_stream": "(lost) TCP streaming",
         "dialling": "(dial) tcp",
         "probe": "(health check|prober|reach the peer|get the version|get version)",
     },
@@ -85,7 +86,7 @@ OPERATOR_REPORT = Message(
     ("health check for member (", "Unhealthy etcd member found: ", " members are available, "),
     unless=QUOTES_AN_OLD_ERROR,
     fields={
-        "name": r"for member \(([\w.-]+)\) failed|member found: ([\w.-]+)|([\w.-]+) is unhealthy",
+        "name": rf"for member \(([\w.-]+)\) failed|member found: ([\w.-]+)|{_UNHEALTHY}",
         "available": r"(\d+) of \d+ members are available",
         "voters": r"\d+ of (\d+) members are available",
     },
@@ -136,65 +137,70 @@ def _manner(cause: str | None) -> Manner:
 def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Sighting]:
     if trouble.is_empty():
         return
-    trouble = trouble.drop_nulls(["time", "peer"])
-    back = returns.drop_nulls("time").select(
-        "stream",
-        "peer",
-        at="time",
-        returned=pl.struct("path", "line", "text", "time"),
-    )
-    # Each report belongs to the absence that the next return ends.
-    lag = pl.when(pl.col("probe").is_not_null()).then(_PROBE_LAG).otherwise(timedelta())
-    trouble = trouble.with_columns(tried=pl.col("time") - lag).sort("tried", maintain_order=True)
-    reports = trouble.join_asof(
-        back.sort("at"),
-        left_on="tried",
-        right_on="at",
-        by=["stream", "peer"],
-        strategy="forward",
-        check_sortedness=False,
-    ).sort("time", "path", "line")
-    pause = pl.col("time") - pl.col("last_time").shift()
-    spell = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
-    spells = reports.with_columns(spell=spell).group_by(
-        "stream", "peer", "at", "spell", maintain_order=True
-    )
-    caused = pl.col("cause").is_not_null()
-    unanswered = pl.col("probe").is_not_null() & pl.col("cause").str.contains("imeout")
-    summary = spells.agg(
-        pl.col("path", "line", "text", "context", "node", "cause").get(caused.arg_max()),
-        pl.col("time", "returned").first(),
-        pl.col("last_time").max(),
-        pl.col("address").drop_nulls().first(),
-        from_onset=pl.col("probe").first().is_null(),
-        frozen=(pl.col("count").filter(unanswered).sum() > 1) & pl.col("dialling").is_null().all(),
-    )
-    for row in summary.iter_rows(named=True):
-        manner = _manner(row["cause"])
-        returned = row["returned"]
-        if returned and returned["time"] - row["last_time"] > _SAME_ABSENCE:
+    for spell in _spells(trouble, returns).iter_rows(named=True):
+        manner, returned = _manner(spell["cause"]), spell["returned"]
+        if returned and returned["time"] - spell["last_time"] > _SAME_ABSENCE:
             returned = None
-        if row["cause"] == _WRITER_STOPS or (
-            returned and returned["time"] - row["time"] < _RECONNECT
-        ):
+        reconnected = returned and returned["time"] - spell["time"] < _RECONNECT
+        if reconnected or spell["cause"] == _WRITER_STOPS:
             continue
         yield Sighting(
-            Member(address=row["address"], id=row["peer"]),
+            Member(address=spell["address"], id=spell["peer"]),
             "peer",
-            "frozen" if row["frozen"] and manner != "stopped" else manner,
-            row,
-            row["time"],
-            returned["time"] if returned else row["last_time"],
-            row["from_onset"],
+            "frozen" if spell["frozen"] and manner != "stopped" else manner,
+            spell,
+            spell["time"],
+            returned["time"] if returned else spell["last_time"],
+            spell["from_onset"],
             returned,
         )
+
+
+def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
+    """One row for all that a member logged about a peer up to that peer's next return."""
+    probe = pl.col("probe").is_not_null()
+    back = returns.drop_nulls("time").select(
+        "stream", "peer", at="time", returned=pl.struct("path", "line", "text", "time")
+    )
+    reports = (
+        trouble.drop_nulls(["time", "peer"])
+        # A stream that is merely closed has usually been replaced by a new one.
+        .filter(pl.col("one_stream").is_null() | pl.col("cause").str.contains(_SILENT))
+        .with_columns(tried=pl.col("time") - pl.when(probe).then(_PROBE_LAG).otherwise(timedelta()))
+        .sort("tried")
+        .join_asof(
+            back.sort("at"),
+            left_on="tried",
+            right_on="at",
+            by=["stream", "peer"],
+            strategy="forward",
+            check_sortedness=False,
+        )
+        .sort("time", "path", "line")
+    )
+    pause = pl.col("time") - pl.col("last_time").shift()
+    spell = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
+    first_cause = pl.col("cause").is_not_null().arg_max()
+    unanswered = pl.col("count").filter(probe & pl.col("cause").str.contains("imeout")).sum()
+    return (
+        reports.with_columns(spell=spell)
+        .group_by("stream", "peer", "at", "spell", maintain_order=True)
+        .agg(
+            pl.col("path", "line", "text", "context", "node", "cause").get(first_cause),
+            pl.col("time", "returned").first(),
+            pl.col("last_time").max(),
+            pl.col("address").drop_nulls().first(),
+            from_onset=~probe.first(),
+            frozen=(unanswered > 1) & pl.col("dialling").is_null().all(),
+        )
+    )
 
 
 def _by_clients(trouble: pl.DataFrame) -> Iterator[Sighting]:
     if trouble.is_empty():
         return
     # Loopback says nothing about which member it is, and cannot go silent.
-    remote = trouble.filter(~pl.col("address").str.contains(r"^(127\.|::1$|localhost$)"))
+    remote = trouble.filter(~pl.col("address").str.contains(LOOPBACK))
     runs = bursts(remote, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
     for run in runs.iter_rows(named=True):
         member = Member(address=run["address"])
@@ -215,7 +221,7 @@ def _by_operator(tables: Tables) -> Iterator[Sighting]:
                 start = event["first_time"] or event["time"]
                 yield Sighting(Member(name), "operator", "unknown", event, start, event["time"])
     for row in member_conditions(tables).iter_rows(named=True):
-        for name in sorted(set(re.findall(r"([\w.-]+) is unhealthy", row["message"]))):
+        for name in sorted(set(re.findall(_UNHEALTHY, row["message"]))):
             yield Sighting(Member(name), "operator", "unknown", row)
 
 
@@ -227,11 +233,9 @@ def member_conditions(tables: Tables) -> pl.DataFrame:
 def _by_etcdctl(rows: pl.DataFrame) -> Iterator[Sighting]:
     if rows.is_empty():
         return
-    # OpenShift lists a Unix socket beside each real endpoint, and it never answers.
-    answers = pl.col("healthy").any().over("path", pl.coalesce("address", "id"))
     error = pl.col("error").fill_null("")
-    beside_the_point = error.str.contains("(?i)alarm|x509|tls:|no leader|permission|unixs?:")
-    for row in rows.filter(~pl.col("healthy"), ~answers, ~beside_the_point).iter_rows(named=True):
+    answered = error.str.contains("(?i)alarm|x509|tls:|no leader|permission")
+    for row in rows.filter(~pl.col("healthy"), ~answered).iter_rows(named=True):
         member = Member(row["name"] or None, row["address"], row["id"])
         if member.aliases:
             yield Sighting(member, "etcdctl", _manner(row["error"]), row)

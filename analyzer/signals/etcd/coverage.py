@@ -1,0 +1,39 @@
+"""What the logs were in a position to see."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.schema.logs import ACTIVITY
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.tables import Tables, latest
+
+# Two rounds of the slowest thing that repeats while a fault lasts.
+_STILL_GOING = timedelta(seconds=65)
+# The logs of one bundle end this far apart.
+_COLLECTION = timedelta(minutes=10)
+
+
+def runs_to_the_end(tables: Tables, streams: Iterable[str | None], last: datetime) -> bool | None:
+    """Whether what these logs last showed at `last` goes on; null if they stop too early."""
+    activity = tables[ACTIVITY]
+    own = activity.filter(pl.col("stream").is_in([each for each in streams if each]))
+    own_end, end = latest(own["last_time"]), latest(activity["last_time"])
+    if own_end is None or end is None:
+        return None
+    if own_end - last > _STILL_GOING:
+        return False
+    return True if end - last <= _COLLECTION else None
+
+
+def members_watching(tables: Tables, time: datetime) -> list[Member]:
+    """The writers of the etcd logs that span `time`; one that is not known is an empty member."""
+    logs = (
+        tables[ACTIVITY]
+        .filter(component="etcd")
+        .group_by("stream", maintain_order=True)
+        .agg(pl.col("time").min(), pl.col("last_time").max())
+        .filter(pl.col("time") <= time, pl.col("last_time") >= time)
+    )
+    return [roster(tables).writer(stream) for stream in logs["stream"]]

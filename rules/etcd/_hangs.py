@@ -1,0 +1,152 @@
+"""Which absent member, if any, each long API outage was waiting on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import Evidence
+from analyzer.schema.inputs import FILES
+from analyzer.schema.table import Row
+from analyzer.signals.etcd import api_outages
+from analyzer.signals.etcd.absences import Absence, absences
+from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, failed_calls, outages_among
+from analyzer.signals.etcd.testimony import NOTICE
+from analyzer.tables import Need, Tables
+
+from ._quorum_losses import quorum_losses
+from ._quorum_proof import quorum_proof
+from ._stuck_calls import StuckCalls, stuck_calls
+
+READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
+
+# The first call to fail may be made a while after the loss, and then takes 60 s to time out.
+_FIRST_FAILURE = timedelta(minutes=3)
+# The operator checks about once a minute, and waits 30 s for an answer.
+_LATE_WITNESS = timedelta(seconds=90)
+# A client with keepalive pings after 30 s and gives up after 10 more.
+_KEEPALIVE = timedelta(seconds=40)
+
+
+@dataclass(frozen=True)
+class Hang:
+    absence: Absence | None
+    """Null if the case shows the waiting but no member."""
+    outage: Row | None
+    stuck: StuckCalls | None
+    quorum: Evidence | None = None
+    doubt: str | None = None
+    """Why the member may not be the cause, or this no hang."""
+
+    @property
+    def seconds(self) -> float:
+        if self.outage:
+            return float(self.outage["seconds"])
+        return self.stuck.seconds if self.stuck else 0
+
+    @property
+    def start(self) -> datetime | None:
+        return self.outage["time"] if self.outage else self.stuck.start if self.stuck else None
+
+    @property
+    def end(self) -> datetime | None:
+        return self.outage["last_time"] if self.outage else self.stuck.end if self.stuck else None
+
+
+def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
+    """The longest first."""
+    stuck = stuck_calls(tables)
+    long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
+    waits = [
+        Hang(None, outage, stuck if stuck and _coincide(stuck, outage) else None)
+        for outage in long.sort("seconds", "time", descending=[True, False]).to_dicts()
+    ]
+    if stuck and stuck.seconds > failover_seconds and not any(wait.stuck for wait in waits):
+        waits.append(Hang(None, None, stuck))
+    found: list[Hang] = []
+    for wait in waits:
+        taken = [hang.absence for hang in found]
+        free = [absence for absence in absences(tables) if absence not in taken]
+        found += _explained(wait, free, tables, failover_seconds)
+    return found
+
+
+def _coincide(stuck: StuckCalls, outage: Row) -> bool:
+    return stuck.end is None or outage["time"] <= stuck.end <= outage["last_time"] + REQUEST_TIMEOUT
+
+
+def _explained(
+    wait: Hang, candidates: list[Absence], tables: Tables, failover_seconds: float
+) -> Iterator[Hang]:
+    losses = [loss for loss in quorum_losses(tables) if loss.overlaps(wait.start, wait.end)]
+    if any(loss.start and loss.confidence != "possible" for loss in losses):
+        return
+    suspects = sorted((each for each in candidates if _fits(each, wait, tables)), key=_strength)
+    if not suspects:
+        if not losses:
+            yield wait
+        return
+    absence = suspects[0]
+    quorum = quorum_proof(absence, tables)
+    rivals = [
+        each
+        for each in suspects
+        if _strength(each) == _strength(absence) and not each.member.is_same(absence.member)
+    ]
+    if (losses or rivals) and not quorum:
+        return
+    outage = wait.outage and _while_away(absence, wait.outage, tables)
+    if wait.outage and not (outage and outage["seconds"] > failover_seconds):
+        return
+    doubt = f"{rivals[0].member.label} was away too" if rivals else _doubt(absence, wait, tables)
+    yield Hang(absence, outage, wait.stuck, quorum, doubt)
+
+
+def _strength(absence: Absence) -> tuple[bool, bool]:
+    return absence.manner == "unknown", absence.start is None
+
+
+def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
+    if absence.manner == "stopped":
+        return False
+    if wait.start is None or wait.end is None:
+        return absence.returned is None
+    if absence.start is None:
+        paths = [each.row["path"] for each in absence.sightings]
+        taken = tables[FILES].filter(pl.col("path").is_in(paths))["taken_at"]
+        return any(time is None or time >= wait.start for time in taken)
+    if wait.outage is None:  # Dumps give only the least that the wait has lasted.
+        return absence.overlaps(wait.start, wait.end)
+    lag = timedelta() if absence.onset else _LATE_WITNESS
+    began_in_time = wait.start <= absence.start + _FIRST_FAILURE
+    was_back = absence.returned and absence.returned["time"] < wait.start
+    return began_in_time and absence.start - lag <= wait.end and not was_back
+
+
+def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
+    """The outage without what came before the loss, or after the return and its election."""
+    since = max(outage["time"], absence.onset - NOTICE) if absence.onset else outage["time"]
+    until = absence.returned["time"] if absence.returned else outage["last_time"]
+    calls = failed_calls(tables).filter(
+        pl.col("time").is_between(since, min(until, outage["last_time"]))
+    )
+    parts = outages_among(calls).sort("seconds", "time", descending=[True, False])
+    return next(parts.iter_rows(named=True), None)
+
+
+def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
+    if absence.manner == "unknown" and absence.witnesses == ["operator"]:
+        return "a member that is only restarting also fails the operator's health check"
+    if wait.outage is None or wait.start is None:
+        return None
+    if absence.onset and wait.start < absence.onset - _FIRST_FAILURE:
+        return "calls were failing already before the member went"
+    if absence.start is None and wait.outage["witnesses"] == ["client"]:
+        return "only clients saw the outage, and nothing dates the member's absence"
+    calls = failed_calls(tables).filter(pl.col("time").is_between(wait.start, wait.end))
+    sent = pl.when("timed").then("time").otherwise(pl.col("time") - REQUEST_TIMEOUT)
+    early = (sent <= wait.start + _KEEPALIVE).all() & pl.col("timed").any()
+    if calls.select(early).item():
+        return "only calls made in the first seconds failed, so later ones may have failed over"
+    return None

@@ -1,0 +1,91 @@
+"""How an absent member is told and drawn, for the rules that report one."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import polars as pl
+
+from analyzer.engine.detection import Evidence, Subject, cite
+from analyzer.engine.picture import Lanes, Point, Span
+from analyzer.signals.etcd import elections
+from analyzer.signals.etcd.absences import Absence
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.sightings import Sighting
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
+
+_BARS = 60
+_AS_PEERS_SAW_IT = {
+    "silent": "went silent",
+    "frozen": "accepts connections but never replies",
+    "stopped": "closed or refused the connection",
+    "unknown": "stopped answering",
+}
+
+
+def subject(member: Member) -> Subject:
+    return Subject("EtcdMember", member.label, node=member.name)
+
+
+def sighted(sighting: Sighting, tables: Tables) -> Evidence:
+    row, member = sighting.row, sighting.member
+    where = member.address or member.label
+    match sighting.witness:
+        case "peer":
+            peer = roster(tables).writer(row["stream"]).name or row["node"] or "a peer"
+            return cite(
+                row, "Member", f"{member.label} {_AS_PEERS_SAW_IT[sighting.manner]} ({peer} saw it)"
+            )
+        case "client":
+            return cite(row, "Client", f"{row['cause']} at etcd on {where}")
+        case "socket":
+            return cite(
+                row, "Sockets", f"{counted(row['count'], 'socket')} to {where} not acknowledged"
+            )
+        case "etcdctl":
+            return cite(row, "etcdctl", f"{member.label} does not answer")
+        case "operator":
+            return cite(row, "Operator", f"{member.label} fails its health check")
+
+
+def one_of_each(absence: Absence, tables: Tables) -> list[Evidence]:
+    """The first sighting by each kind of witness, the most trusted first."""
+    firsts = {each.witness: each for each in reversed(absence.sightings)}
+    return [sighted(firsts[witness], tables) for witness in absence.witnesses]
+
+
+def came_back(absence: Absence) -> list[Evidence]:
+    if absence.returned is None:
+        return []
+    return [cite(absence.returned, "Back", f"rejoined after {span(absence.seconds or 0)}")]
+
+
+def lanes(tables: Tables, spans: Sequence[Span], start: datetime, end: datetime) -> Lanes:
+    """`spans` with the leaders of that period, above its failed API calls."""
+    margin = (end - start) / 10
+    start, end = start - margin, end + margin
+    return Lanes((*spans, *_leaders(tables, start, end)), _failures(tables, start, end))
+
+
+def _leaders(tables: Tables, start: datetime, end: datetime) -> list[Span]:
+    terms = elections(tables).with_columns(until=pl.col("time").shift(-1).fill_null(end))
+    shown = terms.filter(pl.col("time") < end, pl.col("until") > start)
+    return [
+        Span("leader", max(time, start), min(until, end), f"{member} elected", "fine")
+        for member, time, until in shown.select("member", "time", "until").rows()
+    ]
+
+
+def _failures(tables: Tables, start: datetime, end: datetime) -> tuple[Point, ...]:
+    calls = failed_calls(tables)
+    if calls.is_empty():
+        return ()
+    step = max(1, round((end - start).total_seconds() / _BARS))
+    bars = (
+        calls.filter(pl.col("last_time").is_between(start, end))
+        .group_by(pl.col("last_time").dt.truncate(f"{step}s"))
+        .agg(pl.col("count").sum())
+        .sort("last_time")
+    )
+    return tuple(Point("API timeouts logged", time, count) for time, count in bars.rows())

@@ -1,0 +1,102 @@
+"""Calls to etcd that goroutine dumps show waiting for an answer."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import Evidence, cite
+from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.tables import Tables, signal
+from analyzer.wording import counted, span
+
+# Watches and keepalives are old by design, so only calls that expect one answer count.
+_V3_CALL = r"etcdserverpb\.\(\*(kVClient\)\.(Range|Txn|Put|DeleteRange)|leaseClient\)\.LeaseGrant)$"
+_V2_CALL = r"etcd/client\.\(\*httpKeysAPI\)\.(Get|Set|Create|Update|Delete)$"
+_NO_CONNECTION = r"\(\*pickerWrapper\)\.pick$|\(\*simpleBalancer\)\.Get$"
+_CLIENT = r"etcd/client(v3|/v3)?\."
+# After a failover a stray call or two, such as the compactor's, stays on the dead socket.
+_MANY = 5
+# The runtime can show one minute for a wait that is much younger.
+_OLD_MINUTES = 2
+
+
+@dataclass(frozen=True)
+class StuckCalls:
+    calls: int
+    seconds: float
+    start: datetime | None
+    end: datetime | None
+    evidence: Evidence
+    v2: bool
+    connected: bool
+    """Whether they were sent. If not, the client knows that its endpoints are dead."""
+
+
+@signal()
+def stuck_calls(tables: Tables) -> StuckCalls | None:
+    """The longest wait that many calls share, by their age or by the time between two dumps."""
+    calls = _calls(tables)
+    if calls is None:
+        return None
+    old = _per_dump(calls.filter(pl.col("minutes") >= _OLD_MINUTES)).with_columns(
+        seconds=pl.col("minutes") * 60.0
+    )
+    age = pl.col("time") - pl.col("time").min().over("node", "component")
+    unsent = _per_dump(calls.filter("unsent")).with_columns(
+        seconds=age.dt.total_seconds().cast(pl.Float64).fill_null(0)
+    )
+    piles = pl.concat([old, unsent]).sort("seconds", "path", descending=[True, False])
+    if piles.is_empty():
+        return None
+    worst = piles.row(0, named=True)
+    waiting = "for a connection to etcd" if worst["unsent"] else "on etcd"
+    length = f", over {span(worst['seconds'])}" if worst["seconds"] else ""
+    return StuckCalls(
+        worst["count"],
+        worst["seconds"],
+        worst["time"] - timedelta(seconds=worst["seconds"]) if worst["time"] else None,
+        worst["time"],
+        cite(worst, "Dump", f"{counted(worst['count'], 'call')} waiting {waiting}{length}"),
+        worst["v2"],
+        not worst["unsent"],
+    )
+
+
+def _calls(tables: Tables) -> pl.DataFrame | None:
+    if tables[STACK_FRAMES].is_empty():
+        return None
+    function = pl.col("function").str
+    stacks = (
+        tables[STACK_FRAMES]
+        .group_by("stack")
+        .agg(
+            v3=function.contains(_V3_CALL).any(),
+            v2=function.contains(_V2_CALL).any(),
+            unsent=function.contains(_NO_CONNECTION).any(),
+        )
+        .filter(pl.col("v3") | pl.col("v2"))
+    )
+    if stacks.is_empty():
+        return None
+    dumps = tables[DUMPS].select("dump", "time", "node", "component")
+    return tables[GOROUTINES].join(stacks, on="stack").join(dumps, on="dump")
+
+
+def _per_dump(calls: pl.DataFrame) -> pl.DataFrame:
+    oldest_first = calls.sort(
+        "minutes", "path", "line", descending=[True, False, False], nulls_last=True
+    )
+    piles = oldest_first.group_by("dump", maintain_order=True).agg(
+        pl.exclude("count").first(), pl.col("count").sum()
+    )
+    return piles.filter(pl.col("count") >= _MANY)
+
+
+def dumps_of_clients(tables: Tables) -> pl.DataFrame:
+    """The dumps of programs that use etcd, which is known by the watches that they always have."""
+    if tables[STACK_FRAMES].is_empty():
+        return tables[DUMPS]
+    using = tables[STACK_FRAMES].filter(pl.col("function").str.contains(_CLIENT))
+    goroutines = tables[GOROUTINES].join(using, on="stack", how="semi")
+    return tables[DUMPS].join(goroutines, on="dump", how="semi", maintain_order="left")

@@ -1,0 +1,199 @@
+"""An etcd member was lost, and the cluster carried on without it.
+
+The others elect a leader if they need one, and API servers move to them within seconds. Even so,
+a controller can lose its lease in those seconds, and in a cluster of three the next loss ends
+quorum. A member that was cut off returns with a high raft term, and forces one more election.
+
+Evidence: its peers' logs (text or JSON), a client's dial and read errors, the etcd operator's
+health checks, events and conditions, `etcdctl`, or sockets that get no acknowledgement. The first
+error tells how it went. A timeout or `no route to host` is a silent loss. Probes that connect and
+get no reply are a frozen process. `EOF`, `connection refused` or a shutdown line is a stop, which
+is reported only when it lasts.
+
+Look-alikes: a restart or revision rollout. A member that was removed. The log of the member that
+was cut off, which accuses all the others. API calls that went on failing (`etcd-member-hang`), and
+several members lost at once (`etcd-quorum-lost`).
+"""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import SEVERITIES, Confidence, Detection, Evidence, Severity, cite
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.schema.table import Row
+from analyzer.signals.episodes import MOST_FINDINGS
+from analyzer.signals.etcd import api_outages
+from analyzer.signals.etcd.absences import Absence, absences
+from analyzer.signals.etcd.coverage import members_watching
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.sightings import OPERATOR_REPORT, member_conditions
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import span
+
+from ._hangs import READS, hangs
+from ._quorum_losses import quorum_losses
+from ._quorum_proof import quorum_proof
+from ._sources import logs_of
+from ._story import came_back, lanes, one_of_each, subject
+
+_FELT_SECONDS = 1800
+_AROUND = timedelta(seconds=60)
+_HOW = {
+    "silent": (
+        "went silent",
+        "Nothing came back from its host: a power cut, a crash or a cut link.",
+    ),
+    "frozen": ("froze", "Its host accepts connections, but the process is paused or starved."),
+    "stopped": ("was down", "Its host refuses connections: etcd was stopped, or it crashed."),
+    "unknown": ("did not answer", "The input does not show whether it was stopped or cut off."),
+}
+
+
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    if not absences(tables):
+        return []
+    hung_on = [hang.absence for hang in hangs(tables, limits["failover"]) if not hang.doubt]
+    by_member: dict[Member, list[Absence]] = {}
+    for absence in absences(tables):
+        if (
+            absence not in hung_on
+            and _matters(absence, limits)
+            and not _cost_quorum(absence, tables)
+        ):
+            by_member.setdefault(absence.member, []).append(absence)
+    found = [
+        max((_detection(each, len(own), tables) for each in _longest(own)), key=_weight)
+        for own in by_member.values()
+    ]
+    return sorted(found, key=_weight, reverse=True)[:MOST_FINDINGS]
+
+
+def _longest(own: list[Absence]) -> list[Absence]:
+    """Several, because the longest of all may turn out to be planned."""
+    return sorted(own, key=lambda each: (not each.ongoing, -(each.seconds or 0)))[:MOST_FINDINGS]
+
+
+def _weight(detection: Detection) -> tuple[int, float]:
+    return SEVERITIES.index(detection.severity), detection.facts["duration_seconds"] or 0
+
+
+def _matters(absence: Absence, limits: Limits) -> bool:
+    if absence.seconds is None:
+        return True
+    if absence.is_abrupt:
+        just_went = absence.ongoing and "peer" in absence.witnesses
+        return absence.seconds >= limits["blip"] or len(absence.witnesses) > 1 or bool(just_went)
+    checked = any(each.start is None for each in absence.sightings)
+    return absence.seconds >= limits["restart"] or (checked and absence.ongoing is not False)
+
+
+def _cost_quorum(absence: Absence, tables: Tables) -> bool:
+    soon = absence.start + _AROUND if absence.start else None
+    losses = [loss for loss in quorum_losses(tables) if loss.overlaps(absence.start, soon)]
+    certain = any(loss.start and loss.confidence != "possible" for loss in losses)
+    return certain or (bool(losses) and not quorum_proof(absence, tables))
+
+
+def _detection(absence: Absence, times: int, tables: Tables) -> Detection:
+    member, quorum = absence.member, quorum_proof(absence, tables)
+    over = absence.ongoing is False
+    planned = over and rollouts(tables).explains(absence.start, absence.end, operands=["etcd"])
+    learner = member.id in roster(tables).learners
+    outage = _failover(absence, tables)
+    first, *others = one_of_each(absence, tables)
+    why = [_HOW[absence.manner][1]]
+    if learner:
+        why.append("It is a learner, so quorum does not depend on it.")
+    if planned:
+        why.append(f"It ended during {planned}.")
+    severity: Severity = "high" if absence.ongoing else "medium"
+    return Detection(
+        title=_title(absence) + ("; quorum held" if quorum else ""),
+        severity="low" if planned or learner or absence.removed else severity,
+        confidence=_confidence(absence, tables),
+        subject=subject(member),
+        evidence=[first, *filter(None, [quorum]), *_felt(outage), *came_back(absence), *others],
+        why=" ".join(why),
+        ruled_out=["Lost quorum"] if quorum else [],
+        start=absence.start,
+        end=absence.end,
+        ongoing=absence.ongoing,
+        facts={
+            "member": member.fact,
+            "duration_seconds": None if absence.seconds is None else round(absence.seconds),
+            "manner": absence.manner,
+            "absences": times,
+            "quorum": "intact" if quorum else "unknown",
+            "api_failure_seconds": round(outage["seconds"]) if outage else None,
+        },
+        tags=set(_tags(absence, quorum, outage)),
+        hosts=member.aliases,
+        picture=_picture(absence, tables),
+    )
+
+
+def _tags(absence: Absence, quorum: Evidence | None, outage: Row | None) -> Iterator[str]:
+    if absence.ongoing is False:
+        yield "over"
+    else:
+        yield "away-with-quorum" if quorum else "away"
+    # Only the failover hurts clients, so a long absence explains nothing that happens within it.
+    if (outage or absence.is_abrupt) and (absence.seconds or 0) <= _FELT_SECONDS:
+        yield "felt"
+
+
+def _title(absence: Absence) -> str:
+    still = " so far" if absence.ongoing else ""
+    length = f" for {span(absence.seconds)}{still}" if absence.seconds else ""
+    return f"etcd member {absence.member.label} {_HOW[absence.manner][0]}{length}"
+
+
+def _confidence(absence: Absence, tables: Tables) -> Confidence:
+    observers = {each.observer for each in absence.sightings}
+    if "peer" in absence.witnesses:
+        return "confirmed" if len(observers) > 1 else "probable"
+    if {"etcdctl", "operator"} & set(absence.witnesses):
+        return "probable"
+    # The trouble of clients may lie in their path to the member, or in a stale endpoint.
+    watching = members_watching(tables, absence.start) if absence.start else []
+    peers_disagree = any(not member.is_same(absence.member) for member in watching)
+    corroborated = absence.member.id or len(absence.witnesses) > 1
+    return "probable" if corroborated and not peers_disagree else "possible"
+
+
+def _felt(outage: Row | None) -> list[Evidence]:
+    if outage is None:
+        return []
+    return [cite(outage, "API", f"some calls timed out, over {span(outage['seconds'])}")]
+
+
+def _picture(absence: Absence, tables: Tables) -> Lanes | None:
+    if not (absence.start and absence.end and absence.seconds):
+        return None
+    away = Span(absence.member.label, absence.start, absence.end, "missing", "fault")
+    return lanes(tables, [away], absence.start, absence.end)
+
+
+def _failover(absence: Absence, tables: Tables) -> Row | None:
+    if absence.start is None:
+        return None
+    near = pl.col("time").is_between(absence.start - _AROUND, absence.start + _AROUND)
+    outages = api_outages(tables).filter(near, pl.col("seconds") > 0)
+    return next(outages.iter_rows(named=True), None)
+
+
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
+    yield logs_of(tables, "etcd", "kube-apiserver", "etcd-operator")
+    yield tables[ETCD_MEMBERS].drop_nulls("healthy")
+    yield tables[OPERATOR_REPORT]
+    yield member_conditions(tables)
+    if rows := [absence.sightings[0].row["path"] for absence in absences(tables)]:
+        yield pl.DataFrame({"path": rows})
+
+
+RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, rollouts))

@@ -1,0 +1,104 @@
+"""etcd had no leader, because too few of its members could reach each other.
+
+Without a majority etcd commits nothing and answers no consistent read, so the whole API stops.
+Restarting an API server does not help. Quorum returns by itself as soon as enough members do;
+restoring a backup is the last resort, since it discards every later write.
+
+Evidence: enough members without a leader at one time, in raft's own lines. Or one such member,
+while others refuse connections or are out of reach of a client elsewhere. Or `etcdctl` with a
+majority failing, the etcd operator's count of available members, `etcdserver: no leader` for a long
+time together with failing dials, or the alerts `etcdInsufficientMembers` and `etcdNoLeader`.
+
+Look-alikes: a member that is cut off holds endless elections of its own and reports every peer as
+lost, so one member's log alone gives at most `possible`, and nothing if another source shows that
+the rest had quorum. The same holds for one client that reaches nobody. An ordinary election, which
+takes seconds. An install, in which a new member counts before it has started.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from analyzer.engine.detection import Detection, Severity, Subject
+from analyzer.engine.picture import Lanes, Span
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.signals.episodes import MOST_FINDINGS
+from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.raft import leaderless
+from analyzer.signals.etcd.sightings import member_conditions
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import span
+
+from ._quorum_losses import Loss, quorum_losses
+from ._sources import logs_of
+from ._story import lanes
+
+_MOST_EVIDENCE = 10
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    lasting = [
+        loss
+        for loss in quorum_losses(tables)
+        if loss.seconds is None or loss.ongoing or loss.seconds >= limits["election"]
+    ]
+    lasting.sort(key=lambda loss: (loss.confidence == "possible", -(loss.seconds or 0)))
+    for loss in lasting[:MOST_FINDINGS]:
+        yield _detection(loss, tables, limits)
+
+
+def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
+    over = loss.ongoing is False
+    brief = over and (loss.seconds or 0) < limits["usual_in_rollout"]
+    planned = brief and rollouts(tables).explains(loss.start, loss.end, operands=["etcd"])
+    length = f" for {span(loss.seconds)}" if loss.seconds else ""
+    if loss.confidence == "possible":
+        title = f"etcd lost quorum{length}, or one host was cut off"
+        why = "All of this was seen from one side. Another member's log would tell which it was."
+    else:
+        title = f"etcd had no quorum{length}" + (", and still has none" if loss.ongoing else "")
+        why = "Without a majority etcd has no leader, so no write or consistent read succeeds."
+    severity: Severity = "low" if planned else "high" if over else "critical"
+    return Detection(
+        title=title,
+        severity=severity,
+        confidence=loss.confidence,
+        subject=Subject("Etcd", "cluster"),
+        evidence=sorted(loss.evidence, key=lambda each: each.label == "Leader")[:_MOST_EVIDENCE],
+        why=f"{why} It ended by itself during {planned}." if planned else why,
+        start=loss.start,
+        end=loss.end,
+        ongoing=loss.ongoing,
+        facts={
+            "duration_seconds": None if loss.seconds is None else round(loss.seconds),
+            "members": sorted({member.label for member in loss.members}),
+        },
+        tags={"over" if over else "down"} if loss.confidence != "possible" else {"in-doubt"},
+        hosts=sorted({alias for member in loss.members for alias in member.aliases}),
+        picture=_picture(loss, tables),
+    )
+
+
+def _picture(loss: Loss, tables: Tables) -> Lanes | None:
+    if not (loss.start and loss.end and loss.seconds):
+        return None
+    spans = [
+        Span(spell.member.label, spell.start, spell.end, "no leader", "waiting")
+        for spell in leaderless(tables)
+        if loss.overlaps(spell.start, spell.end)
+    ]
+    whole = Span("cluster", loss.start, loss.end, "no quorum", "fault")
+    return lanes(tables, [whole, *spans], loss.start, loss.end)
+
+
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
+    yield logs_of(tables, "etcd", "kube-apiserver", "etcd-operator")
+    yield tables[ETCD_MEMBERS].drop_nulls("healthy")
+    yield member_conditions(tables)
+    if paths := [loss.evidence[0].path for loss in quorum_losses(tables)]:
+        yield pl.DataFrame({"path": paths})
+
+
+RULE = Rule("etcd-quorum-lost", detect, looks_at, reads=(quorum_losses, failed_calls, rollouts))

@@ -1,0 +1,215 @@
+"""An etcd member's disk took seconds to sync its write-ahead log.
+
+Every write waits for an fsync on a majority of members, and a leader sends no heartbeat while it
+waits for its own. etcd needs 99% of them to take under 10 ms, and logs only those over a second.
+A slow disk therefore shows as slow API calls, elections and lost leases, with every member up.
+
+Evidence: `slow fdatasync` or `sync duration of`, weighed by the time spent waiting and the longest
+wait. Slow writes and late heartbeats on that member support it, and alone are at most `possible`.
+Also the fsync percentiles in the operator's `EtcdLeaderChangeMetrics` event, and the alerts
+`etcdHighFsyncDurations` and `etcdHighCommitDurations`.
+
+Look-alikes: scattered slow requests, which every cluster has. Slow reads, which a large list or a
+lost leader causes as well. One long fsync, which is also what a paused virtual machine logs.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from analyzer.engine.detection import SEVERITIES, Confidence, Detection, Evidence, Severity, cite
+from analyzer.engine.picture import Curves, Point
+from analyzer.engine.rule import Limits, Rule
+from analyzer.schema.logs import Message
+from analyzer.schema.table import Row
+from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import MOST_FINDINGS
+from analyzer.signals.etcd.coverage import runs_to_the_end
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
+
+from ._metrics_events import metrics_events
+from ._sources import alerts_named, firing, logs_of, writer
+from ._story import subject
+
+_MOST_POINTS = 500
+_ALERTS = ("etcdHighFsyncDurations", "etcdHighCommitDurations")
+_DURATION = r"([\d.]+[\w.µ]*)"
+
+_FSYNC = Message(
+    "etcd-slow-fsync",
+    ("slow fdatasync", "wal: sync duration of "),
+    value=rf'sync duration of {_DURATION}|"took":"{_DURATION}"',
+)
+_WRITE = Message(
+    "etcd-slow-write",
+    ("apply request took too long", '" took too long (', "apply entries took too long"),
+    unless="read-only range",
+    value=rf'took too long [(\[]{_DURATION}|"took":"{_DURATION}"',
+)
+_HEARTBEAT = Message(
+    "etcd-late-heartbeat", ("failed to send out heartbeat on time", "server is likely overloaded")
+)
+
+
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    found = list(_from_fsyncs(tables, limits))
+    if not any(each.severity != "low" for each in found):
+        found += [*_from_metrics(tables, limits)] or _from_writes(tables, limits)
+    found.sort(key=lambda each: -SEVERITIES.index(each.severity))
+    return found[:MOST_FINDINGS]
+
+
+def _from_fsyncs(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    if tables[_FSYNC].is_empty():
+        return
+    # A folded row gives only the range of its values, so this is the least that was waited.
+    waited = pl.col("most") + pl.col("least") * (pl.col("count") - 1)
+    syncs = tables[_FSYNC].drop_nulls(["time", "most"]).with_columns(waited=waited).sort("time")
+    starts = bursts(syncs, gap_seconds=limits["quiet"]).select("time", episode="time")
+    episodes = syncs.join_asof(starts, on="time", check_sortedness=False).partition_by("episode")
+    for episode in sorted(episodes, key=lambda each: -each["waited"].sum())[:MOST_FINDINGS]:
+        yield _episode(episode, tables, limits)
+
+
+def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
+    disks = (
+        syncs.sort("most", "path", "line", descending=[True, False, False])
+        .group_by("stream", maintain_order=True)
+        .agg(pl.exclude("count", "waited").first(), pl.col("count", "waited").sum())
+        .sort("waited", descending=True, maintain_order=True)
+        .to_dicts()
+    )
+    worst, members = disks[0], [writer(tables, disk) for disk in disks]
+    start, end = syncs.select(pl.col("time").min(), pl.col("last_time").max()).row(0)
+    ongoing = runs_to_the_end(tables, [worst["stream"]], end)
+    severity: Severity = "low"
+    if worst["waited"] >= limits["stalled"]:
+        severity = "high" if worst["most"] >= limits["severe_fsync"] else "medium"
+    planned = severity == "medium" and not ongoing and rollouts(tables).explains(start, end)
+    support = list(_support(worst, start, end, tables))
+    confidence: Confidence = (
+        "possible" if worst["count"] == 1 else "confirmed" if support else "probable"
+    )
+    return Detection(
+        title=f"etcd on {members[0].label} waited up to {span(worst['most'])} for its disk",
+        severity="low" if planned else severity,
+        confidence=confidence,
+        subject=subject(members[0]),
+        evidence=[
+            _synced(worst, members[0]),
+            *support,
+            *map(_synced, disks[1:], members[1:]),
+            *firing(tables, *_ALERTS),
+        ],
+        why="Each write waits for an fsync, which should take under 10 ms."
+        + (f" It ended by itself during {planned}." if planned else ""),
+        start=start - timedelta(seconds=syncs["most"][0]),
+        end=end,
+        ongoing=ongoing,
+        facts={
+            "member": members[0].fact,
+            "slow_fsyncs": worst["count"],
+            "longest_seconds": round(worst["most"], 3),
+            "waited_seconds": round(worst["waited"], 1),
+            "nodes": sorted({member.label for member in members}),
+        },
+        tags=["stalls"] if severity != "low" else [],
+        hosts=[alias for member in members for alias in member.aliases],
+        picture=_picture(
+            syncs, dict(zip((disk["stream"] for disk in disks), members, strict=True))
+        ),
+    )
+
+
+def _synced(disk: Row, member: Member) -> Evidence:
+    slow = counted(disk["count"], "slow fsync")
+    return cite(disk, "Disk", f"{member.label}: {slow}, {span(disk['waited'])} in all")
+
+
+def _support(disk: Row, start: datetime, end: datetime, tables: Tables) -> Iterator[Evidence]:
+    near = timedelta(seconds=disk["most"])
+    there = pl.col("stream").eq(disk["stream"]) & pl.col("time").is_between(
+        start - near, end + near
+    )
+    writes = tables[_WRITE].filter(there).drop_nulls("most").sort("most", "line")
+    if writes.height:
+        slowest = writes.row(-1, named=True)
+        slow = counted(int(writes["count"].sum()), "slow write")
+        yield cite(slowest, "Writes", f"{slow}, the longest {span(slowest['most'])}")
+    for late in tables[_HEARTBEAT].filter(there).head(1).to_dicts():
+        yield cite(late, "Heartbeat", "as leader, it sent heartbeats late")
+
+
+def _picture(syncs: pl.DataFrame, members: dict[str, Member]) -> Curves:
+    shown = syncs.sort("most", "time", descending=True).head(_MOST_POINTS).sort("time", "stream")
+    rows = shown.select("stream", "time", "most").rows()
+    points = tuple(Point(members[stream].label, time, took) for stream, time, took in rows)
+    return Curves(points, "fsync (s)", limit=(1.0, "etcd warns"))
+
+
+def _from_metrics(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    readings = [
+        (float(seconds), pod.removeprefix("etcd-"), event)
+        for event in metrics_events(tables).to_dicts()
+        for pod, seconds in (disk.split("=") for disk in event["disks"] or ())
+        if float(seconds) >= limits["slow_p99"]
+    ]
+    alerts = firing(tables, *_ALERTS)
+    evidence, member, p99 = [*alerts], Member(), None
+    if readings:
+        p99, name, event = max(readings, key=lambda reading: reading[:2])
+        member = roster(tables).find(Member(name))
+        evidence.insert(0, cite(event, "Metrics", f"{name}: 1% of fsyncs took over {span(p99)}"))
+    if evidence:
+        yield Detection(
+            title=f"The disk of {member.label if readings else 'an etcd member'} is too slow",
+            severity="medium",
+            confidence="probable",
+            subject=subject(member),
+            evidence=evidence,
+            why="Each write waits for an fsync, and 99% of them should take under 10 ms.",
+            start=evidence[0].time,
+            end=None if alerts else evidence[0].time,
+            ongoing=True if alerts else None,
+            facts={"member": member.fact if readings else None, "fsync_p99_seconds": p99},
+            tags=["stalls"],
+            hosts=member.aliases,
+        )
+
+
+def _from_writes(tables: Tables, limits: Limits) -> list[Detection]:
+    if tables[_WRITE].is_empty():
+        return []
+    very_slow = tables[_WRITE].filter(pl.col("least") >= limits["slow_write"])
+    runs = bursts(very_slow, gap_seconds=limits["quiet"], by=["stream"])
+    lasting = runs.filter(pl.col("count") * pl.col("least") >= 2 * limits["stalled"])
+    return [
+        Detection(
+            title=f"etcd on {member.label} took up to {span(run['most'])} to apply writes",
+            severity="low",
+            confidence="possible",
+            subject=subject(member),
+            evidence=[cite(run, "Writes", f"{run['count']:,} took over {span(run['least'])}")],
+            why="A slow disk does this, but so does a lack of CPU. No slow fsync was logged.",
+            start=run["time"],
+            end=run["last_time"],
+            facts={"member": member.fact, "longest_seconds": round(run["most"], 3)},
+            hosts=member.aliases,
+        )
+        for run in lasting.sort("most", "path", descending=[True, False]).head(1).to_dicts()
+        for member in [writer(tables, run)]
+    ]
+
+
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
+    yield from (logs_of(tables, "etcd"), tables[_FSYNC], tables[_WRITE], metrics_events(tables))
+    yield alerts_named(tables, *_ALERTS)
+
+
+RULE = Rule(
+    "etcd-slow-disk", detect, looks_at, reads=(_FSYNC, _WRITE, _HEARTBEAT, roster, rollouts)
+)

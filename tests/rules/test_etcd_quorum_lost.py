@@ -1,0 +1,150 @@
+import pytest
+from etcd_lines import (
+    REFUSED,
+    UNRELATED,
+    alert,
+    campaigns,
+    captured,
+    dials,
+    elected,
+    etcd_condition,
+    health,
+    install,
+    misses,
+    survivor,
+)
+from support import SAMPLES, alarms, check, found, klog, load
+
+import analyzer
+
+RULE = "etcd-quorum-lost"
+
+
+def losses(folder, files, **options):
+    return found(load(folder, files, rules=[RULE], **options), RULE)
+
+
+def leaderless(name, end=100, *lines, members="abc"):
+    return survivor(
+        *campaigns(name, 0, end), *lines, elected(end, name, "a", 9), name=name, members=members
+    )
+
+
+def test_hit_on_the_capture():
+    [loss] = found(captured("etcd-quorum-lost", rules=[RULE]), RULE)
+    assert (loss.confidence, loss.ongoing) == ("confirmed", False)
+    assert loss.facts["duration_seconds"] == pytest.approx(91, abs=5)
+    assert loss.facts["members"] == ["infra-a", "infra-b", "infra-c"]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ("infra-a", "infra-c"),
+        ("infra-c", "control-1/kube-apiserver.log"),
+        ("control-1/kube-apiserver.log",),
+        ("control-1/etcdctl.txt",),
+    ],
+)
+def test_hit_on_parts_of_the_capture(parts):
+    assert len(alarms(captured("etcd-quorum-lost", *parts, rules=[RULE]), RULE)) == 1
+
+
+def test_hit_when_the_other_members_refuse_connections(tmp_path):
+    lines = survivor(
+        *campaigns("a", 0, 100), *misses("b", 0, 100, REFUSED), *misses("c", 0, 100, REFUSED)
+    )
+    [loss] = losses(tmp_path, {"a.log": lines})
+    assert (loss.severity, loss.confidence, loss.ongoing) == ("critical", "probable", True)
+
+
+def test_hit_begins_with_the_second_loss(tmp_path):
+    lines = survivor(*misses("b", -400, 100), *campaigns("a", 0, 100), *misses("c", 4, 100))
+    [loss] = losses(tmp_path, {"a.log": lines})
+    assert loss.is_alarm
+    assert loss.facts["duration_seconds"] == pytest.approx(100, abs=5)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [
+            klog(s, "cluster is unhealthy: 1 of 3 members are available, cp-b is unhealthy")
+            for s in (0, 60)
+        ],
+        etcd_condition("EtcdMembersAvailable", "False", "NoQuorum", "1 of 3 members are available"),
+        alert("etcdInsufficientMembers"),
+    ],
+)
+def test_hit_from_the_operator_or_an_alert(tmp_path, content):
+    assert [loss.is_alarm for loss in losses(tmp_path, {"input": content})] == [True]
+
+
+def test_near_miss_an_ordinary_election(tmp_path):
+    assert not losses(tmp_path, {"a.log": leaderless("a", 8), "b.log": leaderless("b", 8)})
+
+
+def test_near_miss_two_of_five(tmp_path):
+    files = {f"{name}.log": leaderless(name, members="abcde") for name in "de"}
+    files["a.log"] = survivor(*misses("d", 4, 100), *misses("e", 4, 100), members="abcde")
+    assert not losses(tmp_path, files)
+
+
+def test_one_members_log_cannot_tell_it_from_being_cut_off():
+    for case in (
+        captured("etcd-quorum-lost", "infra-c", rules=[RULE]),
+        analyzer.load(SAMPLES / "etcd-member-hang" / "etcd-0", rules=[RULE]),
+    ):
+        [loss] = found(case, RULE)
+        assert loss.confidence == "possible"
+        assert "do not restore" in loss.advice.now[0].text
+
+
+@pytest.mark.parametrize(
+    "other", [survivor(*misses("c", 4, 100)), health("ab", "c"), dials("c", 20, 100)]
+)
+def test_any_other_source_shows_that_one_member_was_cut_off(tmp_path, other):
+    own = leaderless("c", 100, *misses("a", 4, 100), *misses("b", 4, 100))
+    assert not losses(tmp_path, {"c.log": own, "other": other})
+
+
+def test_a_client_on_the_host_that_was_cut_off_adds_nothing(tmp_path):
+    own = leaderless("c", 100, *misses("a", 4, 100), *misses("b", 4, 100))
+    files = {
+        "namespaces/openshift-etcd/pods/etcd-cp-c/etcd/etcd/logs/current.log": own,
+        "namespaces/openshift-kube-apiserver/pods/kube-apiserver-cp-c/kube-apiserver/kube-apiserver/logs/current.log":
+            sorted([*dials("a", 20, 100), *dials("b", 20, 100)]),
+    }  # fmt: skip
+    assert [loss.confidence for loss in losses(tmp_path, files)] == ["possible"]
+
+
+def test_etcdctl_that_reaches_nobody_may_be_at_fault_itself(tmp_path):
+    assert [loss.confidence for loss in losses(tmp_path, {"health.txt": health("", "abc")})] == [
+        "possible"
+    ]
+
+
+def test_a_short_loss_in_an_install_is_low(tmp_path):
+    files = {
+        "a.log": leaderless("a", 40),
+        "b.log": leaderless("b", 40),
+        "version.json": install(-900, 900),
+    }
+    assert [loss.severity for loss in losses(tmp_path, files)] == ["low"]
+
+
+def test_healthy(tmp_path):
+    case = load(tmp_path, {"etcd.log": survivor(), "health.txt": health("abc", "")}, rules=[RULE])
+    assert check(case, RULE).status == "clear"
+
+
+def test_fixed_version_does_not_exist(tmp_path):
+    [loss] = losses(
+        tmp_path, {"a.log": leaderless("a"), "b.log": leaderless("b")}, cluster_version="4.18.0"
+    )
+    assert loss.is_alarm
+    assert not loss.advice.fixes
+
+
+def test_missing_input(tmp_path):
+    assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"

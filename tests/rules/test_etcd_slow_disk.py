@@ -1,0 +1,103 @@
+import pytest
+from etcd_lines import UNRELATED, alert, captured, elected, event, install, survivor, zap
+from support import check, found, load
+
+RULE = "etcd-slow-disk"
+
+
+def disks(folder, files, **options):
+    return found(load(folder, files, rules=[RULE], **options), RULE)
+
+
+def fsyncs(*seconds):
+    return [
+        zap(20 * index, "slow fdatasync", took=f"{took}s") for index, took in enumerate(seconds)
+    ]
+
+
+def applies(took, **fields):
+    return [
+        zap(second, "apply request took too long", took=took, **fields)
+        for second in range(0, 300, 5)
+    ]
+
+
+def metrics(p99):
+    message = f'Detected leader change increase of 2.5 over 5 minutes on "AWS"; disk metrics are: etcd-cp-a=0.004000,etcd-cp-b={p99:f}. Most often this is storage.'
+    return {"event.json": event("EtcdLeaderChangeMetrics", message, 0)}
+
+
+def test_hit_on_the_capture():
+    [disk] = found(captured("etcd-slow-disk", rules=[RULE]), RULE)
+    assert (disk.subject.name, disk.severity, disk.confidence) == ("infra-a", "medium", "confirmed")
+    assert disk.facts["slow_fsyncs"] == 20
+    assert disk.facts["longest_seconds"] == pytest.approx(1.6, abs=0.2)
+
+
+def test_hit_in_json_with_late_heartbeats(tmp_path):
+    late = zap(
+        30,
+        "leader failed to send out heartbeat on time; took too long, leader is overloaded likely from slow disk",
+    )
+    [disk] = disks(tmp_path, {"etcd.log": sorted([*fsyncs(1.5, 7, 2), late])})
+    assert (disk.severity, disk.confidence, disk.facts["waited_seconds"]) == (
+        "high",
+        "confirmed",
+        10.5,
+    )
+
+
+def test_several_members_at_once_are_one_finding(tmp_path):
+    files = {"a.log": survivor(*fsyncs(2, 2, 2)), "b.log": survivor(*fsyncs(3, 3, 3), name="b")}
+    [disk] = disks(tmp_path, files)
+    assert (disk.subject.name, disk.facts["nodes"]) == ("cp-b", ["cp-a", "cp-b"])
+
+
+def test_hit_from_the_operators_metrics(tmp_path):
+    [disk] = disks(tmp_path, metrics(0.35))
+    assert (disk.subject.name, disk.facts["fsync_p99_seconds"]) == ("cp-b", 0.35)
+
+
+def test_hit_from_an_alert(tmp_path):
+    assert [
+        d.is_alarm for d in disks(tmp_path, {"alerts.json": alert("etcdHighFsyncDurations")})
+    ] == [True]
+
+
+def test_it_explains_the_elections_that_follow(tmp_path):
+    terms = [elected(10 * term, "a", "ab"[term % 2], term) for term in range(3, 10)]
+    case = load(tmp_path, {"a.log": survivor(*terms), "b.log": fsyncs(2, 3, 2, 4, 2)})
+    [disk], [churn] = found(case, RULE), found(case, "etcd-leader-churn")
+    assert churn.caused_by == (disk.id,)
+
+
+@pytest.mark.parametrize("content", [fsyncs(1.2, 1.4), fsyncs(40), applies("1.5s")])
+def test_near_miss_stray_fsyncs_one_pause_or_slow_writes_alone(tmp_path, content):
+    assert [disk.is_alarm for disk in disks(tmp_path, {"etcd.log": content})] == [False]
+
+
+def test_near_miss_a_percentile_just_over_the_target(tmp_path):
+    assert not disks(tmp_path, metrics(0.014))
+
+
+def test_stalls_that_ended_in_an_install_are_low(tmp_path):
+    files = {
+        "etcd.log": [*fsyncs(2, 2, 2), zap(800, "compacted")],
+        "version.json": install(-900, 900),
+    }
+    assert [disk.severity for disk in disks(tmp_path, files)] == ["low"]
+
+
+def test_healthy_with_slow_reads_and_routine_warnings(tmp_path):
+    lines = sorted([*applies("180ms"), *applies("7s", prefix="read-only range ")])
+    assert check(load(tmp_path, {"etcd.log": lines}, rules=[RULE]), RULE).status == "clear"
+
+
+def test_fixed_version_does_not_exist(tmp_path):
+    [disk] = disks(tmp_path, {"etcd.log": fsyncs(2, 2, 2)}, cluster_version="4.18.0")
+    assert disk.is_alarm
+    assert not disk.advice.fixes
+
+
+def test_missing_input(tmp_path):
+    assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"

@@ -1,0 +1,88 @@
+import polars as pl
+from etcd_lines import (
+    ADDRESSES,
+    IDS,
+    audit,
+    captured,
+    fact,
+    misses,
+    started,
+    survivor,
+    text,
+    timeouts,
+    zap,
+)
+from support import at, klog, load
+
+from analyzer.signals.etcd import api_outages, elections, member_absences
+from analyzer.signals.etcd.members import Member, roster
+
+RULES = ["etcd-member-hang", "etcd-leader-churn"]
+
+
+def tables(folder, files):
+    return load(folder, files, rules=RULES, year=2024)._tables
+
+
+def test_a_member_is_found_by_any_of_its_names(tmp_path):
+    members = roster(tables(tmp_path, {"a.log": started("a")}))
+    for key, value in fact("b").items():
+        assert members.find(Member(**{key: value})).fact == fact("b")
+
+
+def test_a_replaced_member_has_no_id_by_address(tmp_path):
+    added = f"added member {IDS['e']} [http://{ADDRESSES['b']}:2380] to cluster 1234567890abcdef"
+    removed = f"removed member {IDS['b']} from cluster 1234567890abcdef"
+    members = roster(tables(tmp_path, {"a.log": survivor(text(0, removed), text(9, added))}))
+    assert members.find(Member(address=ADDRESSES["b"])).fact == fact("b") | {"id": None}
+    assert members.find(Member(id=IDS["e"])).name == "cp-b"
+    assert members.size == 3
+
+
+def test_a_learner_has_no_vote_until_it_is_promoted(tmp_path):
+    added = [
+        zap(0, "added member", added_peer_id=IDS[name], added_peer_peer_urls=[f"https://{ADDRESSES[name]}:2380"], added_peer_is_learner=True)
+        for name in "de"
+    ]  # fmt: skip
+    promoted = zap(5, "promote member", promoted_member_id=IDS["d"])
+    members = roster(tables(tmp_path, {"a.log": started("a"), "b.log": [*added, promoted]}))
+    assert (members.learners, members.size) == ({IDS["e"]}, 4)
+
+
+def test_each_term_is_one_election():
+    terms = elections(captured("etcd-leader-churn", rules=RULES)._tables)
+    assert terms["term"].is_unique().all()
+    assert terms["planned"].to_list() == [True] + [False] * 7
+
+
+def test_two_peers_report_one_absence(tmp_path):
+    files = {
+        "a.log": survivor(*misses("c", 5, 100, back=True)),
+        "b.log": survivor(*misses("c", 6, 101, back=True), name="b"),
+    }
+    absences = member_absences(tables(tmp_path, files))
+    assert absences.select("member", "time", "last_time", "manner").rows() == [
+        ("cp-c", at(5), at(101), "silent")
+    ]
+
+
+def test_a_trace_dates_a_call_from_when_it_was_sent(tmp_path):
+    traces = [
+        klog(60, 'Trace[1]: "Get" url:/api/v1/namespaces/shop (total time: 1m0.0s):'),
+        klog(90, 'Trace[2]: "List" url:/api/v1/pods (total time: 34000ms):'),
+        klog(500, 'Trace[3]: "List(recursive=false) etcd3" key:/pods (total time: 10002ms):'),
+    ]
+    assert api_outages(tables(tmp_path, {"api.log": traces})).select(
+        "time", "last_time"
+    ).rows() == [(at(0), at(90))]
+
+
+def test_an_audited_call_can_cross_the_hour(tmp_path):
+    outages = api_outages(tables(tmp_path, {"audit.log": [audit(3580, 60)]}))
+    assert outages["seconds"].to_list() == [60]
+
+
+def test_folded_rows_keep_the_lengths_of_outages(tmp_path):
+    lines = [line for line in (*timeouts(0, 600, 1), *timeouts(3000, 3100, 1)) for _ in range(20)]
+    outages = api_outages(tables(tmp_path, {"api.log": lines}))
+    assert outages.select(pl.col("seconds", "count")).rows() == [(600, 12_020), (100, 2_020)]
