@@ -11,20 +11,26 @@ from analyzer.errors import NothingRecognisedError, UsageError, WhystuckError
 
 if TYPE_CHECKING:
     from analyzer.case import Case
+    from analyzer.engine.gate import Verdict
     from analyzer.finding import Finding
+    from analyzer.fleet.scanning import scan
+    from analyzer.fleet.summary import Fleet
     from analyzer.loading import load
     from analyzer.lookup import compare, explain, list_rules, show
 
 __all__ = [
     "Case",
     "Finding",
+    "Fleet",
     "NothingRecognisedError",
     "UsageError",
+    "Verdict",
     "WhystuckError",
     "compare",
     "explain",
     "list_rules",
     "load",
+    "scan",
     "show",
 ]
 __version__ = "0.1.0"
@@ -33,6 +39,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "Case": "analyzer.case",
     "Finding": "analyzer.finding",
+    "Fleet": "analyzer.fleet.summary",
+    "Verdict": "analyzer.engine.gate",
+    "scan": "analyzer.fleet.scanning",
     "load": "analyzer.loading",
     **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),
 }

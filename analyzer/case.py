@@ -10,7 +10,9 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from analyzer.atomic import write_atomically
+from analyzer.engine.baseline import write_baseline
 from analyzer.engine.chronicle import chronicle
+from analyzer.engine.gate import Verdict, judge
 from analyzer.engine.query import explained, plan
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
 from analyzer.finding import Finding
@@ -25,6 +27,7 @@ from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.table import Table
 from analyzer.signals.locks import lock_waits
 from analyzer.signals.nodes import node_outages
+from analyzer.signals.stacks import StackView, stack_view
 from analyzer.tables import Tables
 from analyzer.zones import moment
 
@@ -46,6 +49,7 @@ class Case:
         self.assumptions: list[Assumption] = list(result.assumptions)
         self.cluster: Cluster = result.cluster
         self.counts: Counts = result.counts
+        self.verdict: Verdict = judge(result)
 
     @property
     def events(self) -> pl.DataFrame:
@@ -111,6 +115,12 @@ class Case:
         period = moment(since, self._zone), moment(until, self._zone)
         return chronicle(self._tables, self.findings, *period, _list(nodes), _list(sources))
 
+    def stacks(
+        self, *, states: Iterable[str] = (), min_minutes: int | None = None, text: str | None = None
+    ) -> StackView:
+        """What `whystuck goroutines` shows: the locks, the stacks by interest, and their growth."""
+        return stack_view(self._tables, states=_list(states), min_minutes=min_minutes, text=text)
+
     @overload
     def sql(self, query: str, *, lazy: Literal[False] = False) -> pl.DataFrame: ...
     @overload
@@ -138,6 +148,10 @@ class Case:
     def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
         """Write the result in the format that the extension names: .json, .md, .xml or .html."""
         write_atomically(path, self.render(format_of(path), redact=redact).encode())
+
+    def write_baseline(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
+        """Accept the findings, so that `load(..., baseline=path)` does not fail on them."""
+        write_baseline(path, self._shown(redact)[0], inherit=self._result.gate.baseline)
 
     def __repr__(self) -> str:
         alarms = sum(each.is_alarm for each in self.findings)

@@ -1,5 +1,7 @@
 """The exceptions that the package raises. Damage in an input is a problem, never an exception."""
 
+EXIT_FINDING, EXIT_TROUBLE, EXIT_NO_DATA = 1, 2, 3
+
 
 class WhystuckError(Exception):
     """Base of every exception that whystuck raises on purpose."""

@@ -34,6 +34,10 @@ class Tables:
             raise UndeclaredMessageError(f"message {key.name!r} is missing from the rule's `reads`")
         return self._messages[key]
 
+    def frames(self) -> list[pl.DataFrame]:
+        """The rows of every table and message."""
+        return [*self._frames.values(), *self._messages.values()]
+
     def within(self, paths: Collection[str]) -> "Tables":
         """The part of the case that comes from these files."""
 

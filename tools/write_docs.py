@@ -21,7 +21,7 @@ def rules_page() -> str:
 
 def tables_page() -> str:
     intro = (
-        "These are the tables of `whystuck query` and `case.sql()`, and the columns of `case.events`\n"
+        "The tables of `whystuck query` and `case.sql()`, and the columns of `case.events`\n"
         "and its like. Times are UTC. A table with no source is empty. Later releases may add\n"
         "columns, but do not change or remove any."
     )

@@ -6,7 +6,8 @@ import click
 
 import analyzer
 from analyzer.cli import options
-from analyzer.cli.output import EXIT_TROUBLE, complain, emit, new_screen, progress_bar
+from analyzer.cli.output import complain, emit, new_screen, progress_bar
+from analyzer.errors import EXIT_TROUBLE
 
 
 @click.command()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import analyzer
-from analyzer.cli.output import EXIT_TROUBLE, complain, progress_bar
+from analyzer.cli.output import complain, progress_bar
+from analyzer.errors import EXIT_TROUBLE
 from analyzer.wording import listed
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
+from analyzer.errors import EXIT_FINDING, EXIT_NO_DATA, EXIT_TROUBLE  # noqa: F401
 from analyzer.render.terminal import Screen, safe
-
-EXIT_FINDING, EXIT_TROUBLE, EXIT_NO_DATA = 1, 2, 3
 
 _QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
 _WIDTHS = 60, 100, 140  # The least, the one for a pipe, and the most that reads well.

@@ -8,12 +8,14 @@ import click
 from analyzer import __version__
 from analyzer.cli.analyze import analyze
 from analyzer.cli.compare import compare
-from analyzer.cli.output import EXIT_NO_DATA, EXIT_TROUBLE, complain
+from analyzer.cli.fleet import fleet
+from analyzer.cli.goroutines import goroutines
+from analyzer.cli.output import complain
 from analyzer.cli.query import query
 from analyzer.cli.rules import explain, rules
 from analyzer.cli.show import show
 from analyzer.cli.timeline import timeline
-from analyzer.errors import NothingRecognisedError, WhystuckError
+from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE, NothingRecognisedError, WhystuckError
 
 
 class _Program(click.Group):
@@ -49,5 +51,5 @@ def main() -> None:
     """
 
 
-for _command in (analyze, show, timeline, query, compare, rules, explain):
+for _command in (analyze, show, goroutines, timeline, query, compare, fleet, rules, explain):
     main.add_command(_command)

@@ -11,7 +11,7 @@ from analyzer.engine.checking import combined, run_rule
 from analyzer.engine.clusters import cluster_names, split_by_cluster
 from analyzer.engine.detection import Detection, Severity
 from analyzer.engine.fingerprint import fingerprint
-from analyzer.engine.incidents import Suspect, by_importance, link
+from analyzer.engine.incidents import Suspect, by_importance, link, would_explain
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.rule import Limits
 from analyzer.engine.versions import History
@@ -88,6 +88,7 @@ def _findings(
         rule, detection = suspect.entry.rule.id, suspect.detection
         running = histories[suspect].running(detection.start, detection.subject.node)
         own_causes = [each for each in ids if each in causes[suspect]] if causes[suspect] else []
+        same_cluster = (each for each in ids if histories[each] is histories[suspect])
         yield Finding(
             id=finding_id,
             fingerprint=fingerprint(rule, detection),
@@ -105,6 +106,7 @@ def _findings(
             citations=tuple(detection.evidence),
             caused_by=tuple(ids[each] for each in own_causes),
             because=causes[suspect][own_causes[0]] if own_causes else None,
+            may_explain=tuple(ids[each] for each in would_explain(suspect, same_cluster)),
             advice=advise(suspect.entry.sheet, detection, running),
             picture=detection.picture,
         )

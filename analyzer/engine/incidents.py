@@ -1,6 +1,6 @@
 """Link findings by known cause and effect, and put each root before what it explains."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -37,6 +37,12 @@ def link(suspects: Sequence[Suspect]) -> Causes:
                 if _explains(cause, effect, known) and effect not in _ancestry(cause, causes):
                     causes[effect].setdefault(cause, known.because)
     return causes
+
+
+def would_explain(lead: Suspect, suspects: Iterable[Suspect]) -> list[Suspect]:
+    """What a finding that is too uncertain to be linked would explain, if it were true."""
+    effects = lead.entry.sheet.effects if lead.detection.confidence == "possible" else ()
+    return [each for each in suspects if any(_explains(lead, each, known) for known in effects)]
 
 
 def by_importance(causes: Causes) -> list[Suspect]:

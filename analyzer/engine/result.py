@@ -61,6 +61,8 @@ class Finding:
     caused_by: tuple[str, ...]
     because: str | None
     """How the first of `caused_by` leads to this."""
+    may_explain: tuple[str, ...] = ()
+    """For a `possible` finding, the ids of those that it would explain if it were true."""
     advice: Advice
     picture: Picture | None
     baselined: bool = False

@@ -9,13 +9,21 @@ import polars as pl
 
 from analyzer.schema.inputs import ASSUMPTIONS, CLOCKS, FILES
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.objects import CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS
 from analyzer.schema.table import STAND_IN_YEAR, TIME, Row, Table
 from analyzer.zones import offset_seconds
 
 # A date with no year falls in the 365 days that begin this long before the evidence. A bundle's
 # logs are older than the bundle, but a paste that comes with it may be newer.
 _DAYS_BEFORE = {"log-begins": 2, "log-ends": 363, "log-holds": 182, "collected": 335}
+_FULL_DATES = [
+    (EVENTS, "time"),
+    (CONDITIONS, "time"),
+    (VERSIONS, "started"),
+    (MACHINES, "created"),
+    (NODES, "created"),
+    (PODS, "created"),
+]
 _PLAUSIBLE_YEARS = range(2001, 2200)  # An unset Go time is year 1, and an unset clock is 1970.
 
 
@@ -148,7 +156,7 @@ class Calendar:
         clocks = frames.get(CLOCKS, CLOCKS.frame())
         yield "the time of collection", clocks.filter(kind="collected")["time"]
         others = [pl.Series(list(self._own_dates.values()), dtype=TIME), clocks["time"]]
-        others += [frames[table]["time"] for table in (EVENTS, CONDITIONS) if table in frames]
+        others += [frames[table][column] for table, column in _FULL_DATES if table in frames]
         yield "the latest full date in the case", pl.concat(others)
         yield "a file's name", self._files["taken_at"]
 

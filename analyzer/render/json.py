@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import orjson
 
+from analyzer.engine.gate import judge
 from analyzer.engine.result import Finding, Result
 
 SCHEMA = 1
@@ -26,6 +27,7 @@ def as_document(result: Result) -> dict[str, Any]:
             "problems": result.problems,
             "assumptions": result.assumptions,
             "unrecognised": result.unrecognised,
+            "verdict": judge(result),
             "checks": result.checks,
             "findings": [_finding(each) for each in result.findings],
         }

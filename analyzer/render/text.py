@@ -92,6 +92,7 @@ def _incidents(writer: FindingWriter, result: Result) -> list[Finding]:
             "Lead: ",
         )
     shown = shown[:_BRIEF_INCIDENTS]
+    seen = {each.id for root, symptoms in shown for each in (root, *symptoms)}
     for number, (root, symptoms) in enumerate(shown):
         writer.heading(root, lead)
         if number:
@@ -100,9 +101,13 @@ def _incidents(writer: FindingWriter, result: Result) -> list[Finding]:
             writer.glance(root, [each for each in symptoms if each is not worse])
             writer.heading(worse, "Led to: ")
             writer.brief(worse, [])
+        elif hunch := next((each for each in result.findings if root.id in each.may_explain), None):
+            writer.glance(root, symptoms)
+            writer.heading(hunch, "Possible cause: ")
+            writer.brief(hunch, [])
+            seen.add(hunch.id)
         else:
             writer.brief(root, symptoms)
-    seen = {each.id for root, symptoms in shown for each in (root, *symptoms)}
     return [each for each in result.findings if each.id not in seen]
 
 

@@ -6,10 +6,12 @@ from analyzer.parsers.logs.batches import MARGIN_LINES
 from analyzer.parsers.logs.lines import parse_lines
 
 _BODY = pl.col("body")
-# klog indents the lines of a `key=<` value; every step of an apiserver trace starts `Trace[id]:`.
+# The lines of a `key=<` value or a dumped struct are indented; a trace's steps start `Trace[id]:`.
 _CONTINUES = ~pl.col("headed") & _BODY.str.contains(r"^(?:[ \t]|Trace\[)")
 _OPENS = pl.col("headed") & (
-    _BODY.str.ends_with("=<") | pl.col("message").str.starts_with("Trace[")
+    _BODY.str.ends_with("=<")
+    | _BODY.str.ends_with("{")
+    | pl.col("message").str.starts_with("Trace[")
 )
 _FROM_HEADER = ("time", "clock", "pid", "owned")
 
