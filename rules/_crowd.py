@@ -1,9 +1,10 @@
 """For rules that can find the same trouble in dozens of places."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Subject
+from analyzer.engine.fingerprint import stable_name
 
 # A reader takes in this many findings of one kind; more would bury the other kinds.
 _MOST = 5
@@ -15,19 +16,23 @@ def worst_and_the_rest(detections: Iterable[Detection], rest: str) -> list[Detec
     if len(ranked) <= _MOST:
         return ranked
     others = ranked[_MOST - 1 :]
-    summary = Detection(
-        title=f"{len(others)} more {rest}",
-        severity=others[0].severity,
-        confidence=others[0].confidence,
-        subject=Subject(others[0].subject.kind),
-        evidence=[replace(other.evidence[0], note=other.title) for other in others],
-        start=min(filter(None, (other.start for other in others)), default=None),
-        end=max(filter(None, (other.end for other in others)), default=None),
-        ongoing=any(other.ongoing for other in others) or None,
-        facts={"others": [other.subject.name for other in others]},
-        identity="others",
+    return [*ranked[: _MOST - 1], summed_up(others, f"{len(others)} more {rest}")]
+
+
+def summed_up(detections: Sequence[Detection], title: str) -> Detection:
+    """One detection, as grave as the first of these, that cites each of them."""
+    return Detection(
+        title=title,
+        severity=detections[0].severity,
+        confidence=detections[0].confidence,
+        subject=Subject(detections[0].subject.kind),
+        evidence=[replace(each.evidence[0], note=each.title) for each in detections],
+        start=min(filter(None, (each.start for each in detections)), default=None),
+        end=max(filter(None, (each.end for each in detections)), default=None),
+        ongoing=any(each.ongoing for each in detections) or None,
+        facts={"others": [each.subject.name for each in detections]},
+        identity=" ".join(sorted({stable_name(each) for each in detections})),
     )
-    return [*ranked[: _MOST - 1], summary]
 
 
 def _rank(detection: Detection) -> tuple[bool, int, int]:

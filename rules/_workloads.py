@@ -1,6 +1,9 @@
-"""What a pod's name says about it."""
+"""What the rules about containers share."""
 
 import polars as pl
+
+from analyzer.schema.objects import EVENTS
+from analyzer.tables import Tables
 
 CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
@@ -8,9 +11,16 @@ CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-sche
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 
 
-def workload(pod: pl.Expr) -> pl.Expr:
-    """The name that a pod shares with the other replicas of its workload."""
+def workload(pod: pl.Expr, node: pl.Expr) -> pl.Expr:
+    """The name that a pod shares with its replicas. A static pod's name ends in its node's."""
+    unplaced = pod.str.strip_suffix("-" + node)
     static = pod.str.extract(f"^(?:openshift-)?({'|'.join(CONTROL_PLANE)})-")
     helper = pod.str.contains("-(?:operator|guard|quorum-guard|backup)-")
     stem = pod.str.replace(rf"(?:-{_RANDOM}{{6,10}}|-\d{{8,}})?-{_RANDOM}{{5}}$|-\d+$", "")
-    return pl.coalesce(pl.when(~helper).then(static), stem)
+    return pl.coalesce(pl.when(~helper).then(static), pl.when(unplaced != pod).then(unplaced), stem)
+
+
+def kubelet_events(tables: Tables) -> pl.DataFrame:
+    """Events from kubelets. A table names no reporter, so their usual reasons count too."""
+    usual = ["Pulled", "Started", "Killing", "BackOff", "Unhealthy", "Evicted", "NodeReady"]
+    return tables[EVENTS].filter((pl.col("component") == "kubelet") | pl.col("reason").is_in(usual))

@@ -38,14 +38,13 @@ def _with(conditions: pl.DataFrame, kind: str, condition: str, status: str) -> l
 
 def _upgrade(tables: Tables, conditions: pl.DataFrame) -> str | None:
     history = tables[VERSIONS].drop_nulls("started").sort("started", "completed")
-    history = history.unique("started", keep="last", maintain_order=True).rows(named=True)
-    if not history:
+    if history.is_empty():
         progress = conditions.filter(kind="ClusterVersion", type="Progressing", status="True")
         if progress.is_empty():
             return None
         target = progress["message"].str.extract(r"(?:towards|apply) (\d[^\s:]*)")[0]
         return f"An install or upgrade{f' to {target}' if target else ''} is under way."
-    *earlier, last = history
+    *earlier, last = history.unique("started", keep="last", maintain_order=True).rows(named=True)
     if last["state"] != "Partial" or last["completed"]:
         return None
     now = horizon(tables)

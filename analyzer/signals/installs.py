@@ -9,6 +9,7 @@ import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.schema.table import INTEGER, TEXT
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import MOMENT, event_time, moment
 from analyzer.tables import Tables, signal
@@ -33,20 +34,16 @@ _YIELDED = Message(
 )
 _RETARGETED = Message(
     "installer-retargeted",
-    ("moving to (v1.NodeStatus)",),
-    where="because new revision pending",
-    fields={"target": r'"([^"]+)" moving to', "revision": r"TargetRevision: \(int32\) (\d+)"},
+    ("moving to (v1.NodeStatus)", '" is in transition to '),
+    unless=r"TargetRevision: \(int32\) 0,",
+    fields={
+        "target": r'"([^"]+)" (?:moving|is in transition) to',
+        "revision": r"TargetRevision: \(int32\) (\d+)|in transition to (\d+)",
+    },
 )
 
 _STEPS = pl.Schema(
-    {
-        **MOMENT,
-        "step": pl.String,
-        "source": pl.String,
-        "operand": pl.String,
-        "node": pl.String,
-        "revision": pl.Int64,
-    }
+    {**MOMENT, "step": TEXT, "source": TEXT, "operand": TEXT, "node": TEXT, "revision": INTEGER}
 )
 
 

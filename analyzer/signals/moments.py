@@ -15,7 +15,7 @@ from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 from analyzer.schema.table import INTEGER, NUMBER, TEXT, TIME
 from analyzer.tables import Tables, latest, signal
 
-MOMENT = {
+MOMENT: dict[str, pl.DataType] = {
     "path": TEXT,
     "line": INTEGER,
     "text": TEXT,
@@ -53,10 +53,15 @@ def seconds_between(start: str | pl.Expr, end: str | pl.Expr) -> pl.Expr:
     return (last - first).dt.total_microseconds() / 1e6
 
 
+def collection(tables: Tables) -> pl.Series:
+    """The times that the input gives for its own collection, which may take minutes."""
+    return tables[CLOCKS].filter(kind="collected")["time"]
+
+
 @signal()
 def horizon(tables: Tables) -> datetime | None:
     """When the input was collected or, failing that, the last moment that it shows."""
-    if collected := latest(tables[CLOCKS].filter(kind="collected")["time"]):
+    if collected := latest(collection(tables)):
         return collected
     columns = [
         tables[ACTIVITY]["last_time"],

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import polars as pl
 
@@ -68,18 +69,25 @@ class Rollouts:
         """
         if start is None or end is None or self.periods.is_empty():
             return None
-        kind, where = pl.col("kind"), pl.col("node")
+        covering = self._reach.filter((pl.col("opens") <= start) & (pl.col("closes") >= end))
+        host = node and self._hosts.name(node)
+        for period in covering.iter_rows(named=True):
+            felt = period["node"] in (None, host) if host else period["shared"]
+            if felt and (operands is None or period["operand"] in (None, *operands)):
+                return str(period["summary"])
+        return None
+
+    @cached_property
+    def _reach(self) -> pl.DataFrame:
+        """The periods with their margins, those of the whole cluster first."""
+        kind = pl.col("kind")
         before = pl.when(kind == "install").then(_BOOTSTRAP).when(kind == "join").then(_SETTLING)
         after = pl.when(kind.is_in(["install", "upgrade"])).then(_SETTLING)
-        covering = self.periods.filter(
-            pl.col("time") - before.otherwise(_MARGIN) <= start,
-            pl.col("last_time") + after.otherwise(_MARGIN) >= end,
-            where.is_null() | (where == self._hosts.name(node)) if node else pl.col("shared"),
-        )
-        if operands is not None:
-            covering = covering.filter((kind != "revision") | pl.col("operand").is_in([*operands]))
-        widest_first = covering.sort(where.is_not_null(), "operand", maintain_order=True)
-        return next(iter(widest_first["summary"]), None)
+        return self.periods.select(
+            *("node", "operand", "shared", "summary"),
+            opens=pl.col("time") - before.otherwise(_MARGIN),
+            closes=pl.col("last_time") + after.otherwise(_MARGIN),
+        ).sort(pl.col("node").is_not_null(), "operand", maintain_order=True)
 
 
 @signal(installs, _REBOOTING, _REGISTERED)

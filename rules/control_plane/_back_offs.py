@@ -6,8 +6,7 @@ from analyzer.engine.rule import Limits
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
-from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import ECHO
+from analyzer.signals.episodes import ECHO, episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import horizon, newest, seconds_between
 from analyzer.tables import Tables
@@ -64,10 +63,9 @@ def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
     spells = pl.concat([_LOOPS.frame(), *map(_LOOPS.conform, found)]).drop_nulls("pod")
     # A pasted table may leave out the namespace that another source gives.
     namespace = pl.col("namespace").fill_null(pl.col("namespace").max().over("pod"))
+    node = hosts(tables).column(pl.col("node"))
     return spells.with_columns(
-        namespace=namespace,
-        workload=workload(pl.col("pod")),
-        node=hosts(tables).column(pl.col("node")),
+        namespace=namespace, node=node, workload=workload(pl.col("pod"), node)
     )
 
 
@@ -139,14 +137,16 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
 def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     if tables[BACK_OFF].is_empty():
         return []
-    spells = bursts(tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed"))
+    spells = episodes(
+        tables, tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed")
+    )
     spells = spells.filter(pl.col("most") >= _delay_after(limits["restarts"])).with_columns(
         source=pl.lit("log"),
         namespace="home",
         pod="owner",
         container="crashed",
         delay="most",
-        ongoing=_recent(tables, "last_time").fill_null(False),
+        ongoing=_recent(tables, "last_time").fill_null(True),
     )
     return [_unless_recovered(tables, spells)]
 

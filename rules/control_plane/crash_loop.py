@@ -14,7 +14,8 @@ high restart count that is long past. A loop that ended is `low` unless it was l
 upgrade or rollout explains it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -22,16 +23,17 @@ from analyzer.engine.detection import Detection, Evidence, Severity, Subject, ci
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import EVENTS, PODS
+from analyzer.schema.objects import PODS
 from analyzer.schema.table import Row
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables, earliest, latest
-from analyzer.wording import counted, span
+from analyzer.tables import Tables
+from analyzer.wording import counted, listed, span
 
-from .._crowd import worst_and_the_rest
-from .._workloads import CONTROL_PLANE
+from .._crowd import summed_up, worst_and_the_rest
+from .._workloads import CONTROL_PLANE, kubelet_events
 from ._back_offs import BACK_OFF, loops
 
+_WORKLOAD = ("namespace", "workload")
 _EXITS = {0: "it ends without error", 137: "killed", 139: "segmentation fault", 143: "terminated"}
 
 
@@ -39,30 +41,41 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     ranked = loops(tables, limits).sort(
         "ongoing", "restarts", "seconds", descending=True, nulls_last=True, maintain_order=True
     )
-    groups = ranked.partition_by("namespace", "workload")
-    detections = (_detection(tables, limits, group) for group in groups)
+    # An old loop that ended says nothing about one that goes on.
+    current = ranked.filter(pl.col("ongoing") == pl.col("ongoing").any().over(_WORKLOAD))
+    groups = current.rows_by_key(_WORKLOAD, named=True, include_key=True).values()
+    detections = [_detection(tables, limits, spells) for spells in groups]
+    usual = [each for each in detections if _is_usual(each)]
+    if len(usual) > 1:
+        changes = listed(sorted({each.facts["during"] for each in usual}), most=2)
+        summary = summed_up(usual, f"{len(usual)} workloads crashed for a while during {changes}")
+        detections = [*(each for each in detections if not _is_usual(each)), summary]
     yield from worst_and_the_rest(detections, "workloads crashed repeatedly")
 
 
-def _detection(tables: Tables, limits: Limits, group: pl.DataFrame) -> Detection:
-    # An old loop that ended says nothing about one that goes on.
-    group = group.filter(ongoing=group["ongoing"][0])
-    worst = group.row(0, named=True)
-    ongoing, pods = worst["ongoing"], group["pod"].n_unique()
-    container = group.filter(pod=worst["pod"])["container"].drop_nulls().first()
-    start, end = earliest(group["time"]), latest(group["last_time"])
-    seconds = max(group["seconds"].drop_nulls(), default=None)
+def _is_usual(loop: Detection) -> bool:
+    return loop.facts["during"] is not None and not loop.ongoing
+
+
+def _detection(tables: Tables, limits: Limits, spells: Sequence[Row]) -> Detection:
+    worst = spells[0]
+    ongoing, pods = worst["ongoing"], len(set(_known(spells, "pod")))
+    of_worst = [spell for spell in spells if spell["pod"] == worst["pod"]]
+    container = next(iter(_known(of_worst, "container")), None)
+    start = min(_known(spells, "time"), default=None)
+    end = max(_known(spells, "last_time"), default=None)
+    seconds = max(_known(spells, "seconds"), default=None)
     during = rollouts(tables).explains(start, end, worst["node"])
-    nodes = sorted(set(group["node"].drop_nulls()))
+    nodes = sorted(set(_known(spells, "node")))
     what = worst["workload"] + (f" ({pods} pods)" if pods > 1 else "")
     restarted = f": {counted(worst['restarts'], 'restart')}" if worst["restarts"] else ""
     past = f" for {span(seconds)}" if seconds else ""
     return Detection(
         title=f"{what} keeps crashing{restarted}" if ongoing else f"{what} kept crashing{past}",
         severity=_severity(limits, worst, container, seconds, during),
-        confidence="confirmed" if group["source"].is_in(["status", "log"]).any() else "probable",
+        confidence="probable" if set(_known(spells, "source")) == {"event"} else "confirmed",
         subject=Subject("Pod", worst["pod"], worst["namespace"], worst["node"]),
-        evidence=[item for row in group.head(10).rows(named=True) for item in _evidence(row)],
+        evidence=[item for spell in spells[:10] for item in _evidence(spell)],
         why=f"This was during {during}, when dependencies come and go." if during else None,
         start=start,
         end=end,
@@ -77,15 +90,15 @@ def _detection(tables: Tables, limits: Limits, group: pl.DataFrame) -> Detection
             "duration_seconds": seconds and round(seconds),
             "during": during,
         },
-        tags={"oom" if (group["reason"] == "OOMKilled").any() else "exits"},
+        tags={"oom" if "OOMKilled" in _known(spells, "reason") else "exits"},
         hosts=nodes,
         identity=f"{worst['namespace']}/{worst['workload']}",
-        picture=_picture(group),
+        picture=_picture(spells),
     )
 
 
 def _severity(
-    limits: Limits, worst: Row, container: object, seconds: float | None, during: str | None
+    limits: Limits, worst: Row, container: str | None, seconds: float | None, during: str | None
 ) -> Severity:
     long = (seconds or 0) >= limits["long"]
     if not worst["ongoing"]:
@@ -112,16 +125,22 @@ def _evidence(row: Row) -> Iterator[Evidence]:
         yield cite(row, "Last exit", f"code {code}{f' ({meaning})' if meaning else ''}{ran}")
 
 
-def _picture(group: pl.DataFrame) -> Lanes | None:
-    spells = group.filter(pl.col("last_time") > pl.col("time"))["pod", "time", "last_time"].rows()
-    return (
-        Lanes(tuple(Span(*spell, "backing off", "fault") for spell in spells)) if spells else None
+def _picture(spells: Sequence[Row]) -> Lanes | None:
+    spans = tuple(
+        Span(spell["pod"], spell["time"], spell["last_time"], "backing off", "fault")
+        for spell in spells
+        if spell["source"] != "status" and spell["time"]
     )
+    return Lanes(spans) if spans else None
+
+
+def _known(spells: Sequence[Row], column: str) -> list[Any]:
+    return [spell[column] for spell in spells if spell[column] is not None]
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame]:
     kubelets = tables[ACTIVITY].filter(component="kubelet")
-    return [tables[PODS], tables[EVENTS].filter(kind="Pod"), kubelets, tables[BACK_OFF]]
+    return [tables[PODS], kubelet_events(tables).filter(kind="Pod"), kubelets, tables[BACK_OFF]]
 
 
 RULE = Rule("crash-loop", detect, looks_at, reads=(BACK_OFF, rollouts))

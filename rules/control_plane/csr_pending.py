@@ -52,6 +52,8 @@ _RENEWAL_SECONDS = 1000
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    if all(tables[source].is_empty() for source in (CSRS, _REFUSED, _UNSERVED)):
+        return
     pending = _pending(tables, limits)
     refusals = _lasting(tables, limits, _never_approved(tables), by=())
     unserved = _lasting(tables, limits, tables[_UNSERVED], by=("node",))

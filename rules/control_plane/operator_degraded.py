@@ -14,7 +14,7 @@ upgrade, which is `low`. `Progressing` is not a fault. A status event that merel
 error changes no condition.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -22,7 +22,7 @@ from analyzer.engine.detection import Detection, Evidence, Severity, Subject, ci
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import Row
-from analyzer.signals.moments import age, horizon, newest
+from analyzer.signals.moments import age, collection, horizon, newest
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
@@ -40,6 +40,8 @@ _TAGS = {
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    if all(rows.is_empty() for rows in looks_at(tables)):
+        return
     listed = newest(_listed(tables), "kind", "name", "type").with_columns(listed=True)
     reported = _reported(tables).filter(~pl.col("name").is_in(listed["name"].implode()))
     states = pl.concat([listed, reported.with_columns(listed=False)], how="diagonal")
@@ -88,17 +90,22 @@ def _reported(tables: Tables) -> pl.DataFrame:
     )
 
 
-def _detection(tables: Tables, limits: Limits, faults: list[Row]) -> Detection:
+def _detection(tables: Tables, limits: Limits, faults: Sequence[Row]) -> Detection:
     worst = faults[0]
     name, seconds = worst["name"], worst["seconds"]
     state = "unavailable" if worst["type"] == "Available" else "degraded"
     what = f"The {name} {'pool' if worst['kind'] == _POOL else 'operator'}"
-    during = rollouts(tables).explains(worst["time"], worst["seen_at"] or horizon(tables))
+    # Events alone do not show that a spell went on: the one that ended it may have been lost.
+    until = (worst["seen_at"] or horizon(tables)) if worst["listed"] else worst["time"]
+    during = rollouts(tables).explains(worst["time"], until)
     messages = " ".join(fault["message"] or "" for fault in faults)
     pools = [fault["name"] for fault in faults if fault["kind"] == _POOL]
+    # With no moment of listing, an age is only the least that it can be.
+    exact = worst["age_seconds"] is not None or bool(worst["seen_at"] or collection(tables).len())
+    timed = seconds and exact
     return Detection(
-        title=f"{what} has been {state} for {span(seconds)}" if seconds else f"{what} is {state}",
-        severity=_severity(limits, worst, during),
+        title=f"{what} has been {state} for {span(seconds)}" if timed else f"{what} is {state}",
+        severity=_severity(limits, worst, during, exact=exact),
         confidence="confirmed" if worst["listed"] else "possible",
         subject=Subject(worst["kind"], name),
         evidence=[_evidence(fault) for fault in faults],
@@ -118,11 +125,9 @@ def _detection(tables: Tables, limits: Limits, faults: list[Row]) -> Detection:
     )
 
 
-def _severity(limits: Limits, fault: Row, during: str | None) -> Severity:
+def _severity(limits: Limits, fault: Row, during: str | None, *, exact: bool) -> Severity:
     seconds = fault["seconds"]
-    # With no moment of listing, an age is only the least that it can be.
-    exact = fault["age_seconds"] is not None or fault["seen_at"] is not None
-    if during and seconds is not None and seconds < limits["usual"]:
+    if during and (not fault["listed"] or seconds < limits["usual"]):
         return "low"
     if exact and seconds is not None and seconds < limits["passing"]:
         return "low"

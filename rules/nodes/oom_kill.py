@@ -30,7 +30,7 @@ from analyzer.tables import Tables, earliest, latest
 from analyzer.wording import counted, listed
 
 from .._crowd import worst_and_the_rest
-from .._workloads import CONTROL_PLANE, workload
+from .._workloads import CONTROL_PLANE, kubelet_events, workload
 
 _VICTIM = r"Kill(?:ed)? process \d+ \(([^)]+)\)"
 # Kernels before 5.0 say why in a `Kill process` line; their `Killed process` line does not.
@@ -249,8 +249,9 @@ def _picture(kills: pl.DataFrame) -> Lanes | None:
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    of_kubelets = tables[EVENTS].filter(pl.col("kind").is_in(["Node", "Pod"]))
-    return [tables[PODS], of_kubelets, tables[ACTIVITY].filter(component="kernel"), tables[_KILLED]]
+    kernel = tables[ACTIVITY].filter(component="kernel")
+    kills = _from_events(tables[EVENTS])
+    return [tables[PODS], kubelet_events(tables), kernel, tables[_KILLED], *kills]
 
 
 RULE = Rule("oom-kill", detect, looks_at, reads=(_KILLED, rollouts))

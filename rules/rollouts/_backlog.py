@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
 from analyzer.engine.rule import Limits
 from analyzer.schema.objects import CONDITIONS, MACHINES
 from analyzer.schema.rollouts import DELETIONS
-from analyzer.signals.moments import age, seconds_between
-from analyzer.tables import Tables
+from analyzer.schema.table import TIME
+from analyzer.signals.moments import collection, horizon, seconds_between
+from analyzer.tables import Tables, earliest, latest
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Backlog:
     """Whether a later listing shows that all the waiting machines have started."""
 
     @property
+    def longest(self) -> float:
+        return float(self.waiting["waited"][0] or 0)
+
+    @property
     def machines(self) -> set[str]:
         return {*self.waiting["name"], *self.deleting["name"], *self.queued["name"]}
 
@@ -36,7 +42,9 @@ def openshift_machines(tables: Tables) -> pl.DataFrame:
 
 def hooked(tables: Tables) -> pl.Expr:
     """Whether a lifecycle hook holds the machine, in which case its turns return at once."""
-    hooks = tables[CONDITIONS].filter(kind="Machine", type="Drainable", status="False")
+    hooks = tables[CONDITIONS].filter(
+        pl.col("type").is_in(["Drainable", "Terminable"]), kind="Machine", status="False"
+    )
     return pl.col("name").is_in(hooks["name"].implode())
 
 
@@ -44,23 +52,20 @@ def backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
     machines = openshift_machines(tables)
     if machines["phase"].null_count() == 0:
         return
-    latest_change = pl.max_horizontal(pl.col("created").max(), pl.col("deleted").max())
-    at_least = seconds_between("created", latest_change.over("listing"))
     machines = (
         machines.with_columns(listing=_listing())
         .with_columns(
-            waited=pl.max_horizontal(age(tables, "created"), at_least),
-            dated=pl.col("age_seconds").is_not_null() | pl.col("seen_at").is_not_null(),
-            doomed=pl.col("deleted").is_not_null() | _reported_deleted(tables),
+            **_waits(tables), doomed=pl.col("deleted").is_not_null() | _reported_deleted(tables)
         )
         .sort("path", "line")
     )
     phase = pl.col("phase")
+    maybe_late = (pl.col("at_most") >= limits["wait"]).fill_null(True)
     for listing in machines.partition_by("listing"):
         blank = listing.filter(phase.is_null(), ~pl.col("doomed"), pl.col("provider_id").is_null())
         blank = blank.sort("waited", descending=True, nulls_last=True, maintain_order=True)
         late = blank.filter(pl.col("waited") >= limits["wait"])
-        waiting = late if late.height else blank.filter(~pl.col("dated"))
+        waiting = late if late.height else blank.filter(maybe_late)
         if waiting.height:
             yield Backlog(
                 waiting,
@@ -69,6 +74,22 @@ def backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
                 timed=late.height > 0,
                 cleared=_started(machines, waiting),
             )
+
+
+def _waits(tables: Tables) -> dict[str, pl.Expr]:
+    """The least and the most that a machine's age can have been when it was listed."""
+
+    def age_at(moment: datetime | None) -> pl.Expr:
+        listed = pl.col("seen_at").fill_null(pl.lit(moment, TIME))
+        return pl.coalesce("age_seconds", seconds_between("created", listed))
+
+    stamps = collection(tables)
+    last_change = pl.max_horizontal(pl.col("created").max(), pl.col("deleted").max())
+    at_least = seconds_between("created", last_change.over("listing"))
+    return {
+        "waited": pl.max_horizontal(age_at(earliest(stamps) or horizon(tables)), at_least),
+        "at_most": age_at(latest(stamps)),
+    }
 
 
 def _listing() -> pl.Expr:

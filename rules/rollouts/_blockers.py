@@ -66,7 +66,8 @@ def blocker(tables: Tables, seen: pl.DataFrame) -> Blocker:
     pod = _commonest(refusals if refusals.height else seen)
     cause = "budget" if refusals.height else "slow-pod" if seen["slow"].count() else None
     budgets = [] if cause == "slow-pod" else _budgets(tables, pod)
-    budget = budgets[0] if len(budgets) == 1 else None
+    budget: Row = budgets[0] if len(budgets) == 1 else {}
+    named: Row = pod or {}
     evidence = [_budget_evidence(budgets, pod)] if budgets else []
     if pod:
         evidence.append(cite(pod, "Pod" if budgets else "Blocker", _pod_note(pod, cause)))
@@ -74,9 +75,9 @@ def blocker(tables: Tables, seen: pl.DataFrame) -> Blocker:
         evidence,
         cause or ("budget" if budgets else None),
         {
-            "budget": (pod and pod["budget"]) or (budget and budget["name"]),
-            "pod": pod and pod["victim"],
-            "pod_namespace": (pod and pod["home"]) or (budget and budget["namespace"]),
+            "budget": named.get("budget") or budget.get("name"),
+            "pod": named.get("victim"),
+            "pod_namespace": named.get("home") or budget.get("namespace"),
         },
     )
 

@@ -23,7 +23,9 @@ def triggers(tables: Tables) -> pl.DataFrame:
     )
     revisions = pl.concat([_announced(tables[EVENTS]), config_maps.select(_COLUMNS)])
     part, named = pl.col("part"), pl.col("part").str.extract_groups(_OBJECT).struct
-    trigger = pl.coalesce(named["1"].str.to_lowercase() + "/" + named["2"], "reason")
+    # An operator that misses its copy of an input names the copy, which ends in the last revision.
+    name = named["2"].str.strip_suffix("-" + (pl.col("revision") - 1).cast(pl.String))
+    trigger = pl.coalesce(named["1"].str.to_lowercase() + "/" + name, "reason")
     return (
         revisions.drop_nulls(["operand", "revision", "at", "reason"])
         .with_columns(part=pl.col("reason").str.split(","))

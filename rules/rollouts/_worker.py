@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from typing import cast
 
 import polars as pl
 
@@ -19,10 +21,16 @@ TURN = Message(
         ": reconciling Machine",
         ": reconciling machine triggers ",
         ": waiting for node to be drained",
+        " phase. It won't reconcile",
+        ": not deleting machine: lifecycle blocked",
+        ": not draining machine: lifecycle blocked",
     ),
     fields={
-        "machine": r"([a-z0-9][a-z0-9.-]*): (?:reconciling [Mm]achine|waiting for node)",
-        "step": "(reconciling Machine|triggers delete|idempotent (?:create|update)|to be drained)",
+        "machine": r"([a-z0-9][a-z0-9.-]*): (?:reconciling|waiting for|machine has|not d)",
+        "step": (
+            "(reconciling Machine|triggers delete|idempotent (?:create|update)|to be drained"
+            "|won't reconcile|lifecycle blocked)"
+        ),
     },
     most_rows=100_000,
 )
@@ -48,13 +56,21 @@ class Run:
     drains: pl.DataFrame
     """One row per attempt: `machine`, `began`, and the line that ended it at `last_time`."""
     newcomers: pl.DataFrame
-    """The first turn of each new machine that had to queue behind these drains."""
+    """Each new machine that queued: its first turn, and what it then `took` to be `created`."""
     unfinished: bool
     """Whether the log ends before the drains do."""
 
     @property
+    def start(self) -> datetime:
+        return cast(datetime, self.drains["began"][0])
+
+    @property
+    def end(self) -> datetime:
+        return cast(datetime, self.drains["last_time"][-1])
+
+    @property
     def seconds(self) -> float:
-        return float((self.drains["last_time"][-1] - self.drains["began"][0]).total_seconds())
+        return (self.end - self.start).total_seconds()
 
     @property
     def machines(self) -> set[str]:
@@ -126,7 +142,7 @@ def _arrivals(log: pl.DataFrame) -> pl.DataFrame:
     deletion. A log that was filtered down to the turns cannot tell them apart.
     """
     step = pl.col("step")
-    old = step.is_in(["idempotent update", "triggers delete", "to be drained", "ended"])
+    old = step != "reconciling Machine"
     create = step == "idempotent create"
     detailed = log["step"].str.contains("triggers|idempotent").any()
     return (
@@ -137,13 +153,17 @@ def _arrivals(log: pl.DataFrame) -> pl.DataFrame:
             new=create.any() | (~old.any() & detailed),
         )
         .filter("new")
+        .with_columns(took=seconds_between("time", "created"))
     )
 
 
 def _queued(arrivals: pl.DataFrame, drains: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     start, end = drains["began"][0], drains["last_time"][-1]
-    served = pl.coalesce("created", pl.max_horizontal("time", end))
-    return arrivals.filter(
+    waited = seconds_between(pl.lit(start), pl.coalesce("created", pl.lit(end))) >= limits["wait"]
+    queued = arrivals.filter(
+        waited,
         seconds_between(pl.lit(end), "time") <= limits["idle"],
-        seconds_between(pl.lit(start), served) >= limits["wait"],
+        pl.col("created").is_not_null() | (pl.col("time") >= start),
     )
+    # A single turn with no sequel may as well be where the log was cut.
+    return queued if queued.height > 1 else queued.drop_nulls("created")

@@ -73,6 +73,7 @@ def _detection(limits: Limits, group: pl.DataFrame, cause: Blocker) -> Detection
     rows = each.rows(named=True)
     nodes = sorted(set(group["node"].drop_nulls()))
     kind = "Machine" if worst["machine"] else "Node"
+    holdout = cause.facts["budget"] or cause.facts["pod"]
     drained = [cite(row, "Drain", _note(row), inferred=not row["failing"]) for row in rows[:20]]
     return Detection(
         title=_title(worst, len(rows), kind, cause),
@@ -95,7 +96,7 @@ def _detection(limits: Limits, group: pl.DataFrame, cause: Blocker) -> Detection
         },
         tags={driver, cause.cause or "unexplained", *(["named"] if cause.facts["budget"] else [])},
         hosts=nodes,
-        identity=driver,
+        identity=f"{driver} {cause.facts['pod_namespace']}/{holdout}",
         picture=_picture(group),
     )
 
@@ -138,14 +139,17 @@ def _confidence(limits: Limits, group: pl.DataFrame, cause: Blocker) -> Confiden
 
 def _picture(group: pl.DataFrame) -> Lanes | None:
     timed = group.drop_nulls(["time", "last_time"])["subject", "time", "last_time"].rows()
-    spans = (Span(name or "drain", *period, "drain failing", "fault") for name, *period in timed)
+    spans = (Span(name or "drain", start, end, "failing", "fault") for name, start, end in timed)
     return Lanes(tuple(spans)) if timed else None
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame]:
     logs = tables[ACTIVITY].filter(pl.col("component").str.contains(_DRAINERS))
     managed = tables[NODES].drop_nulls("config_state")
-    return [drains(tables), holdouts(tables), logs, managed, tables[MACHINES], tables[POOLS]]
+    # A machine that is being deleted does not show how its drain goes.
+    at_rest = tables[MACHINES].filter(~(pl.col("phase") == "Deleting").any())
+    sound = tables[POOLS].filter(pl.col("degraded").fill_null(0).max() == 0)
+    return [drains(tables), holdouts(tables), logs, managed, at_rest, sound]
 
 
 RULE = Rule("drain-blocked", detect, looks_at, reads=(drains, holdouts, HOLDOUT))

@@ -57,14 +57,18 @@ class _Burst:
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    # Only a fixed installer yields to a newer one.
+    fixed = "superseded" in install_steps(tables)["step"]
     for steps in install_steps(tables).drop_nulls("at").partition_by("operand"):
-        if bursts := sorted(_bursts(steps, limits), key=lambda burst: burst.rank, reverse=True):
-            yield _detection(tables, steps, bursts)
+        recorded = steps["step"].is_in(["completed", "succeeded"]).any()
+        kinds = _PROOFS if fixed or recorded else _PROOFS + _STARTS
+        if bursts := list(_bursts(steps, kinds, limits)):
+            yield _detection(
+                tables, steps, sorted(bursts, key=lambda each: each.rank, reverse=True)
+            )
 
 
-def _bursts(steps: pl.DataFrame, limits: Limits) -> Iterator[_Burst]:
-    outcome_recorded = steps["step"].is_in(["completed", "succeeded", "superseded"]).any()
-    kinds = _PROOFS if outcome_recorded else _PROOFS + _STARTS
+def _bursts(steps: pl.DataFrame, kinds: tuple[str, ...], limits: Limits) -> Iterator[_Burst]:
     series = ("axis", "node", "step")
     # A pod's start says less than its completion, so it counts only where that has no time.
     timed = (pl.col("step") == "completed").any().over("axis", "node", "revision")
@@ -118,10 +122,10 @@ def _detection(tables: Tables, steps: pl.DataFrame, bursts: list[_Burst]) -> Det
             *_causes(causes, counts),
             *after.evidence,
             *_elsewhere(bursts),
-            *(_step(row) for row in rows.slice(1).head(10).rows(named=True)),
+            cite(last, "Last", f"revision {last['revision']}, {span(seconds)} after the first"),
         ],
         why=(
-            "Each installer replaced the manifest before the kubelet had started the last one. "
+            "A manifest that is replaced this fast can make the kubelet lose the pod. "
             "A fixed installer leaves at least 30 s between two installs."
             if burst.installed
             else "No completions are recorded. If these installers all wrote their manifests it "
@@ -164,7 +168,7 @@ def _causes(causes: pl.DataFrame, counts: Counter[str]) -> list[Evidence]:
         return []
     names = [f"{trigger} x{count}" for trigger, count in counts.most_common()]
     commonest = causes.filter(trigger=counts.most_common(1)[0][0]).row(0, named=True)
-    return [cite(commonest, "Triggers", listed(names, most=2))]
+    return [cite(commonest, "Triggers", listed(names, most=1 if len(names) > 2 else 2))]
 
 
 def _elsewhere(bursts: list[_Burst]) -> list[Evidence]:
@@ -174,10 +178,6 @@ def _elsewhere(bursts: list[_Burst]) -> list[Evidence]:
         for node, rows in worst.items()
         if node and node != bursts[0].rows["node"][0]
     ]
-
-
-def _step(row: dict[str, object]) -> Evidence:
-    return cite(row, str(row["step"]).capitalize(), f"revision {row['revision']}")
 
 
 def _picture(steps: pl.DataFrame, rows: pl.DataFrame) -> Curves:

@@ -1,0 +1,123 @@
+import pytest
+from manifests import cluster_version, ended, event, gather, listing, node, pod, running, table
+from support import SAMPLES, alarms, check, found, journal, klog, load
+
+import analyzer
+
+RULE = "crash-loop"
+WAITING = {"waiting": {"reason": "CrashLoopBackOff"}}
+POD = "cart-7d9c5b6f48-x2k4p"
+
+
+def analyse(folder, files, **options):
+    return load(folder, files, rules=[RULE], **options)
+
+
+def crashing(name=POD, restarts=14, **more):
+    return pod(name, WAITING, ended(-63, -60, 2), restarts=restarts, **more)
+
+
+def kubelet(delays, end):
+    said = "back-off {} restarting failed container=app pod=" + POD + "_shop(1234)"
+    lines = [journal(100 * i, klog(100 * i, said.format(delay))) for i, delay in enumerate(delays)]
+    return {"kubelet.log": [*lines, journal(end, klog(end, "SyncLoop"))]}
+
+
+def test_hit_is_one_finding_for_all_replicas(tmp_path):
+    files = gather(0, crashing(), crashing("cart-7d9c5b6f48-q8zzt", 9, on="worker-2"))
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert finding.title == "cart (2 pods) keeps crashing: 14 restarts"
+    assert (finding.facts["exit_code"], finding.facts["nodes"]) == (2, ["worker-1", "worker-2"])
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        pytest.param(crashing(restarts=2), id="first restarts"),
+        pytest.param(pod(POD, running(-9000), ended(-9005, -9001), restarts=90), id="long past"),
+        pytest.param(
+            pod(POD, running(-50), ended(-90000, -51), restarts=90), id="after a long run"
+        ),
+        pytest.param(pod(POD, {"waiting": {"reason": "ImagePullBackOff"}}), id="image"),
+        pytest.param(
+            event(-900, "BackOff", "Back-off pulling image", f"Pod/{POD}", until=0, count=50),
+            id="image event",
+        ),
+    ],
+)
+def test_near_miss(tmp_path, item):
+    assert check(analyse(tmp_path, gather(0, item)), RULE).status == "clear"
+
+
+def test_healthy():
+    assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
+
+
+def test_fixed_version_does_not_exist(tmp_path):
+    case = analyse(tmp_path, gather(0, crashing()), cluster_version="4.20.0")
+    assert [finding.advice.fixes for finding in alarms(case, RULE)] == [()]
+
+
+def test_missing_input(tmp_path):
+    assert check(analyse(tmp_path, gather(0, node("w1"))), RULE).status == "not_checked"
+
+
+def test_the_control_plane_is_worse(tmp_path):
+    item = crashing("etcd-cp-a.example.com", namespace="openshift-etcd", container="etcd")
+    [finding] = alarms(analyse(tmp_path, gather(0, item)), RULE)
+    assert (finding.severity, finding.facts["workload"]) == ("high", "etcd")
+
+
+def test_caught_between_crashes(tmp_path):
+    files = gather(0, pod(POD, running(-2), ended(-310, -302), restarts=40))
+    assert [f.facts["restarts"] for f in alarms(analyse(tmp_path, files), RULE)] == [40]
+
+
+def test_the_loops_of_an_install_are_summed_up(tmp_path):
+    message = "Back-off restarting failed container"
+    events = [event(0, "BackOff", message, f"Pod/{name}-0", until=400, count=9) for name in "abc"]
+    files = gather(9000, cluster_version(("4.14.2", -100, 2400)), *events)
+    [finding] = found(analyse(tmp_path, files), RULE)
+    assert finding.title == "3 workloads crashed for a while during the install"
+    assert finding.severity == "low"
+
+
+def test_a_table(tmp_path):
+    row = (POD, "0/1", "Init:CrashLoopBackOff", "7 (2m ago)", "14m")
+    lines = table(("NAME", "READY", "STATUS", "RESTARTS", "AGE"), row)
+    [finding] = alarms(analyse(tmp_path, {"pods.txt": lines}), RULE)
+    assert finding.facts["restarts"] == 7
+
+
+@pytest.mark.parametrize(("state", "severity"), [(None, "medium"), (running(-400), "low")])
+def test_events_unless_the_pod_has_recovered(tmp_path, state, severity):
+    message = "Back-off restarting failed container"
+    items = [event(-1300, "BackOff", message, f"Pod/{POD}", "shop", until=-420, count=60)]
+    items += [pod(POD, state, restarts=6)] if state else []
+    [finding] = found(analyse(tmp_path, gather(0, *items)), RULE)
+    assert (finding.severity, finding.facts["duration_seconds"]) == (severity, 880)
+
+
+@pytest.mark.parametrize(
+    ("delays", "end", "expected"),
+    [
+        (["40s", "1m20s", "2m40s", "5m0s"], 320, ["medium"]),
+        (["40s", "1m20s", "2m40s", "5m0s"], 5000, ["low"]),
+        (["10s", "20s"], 120, []),
+    ],
+)
+def test_the_kubelets_log(tmp_path, delays, end, expected):
+    assert [f.severity for f in found(analyse(tmp_path, kubelet(delays, end)), RULE)] == expected
+
+
+def test_a_quoted_line_with_no_time(tmp_path):
+    lines = [f"back-off 5m0s restarting failed container=app pod={POD}_shop(1234)"]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert (finding.subject.name, finding.start) == (POD, None)
+
+
+def test_a_long_loop_that_ended_within_the_install_is_low(tmp_path):
+    files = kubelet(["5m0s"] * 20, 9000)
+    assert [f.severity for f in found(analyse(tmp_path, files), RULE)] == ["medium"]
+    files["version.json"] = listing(cluster_version(("4.14.2", -100, 2400)))
+    assert [f.severity for f in found(analyse(tmp_path, files, year=2024), RULE)] == ["low"]

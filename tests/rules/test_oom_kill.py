@@ -1,0 +1,112 @@
+import pytest
+from manifests import cluster_version, ended, event, gather, node, pod, running, table
+from support import SAMPLES, alarms, at, check, found, load
+
+import analyzer
+
+RULE = "oom-kill"
+POD = "cart-7d9c5b6f48-x2k4p"
+
+
+def analyse(folder, files, **options):
+    return load(folder, files, rules=[RULE], **options)
+
+
+def killed(seconds=-60, restarts=3, state=None, name=POD):
+    last = ended(seconds - 200, seconds, 137, "OOMKilled")
+    return pod(name, state or running(seconds + 1), last, restarts=restarts)
+
+
+def kernel(seconds, why, process, host="worker-1"):
+    victim = f"Killed process 4242 ({process}) total-vm:900000kB, anon-rss:524000kB"
+    return f"{at(seconds):%b %d %H:%M:%S} {host} kernel: {why}: {victim}"
+
+
+def test_hit(tmp_path):
+    [finding] = alarms(analyse(tmp_path, gather(0, killed())), RULE)
+    assert finding.title == "cart was killed for lack of memory"
+    assert (finding.facts["scope"], finding.subject.node) == ("container", "worker-1")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        pytest.param(pod(POD, running(-9), ended(-99, -10, 137), restarts=1), id="any SIGKILL"),
+        pytest.param(
+            event(0, "Evicted", "The node was low on resource: ephemeral-storage. ", f"Pod/{POD}"),
+            id="disk",
+        ),
+    ],
+)
+def test_near_miss(tmp_path, item):
+    assert check(analyse(tmp_path, gather(0, item)), RULE).status == "clear"
+
+
+def test_healthy():
+    assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
+
+
+def test_fixed_version_does_not_exist(tmp_path):
+    case = analyse(tmp_path, gather(0, killed()), cluster_version="4.20.0")
+    assert [finding.advice.fixes for finding in alarms(case, RULE)] == [()]
+
+
+def test_missing_input(tmp_path):
+    assert check(analyse(tmp_path, gather(0, node("w1"))), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        pytest.param([killed(-200_000)], id="days ago"),
+        pytest.param([killed(restarts=1), cluster_version(("4.14.2", -900, -30))], id="install"),
+    ],
+)
+def test_a_kill_of_no_consequence_is_low(tmp_path, items):
+    assert [f.severity for f in found(analyse(tmp_path, gather(0, *items)), RULE)] == ["low"]
+
+
+def test_a_table(tmp_path):
+    lines = table(
+        ("NAME", "READY", "STATUS", "RESTARTS", "AGE"), (POD, "0/1", "OOMKilled", 2, "9d")
+    )
+    [finding] = alarms(analyse(tmp_path, {"pods.txt": lines}), RULE)
+    assert finding.subject.name == POD
+
+
+def test_nodes_that_ran_out_are_one_finding(tmp_path):
+    lines = [kernel(0, "Out of memory", "etcd", "cp-a"), kernel(9, "Out of memory", "java", "cp-b")]
+    [finding] = alarms(analyse(tmp_path, {"journal.log": lines}), RULE)
+    assert finding.title == "2 nodes ran out of memory and lost etcd and java"
+    assert (finding.severity, finding.facts["kills"]) == ("high", 2)
+
+
+@pytest.mark.parametrize(
+    ("why", "scope"), [("Memory cgroup out of memory", "container"), ("Out of memory", "node")]
+)
+def test_the_kernel_and_the_status_tell_of_one_kill(tmp_path, why, scope):
+    files = {**gather(0, killed()), "journal.log": [kernel(t, why, "java") for t in (-400, -61)]}
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert (finding.facts["scope"], finding.facts["kills"]) == (scope, 2)
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "about", "victim"),
+    [
+        ("SystemOOM", "System OOM encountered, victim process: java, pid: 7", "Node/w1", "java"),
+        ("Evicted", "The node was low on resource: memory. ", f"Pod/{POD}", "cart"),
+    ],
+)
+def test_events(tmp_path, reason, message, about, victim):
+    files = gather(60, event(0, reason, message, about, host="w1"))
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert (finding.subject.node, finding.facts["victims"]) == ("w1", [victim])
+
+
+def test_it_explains_only_its_own_crash_loop(tmp_path):
+    waiting = {"waiting": {"reason": "CrashLoopBackOff"}}
+    files = gather(0, killed(state=waiting), pod("web-0", waiting, ended(-50, -49), restarts=9))
+    case = load(tmp_path, files, rules=[RULE, "crash-loop"])
+    [kill] = alarms(case, RULE)
+    causes = {f.facts["workload"]: f.caused_by for f in found(case, "crash-loop")}
+    assert causes == {"cart": (kill.id,), "web": ()}
