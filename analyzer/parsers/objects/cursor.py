@@ -19,6 +19,7 @@ class Cursor:
         self.text = first.data.decode(errors="replace")
         self.at = 0
         self.line = first.first_line
+        self.passed = 0
         self._stopped_at: re.Match[str] | None = None
 
     def at_end(self) -> bool:
@@ -30,6 +31,7 @@ class Cursor:
 
     def move(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)
+        self.passed += to - self.at
         self.at = to
 
     def take(self, to: int) -> str:

@@ -12,10 +12,10 @@ from analyzer.sources.source import Block, Source
 
 # JSON logs are objects too, so a value on one line must open as only a document does.
 _JSON = r"""(?!\{\s*"kind":\s*"Event",\s*"apiVersion":\s*"audit\.|\{\s*"__CURSOR")
-    (?:\{[ ]?"(?:apiVersion|kind|metadata|[iI]tems|header|major|clientVersion|auths)"[ ]?:
+    (?:\{[ ]?"(?:apiVersion|kind|metadata|[iI]tems|header|members|major|clientVersion|auths)"[ ]?:
               (?![ ]?"audit\.)
       |\{[ ]?"type":[ ]?"(?:ADDED|MODIFIED|DELETED|BOOKMARK|ERROR)",[ ]?"object"
-      |\{[ ]?"(?:object|info|data)":[ ]?\{[ ]?"(?:apiVersion|kind|major|alerts|groups)"
+      |\{[ ]?"(?:object|info|data|spec|status|involvedObject)":[ ]?\{
       |\{[ ]?"status":[ ]?"success",[ ]?"data"
       |\{[ ]?"action":[ ]?"\w+",[ ]?"apiVersion"
       |\{[ ]*\n[ \t]*"|\[[ ]*\n[ \t]*\{|\[[ ]?\{[ ]?["\n])"""

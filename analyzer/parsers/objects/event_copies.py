@@ -23,10 +23,9 @@ _SAYING = pl.struct(pl.col("kind").str.to_lowercase(), "name", "reason", _FIRST_
 
 def merge_events(events: pl.DataFrame) -> pl.DataFrame:
     columns = events.columns
-    events = (
-        events.sort("path", "line", maintain_order=True)
-        .with_row_index("_row")
-        .with_columns(pl.col("count").fill_null(1), event=pl.col("_row").cast(pl.Int64))
+    place = pl.struct("path", "line").rank("ordinal")
+    events = events.with_columns(pl.col("count").fill_null(1), _row=place).with_columns(
+        event=pl.col("_row").cast(pl.Int64)
     )
     objects, earlier = _newest_copies(events.filter(form="object"))
     others = pl.concat([earlier, events.filter(pl.col("form").ne_missing("object"))])
@@ -48,7 +47,7 @@ def _newest_copies(objects: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     if not keyed["_identity"].is_duplicated().any():
         return objects, objects.clear()
     keyed = keyed.sort(
-        "count", "time", "seen_at", descending=True, nulls_last=True, maintain_order=True
+        "count", "time", "seen_at", "_row", descending=[True, True, True, False], nulls_last=True
     )
     is_newest = pl.col("_identity").is_first_distinct()
     earlier = keyed.filter(

@@ -53,12 +53,14 @@ class _ListEndedError(Exception):
 
 def _read_members(cursor: Cursor, members: dict[str, Any], intake: Intake | None) -> bool:
     """Fill `members` as far as the text allows; False if it was a list, which went to `intake`."""
-    is_object = True
+    is_object, start = True, cursor.passed
     cursor.at += 1
     while (mark := _next_mark(cursor)) != "}":
         if mark == ",":
             cursor.at += 1
             continue
+        if cursor.passed - start > MOST_OBJECT_CHARS:
+            raise RefusedError(TOO_LARGE)
         key = _decode(cursor)
         if not isinstance(key, str) or _next_mark(cursor) != ":":
             raise RefusedError(_INVALID)
@@ -67,6 +69,7 @@ def _read_members(cursor: Cursor, members: dict[str, Any], intake: Intake | None
         if intake and mark == "[" and key in ("items", "Items"):
             is_object = False
             _read_items(cursor, intake, text(members.get("kind")))
+            start = cursor.passed
         elif intake and mark == "{" and key == "status":
             # A cut most often falls in a node's images, after all that matters.
             members[key] = {}

@@ -22,7 +22,8 @@ _BARE_KEY = re.compile(r"[a-z][\w.-]*: *\n")
 _FILLER = re.compile(r"(?: *\n| *#(?! *(?:oc|kubectl|date)\b).*\n)+")
 # A wrapped or garbled line starts in column 0 too; the document goes on if YAML follows it.
 _STRAY = re.compile(
-    r"""(?![a-z][\w.-]*:\s|-\s|---|```|~~~|[{\[]|Name:|\S*[$\#%>][ ])
+    r"""[\w+/=]{40,}\n
+      | (?![a-z][\w.-]*:\s|-\s|---|```|~~~|[{\[]|Name:|\S*[$\#%>][ ])
         (?:(?:[\w+/=]+\n)++|(?:\S.*\n){1,2}?)
         (?=[ ]+(?:-[ ])?[a-z][\w./-]*:\s|-[ ]apiVersion:|kind:[ ]\w+\n(?!apiVersion))""",
     re.VERBOSE,
@@ -50,7 +51,8 @@ def read_yaml(cursor: Cursor, intake: Intake) -> None:
         else:
             entry = _take_entry(cursor, 0)
             room -= MOST_OBJECT_CHARS if entry is None else len(entry)
-            entries[key[1]] = entry if entry and room > 0 else ""
+            if entry and room > 0:
+                entries[key[1]] = entry
         cursor.skip(_FILLER)
     if room <= 0:
         intake.refuse(first_line, RefusedError(TOO_LARGE))
@@ -172,7 +174,7 @@ def _without_bulk(document: str, indent: int, kind: str | None) -> str:
 
 @cache
 def _entry_end(indent: int) -> re.Pattern[str]:
-    return re.compile(rf"\n(?= {{0,{indent}}}[^ \n])" if indent else r"\n(?=[^ \n])")
+    return re.compile(rf"\n(?= {{0,{indent}}}\S)" if indent else r"\n(?=\S)")
 
 
 @cache

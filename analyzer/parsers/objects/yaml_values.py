@@ -20,8 +20,8 @@ def load_quickly(document: str) -> Any:
     """The value, or None if it takes `load` to read the text or to say what is wrong with it."""
     import ryml  # type: ignore[import-untyped]
 
-    # rapidyaml would pass an alias on as text.
-    if _ALIAS.search(document):
+    # rapidyaml would pass an alias on as text, and put a line that starts with a tab anywhere.
+    if _ALIAS.search(document) or "\n\t" in document:
         return None
     try:
         with _stderr_muted():
@@ -56,8 +56,10 @@ def _load_carefully(document: str) -> Any:
         raise RefusedError("uses a YAML alias that is defined outside it") from None
     except (yaml.YAMLError, ValueError) as error:
         # The scanner reads ahead, and may meet a depth limit of its own first.
-        is_too_deep = "nesting" in (getattr(error, "problem", None) or "")
-        raise RefusedError(_TOO_DEEP if is_too_deep else "is not valid YAML") from None
+        if "nesting" in (getattr(error, "problem", None) or ""):
+            raise RefusedError(_TOO_DEEP) from None
+        tabs = ": a line is indented with a tab" if "\n\t" in document else ""
+        raise RefusedError(f"is not valid YAML{tabs}") from None
 
 
 @contextmanager

@@ -7,10 +7,13 @@ import pyparsing as pp
 
 from analyzer.parsers.pastes import ages
 from analyzer.parsers.pastes.paste import Paste
-from analyzer.parsers.pastes.patterns import DESCRIBED_DATE
+from analyzer.parsers.pastes.patterns import DESCRIBED_DATE, READY_ROW
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row
 
+LEFT_OUT = "this condition was left out: it is cut off, wrapped or edited"
+
+_READY_ROW = re.compile(READY_ROW)
 _HAS_DATE = re.compile(DESCRIBED_DATE)
 _DESCRIBED_NODE = re.compile(r"describe\s+(?:nodes?|no)[\s/]+([a-z0-9][\w.-]*)(?:\s*\||\s*$|\s\s)")
 
@@ -33,6 +36,8 @@ _READY_BY_REASON = {
 def read_condition(paste: Paste, index: int) -> int | None:
     """A row that was pasted without its node."""
     if not (row := condition(paste.lines[index])):
+        if _READY_ROW.search(paste.lines[index]):
+            paste.problem(index, LEFT_OUT)
         return None
     if not row["type"] and not row["reason"].startswith("Kubelet"):
         return None

@@ -6,7 +6,7 @@ from typing import Any
 from analyzer.parsers.objects import core, kinds
 from analyzer.parsers.objects.refusals import RefusedError
 from analyzer.parsers.pastes import ages
-from analyzer.parsers.pastes.conditions import condition
+from analyzer.parsers.pastes.conditions import LEFT_OUT, condition
 from analyzer.parsers.pastes.get_tables import read_described_events
 from analyzer.parsers.pastes.outline import ENTRY, Entry, as_object, read_outline
 from analyzer.parsers.pastes.paste import Paste
@@ -54,7 +54,7 @@ def _read_node(paste: Paste, name: str, start: int, end: int) -> None:
         if row := condition(line):
             conditions[index] = {**row, "name": name}
         elif _DAMAGED_CONDITION.fullmatch(line):
-            paste.problem(index, "this condition was left out: it is cut off or wrapped")
+            paste.problem(index, LEFT_OUT)
     ready = next((row["status"] for row in conditions.values() if row["type"] == "Ready"), None)
     # A healthy kubelet renews its lease every ten seconds, which dates the output.
     if ready == "True":

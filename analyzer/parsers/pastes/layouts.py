@@ -57,6 +57,7 @@ class Layout:
     """Titles that rows may have without a header when the command says what they are."""
 
 
+_CERTAIN_EVENT = {"NAMESPACE": NAME, "TYPE": "(?:Normal|Warning)", "OBJECT": r"[A-Za-z.]+/\S+"}
 EVENTS = Layout(
     "events",
     tuple(f"REASON MESSAGE {mark}" for mark in ("OBJECT", "KIND NAME", "LASTSEEN", "TIME")),
@@ -77,9 +78,13 @@ EVENTS = Layout(
     },
     table_rows.event,
     bare=tuple(
-        (titles, {"TYPE": "(?:Normal|Warning)", "OBJECT": r"[A-Za-z.]+/\S+", "NAMESPACE": NAME})
+        (f"{scope}{titles}", _CERTAIN_EVENT)
+        for titles in (
+            "LASTSEEN TYPE REASON OBJECT SUBOBJECT SOURCE MESSAGE FIRSTSEEN COUNT NAME",
+            "LASTSEEN TYPE REASON OBJECT MESSAGE",
+            "LASTSEEN FIRSTSEEN COUNT NAME KIND SUBOBJECT TYPE REASON SOURCE MESSAGE",
+        )
         for scope in ("", "NAMESPACE ")
-        for titles in (f"{scope}LASTSEEN TYPE REASON OBJECT MESSAGE",)
     ),
 )
 

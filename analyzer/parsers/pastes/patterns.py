@@ -9,6 +9,7 @@ ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,18}(?:Z|[+-][0-9:]{5})"
 NAME = r"[a-z0-9][a-z0-9.-]*"
 MACHINE_PHASE = r"(?:Provisioning|Provisioned|Running|Deleting|Failed)"
 NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
+READY_ROW = r"[+-][0-9]{4}\s+(?:KubeletReady|KubeletNotReady|NodeStatusUnknown)\b"
 MEMBER_ID = r"[0-9a-f]{12,16}"
 SOCKET_HEADER = r"(?:\w+\s+){0,2}Recv-Q\s+Send-Q\s"
 SS_STATE = (
@@ -20,12 +21,13 @@ _SIGNS = (
     SOCKET_HEADER,
     r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",
     rf"(?:\S+\s+)?{REPEATED_AGE}\s+(?:Normal|Warning)\s",
+    rf"(?:\S+\s+)?{AGE}\s+{AGE}\s+[0-9]+\s.*\s(?:Normal|Warning)\s",
     rf"(?:Normal|Warning)\s+\w+\s+{AGE}\s",
     rf"(?:{NAME}\s+){{1,2}}(?:{MACHINE_PHASE}|{NODE_STATUS}|[0-9]+/[0-9]+)\s.*{AGE}",
     rf"{NAME}\s+(?:\S+\s+)?(?:(?:True|False|Unknown)\s+){{3}}",
     rf"csr-\w+\s+{AGE}\s|revision-status-[0-9]+\s",
     r"Name:\s+\S|(?:Server|Kubernetes) Version: |openshift v3\.|kubernetes v1\.",
-    rf".*{DESCRIBED_DATE}\s+[A-Z]",
+    rf".*{DESCRIBED_DATE}\s+[A-Z]|.*{READY_ROW}",
     r'machine\S* "\S+" deleted|ALERTS\{',
     r"\S+ is (?:un)?healthy: |member \w+ is |Failed to get the status of |memberID:",
     rf"\|\s+(?:ENDPOINT|ID)\s+\||(?:\S+, )?{MEMBER_ID}(?:, |: name=|\[unstarted\])",

@@ -129,6 +129,7 @@ def test_broken_node_keeps_its_conditions():
         (as_yaml, "reason: Second", 'reason: "Second'),
         (as_yaml, "reason: Second", "reason: a: b"),
         (as_yaml, "reason: Second", "reason: Sec\nond"),
+        (as_yaml, "  reason: Second", "\treason: Second"),
         (as_json, '"reason": "Second"', '"reason": "Second'),
         (as_json, '"reason": "Second"', '"reason": {[,'),
         (as_minified, '"reason":"Second"', '"reason":Second'),
@@ -192,6 +193,12 @@ def test_oversized_item_is_refused(write, monkeypatch):
         monkeypatch.setattr(module, "MOST_OBJECT_CHARS", 100_000)
     parsed = parse(write(listed(event(1), event(2, message="x" * 200_000), event(3))))
     assert parsed.rows(EVENTS, "uid") == [("uid-1",), ("uid-3",)]
+    assert "larger than the limit" in parsed.problems[0][1]
+
+
+def test_object_that_is_oversized_by_its_many_keys_is_refused(monkeypatch):
+    monkeypatch.setattr(json_stream, "MOST_OBJECT_CHARS", 100_000)
+    parsed = parse(as_json({f"key-{number}": "x" * 1000 for number in range(200)}))
     assert "larger than the limit" in parsed.problems[0][1]
 
 

@@ -221,6 +221,10 @@ def test_watch_stream(write):
     assert parse("".join(map(write, states))).rows(NODES, "ready") == [("True",), ("Unknown",)]
 
 
+def test_one_line_object_with_its_keys_in_another_order():
+    assert len(parse(as_minified(dict(reversed(node().items()))))[NODES]) == 1
+
+
 def test_etcd_ids_keep_all_64_bits_and_dummy_endpoints_are_dropped():
     status = {"header": {"member_id": BIG_ID}, "leader": BIG_ID, "raftTerm": 9, "dbSize": 4096}
     members = [{"ID": BIG_ID, "name": "m0", "clientURLs": ["unixs://192.0.2.1:0", "https://[2001:db8::1]:2379"]}]  # fmt: skip

@@ -104,7 +104,9 @@ def test_a_silent_nodes_lease_does_not_date_the_output():
 def test_cut_condition_is_a_problem():
     parsed = parse(NODE[: NODE.index("11:16:00")])
     assert parsed[CONDITIONS].is_empty()
-    assert parsed.problems == [(13, "this condition was left out: it is cut off or wrapped")]
+    assert parsed.problems == [
+        (13, "this condition was left out: it is cut off, wrapped or edited")
+    ]
 
 
 def test_pod_with_the_events_of_old_clients():
@@ -143,6 +145,10 @@ def test_stray_condition(line, row):
 def test_stray_condition_takes_its_node_from_the_command():
     parsed = parse("$ oc describe node a-1 | grep Ready\n" + NODE.splitlines()[12])
     assert parsed.rows(CONDITIONS, "name") == [("a-1",)]
+
+
+def test_stray_condition_with_half_a_date_is_a_problem():
+    assert "left out" in parse("10:01:00 +0000 KubeletReady ok").problems[0][1]
 
 
 def test_a_dated_sentence_is_no_condition():

@@ -261,6 +261,19 @@ def test_what_could_be_anything_is_not_read(text):
     assert (parsed.frames, parsed.kinds) == ({}, set())
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "9s   Normal   NodeNotReady   node/a-1   node-controller   It is down   2h   3   a-1.17b9d8a1c2e3f405",
+        "default   9s   2h   3   a-1.17b9d8a1c2e3f405   Node      Normal   NodeNotReady   node-controller   It is down",
+    ],
+)
+def test_wide_and_old_events_without_a_header(row):
+    assert parse(row).rows(EVENTS, "name component message count") == [
+        ("a-1", "node-controller", "It is down", 3)
+    ]
+
+
 def test_each_table_is_a_listing_and_takes_its_commands_namespace():
     parsed = parse(f"$ oc -n one get machine\n{MACHINE_TABLE}[me@host ~]# oc get machine\n{MACHINE_TABLE}")  # fmt: skip
     assert list(dict.fromkeys(parsed.rows(MACHINES, "listing namespace"))) == [("input:2", "one"), ("input:8", None)]  # fmt: skip
