@@ -13,7 +13,7 @@ from analyzer.signals.bursts import bursts
 from analyzer.tables import Tables, latest
 
 MOST_FINDINGS = 5
-"""More episodes of one kind tell a reader nothing new."""
+"""More episodes of one kind, or witnesses of one episode, tell a reader nothing new."""
 
 ECHO = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
 """Operators quote old errors, their own and others', each time their status changes."""
@@ -34,7 +34,11 @@ def mentions(tables: Tables, message: Message) -> pl.DataFrame:
         for table, columns in ((EVENTS, _OF_EVENTS), (CONDITIONS, _OF_CONDITIONS))
         if not tables[table].is_empty()
     ]
-    return pl.concat([tables[message], *quoting])
+    records = tables[message]
+    # The row of a pasted table is also a line of text.
+    for objects in quoting:
+        records = records.join(objects, on=["path", "line"], how="anti", maintain_order="left")
+    return pl.concat([records, *quoting])
 
 
 _OF_EVENTS = {

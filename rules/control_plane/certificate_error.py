@@ -79,6 +79,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         return
     hits = hits.with_columns(kind=pl.col("said").replace_strict(_KINDS, default="expired"))
     runs = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["kind"])
+    runs = runs.with_columns(lasting=pl.col("seconds") >= limits["lasting_seconds"])
     judged = [(_severity(run, tables, limits), run) for run in runs.to_dicts()]
     judged.sort(key=lambda pair: (pair[0] == "low", not pair[1]["ongoing"], -pair[1]["seconds"]))
     worst_of_kind = {run["kind"]: (severity, run) for severity, run in reversed(judged)}
@@ -92,14 +93,15 @@ def _severity(run: Row, tables: Tables, limits: Limits) -> Severity:
     unresolved = run["ongoing"] is not False
     if run["kind"] == "expired" and unresolved:
         return "high" if repeated and not run["of_client"] else "medium"
-    if repeated and unresolved:
-        return "medium"
-    lasting = repeated and run["seconds"] >= limits["lasting_seconds"]
-    return "medium" if lasting and not _planned(run, tables) else "low"
+    # A server refuses any stray client, so only a lasting run of those says that something broke.
+    telling = run["lasting"] or (unresolved and not run["of_client"])
+    return "medium" if repeated and telling and not _planned(run, tables) else "low"
 
 
 def _planned(run: Row, tables: Tables) -> str | None:
-    return None if run["ongoing"] else rollouts(tables).explains(run["time"], run["last_time"])
+    if run["ongoing"] and run["lasting"]:
+        return None
+    return rollouts(tables).explains(run["time"], run["last_time"])
 
 
 def _detection(run: Row, severity: Severity, hits: pl.DataFrame, tables: Tables) -> Detection:

@@ -12,8 +12,9 @@ lease` on a standby; renewals that fail and then succeed. Losses that fall withi
 upgrade or rollout, and a single loss with no error before it, are `low`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
+from typing import Any
 
 import polars as pl
 
@@ -27,6 +28,8 @@ from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, mentions, p
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, listed
+
+from .._crowd import worst_and_the_rest
 
 # A program logs its exit, and gets its signal to stop, within this time of giving up its lease.
 _EXIT = timedelta(seconds=30)
@@ -80,7 +83,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     waves = episodes(tables, losses, gap_seconds=limits["together_seconds"])
     waves = waves.sort(pl.col("streams").list.len(), descending=True, maintain_order=True)
     found = [_detection(wave, _of(wave, losses), tables, limits) for wave in waves.to_dicts()]
-    yield from sorted(found, key=lambda each: each.severity == "low")[:MOST_FINDINGS]
+    yield from worst_and_the_rest(found, "losses of leader leases")
 
 
 def _losses(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +99,7 @@ def _losses(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
         failure=pl.struct("path", "line", "text", "context", "time"),
     )
     stops = tables[_STOPPING].select("stream", stopped="time").drop_nulls().sort("stopped")
-    by_stream = {"left_on": "last_time", "by": "stream", "check_sortedness": False}
+    by_stream: dict[str, Any] = {"left_on": "last_time", "by": "stream", "check_sortedness": False}
     failing = (pl.col("failing_until") >= pl.col("time") - _RETRY).fill_null(False)
     return (
         exits.sort("last_time", maintain_order=True)
@@ -104,12 +107,13 @@ def _losses(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
         .join_asof(stops, right_on="stopped", **by_stream)
         .filter((pl.col("stopped") < pl.col("time") - _EXIT).fill_null(True))
         .with_columns(pl.when(failing).then(pl.col("failure", "error", "failing_from")), count=1)
+        .with_columns(last_time="time")
         .drop("final", "streams", "nodes", "seconds", "ongoing")
         .cast({"count": pl.Int64})
     )
 
 
-def _of(wave: Row, losses: pl.DataFrame) -> list[Row]:
+def _of(wave: Row, losses: pl.DataFrame) -> Sequence[Row]:
     """Those with a known cause first."""
     if wave["time"]:
         losses = losses.filter(pl.col("time").is_between(wave["time"], wave["last_time"]))
@@ -121,7 +125,7 @@ def _name(loss: Row) -> str:
     return str(loss["container"] or lease or program(loss))
 
 
-def _detection(wave: Row, losses: list[Row], tables: Tables, limits: Limits) -> Detection:
+def _detection(wave: Row, losses: Sequence[Row], tables: Tables, limits: Limits) -> Detection:
     lead, names = losses[0], list(dict.fromkeys(map(_name, losses)))
     several = len(names) > 1
     start = min((t for each in losses if (t := each["failing_from"] or each["time"])), default=None)
@@ -153,7 +157,7 @@ def _detection(wave: Row, losses: list[Row], tables: Tables, limits: Limits) -> 
     )
 
 
-def _severity(losses: list[Row], controllers: int, limits: Limits) -> Severity:
+def _severity(losses: Sequence[Row], controllers: int, limits: Limits) -> Severity:
     if controllers >= limits["many_controllers"]:
         return "high"
     return "medium" if losses[0]["failure"] or len(losses) > 1 else "low"

@@ -7,7 +7,8 @@ from typing import Literal, TypeAlias
 
 from analyzer.engine.detection import Evidence
 
-Kind: TypeAlias = Literal["audit-gap", "timeouts", "not-ready", "gave-up", "socket", "stack"]
+Kind: TypeAlias = Literal["audit-gap", "gave-up", "timeouts", "not-ready", "socket", "stack"]
+"""From the most exact measure of a stall's length to the least."""
 
 HEARTBEAT = "kubelet"
 """The `client` of every clue about a node's heartbeats."""
@@ -44,3 +45,8 @@ class Clue:
     """Whether the period ended with a restart of the client."""
     untimed: bool = False
     """Whether a heartbeat is seen to have had no timeout."""
+
+    @property
+    def saw_end(self) -> bool:
+        """A log that simply stops has an end, even if the stall may not have had one."""
+        return self.ongoing is False or (self.ongoing is None and self.end is not None)

@@ -1,38 +1,26 @@
 """Clues to a stall in what was recorded over time: outages, the audit log and clients' logs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
 
 from analyzer.engine.detection import cite
 from analyzer.engine.rule import Limits
-from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import Row
-from analyzer.signals.bursts import bursts
 from analyzer.signals.episodes import episodes, program
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.signals.nodes.starts import starts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from ._clue import HEARTBEAT, Clue, Weight
 from ._outage import cite_outage, restarts_between
-from ._tcp import ETCD_PORTS, Patience, kernels
+from ._tcp import Patience, fits, kernels
 
 # A heartbeat that has a timeout has one of 10 s, which passes before the first error is logged.
 _TIMEOUT_SECONDS = 10
-# Every request on a connection fails when the kernel drops it, but each is logged in its own time.
-_SAME_DROP_SECONDS = 60
-
-
-def fits(seconds: float, patience: Patience, limits: Limits, rounding: float = 0) -> bool:
-    """Whether a silence of this length is the kernel's."""
-    off = seconds - patience.seconds
-    return -limits["early_seconds"] - rounding <= off <= limits["late_seconds"] + rounding
 
 
 def outage_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
@@ -142,70 +130,3 @@ def _weigh_timeouts(row: Row, seconds: float, patience: Patience, limits: Limits
     if kernels_own or (steady and limits["long_seconds"] <= seconds <= 2 * patience.seconds):
         return Weight.PROOF
     return Weight.HINT if steady else Weight.BACKING
-
-
-def gave_up_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
-    """The error with which the kernel ends a stall."""
-    drops = failed_requests(tables).filter(error="gave-up")
-    if drops.is_empty():
-        return
-    port = pl.col("socket").str.extract(r":(\d+)$").cast(pl.Int64, strict=False)
-    drops = drops.filter(~port.is_in(ETCD_PORTS).fill_null(False))
-    # A watch and a heartbeat that die together are one event, and the heartbeat says more.
-    beside_heartbeat = pl.col("heartbeat").any().over("stream", "pid", "socket")
-    drops = drops.filter(pl.col("heartbeat") | ~beside_heartbeat)
-    ends = bursts(drops, gap_seconds=_SAME_DROP_SECONDS, by=["stream", "pid", "heartbeat"])
-    for row in _with_quiet_before(tables, ends).iter_rows(named=True):
-        yield _gave_up_clue(row, kernels(tables).of(row["node"]), limits)
-
-
-def _with_quiet_before(tables: Tables, ends: pl.DataFrame) -> pl.DataFrame:
-    """Add `silent`, for how long the log had been still, and `calm`, the most it can have hung."""
-    stretches = tables[ACTIVITY].drop_nulls("time").sort("time")
-    silences = stretches.select(
-        "stream",
-        woke="time",
-        silent=(pl.col("time") - pl.col("last_time").shift().over("stream")).dt.total_seconds(),
-    )
-    earlier = failed_requests(tables).filter("heartbeat", pl.col("error") != "gave-up")
-    earlier = earlier.select("stream", failed="last_time").drop_nulls().sort("failed")
-    started = starts(tables).select("node", started="time").drop_nulls().sort("started")
-    ends = ends.sort("time", "path", "line")
-    for other, by, column in (
-        (silences, "stream", "woke"),
-        (earlier, "stream", "failed"),
-        (started, "node", "started"),
-    ):
-        ends = ends.join_asof(other, left_on="time", right_on=column, by=by, check_sortedness=False)
-    just_woke = (pl.col("time") - pl.col("woke")).dt.total_seconds() <= _TIMEOUT_SECONDS
-    return ends.with_columns(
-        silent=pl.when(just_woke).then("silent"),
-        calm=(pl.col("time") - pl.max_horizontal("failed", "started")).dt.total_seconds(),
-    )
-
-
-def _gave_up_clue(row: Row, patience: Patience, limits: Limits) -> Clue:
-    local, _, peer = (row["socket"] or "").partition("->")
-    to_api = bool(row["heartbeat"] or row["api"])
-    clue = Clue(
-        kind="gave-up",
-        weight=Weight.HINT if to_api else Weight.BACKING,
-        evidence=(cite(row, "Gave up", f"the kernel dropped the connection to {peer or 'it'}"),),
-        node=row["node"],
-        address=local.rpartition(":")[0].strip("[]") or None,
-        client=HEARTBEAT if row["heartbeat"] else program(row),
-        namespace=row["namespace"],
-        server=row["server"] or peer or None,
-        to_api=to_api,
-        end=row["time"],
-        ongoing=False,
-    )
-    # Keepalive ends an idle connection with the same error. A heartbeat's is never idle, so one
-    # that had no deadline, and no failure before it, waited for all the kernel's retransmissions.
-    undisturbed = row["calm"] is None or row["calm"] >= patience.seconds - limits["early_seconds"]
-    if row["heartbeat"] and not row["deadline"] and undisturbed:
-        return replace(clue, weight=Weight.PROOF, untimed=True)
-    if row["api"] != "watch" and row["silent"] and fits(row["silent"], patience, limits):
-        start = row["time"] - timedelta(seconds=row["silent"])
-        return replace(clue, weight=Weight.PROOF, start=start, seconds=row["silent"])
-    return clue

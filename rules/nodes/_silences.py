@@ -8,7 +8,6 @@ from analyzer.engine.detection import Detection, Subject, cite
 from analyzer.engine.rule import Limits
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps
 from analyzer.signals.nodes.requests import failed_requests
@@ -16,6 +15,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._outage import node_events, restarts_between, together
 
 HEARTBEAT_ERRORS = {
@@ -40,8 +40,9 @@ def unrecorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
         sorted(group, key=lambda each: -each["seconds"])
         for group in together(unrecorded, lambda each: each["time"], limits["together_seconds"])
     ]
-    for group in sorted(groups, key=lambda group: -group[0]["seconds"])[:MOST_FINDINGS]:
-        yield _detection(group, tables)
+    groups.sort(key=lambda group: -group[0]["seconds"])
+    found = (_detection(group, tables) for group in groups)
+    yield from worst_and_the_rest(found, "breaks in nodes' heartbeats")
 
 
 def _failing(tables: Tables, limits: Limits) -> Iterator[Row]:

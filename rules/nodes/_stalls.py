@@ -12,8 +12,8 @@ from ._clue import HEARTBEAT, Clue, Kind, Weight
 
 # Dumps round their waits to minutes, and tables their ages.
 _SLACK = timedelta(minutes=2)
+# client-go's authors have seen the kernel take this long.
 _LONGEST = timedelta(minutes=30)
-_MOST_EXACT_FIRST: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Stall:
         """The clue that shows its length best: one that saw it end, or else the longest."""
         timed = sorted((c for c in self.clues if c.seconds), key=lambda c: -(c.seconds or 0))
         if self.ongoing is False:
-            timed.sort(key=lambda clue: (not _saw_end(clue), _MOST_EXACT_FIRST.index(clue.kind)))
+            timed.sort(key=lambda clue: (not clue.saw_end, get_args(Kind).index(clue.kind)))
         return next(iter(timed), None)
 
     @property
@@ -58,10 +58,6 @@ class Stall:
             if None not in (pair := (self.first(name), getattr(clue, name))) and pair[0] != pair[1]:
                 return False
         return any(_may_coincide(clue, other) for other in self.clues)
-
-
-def _saw_end(clue: Clue) -> bool:
-    return clue.ongoing is False or (clue.ongoing is None and clue.end is not None)
 
 
 def _may_coincide(clue: Clue, other: Clue) -> bool:

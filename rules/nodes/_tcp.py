@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from analyzer.engine.rule import Limits
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.hosts import hosts
@@ -36,6 +37,12 @@ class Patience:
     @property
     def seconds(self) -> float:
         return retransmitting_seconds(self.retries + 1)
+
+
+def fits(seconds: float, patience: Patience, limits: Limits, rounding: float = 0) -> bool:
+    """Whether a silence of this length is the kernel's."""
+    off = seconds - patience.seconds
+    return -limits["early_seconds"] - rounding <= off <= limits["late_seconds"] + rounding
 
 
 @dataclass(frozen=True)

@@ -47,13 +47,16 @@ from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables
 from analyzer.wording import counted, listed, span
 
+from .._crowd import worst_and_the_rest
+from ._background import background
 from ._clue import Kind
-from ._history import audit_clues, fits, gave_up_clues, outage_clues, timeout_clues
+from ._drops import gave_up_clues
+from ._history import audit_clues, outage_clues, timeout_clues
 from ._outage import node_events, together
 from ._snapshots import socket_clues, stack_clues
 from ._stalls import gather
-from ._tcp import kernels
-from ._verdict import Verdict, judge, server_trouble
+from ._tcp import fits, kernels
+from ._verdict import Verdict, judge
 
 _SOURCES = (outage_clues, audit_clues, timeout_clues, gave_up_clues, socket_clues, stack_clues)
 _STORY: tuple[Kind, ...] = ("not-ready", "socket", "stack", "timeouts", "gave-up", "audit-gap")
@@ -71,8 +74,9 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
             limits["together_seconds"],
         )
     ]
-    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
-        yield _detection(_doubting_a_crowd(group, limits), tables)
+    groups.sort(key=lambda group: _worst_first(group[0]))
+    found = (_detection(_doubting_a_crowd(group, limits), tables) for group in groups)
+    yield from worst_and_the_rest(found, "stalls on dead connections")
 
 
 def _worst_first(verdict: Verdict) -> tuple[int, bool, float, str]:
@@ -252,5 +256,5 @@ RULE = Rule(
     "http-stall",
     detect,
     looks_at,
-    reads=(node_outages, heartbeat_gaps, failed_requests, agent_activity, kernels, server_trouble),
+    reads=(node_outages, heartbeat_gaps, kernels, background),
 )

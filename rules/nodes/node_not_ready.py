@@ -36,6 +36,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._outage import cite_outage, node_events, together
 from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
 
@@ -60,8 +61,9 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         for outages in alike.values()
         for group in together(outages, lambda each: each["start"], limits["together_seconds"])
     ]
-    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
-        yield _detection(group, tables, limits)
+    groups.sort(key=lambda group: _worst_first(group[0]))
+    found = (_detection(group, tables, limits) for group in groups)
+    yield from worst_and_the_rest(found, "node outages")
     yield from unrecorded_outages(tables, limits)
 
 
@@ -132,7 +134,7 @@ def _kind(outage: Row) -> str:
 
 
 def _commonest_failure(outage: Row, tables: Tables) -> Row | None:
-    if not outage["start"] or _kind(outage) != "silent":
+    if failed_requests(tables).is_empty() or not outage["start"] or _kind(outage) != "silent":
         return None
     failures = failed_requests(tables).filter(
         "heartbeat",

@@ -12,7 +12,7 @@ Look-alikes: `pleg has yet to be successful`, which every kubelet logs as it sta
 heartbeats stop, which is `Unknown` and not `False` (`http-stall`, `node-not-ready`).
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
 import polars as pl
@@ -31,6 +31,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._outage import together
 
 _UNHEALTHY = Message(
@@ -48,12 +49,14 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         return
     hits = _by_node(hits, tables)
     runs = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["node"])
-    stated = set(tables[CONDITIONS].filter(_says_so())["name"])
-    rows = [run | {"ongoing": run["ongoing"] or run["node"] in stated} for run in runs.to_dicts()]
-    groups = together(rows, lambda run: run["time"], limits["together_seconds"])
+    stated = tables[CONDITIONS].filter(_says_so())["name"].to_list()
+    newest = pl.col("node").is_last_distinct()
+    runs = runs.with_columns(pl.col("ongoing") | (pl.col("node").is_in(stated) & newest))
+    groups = together(runs.to_dicts(), lambda run: run["time"], limits["together_seconds"])
     groups = [sorted(group, key=_worst_first) for group in groups]
-    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
-        yield _detection(group, tables, limits)
+    groups.sort(key=lambda group: _worst_first(group[0]))
+    found = (_detection(group, tables, limits) for group in groups)
+    yield from worst_and_the_rest(found, "spells of a slow container runtime")
 
 
 def _says_so() -> pl.Expr:
@@ -89,7 +92,7 @@ def _worst_first(run: Row) -> tuple[bool, float]:
     return not run["ongoing"], -(run["most"] or 0)
 
 
-def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
+def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detection:
     run = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
     where = run["node"] or "a node"

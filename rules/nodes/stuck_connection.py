@@ -12,7 +12,7 @@ shuts down; errors that each come from a new port; a listener or a gRPC dial tha
 a connection that is silently dead, whose requests time out (`http-stall`).
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -26,6 +26,7 @@ from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._outage import together
 
 
@@ -40,8 +41,9 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     )
     groups = together(runs.rows(named=True), lambda run: run["time"], limits["stuck_seconds"])
     groups = [sorted(group, key=_worst_first) for group in groups]
-    for group in sorted(groups, key=lambda group: _worst_first(group[0]))[:MOST_FINDINGS]:
-        yield _detection(group)
+    groups.sort(key=lambda group: _worst_first(group[0]))
+    found = (_detection(group) for group in groups)
+    yield from worst_and_the_rest(found, "closed connections were reused")
 
 
 def _worst_first(run: Row) -> tuple[bool, float]:
@@ -53,7 +55,7 @@ def _who(run: Row) -> str:
     return f"{client} on {run['node']}" if run["node"] else client
 
 
-def _detection(group: list[Row]) -> Detection:
+def _detection(group: Sequence[Row]) -> Detection:
     run = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
     local = run["socket"].partition("->")[0]

@@ -8,7 +8,7 @@ from analyzer.engine.detection import Evidence, cite
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits
 from analyzer.schema.table import Row
-from analyzer.signals.episodes import MOST_FINDINGS, program
+from analyzer.signals.episodes import program
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 
@@ -20,7 +20,7 @@ def worst(spells: pl.DataFrame, *, harmful: pl.Expr) -> Iterator[Row]:
     ranked = spells.with_columns(harmful=harmful.fill_null(False)).sort(
         "harmful", "seconds", "count", descending=True, maintain_order=True
     )
-    return ranked.head(min(int(ranked["harmful"].sum()), MOST_FINDINGS) or 1).iter_rows(named=True)
+    return ranked.head(int(ranked["harmful"].sum()) or 1).iter_rows(named=True)
 
 
 def planned_change(spell: Row, tables: Tables, limits: Limits) -> str | None:

@@ -27,6 +27,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._spells import cite_spell, during, picture, planned_change, records_of, worst
 
 _REJECTED = Message(
@@ -52,7 +53,11 @@ _REJECTED = Message(
 )
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    return worst_and_the_rest(_spells(tables, limits), "spells of throttling by the API server")
+
+
+def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
     hits = mentions(tables, _REJECTED)
     if hits.is_empty():
         return

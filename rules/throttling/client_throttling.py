@@ -27,6 +27,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import worst_and_the_rest
 from ._spells import cite_spell, during, picture, planned_change, records_of, worst
 
 _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
@@ -44,7 +45,11 @@ _REFUSED = Message(
 )
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    return worst_and_the_rest(_spells(tables, limits), "spells of throttling inside clients")
+
+
+def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
     waits = pl.concat([tables[_WAITED], *_waiting_goroutines(tables)])
     hits = pl.concat([waits.filter(pl.col("most") >= limits["wait_seconds"]), tables[_REFUSED]])
     if hits.is_empty():

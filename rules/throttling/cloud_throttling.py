@@ -30,6 +30,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import worst_and_the_rest
 from ._spells import cite_spell, during, picture, planned_change, records_of, worst
 
 _NAMES = {"azure": "Azure", "aws": "AWS", "gcp": "GCP"}
@@ -76,7 +77,11 @@ _THROTTLED = Message(
 )
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    return worst_and_the_rest(_spells(tables, limits), "spells of throttling by a cloud")
+
+
+def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
     hits = pl.concat([mentions(tables, _THROTTLED), *_sleepers(tables)])
     if hits.is_empty():
         return

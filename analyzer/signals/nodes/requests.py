@@ -25,7 +25,7 @@ _ERRORS = {
     r"|while waiting for connection|TLS handshake timeout",
     "throttled": r"client rate limiter",
     "answered": r"rpc error|etcdserver: |the server was unable|Timeout: request did not",
-    "timeout": r"Client\.Timeout exceeded|context deadline exceeded|net/http: request canceled",
+    "timeout": r'Client\.Timeout exceeded|context deadline exceeded|request canceled(?:$|["\\])',
 }
 
 _URL = r'(?:Get|Put|Post|Patch|Delete|Head) \\*"?https?://'
