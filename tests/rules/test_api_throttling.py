@@ -1,0 +1,67 @@
+import pytest
+from node_inputs import ETCD_ONLY, audit, renewals
+from support import DATA, alarms, check, found, klog, load
+
+import analyzer
+
+RULE = "api-throttling"
+CAPTURE = DATA / "captured/api-throttling/input/control-1"
+
+
+def run(folder, lines, name="audit.log"):
+    return load(folder, {name: lines}, rules=[RULE])
+
+
+def rejections(seconds, uri="/api/v1/pods", message=None):
+    return [audit(at, uri, "list", "reporter", 429, message) for at in range(0, seconds, 2)]
+
+
+def test_hit_counts_each_request_once():
+    [finding] = alarms(analyzer.load(CAPTURE, rules=[RULE]), RULE)
+    assert finding.confidence == "confirmed"
+    assert (finding.facts["rejections"], finding.facts["client"]) == (47, "reporter")
+    assert finding.facts["duration_seconds"] == 86
+
+
+@pytest.mark.parametrize("name", ["audit.log", "kubectl.log"])
+def test_hit_from_either_side(name):
+    [finding] = alarms(analyzer.load(CAPTURE / name, rules=[RULE]), RULE)
+    assert 80 <= finding.facts["duration_seconds"] <= 90
+
+
+def test_hit_in_the_servers_request_log(tmp_path):
+    said = (
+        '"HTTP" verb="LIST" URI="/api/v1/pods" userAgent="crawler/v1" srcIP="192.0.2.7:1" resp=429'
+    )
+    case = run(tmp_path, [klog(at, said) for at in range(100)], "kube-apiserver.log")
+    assert [each.facts["client"] for each in alarms(case, RULE)] == ["crawler"]
+
+
+def test_near_miss_a_short_burst(tmp_path):
+    assert [each.severity for each in found(run(tmp_path, rejections(30)), RULE)] == ["low"]
+
+
+def test_evictions_that_a_budget_refused(tmp_path):
+    assert not found(run(tmp_path, rejections(600, "/api/v1/namespaces/a/pods/b/eviction")), RULE)
+
+
+def test_a_server_that_is_starting(tmp_path):
+    assert not found(run(tmp_path, rejections(60, message="storage is (re)initializing")), RULE)
+
+
+def test_another_services_429(tmp_path):
+    lines = [klog(at, 'webhook said {"code":429}') for at in range(100)]
+    assert not found(run(tmp_path, lines, "operator.log"), RULE)
+
+
+def test_healthy_audit_log(tmp_path):
+    assert check(run(tmp_path, renewals(0, 600)), RULE).status == "clear"
+
+
+def test_fixed_version_does_not_exist():
+    [finding] = alarms(analyzer.load(CAPTURE, rules=[RULE], cluster_version="1.34.3"), RULE)
+    assert not finding.advice.fixes
+
+
+def test_missing_input(tmp_path):
+    assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"

@@ -1,0 +1,339 @@
+import pytest
+from node_inputs import (
+    API,
+    ETCD_ONLY,
+    GAVE_UP,
+    NO_ROUTE,
+    REFUSED,
+    TIMEOUT,
+    chatter,
+    event,
+    failing,
+    goroutine,
+    heartbeat_error,
+    listing,
+    outage,
+    renewals,
+)
+from support import DATA, SAMPLES, alarms, at, check, found, klog, load, pod_log
+
+import analyzer
+
+RULE = "http-stall"
+SAMPLE = SAMPLES / "http-stall"
+TIMEOUTS = DATA / "captured/kubelet-timeouts/input"
+STOPPED = DATA / "captured/kubelet-stopped/input"
+HEALED = DATA / "captured/kubelet-health-check/input"
+
+ROUND_TRIP = ("net/http.(*persistConn).roundTrip", "net/http.(*Client).Do")
+REST = "k8s.io/client-go/rest.(*Request).Do"
+STATUS = "k8s.io/kubernetes/pkg/kubelet.(*Kubelet).tryUpdateNodeStatus"
+
+
+def run(folder, files, **options):
+    return load(folder, files, rules=[RULE], **options)
+
+
+def read(folder, pattern="*", **options):
+    return analyzer.load(*sorted(folder.glob(pattern)), rules=[RULE], **options)
+
+
+def statuses(finding):
+    return {fix.id.rpartition("-")[2]: fix.status for fix in finding.advice.fixes}
+
+
+def sockets(*rows):
+    return "State Recv-Q Send-Q Local Address:Port Peer Address:Port\n" + "\n".join(rows) + "\n"
+
+
+def socket(peer="192.0.2.10:6443", timer="on,30sec,12", local="192.0.2.21:40100"):
+    return f"ESTAB 0 1063 {local} {peer} timer:({timer})"
+
+
+def test_hit_with_every_source():
+    [stall] = found(read(SAMPLE), RULE)
+    assert (stall.severity, stall.confidence, stall.ongoing) == ("high", "confirmed", False)
+    assert stall.subject.node == "worker-5"
+    assert stall.facts["duration_seconds"] == 958
+    assert stall.facts["signs"] == ["audit-gap", "gave-up", "not-ready", "socket", "stack"]
+    assert statuses(stall) == {"1464653": "missing", "63492": "missing", "95981": "missing"}
+    assert stall.ruled_out
+    assert stall.picture.ruler[0] == pytest.approx(924.6)
+
+
+def test_hit_when_every_heartbeat_times_out_on_the_same_connection():
+    [stall] = found(read(TIMEOUTS), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("confirmed", 755)
+    assert any("HTTP2_READ_IDLE" in step.text for step in stall.advice.now)
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern", "confidence", "seconds", "basis"),
+    [
+        (SAMPLE, "*/heartbeatd.log", "probable", 925, "tcp_retries2"),
+        (SAMPLE, "*/goroutines*", "probable", 780, "stack"),
+        (SAMPLE, "*/ss-*", "probable", 799, "socket"),
+        (SAMPLE, "*/audit.log", "possible", 958, "audit-gap"),
+        (SAMPLE, "*.yaml", "possible", 905, "not-ready"),
+        (TIMEOUTS, "*/kubelet.log.gz", "probable", 745, "timeouts"),
+        (TIMEOUTS, "*/goroutines*", "probable", 420, "stack"),
+    ],
+)
+def test_each_source_alone(folder, pattern, confidence, seconds, basis):
+    [stall] = found(read(folder, pattern), RULE)
+    assert stall.confidence == confidence
+    assert (stall.facts["duration_seconds"], stall.facts["duration_from"]) == (seconds, basis)
+
+
+def test_two_pasted_rows_are_a_hint(tmp_path):
+    rows = [
+        "Tue, 05 Mar 2024 12:00:03 +0200 NodeStatusUnknown Kubelet stopped posting node status.",
+        "Tue, 05 Mar 2024 12:15:05 +0200 KubeletReady kubelet is posting ready status",
+    ]
+    [stall] = found(run(tmp_path, {"paste.txt": rows}), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("possible", 902)
+    assert stall.start == at(3)
+
+
+def test_one_process_logging_throughout_makes_the_hint_probable(tmp_path):
+    files = {"events.json": listing(*outage(100, 1000)), "journal": chatter(0, 1100)}
+    [stall] = found(run(tmp_path, files), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("probable", 900)
+
+
+def test_a_kubelet_that_was_frozen_stays_a_hint(tmp_path):
+    journal = chatter(0, 50) + chatter(1000, 1100)
+    case = run(tmp_path, {"events.json": listing(*outage(100, 1000)), "journal": journal})
+    assert [stall.confidence for stall in found(case, RULE)] == ["possible"]
+
+
+def test_a_status_loop_blocked_elsewhere_stays_a_hint(tmp_path):
+    dump = goroutine(7, 9, "example.com/cloud.(*Cloud).NodeAddresses", STATUS)
+    files = {"events.json": listing(*outage(100, 1000)), "journal": chatter(0, 1100), "dump": dump}
+    assert [stall.confidence for stall in found(run(tmp_path, files), RULE)] == ["possible"]
+
+
+def test_the_last_line_ends_an_outage_whose_recovery_is_not_recorded(tmp_path):
+    files = {
+        "events.json": listing(event("NodeNotReady", 100)),
+        "journal": [*chatter(0, 950), heartbeat_error(990, GAVE_UP, query="")],
+    }
+    [stall] = alarms(run(tmp_path, files), RULE)
+    assert (stall.facts["duration_seconds"], stall.end, stall.ongoing) == (935, at(990), False)
+
+
+def test_an_excerpt_with_only_the_first_and_last_errors(tmp_path):
+    journal = [*failing(10, 30), heartbeat_error(935, GAVE_UP)]
+    [stall] = alarms(run(tmp_path, {"journal": journal}), RULE)
+    assert stall.facts["duration_seconds"] == 925
+
+
+def test_the_kernels_error_soon_after_a_start_has_no_known_length(tmp_path):
+    journal = [
+        *chatter(0, 100, pid=800),
+        *chatter(700, 900),
+        heartbeat_error(930, GAVE_UP, query=""),
+    ]
+    [stall] = found(run(tmp_path, {"journal": journal}), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("possible", None)
+
+
+def test_the_error_pasted_without_its_time(tmp_path):
+    said = heartbeat_error(0, GAVE_UP, query="").rpartition("] ")[2]
+    [stall] = alarms(run(tmp_path, {"paste.txt": [said], "journal": chatter(0, 0)}), RULE)
+    assert (stall.start, stall.facts["duration_from"]) == (None, "tcp_retries2")
+
+
+def test_the_length_follows_tcp_retries2(tmp_path):
+    files = {"events.json": listing(*outage(100, 390))}
+    assert not found(run(tmp_path, files), RULE)
+    files["paste.txt"] = "$ sysctl net.ipv4.tcp_retries2\nnet.ipv4.tcp_retries2 = 10\n"
+    [stall] = found(run(tmp_path, files), RULE)
+    assert stall.facts["tcp_retries2"] == 10
+    assert stall.picture.ruler[0] == pytest.approx(324.6)
+
+
+def test_a_restart_that_cured_a_stall_does_not_hide_it(tmp_path):
+    events = listing(*outage(50, 420), event("Starting", 418))
+    files = {"events.json": events, "journal": failing(10, 410) + chatter(418, 600, pid=950)}
+    [stall] = alarms(run(tmp_path, files), RULE)
+    assert stall.facts["duration_seconds"] == 410
+    assert not stall.ruled_out
+
+
+def test_nodes_that_stall_together_are_one_finding(tmp_path):
+    files = {f"{n}.log": failing(n, n + 930, node=f"worker-{n}") for n in range(7)}
+    [stall] = alarms(run(tmp_path, files), RULE)
+    assert len(stall.facts["nodes"]) == 7
+    assert "load balancer" in stall.why
+
+
+def test_two_stalls_of_one_node_are_two_findings(tmp_path):
+    case = run(tmp_path, {"journal": failing(0, 930) + failing(7200, 7900)})
+    assert sorted(stall.facts["duration_seconds"] for stall in alarms(case, RULE)) == [710, 940]
+
+
+def test_an_operator_that_was_silent_until_tcp_gave_up(tmp_path):
+    error = f'sync failed: Get "{API}/api/v1/namespaces/shop/secrets/key": {GAVE_UP}'
+    log = [pod_log(0, klog(0, "synced")), pod_log(940, klog(940, error, "E"))]
+    path = "namespaces/shop/pods/operator-1/operator/operator/logs/current.log"
+    [stall] = alarms(run(tmp_path, {path: log}, cluster_version="4.14.1"), RULE)
+    assert (stall.subject.name, stall.facts["duration_seconds"]) == ("operator", 940)
+    assert statuses(stall) == {"95981": "unknown"}
+
+
+def test_a_request_to_the_api_is_surer_than_one_that_may_be_a_long_poll(tmp_path):
+    api = goroutine(5, 9, *ROUND_TRIP, REST, "example.com/shop.(*Controller).sync")
+    [stall] = found(run(tmp_path / "a", {"dump": api}), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("probable", 540)
+    other = goroutine(5, 9, *ROUND_TRIP, "example.com/shop.fetch")
+    [stall] = found(run(tmp_path / "b", {"dump": other}), RULE)
+    assert (stall.confidence, stall.advice.fixes) == ("possible", ())
+
+
+def test_a_socket_backs_the_stack_of_any_client(tmp_path):
+    files = {
+        "dump": goroutine(5, 7, *ROUND_TRIP, "example.com/shop.fetch"),
+        "ss": sockets(socket("192.0.2.50:8081")),
+    }
+    [stall] = alarms(run(tmp_path, files), RULE)
+    assert (stall.facts["server"], stall.facts["duration_seconds"]) == ("192.0.2.50:8081", 445)
+
+
+def test_a_send_queue_that_never_drains_is_a_hint(tmp_path):
+    netstat = (
+        "Proto Recv-Q Send-Q Local Address           Foreign Address         State\n"
+        "tcp        0   1063 192.0.2.21:40100        192.0.2.10:6443         ESTABLISHED\n"
+    )
+    assert not found(run(tmp_path, {"first": netstat}), RULE)
+    [stall] = found(run(tmp_path, {"second": netstat.replace("1063", "2126")}), RULE)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("possible", None)
+
+
+@pytest.mark.parametrize("seconds", [780, 1100])
+def test_near_miss_outage_of_another_length(tmp_path, seconds):
+    assert not found(run(tmp_path, {"events.json": listing(*outage(0, seconds))}), RULE)
+
+
+def test_near_miss_a_few_minutes_of_timeouts_alone(tmp_path):
+    [stall] = found(run(tmp_path, {"journal": failing(0, 300)}), RULE)
+    assert stall.confidence == "possible"
+
+
+@pytest.mark.parametrize("pattern", ["*", "events.yaml", "get-events.txt", "describe*", "audit*"])
+def test_a_stopped_kubelet(pattern):
+    assert check(read(STOPPED, pattern), RULE).status == "clear"
+
+
+def test_a_stopped_kubelet_seen_only_in_logs():
+    assert not found(read(STOPPED, "*.log"), RULE)
+
+
+def test_a_reboot(tmp_path):
+    events = listing(*outage(0, 900), event("Rebooted", 890))
+    assert not found(run(tmp_path, {"events.json": events}), RULE)
+
+
+def test_a_fault_that_the_kubelet_reported(tmp_path):
+    events = listing(event("NodeNotReady", 0, by="kubelet"), event("NodeReady", 900))
+    assert not found(run(tmp_path, {"events.json": events}), RULE)
+
+
+def test_a_connection_that_the_health_check_replaced():
+    assert check(read(HEALED), RULE).status == "clear"
+
+
+def test_timeouts_of_a_client_whose_health_check_works(tmp_path):
+    journal = [heartbeat_error(0, "http2: client connection lost"), *failing(600, 1530)]
+    assert not found(run(tmp_path, {"journal": journal}), RULE)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        REFUSED,
+        NO_ROUTE,
+        "net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)",
+        "rpc error: code = DeadlineExceeded desc = context deadline exceeded",
+    ],
+)
+def test_errors_that_a_dead_connection_cannot_give(tmp_path, error):
+    files = {"events.json": listing(*outage(50, 950)), "journal": failing(10, 940, error)}
+    assert not found(run(tmp_path, files), RULE)
+
+
+def test_a_lost_route_on_which_new_connections_fail_too(tmp_path):
+    journal = [heartbeat_error(930, GAVE_UP, query=""), *failing(960, 1500, NO_ROUTE, every=30)]
+    assert not found(run(tmp_path, {"journal": journal}), RULE)
+
+
+def test_an_api_server_that_hung_by_its_own_account(tmp_path):
+    trouble = (
+        "apiserver received an error that is not an metav1.Status: etcdserver: request timed out"
+    )
+    server = [klog(second, trouble, "E") for second in range(0, 930, 30)]
+    files = {"journal": failing(0, 930), "kube-apiserver.log": server}
+    assert not found(run(tmp_path, files), RULE)
+
+
+def test_heartbeats_that_reached_the_api_server(tmp_path):
+    files = {"journal": failing(0, 930), "audit.log": renewals(0, 930, code=504)}
+    assert not found(run(tmp_path, files), RULE)
+
+
+def test_timeouts_on_many_nodes_alone_may_be_a_hung_server(tmp_path):
+    files = {f"{n}.log": failing(0, 650, TIMEOUT, f"worker-{n}") for n in range(3)}
+    assert [stall.confidence for stall in found(run(tmp_path, files), RULE)] == ["possible"]
+
+
+def test_goroutines_that_are_old_by_design(tmp_path):
+    dump = (
+        goroutine(1, 50, "net/http.(*persistConn).readLoop")
+        + goroutine(2, 50, *ROUND_TRIP, "k8s.io/client-go/rest.(*Request).Watch")
+        + goroutine(3, 50, *ROUND_TRIP, "net/http/httputil.(*ReverseProxy).ServeHTTP")
+    )
+    assert check(run(tmp_path, {"dump": dump}), RULE).status == "clear"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [socket(timer="on,2sec,6")],
+        [socket(timer="persist,30sec,12")],
+        [socket("192.0.2.11:2379")],
+        [socket("192.0.2.21:40100", local="192.0.2.10:6443")],
+        [socket(), "SYN-SENT 0 1 192.0.2.21:40102 192.0.2.10:6443 timer:(on,3sec,4)"],
+    ],
+    ids=["brief", "full window", "etcd", "server's end", "lost route"],
+)
+def test_sockets_that_show_something_else(tmp_path, rows):
+    assert check(run(tmp_path, {"ss": sockets(*rows)}), RULE).status == "clear"
+
+
+def test_healthy_kubelet(tmp_path):
+    files = {"journal": chatter(0, 2000), "audit.log": renewals(0, 2000)}
+    assert check(run(tmp_path, files), RULE).status == "clear"
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("3.3.1", ("missing", "missing", "missing")),
+        ("3.7.0", ("present", "missing", "missing")),
+        ("1.7.7", ("missing", "missing", "missing")),
+        ("1.9.9", ("present", "unknown", "missing")),
+        ("1.18.17", ("present", "present", "missing")),
+        ("1.18.18", ("present", "present", "present")),
+        ("1.19.4", ("present", "present", "missing")),
+        ("4.6.9", ("present", "present", "unknown")),
+        ("4.7.0", ("present", "present", "present")),
+    ],
+)
+def test_fixed_version_by_step(tmp_path, version, expected):
+    case = run(tmp_path, {"events.json": listing(*outage(0, 900))}, cluster_version=version)
+    [stall] = found(case, RULE)
+    assert statuses(stall) == dict(zip(("1464653", "63492", "95981"), expected, strict=True))
+
+
+def test_missing_input(tmp_path):
+    assert check(run(tmp_path, ETCD_ONLY), RULE).status == "not_checked"

@@ -1,0 +1,67 @@
+from node_inputs import (
+    API,
+    ETCD_ONLY,
+    SOCKET,
+    chatter,
+    failing,
+    heartbeat_error,
+    kubelet,
+    listing,
+    outage,
+)
+from support import alarms, check, found, klog, load
+
+RULE = "stuck-connection"
+CLOSED = f"write tcp {SOCKET}: use of closed network connection"
+
+
+def run(folder, lines, **options):
+    return load(folder, {"journal": lines}, rules=[RULE], **options)
+
+
+def test_hit_kubelet(tmp_path):
+    [finding] = alarms(run(tmp_path, failing(0, 2400, CLOSED), cluster_version="1.17.2"), RULE)
+    assert (finding.subject.node, finding.ongoing) == ("worker-1", True)
+    assert (finding.facts["duration_seconds"], finding.facts["socket"]) == (2400, SOCKET)
+    assert finding.advice.fix_status == "missing"
+
+
+def test_hit_any_api_client(tmp_path):
+    lines = [
+        klog(at, f'list failed: Get "{API}/api/v1/pods": {CLOSED}') for at in range(0, 301, 30)
+    ]
+    [finding] = alarms(run(tmp_path, lines, cluster_version="1.29.0"), RULE)
+    assert (finding.subject.kind, finding.advice.fix_status) == ("Process", "unknown")
+
+
+def test_it_explains_the_outage_and_is_no_stall(tmp_path):
+    files = {"journal": failing(10, 940, CLOSED), "events.json": listing(*outage(50, 950))}
+    cause, symptom = load(tmp_path, files, rules=[RULE, "http-stall", "node-not-ready"]).findings
+    assert (cause.rule, list(symptom.caused_by)) == (RULE, [cause.id])
+
+
+def test_near_miss_one_burst(tmp_path):
+    assert not found(run(tmp_path, failing(0, 20, CLOSED, every=1)), RULE)
+
+
+def test_a_new_port_each_time(tmp_path):
+    lines = [heartbeat_error(n * 20, CLOSED.replace("40100", f"{41000 + n}")) for n in range(30)]
+    assert not found(run(tmp_path, lines), RULE)
+
+
+def test_a_listener_that_is_closed(tmp_path):
+    error = "accept tcp [::]:9000: use of closed network connection"
+    assert not found(run(tmp_path, [kubelet(at, error) for at in range(0, 600, 10)]), RULE)
+
+
+def test_healthy_kubelet(tmp_path):
+    assert check(run(tmp_path, chatter(0, 900)), RULE).status == "clear"
+
+
+def test_fixed_version(tmp_path):
+    [finding] = alarms(run(tmp_path, failing(0, 300, CLOSED), cluster_version="1.19.5"), RULE)
+    assert finding.advice.fix_status == "present"
+
+
+def test_missing_input(tmp_path):
+    assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"

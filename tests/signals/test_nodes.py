@@ -1,0 +1,92 @@
+import pytest
+from node_inputs import chatter, event, listing, node, outage
+from support import DATA, at, klog, load
+
+import analyzer
+from analyzer.schema.outages import NODE_OUTAGES
+from analyzer.signals.nodes import restarts
+
+STOPPED = DATA / "captured/kubelet-stopped/input"
+ONLY = {"rules": ["node-not-ready"]}
+
+
+def outages(folder, files, *columns):
+    return load(folder, files, **ONLY).node_outages.select(columns).rows()
+
+
+def restarts_in(folder, files):
+    return restarts(load(folder, files, **ONLY)._tables).select("node", "kind", "time").rows()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "restart"),
+    [
+        ("*", "kubelet"),
+        ("events.yaml", "kubelet"),
+        ("get-events.txt", "kubelet"),
+        ("describe-node.txt", "kubelet"),
+        ("*.log", "kubelet"),
+        ("kube-controller-manager.log", None),
+    ],
+)
+def test_every_source_gives_the_one_outage(pattern, restart):
+    frame = analyzer.load(*sorted(STOPPED.glob(pattern)), **ONLY).node_outages
+    [row] = frame.to_dicts()
+    assert (row["node"], row["ongoing"], row["restart"]) == ("worker-4", False, restart)
+    assert row["duration_seconds"] == pytest.approx(882, abs=5 + row["rounding_seconds"])
+    assert frame.schema == NODE_OUTAGES.schema
+
+
+def test_counted_events_do_not_make_one_long_outage(tmp_path):
+    events = listing(
+        event("NodeReady", 9100, first=0, count=6), event("NodeNotReady", 9000, first=1000, count=5)
+    )
+    found = outages(tmp_path, {"events.json": events}, "start", "duration_seconds", "ongoing")
+    assert found == [(at(1000), None, False), (at(9000), 100, False)]
+
+
+def test_the_controller_and_the_kubelet_both_report_one_reboot(tmp_path):
+    events = [*outage(0, 200), event("Rebooted", 188), event("NodeNotReady", 190, by="kubelet")]
+    found = outages(tmp_path, {"events.json": listing(*events)}, "duration_seconds", "restart")
+    assert found == [(200, "reboot")]
+
+
+def test_a_later_heartbeat_ends_an_outage_without_measuring_it(tmp_path):
+    objects = listing(event("NodeNotReady", 100), node("True", 0, heartbeat=900))
+    assert outages(tmp_path, {"o.json": objects}, "duration_seconds", "ongoing") == [(None, False)]
+
+
+def test_old_controller_manager_log(tmp_path):
+    log = [
+        klog(0, "Recording status change NodeNotReady event message for node worker-1"),
+        klog(0, "Node worker-1 is unresponsive as of 2024-03-05. Adding it to the Taint queue."),
+        klog(400, "Node worker-1 is healthy again, removing all taints"),
+    ]
+    found = outages(tmp_path, {"kcm.log": log}, "node", "duration_seconds", "status")
+    assert found == [("worker-1", 400, "Unknown")]
+
+
+def test_restarts_count_once_and_leave_out_the_first_start():
+    [row] = restarts(analyzer.load(STOPPED, **ONLY)._tables).to_dicts()
+    assert (row["node"], row["kind"], f"{row['time']:%H:%M}") == ("worker-4", "kubelet", "05:45")
+
+
+def test_a_new_process_id_is_a_restart(tmp_path):
+    files = {
+        "journal": chatter(0, 100) + chatter(300, 400, pid=950),
+        "n.json": listing(node("True", 0)),
+    }
+    assert restarts_in(tmp_path, files) == [("worker-1", "kubelet", at(300))]
+
+
+def test_a_new_boot_id_is_a_reboot(tmp_path):
+    files = {
+        "before.json": listing(node("True", 0, bootID="aaaa")),
+        "after.json": listing(node("True", 700, bootID="bbbb")),
+    }
+    assert restarts_in(tmp_path, files) == [("worker-1", "reboot", at(700))]
+
+
+def test_kube_proxy_starting_is_no_restart(tmp_path):
+    proxy = event("Starting", 500, by="kube-proxy", message="Starting kube-proxy.")
+    assert restarts_in(tmp_path, {"e.json": listing(event("Starting", 0), proxy)}) == []
