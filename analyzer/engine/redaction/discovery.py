@@ -1,0 +1,129 @@
+"""Learn the names to hide: from the columns that hold them, and from their shape in any text."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from analyzer.engine.redaction import patterns
+from analyzer.engine.redaction.aliases import Aliases, Thing
+
+_NOT_A_MAILBOX = re.compile(r"@v\d|\.(?:service|slice|scope|mount|socket|timer|target|device)$")
+_SOURCE_FILE = re.compile(rf".*\.(?:{patterns.FILE_ENDING})")
+
+
+class Discovery:
+    def __init__(self, aliases: Aliases) -> None:
+        self._aliases = aliases
+        self._spared: set[str] = set(patterns.SHARED_ADDRESSES)
+
+    def spare(self, names: Iterable[str]) -> None:
+        """These look like addresses or domains, but are versions, API groups or Go modules."""
+        self._spared.update(names)
+
+    def add(self, kind: str, name: str, *, same_as: str | None = None) -> None:
+        if not patterns.ORDINARY.fullmatch(name) and " " not in name:
+            thing = self._aliases.thing(same_as or name) or Thing(kind, name.lower())
+            self._aliases.add(name, thing)
+            if kind in ("host", "machine") and (built := patterns.INFRASTRUCTURE.match(name)):
+                self.add_infrastructure(built[1])
+
+    def add_infrastructure(self, name: str) -> None:
+        self.add("cluster", name)
+        self.add("cluster", re.sub(r"-[a-z0-9]{5}$", "", name), same_as=name)
+
+    def add_host(self, name: str, *, same_as: str | None = None) -> None:
+        """With its short name and its domain."""
+        if self._add_address(name) or patterns.PUBLIC.fullmatch(name):
+            return
+        short, _, domain = name.partition(".")
+        # `db.east` and `db.west` are two hosts, but `db` is whichever came first.
+        known = self._aliases.thing(short)
+        self.add("host", name, same_as=same_as or (short if known == ("host", short) else None))
+        self.add("host", short, same_as=name)
+        if "." in domain:
+            self._add_domain(domain)
+
+    def read(self, texts: pl.Series) -> None:
+        """The order matters: the most telling kind gets the first claim on a name."""
+        texts = texts.drop_nulls().unique()
+        self.spare(_found(texts, patterns.RELEASE, *patterns.API_GROUP))
+        for address in _found(texts, patterns.IPV4, patterns.IPV6):
+            self._add_address(address)
+        for address in _found(texts, patterns.MAC):
+            self.add("mac", address)
+        for address in _found(texts, patterns.EMAIL):
+            if not _NOT_A_MAILBOX.search(address):
+                self._aliases.add(address, Thing("email", address.lower().replace("%40", "@")))
+                self._add_endpoint(re.split("@|%40", address)[1])
+        for name in _found(texts, *patterns.HOSTS):
+            if not _SOURCE_FILE.fullmatch(name):
+                self.add_host(name)
+        self._read_ids(texts)
+        for name in _found(texts, *patterns.ENDPOINTS):
+            self._add_endpoint(name)
+        for word in _found(texts, patterns.DOTTED):
+            self._add_dotted(word)
+
+    def _read_ids(self, texts: pl.Series) -> None:
+        for kind, own in patterns.BY_KIND.items():
+            for name in _found(texts, *own):
+                if kind == "account":  # All digits, which is ordinary anywhere else.
+                    self._aliases.add(name, Thing(kind, name))
+                else:
+                    self.add(kind, name)
+
+    def _add_address(self, text: str) -> bool:
+        # An IPv6 address may run into a port, or into the colon of an error's chain.
+        for written in (text, text.rpartition(":")[0]):
+            try:
+                address = ipaddress.ip_address(written)
+            except ValueError:
+                continue
+            is_special = address.is_loopback or address.is_unspecified or text.startswith("255.")
+            if not is_special and written not in self._spared and re.search(r"\d", written):
+                thing = Thing("ip" if address.version == 4 else "ipv6", str(address))
+                for separator in ("\\g<0>", "-", "%3A"):
+                    self._aliases.add(re.sub("[.:]", separator, written), thing)
+            return True
+        return False
+
+    def _add_endpoint(self, name: str) -> None:
+        if _SOURCE_FILE.fullmatch(name) or not re.search("[A-Za-z]", name.rpartition(".")[2]):
+            return
+        if "." not in name:
+            if re.search(r"^[a-z].*\d", name) and not re.fullmatch("[0-9a-f]{1,4}", name):
+                self.add_host(name)
+        elif not self._add_long_host(name):
+            self._add_domain(name)
+
+    def _add_dotted(self, word: str) -> None:
+        match = patterns.DOMAIN.match(word)
+        if match and match[1] not in self._spared and not self._add_long_host(match[1]):
+            self._add_domain(match[1])
+
+    def _add_long_host(self, name: str) -> bool:
+        """Whether a known host accounts for it, as in the pod name `etcd-db1.example.com`."""
+        for start, end, thing in self._aliases.mentions(name):
+            if (
+                thing.kind == "host"
+                and "." not in name[:start]
+                and name[end : end + 1] in ("", ".")
+            ):
+                self.add_host(name[start:], same_as=name[start:end])
+                return True
+        return False
+
+    def _add_domain(self, name: str) -> None:
+        role = patterns.ROLE.fullmatch(name)
+        if role and not patterns.PUBLIC.fullmatch(name.lower()):
+            self.add("domain", role[1])
+
+
+def _found(texts: pl.Series, *wanted: str) -> list[str]:
+    matches = [
+        texts.str.extract_all(pattern).explode().drop_nulls().unique().str.extract(pattern)
+        for pattern in wanted
+    ]
+    return pl.concat(matches).drop_nulls().unique().sort().to_list()

@@ -1,0 +1,108 @@
+"""The report: one HTML file with no script and nothing to fetch."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from itertools import islice
+
+import polars as pl
+from markupsafe import Markup
+
+from analyzer.engine.picture import Lanes
+from analyzer.engine.result import Finding, Result
+from analyzer.render.periods import Period, incident_period, whole_period
+from analyzer.render.plots import inline_svg, plot_finding, plot_timeline
+from analyzer.render.summary import Summary
+from analyzer.render.templating import fill
+
+# These keep the file small enough to attach. The page says what it leaves out.
+_MOST = {"findings": 100, "citations": 20, "rows": 100}
+_MOST_PICTURES = 15
+_ZOOM_SHARE = 0.5  # An incident that fills more of the case than this needs no view of its own.
+
+
+@dataclass(frozen=True)
+class _View:
+    caption: str
+    period: Period
+    svg: Markup
+
+
+@dataclass(frozen=True)
+class _Source:
+    name: str
+    nodes: Sequence[str]
+    start: datetime
+    end: datetime
+
+
+def render_html(result: Result, timeline: pl.DataFrame) -> str:
+    summary = Summary(result)
+    findings = summary.findings
+    drawn = islice(filter(_is_worth_drawing, findings), _MOST_PICTURES)
+    views = list(_views(result, timeline))
+    entries = _entries(timeline, views[0].period) if views else timeline.clear()
+    return fill(
+        "report.html",
+        result=result,
+        summary=summary,
+        findings=findings[: _MOST["findings"]],
+        by_id={each.id: each for each in findings[: _MOST["findings"]]},
+        pictures={each.id: _picture(each, number) for number, each in enumerate(drawn)},
+        views=views,
+        entries=entries.head(_MOST["rows"]).to_dicts(),
+        entry_count=entries.height,
+        sources=list(_sources(result)),
+        command=_command(result),
+        version=version("whystuck"),
+        most=_MOST,
+    )
+
+
+def _is_worth_drawing(finding: Finding) -> bool:
+    """A lone bar, or an instant, says no more than the finding's times do."""
+    match finding.picture:
+        case Lanes(spans, counts, ruler):
+            is_instant = finding.start is not None and finding.start == finding.end
+            return bool(counts or ruler) or (len(spans) > 1 and not is_instant)
+    return finding.picture is not None
+
+
+def _picture(finding: Finding, number: int) -> Markup:
+    return Markup(inline_svg(plot_finding(finding, titled=False), f"picture{number}"))
+
+
+def _views(result: Result, timeline: pl.DataFrame) -> Iterator[_View]:
+    if (whole := whole_period(result, timeline)) is None:
+        return
+    periods = {"The whole case": whole}
+    near = incident_period(result)
+    if near and near[1] - near[0] < (whole[1] - whole[0]) * _ZOOM_SHARE:
+        periods = {"The incident": near, **periods}
+    for number, (caption, period) in enumerate(periods.items()):
+        figure = plot_timeline(result, timeline, period, titled=False)
+        yield _View(caption, period, Markup(inline_svg(figure, f"timeline{number}")))
+
+
+def _entries(timeline: pl.DataFrame, period: Period) -> pl.DataFrame:
+    """What began in the period, less routine events and conditions, which would drown the rest."""
+    is_notable = pl.col("warning") | ~pl.col("source").is_in(["event", "condition", "coverage"])
+    entries = timeline.filter(is_notable, pl.col("time").is_between(*period))
+    if entries.height > _MOST["rows"]:
+        entries = entries.filter(pl.col("source") != "event")
+    return entries
+
+
+def _sources(result: Result) -> Iterator[_Source]:
+    for name in sorted({each.source for each in result.coverage}):
+        own = [each for each in result.coverage if each.source == name]
+        nodes = sorted({each.node for each in own if each.node})
+        yield _Source(name, nodes, min(each.start for each in own), max(each.end for each in own))
+
+
+def _command(result: Result) -> str:
+    paths = (each.path for each in result.inputs)
+    flags = (*result.options, *["--redact"] * result.redacted)
+    return shlex.join(("whystuck", "analyze", *paths, *flags))

@@ -1,0 +1,125 @@
+"""What a report leads with, and the same as a note for a support case."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from analyzer.engine.detection import Evidence
+from analyzer.engine.gate import judge
+from analyzer.engine.result import Action, Check, Finding, Problem, Result
+from analyzer.render import phrases
+from analyzer.render.terminal import safe
+from analyzer.render.text import _all_quiet, _worse_symptom
+from analyzer.wording import counted, listed
+
+_NOTE_EVIDENCE, _NOTE_HEADLINES = 5, 5
+
+
+class Headline(NamedTuple):
+    lead_in: str
+    """Empty for the root of an incident."""
+    finding: Finding
+    symptoms: Sequence[Finding]
+
+
+class Summary:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.headlines = list(_headlines(result))
+        leading = {
+            each.id: each
+            for _, finding, symptoms in self.headlines
+            for each in (finding, *symptoms)
+        }
+        self.lesser = [each for each in result.findings if each.id not in leading]
+        self.findings = [*leading.values(), *self.lesser]
+        self.gate = judge(result) if result.gate.fail_on or result.gate.require else None
+
+    @property
+    def quiet(self) -> str | None:
+        """With no alarm, how much that silence is worth."""
+        is_alarming = any(each.is_alarm for each in self.result.findings)
+        return None if is_alarming else _all_quiet(self.result)
+
+    @property
+    def assumptions(self) -> list[tuple[str, list[str]]]:
+        """Each assumption with the files that it was made for, the commonest first."""
+        paths: dict[str, list[str]] = {}
+        for each in self.result.assumptions:
+            paths.setdefault(each.message, []).append(each.path)
+        return sorted(paths.items(), key=lambda item: (-len(item[1]), item[0]))
+
+    def checks(self, status: str) -> list[Check]:
+        return [each for each in self.result.checks if each.status == status]
+
+    def case_note(self) -> str:
+        """Plain text with no hard wrapping, since ticket systems wrap for themselves."""
+        result = self.result
+        paragraphs = [
+            [phrases.cluster_sentence(result), *result.context],
+            [self.quiet] if self.quiet else [],
+            *(list(_in_words(*each)) for each in self.headlines[:_NOTE_HEADLINES]),
+            list(self._caveats()),
+        ]
+        return "\n\n".join("\n".join(map(safe, lines)) for lines in paragraphs if lines)
+
+    def _caveats(self) -> Iterator[str]:
+        others = [*(each.finding for each in self.headlines[_NOTE_HEADLINES:]), *self.lesser]
+        rules = {
+            "Also found": [each.rule for each in others],
+            "Rules that failed": [each.rule for each in self.checks("error")],
+            "Not checked, for lack of data": [each.rule for each in self.checks("not_checked")],
+        }
+        for label, ids in rules.items():
+            if ids:
+                yield f"{label}: {listed(list(dict.fromkeys(ids)), 8)}."
+        if self.result.problems:
+            yield f"The input has {counted(len(self.result.problems), 'problem')}; see the report."
+
+
+def place(item: Evidence | Problem) -> str:
+    return item.path if item.line is None else f"{item.path}:{item.line}"
+
+
+def _headlines(result: Result) -> Iterator[Headline]:
+    """The incidents that hold an alarm or, with no alarm, the best lead."""
+    grouped = phrases.incidents(result)
+    alarming = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
+    hunches = [root for root, _ in grouped if root.confidence == "possible"]
+    if not alarming:
+        leads = [each for each in hunches if each.severity != "info"]
+        yield from (Headline("Lead: ", each, []) for each in leads[:1])
+    for root, symptoms in alarming:
+        yield Headline("", root, symptoms)
+        if worse := _worse_symptom(root, symptoms):
+            yield Headline("Led to: ", worse, [])
+        elif hunch := next((each for each in hunches if root.id in each.may_explain), None):
+            hunches.remove(hunch)
+            yield Headline("Possible cause: ", hunch, [])
+
+
+def _in_words(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterator[str]:
+    yield f"{lead_in}{root.title} ({root.severity} severity, {root.confidence})."
+    if when := phrases.when(root):
+        yield f"When: {when}."
+    if root.why:
+        yield f"Why: {root.why}"
+    yield "Evidence:"
+    for item in root.citations[:_NOTE_EVIDENCE]:
+        yield f"- {item.label}{' (inferred)' * item.inferred}: {item.note} [{place(item)}]"
+    if root.ruled_out:
+        yield f"Ruled out: {phrases.ruled_out(root)}"
+    if symptoms:
+        yield f"Led to: {'; '.join(each.title for each in symptoms)}."
+    yield from _steps("Now", root.advice.now[:1])
+    if root.advice.fixes:
+        yield f"Fix: {phrases.fix_verdict(root.advice)}"
+    for fix in root.advice.fixes:
+        yield f"- {phrases.fix_name(fix)} ({fix.status}): {phrases.fix_releases(fix)}. {fix.url}"
+    yield from _steps("Confirm", root.advice.confirm[:1])
+
+
+def _steps(label: str, actions: Sequence[Action]) -> Iterator[str]:
+    for action in actions:
+        yield f"{label}: {action.text}" + (f" Risk: {action.risk}" if action.risk else "")
+        if action.command:
+            yield f"    {action.command}"

@@ -1,0 +1,55 @@
+"""The Jinja environment of the report and the cards. All that is not marked as markup is text."""
+
+from datetime import datetime
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from analyzer import wording
+from analyzer.render import excerpts, phrases, summary
+from analyzer.render.terminal import safe
+
+_HELPERS = (
+    excerpts.excerpt,
+    phrases.cluster_sentence,
+    phrases.fix_name,
+    phrases.fix_releases,
+    phrases.fix_verdict,
+    phrases.period,
+    phrases.reading_sentence,
+    phrases.when,
+    summary.place,
+    wording.counted,
+    wording.listed,
+    wording.size,
+)
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("analyzer.render"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update({helper.__name__: helper for helper in _HELPERS})
+    environment.tests["https"] = lambda url: url.startswith("https://")
+    return environment
+
+
+def _printable(value: object) -> object:
+    """Escaping leaves control and direction characters, which could disguise a line."""
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(safe, value.split("\n")))
+    return "" if value is None else value
