@@ -166,7 +166,7 @@ def _revisions(installed: pl.DataFrame) -> pl.DataFrame:
 
 
 def _reboots(tables: Tables) -> Iterator[pl.DataFrame]:
-    if tables[EVENTS].is_empty() and tables[_REBOOTING].is_empty():
+    if "Reboot" not in tables[EVENTS]["reason"] and tables[_REBOOTING].is_empty():
         return
     events = tables[EVENTS].filter(pl.col("reason").is_in(["Reboot", "NodeDone"]), kind="Node")
     sightings = pl.concat(

@@ -75,7 +75,7 @@ def _recent(tables: Tables, time: str) -> pl.Expr:
 
 def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     containers = tables[CONTAINERS]
-    if containers.is_empty():
+    if not (containers["restarts"] >= limits["restarts"]).any():
         return []
     key = ("namespace", "pod", "name")
     latest = newest(containers.filter(~pl.col("previous")), *key)
@@ -99,7 +99,7 @@ def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
 
 
 def _from_tables(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
-    if tables[PODS].is_empty():
+    if not tables[PODS]["phase"].str.ends_with("CrashLoopBackOff").any():
         return []
     pods = newest(tables[PODS], "namespace", "name").filter(
         pl.col("phase").str.ends_with("CrashLoopBackOff"),
@@ -109,12 +109,11 @@ def _from_tables(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
 
 
 def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
-    if tables[EVENTS].is_empty():
-        return []
     message = pl.col("message")
-    events = tables[EVENTS].filter(
-        message.str.contains("Back-off restarting failed", literal=True), reason="BackOff"
-    )
+    events = tables[EVENTS].filter(reason="BackOff")
+    events = events.filter(message.str.contains("Back-off restarting failed", literal=True))
+    if events.is_empty():
+        return []
     aged = pl.col("first_age_seconds") - pl.col("age_seconds")
     spells = events.with_columns(
         source=pl.lit("event"),
@@ -135,12 +134,13 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
 
 
 def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
-    if tables[BACK_OFF].is_empty():
+    least_delay = _delay_after(limits["restarts"])
+    if not (tables[BACK_OFF]["most"] >= least_delay).any():
         return []
     spells = episodes(
         tables, tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed")
     )
-    spells = spells.filter(pl.col("most") >= _delay_after(limits["restarts"])).with_columns(
+    spells = spells.filter(pl.col("most") >= least_delay).with_columns(
         source=pl.lit("log"),
         namespace="home",
         pod="owner",

@@ -52,7 +52,8 @@ _RENEWAL_SECONDS = 1000
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    if all(tables[source].is_empty() for source in (CSRS, _REFUSED, _UNSERVED)):
+    logs = (_extent(tables[message]) for message in (_REFUSED, _UNSERVED))
+    if "Pending" not in tables[CSRS]["state"] and max(logs) < limits["wait"]:
         return
     pending = _pending(tables, limits)
     refusals = _lasting(tables, limits, _never_approved(tables), by=())
@@ -91,6 +92,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         tags={"client"} if pending["client"].any() else (),
         hosts=nodes,
     )
+
+
+def _extent(hits: pl.DataFrame) -> float:
+    first, last = earliest(hits["time"]), latest(hits["last_time"])
+    return (last - first).total_seconds() if first and last else 0
 
 
 def _pending(tables: Tables, limits: Limits) -> pl.DataFrame:

@@ -85,11 +85,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 
 def _from_pods(tables: Tables) -> list[pl.DataFrame]:
-    if tables[PODS].is_empty():
-        return []
     containers = tables[CONTAINERS].filter(reason="OOMKilled")
     containers = containers.unique(["pod", "name", "finished"], keep="last", maintain_order=True)
     listed_pods = tables[PODS].filter(pl.col("phase").str.ends_with("OOMKilled"))
+    if containers.is_empty() and listed_pods.is_empty():
+        return []
     rows = [
         containers.with_columns(container="name", time="finished", last_time="finished"),
         listed_pods.unique("name", keep="last", maintain_order=True).with_columns(
@@ -108,6 +108,7 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
 
 
 def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
+    events = events.filter(pl.col("reason").is_in(["SystemOOM", "OOMKilling", "Evicted"]))
     if events.is_empty():
         return []
     reason, message = pl.col("reason"), pl.col("message").fill_null("")
@@ -117,7 +118,7 @@ def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
     )
     # The node problem detector quotes the kernel, at times without the part that says why.
     whole_node = (reason != "OOMKilling") | message.str.contains("Out of memory", literal=True)
-    kills = events.filter(evicted | reason.is_in(["SystemOOM", "OOMKilling"])).with_columns(
+    kills = events.filter(evicted | (reason != "Evicted")).with_columns(
         source=pl.when(evicted).then(reason).otherwise(pl.lit("Event")),
         whole_node=whole_node,
         victim=pl.when(evicted).then(workload(pl.col("name"), pl.col("host"))).otherwise(process),

@@ -68,7 +68,8 @@ def _attempted(tables: Tables) -> list[pl.DataFrame]:
 
 def _given_up(tables: Tables) -> list[pl.DataFrame]:
     """Nodes whose machine config daemon reports an hour of failure, itself or through its pool."""
-    if tables[NODES].is_empty() and tables[CONDITIONS].is_empty():
+    said = pl.concat([tables[NODES]["config_reason"], tables[CONDITIONS]["message"]])
+    if not said.str.contains("failed to drain node", literal=True).any():
         return []
     nodes = newest(tables[NODES].drop_nulls("config_state"), "name").filter(
         pl.col("config_reason").str.contains("failed to drain node", literal=True)
@@ -97,7 +98,7 @@ def _given_up(tables: Tables) -> list[pl.DataFrame]:
 
 def _unfinished(tables: Tables) -> list[pl.DataFrame]:
     """Cluster API machines, which keep the state of their drain in a condition."""
-    conditions = tables[CONDITIONS].filter(kind="Machine")
+    conditions = tables[CONDITIONS].filter(pl.col("type").is_in(["DrainingSucceeded", "Deleting"]))
     if conditions.is_empty():
         return []
     kind, status = pl.col("type"), pl.col("status")
@@ -146,11 +147,11 @@ def _refused(tables: Tables) -> list[pl.DataFrame]:
 
 def _lingering(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     """The Machine API stores no failure: a blocked machine merely stays in phase `Deleting`."""
+    if not tables[MACHINES]["deleted"].count():
+        return []
     machines = newest(openshift_machines(tables), "namespace", "name").drop_nulls(
         ["deleted", "node"]
     )
-    if machines.is_empty():
-        return []
     drained = tables[CONDITIONS].filter(kind="Machine", type="Drained", status="True")["name"]
     return [
         machines.filter(~hooked(tables), ~pl.col("name").is_in(drained.implode()), phase="Deleting")

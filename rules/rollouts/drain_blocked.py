@@ -80,7 +80,7 @@ def _detection(limits: Limits, group: pl.DataFrame, cause: Blocker) -> Detection
         severity=_severity(limits, worst),
         confidence=_confidence(limits, group, cause),
         subject=Subject(kind, worst["subject"], node=worst["node"]),
-        evidence=[*drained[:2], *cause.evidence, *drained[2:]],
+        evidence=[*cause.evidence, *drained],
         why=_PURPOSES[driver],
         start=earliest(group["time"]),
         end=latest(group["last_time"]),

@@ -17,6 +17,7 @@ installs in a minute, which healthy clusters reach; one revision rolling over th
 of one revision; all four operands rolling at once.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -59,13 +60,24 @@ class _Burst:
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     # Only a fixed installer yields to a newer one.
     fixed = "superseded" in install_steps(tables)["step"]
-    for steps in install_steps(tables).drop_nulls("at").partition_by("operand"):
+    placed = install_steps(tables).drop_nulls("at")
+    if not _any_dense(placed, limits):
+        return
+    for steps in placed.partition_by("operand"):
         recorded = steps["step"].is_in(["completed", "succeeded"]).any()
         kinds = _PROOFS if fixed or recorded else _PROOFS + _STARTS
         if bursts := list(_bursts(steps, kinds, limits)):
             yield _detection(
                 tables, steps, sorted(bursts, key=lambda each: each.rank, reverse=True)
             )
+
+
+def _any_dense(steps: pl.DataFrame, limits: Limits) -> bool:
+    """One quick look at all the series, since nearly every cluster has none that is dense."""
+    series = ("operand", "axis", "node", "step")
+    distinct = steps.unique([*series, "revision"], keep="first", maintain_order=True)
+    spans = pl.col("at").diff(math.ceil(limits["revisions"]) - 1).over(series)
+    return bool(distinct.select((spans <= limits["window"]).any()).item())
 
 
 def _bursts(steps: pl.DataFrame, kinds: tuple[str, ...], limits: Limits) -> Iterator[_Burst]:
