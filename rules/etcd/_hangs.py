@@ -21,6 +21,8 @@ from ._stuck_calls import StuckCalls, stuck_calls
 
 READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
 
+# Each is compared with every absence, and only the longest few are ever reported.
+_MOST_WAITS = 25
 # The first call to fail may be made a while after the loss, and then takes 60 s to time out.
 _FIRST_FAILURE = timedelta(minutes=3)
 # The operator checks about once a minute, and waits 30 s for an answer.
@@ -60,7 +62,9 @@ def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
     waits = [
         Hang(None, outage, stuck if stuck and _coincide(stuck, outage) else None)
-        for outage in long.sort("seconds", "time", descending=[True, False]).to_dicts()
+        for outage in long.sort("seconds", "time", descending=[True, False])
+        .head(_MOST_WAITS)
+        .to_dicts()
     ]
     if stuck and stuck.seconds > failover_seconds and not any(wait.stuck for wait in waits):
         waits.append(Hang(None, None, stuck))

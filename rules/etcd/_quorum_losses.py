@@ -68,7 +68,7 @@ def quorum_losses(tables: Tables) -> list[Loss]:
         *_from_outnumbered(tables),
     ]
     losses: list[Loss] = []
-    for sign in sorted(signs, key=_rank):
+    for sign in sorted(signs, key=_rank)[: 2 * _MOST_SPELLS]:
         if sign.confidence == "possible" and _is_one_member_cut_off(sign, tables):
             continue
         same = next(
@@ -81,8 +81,8 @@ def quorum_losses(tables: Tables) -> list[Loss]:
     return losses
 
 
-def _rank(sign: Loss) -> tuple[bool, int]:
-    return sign.start is None, -CONFIDENCES.index(sign.confidence)
+def _rank(sign: Loss) -> tuple[bool, int, float]:
+    return sign.start is None, -CONFIDENCES.index(sign.confidence), -(sign.seconds or 0)
 
 
 def _joined(loss: Loss, sign: Loss) -> Loss:

@@ -59,6 +59,15 @@ _ENDPOINTS = Message(
     ("FLAG: --etcd-servers=",),
     fields={"endpoints": r'--etcd-servers=\\?"?\[([^\]]*)'},
 )
+# The `target` of these lines names the client, and not the member that failed.
+_CALL_TIMED_OUT = Message(
+    "etcd-call-timed-out", ("retrying of unary invoker failed",), where="DeadlineExceeded"
+)
+_KEEPALIVE = Message(
+    "etcd-keepalive-fired",
+    ("keepalive ping failed to receive ACK",),
+    where="etcd|apiserver received an error|unable to sync kubernetes service",
+)
 _SERVING = Message("apiserver-serving", ("Serving securely on ",))
 
 
@@ -76,6 +85,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
     brief = not ongoing and (hang.doubt or hang.seconds < limits["usual_in_rollout"])
     planned = rollouts(tables).explains(hang.start, hang.end, operands=["etcd"]) if brief else None
     only_endpoint = _only_endpoint(absence, tables)
+    keepalive = _in_the_server(_KEEPALIVE, "Keepalive", "it dropped a connection", hang, tables)
     first, *others = one_of_each(absence, tables)
     quorum = "quorum held" if hang.quorum else "quorum unknown"
     state = "over" if ongoing is False else "waiting"
@@ -94,6 +104,10 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
                 for row in only_endpoint
             ),
             *others,
+            *_in_the_server(
+                _CALL_TIMED_OUT, "Storage", "its calls to etcd timed out", hang, tables
+            ),
+            *keepalive,
             *_restart(hang, tables),
             *came_back(absence),
         ],
@@ -114,6 +128,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
             *(["quorum", f"{state}-with-quorum"] if hang.quorum else []),
             *(["one-endpoint"] if only_endpoint else _clients(hang, tables)),
         },
+        fix_evidence={"kubernetes-pr-58008": "present"} if keepalive else {},
         hosts=member.aliases,
         picture=_picture(hang, absence, tables),
     )
@@ -164,14 +179,26 @@ def _clients(hang: Hang, tables: Tables) -> list[str]:
     return ["v2-client" if logged or (hang.stuck and hang.stuck.v2) else "v3-client"]
 
 
+def _server_lines(message: Message, hang: Hang, tables: Tables) -> pl.DataFrame:
+    if hang.outage is None or tables[message].is_empty():
+        return tables[message].clear()
+    servers = _calls(hang, tables).filter(witness="server")["stream"].drop_nulls().unique()
+    return tables[message].filter(pl.col("stream").is_in(servers.to_list()))
+
+
+def _in_the_server(
+    message: Message, label: str, note: str, hang: Hang, tables: Tables
+) -> list[Evidence]:
+    lines = _server_lines(message, hang, tables)
+    if lines.height:
+        lines = lines.filter(pl.col("time").is_between(hang.start, hang.end))
+    return [cite(row, label, note) for row in lines.head(1).to_dicts()]
+
+
 def _restart(hang: Hang, tables: Tables) -> Iterator[Evidence]:
-    if hang.outage and hang.end:
-        servers = _calls(hang, tables).filter(witness="server")["stream"].drop_nulls().unique()
-        starts = tables[_SERVING].filter(
-            pl.col("stream").is_in(servers.to_list()),
-            pl.col("time").is_between(hang.end, hang.end + _RESTART),
-        )
-        for row in starts.head(1).to_dicts():
+    if hang.end:
+        soon_after = pl.col("time").is_between(hang.end, hang.end + _RESTART)
+        for row in _server_lines(_SERVING, hang, tables).filter(soon_after).head(1).to_dicts():
             yield cite(row, "Restart", "the timeouts ended when the API server restarted")
 
 
@@ -250,4 +277,9 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
         yield logs_of(tables, "etcd")
 
 
-RULE = Rule("etcd-member-hang", detect, looks_at, reads=(*READS, rollouts, _ENDPOINTS, _SERVING))
+RULE = Rule(
+    "etcd-member-hang",
+    detect,
+    looks_at,
+    reads=(*READS, rollouts, _ENDPOINTS, _CALL_TIMED_OUT, _KEEPALIVE, _SERVING),
+)

@@ -169,6 +169,23 @@ def test_a_restart_that_ends_it_is_cited(tmp_path):
     assert hang.ongoing is False
 
 
+def test_the_target_of_a_failed_call_is_not_the_member(tmp_path):
+    error = "rpc error: code = DeadlineExceeded desc = context deadline exceeded"
+    target = f"etcd-endpoints://0xc000/{ADDRESSES['a']}:2379"
+    retry = zap(100, "retrying of unary invoker failed", target=target, error=error)
+    api = [*timeouts(60, 100), retry, *timeouts(105, 360)]
+    [hang] = hangs(tmp_path, hung(**{"api.log": api}))
+    assert hang.facts["member"] == fact("c")
+    assert "Storage" in hang.evidence["label"]
+
+
+def test_a_keepalive_that_fired_shows_that_fix(tmp_path):
+    error = "unable to sync kubernetes service: keepalive ping failed to receive ACK within timeout"
+    api = [*timeouts(60, 100), klog(101, error, "E"), *timeouts(105, 360)]
+    [hang] = hangs(tmp_path, hung(**{"api.log": api}))
+    assert fixes(hang)["kubernetes-pr-58008"] == "present"
+
+
 def test_do_not_restore_needs_evidence_of_quorum(tmp_path):
     api = sorted([*timeouts(60, 360), *dials("c", 30, 360)], key=lambda line: line[1:])
     [unknown] = hangs(tmp_path / "1", {"api.log": api})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import polars as pl
 
@@ -25,7 +26,7 @@ _SHUTDOWN = Message(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Absence:
     sightings: tuple[Sighting, ...]
     """The most trusted witness first."""
@@ -34,7 +35,7 @@ class Absence:
     shutdown: Row | None = None
     """The line in its own log that announced the stop."""
 
-    @property
+    @cached_property
     def member(self) -> Member:
         return max((each.member for each in self.sightings), key=lambda m: len(m.aliases))
 
@@ -54,23 +55,23 @@ class Absence:
     def witnesses(self) -> list[Witness]:
         return list(dict.fromkeys(each.witness for each in self.sightings))
 
-    @property
+    @cached_property
     def start(self) -> datetime | None:
         return self.onset or min(
             (each.start for each in self.sightings if each.start), default=None
         )
 
-    @property
+    @cached_property
     def onset(self) -> datetime | None:
         """The start, if someone saw it happen."""
         return min((s.start for s in self.sightings if s.from_onset and s.start), default=None)
 
-    @property
+    @cached_property
     def returned(self) -> Row | None:
         returns = [each.returned for each in self.sightings if each.returned]
         return max(returns, key=lambda row: row["time"], default=None)
 
-    @property
+    @cached_property
     def end(self) -> datetime | None:
         if self.returned and self.start:
             return max(self.start, self.returned["time"])
@@ -139,7 +140,7 @@ def _by_trust(group: Iterable[Sighting]) -> tuple[Sighting, ...]:
 
 
 def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
-    if absence.start is None:
+    if absence.start is None or tables[_SHUTDOWN].is_empty():
         return absence
     shortly_before = pl.col("time").is_between(absence.start - _STOPPING, absence.start + NOTICE)
     for row in tables[_SHUTDOWN].filter(shortly_before).iter_rows(named=True):

@@ -1,5 +1,6 @@
 """Which witnesses to believe. One that is cut off reports that everyone else has gone."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -51,8 +52,11 @@ def _after_removal(sighting: Sighting, members: Roster) -> bool:
 
 
 def _during(report: Sighting, spells: Sequence[Leaderless]) -> bool:
-    start = report.start
-    return bool(start and any(s.start - NOTICE <= start <= s.end + NOTICE for s in spells))
+    """`spells` are one member's, and so in order and apart."""
+    if report.start is None:
+        return False
+    begun = bisect_right(spells, report.start + NOTICE, key=lambda spell: spell.start)
+    return begun > 0 and report.start <= spells[begun - 1].end + NOTICE
 
 
 def _accused_at_once(reports: Sequence[Sighting]) -> Iterator[int]:
