@@ -25,15 +25,16 @@ class AmbiguousRowError(Exception):
     pass
 
 
-def titles_of(line: str) -> list[tuple[str, int]]:
-    """Each title of a header line, without spaces or dashes, and its offset."""
-    if not _HEADER.fullmatch(line):
-        return []
-    titles = [
-        (re.sub("[ _-]", "", found[0]), found.start())
-        for found in _TITLE.finditer(line.expandtabs())
-    ]
-    return titles if len(titles) <= _MOST_COLUMNS else []
+def is_titles(line: str) -> bool:
+    return bool(_HEADER.fullmatch(line))
+
+
+def titles_of(line: str) -> tuple[list[str], list[int]]:
+    """The titles of a header line, without spaces or dashes, and their offsets."""
+    found = list(_TITLE.finditer(line.expandtabs())) if is_titles(line) else []
+    if len(found) > _MOST_COLUMNS:
+        return [], []
+    return [re.sub("[ _-]", "", each[0]) for each in found], [each.start() for each in found]
 
 
 class Columns:
@@ -65,6 +66,16 @@ class Columns:
             self._by_position(line.expandtabs()) or self._by_gaps(line) or self._by_content(line)
         )
         return cells if cells and self._fits(cells) else None
+
+    def fit(self, line: str) -> Cells | None:
+        """Like `split`, but an ambiguous row is no row."""
+        try:
+            return self.split(line)
+        except AmbiguousRowError:
+            return None
+
+    def is_aligned(self, line: str) -> bool:
+        return self._by_position(line.expandtabs()) is not None
 
     def _by_position(self, line: str) -> Cells | None:
         if not self._offsets or line[: self._offsets[0]].strip():

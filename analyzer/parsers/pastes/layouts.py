@@ -1,12 +1,8 @@
 """The tables that `oc get` prints: how each is recognised, and what its cells look like."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-
-from analyzer.parsers.objects.core import Rows
 from analyzer.parsers.pastes import table_rows
 from analyzer.parsers.pastes.columns import Cells
-from analyzer.parsers.pastes.paste import Paste
+from analyzer.parsers.pastes.layout import Layout
 from analyzer.parsers.pastes.patterns import (
     AGE,
     ISO_DATE,
@@ -21,7 +17,7 @@ def _or_blank(form: str) -> str:
     return f"(?:{form}|<none>|<nil>)?"
 
 
-_WORD, _PROSE, _NUMBER = r"\S*", r".*", r"[0-9]+"
+_PROSE, _NUMBER = ".*", "[0-9]+"
 _TRUTH = "(?:True|False|Unknown)"
 _TIME = f"(?:{ISO_DATE}|<none>|<nil>)"
 _WHEN = rf"(?:{REPEATED_AGE}|{ISO_DATE}|[0-9-]{{10}} [0-9:.]+ [+-][0-9]{{4}} \S+|<none>|<nil>)"
@@ -34,27 +30,9 @@ _COMMON = {
     "NAMESPACE": NAME,
     "NAME": rf"(?:[a-z0-9.-]+/)?{NAME}",
     "AGE": AGE,
-    "LABELS": _WORD,
+    "LABELS": r"\S*",
     "CREATED": _TIME,
 }
-
-
-@dataclass(frozen=True)
-class Layout:
-    subject: str
-    marks: tuple[str, ...]
-    """Sets of titles; a header that has all of one set is this table."""
-    needed: str
-    """The titles whose cells are read."""
-    forms: Mapping[str, str]
-    rows: Callable[[Cells, Paste], Rows]
-    fits: Callable[[Cells], bool] = bool
-    resource: str = "$^"
-    """How a command names it."""
-    bare: tuple[tuple[str, Mapping[str, str]], ...] = ()
-    """Titles, and stricter forms, by which a row is certain to be this table's with no header."""
-    usual: tuple[str, ...] = ()
-    """Titles that rows may have without a header when the command says what they are."""
 
 
 _CERTAIN_EVENT = {"NAMESPACE": NAME, "TYPE": "(?:Normal|Warning)", "OBJECT": r"[A-Za-z.]+/\S+"}
@@ -117,9 +95,11 @@ MACHINES = Layout(
     {
         **_COMMON,
         # Or else the words "waited 5m" would be a machine that has no phase.
-        "NAME": rf"(?:[a-z0-9.-]+/)?(?=\S*[-0-9]){NAME}",
+        "NAME": rf"(?:[a-z0-9.-]+/)?(?=\S*[-0-9])(?=\S*[a-z]){NAME}",
         "PHASE": _or_blank(_PHASE),
-        **dict.fromkeys(("TYPE", "REGION", "ZONE"), _CLOUD_WORD),
+        # Only a zone can be a number; a MachineSet's row has several.
+        **dict.fromkeys(("TYPE", "REGION"), rf"(?![0-9]+(?: |$)){_CLOUD_WORD}"),
+        "ZONE": _CLOUD_WORD,
         **dict.fromkeys(("NODE", "NODENAME"), _or_blank(rf"(?!{AGE}(?: |$)){NAME}")),
         "CLUSTER": NAME,
         "PROVIDERID": _or_blank(r"\S+://\S*"),
@@ -141,7 +121,7 @@ MACHINES = Layout(
 
 NODES = Layout(
     "nodes",
-    ("NAME STATUS ROLES AGE", "NAME STATUS AGE VERSION", "NAME STATUS AGE"),
+    ("NAME STATUS ROLES AGE",),
     "NAME STATUS ROLES AGE VERSION INTERNALIP EXTERNALIP",
     {
         **_COMMON,
@@ -152,6 +132,7 @@ NODES = Layout(
         "OSIMAGE": r"\S.*",
     },
     table_rows.node,
+    weak_marks=("NAME STATUS AGE",),
     resource="(?:nodes?|no)",
     bare=tuple(
         (titles, {"VERSION": r"v1\.\S+"})
@@ -185,11 +166,12 @@ PODS = Layout(
 
 INSTALLERS = Layout(
     "installer pods",
-    ("NAME START END",),
+    (),
     "NAMESPACE NAME START END",
     {**_COMMON, "NAME": r"installer-[0-9]+-\S+", "START": _TIME, "END": _TIME},
     table_rows.installer,
-    bare=(("NAME START END", {"START": ISO_DATE, "END": ISO_DATE}),),
+    weak_marks=("NAME END",),
+    bare=(("NAME START END", {}),),
 )
 
 REVISIONS = Layout(
@@ -293,6 +275,6 @@ REQUESTS = Layout(
 )
 
 LAYOUTS = (
-    *(EVENTS, DESCRIBED_EVENTS, MACHINES, PODS, NODES, INSTALLERS, REVISIONS),
-    *(OPERATORS, CLUSTER_VERSION, POOLS, BUDGETS, REQUESTS),
+    *(EVENTS, DESCRIBED_EVENTS, MACHINES, PODS, REVISIONS, OPERATORS, CLUSTER_VERSION),
+    *(POOLS, BUDGETS, REQUESTS, NODES, INSTALLERS),
 )

@@ -8,7 +8,9 @@ from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.prompts import is_prompt
 
 ENTRY = re.compile(r"\s*([A-Za-z0-9][\w ./-]{0,80}?):(?:\s+(.*))?")
+_SECTION = re.compile(r"\s*(?:Spec|Status|Events|Conditions):\s*(?:<none>)?$")
 _MOST_DEPTH = 8
+_MOST_MESSAGE_CHARS = 32 << 10
 _LISTS = ("conditions", "history", "nodeStatuses", "ownerReferences")
 
 
@@ -30,18 +32,23 @@ class Entry:
 def read_outline(paste: Paste, start: int) -> tuple[Entry, int]:
     """The description that begins with `Name:` at `start`, and the index of the line after it."""
     root = Entry(start)
-    margin, open_entries = _indent(paste.lines[start]), [root]
+    margin, open_entries, key = _indent(paste.lines[start]), [root], ""
     for index in range(start, len(paste.lines)):
         if not (line := paste.lines[index]):
             continue
         indent, found = _indent(line), ENTRY.fullmatch(line)
         if index > start and indent <= margin and _starts_something_else(line, found, root):
             return root, index
-        if found:
+        last = open_entries[-1]
+        # The later lines of a message are printed as they are, and often look like `Key: value`.
+        if key == "Message" and indent <= margin < last.indent and not _SECTION.match(line):
+            last.value += "\n" + line.strip() if len(last.value) < _MOST_MESSAGE_CHARS else ""
+        elif found:
+            key = found[1]
             while open_entries[-1].indent >= indent:
                 open_entries.pop()
             entry = Entry(index, indent, found[2] or "")
-            open_entries[-1].children.append((found[1], entry))
+            open_entries[-1].children.append((key, entry))
             open_entries.append(entry)
     return root, len(paste.lines)
 

@@ -25,7 +25,7 @@ _SIGNS = (
     rf"(?:Normal|Warning)\s+\w+\s+{AGE}\s",
     rf"(?:{NAME}\s+){{1,2}}(?:{MACHINE_PHASE}|{NODE_STATUS}|[0-9]+/[0-9]+)\s.*{AGE}",
     rf"{NAME}\s+(?:\S+\s+)?(?:(?:True|False|Unknown)\s+){{3}}",
-    rf"csr-\w+\s+{AGE}\s|revision-status-[0-9]+\s",
+    rf"csr-\w+\s+{AGE}\s|(?:revision-status-[0-9]+|installer-[0-9]+-\S+)\s",
     r"Name:\s+\S|(?:Server|Kubernetes) Version: |openshift v3\.|kubernetes v1\.",
     rf".*{DESCRIBED_DATE}\s+[A-Z]|.*{READY_ROW}",
     r'machine\S* "\S+" deleted|ALERTS\{',

@@ -125,7 +125,11 @@ def installer(cells: Cells, paste: Paste) -> Rows:
     host = named_node and named_node[1]
     yield PODS, {**identity, "node": host}
     if finished := ages.date(cells["END"]):
-        run = {"state": "terminated", "started": ages.date(cells["START"]), "finished": finished}
+        run = {
+            "state": "terminated",
+            "started": ages.date(cells.get("START")),
+            "finished": finished,
+        }
         owner = {"namespace": identity["namespace"], "pod": identity["name"], "node": host}
         yield CONTAINERS, {**owner, "name": "installer", "previous": False, **run}
 

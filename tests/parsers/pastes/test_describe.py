@@ -96,6 +96,16 @@ def test_node(damage):
     assert parsed.problems == []
 
 
+def test_message_of_several_lines_does_not_hide_the_conditions_after_it():
+    message = "    Message:  FirstDegraded: one\nSecondDegraded: two\n    Reason:"
+    parsed = parse(MACHINE.replace("    Reason:", message))
+    assert parsed.rows(CONDITIONS, "type message")[1] == (
+        "Terminable",
+        "FirstDegraded: one\nSecondDegraded: two",
+    )
+    assert parsed.rows(MACHINES, "phase") == [("Deleting",)]
+
+
 def test_a_silent_nodes_lease_does_not_date_the_output():
     parsed = parse(NODE.replace("True   ", "Unknown"))
     assert parsed.rows(EVENTS, "seen_at time age_seconds")[0] == (None, None, 1140)

@@ -169,6 +169,7 @@ PASTED = {
     "clean": lambda text: text,
     "amid prose": lambda text: f"I see this:\n\n```\n{text}```\nthanks\n",
     "indented": lambda text: f"Output:\n{textwrap.indent(text, '    ')}waited 5m\nthanks\n",
+    "under a title": lambda text: f"WHAT I SEE\n{text}",
     "collapsed": lambda text: re.sub(" +", " ", text),
     "tabs": lambda text: re.sub("  +", "\t", text),
     "two spaces": lambda text: re.sub("  +", "  ", text),
@@ -208,6 +209,32 @@ def test_cut_row_is_a_problem_and_not_a_machine_with_no_phase():
     parsed = parse(MACHINE_TABLE[: MACHINE_TABLE.index("Deleting") - 2])
     assert parsed.rows(MACHINES, "name") == [("pool-a-n5stv",)]
     assert "cut off" in parsed.problems[0][1]
+
+
+@pytest.mark.parametrize("width", range(20, 80, 3))
+@pytest.mark.parametrize("at_words", [True, False])
+def test_wrapped_table_invents_no_machine(width, at_words):
+    def wrap(line):
+        if at_words:
+            return textwrap.wrap(line, width, break_on_hyphens=False)
+        return [line[start : start + width] for start in range(0, len(line), width)]
+
+    parsed = parse("\n".join(part for line in MACHINE_TABLE.splitlines() for part in wrap(line)))
+    read, truth = (
+        set(each.rows(MACHINES, "name phase")) for each in (parsed, parse(MACHINE_TABLE))
+    )
+    assert read <= truth
+    assert read == truth or parsed.problems or not parsed.kinds
+
+
+def test_table_wrapped_by_a_mail_program_is_read_whole():
+    lines = (textwrap.fill(line, 55, break_on_hyphens=False) for line in MACHINE_TABLE.splitlines())
+    parsed, columns = parse("\n".join(lines)), "name phase age_seconds"
+    assert parsed.rows(MACHINES, columns) == parse(MACHINE_TABLE).rows(MACHINES, columns)
+
+
+def test_machine_set_after_machines_is_no_machine():
+    assert len(parse(f"{MACHINE_TABLE}pool-b   0   0   5d")[MACHINES]) == 4
 
 
 def test_rows_cite_their_lines():
@@ -251,6 +278,8 @@ def test_rows_without_a_header(text, table, count):
         "pool-a-n5stv      52s\npool-a-q3bcd      53s",
         "build-7   Running   5m",
         aligned("NAME|STATUS|AGE", "default|Active|5d"),
+        aligned("NAME|STATUS|VOLUME|CAPACITY|AGE", "data-1|Bound|pvc-1|1Gi|5d"),
+        aligned("NAME|END", "job-1|2024-03-05T10:00:00Z"),
         aligned("NAME|PHASE|AGE", "backup-1|Failed|5d"),
         aligned("NAME|DESIRED|CURRENT|READY|AVAILABLE|AGE", "pool-a|3|3|||5d"),
         "Name: someone\nThe node was NotReady for 15m at least.",
@@ -294,6 +323,13 @@ def test_each_table_is_a_listing_and_takes_its_commands_namespace():
 def test_times_only_when_the_moment_is_certain(before, moment):
     parsed = parse(f"{before}\n{EVENT_TABLE}")
     assert parsed.rows(EVENTS, "seen_at time")[0] == (moment, moment and at(298))
+
+
+def test_installers_with_only_their_end():
+    parsed = parse(aligned("NAME|END", "installer-4-master-0|2024-03-05T10:00:08Z"))
+    assert parsed.rows(CONTAINERS, "pod started finished") == [
+        ("installer-4-master-0", None, at(8))
+    ]
 
 
 def test_deletions():
