@@ -36,9 +36,19 @@ _CREDENTIALS = [
 _PATTERN = "(?m)" + "|".join(f"({kept})(?:{secret})" for kept, secret in _CREDENTIALS)
 _REPLACEMENT = "".join(f"${{{number}}}" for number in range(1, len(_CREDENTIALS) + 1)) + MASK
 
+_WORD_CHARACTER = "[A-Za-z0-9_.:@%+-]"
+_LAST_WORD = f"([^{_WORD_CHARACTER}]){_WORD_CHARACTER}+$"
+
 
 def masked(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(_PATTERN, _REPLACEMENT)
+
+
+def head(text: pl.Expr, characters: int) -> pl.Expr:
+    """The start of `text`, less a word that the cut splits: half a secret or name is not known."""
+    start = text.str.head(characters)
+    is_split = text.str.slice(characters, 1).str.contains(_WORD_CHARACTER)
+    return pl.when(is_split).then(start.str.replace(_LAST_WORD, "$1")).otherwise(start)
 
 
 def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
