@@ -22,7 +22,7 @@ LOGGED_EVENT = Message(
         "said_quoted": rf' reason="[^"]*" (?:action="[^"]*" )?(?:message|note)={_QUOTED}',
         "said_block": r' reason="[^"]*" (?:message|note)=<\n((?s:.*))\n\s*>',
     },
-    most_rows=200_000,
+    budget_per="reason",
 )
 
 _GO_ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
@@ -33,7 +33,8 @@ def events_from_logs(hits: pl.DataFrame) -> pl.DataFrame:
     if hits.is_empty():
         return EVENTS.frame()
     subject = pl.col("object").str.replace(r'^Namespace:"([^"]*)", Name:"', "${1}/")
-    events = hits.select(
+    # A flood of one reason loses its fields in the log pass, which reports that.
+    events = hits.drop_nulls("reason").select(
         *("path", "line", "text", "type", "reason", "component", "count"),
         pl.col("kind").replace("", None),
         form=pl.lit("log"),

@@ -4,6 +4,8 @@ import pytest
 from harvesting import as_yaml, event
 from support import at, klog, load, pod_log
 
+from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
+
 REFERENCE = (
     'Event(v1.ObjectReference{Kind:"Node", Namespace:"", Name:"worker-1", UID:"u", FieldPath:""})'
 )
@@ -40,3 +42,14 @@ def test_a_quoted_event_is_no_occurrence(tmp_path):
 def test_an_event_that_is_also_an_object_counts_once(tmp_path):
     found = events(tmp_path, OLD, OLD, **{"events.yaml": as_yaml(event())})
     assert found.select("form", "time").rows() == [("object", at(0)), ("log", at(60))]
+
+
+def test_message_of_several_lines(tmp_path):
+    lines = [klog(0, NEW + " message=<"), "\tfirst", "\tsecond", " >", klog(1, "Next")]
+    case = load(tmp_path, {"manager.log": lines}, rules=["node-not-ready"])
+    assert case.events["message"].to_list() == ["first\nsecond"]
+
+
+def test_records_that_lost_their_fields_are_no_events():
+    hits = LOGGED_EVENT.table.frame([{"path": "manager.log", "line": 1, "count": 50_000}])
+    assert events_from_logs(hits).is_empty()
