@@ -29,10 +29,11 @@ def mentions(tables: Tables, message: Message) -> pl.DataFrame:
 
     The `stream` of an object is its kind and name.
     """
+    hit = pl.col("message").str.contains_any(list(message.literals))
     quoting = [
-        _quoting(tables[table], message, **columns)
+        _quoting(objects, message, **columns)
         for table, columns in ((EVENTS, _OF_EVENTS), (CONDITIONS, _OF_CONDITIONS))
-        if not tables[table].is_empty()
+        if not tables[table].is_empty() and not (objects := tables[table].filter(hit)).is_empty()
     ]
     records = tables[message]
     # The row of a pasted table is also a line of text.
@@ -58,7 +59,7 @@ _OF_CONDITIONS = {
 
 def _quoting(objects: pl.DataFrame, message: Message, **columns: pl.Expr) -> pl.DataFrame:
     said = pl.col("message").str
-    wanted = said.contains_any(list(message.literals))
+    wanted = pl.lit(True)
     if message.where:
         wanted &= said.contains(message.where)
     if message.unless:

@@ -135,7 +135,7 @@ def _detection(run: Row, severity: Severity, hits: pl.DataFrame, tables: Tables)
         },
         tags={run["kind"], *(["first-endpoint"] if _checks_one_name_for_all(hits) else [])},
         hosts=run["nodes"],
-        identity=run["kind"],
+        identity=f"{run['kind']} {run['server']}",
     )
 
 

@@ -10,7 +10,7 @@ from analyzer.engine.rule import Limits
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import episodes, program
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.heartbeats import heartbeat_gaps
+from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
@@ -53,6 +53,8 @@ def outage_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
 
 
 def audit_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
+    if heartbeats(tables).is_empty():
+        return
     gaps = heartbeat_gaps(tables).filter(pl.col("seconds") >= limits["stall_seconds"])
     for row in restarts_between(tables, gaps).iter_rows(named=True):
         seconds, restarted = row["seconds"], row["restart"] is not None

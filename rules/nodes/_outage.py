@@ -1,6 +1,6 @@
 """What the rules about nodes share: citing an outage, and merging one symptom on many nodes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -21,6 +21,11 @@ _START_UP = timedelta(seconds=10)
 
 def node_events(tables: Tables) -> pl.DataFrame:
     return tables[EVENTS].filter(kind="Node")
+
+
+def identity_of(nodes: Sized) -> str | None:
+    """Which of several nodes leads a finding is chance, so a baseline must not depend on it."""
+    return "several nodes" if len(nodes) > 1 else None
 
 
 def cite_outage(outage: Row) -> tuple[Evidence, ...]:

@@ -9,14 +9,14 @@ from analyzer.engine.rule import Limits
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.heartbeats import heartbeat_gaps
+from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
-from ._outage import node_events, restarts_between, together
+from ._outage import identity_of, node_events, restarts_between, together
 
 HEARTBEAT_ERRORS = {
     "unreachable": "it could not open a connection to the API",
@@ -57,6 +57,8 @@ def _failing(tables: Tables, limits: Limits) -> Iterator[Row]:
 
 
 def _missing(tables: Tables, limits: Limits) -> Iterator[Row]:
+    if heartbeats(tables).is_empty():
+        return
     gaps = heartbeat_gaps(tables).filter(pl.col("seconds") >= limits["silence_seconds"])
     for gap in restarts_between(tables, gaps).iter_rows(named=True):
         yield {**gap, "note": f"the last to reach the API for {span(gap['seconds'])}"}
@@ -89,4 +91,5 @@ def _detection(group: list[Row], tables: Tables) -> Detection:
         },
         tags={"restarted" if restart else "silent"},
         hosts=nodes,
+        identity=identity_of(nodes),
     )

@@ -17,7 +17,9 @@ API_PORTS = (443, 6443, 8443)
 ETCD_PORTS = (2379, 2380)
 
 _SETTING = Message(
-    "tcp-retries2", ("tcp_retries2",), fields={"retries": r"tcp_retries2\s*[=:]\s*(\d{1,3})\b"}
+    "tcp-retries2",
+    ("ipv4.tcp_retries2", "ipv4/tcp_retries2"),
+    fields={"retries": r"tcp_retries2\s*[=:]\s*(\d{1,3})\b"},
 )
 
 

@@ -70,7 +70,9 @@ def judge(stall: Stall, tables: Tables, limits: Limits) -> Verdict | None:
 def _extent(stall: Stall, patience: Patience, limits: Limits) -> _Extent:
     measure, drop = stall.measure, stall.best("gave-up")
     if measure and (measure.saw_end or not drop):
-        return _Extent(measure.start, measure.end, measure.seconds, measure.kind)
+        # A pasted socket has no date, but a dump of the same stall may.
+        dated = measure if measure.start else next((c for c in stall.clues if c.start), measure)
+        return _Extent(dated.start, dated.end, measure.seconds, measure.kind)
     if not drop:
         return _Extent()
     # The kernel's error gives the end, and whatever saw the stall under way gives the start.

@@ -52,7 +52,7 @@ from ._background import background
 from ._clue import Kind
 from ._drops import gave_up_clues
 from ._history import audit_clues, outage_clues, timeout_clues
-from ._outage import node_events, together
+from ._outage import identity_of, node_events, together
 from ._snapshots import socket_clues, stack_clues
 from ._stalls import gather
 from ._tcp import fits, kernels
@@ -127,6 +127,7 @@ def _detection(group: list[Verdict], tables: Tables) -> Detection:
         tags=set(_tags(lead, tables)),
         fix_evidence=_fix_evidence(lead),
         hosts=nodes,
+        identity=identity_of(nodes),
         picture=Lanes(
             tuple(bar for each in group for bar in _bars(each)),
             ruler=(lead.patience.seconds, f"TCP gives up: {span(lead.patience.seconds)}"),

@@ -37,7 +37,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
-from ._outage import cite_outage, node_events, together
+from ._outage import cite_outage, identity_of, node_events, together
 from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
 
 # Heartbeats begin to fail a grace period before the node is marked.
@@ -123,6 +123,7 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
         },
         tags={_kind(lead)},
         hosts=nodes,
+        identity=identity_of(nodes),
         picture=_picture(group, limits),
     )
 

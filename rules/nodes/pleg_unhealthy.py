@@ -32,7 +32,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
-from ._outage import together
+from ._outage import identity_of, together
 
 _UNHEALTHY = Message(
     "pleg-unhealthy",
@@ -120,6 +120,7 @@ def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detectio
         ongoing=run["ongoing"],
         facts={"longest_wait_seconds": round(longest), "nodes": nodes},
         hosts=nodes,
+        identity=identity_of(nodes),
         picture=Lanes(tuple(map(_bar, group))) if run["time"] else None,
     )
 

@@ -27,7 +27,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
-from ._outage import together
+from ._outage import identity_of, together
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
@@ -87,6 +87,7 @@ def _detection(group: Sequence[Row]) -> Detection:
         },
         tags={"kubelet" if run["heartbeat"] else "api-client" if run["api"] else "other-client"},
         hosts=nodes,
+        identity=identity_of(nodes),
         picture=Lanes(
             tuple(Span(_who(r), r["time"], r["last_time"], "failing", "fault") for r in group)
         ),
