@@ -4,11 +4,13 @@ import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import orjson
 import polars as pl
 
+from analyzer.credentials import mask_frame
 from analyzer.engine.advice import with_blanks
 from analyzer.engine.catalogue import Entry
 from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
@@ -63,7 +65,15 @@ def _validated(detection: Detection) -> Detection:
     if any(time and time.tzinfo is None for time in (detection.start, detection.end)):
         raise ValueError("a detection's times must have a zone")
     facts = orjson.dumps(dict(detection.facts), option=orjson.OPT_UTC_Z)
-    return replace(detection, facts=orjson.loads(facts))
+    return replace(detection, facts=orjson.loads(facts), evidence=_masked(detection.evidence))
+
+
+def _masked(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
+    """The tables are masked already, except for the lines around a record."""
+    if not (lines := [line for item in evidence for line in item.context]):
+        return evidence
+    clean = iter(mask_frame(pl.DataFrame({"text": lines}))["text"])
+    return [replace(item, context=tuple(islice(clean, len(item.context)))) for item in evidence]
 
 
 def _period(seen: Iterable[pl.DataFrame]) -> tuple[datetime | None, datetime | None]:

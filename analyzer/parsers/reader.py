@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from analyzer.parsers.clocks import read_clock_file, read_log_headers
 from analyzer.parsers.goroutines import DumpReader, is_profile
@@ -67,7 +67,9 @@ class Reader:
             if "log" in self._harvest.kinds[path]
         }
         copies = find_copies(logs)
-        self._harvest.add(FILES, (self._file(path, copies.get(path)) for path in self._imprints))
+        self._harvest.add_frame(
+            FILES, FILES.frame(self._file(path, copies.get(path)) for path in self._imprints)
+        )
 
     def _read_text(self, source: Source, blocks: Iterator[Block]) -> None:
         is_log = shape_of(source.head) is not IRREGULAR
@@ -105,7 +107,7 @@ class Reader:
         kinds, imprint = self._harvest.kinds[path], self._imprints[path]
         log_lines = self.logs.stamped_lines[path] if "paste" in kinds else self._lines.get(path, 0)
         return {
-            **asdict(imprint.origin),
+            **vars(imprint.origin),
             "path": path,
             "kind": "+".join(sorted(kinds)) or None,
             "bytes": imprint.size,

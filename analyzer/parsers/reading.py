@@ -12,6 +12,7 @@ from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
 from analyzer.parsers.logs.activity import stretches
 from analyzer.parsers.logs.all_lines import all_lines
 from analyzer.parsers.logs.copies import without_overlap
+from analyzer.parsers.logs.hits import by_message
 from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT
 from analyzer.parsers.objects import merge_copies
 from analyzer.parsers.reader import Reader
@@ -47,15 +48,22 @@ def read_case(
     year: int | None = None,
     progress: Progress | None = None,
 ) -> Reading:
-    frames, hits = _read_once(inputs, [LOGGED_EVENT, *messages], progress)
+    messages = list(dict.fromkeys([LOGGED_EVENT, *messages]))
+    frames, records = _read_once(inputs, messages, progress)
     calendar = Calendar(frames, tz, year)
-    frames = {table: calendar.settle(rows) for table, rows in frames.items()}
-    frames[ACTIVITY] = stretches(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
-    frames[ACTIVITY] = frames[ACTIVITY].sort("time", "path", "line")
-    hits = {message: _finished(rows, calendar, frames) for message, rows in hits.items()}
+    frames = {table: calendar.settle(rows) for table, rows in _without_copies(frames).items()}
+    activity = stretches(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
+    frames[ACTIVITY] = activity.sort("time", "path", "line")
+    if records is None:
+        hits = {message: message.table.frame() for message in messages}
+    else:
+        records = _with_nodes(calendar.settle(_of_known_files(records, frames[FILES])), frames)
+        _append(frames, PROBLEMS, _simplifications(records, messages))
+        hits = by_message(_masked(without_overlap(records)), messages)
+    frames = {table: mask_frame(rows) for table, rows in frames.items()}
     _append(frames, EVENTS, events_from_logs(hits[LOGGED_EVENT]))
     _append(frames, ASSUMPTIONS, calendar.assumptions())
-    frames = {table: mask_frame(rows) for table, rows in merge_copies(frames).items()}
+    frames = merge_copies(frames)
     for table in (FILES, PROBLEMS, ASSUMPTIONS):
         frames[table] = frames.get(table, table.frame()).unique().sort(pl.all())
     return Reading(inputs, frames, hits, calendar)
@@ -63,47 +71,51 @@ def read_case(
 
 def _read_once(
     inputs: Inputs, messages: Sequence[Message], progress: Progress | None
-) -> tuple[dict[Table, pl.DataFrame], dict[Message, pl.DataFrame]]:
+) -> tuple[dict[Table, pl.DataFrame], pl.DataFrame | None]:
     harvest = Harvest()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
-        reader = Reader(list(dict.fromkeys(messages)), harvest, pool)
+        reader = Reader(messages, harvest, pool)
         for source in inputs.sources(harvest, progress):
             reader.read(source)
         reader.finish()
-    hits = {message: reader.logs.hits(message) for message in messages}
-    for message in reader.logs.messages_without_fields():
-        cause = (
-            f"too many distinct records of {message.name}; they were counted without their details"
-        )
-        for path in hits[message]["path"].unique():
-            harvest.problem(path, None, cause)
     harvest.add_frame(ACTIVITY, reader.logs.activity())
-    frames = harvest.frames()
+    return harvest.frames(), reader.logs.records()
 
-    files = frames.setdefault(FILES, FILES.frame())
-    copies = files.drop_nulls("copy_of")["path"].implode()
-    # Command output such as `sysctl -a` has no known kind, yet may hold a line that a rule needs.
-    is_evidence = pl.col("kind").str.contains(EVIDENCE_KINDS) | pl.col("path").str.contains(
-        "sysctl"
-    )
-    evidence = files.filter(is_evidence, pl.col("copy_of").is_null())["path"].implode()
-    for table, rows in frames.items():
-        if table not in (FILES, PROBLEMS) and "path" in rows.columns:
-            frames[table] = rows.filter(~pl.col("path").is_in(copies))
-    # A phrase in a file of no known kind, such as a web page, is not a log record.
-    return frames, {
-        message: rows.filter(pl.col("path").is_in(evidence)) if len(rows) else rows
-        for message, rows in hits.items()
+
+def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
+    copies = frames[FILES].drop_nulls("copy_of")["path"]
+    if copies.is_empty():
+        return frames
+    original = ~pl.col("path").is_in(copies.implode())
+    return {
+        table: rows.filter(original)
+        if "path" in rows.columns and table not in (FILES, PROBLEMS)
+        else rows
+        for table, rows in frames.items()
     }
 
 
-def _finished(
-    rows: pl.DataFrame, calendar: Calendar, frames: dict[Table, pl.DataFrame]
-) -> pl.DataFrame:
-    if rows.is_empty():
-        return rows
-    rows = without_overlap(_with_nodes(calendar.settle(rows), frames))
-    return mask_frame(rows).sort("time", "path", "line", nulls_last=True)
+def _of_known_files(records: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
+    """A phrase in a web page is no log record; a line of `sysctl -a` may be what a rule needs."""
+    is_known = pl.col("kind").str.contains(EVIDENCE_KINDS) | pl.col("path").str.contains("sysctl")
+    known = files.filter(is_known, pl.col("copy_of").is_null())["path"]
+    return records.filter(pl.col("path").is_in(known.implode()))
+
+
+def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:
+    cause = "too many distinct records of {}; they were counted, but their details were not kept"
+    affected = records.filter("simplified").select("path", "message").unique().rows()
+    return PROBLEMS.frame(
+        {"path": path, "message": cause.format(messages[number].name), "blind": False}
+        for path, number in affected
+    )
+
+
+def _masked(records: pl.DataFrame) -> pl.DataFrame:
+    """Context is most of the text and little of it is ever shown, so it is masked when cited."""
+    return records.with_columns(
+        mask_frame(records.select("text", pl.selectors.starts_with("field")))
+    )
 
 
 def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:

@@ -141,7 +141,7 @@ class Calendar:
                 anchor = times.filter(times.dt.year().is_in(_PLAUSIBLE_YEARS)).max()
                 if isinstance(anchor, datetime):
                     begins = anchor - timedelta(days=_DAYS_BEFORE["collected"])
-                    return _Year(begins, f"taken from {basis} ({anchor:%Y-%m-%d})")
+                    return _Year(begins, f"year taken from {basis} ({anchor.year})")
         months = set(yearless.dt.month().drop_nulls().unique())
         year = self._year or STAND_IN_YEAR
         over_new_year = bool(months & {11, 12}) and bool(months & {1, 2}) and not months & {6, 7}
@@ -150,18 +150,18 @@ class Calendar:
             if over_new_year
             else datetime(year, 1, 1, tzinfo=UTC)
         )
-        return _Year(begins, f"{year} taken from --year" if self._year else _NO_YEAR)
+        return _Year(begins, f"year {year} taken from --year" if self._year else _NO_YEAR)
 
     def _evidence(self, frames: Mapping[Table, pl.DataFrame]) -> Iterable[tuple[str, pl.Series]]:
         clocks = frames.get(CLOCKS, CLOCKS.frame())
         yield "the time of collection", clocks.filter(kind="collected")["time"]
         others = [pl.Series(list(self._own_dates.values()), dtype=TIME), clocks["time"]]
         others += [frames[table][column] for table, column in _FULL_DATES if table in frames]
-        yield "the latest full date in the case", pl.concat(others)
+        yield "other dates", pl.concat(others)
         yield "a file's name", self._files["taken_at"]
 
 
-_NO_YEAR = f"nothing in the case gives one, so {STAND_IN_YEAR} stands in (set with --year)"
+_NO_YEAR = f"{STAND_IN_YEAR} stands in for the year (set with --year)"
 
 
 def _dated_rows(frames: Mapping[Table, pl.DataFrame]) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 """Sentences about a result that every format shares."""
 
 import re
-from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from analyzer.engine.result import Advice, Finding, JudgedFix, Result
+from analyzer.engine.detection import Evidence
+from analyzer.engine.result import Advice, Finding, JudgedFix, Problem, Result
 from analyzer.engine.sheet import Fix
-from analyzer.wording import counted, size, span
+from analyzer.wording import counted, listed, size, span
 
 _FIX_VERDICTS = {
     "missing": "This cluster lacks the fix.",
@@ -75,9 +75,11 @@ def fix_name(fix: Fix | JudgedFix) -> str:
     return name if fix.verified else f"{name} (unverified)"
 
 
-def fix_releases(fix: Fix | JudgedFix, product: str | None = None) -> str:
+def fix_releases(fix: Fix | JudgedFix, product: str | None = None, *, brief: bool = False) -> str:
     """Where it is fixed; only in `product`, if that has a release."""
     releases = [each for each in fix.fixed_in if each.product == product] or fix.fixed_in
+    if brief:  # Backports whose build is in doubt take much room and decide nothing.
+        releases = [each for each in releases if each.verified or each.erratum] or releases
     words, previous = [], None
     for each in releases:
         notes = ", ".join(
@@ -93,20 +95,20 @@ def fix_verdict(advice: Advice) -> str:
     return _FIX_VERDICTS[advice.fix_status]
 
 
-def symptoms(root: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """The findings that `root` explains, directly or not, in the result's order."""
-    explained = {root.id}
-    while more := {each.id for each in findings if explained & {*each.caused_by}} - explained:
-        explained |= more
-    return (each for each in findings if each.id in explained and each is not root)
+def all_quiet(result: Result) -> str:
+    ran = [each for each in result.checks if each.status in ("clear", "found")]
+    if not ran:
+        return "No check could run on this input, so it says nothing about the cluster's health."
+    words = f"No alarm from the {counted(len(ran), 'check')} that could run"
+    if not result.coverage:
+        return f"{words}; the input has no times, so it shows one moment at best."
+    start, end = (
+        min(each.start for each in result.coverage),
+        max(each.end for each in result.coverage),
+    )
+    sources = sorted({each.source for each in result.coverage})
+    return f"{words}, over {period(start, end)} in {listed(sources, len(sources))}."
 
 
-def incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:
-    """Each root with its symptoms. A symptom of two roots stands under the first."""
-    placed: set[str] = set()
-    grouped = []
-    for root in (each for each in result.findings if not each.caused_by):
-        own = [each for each in symptoms(root, result.findings) if each.id not in placed]
-        placed.update(each.id for each in own)
-        grouped.append((root, own))
-    return grouped
+def place(item: Evidence | Problem) -> str:
+    return item.path if item.line is None else f"{item.path}:{item.line}"

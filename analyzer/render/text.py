@@ -1,12 +1,12 @@
 """The text screen: the worst incident first, then what else was and was not found."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from analyzer.engine.detection import SEVERITIES
 from analyzer.engine.result import Check, Finding, Result
-from analyzer.render.phrases import cluster_sentence, incidents, period, reading_sentence
-from analyzer.render.terminal import Screen, safe, shorten
+from analyzer.render.headlines import headlines
+from analyzer.render.phrases import all_quiet, cluster_sentence, period, place, reading_sentence
+from analyzer.render.terminal import Screen, safe
 from analyzer.render.text_finding import FindingWriter, Footnotes
 from analyzer.wording import counted, listed
 
@@ -39,12 +39,12 @@ def render_text(
         screen.paragraph(sentence, hang=2)
     if not any(each.is_alarm for each in result.findings):
         screen.gap()
-        screen.paragraph(_all_quiet(result), bold=True)
+        screen.paragraph(all_quiet(result), bold=True)
     if everything:
         for finding in result.findings:
             writer.heading(finding)
             writer.whole(finding)
-    folded = [] if everything else _incidents(writer, result)
+    folded = [] if everything else _headlines(writer, result)
     screen.gap()
     if folded:
         _note(
@@ -61,65 +61,21 @@ def render_text(
 def nothing_recognised(result: Result) -> str:
     names = listed([each.path for each in result.inputs])
     lines = [f"nothing to analyse in {names} ({counted(result.counts.files, 'file')} read)."]
-    lines += [_place(each.path, each.line) + f": {each.message}" for each in result.problems[:10]]
+    lines += [place(each) + f": {each.message}" for each in result.problems[:10]]
     return "\n".join(map(safe, [*lines, _ACCEPTED]))
 
 
-def _all_quiet(result: Result) -> str:
-    ran = [each for each in result.checks if each.status in ("clear", "found")]
-    if not ran:
-        return "No check could run on this input, so it says nothing about the cluster's health."
-    words = f"No alarm from the {counted(len(ran), 'check')} that could run"
-    if not result.coverage:
-        return f"{words}; the input has no times, so it shows one moment at best."
-    start, end = (
-        min(each.start for each in result.coverage),
-        max(each.end for each in result.coverage),
-    )
-    sources = sorted({each.source for each in result.coverage})
-    return f"{words}, over {period(start, end)} in {listed(sources, len(sources))}."
-
-
-def _incidents(writer: FindingWriter, result: Result) -> list[Finding]:
-    """Write the incidents that hold an alarm, or else the best lead. Returns what was left out."""
-    grouped = incidents(result)
-    shown = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
-    lead = ""
-    if not shown:
-        leads = [group for group in grouped if group[0].confidence == "possible"]
-        shown, lead = (
-            [group for group in leads if SEVERITIES.index(group[0].severity) > 0][:1],
-            "Lead: ",
-        )
-    shown = shown[:_BRIEF_INCIDENTS]
-    seen = {each.id for root, symptoms in shown for each in (root, *symptoms)}
-    for number, (root, symptoms) in enumerate(shown):
-        writer.heading(root, lead)
-        if number:
-            writer.glance(root, symptoms)
-        elif worse := _worse_symptom(root, symptoms):
-            writer.glance(root, [each for each in symptoms if each is not worse])
-            writer.heading(worse, "Led to: ")
-            writer.brief(worse, [])
-        elif hunch := next((each for each in result.findings if root.id in each.may_explain), None):
-            writer.glance(root, symptoms)
-            writer.heading(hunch, "Possible cause: ")
-            writer.brief(hunch, [])
-            seen.add(hunch.id)
-        else:
-            writer.brief(root, symptoms)
+def _headlines(writer: FindingWriter, result: Result) -> list[Finding]:
+    """Write the first incident in full and the next few in short. Returns what was left out."""
+    shown = headlines(result)[:_BRIEF_INCIDENTS]
+    # Of a root and what follows it, the second has the advice that matters.
+    main = 1 if shown[1:] and shown[1].lead_in else 0
+    for number, (lead_in, finding, symptoms) in enumerate(shown):
+        writer.heading(finding, lead_in)
+        others = [each for each in symptoms if all(each is not x.finding for x in shown)]
+        (writer.brief if number == main else writer.glance)(finding, others)
+    seen = {each.id for _, finding, symptoms in shown for each in (finding, *symptoms)}
     return [each for each in result.findings if each.id not in seen]
-
-
-def _worse_symptom(root: Finding, symptoms: Sequence[Finding]) -> Finding | None:
-    """A symptom that is a worse fault than its trigger has advice of its own, not to be folded."""
-
-    def weight(finding: Finding) -> tuple[bool, int, bool]:
-        lacks_fix = finding.advice.fix_status in ("missing", "partial")
-        return finding.is_alarm, SEVERITIES.index(finding.severity), lacks_fix
-
-    worst = max([root, *symptoms], key=weight)
-    return None if worst is root else worst
 
 
 def _checks_in_brief(screen: Screen, checks: Sequence[Check]) -> None:
@@ -165,9 +121,7 @@ def _collect(screen: Screen, check: Check) -> None:
 def _caveats(screen: Screen, result: Result, everything: bool) -> None:
     problems = result.problems if everything else result.problems[:_BRIEF_PROBLEMS]
     for problem in problems:
-        _note(
-            screen, "Problem", f"{_place(problem.path, problem.line)}: {problem.message}", "yellow"
-        )
+        _note(screen, "Problem", f"{place(problem)}: {problem.message}", "yellow")
     if more := len(result.problems) - len(problems):
         _note(screen, "Problem", f"and {more} more (--all)", "yellow")
     if everything:
@@ -180,18 +134,15 @@ def _caveats(screen: Screen, result: Result, everything: bool) -> None:
 
 
 def _assumptions_in_brief(screen: Screen, result: Result) -> None:
-    paths: defaultdict[str, list[str]] = defaultdict(list)
-    for each in result.assumptions:
-        paths[each.message].append(each.path)
-    commonest = sorted(paths, key=lambda message: (-len(paths[message]), message))
-    for message in commonest[:_BRIEF_ASSUMPTIONS]:
-        first, *others = paths[message]
-        where = (
-            counted(len(others) + 1, "file") if others else shorten(first.rpartition("/")[2], 40)
-        )
-        is_last = message == commonest[:_BRIEF_ASSUMPTIONS][-1]
-        more = "; more with --all" if is_last and len(commonest) > _BRIEF_ASSUMPTIONS else ""
-        _note(screen, "Assumed", f"{where}: {message}{more}")
+    if not result.assumptions:
+        return
+    paths = sorted({each.path for each in result.assumptions})
+    where = paths[0].rpartition("/")[2] if len(paths) == 1 else counted(len(paths), "file")
+    # What was taken comes after the semicolon, and implies what was lacking.
+    taken = Counter(each.message.rpartition("; ")[2] for each in result.assumptions)
+    shown = [message for message, _ in taken.most_common(_BRIEF_ASSUMPTIONS)]
+    more = "; more with --all" if len(taken) > len(shown) else ""
+    _note(screen, f"In {where}", "; ".join(shown) + f"{more}.")
 
 
 def _note(screen: Screen, label: str, text: str, colour: str | None = None) -> None:
@@ -200,7 +151,3 @@ def _note(screen: Screen, label: str, text: str, colour: str | None = None) -> N
 
 def _rules(items: Sequence[Check] | Sequence[Finding]) -> list[str]:
     return list(dict.fromkeys(each.rule for each in items))
-
-
-def _place(path: str, line: int | None) -> str:
-    return path if line is None else f"{path}:{line}"

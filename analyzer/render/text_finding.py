@@ -2,80 +2,82 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 
 from analyzer.engine.detection import Evidence
-from analyzer.engine.result import Action, Advice, Finding, JudgedFix
+from analyzer.engine.result import Action, Advice, Finding
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
+from analyzer.wording import listed
 
 _LABEL_WIDTH = 10
 _BRIEF_EVIDENCE, _BRIEF_FIXES, _BRIEF_SYMPTOMS = 5, 3, 4
-_NAME_WIDTH = 28
+_NAME_WIDTH = 32
+_STATUSES = {"missing": "missing here", "present": "present here", "unknown": "status unknown"}
 
 
 class Footnotes:
-    """Paths in a bundle outgrow any screen, so a citation shows a name, with the path below."""
+    """Citations are relative to one folder; a path that is still too long stands in a footnote."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        folders = {path.rpartition("/")[0] for path in paths}
-        self._folder = folders.pop() if len(folders) == 1 else None
+        shared = commonprefix(list(paths))
+        self._folder = shared[: shared.rfind("/") + 1]
+        self._is_folder_used = False
         self._numbers: dict[str, int] = {}
 
     def cite(self, item: Evidence) -> str:
-        name = item.path.rpartition("/")[2]
-        number = self._numbers.setdefault(item.path, len(self._numbers) + 1)
-        if self._folder is None:
-            name = f"[{number}] {name}" if len(name) <= _NAME_WIDTH else f"[{number}]"
+        name = item.path.removeprefix(self._folder)
+        if len(name) <= _NAME_WIDTH:
+            self._is_folder_used = True
+        else:
+            number = self._numbers.setdefault(item.path, len(self._numbers) + 1)
+            name = f"[{number}] {name.rpartition('/')[2]}"
+            name = name if len(name) <= _NAME_WIDTH // 2 + 2 else f"[{number}]"
         return name if item.line is None else f"{name}:{item.line}"
 
     def write(self, screen: Screen) -> None:
-        if self._folder is None:
-            for path, number in self._numbers.items():
-                screen.put(screen.styled(f"[{number}] {path}", dim=True))
-        elif self._folder and self._numbers:
-            screen.put(screen.styled(f"Cited files are in {self._folder}/", dim=True))
+        if self._folder and self._is_folder_used:
+            screen.put(screen.styled(f"Cited files are in {self._folder}", dim=True))
+        for path, number in self._numbers.items():
+            screen.put(screen.styled(f"[{number}] {path}", dim=True))
 
 
 class FindingWriter:
     def __init__(self, screen: Screen, footnotes: Footnotes, product: str | None) -> None:
         self._screen, self._footnotes, self._product = screen, footnotes, product
 
-    def heading(self, finding: Finding, lead: str = "") -> None:
-        screen = self._screen
-        label = screen.styled(
-            lead + finding.severity.upper(), SEVERITY_COLOURS[finding.severity], bold=True
-        )
-        margin = f"confidence: {finding.confidence}" + (
-            ", in the baseline" if finding.baselined else ""
-        )
+    def heading(self, finding: Finding, lead_in: str = "") -> None:
+        screen, label = self._screen, f"{lead_in}{finding.severity.upper()}  "
+        lead = screen.styled(label, SEVERITY_COLOURS[finding.severity], bold=True)
+        trust = f"confidence: {finding.confidence}" + ", in the baseline" * finding.baselined
+        time = when(finding)
+        is_crowded = bool(time) and len(f"{label}{finding.title}  {trust}") > screen.width
         screen.gap()
-        screen.paragraph(finding.title, lead=f"{label}  ", margin=margin, bold=True)
+        screen.paragraph(finding.title, lead=lead, margin="" if is_crowded else trust, bold=True)
+        self._row("When", time, margin=trust if is_crowded else "")
 
     def glance(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        """For an alarm that is not the first."""
-        self._row("When", when(finding))
+        """For an alarm that is not the main one."""
         self._evidence(finding.citations[:1])
         self._symptoms(symptoms, most=2)
         self._actions("Now", finding.advice.now[:1])
 
     def brief(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        self._row("When", when(finding))
         self._evidence(finding.citations[:_BRIEF_EVIDENCE])
         self._reasoning(finding)
         self._symptoms(symptoms, most=_BRIEF_SYMPTOMS)
         self._actions("Now", finding.advice.now[:1])
-        self._fixes(finding.advice, in_full=False)
+        self._fixes_in_brief(finding.advice)
         self._actions("Confirm", finding.advice.confirm[:1], commands_only=True)
 
     def whole(self, finding: Finding) -> None:
         self._row("Id", finding.id)
-        self._row("When", when(finding))
         if finding.caused_by:
             self._row("Caused by", f"{', '.join(finding.caused_by)}: {finding.because}")
         self._evidence(finding.citations, quoted=True)
         self._reasoning(finding)
         self._actions("Now", finding.advice.now)
-        self._fixes(finding.advice, in_full=True)
+        self._fixes_in_full(finding.advice)
         self._actions("Confirm", finding.advice.confirm)
 
     def _evidence(self, citations: Iterable[Evidence], *, quoted: bool = False) -> None:
@@ -115,21 +117,28 @@ class FindingWriter:
                 self._screen.put(self._lead(label), self._screen.styled(action.command, "green"))
             label = ""
 
-    def _fixes(self, advice: Advice, *, in_full: bool) -> None:
+    def _fixes_in_full(self, advice: Advice) -> None:
+        self._row("Fix", fix_verdict(advice) if advice.fixes else None)
+        for fix in advice.fixes:
+            self._row("", f"{fix.status}: {fix_name(fix)}, {fix_releases(fix)}")
+            self._row("", f"{fix.summary} {fix.url}")
+
+    def _fixes_in_brief(self, advice: Advice) -> None:
         if not advice.fixes:
             return
-        self._row("Fix", fix_verdict(advice))
-        shown = advice.fixes if in_full else _most_useful(advice)
-        for fix in shown:
-            status = "" if fix.status == advice.fix_status == "unknown" else f"{fix.status}: "
-            self._row(
-                "",
-                f"{status}{fix_name(fix)}, {fix_releases(fix, None if in_full else self._product)}",
-            )
-            if in_full:
-                self._row("", f"{fix.summary} {fix.url}")
+        if advice.fix_status == "present":
+            self._row("Fix", f"{fix_verdict(advice)} ({listed([*map(fix_name, advice.fixes)], 4)})")
+            return
+        by_need = sorted(advice.fixes, key=lambda fix: (fix.status != "missing", not fix.fixed_in))
+        shown = [fix for fix in advice.fixes if fix in by_need[:_BRIEF_FIXES]]
+        lines = [
+            f"{fix_name(fix)}: {fix_releases(fix, self._product, brief=True)}; {_STATUSES[fix.status]}"
+            for fix in shown
+        ]
         if more := len(advice.fixes) - len(shown):
-            self._row("", f"and {more} more (--all)")
+            lines[-1] += f"; {more} more with --all"
+        for number, line in enumerate(lines):
+            self._row("" if number else "Fix", line)
 
     def _row(self, label: str, text: str | None, margin: str = "") -> None:
         if text:
@@ -139,10 +148,3 @@ class FindingWriter:
 
     def _lead(self, label: str) -> str:
         return "  " + self._screen.styled(f"{label} ".ljust(_LABEL_WIDTH), bold=bool(label))
-
-
-def _most_useful(advice: Advice) -> Sequence[JudgedFix]:
-    if len(advice.fixes) <= _BRIEF_FIXES + 1:
-        return advice.fixes
-    first, *others = advice.fixes
-    return [first, *sorted(others, key=lambda fix: fix.status != "missing")[: _BRIEF_FIXES - 1]]

@@ -91,12 +91,16 @@ class Message:
     """A pattern that captures a magnitude in the same way, for `least` and `most`."""
     unit: Literal["duration", "number"] = "duration"
     most_rows: int = 10_000
+    budget_per: str | None = None
+    """A field whose every value gets `most_rows` of its own, so a flood of one spares the rest."""
 
     def __post_init__(self) -> None:
         if isinstance(self.literals, str) or not self.literals or not all(self.literals):
             raise ValueError(f"message {self.name}: literals must be a tuple of non-empty strings")
         if taken := sorted(self.fields.keys() & HITS.keys()):
             raise ValueError(f"message {self.name}: {', '.join(taken)} is already a column")
+        if self.budget_per and self.budget_per not in self.fields:
+            raise ValueError(f"message {self.name}: {self.budget_per} is not one of its fields")
 
     @cached_property
     def table(self) -> Table:

@@ -5,6 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
+import polars as pl
+
 from analyzer.sources import limits
 from analyzer.sources.source import Block, Notes
 from analyzer.sources.stream import Stream
@@ -95,14 +97,13 @@ class _Cleaner:
             data = _ESCAPE_CODE.sub(b"", data)
         if data.isascii():
             return data
-        try:
-            data.decode()
-        except UnicodeDecodeError:
+        if not _is_utf8(data):
             data = data.decode(errors="replace").encode()
             self._assume("bytes that are not UTF-8 were read as \ufffd")
+        # A search for one byte is many times faster than a search for several.
         if b"\xef" in data:
             data = data.replace(_BOM, b"")
-        return data.replace(_NO_BREAK_SPACE, b" ")
+        return data.replace(_NO_BREAK_SPACE, b" ") if b"\xa0" in data else data
 
     def _assume(self, message: str) -> None:
         if message not in self._said:
@@ -114,6 +115,14 @@ class _Cleaner:
         if message not in self._said:
             self._said.add(message)
             self._notes.problem(self._path, None, message)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        pl.Series([data]).cast(pl.String)  # Several times faster than `bytes.decode`.
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        return False
+    return True
 
 
 def _wide_encoding(sample: bytes) -> str | None:

@@ -91,7 +91,7 @@ ROUTINE_HITS = [
     ],
     *6
     * [
-        'Event(v1.ObjectReference{Kind:"Deployment", Namespace:"openshift-<word>-operator", Name:"<word>-operator", UID:"<hex>", APIVersion:"apps/v1", ResourceVersion:"", FieldPath:""}): type: \'Normal\' reason: \'ConfigMapUpdated\' Updated ConfigMap/<word> -n openshift-<word> because it changed'
+        'Event(v1.ObjectReference{Kind:"Deployment", Namespace:"openshift-<word>-operator", Name:"<word>-operator", UID:"<word>", APIVersion:"apps/v1", ResourceVersion:"", FieldPath:""}): type: \'Normal\' reason: \'ConfigMapUpdated\' Updated ConfigMap/<word> -n openshift-<word> because it changed'
     ],
     *2
     * [

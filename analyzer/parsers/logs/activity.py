@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analyzer.parsers.logs.lines import parse_lines
+from analyzer.parsers.logs.lines import STAMP, parse_lines
 from analyzer.parsers.logs.shapes import Shape
 
 PROCESS = ("track", "host", "tag", "pid", "clock")
@@ -44,7 +44,7 @@ def _by_shape(
     )
     rows = groups.filter("regular")["row"]
     edges = pl.concat([rows.list.first(), rows.list.last()])
-    parsed = parse_lines(lines.select("track", "line", "raw")[edges])
+    parsed = parse_lines(lines.select("track", "line", "raw")[edges], STAMP)
     firsts, lasts = parsed[: len(rows)], parsed[len(rows) :]
     regular = firsts.with_columns(
         last_line=lasts["line"], last_time=lasts["time"], count=rows.list.len().cast(pl.Int64)

@@ -34,7 +34,7 @@ class Batch:
         """Columns `raw`, `row`, `piece`, `track`, `line` and `owned`."""
         # A leading newline keeps Polars from taking text that starts with `x^` for zlib.
         text = b"".join([b"\n", *(block.data for piece in self.pieces for block in piece.blocks)])
-        raw = pl.scan_lines(text, name="raw").collect().to_series()[1:]
+        raw = pl.read_lines(text, name="raw").to_series()[1:].rechunk()
         lines = self._positions().with_columns(raw=unwrap_json(raw) if self.shape.envelope else raw)
         return join_partial_lines(lines) if self.shape.may_be_split else lines
 

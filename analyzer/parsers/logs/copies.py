@@ -1,11 +1,11 @@
 """Count a log once, however often a case holds it."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
+from xxhash import xxh3_64
 
 from analyzer.sources.source import Block, Origin
 
@@ -19,16 +19,20 @@ class Imprint:
 
     origin: Origin
     size: int = 0
-    checksum: int = 0
     checkpoints: list[int] = field(default_factory=list)
     _next: int = _FIRST_CHECKPOINT
+    _hash: xxh3_64 = field(default_factory=xxh3_64)
+
+    @property
+    def checksum(self) -> int:
+        return self._hash.intdigest()
 
     def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
             rest = memoryview(block.data)
             while rest:
                 part, rest = rest[: self._next - self.size], rest[self._next - self.size :]
-                self.checksum = zlib.crc32(part, self.checksum)
+                self._hash.update(part)
                 self.size += len(part)
                 if self.size == self._next:
                     self.checkpoints.append(self.checksum)
@@ -75,7 +79,7 @@ def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
     if hits["path"].n_unique() < 2:
         return hits
     precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)
-    record = ["text", pl.when(~precise).then("time").alias("at"), "count"]
+    record = ["message", "text", pl.when(~precise).then("time").alias("at"), "count"]
     comparable = precise | pl.col("time").is_not_null()
     # Equal lines from two hosts or pods are two records; a file that names neither may be either.
     owner = pl.coalesce("pod", pl.col("node").str.replace(r"\..*", ""))

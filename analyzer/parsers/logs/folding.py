@@ -1,4 +1,9 @@
-"""Keep a message's records in bounded memory: whole while they are rare, then in time buckets."""
+"""Keep records in bounded memory: whole while they are rare, then in ever wider time buckets.
+
+Every decision depends only on counts that grow, so where the blocks end makes no difference.
+"""
+
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -7,44 +12,78 @@ from analyzer.schema.logs import Message
 # Each width is a multiple of the one before, so folding early or late gives the same rows.
 _WIDTHS = ("1s", "10s", "1m", "10m", "1h", "1d")
 # Past this many times its budget at the widest, a message's fields are too varied to keep.
-_FIELD_OVERRUN = 10
-_PROCESS = ("track", "_host", "_tag", "pid", "clock")
+_FIELD_OVERRUN = 3
+_ROWS_PER_REVIEW = 30_000
+_PROCESS = ("message", "class", "track", "host", "tag", "pid", "clock")
+_FIELDS = pl.selectors.starts_with("field")
 
 
 class Records:
-    def __init__(self, message: Message) -> None:
-        self._message = message
-        self._frames: list[pl.DataFrame] = []
-        self._level = -1
-        self._room = message.most_rows
-        self.lost_fields = False
+    """The records of all messages. `message` is an index, and fields are `field0`, `field1`, ..."""
+
+    def __init__(self, messages: Sequence[Message]) -> None:
+        self._messages = messages
+        self._rare: list[pl.DataFrame] = []
+        self._unreviewed = 0
+        self._common: dict[tuple[int, str | None], _Folded] = {}
 
     def add(self, rows: pl.DataFrame) -> None:
-        self._frames.append(_copied(rows))
-        self._room -= len(rows)
-        if self._room < 0:
-            self._frames = [_copied(self.frame())]
-            self._room = max(self._message.most_rows, len(self._frames[0]))
+        self._rare.append(_copied(rows))
+        self._unreviewed += len(rows)
+        if self._unreviewed >= _ROWS_PER_REVIEW:
+            self._review()
 
-    def frame(self) -> pl.DataFrame:
-        rows = self._fold(pl.concat(self._frames))
-        while len(rows) > self._message.most_rows and self._level < len(_WIDTHS) - 1:
+    def frame(self) -> pl.DataFrame | None:
+        """`simplified` is true for the rows that lost their fields."""
+        self._review()
+        parts = [rows.with_columns(simplified=False) for rows in self._rare]
+        parts += [
+            each.rows.with_columns(simplified=each.lost_fields) for each in self._common.values()
+        ]
+        return pl.concat(parts, how="diagonal") if parts else None
+
+    def _review(self) -> None:
+        if not self._unreviewed:
+            return
+        rows, self._unreviewed = pl.concat(self._rare, how="diagonal"), 0
+        groups = rows.with_row_index().group_by("message", "class").agg("index")
+        moved = []
+        for number, kind, indices in zip(*groups.get_columns(), strict=True):
+            budget = self._messages[number].most_rows
+            if len(indices) > budget or (number, kind) in self._common:
+                self._common.setdefault((number, kind), _Folded(budget)).add(rows[indices])
+                moved.append(indices)
+        if moved:
+            rows = _copied(rows.filter(~pl.row_index().is_in(pl.concat(moved).implode())))
+        self._rare = [rows]
+
+
+class _Folded:
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._level = 0
+        self.rows = pl.DataFrame()
+        self.lost_fields = False
+
+    def add(self, new: pl.DataFrame) -> None:
+        rows = self._fold(pl.concat([self.rows, new], how="diagonal"))
+        while len(rows) > self._budget and self._level < len(_WIDTHS) - 1:
             self._level += 1
             rows = self._fold(rows)
-        if self._message.fields and len(rows) > _FIELD_OVERRUN * self._message.most_rows:
-            self.lost_fields = True
+        if len(rows) > _FIELD_OVERRUN * self._budget and not self.lost_fields:
+            self.lost_fields = any(column.count() for column in rows.select(_FIELDS))
             rows = self._fold(rows)
-        return rows
+        # Context is most of a row's size, and of so many rows few will be cited.
+        first = pl.col("line").min().over("track", pl.col("time").dt.truncate("10m"))
+        self.rows = _copied(rows.with_columns(pl.when(pl.col("line") == first).then("context")))
 
     def _fold(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if self._level < 0:
-            return rows
-        fields = list(self._message.fields)
+        fields = rows.select(_FIELDS).columns
         if self.lost_fields:
             rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in fields)
         bucket = pl.col("time").dt.truncate(_WIDTHS[self._level])
         return (
-            rows.group_by(*_PROCESS, *fields, _bucket=bucket)
+            rows.group_by(*_PROCESS, *fields, bucket=bucket)
             .agg(
                 pl.col("text", "context").min_by("line"),
                 pl.col("line", "time", "least").min(),

@@ -1,5 +1,7 @@
 """Take a log line apart. Prefixes stack: a journal or runtime wraps the program's own header."""
 
+from functools import cache
+
 import polars as pl
 
 from analyzer.parsers.logs.envelopes import unwrap_json
@@ -59,15 +61,46 @@ _LEVELS = {
 _MILLISECOND_EPOCH = 1e11  # klog's JSON format once wrote milliseconds, zap writes seconds.
 
 
-def parse_lines(lines: pl.DataFrame) -> pl.DataFrame:
-    """Add the parts of each `raw` line as columns.
+PARTS = (
+    "time",
+    "clock",
+    "wrapped",
+    "headed",
+    "host",
+    "tag",
+    "pid",
+    "body",
+    "level",
+    "source",
+    "message",
+)
+STAMP = PARTS[:3] + PARTS[4:7]
+"""The parts that say when and by whom, which a wrapper often gives without the header."""
+
+
+def parse_lines(lines: pl.DataFrame, parts: tuple[str, ...] = PARTS) -> pl.DataFrame:
+    """Add the parts of each `raw` line as columns; fewer parts take less work.
 
     `body` is the line without its journal or runtime prefix, and `message` is without its header
     too. `wrapped` and `headed` say which of the two it had. `time` is to be settled as `clock`
     says; `host`, `tag`, `pid`, `level` and `source` are null where the line has none.
     """
-    unwrapped = lines.with_columns(_text=unwrap_json(lines["raw"])).lazy()
-    return _with_header(_with_wrapper(unwrapped)).select(*lines.columns, *_columns()).collect()
+    if lines.is_empty():
+        return lines.hstack(_no_lines()[parts])
+    return lines.hstack(_parsed(unwrap_json(lines["raw"]), parts))
+
+
+@cache
+def _no_lines() -> pl.DataFrame:
+    return _parsed(pl.Series(dtype=pl.String), PARTS)
+
+
+def _parsed(texts: pl.Series, parts: tuple[str, ...]) -> pl.DataFrame:
+    lines = _with_wrapper(texts.alias("_text").to_frame().lazy())
+    if parts == STAMP:
+        lacks_pid = pl.col("tag").is_not_null() & pl.col("journal_pid").is_null()
+        lines = lines.with_columns(pl.when(pl.col("wrapper").is_null() | lacks_pid).then("body"))
+    return _with_header(lines).select(_columns()).select(parts).collect(engine="in-memory")
 
 
 def _with_wrapper(lines: pl.LazyFrame) -> pl.LazyFrame:
@@ -122,6 +155,7 @@ def _with_header(lines: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
+@cache
 def _columns() -> list[pl.Expr]:
     fields = pl.col("fields")
     level = pl.coalesce(

@@ -1,6 +1,7 @@
 """Find the declared messages in a batch of lines."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from functools import cache
 
 import polars as pl
@@ -14,7 +15,8 @@ _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 240
 _TEXT_CHARACTERS = 1000
 _FIELD_CHARACTERS = 4000
-_KEPT = ("track", "line", "record_line", "time", "clock", "host", "tag", "pid", "body", "record")
+_PLACE = ("track", "line", "time", "clock", "host", "tag", "pid")
+_MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")
 
 
 class Matcher:
@@ -25,19 +27,20 @@ class Matcher:
             {"literal": pl.String, "message": pl.Int32},
             orient="row",
         )
-        self.literals = sorted(set(self._owners["literal"]))
-        self._any_literal = "|".join(map(pl.escape_regex, self.literals)) or r"[^\s\S]"
+        self._literals = sorted(set(self._owners["literal"]))
+        self._any_literal = "|".join(map(pl.escape_regex, self._literals))
 
     def candidates(self, lines: pl.DataFrame) -> pl.DataFrame:
         """The lines that hold any literal, parsed, and sharing no memory with the batch."""
-        hits = lines.filter(pl.col("raw").str.contains(self._any_literal))
-        hits = with_records(parse_lines(hits.with_columns(pl.col("raw") + "")), lines)
-        hits = hits.filter("owned")
-        return hits.select(_KEPT).with_columns(context=_context(hits, lines))
+        hits = lines.filter(lines["raw"].str.contains(self._any_literal))
+        parts = ("time", "clock", "host", "tag", "pid", "body", "headed")
+        hits = parse_lines(hits.with_columns(pl.col("raw") + ""), parts)
+        hits = with_records(hits, lines).filter("owned")
+        return hits.select(*_PLACE, "body", "record", "record_line", context=_context(hits, lines))
 
-    def sort(self, candidates: pl.DataFrame) -> Iterator[tuple[Message, pl.DataFrame]]:
-        """Each message with its records among the candidates, and their fields."""
-        found = pl.col("body").str.extract_many(self.literals, overlapping=True)
+    def records(self, candidates: pl.DataFrame) -> pl.DataFrame:
+        """A row for each message that a candidate is, with its fields, as `Records` keeps them."""
+        found = pl.col("body").str.extract_many(self._literals, overlapping=True)
         pairs = (
             candidates.lazy()
             .select(pl.row_index(), "track", "record_line", literal=found)
@@ -47,68 +50,71 @@ class Matcher:
             .agg(pl.col("index").min())
             .group_by("message")
             .agg(pl.col("index").sort())
-            .sort("message")
-            .collect()
+            .collect(engine="in-memory")
         )
-        for number, rows in zip(pairs["message"], pairs["index"], strict=True):
-            message = self._messages[number]
-            yield message, _extract(message, candidates[rows])
+        texts = candidates.select("record").with_row_index()
+        details = [
+            _details(self._messages[number], number, texts[rows])
+            for number, rows in zip(pairs["message"], pairs["index"], strict=True)
+        ]
+        rows = pl.concat(details or [_details(self._messages[0], 0, texts.clear())], how="diagonal")
+        return rows.hstack(candidates[rows["index"]]).select(
+            *_PLACE,
+            "message",
+            "class",
+            "context",
+            pl.selectors.starts_with("field"),
+            text=pl.col("body").str.head(_TEXT_CHARACTERS).str.split_exact("\n", 0).struct[0],
+            last_time="time",
+            last_line="line",
+            count=pl.lit(1, pl.Int64),
+            least=(value := pl.coalesce("number", seconds(pl.col("duration")))),
+            most=value,
+        )
 
 
 def _context(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.Series:
     def neighbour(step: int) -> pl.Expr:
-        wanted = hits["row"].cast(pl.Int64) + step
+        wanted = pl.lit(hits["row"]).cast(pl.Int64) + step
         rows = wanted.clip(0, len(lines) - 1)
-        exists = (rows == wanted) & (lines["piece"].gather(rows) == hits["piece"])
-        return pl.when(exists).then(lines["raw"].gather(rows)).str.head(_CONTEXT_CHARACTERS)
+        exists = (rows == wanted) & (pl.col("piece").gather(rows) == hits["piece"])
+        return pl.when(exists).then(pl.col("raw").gather(rows)).str.head(_CONTEXT_CHARACTERS)
 
     neighbours = map(neighbour, range(-_CONTEXT_LINES, _CONTEXT_LINES + 1))
-    return pl.select(pl.concat_str(neighbours, separator="\n", ignore_nulls=True)).to_series()
+    return lines.select(pl.concat_str(neighbours, separator="\n", ignore_nulls=True)).to_series()
 
 
-def _extract(message: Message, candidates: pl.DataFrame) -> pl.DataFrame:
-    record = pl.col("record")
-    rows = candidates.lazy()
+def _details(message: Message, number: int, texts: pl.DataFrame) -> pl.DataFrame:
     if message.where:
-        rows = rows.filter(record.str.contains(message.where))
+        texts = texts.filter(texts["record"].str.contains(message.where))
     if message.unless:
-        rows = rows.filter(~record.str.contains(message.unless))
-    value = pl.lit(None, pl.Float64)
-    if message.value:
-        text = _captured(message.value)
-        value = seconds(text) if message.unit == "duration" else text.cast(pl.Float64, strict=False)
+        texts = texts.filter(~texts["record"].str.contains(message.unless))
+    nothing = pl.lit(None, pl.String)
+    value = _captured(message.value) if message.value else nothing
     fields = {
-        name: _captured(pattern).str.head(_FIELD_CHARACTERS)
-        for name, pattern in message.fields.items()
+        f"field{index}": _captured(pattern).str.head(_FIELD_CHARACTERS)
+        for index, pattern in enumerate(message.fields.values())
     }
-    return (
-        rows.with_columns(least=value)
-        .select(
-            "track",
-            "line",
-            "time",
-            "clock",
-            "pid",
-            "context",
-            "least",
-            _host="host",
-            _tag="tag",
-            text=pl.col("body").str.extract(r"^[^\n]*", 0).str.head(_TEXT_CHARACTERS),
-            last_time="time",
-            last_line="line",
-            count=pl.lit(1, pl.Int64),
-            most="least",
-            **fields,
-        )
-        .collect(engine="in-memory")
+    rows = texts.select(
+        "index",
+        message=pl.lit(number, pl.Int32),
+        duration=value if message.unit == "duration" else nothing,
+        number=(value if message.unit == "number" else nothing).cast(pl.Float64, strict=False),
+        **fields,
+    )
+    by = message.budget_per
+    return rows.with_columns(
+        (pl.col(f"field{[*message.fields].index(by)}") if by else nothing).alias("class")
     )
 
 
 @cache
 def _captured(pattern: str) -> pl.Expr:
     """The first group that took part in the match."""
-    names = pl.Series([""]).str.extract_groups(pattern).struct.fields
-    if len(names) < 2:
-        return pl.col("record").str.extract(pattern, len(names))
+    record = pl.col("record")
+    if len(_MAYBE_A_GROUP.findall(pattern.replace(r"\(", ""))) == 1:
+        return record.str.extract(pattern)  # Saves compiling it just to learn its groups.
+    if not (names := pl.Series([""]).str.extract_groups(pattern).struct.fields):
+        return record.str.extract(pattern, 0)
     first = pl.coalesce(map(pl.field, names))
-    return pl.col("record").str.extract_groups(pattern).struct.with_fields(_=first).struct["_"]
+    return record.str.extract_groups(pattern).struct.with_fields(_=first).struct["_"]

@@ -11,7 +11,7 @@ _CONTINUES = ~pl.col("headed") & _BODY.str.contains(r"^(?:[ \t]|Trace\[)")
 _OPENS = pl.col("headed") & (
     _BODY.str.ends_with("=<")
     | _BODY.str.ends_with("{")
-    | pl.col("message").str.starts_with("Trace[")
+    | _BODY.str.contains("] Trace[", literal=True)
 )
 _FROM_HEADER = ("time", "clock", "pid", "owned")
 

@@ -16,7 +16,7 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
 BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
-_CANDIDATES_PER_SORT = 30_000  # Sorting has a fixed cost for each message.
+_CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
 _MINUTES_PER_MERGE = 200_000
 
 LooseLines = Callable[[Track, pl.DataFrame], None]
@@ -40,7 +40,7 @@ class LogScan:
         self._candidates: list[pl.DataFrame] = []
         self._minutes: list[pl.DataFrame] = []
         self._stretches: list[pl.DataFrame] = []
-        self._records: dict[Message, Records] = {}
+        self._records = Records(messages)
         self.tracks = Tracks()
         self.stamped_lines: Counter[str] = Counter()
         self.known_lines: Counter[str] = Counter()
@@ -63,19 +63,9 @@ class LogScan:
             return ACTIVITY.frame()
         return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._stretches)))
 
-    def hits(self, message: Message) -> pl.DataFrame:
-        if message not in self._records:
-            return message.table.frame()
-        rows = self._records[message].frame()
-        # A message may have fields called `host` or `tag`, so the journal's are kept apart.
-        owners = self.tracks.attribute(rows.select("track", host="_host", tag="_tag"))
-        whose = owners.drop("track", "host", "tag")
-        return message.table.conform(
-            rows.with_columns(*whose, context=pl.col("context").str.split("\n"))
-        )
-
-    def messages_without_fields(self) -> list[Message]:
-        return [message for message, records in self._records.items() if records.lost_fields]
+    def records(self) -> pl.DataFrame | None:
+        rows = self._records.frame()
+        return None if rows is None else self.tracks.attribute(rows).drop("host", "tag", "class")
 
     def _start(self, batch: Batch) -> None:
         self._running.append(self._pool.submit(_digest, batch, self._matcher))
@@ -100,8 +90,7 @@ class LogScan:
 
     def _sort_candidates(self) -> None:
         if any(map(len, self._candidates)):
-            for message, rows in self._matcher.sort(pl.concat(self._candidates, rechunk=True)):
-                self._records.setdefault(message, Records(message)).add(rows)
+            self._records.add(self._matcher.records(pl.concat(self._candidates, rechunk=True)))
         self._candidates = []
 
     def _merge_minutes(self, *, keep_last: bool) -> None:

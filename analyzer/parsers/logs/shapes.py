@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -54,6 +55,7 @@ _SHAPES = [
     ),
 ]
 _BEGINNINGS = [(re.compile(shape.begins), shape) for shape in _SHAPES]
+_ANY_BEGINNING = re.compile("|".join(shape.begins for shape in _SHAPES))
 
 # What only one program writes. Used where neither the path nor a journal tag names the program.
 _SIGNATURES = {
@@ -69,11 +71,17 @@ _SIGNATURES = {
 }
 
 
+@lru_cache(maxsize=1)  # Asked twice for each file.
 def shape_of(head: bytes) -> Shape:
-    sample = [line[:4096].decode(errors="ignore") for line in head.split(b"\n", _SAMPLE_LINES)]
-    lines = [line for line in sample[:_SAMPLE_LINES] if line]
+    sample = [
+        line[:4096].decode(errors="ignore")
+        for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    ]
+    lines = [line for line in sample if line]
     if any(map(_TABLE_HEADER.match, lines)):
         return IRREGULAR  # The rows of a pasted table can begin with a time too.
+    if not any(map(_ANY_BEGINNING.match, lines)):
+        return IRREGULAR
     for beginning, shape in _BEGINNINGS:
         # Start-up banners and multi-line records can outnumber the lines that set the shape.
         if 3 * sum(beginning.match(line) is not None for line in lines) > len(lines):
