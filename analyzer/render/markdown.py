@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from analyzer.engine.result import Action, Advice, Check, Finding, Result
 from analyzer.render import phrases
-from analyzer.render.summary import Summary, place
+from analyzer.render.summary import Summary
 from analyzer.render.terminal import safe, shorten
 from analyzer.wording import listed
 
@@ -53,7 +53,7 @@ def _in_full(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterat
     yield "### Evidence"
     for number, item in enumerate(root.citations[:_MOST_EVIDENCE], start=1):
         label = _text(item.label) + " (inferred)" * item.inferred
-        yield f"{number}. **{label}:** {_text(item.note)} ({_code(place(item))})"
+        yield f"{number}. **{label}:** {_text(item.note)} ({_code(phrases.place(item))})"
         if item.text:
             yield _fenced(shorten(item.text.strip(), _LONGEST_QUOTE), "text", indent=3)
     if more := root.citations[_MOST_EVIDENCE:]:
@@ -110,7 +110,7 @@ def _coverage(summary: Summary) -> Iterator[str]:
             f" Collect: {_code(collect)}" if collect else ""
         )
     yield _bullets(
-        f"**Problem:** {_code(place(each))}: {_text(each.message)}" for each in result.problems
+        f"**Problem:** {_code(phrases.place(each))}: {_text(each.message)}" for each in result.problems
     )
     yield _bullets(
         f"**Assumed** for {listed([*map(_code, paths)], 1)}: {_text(message)}"

@@ -1,30 +1,21 @@
 """What a report leads with, and the same as a note for a support case."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from analyzer.engine.detection import Evidence
 from analyzer.engine.gate import judge
-from analyzer.engine.result import Action, Check, Finding, Problem, Result
+from analyzer.engine.result import Action, Check, Finding, Result
 from analyzer.render import phrases
+from analyzer.render.headlines import headlines
 from analyzer.render.terminal import safe
-from analyzer.render.text import _all_quiet, _worse_symptom
 from analyzer.wording import counted, listed
 
 _NOTE_EVIDENCE, _NOTE_HEADLINES = 5, 5
 
 
-class Headline(NamedTuple):
-    lead_in: str
-    """Empty for the root of an incident."""
-    finding: Finding
-    symptoms: Sequence[Finding]
-
-
 class Summary:
     def __init__(self, result: Result) -> None:
         self.result = result
-        self.headlines = list(_headlines(result))
+        self.headlines = headlines(result)
         leading = {
             each.id: each
             for _, finding, symptoms in self.headlines
@@ -38,7 +29,7 @@ class Summary:
     def quiet(self) -> str | None:
         """With no alarm, how much that silence is worth."""
         is_alarming = any(each.is_alarm for each in self.result.findings)
-        return None if is_alarming else _all_quiet(self.result)
+        return None if is_alarming else phrases.all_quiet(self.result)
 
     @property
     def assumptions(self) -> list[tuple[str, list[str]]]:
@@ -76,27 +67,6 @@ class Summary:
             yield f"The input has {counted(len(self.result.problems), 'problem')}; see the report."
 
 
-def place(item: Evidence | Problem) -> str:
-    return item.path if item.line is None else f"{item.path}:{item.line}"
-
-
-def _headlines(result: Result) -> Iterator[Headline]:
-    """The incidents that hold an alarm or, with no alarm, the best lead."""
-    grouped = phrases.incidents(result)
-    alarming = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
-    hunches = [root for root, _ in grouped if root.confidence == "possible"]
-    if not alarming:
-        leads = [each for each in hunches if each.severity != "info"]
-        yield from (Headline("Lead: ", each, []) for each in leads[:1])
-    for root, symptoms in alarming:
-        yield Headline("", root, symptoms)
-        if worse := _worse_symptom(root, symptoms):
-            yield Headline("Led to: ", worse, [])
-        elif hunch := next((each for each in hunches if root.id in each.may_explain), None):
-            hunches.remove(hunch)
-            yield Headline("Possible cause: ", hunch, [])
-
-
 def _in_words(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterator[str]:
     yield f"{lead_in}{root.title} ({root.severity} severity, {root.confidence})."
     if when := phrases.when(root):
@@ -105,7 +75,7 @@ def _in_words(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Itera
         yield f"Why: {root.why}"
     yield "Evidence:"
     for item in root.citations[:_NOTE_EVIDENCE]:
-        yield f"- {item.label}{' (inferred)' * item.inferred}: {item.note} [{place(item)}]"
+        yield f"- {item.label}{' (inferred)' * item.inferred}: {item.note} [{phrases.place(item)}]"
     if root.ruled_out:
         yield f"Ruled out: {phrases.ruled_out(root)}"
     if symptoms:
