@@ -23,18 +23,19 @@ _SAYING = pl.struct(pl.col("kind").str.to_lowercase(), "name", "reason", _FIRST_
 
 def merge_events(events: pl.DataFrame) -> pl.DataFrame:
     columns = events.columns
-    place = pl.struct("path", "line").rank("ordinal")
-    events = events.with_columns(pl.col("count").fill_null(1), _row=place).with_columns(
-        event=pl.col("_row").cast(pl.Int64)
-    )
-    objects, earlier = _newest_copies(events.filter(form="object"))
-    others = pl.concat([earlier, events.filter(pl.col("form").ne_missing("object"))])
+    # Numbers, because ranking by the path itself copies it for every row.
+    file = pl.col("path").cast(pl.Enum(events["path"].unique().sort())).to_physical()
+    place = (file.cast(pl.Int64) * 2**40 + pl.col("line").fill_null(0)).rank("ordinal")
+    events = events.with_columns(pl.col("count").fill_null(1), _row=place)
+    events = events.with_columns(event=pl.col("_row").cast(pl.Int64))
+    rendered = events.filter(pl.col("form").ne_missing("object"))
+    objects, earlier = _newest_copies(events.filter(form="object") if len(rendered) else events)
+    others = pl.concat([earlier, rendered])
     merged = objects if others.is_empty() else _add_news(objects, others)
-    return (
-        merged.sort("time", "_row", nulls_last=True)
-        .with_columns(event=pl.col("event").rank("dense").cast(pl.Int64))
-        .select(columns)
-    )
+    merged = merged.with_columns(event=pl.col("event").rank("dense").cast(pl.Int64))
+    order = merged.select(pl.arg_sort_by("time", "_row", nulls_last=True)).to_series()
+    # A column at a time, which needs far less room than sorting the frame.
+    return pl.DataFrame([merged[name].gather(order) for name in columns])
 
 
 def count_events(events: pl.DataFrame) -> int:
@@ -44,7 +45,7 @@ def count_events(events: pl.DataFrame) -> int:
 def _newest_copies(objects: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The newest copy of each object, and the older ones that hold a time which it has lost."""
     keyed = objects.with_columns(_identity=_identity(objects))
-    if not keyed["_identity"].is_duplicated().any():
+    if keyed["_identity"].hash().n_unique() == len(keyed):
         return objects, objects.clear()
     keyed = keyed.sort(
         "count", "time", "seen_at", "_row", descending=[True, True, True, False], nulls_last=True
