@@ -1,12 +1,27 @@
 """`whystuck analyze`."""
 
-from typing import Any
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from analyzer.cli import options
-from analyzer.cli.output import EXIT_TROUBLE, complain, emit, screen_width, wants_colour
+from analyzer.cli.output import complain, emit, screen_width, wants_colour
+from analyzer.errors import EXIT_TROUBLE, NothingRecognisedError, UsageError
 from analyzer.render.formats import FORMATS, Format, format_of
+
+if TYPE_CHECKING:
+    from analyzer.case import Case
+
+_SEVERITIES = "info", "low", "medium", "high", "critical"  # The engine's list needs Polars.
+_FILE = click.Path(dir_okay=False)
+
+config_option = click.option(
+    "--config", metavar="FILE", type=_FILE, help="Thresholds, severities and selection, in TOML."
+)
 
 
 @click.command()
@@ -17,7 +32,7 @@ from analyzer.render.formats import FORMATS, Format, format_of
     "reports",
     multiple=True,
     metavar="FILE",
-    type=click.Path(dir_okay=False),
+    type=_FILE,
     help="Also write FILE: .json, .md, .xml (JUnit) or .html. Repeatable.",
 )
 @click.option(
@@ -27,6 +42,17 @@ from analyzer.render.formats import FORMATS, Format, format_of
 @options.period_options
 @options.clock_options
 @options.rule_options
+@config_option
+@click.option(
+    "--fail-on",
+    type=click.Choice(_SEVERITIES, case_sensitive=False),
+    help="Exit 1 on a finding this severe that is at least probable.",
+)
+@options.rule_option("--require", help="Exit 3 if these checks lack data or it is damaged.")
+@click.option("--baseline", metavar="FILE", type=_FILE, help="Do not fail on the findings in FILE.")
+@click.option(
+    "--write-baseline", metavar="FILE", type=_FILE, help="Accept the findings into this baseline."
+)
 @click.pass_context
 def analyze(
     context: click.Context,
@@ -36,27 +62,67 @@ def analyze(
     reports: tuple[str, ...],
     everything: bool,
     redact: bool,
+    write_baseline: str | None,
     **load_options: Any,
 ) -> None:
     """Diagnose a case.
 
     Each PATH is a file, a folder, an archive, or - for stdin. Together they are one case.
+
+    Exits with 2 on wrong usage or a crashed rule, 1 on a finding that reaches --fail-on, 3 if the
+    data is too little to judge, and otherwise 0.
     """
+    precious = [*paths, write_baseline, load_options["baseline"], load_options["config"]]
+    _check_reports(reports, filter(None, precious))
+    case, refusal = _load(paths, load_options)
+    writes = [partial(case.report, report, redact=redact) for report in reports]
+    if write_baseline is not None and not refusal:
+        writes.append(partial(case.write_baseline, write_baseline, redact=redact))
+    failures = list(filter(None, map(_attempt, writes)))
+    if not (refusal and format == "text"):
+        width, colour = screen_width(), wants_colour()
+        _emit(
+            case._render(format, redact=redact, everything=everything, width=width, colour=colour)
+        )
+    for message in (*failures, *([refusal] if refusal else _reasons(case, redact))):
+        complain(message)
+    context.exit(EXIT_TROUBLE if failures else case.verdict.exit_code)
+
+
+def _check_reports(reports: Iterable[str], precious: Iterable[str]) -> None:
+    taken = {os.path.realpath(path) for path in precious}
     for report in reports:
         format_of(report)
-    case = options.load_case(paths, **load_options)
-    emit(
-        case._render(
-            format,
-            redact=redact,
-            everything=everything,
-            width=screen_width(),
-            colour=wants_colour(),
-        )
-    )
-    for report in reports:
-        case.report(report, redact=redact)
-    if failed := [check for check in case.checks if check.status == "error"]:
-        for check in failed:
-            complain(f"rule {check.rule} failed: {check.reason}")
-        context.exit(EXIT_TROUBLE)
+        if os.path.realpath(report) in taken:
+            raise UsageError(f"{report}: the report would overwrite another file of this run")
+
+
+def _load(paths: tuple[str, ...], load_options: dict[str, Any]) -> tuple["Case", str | None]:
+    """A CI job wants its reports even when there was nothing to analyse."""
+    try:
+        return options.load_case(paths, **load_options), None
+    except NothingRecognisedError as error:
+        return cast("Case", error._case), str(error)
+
+
+def _attempt(write: Callable[[], None]) -> str | None:
+    """One file that cannot be written does not cost the others."""
+    try:
+        write()
+    except UsageError as error:
+        return str(error)
+    return None
+
+
+def _emit(text: str) -> None:
+    try:
+        emit(text)
+    except BrokenPipeError:  # As after `| head`. Click would exit with 1, which means a finding.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _reasons(case: "Case", redact: bool) -> tuple[str, ...]:
+    """They quote titles, and a CI log is often as public as the reports."""
+    if not redact or case.verdict.passed:
+        return case.verdict.reasons
+    return tuple(case.to_dict(redact=True)["verdict"]["reasons"])

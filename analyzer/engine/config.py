@@ -1,0 +1,67 @@
+"""A configuration file: thresholds, severities and the selection of rules.
+
+It is read only when it is named, since the working folder may be somebody else's bundle.
+"""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import field
+
+from analyzer.engine.catalogue import Catalogue, Entry
+from analyzer.engine.detection import SEVERITIES
+from analyzer.engine.sheet import Record
+from analyzer.engine.versioned import read_versioned, unknown
+from analyzer.errors import UsageError
+
+VERSION = 1
+
+
+class Configuration(Record, frozen=True, kw_only=True):
+    version: int = VERSION
+    rules: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    # The values are checked by `_check`, whose messages can name the rule.
+    thresholds: dict[str, Any] = field(default_factory=dict)
+    severities: dict[str, Any] = field(default_factory=dict)
+
+    def select(self, catalogue: Catalogue, only: Sequence[str], skip: Sequence[str]) -> list[Entry]:
+        """Rules that the user names replace the file's selection; those skipped add to it."""
+        if only:
+            return catalogue.select(only, skip)
+        return catalogue.select(self.rules, [*self.skip, *skip])
+
+
+def read_configuration(path: str | os.PathLike[str], catalogue: Catalogue) -> Configuration:
+    configuration = read_versioned(path, Configuration, "TOML", VERSION)
+    try:
+        _check(configuration, catalogue)
+    except UsageError as error:
+        raise UsageError(f"{os.fspath(path)}: {error}") from None
+    return configuration
+
+
+def _check(configuration: Configuration, catalogue: Catalogue) -> None:
+    catalogue.select(configuration.rules, configuration.skip)
+    for rule_id, severity in configuration.severities.items():
+        rule = catalogue[rule_id].rule
+        if severity not in SEVERITIES:
+            raise UsageError(f"{rule.id}: {unknown('severity', str(severity), SEVERITIES)}")
+    for rule_id, limits in configuration.thresholds.items():
+        _check_limits(catalogue[rule_id], limits)
+
+
+def _check_limits(entry: Entry, limits: object) -> None:
+    rule_id, known = entry.rule.id, entry.sheet.thresholds
+    if not isinstance(limits, dict):
+        raise UsageError(f"{rule_id}: its thresholds go in a table, [thresholds.{rule_id}]")
+    for name, value in limits.items():
+        if name not in known:
+            raise UsageError(f"{rule_id}: {unknown('threshold', name, known)}")
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise UsageError(
+                f"{rule_id}: {name} must be a number ({known[name].unit}), zero or more,"
+                f" not {value!r}"
+            )

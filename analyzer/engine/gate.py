@@ -1,0 +1,71 @@
+"""The CI gate: whether a result passes, with which exit code, and why."""
+
+from dataclasses import dataclass
+
+from analyzer.engine.detection import SEVERITIES, Severity
+from analyzer.engine.result import Check, Finding, Gate, Result
+from analyzer.errors import EXIT_FINDING, EXIT_NO_DATA, EXIT_TROUBLE
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What `whystuck analyze` exits with. It is true if the gate passed."""
+
+    exit_code: int
+    reasons: tuple[str, ...]
+    """Everything that keeps it from passing, led by what decided the exit code."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return "\n".join(self.reasons) or "passed"
+
+
+def judge(result: Result) -> Verdict:
+    gate = result.gate
+    crashed = [each for each in result.checks if each.status == "error"]
+    failing = [each for each in result.findings if gate.fail_on and reaches(each, gate.fail_on)]
+    lacking = [blindness(result), *(unmet(each, gate) for each in result.checks)]
+    by_precedence = {
+        EXIT_TROUBLE: [f"rule {each.rule} failed: {each.reason}" for each in crashed],
+        EXIT_FINDING: [charge(each, gate) for each in failing],
+        EXIT_NO_DATA: [reason for reason in lacking if reason],
+    }
+    return Verdict(
+        next((code for code, reasons in by_precedence.items() if reasons), 0),
+        tuple(reason for reasons in by_precedence.values() for reason in reasons),
+    )
+
+
+def reaches(finding: Finding, severity: Severity) -> bool:
+    is_severe = SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity)
+    return is_severe and finding.confidence != "possible" and not finding.baselined
+
+
+def charge(finding: Finding, gate: Gate) -> str:
+    lapse = dict(gate.lapses).get(finding.id)
+    words = f"{finding.id} is {finding.severity}: {finding.title}"
+    return f"{words} ({lapse})" if lapse else words
+
+
+def unmet(check: Check, gate: Gate) -> str | None:
+    """Why a required check does not count, if it does not."""
+    if check.rule not in gate.require or check.status == "error":
+        return None
+    if check.status == "not_checked":
+        return f"{check.rule} is required, but lacked data: {check.reason}"
+    return f"{check.rule} is required, but its input is damaged" if check.partial else None
+
+
+def blindness(result: Result) -> str | None:
+    """Why the silence of the whole run proves nothing, if that is so."""
+    if not result.recognised:
+        return "nothing in the input was recognised"
+    if result.gate.fail_on and all(each.status == "not_checked" for each in result.checks):
+        return "no check could run on this input"
+    return None

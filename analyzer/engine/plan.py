@@ -1,0 +1,79 @@
+"""The options of an analysis, checked before any input is read."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+
+from analyzer.engine.analysis import Settings
+from analyzer.engine.catalogue import Catalogue, Entry, RulePack
+from analyzer.engine.config import Configuration, read_configuration
+from analyzer.engine.detection import SEVERITIES, Severity
+from analyzer.engine.result import Gate
+from analyzer.engine.versioned import unknown
+from analyzer.engine.versions import check_version
+from analyzer.errors import UsageError
+from analyzer.zones import moment, zone_named
+
+_YEARS = range(1971, 2200)
+
+
+@dataclass(frozen=True)
+class Plan:
+    zone: tzinfo
+    settings: Settings
+    entries: list[Entry]
+    gate: Gate
+
+
+def make_plan(
+    *,
+    tz: str | None = None,
+    year: int | None = None,
+    cluster_version: str | None = None,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    rules: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    rule_packs: Iterable[RulePack] | RulePack = (),
+    config: str | os.PathLike[str] | None = None,
+    fail_on: Severity | None = None,
+    require: Iterable[str] = (),
+) -> Plan:
+    zone = zone_named(tz) if tz else UTC
+    if year is not None and year not in _YEARS:
+        raise UsageError(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
+    if cluster_version:
+        check_version(cluster_version)
+    catalogue = Catalogue(pack_list(rule_packs))
+    configured = Configuration() if config is None else read_configuration(config, catalogue)
+    settings = Settings(
+        cluster_version=cluster_version,
+        since=moment(since, zone),
+        until=moment(until, zone),
+        thresholds=configured.thresholds,
+        severities=configured.severities,
+    )
+    if settings.since and settings.until and settings.since > settings.until:
+        raise UsageError("the period ends before it begins")
+    entries = configured.select(catalogue, id_list(rules), id_list(skip))
+    required = sorted({catalogue[each].rule.id for each in id_list(require)})
+    return Plan(zone, settings, entries, _gate(fail_on, required, entries))
+
+
+def id_list(given: Iterable[str]) -> list[str]:
+    """Rule ids from one text or several, each of which may hold commas."""
+    texts = [given] if isinstance(given, str) else given
+    return [each.strip() for text in texts for each in text.split(",") if each.strip()]
+
+
+def pack_list(packs: Iterable[RulePack] | RulePack) -> list[RulePack]:
+    return list(packs) if isinstance(packs, Iterable) and not isinstance(packs, str) else [packs]
+
+
+def _gate(fail_on: Severity | None, required: list[str], entries: list[Entry]) -> Gate:
+    if fail_on is not None and fail_on not in SEVERITIES:
+        raise UsageError(unknown("severity", str(fail_on), SEVERITIES))
+    if idle := sorted({*required} - {entry.rule.id for entry in entries}):
+        raise UsageError(f"{idle[0]} is required, but is not among the selected rules")
+    return Gate(fail_on, tuple(required))

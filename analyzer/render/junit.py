@@ -1,0 +1,114 @@
+"""A result as JUnit XML: one test case per rule, whose name never changes.
+
+GitLab shows a failure's text and not its message, so the text repeats the message. There are no
+durations or time stamps, since the same input must give the same bytes.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from analyzer.engine.gate import blindness, charge, reaches, unmet
+from analyzer.engine.result import Check, Finding, Result
+from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, when
+from analyzer.render.terminal import safe, shorten
+
+_SUITE = "whystuck"
+_MOST_EVIDENCE, _QUOTE_WIDTH = 10, 300
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render_junit(result: Result) -> str:
+    cases = [_rule_case(check, result) for check in result.checks]
+    if reason := blindness(result):
+        # Otherwise a viewer would show nothing but skipped cases, in green.
+        cases.append(case := _case("input"))
+        _outcome(case, "failure", "no-data", reason, _problems(result))
+    totals = {"name": _SUITE, "tests": str(len(cases))} | {
+        total: str(sum(case.find(tag) is not None for case in cases))
+        for total, tag in _COUNTS.items()
+    }
+    root = Element("testsuites", {name: totals[name] for name in totals if name != "skipped"})
+    suite = SubElement(root, "testsuite", totals, time="0")
+    suite.extend(cases)
+    if result.problems:
+        SubElement(suite, "system-err").text = _text(_problems(result))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _rule_case(check: Check, result: Result) -> Element:
+    gate, case = result.gate, _case(check.rule)
+    threshold = gate.fail_on or "medium"  # With no gate, the alarms fail.
+    own = [each for each in result.findings if each.rule == check.rule]
+    failing = [each for each in own if reaches(each, threshold)]
+    collect = [f"Collect: {check.collect}"] if check.collect else []
+    if check.status == "error":
+        _outcome(case, "error", "crash", f"the rule failed: {check.reason}", [])
+    elif failing:
+        _outcome(case, "failure", failing[0].severity, charge(failing[0], gate), _stories(failing))
+    elif reason := unmet(check, gate):
+        _outcome(case, "failure", "no-data", reason, collect or _problems(result))
+    elif check.status == "not_checked":
+        _outcome(case, "skipped", None, f"not checked: {check.reason}", collect)
+    if notes := list(_notes(check, [each for each in own if not reaches(each, threshold)])):
+        SubElement(case, "system-out").text = _text(notes)
+    return case
+
+
+def _case(name: str) -> Element:
+    return Element("testcase", classname=_SUITE, name=name, time="0")
+
+
+def _outcome(
+    case: Element, tag: str, kind: str | None, message: str, details: Iterable[str]
+) -> None:
+    outcome = SubElement(case, tag, {"type": kind} if kind else {}, message=safe(message))
+    outcome.text = _text([message, *details])
+
+
+def _notes(check: Check, tolerated: Sequence[Finding]) -> Iterator[str]:
+    if check.status in ("clear", "found"):
+        if check.start:
+            yield f"Checked {period(check.start, check.end)}."
+        if check.reason:
+            yield f"Note: {check.reason}."
+    for finding in tolerated:
+        excuse = "In the baseline" if finding.baselined else "Below the gate"
+        yield f"{excuse}: {_heading(finding)}"
+
+
+def _stories(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield from ("", _heading(finding))
+        yield from (f"  {label}: {text}" for label, text in _story(finding) if text)
+
+
+def _story(finding: Finding) -> Iterator[tuple[str, str | None]]:
+    advice = finding.advice
+    yield "When", when(finding)
+    yield "Caused by", ", ".join(finding.caused_by)
+    for item in finding.citations[:_MOST_EVIDENCE]:
+        place = item.path if item.line is None else f"{item.path}:{item.line}"
+        yield item.label, f"{item.note} ({place})"
+        yield "  Text", shorten((item.text or "").strip(), _QUOTE_WIDTH)
+    yield "Why", finding.why
+    for label, actions in (("Now", advice.now), ("Confirm", advice.confirm)):
+        for action in actions:
+            yield from ((label, action.text), ("  Run", action.command), ("  Risk", action.risk))
+    yield "Fix", fix_verdict(advice) if advice.fixes else None
+    for fix in advice.fixes:
+        yield f"  {fix.status}", f"{fix_name(fix)}, {fix_releases(fix)} {fix.url}"
+    yield "Fingerprint", finding.fingerprint
+
+
+def _heading(finding: Finding) -> str:
+    return f"{finding.title} ({finding.severity}, {finding.confidence})"
+
+
+def _problems(result: Result) -> list[str]:
+    return [f"{each.path}: {each.message}" for each in result.problems]
+
+
+def _text(lines: Iterable[str]) -> str:
+    """`safe` also removes every character that XML forbids."""
+    return "\n".join(map(safe, lines))
