@@ -1,0 +1,121 @@
+"""`scan`: analyse each path as a case of its own, resuming what an earlier scan left."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from analyzer.engine.plan import Plan, id_list, make_plan, pack_list
+from analyzer.engine.rule import Rule
+from analyzer.errors import UsageError
+from analyzer.fleet.records import RELEASE, Job, Outcome
+from analyzer.fleet.running import run_locally, run_on_dask
+from analyzer.fleet.store import Store, code_digest, stamp_of
+from analyzer.fleet.summary import Fleet
+from analyzer.sources.folders import printable
+from analyzer.sources.inputs import STANDARD_INPUT
+
+
+def scan(
+    *paths: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    tz: str | None = None,
+    year: int | None = None,
+    cluster_version: str | None = None,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    rules: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    rule_packs: Iterable[str | os.PathLike[str]] = (),
+    config: str | os.PathLike[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    notice: Callable[[str], None] | None = None,
+) -> Fleet:
+    """Analyse each path as a case, and write `cases.parquet` and `findings.parquet` into `out`.
+
+    The cases run in `jobs` local processes, or on the Dask cluster at `scheduler`. Those that `out`
+    already holds are not run again. `progress` is called with the cases done and the cases in all,
+    and `notice` with a sentence on what is resumed or redone. The other keywords are `load`'s.
+
+    Raises `UsageError` for a wrong option. A case that cannot be analysed is listed as failed.
+    """
+    if jobs is not None and (scheduler or jobs < 1):
+        raise UsageError("the number of jobs must be 1 or more, and is not for a Dask cluster")
+    options: dict[str, Any] = {
+        "tz": tz,
+        "year": year,
+        "cluster_version": cluster_version,
+        "since": since,
+        "until": until,
+        "rules": id_list(rules),
+        "skip": id_list(skip),
+        "rule_packs": _folders(rule_packs),
+        "config": None if config is None else os.path.realpath(config),
+    }
+    plan = make_plan(**options)
+    places = _places(paths, Path(os.path.realpath(out)))
+    store = Store(Path(out), _recipe(plan, options))
+    work = [Job(case, bytes(place), options, RELEASE) for case, place in places]
+    stamps = [stamp_of(place) for _, place in places]
+
+    saved = [store.saved(job, stamp) for job, stamp in zip(work, stamps, strict=True)]
+    outcomes: list[Outcome] = [each for each in saved if each]
+    pending = [index for index, each in enumerate(saved) if not each]
+    if notice and store.changed:
+        notice(f"changed since the last scan into this folder: {', '.join(store.changed)}")
+    if notice and outcomes:
+        notice(f"resuming: {len(outcomes):,} of {len(work):,} cases are done")
+    if pending:
+        left = [work[index] for index in pending]
+        with closing(run_on_dask(left, scheduler) if scheduler else run_locally(left, jobs)) as run:
+            for index, outcome in run:
+                if outcome.finished:
+                    store.save(left[index], stamps[pending[index]], outcome)
+                outcomes.append(outcome)
+                if progress:
+                    progress(len(outcomes), len(work))
+    fleet = Fleet(outcomes)
+    store.publish(fleet.cases, fleet.findings)
+    return fleet
+
+
+def _places(paths: Iterable[str | os.PathLike[str]], out: Path) -> list[tuple[str, Path]]:
+    """Each case once, however many names it was given under."""
+    names: dict[Path, str] = {}
+    for path in sorted(os.fspath(each) for each in paths):
+        if path in (STANDARD_INPUT, ""):
+            raise UsageError(f"{path!r} is not a case: each must be a file or a folder")
+        place = Path(os.path.realpath(path))
+        if place in out.parents:
+            raise UsageError(f"the results would be written into the case {printable(path)}")
+        if place != out:  # As when `runs/*` matches `runs/out` the second time.
+            names.setdefault(place, path)
+    if not names:
+        raise UsageError("no case was given")
+    return [(printable(path), Path(path).absolute()) for path in names.values()]
+
+
+def _folders(rule_packs: Iterable[str | os.PathLike[str]]) -> list[str]:
+    folders = []
+    for pack in pack_list(rule_packs):
+        if isinstance(pack, Rule):
+            raise UsageError(f"{pack.id}: a scan's rules must be in a folder, for workers to load")
+        folders.append(os.path.realpath(pack))
+    return folders
+
+
+def _recipe(plan: Plan, options: dict[str, Any]) -> dict[str, Any]:
+    """What the options come to, so that editing a named file counts and renaming it does not."""
+    return {
+        "whystuck": RELEASE,
+        "tz": options["tz"],
+        "year": options["year"],
+        **asdict(plan.settings),
+        "rules": [entry.rule.id for entry in plan.entries],
+        "rule_packs": sorted(code_digest(Path(each)) for each in options["rule_packs"]),
+    }
