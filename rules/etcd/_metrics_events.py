@@ -3,9 +3,10 @@
 import polars as pl
 
 from analyzer.schema.objects import EVENTS
-from analyzer.tables import Tables
+from analyzer.tables import Tables, signal
 
 
+@signal()
 def metrics_events(tables: Tables) -> pl.DataFrame:
     """The events, with `changes` in five minutes and `disks`: `POD=SECONDS` for the p99 fsync."""
     message = pl.col("message").str

@@ -14,6 +14,7 @@ from analyzer.signals.etcd.absences import absences
 from analyzer.signals.etcd.coverage import members_watching, runs_to_the_end
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
+from analyzer.signals.etcd.period import length, overlap
 from analyzer.signals.etcd.raft import Leaderless, leaderless
 from analyzer.signals.etcd.sightings import OPERATOR_REPORT, Sighting, member_conditions
 from analyzer.signals.etcd.testimony import NOTICE, testimony
@@ -48,13 +49,9 @@ class Loss:
 
     @property
     def seconds(self) -> float | None:
-        return (self.end - self.start).total_seconds() if self.start and self.end else None
+        return length(self)
 
-    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
-        """What has no time could have been at any time."""
-        if self.start and self.end and start and end:
-            return self.start <= end and start <= self.end
-        return True
+    overlaps = overlap
 
 
 @signal(*READS, testimony, NO_LEADER)

@@ -15,12 +15,15 @@ def logs_of(tables: Tables, *components: str) -> pl.DataFrame:
 
 
 def alerts_named(tables: Tables, *names: str) -> pl.DataFrame:
+    if tables[ALERTS].is_empty():
+        return tables[ALERTS]
     return tables[ALERTS].filter(pl.col("name").is_in(names)).sort("name", "time", "path", "line")
 
 
 def firing(tables: Tables, *names: str) -> list[Evidence]:
-    alerts = alerts_named(tables, *names).unique("name", keep="first", maintain_order=True)
-    return [cite(row, "Alert", f"{row['name']} is firing") for row in alerts.to_dicts()]
+    """The earliest alert of each name."""
+    firsts = {row["name"]: row for row in reversed(alerts_named(tables, *names).to_dicts())}
+    return [cite(firsts[name], "Alert", f"{name} is firing") for name in sorted(firsts)]
 
 
 def writer(tables: Tables, row: Row) -> Member:

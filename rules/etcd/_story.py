@@ -61,11 +61,14 @@ def came_back(absence: Absence) -> list[Evidence]:
     return [cite(absence.returned, "Back", f"rejoined after {span(absence.seconds or 0)}")]
 
 
-def lanes(tables: Tables, spans: Sequence[Span], start: datetime, end: datetime) -> Lanes:
-    """`spans` with the leaders of that period, above its failed API calls."""
+def lanes(
+    tables: Tables, spans: Sequence[Span], start: datetime, end: datetime, *, led: bool = True
+) -> Lanes:
+    """`spans` above the failed API calls of that period, and with its leaders if it had any."""
     margin = (end - start) / 10
     start, end = start - margin, end + margin
-    return Lanes((*spans, *_leaders(tables, start, end)), _failures(tables, start, end))
+    leaders = _leaders(tables, start, end) if led else []
+    return Lanes((*spans, *leaders), _failures(tables, start, end))
 
 
 def _leaders(tables: Tables, start: datetime, end: datetime) -> list[Span]:

@@ -269,11 +269,12 @@ def _without_a_member(hang: Hang) -> Detection:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield logs_of(tables, "kube-apiserver", "audit")
+    yield (servers := logs_of(tables, "kube-apiserver", "audit"))
     yield dumps_of_clients(tables)
     if failed_calls(tables).height:
         yield failed_calls(tables)
-    if not absences(tables):  # Members that were all there rule it out.
+    # With none of those, members that were all there still rule it out.
+    if servers.is_empty() and not absences(tables):
         yield logs_of(tables, "etcd")
 
 

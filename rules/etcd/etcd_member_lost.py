@@ -67,7 +67,7 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
         ):
             by_member.setdefault(absence.member, []).append(absence)
     found = [
-        max((_detection(each, len(own), tables) for each in _longest(own)), key=_weight)
+        max((_detection(each, len(own), tables, limits) for each in _longest(own)), key=_weight)
         for own in by_member.values()
     ]
     return sorted(found, key=_weight, reverse=True)[:MOST_FINDINGS]
@@ -99,7 +99,7 @@ def _cost_quorum(absence: Absence, tables: Tables) -> bool:
     return certain or (bool(losses) and not quorum_proof(absence, tables))
 
 
-def _detection(absence: Absence, times: int, tables: Tables) -> Detection:
+def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> Detection:
     member, quorum = absence.member, quorum_proof(absence, tables)
     over = absence.ongoing is False
     planned = over and rollouts(tables).explains(absence.start, absence.end, operands=["etcd"])
@@ -111,7 +111,8 @@ def _detection(absence: Absence, times: int, tables: Tables) -> Detection:
         why.append("It is a learner, so quorum does not depend on it.")
     if planned:
         why.append(f"It ended during {planned}.")
-    severity: Severity = "high" if absence.ongoing else "medium"
+    restarting = absence.manner == "stopped" and 0 < (absence.seconds or 0) < limits["restart"]
+    severity: Severity = "low" if restarting else "high" if absence.ongoing else "medium"
     return Detection(
         title=_title(absence) + ("; quorum held" if quorum else ""),
         severity="low" if planned or learner or absence.removed else severity,

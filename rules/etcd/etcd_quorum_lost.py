@@ -90,7 +90,7 @@ def _picture(loss: Loss, tables: Tables) -> Lanes | None:
         if loss.overlaps(spell.start, spell.end)
     ]
     whole = Span("cluster", loss.start, loss.end, "no quorum", "fault")
-    return lanes(tables, [whole, *spans], loss.start, loss.end)
+    return lanes(tables, [whole, *spans], loss.start, loss.end, led=False)
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:

@@ -88,6 +88,11 @@ def test_near_miss_a_restart_counts_only_when_it_lasts(tmp_path, end, reported):
     assert bool(losses(tmp_path, files)) == reported
 
 
+def test_near_miss_a_check_that_caught_a_restart_is_low(tmp_path):
+    files = {"api.log": dials("c", 0, 70, REFUSED), "health.txt": health("ab", "c")}
+    assert [loss.severity for loss in losses(tmp_path, files)] == ["low"]
+
+
 def test_near_miss_one_stream_that_reconnected(tmp_path):
     assert not losses(tmp_path, {"a.log": survivor(*misses("c", 5, 9, back=True))})
 

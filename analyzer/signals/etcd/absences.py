@@ -11,6 +11,7 @@ from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, QUOTED, TEXT, TEXTS, TIME, Row, Table
 from analyzer.signals.etcd.coverage import runs_to_the_end
 from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.period import length, overlap
 from analyzer.signals.etcd.sightings import Manner, Sighting, Witness
 from analyzer.signals.etcd.testimony import NOTICE, testimony
 from analyzer.tables import Tables, signal
@@ -79,13 +80,9 @@ class Absence:
 
     @property
     def seconds(self) -> float | None:
-        return (self.end - self.start).total_seconds() if self.start and self.end else None
+        return length(self)
 
-    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
-        """What has no time could have been at any time."""
-        if self.start and self.end and start and end:
-            return self.start <= end and start <= self.end
-        return True
+    overlaps = overlap
 
 
 @signal(testimony, roster, _SHUTDOWN)

@@ -66,8 +66,8 @@ _LISTED = Message(
 )
 _REMOVED = Message(
     "etcd-member-removed",
-    ("removed member ", '"removed member"', "removed peer ", "removed remote peer"),
-    fields={"id": rf'removed (?:member|peer) {ID}\b|"removed-remote-peer-id":"{ID}"'},
+    ("removed member ", '"removed member"', "removed remote peer"),
+    fields={"id": rf'removed member {ID}\b|"removed-remote-peer-id":"{ID}"'},
     unless="from removed member|removed member with ID",
 )
 _BOOTSTRAP_REMOVAL = Message(

@@ -35,11 +35,10 @@ _LEADERLESS = Message(
     "etcd-no-leader",
     (
         "is starting a new election at term",
-        " lost leader ",
         " no leader at term ",
         "stepped down to follower since quorum is not active",
     ),
-    fields={"voter": rf"{ID} (?:is starting a new|lost leader|no leader at|stepped down)"},
+    fields={"voter": rf"{ID} (?:is starting a new|no leader at|stepped down)"},
 )
 _HANDED_OVER = Message(
     "etcd-leadership-transfer",

@@ -73,7 +73,13 @@ _CLIENT_TROUBLE = Message(
     tuple(
         f"{port}: {error}"
         for port in _CLIENT_PORTS
-        for error in ("i/o timeout", "connect: ", "getsockopt: ", "read: connection t", "write: ")
+        for error in (
+            "i/o timeout",
+            "connect: ",
+            "getsockopt: ",
+            "read: connection t",
+            "write: connection t",
+        )
     ),
     unless=QUOTES_AN_OLD_ERROR,
     fields={
