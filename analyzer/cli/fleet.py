@@ -1,5 +1,6 @@
 """`whystuck fleet`."""
 
+import logging
 from typing import Any, Literal
 
 import click
@@ -48,6 +49,8 @@ def fleet(
 
     Each PATH is a case of its own. Writes DIR/cases.parquet and DIR/findings.parquet.
     """
+    # Dask logs a traceback for a lost scheduler, which the scan reports in a sentence.
+    logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
     with progress_bar("Cases") as bar:
         result = analyzer.scan(*paths, progress=bar or _log, notice=complain, **scan_options)
     emit(result.render(format))
