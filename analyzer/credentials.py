@@ -4,44 +4,80 @@ import polars as pl
 
 MASK = "***"
 
-_ASSIGNED = r"""\\*["']?[ \t]?[:=][ \t]?\\*["']?"""
-_NAMES = (
-    r"[Pp]ass(?:word|wd|phrase)|PASS(?:WORD|WD)|[Tt]oken|TOKEN|[Ss]ecret[_-]?(?:[Aa]ccess[_-]?)?[Kk]ey"
-    r"|SECRET(?:_ACCESS)?(?:_KEY)?|[Cc]lient[_-]?[Ss]ecret|[Aa]pi[_-]?[Kk]ey|API_KEY|[Aa]ccountKey"
-    r"|(?:client-)?key-data|\.dockerconfigjson"
+_PASSWORD = r"(?:[Pp]ass(?:word|wd|phrase)|PASS(?:WORD|WD|PHRASE)|[_;&?](?:[Pp]wd|pass|PASS)|_PW)"
+# A bare `secret` is not among these: in Kubernetes, what follows it is the name of an object.
+_TOKEN = (
+    r"(?:[Tt]oken|TOKEN|SECRET|\.dockerconfigjson|key-data"
+    r"|(?:[Cc]lient|[Aa]pp|[Ss]hared|[Cc]ookie|[Ww]ebhook)[_-]?[Ss]ecret"
+    r"|(?:[Aa]pi|API|[Aa]ccess|ACCESS|[Aa]ccount|[Ss]ecret|SECRET)[_-]?(?:[Kk]ey|KEY))"
 )
-# Each pair is what stays and what goes.
+_QUOTE = r"""\\*["']"""
+_OPENS = rf"(?:{_QUOTE})?(?:: ?\[?|=| = )"
+_BARE = r"""[^\s"'\\&,;]"""
+_OPAQUE = "[A-Za-z0-9_.~+/-]"
+_BASE64 = "[A-Za-z0-9+/]"
+
+
+def _assignments(name: str, shortest: int) -> list[tuple[str, str]]:
+    return [
+        (rf'{name}{_OPENS}"', rf'(?:[^"\\\n]|\\.){{{shortest},}}'),
+        (rf"{name}{_OPENS}'", rf"[^'\n]{{{shortest},}}"),
+        (rf'{name}{_OPENS}\\+"', rf'[^"\\\n]{{{shortest},}}'),
+        (rf"{name}(?:=|%3D| = )", rf"{_BARE}{{{shortest},}}"),
+    ]
+
+
+# Each pair is what stays and what goes. Of two that match at one place, the first counts.
 _CREDENTIALS = [
-    (
-        r"(?:[Bb]earer|Authorization\\*\"?: ?\[?\\*\"?Basic) ",
-        r"[A-Za-z0-9_.~+/-]*[0-9=~_A-Z][A-Za-z0-9_.~+/=-]{7,}",
-    ),
-    (r"://[^\s/:@\"']+:", r"[^\s/@\"']+@"),
-    (rf"(?:{_NAMES})(?:\\*[\"']:[ ]?|=)\\*[\"']", r"[^\"'\\]+"),
-    (rf"(?:{_NAMES})=", r"[^\s\"'\\&,;]+"),
+    *_assignments(_PASSWORD, shortest=1),
+    *_assignments(_TOKEN, shortest=6),  # Longer than `true` and `false`.
     # After a colon and a space, plain words are an error's own: `invalid token: expired`.
-    (rf"(?:{_NAMES}){_ASSIGNED}", r"[^\s\"'\\&,;:\[{(]*[0-9=+!@#$%][^\s\"'\\&,;]{3,}"),
-    (r"(?:[Pp]assword|PASSWORD): ", r"[^\s\"'\\]+$"),
-    (r"--(?:password|token) ", r"[^\s\"'\\-]\S{5,}"),
-    (r"\\*\"auth\\*\": ?\\*\"", r"[A-Za-z0-9+/=]{8,}"),
-    (r"sha256~", r"[A-Za-z0-9_-]{20,}"),
-    (r"[?&](?:sig|X-Amz-Signature)=", r"[A-Za-z0-9_%+/=-]+"),
+    (rf"{_PASSWORD}: ", rf"{_BARE}*[0-9=+!@#$%*_]{_BARE}{{2,}}|{_BARE}{{3,}}[0-9!]+|{_BARE}+$"),
+    (r"[Pp]assword:", rf"[A-Za-z0-9]{_BARE}{{3,}}"),
+    (rf"{_TOKEN}: ?\[?", rf"{_OPAQUE}{{16,}}=*"),
+    (r"--(?:password|token|client-secret) ", r"""[^\s\\-]\S{5,}"""),
+    (r"(?:oc|podman|docker|az) login .*?-p ", r"\S+"),
+    (r"curl .*?(?:-u|--user) [^\s:]+:", r"""[^\s"']+"""),
+    (rf"[Aa]uthorization{_OPENS}(?:{_QUOTE})?(?i:basic|bearer|token) ", rf"{_OPAQUE}{{6,}}=*"),
+    (r"[Bb]earer ", rf"{_OPAQUE}{{16,}}=*"),
+    (rf"[Cc]ookie{_OPENS}(?:{_QUOTE})?[A-Za-z0-9_-]+=", r"""[^"'\\\]\n]+"""),
+    (rf"{_QUOTE}auth{_QUOTE}: ?{_QUOTE}", rf"{_BASE64}{{8,}}=*"),
+    (r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=", r"[A-Za-z0-9_%+/=-]+"),
     (r"PRIVATE KEY-----", r"(?:[A-Za-z0-9+/=\s]|\\+n){20,}"),
+    # Formats that name themselves.
+    (r"sha256~", r"[A-Za-z0-9_-]{20,}"),
     (r"", r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*)?"),
-    (r"", r"(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_[A-Za-z0-9]{30,}"),
-    (r"", r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]+"),  # `-----BEGIN` in base64
-    # A line of a PEM block, alone or after a log prefix.
-    (r"(?:^|[ \t])", r"[A-Za-z0-9+/]*[A-Z][a-z][A-Za-z0-9+/]{56,}={0,2}$"),
+    (r"", r"(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}"),
+    (r"", r"(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-|ya29\.|hvs\.)[A-Za-z0-9_-]{20,}"),
+    (r"", rf"LS0tLS1CRUdJTi{_BASE64}+=*"),  # `-----BEGIN` in base64
 ]
-_PATTERN = "(?m)" + "|".join(f"({kept})(?:{secret})" for kept, secret in _CREDENTIALS)
-_REPLACEMENT = "".join(f"${{{number}}}" for number in range(1, len(_CREDENTIALS) + 1)) + MASK
+_IN_URL = r"""(://[^\s/:@"']*:)[^\s/"']+(?P<after>@)"""
+_PATTERN = "|".join([*(f"({kept})(?m:{secret})" for kept, secret in _CREDENTIALS), _IN_URL])
+_KEPT = "".join(f"${{{number + 1}}}" for number in range(len(_CREDENTIALS) + 1))
+_REPLACEMENT = _KEPT + MASK + "${after}"
+
+# A line of a PEM block, alone or after a log prefix. Unlike a hash, it soon has a capital.
+# As a part of the pattern above, it would double the time that the automaton takes to build.
+_PEM_LINE = r"(?m)(^|[ \t])(?:{})$".format(
+    "|".join(f"[a-z0-9+/]{{{n}}}[A-Z]{_BASE64}{{{63 - n}}}" for n in range(12))
+)
 
 _WORD_CHARACTER = "[A-Za-z0-9_.:@%+-]"
 _LAST_WORD = f"([^{_WORD_CHARACTER}]){_WORD_CHARACTER}+$"
 
+_PLACES = ("path", "listing", "stream", "dump", "copy_of", "function", "file")
 
-def masked(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_all(_PATTERN, _REPLACEMENT)
+
+def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
+    """Mask every text column but those that identify a file."""
+    texts = [each for each in rows if each.dtype == pl.String and each.name not in _PLACES]
+    lists = [each for each in rows if each.dtype == pl.List(pl.String)]
+    if rows.is_empty() or not _holds_any([*texts, *(each.explode() for each in lists)]):
+        return rows
+    return rows.with_columns(
+        *(_masked(pl.col(each.name)) for each in texts),
+        *(pl.col(each.name).list.eval(_masked(pl.element())) for each in lists),
+    )
 
 
 def head(text: pl.Expr, characters: int) -> pl.Expr:
@@ -51,15 +87,11 @@ def head(text: pl.Expr, characters: int) -> pl.Expr:
     return pl.when(is_split).then(start.str.replace(_LAST_WORD, "$1")).otherwise(start)
 
 
-def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mask every text column but those that identify a file."""
-    if rows.is_empty():
-        return rows
-    texts = pl.selectors.string() - pl.selectors.by_name(_PLACES, require_all=False)
-    lists = pl.selectors.by_dtype(pl.List(pl.String))
-    return rows.with_columns(
-        masked(texts.as_expr()), lists.as_expr().list.eval(masked(pl.element()))
-    )
+def _holds_any(columns: list[pl.Series]) -> bool:
+    """Nearly always false, and one search is far cheaper than a replacement in each column."""
+    everything = pl.concat([pl.Series(dtype=pl.String), *columns])
+    return any(everything.str.contains(pattern).any() for pattern in (_PATTERN, _PEM_LINE))
 
 
-_PLACES = ("path", "listing", "stream", "dump", "copy_of", "function", "file")
+def _masked(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(_PATTERN, _REPLACEMENT).str.replace_all(_PEM_LINE, "${1}" + MASK)

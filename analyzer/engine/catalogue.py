@@ -19,10 +19,12 @@ from types import ModuleType
 from typing import NoReturn, TypeAlias
 
 import msgspec
+import polars as pl
 
 from analyzer.engine.rule import Rule
 from analyzer.engine.sheet import Sheet, Step
 from analyzer.errors import UsageError
+from analyzer.tables import messages_of
 
 ENTRY_POINT = "whystuck.rules"
 RulePack: TypeAlias = str | os.PathLike[str] | Rule
@@ -73,7 +75,7 @@ def _installed() -> tuple[Entry, ...]:
     entries = list(_package(importlib.import_module(_BUILT_IN), None))
     for point in sorted(entry_points(group=ENTRY_POINT), key=lambda each: each.name):
         try:
-            entries += _package(importlib.import_module(point.module), point.name)
+            entries += map(_vetted, _package(importlib.import_module(point.module), point.name))
         except Exception as error:
             entries.append(_broken(point.name, point.name, error))
     return tuple(entries)
@@ -81,7 +83,7 @@ def _installed() -> tuple[Entry, ...]:
 
 def _pack(pack: RulePack) -> Iterable[Entry]:
     if isinstance(pack, Rule):
-        return [Entry(pack, pack.sheet or _NO_ADVICE, "custom")]
+        return [_vetted(Entry(pack, pack.sheet or _NO_ADVICE, "custom"))]
     folder = Path(pack).resolve()
     if not folder.is_dir():
         raise UsageError(f"{os.fspath(pack)}: no such folder of rules")
@@ -93,7 +95,7 @@ def _pack(pack: RulePack) -> Iterable[Entry]:
     spec.submodule_search_locations = [str(folder)]
     package = sys.modules[name] = importlib.util.module_from_spec(spec)
     importlib.invalidate_caches()
-    if not (entries := list(_package(package, folder.name))):
+    if not (entries := list(map(_vetted, _package(package, folder.name)))):
         raise UsageError(f"{os.fspath(pack)}: no rule modules in this folder")
     return entries
 
@@ -128,9 +130,20 @@ def _entry(module: ModuleType, area: str) -> Entry:
     return Entry(replace(rule, manual=rule.manual or inspect.getdoc(module) or ""), sheet, area)
 
 
+def _vetted(entry: Entry) -> Entry:
+    """All rules share one pass over the logs, so a pack's wrong pattern must not get that far."""
+    try:
+        for message in messages_of(entry.rule.reads):
+            for pattern in (message.where, message.unless, message.value, *message.fields.values()):
+                pl.Series([""]).str.contains(pattern or "")
+    except (pl.exceptions.PolarsError, AttributeError, TypeError) as error:
+        return _broken(entry.rule.id, entry.area, error)
+    return entry
+
+
 def _broken(rule_id: str, area: str, error: BaseException) -> Entry:
     """A rule that cannot be loaded fails when it is run, so that it can never count as clear."""
-    cause = f"could not be loaded: {type(error).__name__}: {error}"
+    cause = f"could not be loaded: {type(error).__name__}: {' '.join(str(error).split())}"
     fail: Callable[..., NoReturn] = partial(_raise, cause)
     return Entry(
         Rule(rule_id, fail, fail), msgspec.structs.replace(_NO_ADVICE, summary=cause), area

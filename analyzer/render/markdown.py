@@ -110,7 +110,8 @@ def _coverage(summary: Summary) -> Iterator[str]:
             f" Collect: {_code(collect)}" if collect else ""
         )
     yield _bullets(
-        f"**Problem:** {_code(phrases.place(each))}: {_text(each.message)}" for each in result.problems
+        f"**Problem:** {_code(phrases.place(each))}: {_text(each.message)}"
+        for each in result.problems
     )
     yield _bullets(
         f"**Assumed** for {listed([*map(_code, paths)], 1)}: {_text(message)}"

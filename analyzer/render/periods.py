@@ -6,7 +6,7 @@ from typing import TypeAlias
 import polars as pl
 
 from analyzer.engine.result import Result
-from analyzer.render.phrases import incidents
+from analyzer.render.headlines import headlines
 from analyzer.tables import earliest, latest
 
 Period: TypeAlias = tuple[datetime, datetime]
@@ -16,9 +16,8 @@ _LEAST_LEAD_IN = timedelta(seconds=30)
 
 def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
     """What the sources and the findings cover. Conditions alone may reach back for years."""
-    times = [
-        edge for each in (*result.coverage, *result.findings) for edge in (each.start, each.end)
-    ]
+    times = [edge for each in result.coverage for edge in (each.start, each.end)]
+    times += [edge for each in result.findings for edge in (each.start, each.end)]
     if not any(times):
         times = [earliest(timeline["time"]), latest(timeline["time"]), latest(timeline["end"])]
     known = [time for time in times if time]
@@ -27,7 +26,7 @@ def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
 
 def incident_period(result: Result) -> Period | None:
     """The first incident that has an alarm and a time, with a little before and after it."""
-    for root, symptoms in incidents(result):
+    for _, root, symptoms in headlines(result):
         alarms = [each for each in (root, *symptoms) if each.is_alarm]
         times = [time for each in (root, *alarms) for time in (each.start, each.end) if time]
         if alarms and times:

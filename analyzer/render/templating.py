@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from analyzer import wording
-from analyzer.render import excerpts, phrases, summary
+from analyzer.render import excerpts, phrases
 from analyzer.render.terminal import safe
 
 _HELPERS = (
@@ -19,7 +19,7 @@ _HELPERS = (
     phrases.period,
     phrases.reading_sentence,
     phrases.when,
-    summary.place,
+    phrases.place,
     wording.counted,
     wording.listed,
     wording.size,

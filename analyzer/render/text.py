@@ -142,7 +142,7 @@ def _assumptions_in_brief(screen: Screen, result: Result) -> None:
     taken = Counter(each.message.rpartition("; ")[2] for each in result.assumptions)
     shown = [message for message, _ in taken.most_common(_BRIEF_ASSUMPTIONS)]
     more = "; more with --all" if len(taken) > len(shown) else ""
-    _note(screen, f"In {where}", "; ".join(shown) + f"{more}.")
+    _note(screen, "Note", f"in {where}, {'; '.join(shown)}{more}.")
 
 
 def _note(screen: Screen, label: str, text: str, colour: str | None = None) -> None:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from analyzer.engine.detection import Evidence
-from analyzer.engine.result import Action, Advice, Finding
+from analyzer.engine.result import Action, Advice, Finding, JudgedFix
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
 from analyzer.wording import listed
@@ -13,15 +13,16 @@ from analyzer.wording import listed
 _LABEL_WIDTH = 10
 _BRIEF_EVIDENCE, _BRIEF_FIXES, _BRIEF_SYMPTOMS = 5, 3, 4
 _NAME_WIDTH = 32
-_STATUSES = {"missing": "missing here", "present": "present here", "unknown": "status unknown"}
 
 
 class Footnotes:
     """Citations are relative to one folder; a path that is still too long stands in a footnote."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        shared = commonprefix(list(paths))
-        self._folder = shared[: shared.rfind("/") + 1]
+        levels = zip(*(path.split("/")[:-1] for path in paths), strict=False)
+        self._folder = "".join(
+            f"{names[0]}/" for names in takewhile(lambda x: len({*x}) == 1, levels)
+        )
         self._is_folder_used = False
         self._numbers: dict[str, int] = {}
 
@@ -127,18 +128,21 @@ class FindingWriter:
         if not advice.fixes:
             return
         if advice.fix_status == "present":
-            self._row("Fix", f"{fix_verdict(advice)} ({listed([*map(fix_name, advice.fixes)], 4)})")
+            self._row(
+                "Fix", f"{fix_verdict(advice)} It has {listed([*map(fix_name, advice.fixes)])}."
+            )
             return
         by_need = sorted(advice.fixes, key=lambda fix: (fix.status != "missing", not fix.fixed_in))
         shown = [fix for fix in advice.fixes if fix in by_need[:_BRIEF_FIXES]]
-        lines = [
-            f"{fix_name(fix)}: {fix_releases(fix, self._product, brief=True)}; {_STATUSES[fix.status]}"
-            for fix in shown
-        ]
+        lines = [self._fix_line(fix) for fix in shown]
         if more := len(advice.fixes) - len(shown):
             lines[-1] += f"; {more} more with --all"
         for number, line in enumerate(lines):
             self._row("" if number else "Fix", line)
+
+    def _fix_line(self, fix: JudgedFix) -> str:
+        status = "" if fix.status == "unknown" and not self._product else f" [{fix.status}]"
+        return f"{fix_name(fix)}{status}: {fix_releases(fix, self._product, brief=True)}"
 
     def _row(self, label: str, text: str | None, margin: str = "") -> None:
         if text:

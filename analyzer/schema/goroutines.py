@@ -37,7 +37,10 @@ GOROUTINES = Table(
         "minutes": (INTEGER, "The `N minutes` of its header"),
         "stack": (INTEGER, "Its stack in `stack_frames`"),
         "parent": (INTEGER, "The goroutine that started it; printed from Go 1.21"),
-        "arguments": (TEXT, "The argument list of each frame as printed, one a line"),
+        "arguments": (
+            TEXT,
+            "Each frame's argument list, one a line; null for crowds in a huge dump",
+        ),
         "notes": (TEXT, "The rest of its header, such as `locked to thread`, or profile labels"),
     },
 )

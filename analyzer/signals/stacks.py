@@ -29,6 +29,8 @@ from analyzer.signals.stack_entries import (
 )
 from analyzer.tables import Tables
 
+__all__ = ["StackView", "stack_view"]
+
 _MOST_IDS = 10
 _LEAST_GROWTH = 10
 

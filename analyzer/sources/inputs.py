@@ -28,7 +28,8 @@ Progress = Callable[[int, int], None]
 
 class Inputs:
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        self._places = {path: self._locate(path) for path in dict.fromkeys(map(os.fspath, paths))}
+        names = dict.fromkeys(os.fspath(path) for path in paths)
+        self._places = {name: self._locate(name) for name in names}
         if not self._places:
             raise UsageError("no input was given")
         self.paths = tuple(map(printable, self._places))

@@ -1,5 +1,6 @@
 """`make bench`."""
 
+import compileall
 import os
 import platform
 from pathlib import Path
@@ -53,9 +54,11 @@ def main(
     """Measure the named workloads; all of them if neither they nor a bundle are given."""
     work.mkdir(parents=True, exist_ok=True)
     bench = Bench(work, seed, scale, repeats)
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, scale {scale:g}"
-    )
+    machine = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(f"{machine}, scale {scale:g}")
+    # pip compiles a package as it installs it, but not one that stays in its checkout.
+    for package in ("analyzer", "rules"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     for name in names or (() if bundles else _WORKLOADS):
         print(name)
         _WORKLOADS[name](bench)

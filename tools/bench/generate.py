@@ -21,8 +21,8 @@ _TIMED_OUT = (
     ' (Client.Timeout exceeded while awaiting headers)"'
 )
 _THROTTLED = (
-    "Waited for 4<digit>.<number>s due to client-side throttling, not priority and fairness, request:"
-    " GET:https://<address>:6443/api/v1/namespaces/<word>/secrets/<word>-<hex>"
+    "Waited for 4<digit>.<number>s due to client-side throttling, not priority and fairness,"
+    " request: GET:https://<address>:6443/api/v1/namespaces/<word>/secrets/<word>-<hex>"
 )
 
 Truth = dict[str, int]
@@ -115,18 +115,18 @@ def events(folder: Path, count: int, seed: int) -> Truth:
     with (folder / "events.yaml").open("w") as file:
         file.write("apiVersion: v1\nitems:\n")
         for number in range(count):
-            time, reason = (
-                f"{START + timedelta(seconds=number * 10_000 // count):%Y-%m-%dT%H:%M:%SZ}",
-                choose.choice(reasons),
-            )
+            time = f"{START + timedelta(seconds=number * 10_000 // count):%Y-%m-%dT%H:%M:%SZ}"
+            reason = choose.choice(reasons)
             pod, namespace = f"web-{choose.randrange(count // 10)}", f"team-{choose.randrange(50)}"
             file.write(
                 f'- apiVersion: v1\n  count: 1\n  eventTime: null\n  firstTimestamp: "{time}"\n'
                 f"  involvedObject:\n    kind: Pod\n    name: {pod}\n    namespace: {namespace}\n"
-                f'  kind: Event\n  lastTimestamp: "{time}"\n  message: {reason} container web of {pod}\n'
+                f'  kind: Event\n  lastTimestamp: "{time}"\n'
+                f"  message: {reason} container web of {pod}\n"
                 f"  metadata:\n    name: {pod}.{number:016x}\n    namespace: {namespace}\n"
                 f"    uid: {number:08x}-0000-4000-8000-{seed:012x}\n  reason: {reason}\n"
-                f"  source:\n    component: kubelet\n    host: worker-{number % 300}\n  type: Normal\n"
+                f"  source:\n    component: kubelet\n    host: worker-{number % 300}\n"
+                "  type: Normal\n"
             )
         file.write("kind: EventList\n")
     return {"events": count}
@@ -171,7 +171,8 @@ def _stuck_lock(lock: int, *, waiters: int, first_id: int) -> str:
 
 def _frame(function: str, arguments: str, line: int) -> str:
     source = function.partition(".(")[0].rpartition("/")[2].partition(".")[0]
-    return f"{function}({arguments})\n\t/go/src/example.test/app/{source}/{source}.go:{line} +0x{line * 3:x}\n"
+    location = f"/go/src/example.test/app/{source}/{source}.go:{line} +0x{line * 3:x}"
+    return f"{function}({arguments})\n\t{location}\n"
 
 
 def _pod_log(namespace: str, pod: str, container: str) -> str:

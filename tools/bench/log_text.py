@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,67 +12,15 @@ import polars as pl
 START = datetime(2024, 3, 5, tzinfo=UTC)
 _LINES_PER_CHUNK = 50_000
 
-_VERBS = [
-    "Syncing",
-    "Reconciling",
-    "Updated",
-    "Observed",
-    "Deleted",
-    "Skipping",
-    "Processing",
-    "Mounted",
-    "Finished",
-    "Queued",
-]
-_NOUNS = [
-    "pod",
-    "volume",
-    "endpoint",
-    "secret",
-    "route",
-    "service",
-    "operator",
-    "deployment",
-    "container",
-    "lease",
-    "watch",
-    "sandbox",
-]
-_WORDS = [
-    "for",
-    "the",
-    "in",
-    "with",
-    "status",
-    "update",
-    "failed",
-    "to",
-    "error",
-    "node",
-    "request",
-    "from",
-    "cache",
-    "not",
-    "ready",
-    "waiting",
-    "of",
-    "peer",
-    "connection",
-    "on",
-    "and",
-    "has",
-    "been",
-    "created",
-    "because",
-    "revision",
-    "client",
-    "is",
-    "already",
-    "health",
-    "check",
-    "timeout",
-    "drain",
-]
+_VERBS = "Syncing Reconciling Updated Observed Deleted Skipping Processing Mounted Finished Queued"
+_NOUNS = (
+    "pod volume endpoint secret route service operator deployment container lease watch sandbox"
+)
+_WORDS = (
+    "for the in with status update failed to error node request from cache not ready waiting of"
+    " peer connection on and has been created because revision client is already health check"
+    " timeout drain"
+)
 _DETAILS = [
     'pod="openshift-<word>/<word>-<hex>-<word>"',
     'podUID="<hex><hex>-<hex>"',
@@ -83,26 +31,32 @@ _DETAILS = [
     "generation=<number>",
     'probeType="Readiness" status="ready"',
 ]
+_THROTTLED = (
+    "Waited for 1.<number>s due to client-side throttling, not priority and fairness, request:"
+    " GET:https://<address>:6443/api/v1/namespaces/<word>/pods"
+)
+_EVENT = (
+    'Event(v1.ObjectReference{Kind:"Deployment", Namespace:"openshift-<word>-operator",'
+    ' Name:"<word>-operator", UID:"<word>", APIVersion:"apps/v1", ResourceVersion:"",'
+    " FieldPath:\"\"}): type: 'Normal' reason: 'ConfigMapUpdated' Updated ConfigMap/<word>"
+    " -n openshift-<word> because it changed"
+)
+_REFUSED = (
+    'failed to list *v1.Secret: Get "https://<address>:6443/api/v1/namespaces/<word>/secrets":'
+    " dial tcp <address>:6443: connect: connection refused"
+)
 # What the rules look for and healthy clusters log anyway, by rough frequency in real bundles.
-ROUTINE_HITS = [
-    *6
-    * [
-        "Waited for 1.<number>s due to client-side throttling, not priority and fairness, request: GET:https://<address>:6443/api/v1/namespaces/<word>/pods"
-    ],
-    *6
-    * [
-        'Event(v1.ObjectReference{Kind:"Deployment", Namespace:"openshift-<word>-operator", Name:"<word>-operator", UID:"<word>", APIVersion:"apps/v1", ResourceVersion:"", FieldPath:""}): type: \'Normal\' reason: \'ConfigMapUpdated\' Updated ConfigMap/<word> -n openshift-<word> because it changed'
-    ],
-    *2
-    * [
-        'failed to list *v1.Secret: Get "https://<address>:6443/api/v1/namespaces/<word>/secrets": dial tcp <address>:6443: connect: connection refused'
-    ],
-    '"Error updating node status, will retry" err="error getting node \\"<word>\\": nodes \\"<word>\\" not found"',
+_ROUTINE_HITS = [
+    *[_THROTTLED, _EVENT] * 6,
+    *[_REFUSED] * 2,
+    '"Error updating node status, will retry" err="error getting node \\"<word>\\":'
+    ' nodes \\"<word>\\" not found"',
     "error retrieving resource lock openshift-<word>/<word>-lock: etcdserver: leader changed",
     "Unable to decode an event from the watch stream: http2: client connection lost",
 ]
-ETCD_HITS = [
-    'apply request took too long","took":"1<digit><digit>.<number>ms","expected-duration":"100ms","prefix":"read-only range ","request":"key:/kubernetes.io/<word>/<hex>'
+_ETCD_HITS = [
+    'apply request took too long","took":"1<digit><digit>.<number>ms","expected-duration":"100ms",'
+    '"prefix":"read-only range ","request":"key:/kubernetes.io/<word>/<hex>'
 ]
 
 
@@ -124,11 +78,10 @@ class LogWriter:
     ) -> int:
         """Write about `size` bytes that span about `seconds`; returns how many lines are hits."""
         path.parent.mkdir(parents=True, exist_ok=True)
+        hits = hits or (_ETCD_HITS if form == "zap" else _ROUTINE_HITS)
         hit_count = 0
         with path.open("wb") as file:
-            for lines in self._chunks(
-                form, size, hits or (ETCD_HITS if form == "zap" else ROUTINE_HITS), seconds
-            ):
+            for lines in self._chunks(form, size, hits, seconds):
                 lines.select("line").write_csv(file, include_header=False, quote_style="never")
                 hit_count += int(lines["hit"].sum())
         return hit_count
@@ -151,9 +104,7 @@ class LogWriter:
             ends = (
                 written + (messages.str.len_bytes() + _PREFIX_BYTES[form]).cast(pl.Int64).cum_sum()
             )
-            time = pl.lit(START) + pl.duration(
-                microseconds=(ends / size * seconds * 1e6).cast(pl.Int64)
-            )
+            time = pl.lit(START) + (ends / size * seconds * 1e6).cast(pl.Int64).cast(pl.Duration)
             lines = pl.select(
                 time=time,
                 message=messages,
@@ -173,15 +124,15 @@ class LogWriter:
 
 
 def _ordinary_template(choose: random.Random) -> str:
-    words = " ".join(choose.choices(_WORDS, k=choose.randint(1, 6)))
+    words = " ".join(choose.choices(_WORDS.split(), k=choose.randint(1, 6)))
     details = " ".join(
         choose.sample(_DETAILS[:-1] if choose.random() < 0.9 else _DETAILS, choose.randint(1, 4))
     )
-    return f'"{choose.choice(_VERBS)} {choose.choice(_NOUNS)} {words}" {details}'
+    return f'"{choose.choice(_VERBS.split())} {choose.choice(_NOUNS.split())} {words}" {details}'
 
 
-_SLOTS = {
-    "word": lambda n: _NOUNS[n % len(_NOUNS)],
+_SLOTS: dict[str, Callable[[int], str]] = {
+    "word": lambda n: (nouns := _NOUNS.split())[n % len(nouns)],
     "hex": lambda n: f"{n * 2654435761 % (1 << 32):08x}",
     "number": lambda n: str(n * 13),
     "digit": lambda n: str(n % 10),

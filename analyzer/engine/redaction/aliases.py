@@ -43,19 +43,15 @@ class Aliases:
             self._things.setdefault(name, thing)
             self._lengths[atom[1]].add(len(name))
 
-    def mentions(self, text: str) -> Iterator[Mention]:
-        """Whole names in any case, from left to right; of two at one place, the longer."""
-        text, done = _folded(text), 0
-        for atom in _ATOM.finditer(text):
-            start = atom.start()
-            if start < done or atom[1] not in self._lengths:
-                continue
-            for end in sorted((start + length for length in self._lengths[atom[1]]), reverse=True):
-                is_whole = end == len(text) or (end < len(text) and not _is_plain(text[end]))
-                if is_whole and (thing := self._things.get(text[start:end])):
-                    yield Mention(start, end, thing)
-                    done = end
-                    break
+    def mentions(self, text: str) -> list[Mention]:
+        """Whole names in any case. Overlapping names make one mention, so no part is left."""
+        found: list[Mention] = []
+        for each in self._longest_at_each_place(_folded(text)):
+            if not found or each.start >= found[-1].end:
+                found.append(each)
+            elif each.end > found[-1].end:
+                found[-1] = each._replace(start=found[-1].start)
+        return found
 
     def replace(self, text: str) -> str:
         parts, done = [], 0
@@ -63,6 +59,16 @@ class Aliases:
             parts += [text[done:start], self._alias(thing)]
             done = end
         return "".join(parts) + text[done:]
+
+    def _longest_at_each_place(self, text: str) -> Iterator[Mention]:
+        for atom in _ATOM.finditer(text):
+            start = atom.start()
+            for length in sorted(self._lengths.get(atom[1], ()), reverse=True):
+                end = start + length
+                is_whole = end == len(text) or (end < len(text) and not _is_plain(text[end]))
+                if is_whole and (thing := self._things.get(text[start:end])):
+                    yield Mention(start, end, thing)
+                    break
 
     def _alias(self, thing: Thing) -> str:
         """Numbered by first use, and never the real name of something else."""

@@ -19,7 +19,7 @@ class Discovery:
         self._spared: set[str] = set(patterns.SHARED_ADDRESSES)
 
     def spare(self, names: Iterable[str]) -> None:
-        """These look like addresses or domains, but are versions, API groups or Go modules."""
+        """These look like names to hide, but are versions, API groups, Go modules or pods."""
         self._spared.update(names)
 
     def add(self, kind: str, name: str, *, same_as: str | None = None) -> None:
@@ -30,6 +30,8 @@ class Discovery:
                 self.add_infrastructure(built[1])
 
     def add_infrastructure(self, name: str) -> None:
+        if any(each.thing.kind == "cluster" for each in self._aliases.mentions(name)):
+            return
         self.add("cluster", name)
         self.add("cluster", re.sub(r"-[a-z0-9]{5}$", "", name), same_as=name)
 
@@ -45,6 +47,15 @@ class Discovery:
         if "." in domain:
             self._add_domain(domain)
 
+    def suspect_hosts(self, names: Iterable[str]) -> None:
+        """Programs also give pods and routes as their host: `etcd-db1` should keep its `etcd-`."""
+        for name in sorted(names, key=lambda name: (len(name), name)):
+            if name in self._spared or patterns.POD.fullmatch(name) or _SOURCE_FILE.fullmatch(name):
+                continue
+            if not self._add_long_host(name):
+                role = patterns.ROLE.fullmatch(name)
+                (self._add_domain if role and role[1] != name else self.add_host)(name)
+
     def read(self, texts: pl.Series) -> None:
         """The order matters: the most telling kind gets the first claim on a name."""
         texts = texts.drop_nulls().unique()
@@ -57,9 +68,7 @@ class Discovery:
             if not _NOT_A_MAILBOX.search(address):
                 self._aliases.add(address, Thing("email", address.lower().replace("%40", "@")))
                 self._add_endpoint(re.split("@|%40", address)[1])
-        for name in _found(texts, *patterns.HOSTS):
-            if not _SOURCE_FILE.fullmatch(name):
-                self.add_host(name)
+        self.suspect_hosts(_found(texts, *patterns.HOSTS))
         self._read_ids(texts)
         for name in _found(texts, *patterns.ENDPOINTS):
             self._add_endpoint(name)
@@ -94,7 +103,7 @@ class Discovery:
             return
         if "." not in name:
             if re.search(r"^[a-z].*\d", name) and not re.fullmatch("[0-9a-f]{1,4}", name):
-                self.add_host(name)
+                self.suspect_hosts([name])
         elif not self._add_long_host(name):
             self._add_domain(name)
 
@@ -126,4 +135,5 @@ def _found(texts: pl.Series, *wanted: str) -> list[str]:
         texts.str.extract_all(pattern).explode().drop_nulls().unique().str.extract(pattern)
         for pattern in wanted
     ]
-    return pl.concat(matches).drop_nulls().unique().sort().to_list()
+    names = pl.concat(matches).str.replace(r"\.(?:ya?ml|json)$", "")
+    return names.drop_nulls().unique().sort().to_list()

@@ -2,7 +2,8 @@
 
 import re
 
-_START = r"(?:^|[^A-Za-z0-9]|%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4})"
+_ESCAPE = r"%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4}"
+_START = rf"(?:^|[^A-Za-z0-9]|{_ESCAPE})"
 _END = r"(?-u:\b)"
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
@@ -11,11 +12,13 @@ _QUOTE = r"""\\*["']"""
 _IS = rf"(?:{_QUOTE}: ?{_QUOTE}|=(?:{_QUOTE})?|: ?{_QUOTE})"
 """What stands between a key and its value in JSON, klog and Go's structs."""
 
-IPV4 = r"(?:^|[^A-Za-z0-9.]|[^0-9]\.|%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4})([0-9]+(?:\.[0-9]+){3,})"
+IPV4 = (
+    r"(?:^|[^A-Za-z0-9.]|[^0-9]\.|%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4})([0-9]+(?:\.[0-9]+){3,})"
+)
 IPV6 = rf"{_START}([0-9A-Fa-f]{{1,4}}(?::[0-9A-Fa-f]{{0,4}}){{2,8}})"
 MAC = rf"{_END}([0-9A-Fa-f]{{2}}(?::[0-9A-Fa-f]{{2}}){{5}}){_END}"
 EMAIL = rf"([A-Za-z0-9][A-Za-z0-9._+-]*(?:@|%40){_LABEL}(?:\.{_LABEL})*\.[A-Za-z]{{2,}}){_END}"
-DOTTED = rf"(?:%[0-9A-Fa-f]{{2}}|\\[nrt]|\\u[0-9a-f]{{4}})?({_LABEL}(?:\.{_LABEL})+)"
+DOTTED = rf"(?:{_ESCAPE})?({_LABEL}(?:\.{_LABEL})+)"
 RELEASE = (
     r"(?i)(?:openshift|ocp|version|release|fixed in|affects)[ :=\x22]+v?([34](?:\.[0-9]+){3,})"
 )
@@ -34,7 +37,9 @@ ENDPOINTS = (
 
 HOSTS = (
     rf"{_START}((?:ip|ec2)(?:-[0-9]{{1,3}}){{4}})",
-    rf"(?:system:node:|system%3Anode%3A|nodeName%3D|[^.a-z]nodes?/|^nodes?/|kube-node-lease/(?:leases/)?)({_NAME})",
+    rf"(?:system:node:|system%3Anode%3A|nodeName%3D|kube-node-lease/(?:leases/)?)({_NAME})",
+    rf"(?:/api/v1/nodes/|(?:^|[\s\x22])node/)({_NAME})",
+    rf"(?:^|/)nodes/({_NUMBERED})(?:/|\.yaml|\.json)",
     rf"(?:^|[^A-Za-z])(?i:node|host|(?:node|host)[_-]?name){_IS}({_NAME})",
     rf"(?:^|[^A-Za-z])(?:[Nn]odes?|[Hh]ost|[Mm]ember) {_QUOTE}({_NAME}){_QUOTE}",
     rf"(?:^|[^A-Za-z])(?:[Nn]ode|[Hh]ost|[Mm]ember):? ({_NUMBERED})",
@@ -66,13 +71,14 @@ BY_KIND = {
     ),
     "machine": (
         rf"(?:machines/|machine(?:\.machine\.openshift\.io)?/)({_NUMBERED})",
-        rf"(?:^|[^A-Za-z])[Mm]achine(?:{_IS}|(?:\.machine\.openshift\.io)? {_QUOTE})(?:{_LABEL}/)?({_NAME})",
+        rf"(?:^|[^A-Za-z])[Mm]achine(?:{_IS}|(?:\.machine\.openshift\.io)? {_QUOTE})"
+        rf"(?:{_LABEL}/)?({_NAME})",
         rf"\] ({_NUMBERED}): (?:reconciling|[a-z]+ing machine|actuator|[Cc]hecking if|[Ii]nstance)",
     ),
     "resource": (
         rf"{_START}((?:ami|eni|eipalloc|igw|nat|rtb|sg|subnet|vpc|vpce)-[0-9a-f]{{8,17}}){_END}",
         rf"(?i:providers/microsoft\.[a-z]+/[a-z]+/)({_NAME})",
-        rf"(?:zones|regions)/[a-z0-9-]+/[A-Za-z]+/({_NAME})",
+        rf"(?:zones|regions)/[a-z0-9-]+/(?:instance[A-Za-z]*|disks|subnetworks)/({_NAME})",
         rf"(?:s3|gs)://({_NAME})",
         r"(ocid1\.[a-z0-9._-]*[a-z0-9])",
         r"(crn:v1:[A-Za-z0-9:/_.-]*[A-Za-z0-9])",
@@ -93,7 +99,7 @@ _TOP_LEVEL = (
 )
 FILE_ENDING = "go|s|c|py|sh|log|txt|out|ya?ml|json|conf|crt|key|pem|sock|tar|tgz|gz|xz|zip"
 DOMAIN = re.compile(
-    rf"(.+[^.]\.(?:{_TOP_LEVEL}|{_TOP_LEVEL.upper()}))(?:$|-|\.(?:{FILE_ENDING})\b|\.[0-9a-f]{{16}}$)"
+    rf"(?!\d+\.\d+\.\d+-)(.+[^.]\.(?:{_TOP_LEVEL}|{_TOP_LEVEL.upper()}))(?:$|-\d|\.(?:{FILE_ENDING})\b|\.[0-9a-f]{{16}}$)"
 )
 """The domain that a dotted word begins with, if it is not a Go symbol or a field's path."""
 
@@ -116,14 +122,20 @@ PUBLIC = re.compile(
 )
 """API groups, module hosts and service endpoints that are the same for everyone."""
 
+POD = re.compile(r".*-[bcdfghjklmnpqrstvwxz2456789]{8,10}-[bcdfghjklmnpqrstvwxz2456789]{5}")
+"""A Deployment's pod, which calls itself a host."""
+
+CUT_WORD = re.compile(r"(?<![\w.:@%-])(?=[a-z]*[\d:@%-]|\w+\.\w)[\w.:@%-]+(?=\.\.\.$)")
+"""What may be the start of a name, at the end of a sentence that a rule shortened."""
+
 SHARED_ADDRESSES = ("169.254.169.254", "168.63.129.16")  # The clouds' own services.
 
 ORDINARY = re.compile(
     r"""
     localhost|default|unknown|none|null|nil|true|false|name|status|api|apiserver|kube-apiserver
     |etcd|kubelet|kubernetes|openshift|cluster|node|nodes|host|machine|member|leader|master|worker
-    |infra|bootstrap|control-plane|controlplane|server|client|proxy|metrics|root|core|admin|user
-    |test|prod|dev|demo|lab|app|the|not|ready|notready|error|[a-z]|[0-9.]+|[0-9a-f]{15,16}
+    |infra|(?:etcd-)?bootstrap|control-plane|controlplane|server|client|proxy|metrics|root|core|admin|user
+    |local|system|test|prod|dev|demo|lab|app|the|not|ready|notready|error|[a-z]|[0-9.]+|[0-9a-f]{15,16}
     """,
     re.VERBOSE | re.IGNORECASE,
 )

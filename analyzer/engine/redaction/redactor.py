@@ -10,9 +10,11 @@ from analyzer.engine.detection import Subject
 from analyzer.engine.picture import Span
 from analyzer.engine.redaction.aliases import Aliases
 from analyzer.engine.redaction.discovery import Discovery
+from analyzer.engine.redaction.patterns import CUT_WORD
 from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Gate, Input, Result
 from analyzer.schema.goroutines import STACK_FRAMES
-from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, VERSIONS
+from analyzer.schema.logs import ACTIVITY
+from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables
@@ -49,7 +51,7 @@ class Redactor:
         self.result(result)
 
     def result(self, result: Result) -> Result:
-        redacted: Result = _rewritten(result, self._aliases.replace)
+        redacted: Result = _rewritten(result, self._text)
         return replace(redacted, redacted=True)
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -71,6 +73,13 @@ class Redactor:
             redacted(pl.selectors.string().as_expr()), lists.list.eval(redacted(pl.element()))
         )
 
+    def _text(self, text: str) -> str:
+        return self._aliases.replace(_without_cut_word(text))
+
+
+def _without_cut_word(text: str) -> str:
+    return CUT_WORD.sub("", text) if text.endswith("...") else text
+
 
 def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
     if isinstance(value, str):
@@ -90,7 +99,7 @@ def _texts_in(result: Result) -> pl.Series:
     texts = []
 
     def note(text: str) -> str:
-        texts.append(text)
+        texts.append(_without_cut_word(text))
         return text
 
     _rewritten(result, note)
@@ -112,8 +121,10 @@ def _learn_objects(discovery: Discovery, tables: Tables) -> None:
     for name in _distinct(tables[CLUSTERS]["id"]):
         discovery.add("id", name)
     about = pl.concat([tables[table].select("kind", "name") for table in (EVENTS, CONDITIONS)])
-    for name in _distinct(tables[NODES]["name"], about.filter(kind="Node")["name"]):
+    certain = tables[NODES]["name"], about.filter(kind="Node")["name"], tables[ACTIVITY]["node"]
+    for name in _distinct(*certain):
         discovery.add_host(name)
+    discovery.spare(_distinct(tables[PODS]["name"], about.filter(kind="Pod")["name"]))
     for name in _distinct(tables[NODES]["addresses"].explode(), tables[ETCD_MEMBERS]["name"]):
         discovery.add_host(name, same_as=hosts(tables).name(name))
     for name in _distinct(tables[ETCD_MEMBERS]["address"]):
@@ -139,8 +150,7 @@ def _learn_subjects(discovery: Discovery, result: Result) -> None:
 def _learn_columns(discovery: Discovery, rows: pl.DataFrame) -> None:
     for column in rows.columns:
         if column in _HOST_COLUMNS:
-            for name in _distinct(_texts(rows.select(column))):
-                discovery.add_host(name)
+            discovery.suspect_hosts(_texts(rows.select(column)))
         elif column in _MACHINE_COLUMNS:
             for name in _distinct(_texts(rows.select(column))):
                 discovery.add(_MACHINE_COLUMNS[column], name)

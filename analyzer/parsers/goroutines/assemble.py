@@ -51,7 +51,8 @@ def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFram
         goroutines = goroutines.filter(last | ~pl.col("section").is_in(threads))
     begins = goroutines["section"].is_first_distinct()
     ids = goroutines.select("section", "id", "state").with_row_index().drop_nulls("id")
-    repeats = ids.filter(pl.col("id").n_unique().over("section") < pl.len().over("section"))
+    counts = ids.group_by("section").agg(repeats=pl.col("id").n_unique() < pl.len())
+    repeats = ids.filter(pl.col("section").is_in(counts.filter("repeats")["section"].implode()))
     if starts := list(_restarts(repeats)):
         begins = begins.scatter(starts, True)
     return goroutines.with_columns(piece=begins.cum_sum() - 1)

@@ -1,6 +1,7 @@
 """The fast path: a long run of bare, regular goroutines, one Polars row each.
 
-Only one goroutine of each distinct stack is read line by line.
+A goroutine's text without its arguments is its shape. Only the first of each shape is read line by
+line, and the others take its stack and its length.
 """
 
 import polars as pl
@@ -9,77 +10,73 @@ from analyzer.parsers.goroutines.headers import HEADER_PATTERN
 from analyzer.parsers.goroutines.sections import RECORD_SCHEMA
 from analyzer.parsers.goroutines.stacks import StackStore, Traceback
 
-_ARGUMENTS = r"\([^()\n]*\)\n"
+_SHAPES = pl.Schema({"shape": pl.UInt64, "stack": pl.Int64, "lines": pl.Int64})
+# Frame pointers are printed for every frame or for none.
+_SAMPLE_BYTES = 16 * 1024
 
 
 class BulkReader:
     def __init__(self, stacks: StackStore) -> None:
         self._stacks = stacks
-        self._known: dict[int, int] = {}
+        self._shapes = _SHAPES.to_frame()
 
-    def read(self, text: str, first_line: int, section: int) -> pl.DataFrame | None:
-        """The records of `text`, which is whole goroutines; None if it holds anything else."""
-        rows = _split(text)
+    def read(self, data: bytes, first_line: int, section: int) -> tuple[pl.DataFrame, int] | None:
+        """The records and line count of whole goroutines; None if `data` holds anything else."""
+        rows = _split(data)
         if rows["id"].has_nulls() or not self._learn(rows):
             return None
+        rows = rows.join(self._shapes, on="shape", maintain_order="left")
         lines = pl.col("lines")
-        return (
-            rows.filter(pl.col("id").is_not_null())
-            .with_columns(
-                section=section,
-                line=first_line + lines.cum_sum() - lines,
-                stack=pl.col("shape").replace_strict(self._known, return_dtype=pl.Int64),
-                size=1,
-                labels=None,
+        records = (
+            rows.with_columns(
+                section=section, line=first_line + lines.cum_sum() - lines, size=1, labels=None
             )
-            .filter(pl.col("id") > 0)
             .select(RECORD_SCHEMA.names())
             .cast(RECORD_SCHEMA)
         )
+        return records.filter(pl.col("id") > 0), int(rows["lines"].sum())
 
     def _learn(self, rows: pl.DataFrame) -> bool:
-        new = rows.filter(pl.col("shape").is_first_distinct())
-        new = new.filter(
-            ~pl.col("shape").is_in(pl.Series(list(self._known), dtype=pl.UInt64).implode())
-        )
-        for shape, body in new.select("shape", "body").iter_rows():
-            traceback = Traceback()
-            lines = filter(None, map(str.strip, body.split("\n")))
-            if not all(map(traceback.take, lines)) or traceback.unfinished or not traceback.regular:
+        new = rows.select("shape", "body").join(self._shapes, on="shape", how="anti")
+        learned = []
+        for shape, body in new.unique("shape").iter_rows():
+            traceback, lines = Traceback(), body.split("\n")
+            if not all(map(traceback.take, filter(None, map(str.strip, lines)))):
                 return False
-            if "\\" in body or ") \n" in body:
+            if traceback.unfinished or not traceback.regular or "\\" in body:
                 return False
-            self._known[shape] = self._stacks.number(traceback.stack)
+            if body.count(")\n") != len(traceback.frames):
+                return False
+            learned.append((shape, self._stacks.number(traceback.stack), len(lines) + 1))
+        if learned:
+            self._shapes = self._shapes.vstack(pl.DataFrame(learned, _SHAPES, orient="row"))
         return True
 
 
-def _split(text: str) -> pl.DataFrame:
-    chunks = text.removeprefix("goroutine ").removesuffix("\n").split("\ngoroutine ")
-    halves = pl.col("chunk").str.splitn("\n", 2)
-    body = pl.col("body")
-    shape = body.str.replace_all(_ARGUMENTS, "\n")
-    if " fp=0x" in text:
-        shape = shape.str.replace_all(r" fp=0x\w+ sp=0x\w+", "")
-    parent: pl.Expr = pl.lit(None)
-    if " in goroutine " in text:
-        shape = shape.str.replace(r" in goroutine \d+", "")
-        parent = body.str.extract(r" in goroutine (\d{1,18})\n")
-    header = pl.col("text").str.extract_groups(f"^{HEADER_PATTERN}")
+def _split(data: bytes) -> pl.DataFrame:
+    # Python splits faster than Polars, whose string kernels are made for many short values.
+    chunks = data[len(b"goroutine ") : -1].decode(errors="replace").split("\ngoroutine ")
+    rows = pl.Series(chunks).str.splitn("\n", 2).struct.rename_fields(["head", "body"])
+    shape = pl.col("body").str.replace_all(r"\([0{_][^\n]*", "")
+    if b" fp=0x" in data[:_SAMPLE_BYTES]:
+        shape = shape.str.replace_all(r" fp=0x[0-9a-f]+ sp=0x[0-9a-f]+", "")
+    around, after = pl.col("around").struct, pl.col("after").struct
     return (
-        pl.DataFrame({"chunk": chunks})
+        rows.struct.unnest()
+        # Joining strings makes a copy, which lets go of the block.
+        .with_columns(pl.col("body").fill_null(""), text="goroutine " + pl.col("head"))
+        .with_columns(
+            header=pl.col("text").str.extract_groups(f"^{HEADER_PATTERN}"),
+            around=shape.str.splitn(" in goroutine ", 2),
+        )
+        .with_columns(after=around[1].str.splitn("\n", 2))
         .select(
-            # Adding a string makes a copy, which lets go of the block.
-            text="goroutine " + halves.struct[0].str.strip_chars_end(),
-            body=halves.struct[1].fill_null(""),
-            lines=pl.col("chunk").str.count_matches("\n", literal=True).cast(pl.Int64) + 1,
-        )
-        .with_columns(
-            header=header,
-            shape=shape.hash(),
-            parent=parent,
-            arguments=body.str.extract_all(_ARGUMENTS).list.join(""),
-        )
-        .with_columns(
-            id=pl.col("header").struct[0].cast(pl.Int64), status=pl.col("header").struct[1]
+            "text",
+            "body",
+            id=pl.col("header").struct[0].cast(pl.Int64),
+            status=pl.col("header").struct[1],
+            shape=around[0].hash(1) ^ after[1].hash(2),
+            parent=after[0].cast(pl.Int64, strict=False),
+            arguments="body",
         )
     )

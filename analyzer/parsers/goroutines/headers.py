@@ -1,7 +1,7 @@
 """The line that begins a goroutine: `goroutine 7 [chan receive, 3 minutes, locked to thread]:`."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -10,26 +10,26 @@ if TYPE_CHECKING:
     import pyparsing
 
 # Go keeps adding fields before the bracket and inside it, so both parts are open-ended.
-HEADER_PATTERN = r"goroutine (\d{1,18})(?: [a-z_]+=\S+)* \[(.+)\]:?$"
+HEADER_PATTERN = r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+)\]:?$"
 HEADER = re.compile(HEADER_PATTERN)
-_MINUTES = r", (\d{1,9}) minutes?"
+_MINUTES = re.compile(r", ([0-9]{1,9}) minutes?")
+_STATUS = {"status": pl.String, "state": pl.String, "notes": pl.String, "minutes": pl.Int64}
 
 
 def read_headers(rows: pl.DataFrame) -> pl.DataFrame:
-    """Replace `status`, the text in the brackets, with `state`, `minutes` and `notes`."""
-    status = pl.col("status")
-    rows = rows.with_columns(
-        minutes=status.str.extract(_MINUTES).cast(pl.Int64), status=status.str.replace(_MINUTES, "")
-    )
-    distinct = rows["status"].drop_nulls().unique().to_list()
-    parsed = pl.DataFrame(
-        [(text, *_state_and_notes(text)) for text in distinct],
-        schema=dict.fromkeys(("status", "state", "notes"), pl.String),
-        orient="row",
-    )
+    """Replace `status`, the text in the brackets, with `state`, `notes` and `minutes`."""
+    distinct = rows["status"].drop_nulls().unique()
+    parsed = pl.DataFrame([_read(status) for status in distinct], schema=_STATUS, orient="row")
     return rows.join(parsed, on="status", how="left", maintain_order="left").drop("status")
 
 
+def _read(status: str) -> tuple[str, str, str | None, int | None]:
+    minutes = _MINUTES.search(status)
+    rest = status.replace(minutes[0], "", 1) if minutes else status
+    return status, *_state_and_notes(rest), int(minutes[1]) if minutes else None
+
+
+@lru_cache(maxsize=4096)
 def _state_and_notes(status: str) -> tuple[str, str | None]:
     if not re.search(r"[,({]", status):
         return status, None

@@ -92,12 +92,13 @@ class Scanner:
     def _read_in_bulk(self, data: bytes, number: int) -> int:
         printout = self._printouts[""]
         assert printout.section
-        records = self._bulk.read(data.decode(errors="replace"), number, printout.section.number)
-        if records is None:
+        read = self._bulk.read(data, number, printout.section.number)
+        if read is None:
             return 0
+        records, lines = read
         printout.end_goroutine()
         self._sections.add_frame(records)
-        return data.count(b"\n")
+        return lines
 
     def _take(self, number: int, raw: str) -> None:
         self._patience = max(0, self._patience - 1)

@@ -1,5 +1,6 @@
 """What has been read so far: stretches of dump text and their goroutines."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,7 +13,12 @@ from analyzer.sources.source import Origin
 
 Cause: TypeAlias = Literal["panic", "fatal error", "fatal log", "signal"]
 
+_ARGUMENT_LIST = r"\([^()\n]*\)\n"
 _ROWS_PER_FRAME = 20_000
+# Arguments are most of a dump's memory. Past this many goroutines, well over what pprof can print,
+# they are kept only for those that wait for a lock and for the first few with each stack.
+_FULL_DETAIL = 150_000
+_DETAIL_PER_STACK = 100
 
 
 @dataclass(eq=False)
@@ -44,6 +50,7 @@ class Record(NamedTuple):
     size: int = 1
     parent: int | None = None
     arguments: str | None = None
+    """Any text whose lines end in the argument lists."""
     labels: str | None = None
 
 
@@ -61,6 +68,7 @@ class Sections:
         self.stacks = StackStore()
         self._records: list[Record] = []
         self._frames: list[pl.DataFrame] = []
+        self._seen: defaultdict[int, Counter[int]] = defaultdict(Counter)
 
     def open(self, path: str, origin: Origin, form: str, first: Line | None) -> Section:
         self.all.append(Section(len(self.all), path, origin, form, first))
@@ -69,23 +77,48 @@ class Sections:
     def add(self, record: Record) -> None:
         self._records.append(record)
         if len(self._records) >= _ROWS_PER_FRAME:
-            self._pack()
+            self._keep(self._take_records())
 
     def add_frame(self, records: pl.DataFrame) -> None:
-        self._pack()
-        self._keep(records)
+        self._keep(self._take_records().vstack(records))
 
     def take_goroutines(self) -> pl.DataFrame:
         """All records; those of one section are in the order in which Go printed them."""
-        self._pack()
+        if self._records:
+            self._keep(self._take_records())
         frames, self._frames = self._frames, []
         return pl.concat(frames, rechunk=False) if frames else pl.DataFrame()
 
-    def _pack(self) -> None:
-        if self._records:
-            self._keep(pl.DataFrame(self._records, schema=RECORD_SCHEMA, orient="row"))
-            self._records = []
+    def _take_records(self) -> pl.DataFrame:
+        records, self._records = self._records, []
+        return pl.DataFrame(records, schema=RECORD_SCHEMA, orient="row")
 
     def _keep(self, records: pl.DataFrame) -> None:
-        rows = read_headers(records).with_columns(notes=pl.coalesce("notes", "labels"))
+        detailed = pl.when(self._in_detail(records)).then("arguments")
+        rows = read_headers(records).with_columns(
+            notes=pl.coalesce("notes", "labels"),
+            arguments=detailed.str.extract_all(_ARGUMENT_LIST).list.join(""),
+        )
         self._frames.append(rows.drop("labels").rename({"size": "count"}))
+
+    def _in_detail(self, records: pl.DataFrame) -> pl.Series:
+        counts = records.group_by("section", "stack").len().rows()
+        totals = {section: self._seen[section].total() for section in records["section"].unique()}
+        earlier = pl.DataFrame(
+            [(s, stack, totals[s], self._seen[s][stack]) for s, stack, _ in counts],
+            schema=dict.fromkeys(("section", "stack", "in_section", "with_stack"), pl.Int64),
+            orient="row",
+        )
+        for section, stack, count in counts:
+            self._seen[section][stack] += count
+        index = pl.int_range(pl.len())
+        return (
+            records.select("section", "stack")
+            .join(earlier, on=("section", "stack"), maintain_order="left")
+            .select(
+                (pl.col("in_section") + index.over("section") < _FULL_DETAIL)
+                | (pl.col("with_stack") + index.over("section", "stack") < _DETAIL_PER_STACK)
+                | pl.col("stack").is_in(list(self.stacks.locking))
+            )
+            .to_series()
+        )

@@ -108,9 +108,16 @@ def is_location(line: str) -> bool:
 class StackStore:
     def __init__(self) -> None:
         self._numbers: dict[Stack, int] = {}
+        self.locking: set[int] = set()
+        """The stacks that go through a mutex's method."""
 
     def number(self, stack: Stack) -> int:
-        return self._numbers.setdefault(stack, len(self._numbers))
+        number = self._numbers.get(stack)
+        if number is None:
+            number = self._numbers[stack] = len(self._numbers)
+            if any("Mutex)." in frame.function for frame in stack.frames):
+                self.locking.add(number)
+        return number
 
     def tables(self) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
         """The final id for each number, then `stacks` and `stack_frames`.

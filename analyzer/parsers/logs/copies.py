@@ -79,7 +79,7 @@ def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
     if hits["path"].n_unique() < 2:
         return hits
     precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)
-    record = ["message", "text", pl.when(~precise).then("time").alias("at"), "count"]
+    record = [pl.col("message", "text", "count"), pl.when(~precise).then("time").alias("at")]
     comparable = precise | pl.col("time").is_not_null()
     # Equal lines from two hosts or pods are two records; a file that names neither may be either.
     owner = pl.coalesce("pod", pl.col("node").str.replace(r"\..*", ""))

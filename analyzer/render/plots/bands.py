@@ -151,15 +151,17 @@ class Bands:
             self.lanes.append(Lane(name, middle, height, number % every == every // 2, spans, gaps))
         self.height += height * len(names) + (0.06 if band.title else 0)
 
+    def _rank(self, kind: Kind) -> int:
+        """Its place among the bars, or the marks, of its tone."""
+        alike = (each for each in self._kinds if each.tone == kind.tone)
+        return [each for each in alike if each.is_mark == kind.is_mark].index(kind)
+
     def _fill(self, kind: Kind) -> str:
-        alike = [
-            each for each in self._kinds if (each.tone, each.is_mark) == (kind.tone, kind.is_mark)
-        ]
         shades = palette.FILLS[kind.tone]
-        return shades[alike.index(kind) % len(shades)]
+        return shades[self._rank(kind) % len(shades)]
 
     def _mark(self, kind: Kind, xs: Sequence[float], ys: Sequence[float], size: float) -> Line2D:
-        number = [each for each in self._kinds if each.is_mark].index(kind)
+        number = palette.FIRST_MARKER[kind.tone] + self._rank(kind)
         return Line2D(
             xs,
             ys,

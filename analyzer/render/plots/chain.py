@@ -110,8 +110,8 @@ def _draw_arrow(
     (x0, y0), (x1, y1) = corners[-2:]
     neck = (x1 + (x0 - x1) * 0.25, y1 + (y0 - y1) * 0.25)
     xs, ys = zip(*corners[:-1], neck, strict=True)
-    style = _DASHED if inferred else "solid"
-    axes.add_artist(Line2D(xs, ys, color=colour, linewidth=1.1, linestyle=style))
+    shaft = Line2D(xs, ys, color=colour, linewidth=1.1, linestyle=_DASHED if inferred else "solid")
+    axes.add_artist(shaft)
     # The head is drawn apart, since a dashed outline would blur it.
     head = FancyArrowPatch(path=Path([neck, (x1, y1)]), arrowstyle="-|>", mutation_scale=12)
     head.set(color=colour, linewidth=1.1)

@@ -60,7 +60,7 @@ def wrapped(text: str, room: float, points: float = FONT_POINTS, most: int = 4) 
 def fitted_names(names: Sequence[str], room: float) -> list[str]:
     """Names that fit. The first to go is a domain, and then a beginning that long names share."""
     long = [name for name in names if text_width(name) > room]
-    shared = commonprefix(long) if len(set(long)) > 1 else ""
+    shared = commonprefix(long) if len(set(long)) > 1 else ""  # noqa: RUF071 (not paths)
     cuts = [at for at, character in enumerate(shared) if character in "-/"]
     labels = {}
     for name in long:

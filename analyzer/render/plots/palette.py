@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from analyzer.engine.picture import Tone
 
-INK, MUTED, GRID, HATCH = "#1c2128", "#57606a", "#e4e7eb", "#aab1ba"
+INK, MUTED, GRID, HATCH = "#1c2128", "#57606a", "#e4e7eb", "#98a0aa"
 PANEL = "#f4f6f8"
 
 FILLS: Mapping[Tone, tuple[str, ...]] = {
@@ -30,3 +30,5 @@ DARK_TONES: tuple[Tone, ...] = ("fault", "busy")
 
 SERIES = ("#c8480f", "#12467a", "#e0a100", "#56b4e9", "#1c2128")
 MARKERS = ("D", "o", "^", "s", "v", "X", "P")
+FIRST_MARKER: Mapping[Tone, int] = {"fault": 0, "fine": 1, "waiting": 2, "busy": 3, "neutral": 4}
+"""So that a kind of mark has the same shape in every picture."""

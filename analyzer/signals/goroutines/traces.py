@@ -17,7 +17,7 @@ _SYMBOL = re.compile(
 )
 _TYPE_ARGUMENTS = re.compile(r"\[.*\]")
 _CLOSURE = re.compile(r"\.(?:func|gowrap|deferwrap)\d|-range\d")
-_WORD = re.compile(r"0x([0-9a-f]{1,16})(\??)|_")
+_WORD = re.compile(r"0x[0-9a-f]{1,16}\??|_")
 _WORDS_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Which of these a stack shows depends on the form of its dump, not on the program.
 _HIDDEN = re.compile(r"runtime\.(?![A-Z])|.*\.gowrap\d+$|(?:internal/)?sync\.runtime_")
@@ -34,6 +34,7 @@ class Call(NamedTuple):
     """`package.T` for a method of `*T`, whose first argument is then the object."""
     name: str
     """The function or method, with any closure suffix."""
+    is_standard: bool
 
     @property
     def short(self) -> str:
@@ -52,10 +53,6 @@ class Call(NamedTuple):
     @property
     def is_exported(self) -> bool:
         return self.name[0].isupper() and not self.is_closure
-
-    @property
-    def is_standard(self) -> bool:
-        return _STANDARD.match(self.package) is not None
 
     @property
     def words(self) -> frozenset[str]:
@@ -109,10 +106,8 @@ class Word(NamedTuple):
     value: int
     trusted: bool
     """False for a value marked `?`, which may be a leftover from another call."""
-
-    @property
-    def pointer(self) -> int | None:
-        return self.value if self.trusted and self.value >= _LOWEST_POINTER else None
+    pointer: int | None
+    """The value, if it is trusted and could be an address."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +128,7 @@ class Goroutine:
 
     def words(self, depth: int) -> list[Word]:
         """The arguments of one frame; none if it was inlined, or in a profile."""
-        lists = self._lists
-        found = _WORD.findall(lists[depth]) if depth < len(lists) else []
-        return [Word(int(digits or "0", 16), bool(digits) and not doubt) for digits, doubt in found]
+        return self._words[depth] if depth < len(self._words) else []
 
     def pointers(self, depth: int) -> set[int]:
         return {word.value for word in self.words(depth) if word.pointer}
@@ -156,8 +149,15 @@ class Goroutine:
         return None if shown_at is None else self.words(shown_at)[0].value
 
     @cached_property
-    def _lists(self) -> list[str]:
-        return (self.arguments or "").split("\n")
+    def _words(self) -> list[list[Word]]:
+        return [
+            list(map(_word, _WORD.findall(each))) for each in (self.arguments or "").split("\n")
+        ]
+
+
+def _word(text: str) -> Word:
+    value, trusted = int(text.strip("?_") or "0", 16), text[-1] not in "?_"
+    return Word(value, trusted, value if trusted and value >= _LOWEST_POINTER else None)
 
 
 @signal()
@@ -190,7 +190,9 @@ def first_argument(depth: pl.Expr) -> pl.Expr:
 def _call(function: str, file: str, line: int) -> Call:
     symbol = _SYMBOL.fullmatch(_TYPE_ARGUMENTS.sub("", function))
     if symbol is None:
-        return Call(function, file, line, "runtime", None, function or "?")
+        return Call(function, file, line, "runtime", None, function or "?", True)
     package = symbol["package"]
     receiver = f"{package}.{symbol['type']}" if symbol["type"] else None
-    return Call(function, file, line, package, receiver, symbol["name"])
+    return Call(
+        function, file, line, package, receiver, symbol["name"], bool(_STANDARD.match(package))
+    )

@@ -15,6 +15,7 @@ from analyzer.signals.locks.waits import Wants, known_wait
 _LARGEST_RECEIVER = 4096
 _LARGEST_ARGUMENT = 512
 _OWNER_FRAMES = 3
+_MOST_RECEIVERS = 100_000
 # Package variables lie in the executable's image: low, or where Linux maps a PIE.
 _IMAGE = (range(1 << 32), range(0x55 << 40, 0x66 << 40))
 
@@ -43,6 +44,8 @@ class Clues:
     """The lock is a field of its owner: one object, one lock."""
     common: bool
     """The lock serves many objects or none, so receivers say nothing."""
+    sole: bool
+    """No other object of its type is in sight."""
 
     @property
     def pointers(self) -> set[int]:
@@ -51,13 +54,12 @@ class Clues:
 
 def clues_of(dump: Dump, locks: Sequence[Lock], keyed: Collection[Lock]) -> dict[Lock, Clues]:
     """A lock is `keyed` if the same line of the same object also waits for other locks."""
-    unowned = [lock for lock in locks if lock.address and not _receivers(lock)]
-    instances = _instances(dump, {name for lock in unowned for name in _types(lock)})
-    return {lock: _clues(lock, _owner(lock, instances), keyed=lock in keyed) for lock in locks}
+    instances = _instances(dump, {name for lock in locks for name in _types(lock)})
+    return {lock: _clues(lock, instances, keyed=lock in keyed) for lock in locks}
 
 
-def _clues(lock: Lock, owner: int | None, *, keyed: bool) -> Clues:
-    address, receivers = lock.address, _receivers(lock)
+def _clues(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool) -> Clues:
+    address, receivers, owner = lock.address, _receivers(lock), _owner(lock, instances)
     embedded = owner is not None and not keyed
     in_image = address is not None and any(address in region for region in _IMAGE)
     common = not embedded and (in_image or len(receivers) > 1)
@@ -66,7 +68,9 @@ def _clues(lock: Lock, owner: int | None, *, keyed: bool) -> Clues:
     sites: dict[str, Site] = {}
     for waiter in lock.waiters:
         _note_sites(waiter, objects, sites)
-    return Clues(lock, objects, frozenset() if common else _types(lock), sites, embedded, common)
+    types = frozenset() if common else _types(lock)
+    sole = all(each in objects for name in types for each in instances.get(name, ()))
+    return Clues(lock, objects, types, sites, embedded, common, sole and not keyed)
 
 
 def _receivers(lock: Lock) -> set[int]:
@@ -97,7 +101,7 @@ def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
 
 
 def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:
-    """The addresses, in order, of all objects of these types that any stack shows."""
+    """The addresses, in order, of the objects of these types that the stacks show."""
     methods = [
         (trace.id, depth, call.type)
         for trace in (dump.stacks if types else ())
@@ -110,6 +114,8 @@ def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:
     found = (
         dump.rows.lazy()
         .select("stack", "arguments")
+        .filter(pl.col("stack").is_in(frames["stack"].implode()))
+        .filter(pl.int_range(pl.len()).over("stack") < max(2, _MOST_RECEIVERS // len(methods)))
         .join(frames.lazy(), on="stack")
         .select("type", address=first_argument(pl.col("depth")))
         .group_by("type")

@@ -7,7 +7,6 @@ import polars as pl
 from analyzer.schema.goroutines import LOCK_WAITS
 from analyzer.schema.table import Row
 from analyzer.signals.locks.chains import LockGraph
-from analyzer.signals.locks.inquiry import MOST_LOCKS
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.stalls import lock_graphs
 from analyzer.tables import Tables, signal
@@ -43,7 +42,7 @@ def _queues(graph: LockGraph) -> Iterator[Row]:
 
 def _inferences(graph: LockGraph, lock: Lock) -> Row:
     if lock not in graph.verdicts:
-        return {"reason": f"not examined: {MOST_LOCKS:,} other locks have longer queues"}
+        return {"reason": f"not examined: {len(graph.verdicts):,} other locks have longer queues"}
     verdict, root = graph.verdicts[lock], graph.root(lock)
     return {
         "holder": verdict.holder.goroutine.id if verdict.holder else None,

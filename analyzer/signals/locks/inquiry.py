@@ -10,12 +10,11 @@ import polars as pl
 from analyzer.signals.goroutines.processes import Dump, Process
 from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
 from analyzer.signals.locks.clues import Clues, clues_of
-from analyzer.signals.locks.lineup import Lineup
+from analyzer.signals.locks.lineup import lineups
 from analyzer.signals.locks.locks import Lock, find_locks
 from analyzer.signals.locks.suspects import Suspect, suspects_of
 
-MOST_LOCKS = 2000
-"""Holders are sought for this many locks in a dump, those with the longest queues."""
+_MOST_LOCKS = 2500  # Holders are sought for this many in a dump, those with the longest queues.
 _WAITERS_PER_QUEUE = 3
 
 
@@ -58,13 +57,14 @@ def _inquire(dump: Dump) -> Inquiry:
     locks, waiters = find_locks(dump)
     if not locks:
         return Inquiry(dump, locks, waiters, {}, {})
-    examined = locks[:MOST_LOCKS]
+    examined = locks[:_MOST_LOCKS]
     _fetch_waiters(dump, examined, waiters)
-    shared = Counter(line for lock in locks for line in _lines(lock))
+    shared = Counter(line for lock in examined for line in _lines(lock))
     keyed = {lock for lock in examined if any(shared[line] > 1 for line in _lines(lock))}
     clues = clues_of(dump, examined, keyed)
-    lineup = Lineup(dump, list(clues.values()))
-    suspects = {lock: suspects_of(each, lineup) for lock, each in clues.items()}
+    suspects = {
+        each.lock: suspects_of(each, lineup) for each, lineup in lineups(dump, list(clues.values()))
+    }
     return Inquiry(dump, locks, waiters, clues, suspects)
 
 
@@ -83,7 +83,7 @@ def _fetch_waiters(dump: Dump, locks: Sequence[Lock], waiters: pl.DataFrame) -> 
         locks[index].waiter_ids = frozenset(ids)
     few = rows.filter(pl.int_range(pl.len()).over("queue") < _WAITERS_PER_QUEUE)
     for index, goroutine in zip(few["lock"], goroutines_of(few, dump.traces), strict=True):
-        locks[index].waiters.append(goroutine)
+        locks[index].waiters = [*locks[index].waiters, goroutine]
 
 
 def _keep_those_who_stayed(inquiry: Inquiry, locks: Sequence[Lock], other: Dump) -> None:

@@ -1,8 +1,8 @@
 """Groups the waiters of a dump by lock: by address, or else by object, type or call site."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -40,18 +40,17 @@ class Queue(NamedTuple):
 class Lock:
     key: str
     basis: Basis
-    queues: list[Queue] = field(default_factory=list)
-    waiters: list[Goroutine] = field(default_factory=list)
+    queues: list[Queue]
+    size: int = 0
+    minutes: int = 0
+    waiters: Sequence[Goroutine] = ()
     """A few from each queue, the longest waits first. Filled for the locks that are examined."""
     waiter_ids: frozenset[int] = frozenset()
 
-    @cached_property
-    def size(self) -> int:
-        return sum(queue.size for queue in self.queues)
-
-    @cached_property
-    def minutes(self) -> int:
-        return max(queue.minutes for queue in self.queues)
+    def add(self, queue: Queue) -> None:
+        self.queues.append(queue)
+        self.size += queue.size
+        self.minutes = max(self.minutes, queue.minutes)
 
     @property
     def address(self) -> int | None:
@@ -136,6 +135,7 @@ def _merge(queues: list[Queue]) -> list[Lock]:
     """A queue with no address joins the one lock that has its object, or else its type."""
     locks: dict[str, Lock] = {}
     known: defaultdict[tuple[object, str], set[str]] = defaultdict(set)
+    vague = {queue.kind for queue in queues if not queue.address}
     for queue in sorted(queues, key=lambda queue: (not queue.address, not queue.receiver)):
         key, basis = _own_key(queue)
         if (
@@ -144,10 +144,11 @@ def _merge(queues: list[Queue]) -> list[Lock]:
         ):
             (key,) = like
         if key not in locks:
-            locks[key] = Lock(key, basis)
-        locks[key].queues.append(queue)
-        for trait in filter(None, (queue.receiver, _type(queue))):
-            known[trait, queue.kind].add(key)
+            locks[key] = Lock(key, basis, [])
+        locks[key].add(queue)
+        if queue.kind in vague:
+            for trait in filter(None, (queue.receiver, _type(queue))):
+                known[trait, queue.kind].add(key)
     return _ranked(locks.values())
 
 

@@ -98,7 +98,7 @@ def _stories(graphs: Sequence[LockGraph]) -> Iterator[list[Jam]]:
     stories: list[dict[LockGraph, Jam]] = []
     known: dict[object, dict[LockGraph, Jam]] = {}
     for graph in sorted(graphs, key=lambda graph: not graph.dump.has_ids):
-        new = {}
+        new: dict[object, dict[LockGraph, Jam]] = {}
         for jam in graph.jams:
             exact = [alias for lock in jam.locks for alias in lock.aliases]
             loose = [queue.site.function for lock in jam.locks for queue in lock.queues]

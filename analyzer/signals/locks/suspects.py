@@ -1,7 +1,7 @@
 """Weighs each goroutine as a lock's holder. Go records no owner, so this is all inference."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import pairwise
@@ -10,7 +10,6 @@ from typing import Literal, TypeAlias
 from analyzer.signals.goroutines.activity import PASSIVE, activity
 from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
 from analyzer.signals.locks.clues import Clues, Site
-from analyzer.signals.locks.lineup import Lineup
 from analyzer.signals.locks.waits import known_wait, wait_of
 
 _Object: TypeAlias = Literal["same", "other", "unseen"]
@@ -29,8 +28,8 @@ class Rank(IntEnum):
     NEARBY = 1
     """Only in the same source file as the waiters."""
     WEAK = 2
-    ITSELF = 3
-    """A waiter that may have taken the lock further out. It counts when nobody else fits."""
+    PLAUSIBLE = 3
+    """Counts when nobody else fits: a waiter that re-enters, or one whose object is not shown."""
     LIKELY = 4
     STRONG = 5
 
@@ -50,9 +49,9 @@ class Suspect:
         return self.goroutine.trace.calls[self.depth]
 
 
-def suspects_of(clues: Clues, lineup: Lineup) -> list[Suspect]:
+def suspects_of(clues: Clues, lineup: Iterable[Goroutine]) -> list[Suspect]:
     """The best case against each goroutine, strongest first."""
-    cases = [case for goroutine in lineup.of(clues) for case in _cases(goroutine, clues)]
+    cases = [case for goroutine in lineup for case in _cases(goroutine, clues)]
     best: dict[Goroutine, Suspect] = {}
     for case in sorted(_without_crowds(cases, clues), key=lambda case: (-case.rank, -case.depth)):
         best.setdefault(case.goroutine, case)
@@ -90,13 +89,17 @@ def _cases(goroutine: Goroutine, clues: Clues) -> Iterator[Suspect]:
             case = _reentry if waiting else _on_the_object
             yield case(goroutine, depth, relation, clues)
         elif not (clues.types or waiting) and call.file == clues.lock.queues[0].site.file:
-            yield from _nearby(goroutine, depth)
+            yield from _nearby(goroutine, depth, clues)
 
 
-def _nearby(goroutine: Goroutine, depth: int) -> Iterator[Suspect]:
-    takes_the_dump = any(call.package == "runtime/pprof" for call in goroutine.trace.calls[:3])
-    if activity(goroutine) not in PASSIVE and not takes_the_dump:
-        yield Suspect(goroutine, depth, Rank.NEARBY, "at work in the waiters' source file")
+def _nearby(goroutine: Goroutine, depth: int, clues: Clues) -> Iterator[Suspect]:
+    """A package's lock has no object. Its file stands in for one, except in package main."""
+    calls = goroutine.trace.calls
+    if activity(goroutine) in PASSIVE or any(call.package == "runtime/pprof" for call in calls[:3]):
+        return
+    own = clues.common and calls[depth].package != "main" and not wait_of(goroutine)
+    rank = Rank.PLAUSIBLE if own and _could_be_holding(goroutine, depth, clues) else Rank.NEARBY
+    yield Suspect(goroutine, depth, rank, "at work in the waiters' source file", same_object=True)
 
 
 def _same_once(goroutine: Goroutine, clues: Clues) -> bool:
@@ -148,13 +151,14 @@ def _past_the_lock(
 
 
 def _on_the_object(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
-    same = relation == "same"
-    reason = "at work on the same object"
-    if not same:
-        reason = "in a method of the same type"
-    plausible = _could_be_holding(goroutine, depth, clues) and (same or goroutine.id is None)
-    rank = Rank.LIKELY if plausible else Rank.WEAK
-    return Suspect(goroutine, depth, rank, reason, same_object=same)
+    if relation == "same":
+        rank, reason = Rank.LIKELY, "at work on the same object"
+    elif clues.sole:  # Go does not keep a receiver that the method has no more use for.
+        rank, reason = Rank.PLAUSIBLE, "in a method of the same type, with no other object in sight"
+    else:
+        rank, reason = Rank.WEAK, "in a method of the same type"
+    rank = rank if _could_be_holding(goroutine, depth, clues) else Rank.WEAK
+    return Suspect(goroutine, depth, rank, reason, same_object=relation == "same" or clues.sole)
 
 
 def _could_be_holding(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
@@ -195,7 +199,7 @@ def _reentry(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) 
     telling = same and call.type in clues.types and unusual and oldest and not looping
     reason = f"calls for the lock from a method of the same {'object' if same else 'type'}"
     return Suspect(
-        goroutine, depth, Rank.ITSELF if telling else Rank.WEAK, reason, same_object=same
+        goroutine, depth, Rank.PLAUSIBLE if telling else Rank.WEAK, reason, same_object=same
     )
 
 
@@ -207,7 +211,7 @@ def _without_crowds(cases: list[Suspect], clues: Clues) -> list[Suspect]:
     single = clues.embedded or clues.common
 
     def is_comparable(case: Suspect) -> bool:
-        return case.rank == Rank.NEARBY or (case.same_object and (single or not case.past_lock))
+        return case.same_object and (single or not case.past_lock)
 
     present = {(case.goroutine, case.call) for case in cases if is_comparable(case)}
     crowd = Counter(call for _, call in present)

@@ -27,7 +27,7 @@ class Verdict:
     def contenders(self) -> list[Suspect]:
         """Those who are still in doubt, likeliest first."""
         holder = self.holder
-        least = Rank.ITSELF if holder else Rank.NEARBY
+        least = Rank.PLAUSIBLE if holder else Rank.NEARBY
         return [each for each in self.suspects if each is not holder and each.rank >= least]
 
     @property
@@ -47,7 +47,7 @@ def verdicts(inquiry: Inquiry, awaited: Mapping[object, Lock]) -> dict[Lock, Ver
 
 def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> Verdict:
     missing = "the dump is incomplete, and the holder may be in the lost part"
-    if not suspects or suspects[0].rank < Rank.ITSELF:
+    if not suspects or suspects[0].rank < Rank.PLAUSIBLE:
         reason = "no goroutine fits well enough" if suspects else "no goroutine fits"
         hint = missing if truncated else "a function may have returned without unlocking"
         return Verdict((), False, f"{reason}; {hint}", suspects)

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from support import SAMPLES, iso, klog, load
+
+from analyzer.engine.sheet import Release
+from analyzer.engine.versions import Version, status_of
+
+
+def releases(product, *versions):
+    return [
+        Release(product=product, version=each.rstrip("?"), verified="?" not in each)
+        for each in versions
+    ]
+
+
+BACKPORTED = releases("Kubernetes", "1.17.9?", "1.18.18", "1.19.5", "1.20.0")
+OPENSHIFT = releases("OpenShift", "4.10.z", "4.11.0")
+
+
+@pytest.mark.parametrize(
+    ("fixed_in", "running", "status"),
+    [
+        (BACKPORTED, "1.16.15", "missing"),
+        (BACKPORTED, "1.17.20", "unknown"),
+        (BACKPORTED, "v1.18.17", "missing"),
+        (BACKPORTED, "1.18.18", "present"),
+        (BACKPORTED, "1.19.4", "missing"),
+        (BACKPORTED, "1.19", "unknown"),
+        (BACKPORTED, "1.20.0-rc.1", "unknown"),
+        (BACKPORTED, "v1.20.0-eks-1a2b", "present"),
+        (BACKPORTED, "1.34.3+k3s1", "present"),
+        (BACKPORTED, "3.11.135", "missing"),
+        (BACKPORTED, "4.6.40", "unknown"),
+        (BACKPORTED, "4.7.0", "present"),
+        (OPENSHIFT, "4.9.59", "missing"),
+        (OPENSHIFT, "4.10.3", "unknown"),
+        (OPENSHIFT, "4.11.0-0.nightly-2022-01-01-000000", "unknown"),
+        (OPENSHIFT, "4.12.0-ec.1", "present"),
+        (OPENSHIFT, "1.25.0", "unknown"),
+        ([], "4.12.0", "unknown"),
+    ],
+)
+def test_a_fix_is_judged_per_release_series(fixed_in, running, status):
+    assert status_of(fixed_in, [Version.parse(running)]) == status
+
+
+@pytest.mark.parametrize(
+    ("upgrade", "status"),
+    [((900, 1000), "missing"), ((-100, 1000), "unknown"), ((-900, -100), "present")],
+)
+def test_the_version_at_the_time_of_the_finding_counts(tmp_path, upgrade, status):
+    history = [
+        {
+            "version": "4.11.2",
+            "state": "Completed",
+            "startedTime": iso(upgrade[0]),
+            "completionTime": iso(upgrade[1]),
+        },
+        {
+            "version": "4.10.3",
+            "state": "Completed",
+            "startedTime": iso(-9000),
+            "completionTime": iso(-8000),
+        },
+    ]
+    version = {
+        "apiVersion": "config.openshift.io/v1",
+        "kind": "ClusterVersion",
+        "metadata": {"name": "version"},
+        "status": {"history": history},
+    }
+    log = (
+        (SAMPLES / "serialized-drain/machine-controller.log")
+        .read_text()
+        .replace("2022-04-19T15:0", "2024-03-05T10:0")
+    )
+    case = load(
+        tmp_path, {"version.json": json.dumps(version), "a.log": log}, rules=["serialized-drain"]
+    )
+
+    assert case.cluster.openshift_version == "4.11.2"
+    assert case.findings[0].advice.fixes[0].status == status
+
+
+@pytest.mark.parametrize(("name", "version"), [("kubelet.log", "1.18.8"), ("autoscaler.log", None)])
+def test_only_kubernetes_itself_announces_the_clusters_version(tmp_path, name, version):
+    assert (
+        load(tmp_path, {name: [klog(0, "Version: v1.18.8")]}).cluster.kubernetes_version == version
+    )

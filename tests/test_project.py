@@ -1,0 +1,72 @@
+"""Conventions that every rule, page and package keeps."""
+
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT, SAMPLES
+
+import analyzer
+from analyzer.engine.catalogue import Catalogue
+from tools.write_docs import PAGES
+
+ENTRIES = list(Catalogue())
+KINDS_OF_TEST = ["hit", "near_miss", "healthy", "fixed_version", "missing_input"]
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.rule.id)
+def test_a_rule_is_documented_tested_and_consistent(entry):
+    tests = (ROOT / f"tests/rules/test_{entry.rule.id.replace('-', '_')}.py").read_text()
+
+    assert [kind for kind in KINDS_OF_TEST if f"def test_{kind}" not in tests] == []
+    assert "Evidence:" in entry.rule.manual
+    assert "Look-alikes:" in entry.rule.manual
+    assert {each.rule for each in entry.sheet.effects} <= {each.rule.id for each in ENTRIES}
+    for fix in entry.sheet.fixes:
+        assert re.search(r"\d+$", fix.id)[0] in fix.url
+    for step in (*entry.sheet.now, *entry.sheet.confirm):
+        quoted = "".join(re.findall(r"'[^']*'|\"[^\"]*\"", step.command or ""))
+        assert not re.search(r"\{[a-z_]+\}", quoted), "a placeholder brings its own quotes"
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_generated_pages_are_current(path):
+    assert path.read_text(encoding="utf-8") == PAGES[path](), "run `make docs`"
+
+
+def test_the_readme_shows_real_output(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    path, shown = re.search(
+        r"\$ whystuck analyze (\S+)\n(.*?)```", (ROOT / "README.md").read_text(), re.S
+    ).groups()
+    assert analyzer.load(path).render() == shown
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [ROOT / "README.md", SAMPLES / "README.md", *ROOT.glob("docs/*.md")]
+    links = [
+        page.parent / link
+        for page in pages
+        for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
+
+
+def test_every_package_goes_into_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {
+        path.parent.relative_to(ROOT)
+        for top in ("analyzer", "rules")
+        for path in (ROOT / top).rglob("*.py")
+    }
+    assert set(listed) == {
+        re.sub("^rules", "analyzer.rules", ".".join(each.parts)) for each in folders
+    }
+
+
+def test_help_imports_neither_polars_nor_matplotlib():
+    script = "import sys; from analyzer.cli import main; main(['--help'], standalone_mode=False); print({'polars', 'matplotlib'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
