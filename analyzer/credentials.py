@@ -84,7 +84,7 @@ def head(text: pl.Expr, characters: int) -> pl.Expr:
     """The start of `text`, less a word that the cut splits: half a secret or name is not known."""
     start = text.str.head(characters)
     is_split = text.str.slice(characters, 1).str.contains(_WORD_CHARACTER)
-    return pl.when(is_split).then(start.str.replace(_LAST_WORD, "$1")).otherwise(start)
+    return pl.coalesce(pl.when(is_split).then(start).str.replace(_LAST_WORD, "$1"), start)
 
 
 def _holds_any(columns: list[pl.Series]) -> bool:

@@ -44,11 +44,12 @@ def test_every_citation_opens_on_its_text(name):
     assert citations
     for item in citations:
         line = Path(item.path).read_text().split("\n")[item.line - 1]
-        assert (
-            (item.text in line)
-            if item.text
-            else ("apiVersion" in line or line.strip() in ("{", "---"))
-        )
+        if item.text:
+            assert item.text in line
+        elif item.path.endswith(".yaml"):
+            assert "apiVersion" in line
+        else:  # The start or end of a stretch of logging.
+            assert f"{item.time:%H:%M:%S}" in line
         assert analyzer.show(item.path, item.line, context=0)["text"].item() == line
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 import orjson
 import polars as pl
 
-from analyzer.credentials import mask_frame
+from analyzer.credentials import head, mask_frame
 from analyzer.engine.advice import with_blanks
 from analyzer.engine.catalogue import Entry
 from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
 from analyzer.engine.result import Check
 from analyzer.engine.rule import Limits
 from analyzer.schema.inputs import PROBLEMS
+from analyzer.schema.logs import CONTEXT_CHARACTERS
 from analyzer.tables import Tables, earliest, latest
 
 
@@ -72,7 +73,8 @@ def _masked(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
     """The tables are masked already, except for the lines around a record."""
     if not (lines := [line for item in evidence for line in item.context]):
         return evidence
-    clean = iter(mask_frame(pl.DataFrame({"text": lines}))["text"])
+    cut = pl.DataFrame({"text": lines}).select(head(pl.col("text"), CONTEXT_CHARACTERS))
+    clean = iter(mask_frame(cut)["text"])
     return [replace(item, context=tuple(islice(clean, len(item.context)))) for item in evidence]
 
 

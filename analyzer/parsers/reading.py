@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.credentials import mask_frame
+from analyzer.credentials import head, mask_frame
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
 from analyzer.parsers.logs.activity import stretches
@@ -18,7 +18,7 @@ from analyzer.parsers.objects import merge_copies
 from analyzer.parsers.reader import Reader
 from analyzer.parsers.settling import Calendar
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
-from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, Message
+from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
 from analyzer.schema.objects import EVENTS, NODES, PODS
 from analyzer.schema.table import Table
 from analyzer.sources.inputs import Inputs, Progress
@@ -113,9 +113,8 @@ def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.D
 
 def _masked(records: pl.DataFrame) -> pl.DataFrame:
     """Context is most of the text and little of it is ever shown, so it is masked when cited."""
-    return records.with_columns(
-        mask_frame(records.select("text", pl.selectors.starts_with("field")))
-    )
+    text = head(pl.col("text"), TEXT_CHARACTERS)
+    return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
 
 
 def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:

@@ -16,7 +16,9 @@ _LEAST_LEAD_IN = timedelta(seconds=30)
 
 def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
     """What the sources and the findings cover. Conditions alone may reach back for years."""
-    times = [edge for each in result.coverage for edge in (each.start, each.end)]
+    times: list[datetime | None] = [
+        edge for each in result.coverage for edge in (each.start, each.end)
+    ]
     times += [edge for each in result.findings for edge in (each.start, each.end)]
     if not any(times):
         times = [earliest(timeline["time"]), latest(timeline["time"]), latest(timeline["end"])]

@@ -6,6 +6,7 @@ from datetime import datetime
 from analyzer.engine.detection import Evidence
 from analyzer.engine.result import Advice, Finding, JudgedFix, Problem, Result
 from analyzer.engine.sheet import Fix
+from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
 
 _FIX_VERDICTS = {
@@ -48,11 +49,16 @@ def reading_sentence(result: Result) -> str:
     return f"{words}."
 
 
+def moment(time: datetime) -> str:
+    """Without its year, if that is only a stand-in."""
+    return f"{time:%b %d %H:%M:%S}" if time.year == STAND_IN_YEAR else f"{time:%Y-%m-%d %H:%M:%S}"
+
+
 def period(start: datetime, end: datetime | None) -> str:
     if end is None or end == start:
-        return f"{start:%Y-%m-%d %H:%M:%S} UTC"
-    until = f"{end:%H:%M:%S}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M:%S}"
-    return f"{start:%Y-%m-%d %H:%M:%S} to {until} UTC"
+        return f"{moment(start)} UTC"
+    until = f"{end:%H:%M:%S}" if end.date() == start.date() else moment(end)
+    return f"{moment(start)} to {until} UTC"
 
 
 def when(finding: Finding) -> str | None:

@@ -49,7 +49,7 @@ def _environment() -> jinja2.Environment:
 def _printable(value: object) -> object:
     """Escaping leaves control and direction characters, which could disguise a line."""
     if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M:%S}"
+        return phrases.moment(value)
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\n".join(map(safe, value.split("\n")))
     return "" if value is None else value

@@ -52,6 +52,9 @@ ACTIVITY = Table(
     },
 )
 
+TEXT_CHARACTERS, CONTEXT_CHARACTERS = 1000, 240
+"""How much is quoted of a record's line, and of each line around it."""
+
 HITS: Columns = {
     **QUOTED,
     "context": (TEXTS, "The lines around it; kept for a bounded number of rows"),

@@ -14,8 +14,9 @@ from analyzer.signals.goroutines.phrases import doing, route
 from analyzer.signals.goroutines.processes import Dump, Process, lone_stacks, processes
 from analyzer.signals.goroutines.traces import Call
 from analyzer.signals.locks.chains import LockGraph
-from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.locks import Lock, Queue
 from analyzer.signals.locks.stalls import lock_graphs
+from analyzer.signals.locks.waits import Wants
 from analyzer.signals.stack_entries import (
     DumpEntry,
     FrameEntry,
@@ -164,17 +165,6 @@ def _lock(graph: LockGraph, lock: Lock, depth: int) -> LockEntry:
     if named := verdict.holder:
         who = named.goroutine
         holder = Holder(who.id, route(who.trace, named.depth), doing(who), who.line)
-    lines = {waiter.trace: waiter.line for waiter in reversed(lock.waiters)}
-    waiters = [
-        Waiters(
-            queue.size,
-            queue.minutes or None,
-            queue.wait.wants,
-            route(queue.trace, queue.wait.outermost),
-            lines[queue.trace],
-        )
-        for queue in sorted(lock.queues, key=lambda queue: -queue.size)
-    ]
     return LockEntry(
         lock.key,
         lock.name,
@@ -185,5 +175,17 @@ def _lock(graph: LockGraph, lock: Lock, depth: int) -> LockEntry:
         holder,
         verdict.reason,
         verdict.rivals[:_MOST_IDS],
-        waiters,
+        sorted(_waiters(lock), key=lambda each: -each.count),
     )
+
+
+def _waiters(lock: Lock) -> Iterator[Waiters]:
+    """Queues that differ only in who started them read as one."""
+    lines = {waiter.trace: waiter.line for waiter in reversed(lock.waiters)}
+    alike: defaultdict[tuple[Wants, str], list[Queue]] = defaultdict(list)
+    for queue in lock.queues:
+        alike[queue.wait.wants, route(queue.trace, queue.wait.outermost)].append(queue)
+    for (wants, way), queues in alike.items():
+        oldest = max(queues, key=lambda queue: queue.minutes)
+        count = sum(queue.size for queue in queues)
+        yield Waiters(count, oldest.minutes or None, wants, way, lines[oldest.trace])

@@ -48,6 +48,7 @@ from ._throttling import REFUSALS, calls_azure, refusals, stalls_by_kind
 
 # After these fixes a kubelet's WaitForAttach no longer asks Azure for the disk's LUN.
 _UNFIXED: dict[str, FixStatus] = {"bugzilla-1696901": "missing", "kubernetes-pr-70002": "missing"}
+_OBEYS_RETRY_AFTER = "autorest.DelayWithRetryAfter"
 
 
 def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
@@ -69,7 +70,8 @@ def _from_dumps(stall: Stall, gaps: Sequence[Gap], tables: Tables, limits: Limit
     assert stuck
     azure, limited = calls_azure(stuck), jam.activity == "rate limiter"
     tags = _azure_tags(stall) if azure else set()
-    tags |= {"limiter"} if limited else {"status-429"} if len(refused) else set()
+    told_to_wait = any(call.function.endswith(_OBEYS_RETRY_AFTER) for call in stuck.trace.own)
+    tags |= {"limiter"} if limited else {"refused"} if len(refused) or told_to_wait else set()
     # A single minute may be an artefact of garbage collection, unless something bears it out.
     lasting = lasts(stall, limits) or bool(stall.minutes and (stuck.minutes or len(refused)))
     confidence: Confidence = "probable" if lasting and jam.end.sure else "possible"
@@ -170,7 +172,7 @@ def _from_logs(gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection
             "refusals": int(refused["count"].sum()),
         },
         tags={"kubelet", "azure", "azure-provider", "azure-attach", "azure-addresses"}
-        | ({"status-429"} if len(refused) else set()),
+        | ({"refused"} if len(refused) else set()),
         fix_evidence=_UNFIXED if _asked_azure(gap, tables) else {},
         hosts=nodes,
         picture=_lanes(gaps, _holder_gap(gap, tables, limits)),

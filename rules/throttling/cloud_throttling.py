@@ -6,7 +6,7 @@ Calls that are retried too soon can keep the limit exceeded.
 
 Evidence: the throttling errors of the three clouds' SDKs and providers, in logs, events and
 conditions, measured by how long they went on and by the longest `Retry-After`; a goroutine that has
-slept for minutes in the Azure SDK's wait for `Retry-After`.
+slept for minutes in the Azure SDK's wait for `Retry-After`, unless it is `throttled-lock`'s holder.
 
 Look-alikes: a 429 from the Kubernetes API (`api-throttling`), a registry or any other server; an
 exhausted quota of resources, which is about capacity and not rate; the Azure provider's own limiter
@@ -26,6 +26,7 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, episodes, mentions
+from analyzer.signals.locks import lock_waits
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
@@ -99,7 +100,10 @@ def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 
 def _sleepers(tables: Tables) -> Iterator[pl.DataFrame]:
-    """The SDK retries a 429 without logging it, so a dump may be the only trace."""
+    """The SDK retries a 429 without logging it, so a dump may be the only trace.
+
+    A sleeper that holds a lock is left to `throttled-lock`, which says more about the same stack.
+    """
     if tables[GOROUTINES].is_empty():
         return
     asleep = pl.col("function").str.ends_with("autorest.DelayWithRetryAfter")
@@ -107,6 +111,7 @@ def _sleepers(tables: Tables) -> Iterator[pl.DataFrame]:
         tables[GOROUTINES]
         .filter(pl.col("minutes") > 0)
         .join(tables[STACK_FRAMES].filter(asleep), on="stack", how="semi")
+        .join(lock_waits(tables).select("dump", id="root"), on=("dump", "id"), how="anti")
         .join(tables[DUMPS].select("dump", "time", "node", "component"), on="dump")
     )
     yield _THROTTLED.table.conform(
@@ -155,4 +160,4 @@ def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
     return tables[ACTIVITY].filter(callers), tables[_THROTTLED], tables[EVENTS]
 
 
-RULE = Rule("cloud-throttling", detect, looks_at, reads=(_THROTTLED, rollouts))
+RULE = Rule("cloud-throttling", detect, looks_at, reads=(_THROTTLED, rollouts, lock_waits))

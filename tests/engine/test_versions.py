@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support import SAMPLES, iso, klog, load
@@ -70,14 +71,10 @@ def test_the_version_at_the_time_of_the_finding_counts(tmp_path, upgrade, status
         "metadata": {"name": "version"},
         "status": {"history": history},
     }
-    log = (
-        (SAMPLES / "serialized-drain/machine-controller.log")
-        .read_text()
-        .replace("2022-04-19T15:0", "2024-03-05T10:0")
-    )
-    case = load(
-        tmp_path, {"version.json": json.dumps(version), "a.log": log}, rules=["serialized-drain"]
-    )
+    events = (SAMPLES / "revision-storm/events.yaml").read_text()
+    events = re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d", "2024-03-05T10:0", events)
+    files = {"version.json": json.dumps(version), "events.yaml": events}
+    case = load(tmp_path, files, rules=["revision-storm"])
 
     assert case.cluster.openshift_version == "4.11.2"
     assert case.findings[0].advice.fixes[0].status == status

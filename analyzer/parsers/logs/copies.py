@@ -79,7 +79,8 @@ def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
     if hits["path"].n_unique() < 2:
         return hits
     precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)
-    record = [pl.col("message", "text", "count"), pl.when(~precise).then("time").alias("at")]
+    at = pl.when(~precise).then("time").alias("at")
+    record = [pl.col("message"), pl.col("text"), at, pl.col("count")]
     comparable = precise | pl.col("time").is_not_null()
     # Equal lines from two hosts or pods are two records; a file that names neither may be either.
     owner = pl.coalesce("pod", pl.col("node").str.replace(r"\..*", ""))

@@ -9,11 +9,11 @@ import polars as pl
 from analyzer.parsers.go_durations import seconds
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.parsers.logs.records import with_records
-from analyzer.schema.logs import Message
+from analyzer.schema.logs import CONTEXT_CHARACTERS, TEXT_CHARACTERS, Message
 
 _CONTEXT_LINES = 2
-_CONTEXT_CHARACTERS = 240
-_TEXT_CHARACTERS = 1000
+# One more than is quoted, so that masking can tell a word that was cut from a whole one.
+_CONTEXT_CHARACTERS, _TEXT_CHARACTERS = CONTEXT_CHARACTERS + 1, TEXT_CHARACTERS + 1
 _FIELD_CHARACTERS = 4000
 _PLACE = ("track", "line", "time", "clock", "host", "tag", "pid")
 _MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")

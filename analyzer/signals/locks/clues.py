@@ -84,10 +84,13 @@ def _types(lock: Lock) -> frozenset[str]:
 def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
     """The object that the lock lies in: the nearest below it, as neighbours lie close too."""
     address, receivers = lock.address, _receivers(lock)
-    if address is None:
-        return max(receivers, default=None)
     waiter = lock.waiters[0]
     site = known_wait(waiter.trace).site
+    if address is None:
+        # A receiver marked `?` will do if another stack shows an object of its type at that place.
+        known = {each for name in _types(lock) for each in instances.get(name, ())}
+        doubtful = {word.value for word in waiter.words(site)[:1]}
+        return max(receivers or doubtful & known, default=None)
     # In `a.Merge(b)` the lock may be b's. An inlined method's object shows further out, if at all.
     guesses = {word.value for word in waiter.words(site)[:1]} | waiter.pointers(site)
     if not (waiter.trace.calls[site].type and waiter.words(site)):
