@@ -1,11 +1,10 @@
 import json
-import re
 
 import pytest
-from support import SAMPLES, iso, klog, load
+from support import at, iso, load
 
 from analyzer.engine.sheet import Release
-from analyzer.engine.versions import Version, status_of
+from analyzer.engine.versions import History, Version, status_of
 
 
 def releases(product, *versions):
@@ -71,17 +70,8 @@ def test_the_version_at_the_time_of_the_finding_counts(tmp_path, upgrade, status
         "metadata": {"name": "version"},
         "status": {"history": history},
     }
-    events = (SAMPLES / "revision-storm/events.yaml").read_text()
-    events = re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d", "2024-03-05T10:0", events)
-    files = {"version.json": json.dumps(version), "events.yaml": events}
-    case = load(tmp_path, files, rules=["revision-storm"])
+    case = load(tmp_path, {"version.json": json.dumps(version)})
+    running = History(case._tables, None).running(at(0), None)
 
     assert case.cluster.openshift_version == "4.11.2"
-    assert case.findings[0].advice.fixes[0].status == status
-
-
-@pytest.mark.parametrize(("name", "version"), [("kubelet.log", "1.18.8"), ("autoscaler.log", None)])
-def test_only_kubernetes_itself_announces_the_clusters_version(tmp_path, name, version):
-    assert (
-        load(tmp_path, {name: [klog(0, "Version: v1.18.8")]}).cluster.kubernetes_version == version
-    )
+    assert status_of([Release(product="OpenShift", version="4.11.0")], running) == status

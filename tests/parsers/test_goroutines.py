@@ -1,0 +1,106 @@
+import json
+import textwrap
+
+import pytest
+from dumps import GET, dump, frame, goroutine, holder, waiter
+from support import DATA, journal, load, pod_log
+
+import analyzer
+from analyzer.sources import limits
+
+CAPTURE = DATA / "goroutines/token_refresh/go1.26.3/input"
+TEXT = max(CAPTURE.glob("*Z.txt")).read_text()
+LINES = TEXT.splitlines()
+
+
+def content(case):
+    return case.sql("""
+        select id, state, minutes, arguments, depth, function, file, file_line
+        from goroutines join stack_frames using (stack) order by id, depth
+    """).rows()
+
+
+WRAPPED = {
+    "crlf": TEXT.replace("\n", "\r\n"),
+    "utf-16": TEXT.encode("utf-16"),
+    "spaces": TEXT.expandtabs(),
+    "no tabs": TEXT.replace("\t", ""),
+    "no blank lines": [line for line in LINES if line],
+    "quoted": textwrap.indent(TEXT, "> ", lambda _: True),
+    "markdown": f"It hangs:\n\n```\n{TEXT}```\n\nAny idea (or two)?\n",
+    "journal": [journal(0, line.expandtabs()) for line in LINES if line],
+    "newest first": [journal(0, line.expandtabs()) for line in LINES[::-1] if line],
+    "among other units": [
+        each for line in LINES for each in (journal(0, line), journal(0, "Started", tag="systemd"))
+    ],
+    "pod log": [pod_log(0, line) for line in LINES],
+    "cri": [pod_log(0, f"stderr F {line}") for line in LINES],
+    "docker": [json.dumps({"log": f"{line}\n", "time": "2024-03-05T10:00:00Z"}) for line in LINES],
+    "json field": json.dumps({"level": "info", "ts": "2024-03-05T10:00:00Z", "stacks": TEXT}),
+    "json array": json.dumps(LINES, indent=1),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_a_wrapped_dump_reads_as_the_bare_one(tmp_path, name):
+    case = load(tmp_path / "wrapped", {"input": WRAPPED[name]})
+    assert content(case) == content(load(tmp_path / "bare", {"input": TEXT}))
+    assert case.problems == []
+    assert case.findings[0].rule == "throttled-lock"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "form"), [("*Z.txt", "debug=2"), ("*.grouped.txt", "debug=1"), ("*.pb.gz", "pprof")]
+)
+def test_each_form_shows_the_same_process(pattern, form):
+    case = analyzer.load(max(CAPTURE.glob(pattern)))
+    assert case.sql("select form from dumps").item() == form
+    assert case.counts.goroutines == TEXT.count("\ngoroutine ") + 1
+    assert case.lock_waits["count"].sum() == 4
+
+
+def test_a_signal_dump_leaves_out_the_threads_own_stack():
+    text = (CAPTURE / "stderr.txt").read_text()
+    case = analyzer.load(CAPTURE / "stderr.txt")
+    assert case.sql("select form from dumps").item() == "signal"
+    assert case.counts.goroutines == text.count("\ngoroutine ") - text.count("\ngoroutine 0 ")
+
+
+@pytest.mark.parametrize(
+    ("header", "state", "minutes", "notes"),
+    [
+        ("[chan send (nil chan), 1 minutes]", "chan send (nil chan)", 1, None),
+        ("gp=0xc01 m=nil [select, 4 minutes, locked to thread]", "select", 4, "locked to thread"),
+        ('[select labels:{"a": "x], y"}]', "select", None, 'labels:{"a": "x], y"}'),
+        ("new=1 [teleporting, 2 minutes, in orbit]", "teleporting", 2, "in orbit"),
+    ],
+)
+def test_a_header_of_any_go(tmp_path, header, state, minutes, notes):
+    case = load(tmp_path, {"dump": dump(goroutine(9, "X", frame(GET, 1))).replace("[X]", header)})
+    row = case.goroutines.filter(id=9).select("state", "minutes", "notes").row(0)
+    assert row == (state, minutes, notes)
+
+
+def test_a_repeated_id_begins_another_dump(tmp_path):
+    case = load(tmp_path, {"dumps": f"{dump(holder())}\n{dump(holder(), waiter(20))}"})
+    assert case.sql("select goroutines from dumps order by line").rows() == [(3,), (4,)]
+
+
+def test_a_cut_profile_says_how_much_is_missing(tmp_path):
+    text = max(CAPTURE.glob("*.grouped.txt")).read_text().partition("\n\n")[0]
+    assert "cut off after 4 of" in load(tmp_path, {"dump": text}).problems[0].message
+
+
+def test_a_damaged_binary_profile_is_a_problem(tmp_path):
+    files = {"cut.pb.gz": max(CAPTURE.glob("*.pb.gz")).read_bytes()[:900], "dump": TEXT}
+    assert {each.path.rpartition("/")[2] for each in load(tmp_path, files).problems} == {
+        "cut.pb.gz"
+    }
+
+
+def test_the_bulk_path_agrees_with_the_line_by_line_one(tmp_path, monkeypatch):
+    files = {"dump": dump(*map(waiter, range(10, 600)), holder(7), *map(holder, range(700, 900)))}
+    in_bulk = load(tmp_path, files)
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 4096)
+    assert in_bulk.goroutines.equals(load(tmp_path, files).goroutines)
+    assert len(in_bulk.goroutines) == 793
