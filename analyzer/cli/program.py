@@ -1,5 +1,6 @@
 """The `whystuck` command, and what it does with errors."""
 
+import gc
 import os
 from typing import Any
 
@@ -20,6 +21,8 @@ from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE, NothingRecognisedError, 
 
 class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports and parsers make millions of objects and few cycles; the default is 700.
+        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):

@@ -51,7 +51,12 @@ class Table:
 
     def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Build a frame from dicts; a column that a row leaves out is null."""
-        return pl.DataFrame(list(rows), schema=self.schema)
+        listed = list(rows)
+        return pl.DataFrame(listed, schema=self.schema) if listed else self._empty.clone()
+
+    @cached_property
+    def _empty(self) -> pl.DataFrame:
+        return self.schema.to_frame()
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Give `frame` exactly this table's columns, in order; missing ones are null."""

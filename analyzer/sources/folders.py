@@ -9,7 +9,7 @@ from analyzer.sources.source import Notes
 
 def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, Path, int]]:
     """Yield each file's cited path, its place on disk and its size. `root` is resolved."""
-    pending = [(path, root)]
+    pending: list[tuple[str, Path | os.DirEntry[str]]] = [(path, root)]
     while pending:
         name, place = pending.pop()
         try:
@@ -18,9 +18,9 @@ def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, Path
                 if not Path(os.path.realpath(place)).is_relative_to(root):
                     _note(notes, name, "a symbolic link that leads out of the input; not followed")
             elif place.is_dir():
-                pending += [(f"{name.rstrip('/')}/{each.name}", each) for each in place.iterdir()]
+                pending += [(f"{name.rstrip('/')}/{each.name}", each) for each in os.scandir(place)]
             elif place.is_file():
-                yield name, place, place.stat().st_size
+                yield name, Path(place), place.stat().st_size
             else:
                 _note(notes, name, "a pipe, socket or device; skipped")
         except OSError as error:

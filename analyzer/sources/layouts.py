@@ -50,7 +50,7 @@ _HOST_LIKE = re.compile(
     r"(?:[a-z0-9.-]*-)?(?:(?:master|worker|infra|compute|node|etcd|ip)-?[a-z0-9.-]*\d[a-z0-9.-]*"
     r"|(?:master|worker)-[a-z]-[a-z0-9]{5}|control-plane\d*)"
 )
-_NODE_FOLDER = re.compile(rf"({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
+_NODE_FOLDER = re.compile(rf"/({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
 _STATIC_POD = re.compile(
     r"(?:etcd|(?:openshift-)?kube-(?:apiserver|controller-manager|scheduler)"
     r"|(?:installer|revision-pruner)-\d+(?:-retry-\d+)?)-(?:guard-)?(?!operator|quorum)(.+)"
@@ -121,7 +121,7 @@ def _log_layout(plain: str) -> dict[str, str | None] | None:
 
 def _node_folder(plain: str) -> str | None:
     """People, and kind, keep each host's files in a folder named after it."""
-    match = _NODE_FOLDER.search("/".join(plain.split("/")[-5:]))
+    match = _NODE_FOLDER.search(plain)
     return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
 
 

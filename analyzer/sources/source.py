@@ -6,8 +6,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import Protocol
 
-_WORTH_IMPORTING_NUMPY_BYTES = 4 << 20
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -34,11 +32,8 @@ class Block:
 
     @cached_property
     def line_count(self) -> int:
-        if len(self.data) < _WORTH_IMPORTING_NUMPY_BYTES:
-            return self.data.count(b"\n")
-        import numpy as np  # Several times faster than `bytes.count`.
-
-        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n")))
+        # `replace` uses memchr, which makes this twice as fast as `count`, copy and all.
+        return len(self.data) - len(self.data.replace(b"\n", b""))
 
 
 @dataclass(frozen=True, eq=False)

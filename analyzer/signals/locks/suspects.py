@@ -19,9 +19,11 @@ MINUTES_IN_DOUBT = 2
 # Methods so named live on, or wait by design, without their object's lock.
 _LONG_LIVED = frozenset(
     {"run", "loop", "serve", "start", "main", "until", "forever", "work", "worker", "heartbeat"}
-    | {"watch", "watcher", "monitor", "poll", "listen", "accept", "next", "recv", "receive", "pop"}
+    | {"watch", "watcher", "monitor", "poll", "listen", "accept", "next", "recv", "receive"}
     | {"wait", "await", "close", "stop", "shutdown"}
 )
+# These wait unlocked for an item, but may then hand it to other code with the lock held.
+_CONSUMERS = frozenset({"pop", "dequeue", "take"})
 
 
 class Rank(IntEnum):
@@ -123,7 +125,9 @@ def _object(goroutine: Goroutine, depth: int, clues: Clues) -> _Object:
     elif call.type and (site or call.type in clues.types) and not clues.common:
         known = clues.objects if call.type in clues.types or not site else site.receivers
         if receiver := goroutine.receiver(depth):
-            return "same" if receiver in known else "other" if known else "unseen"
+            # A lock behind a pointer says nothing of where its owner lies.
+            is_owner_known = clues.embedded or known - {clues.lock.address}
+            return "same" if receiver in known else "other" if is_owner_known else "unseen"
         # A value marked `?` proves nothing alone, but in a method of the right type it will do.
         if words and not call.is_closure and words[0].value in known:
             return "same"
@@ -137,7 +141,7 @@ def _past_the_lock(
     same = relation == "same" or clues.common
     reason = "past the lock call" + (", same object" if relation == "same" else "")
     case = Suspect(goroutine, depth, Rank.STRONG, reason, past_lock=True, same_object=same)
-    blocks_here = goroutine.trace.own[:1] == (call,)
+    blocks_here = _blocks_in(goroutine, call)
     if relation == "other" and not clues.common:
         return replace(case, rank=Rank.WEAK, reason=f"{reason}, but on another object")
     if call.line <= max(site.lines) or (doing == "condition" and blocks_here):
@@ -148,6 +152,10 @@ def _past_the_lock(
     if not same or (blocks_here and doing in PASSIVE):
         return replace(case, rank=Rank.LIKELY)
     return case
+
+
+def _blocks_in(goroutine: Goroutine, call: Call) -> bool:
+    return goroutine.trace.own[:1] == (call,)
 
 
 def _on_the_object(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
@@ -170,7 +178,7 @@ def _could_be_holding(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
         return (
             depth > wait.outermost or call.type not in clues.types or call.function in clues.sites
         )
-    if call.words & _LONG_LIVED:
+    if call.words & _LONG_LIVED or (call.words & _CONSUMERS and _blocks_in(goroutine, call)):
         return False
     if doing not in PASSIVE:
         return not waited or minutes <= 3 * waited + 10 * MINUTES_IN_DOUBT

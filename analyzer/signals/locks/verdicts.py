@@ -74,7 +74,7 @@ def _with_the_key(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
         shared = site.shared if site and site.shared else set()
         return len(shared & suspect.goroutine.pointers(suspect.depth))
 
-    if clues.embedded or clues.common:
+    if clues.embedded or clues.common or len({each.call.function for each in suspects}) > 1:
         return suspects
     most = max(map(matches, suspects))
     return [suspect for suspect in suspects if matches(suspect) == most]

@@ -6,15 +6,15 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from analyzer.signals.goroutines.activity import activity
-from analyzer.signals.goroutines.traces import Goroutine, Trace
+from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
 
 Wants: TypeAlias = Literal["lock", "read", "write", "drain"]
 
 _SYNC = re.compile(r"runtime\.|(?:internal/)?sync\.(?!\(\*(?:Once|Map|Pool)\))")
 # Functions that return with the lock held, so that their callers are the ones who hold it.
-_WRAPPER = re.compile(
-    r"doSlow|(?:[rRwW]?[lL]ock(?!ed)|[aA]cquire)\w*|(?!(?i:with|under))\w*[a-z]R?Lock"
-)
+_WRAPPER = re.compile(r"doSlow|[rRwW]?[lL]ock(?!ed)\w*|(?!(?i:with|under))\w*[a-z]R?Lock")
+# A pool's `acquire` hands out something else, and has unlocked by then.
+_ACQUIRES_A_LOCK = re.compile(r"(?:(?<![Bb])[lL]ock|[mM]utex).*\.[aA]cquire\w*$")
 # From the start of a Mutex or RWMutex to the semaphore that each kind of waiter sleeps on.
 _SEMAPHORE_OFFSET: dict[Wants, int] = {"lock": 4, "write": 4, "drain": 8, "read": 12}
 
@@ -57,9 +57,13 @@ def wait_in(trace: Trace) -> Wait | None:
     else:
         return None
     outermost = site
-    while outermost + 1 < len(calls) and _WRAPPER.fullmatch(calls[outermost].name):
+    while outermost + 1 < len(calls) and _returns_locked(calls[outermost]):
         outermost += 1
     return Wait(wants, site, outermost)
+
+
+def _returns_locked(call: Call) -> bool:
+    return bool(_WRAPPER.fullmatch(call.name) or _ACQUIRES_A_LOCK.search(call.short))
 
 
 def address_source(goroutine: Goroutine, wait: Wait, *, registers: bool) -> tuple[int, int] | None:
