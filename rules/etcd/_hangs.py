@@ -149,6 +149,8 @@ def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
     if absence.start is None and wait.outage["witnesses"] == ["client"]:
         return "only clients saw the outage, and nothing dates the member's absence"
     calls = failed_calls(tables).filter(pl.col("time").is_between(wait.start, wait.end))
+    if calls["from_etcd"].is_not_null().all():
+        return "a live member answered every call, which points at etcd itself and not its client"
     sent = pl.when("timed").then("time").otherwise(pl.col("time") - REQUEST_TIMEOUT)
     early = (sent <= wait.start + _KEEPALIVE).all() & pl.col("timed").any()
     if calls.select(early).item():

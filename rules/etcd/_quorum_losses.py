@@ -119,6 +119,7 @@ class _Out:
     end: datetime
     evidence: Evidence
     by_its_own_word: bool = False
+    stopped: bool = False
 
 
 def _from_raft(tables: Tables) -> Iterator[Loss]:
@@ -161,7 +162,9 @@ def _reported_out(tables: Tables) -> Iterator[_Out]:
     ]
     for each in standing:
         if each.start and each.end and each.witness != "operator":
-            yield _Out(each.member, each.start - NOTICE, each.end + NOTICE, sighted(each, tables))
+            period = each.start - NOTICE, each.end + NOTICE
+            stopped = each.manner == "stopped"
+            yield _Out(each.member, *period, sighted(each, tables), stopped=stopped)
 
 
 def _companions(spell: Leaderless, outs: Sequence[_Out]) -> list[_Out]:
@@ -170,7 +173,9 @@ def _companions(spell: Leaderless, outs: Sequence[_Out]) -> list[_Out]:
     others: dict[Member, _Out] = {}
     for out in outs:
         shared = min(out.end, spell.end) - max(out.start, spell.start)
-        if shared >= enough and not out.member.is_same(spell.member):
+        # The member that a client misses may be the leaderless one, unless it is not running.
+        stopped_meanwhile = out.stopped and not out.member.is_same(spell.member)
+        if shared >= enough and (out.member.is_other(spell.member) or stopped_meanwhile):
             others.setdefault(out.member, out)
     return list(others.values())
 

@@ -24,7 +24,8 @@ from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.coverage import runs_to_the_end
-from analyzer.signals.etcd.members import ID, Member, roster
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.peers import ID
 from analyzer.tables import Tables
 from analyzer.wording import listed, span
 

@@ -149,9 +149,13 @@ def _tags(absence: Absence, quorum: Evidence | None, outage: Row | None) -> Iter
 
 
 def _title(absence: Absence) -> str:
-    still = " so far" if absence.ongoing else ""
-    length = f" for {span(absence.seconds)}{still}" if absence.seconds else ""
-    return f"etcd member {absence.member.label} {_HOW[absence.manner][0]}{length}"
+    title = f"etcd member {absence.member.label} {_HOW[absence.manner][0]}"
+    # Old versions log the loss once and then nothing for minutes, which gives no length.
+    if not absence.seconds or (absence.seconds < 1 and not absence.returned):
+        return title
+    if absence.ongoing:
+        return f"{title} for {span(absence.seconds)} so far"
+    return f"{title} for {'' if absence.onset else 'at least '}{span(absence.seconds)}"
 
 
 def _confidence(absence: Absence, tables: Tables) -> Confidence:

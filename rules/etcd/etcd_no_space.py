@@ -22,7 +22,8 @@ from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.members import ID, Member, roster
+from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.peers import ID
 from analyzer.tables import Tables, earliest, latest
 from analyzer.wording import counted, size
 

@@ -95,7 +95,7 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
         "possible" if worst["count"] == 1 else "confirmed" if support else "probable"
     )
     return Detection(
-        title=f"etcd on {members[0].label} waited up to {span(worst['most'])} for its disk",
+        title=f"{_who(members[0])} waited up to {span(worst['most'])} for its disk",
         severity="low" if planned else severity,
         confidence=confidence,
         subject=subject(members[0]),
@@ -123,6 +123,10 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
             syncs, dict(zip((disk["stream"] for disk in disks), members, strict=True))
         ),
     )
+
+
+def _who(member: Member) -> str:
+    return f"etcd on {member.label}" if member.aliases else "An etcd member"
 
 
 def _synced(disk: Row, member: Member) -> Evidence:
@@ -189,7 +193,7 @@ def _from_writes(tables: Tables, limits: Limits) -> list[Detection]:
     lasting = runs.filter(pl.col("count") * pl.col("least") >= 2 * limits["stalled"])
     return [
         Detection(
-            title=f"etcd on {member.label} took up to {span(run['most'])} to apply writes",
+            title=f"{_who(member)} took up to {span(run['most'])} to apply writes",
             severity="low",
             confidence="possible",
             subject=subject(member),

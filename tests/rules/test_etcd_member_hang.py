@@ -340,3 +340,42 @@ def test_missing_input(tmp_path):
     assert check(load(tmp_path / "1", UNRELATED, rules=[RULE]), RULE).status == "not_checked"
     only_peers = {"etcd.log": survivor(*misses("c", 5, 400))}
     assert check(load(tmp_path / "2", only_peers, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_hit_when_every_log_begins_in_the_middle_of_the_fault(tmp_path):
+    files = {
+        "a.log": misses("c", 0, 400)[2:],
+        "c.log": sorted([*campaigns("c", 0, 400), *misses("a", 0, 400), *misses("b", 0, 400)]),
+        "api.log": sorted([*timeouts(60, 360), *dials("c", 20, 360)]),
+    }
+    case = load(tmp_path, files)
+    [hang] = alarms(case, RULE)
+    assert hang.facts["member"] == fact("c") | {"name": None}
+    assert not found(case, "etcd-quorum-lost")
+
+
+def test_hit_when_the_victims_log_is_pasted_below_a_survivors(tmp_path):
+    victim = sorted([*campaigns("c", 0, 400), *misses("a", 5, 400), *misses("b", 5, 400)])
+    case = load(tmp_path, {"paste.txt": [*misses("c", 5, 400), *victim, *timeouts(60, 360)]})
+    [hang] = alarms(case, RULE)
+    assert hang.facts["member"]["id"] == IDS["c"]
+    assert not found(case, "etcd-quorum-lost")
+
+
+@pytest.mark.parametrize(
+    "error",
+    ["x509: certificate has expired or is not yet valid", "remote error: tls: bad certificate"],
+)
+def test_a_peer_that_fails_the_handshake_is_not_lost(tmp_path, error):
+    refusal = f"health check for peer {IDS['c']} could not connect: {error}"
+    case = load(tmp_path, hung(**{"a.log": [text(s, refusal) for s in range(5, 400, 5)]}))
+    assert not alarms(case, RULE) + found(case, "etcd-member-lost")
+
+
+def test_timeouts_that_a_live_member_answered_are_only_a_hint(tmp_path):
+    error = (
+        "apiserver received an error that is not an metav1.Status: etcdserver: request timed out"
+    )
+    calls = [klog(second, error, "E") for second in range(60, 360, 5)]
+    [hang] = hangs(tmp_path, hung(**{"api.log": calls}))
+    assert hang.confidence == "possible"

@@ -159,3 +159,16 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(
+    ("lines", "ending"),
+    [
+        (misses("c", 0, 100, back=True)[2:], "went silent for at least 95 s"),
+        ([*misses("c", 0, 1), text(0.07, f"peer {IDS['c']} became inactive")], "went silent"),
+    ],
+    ids=["start not seen", "nothing after the loss"],
+)
+def test_the_title_claims_no_length_that_was_not_seen(tmp_path, lines, ending):
+    [lost] = found(load(tmp_path, {"a.log": lines}, rules=[RULE]), RULE)
+    assert lost.title.endswith(ending)

@@ -148,3 +148,8 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_the_member_that_a_client_misses_may_be_the_leaderless_one(tmp_path):
+    files = {"c.log": campaigns("c", 0, 100), "api.log": dials("c", 0, 100)}
+    assert [loss.confidence for loss in losses(tmp_path, files)] == ["possible"]

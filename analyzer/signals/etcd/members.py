@@ -13,11 +13,10 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.signals.etcd.peers import HOST, ID, PEER_TROUBLE
 from analyzer.signals.hosts import Hosts, hosts
 from analyzer.tables import Tables, signal
 
-ID = r"([0-9a-f]{8,16})"
-HOST = r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))"
 _URL = rf"https?://{HOST}:\d+"
 LOOPBACK = r"^(127\.|::1$|localhost$)"
 BOOTSTRAP = "etcd-bootstrap"
@@ -57,6 +56,12 @@ STARTED = Message(
     ("starting member ", "starting local member"),
     where=rf'starting member {ID} in cluster|"local-member-id"',
     fields={"id": rf'starting member {ID}|"local-member-id":"{ID}"'},
+)
+# A log that was rotated or cut has lost its start, but raft's lines begin with their writer's id.
+_VOTED = Message(
+    "etcd-member-voted",
+    (" elected leader ", "is starting a new election at term"),
+    fields={"id": rf"{ID} (?:elected leader|is starting a new election)"},
 )
 # OpenShift's etcd container prints `etcdctl member list`, and its operator quotes that output.
 _LISTED = Message(
@@ -98,8 +103,15 @@ class Member:
 
     def is_same(self, other: "Member") -> bool:
         """Judged by the most telling thing that is known of both."""
+        return self._matches(other) is True
+
+    def is_other(self, other: "Member") -> bool:
+        """Known to differ. A bare id and a bare address are neither the same nor other."""
+        return self._matches(other) is False
+
+    def _matches(self, other: "Member") -> bool | None:
         pairs = ((self.id, other.id), (self.name, other.name), (self.address, other.address))
-        return next((ours == theirs for ours, theirs in pairs if ours and theirs), False)
+        return next((ours == theirs for ours, theirs in pairs if ours and theirs), None)
 
 
 @dataclass(frozen=True)
@@ -166,11 +178,15 @@ class Roster:
         return node if member.address and node != member.address else None
 
 
-@signal(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _LISTED, _REMOVED, _BOOTSTRAP_REMOVAL)
+@signal(
+    *(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _VOTED, _LISTED, PEER_TROUBLE),
+    *(_REMOVED, _BOOTSTRAP_REMOVAL),
+)
 def roster(tables: Tables) -> Roster:
     ids: defaultdict[str, list[str | None]] = defaultdict(list)
-    for message in (STARTED, _PUBLISHED):
-        for stream, member_id in _distinct(tables[message], "stream", "id"):
+    signatures = ((STARTED, "id"), (_PUBLISHED, "id"), (_VOTED, "id"), (PEER_TROUBLE, "local"))
+    for message, column in signatures:
+        for stream, member_id in _distinct(tables[message], "stream", column):
             ids[stream].append(member_id)
     writers = {stream: only for stream, found in ids.items() if (only := _only(found))}
     claims = frozenset(_claims(tables, writers))
@@ -192,6 +208,9 @@ def _claims(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:
         yield Member(name or None, address, member_id)
     for address, member_id in _distinct(tables[_ADDED], "address", "id"):
         yield Member(None, address, member_id)
+    for address, member_id in _distinct(tables[PEER_TROUBLE], "address", "peer"):
+        if address and member_id:
+            yield Member(None, address, member_id)
     published = _distinct(tables[_PUBLISHED], "stream", "name", "address", "id")
     for stream, name, address, member_id in published:
         yield Member(name, address, member_id or writers.get(stream))

@@ -8,7 +8,8 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, QUOTED, TEXT, TIME, Row, Table
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.members import ID, STARTED, Member, roster
+from analyzer.signals.etcd.members import STARTED, Member, roster
+from analyzer.signals.etcd.peers import ID
 from analyzer.tables import Tables, signal
 
 # A member with no leader stands again every one or two election timeouts, so this allows for a

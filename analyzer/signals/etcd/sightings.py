@@ -14,8 +14,9 @@ from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.members import HOST, ID, LOOPBACK, Member, Roster, roster
+from analyzer.signals.etcd.members import LOOPBACK, Member, Roster, roster
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
+from analyzer.signals.etcd.peers import HOST, NO_ABSENCE, PEER_BACK, PEER_TROUBLE, SILENT, STOPPED
 from analyzer.tables import Tables, signal
 
 Witness: TypeAlias = Literal["peer", "client", "operator", "etcdctl", "socket"]
@@ -24,11 +25,7 @@ Manner: TypeAlias = Literal["silent", "frozen", "stopped", "unknown"]
 host closed or refused the connection, which is all that a client needs to move on."""
 
 _CLIENT_PORTS = (2379, 4001)
-_SILENT = "i/o timeout|no route to host|connection timed out|network is unreachable|host is down"
-_STOPPED = "connection refused|connection reset|broken pipe|EOF"
-_NO_REPLY = "TLS handshake timeout|Client.Timeout exceeded"
 _UNHEALTHY = r", ([\w.-]+) is unhealthy"
-_WRITER_STOPS = "context canceled"
 # Peers probe every 5 s, and the last probe to fail is logged after the member has returned.
 _PROBE_LAG = timedelta(seconds=15)
 # Peers replace their connections when they meet again, and log that as a loss and a return.
@@ -40,34 +37,6 @@ _RETRY_GAP_SECONDS = 150
 # Three retransmissions take over a second, which a live host on a LAN never needs.
 _RETRANSMITS = 3
 
-_PEER_TROUBLE = Message(
-    "etcd-peer-trouble",
-    (
-        " became inactive",
-        "lost TCP streaming connection with remote peer",
-        " on stream Message (",
-        " on stream MsgApp v2 (",
-        " on pipeline (",
-        "health check for peer ",
-        "prober detected unhealthy status",
-        "failed to reach the peer",
-        "cannot get the version of member",
-        '"failed to get version"',
-    ),
-    fields={
-        "peer": rf'(?:peer|member|to \w+) {ID}\b|(?:peer|remote-member)-id":"{ID}"',
-        "address": rf"(?:dial tcp |->|peerURL\(https?://){HOST}:\d+",
-        "cause": f"({_SILENT}|{_STOPPED}|{_NO_REPLY}|{_WRITER_STOPS})",
-        "one_stream": "(lost) TCP streaming",
-        "dialling": "(dial) tcp",
-        "probe": "(health check|prober|reach the peer|get the version|get version)",
-    },
-)
-_PEER_BACK = Message(
-    "etcd-peer-active",
-    (" became active",),
-    fields={"peer": rf'peer {ID} became active|"peer-id":"{ID}"'},
-)
 _CLIENT_TROUBLE = Message(
     "etcd-client-trouble",
     tuple(
@@ -83,8 +52,8 @@ _CLIENT_TROUBLE = Message(
     ),
     unless=QUOTES_AN_OLD_ERROR,
     fields={
-        "address": rf"(?:dial tcp |->){HOST}:(?:\d?2379|4001): (?:\w+: )?(?:{_SILENT}|{_STOPPED})",
-        "cause": rf"(?:2379|4001): (?:\w+: )?({_SILENT}|{_STOPPED})",
+        "address": rf"(?:dial tcp |->){HOST}:(?:\d?2379|4001): (?:\w+: )?(?:{SILENT}|{STOPPED})",
+        "cause": rf"(?:2379|4001): (?:\w+: )?({SILENT}|{STOPPED})",
     },
 )
 OPERATOR_REPORT = Message(
@@ -117,10 +86,10 @@ class Sighting:
         return str(self.row.get("stream") or self.row["path"])
 
 
-@signal(_PEER_TROUBLE, _PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, roster)
+@signal(PEER_TROUBLE, PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, roster)
 def sightings(tables: Tables) -> list[Sighting]:
     found = [
-        *_by_peers(tables[_PEER_TROUBLE], tables[_PEER_BACK]),
+        *_by_peers(tables[PEER_TROUBLE], tables[PEER_BACK]),
         *_by_clients(tables[_CLIENT_TROUBLE]),
         *_by_operator(tables),
         *_by_etcdctl(tables[ETCD_MEMBERS]),
@@ -135,9 +104,9 @@ def _identified(found: list[Sighting], members: Roster) -> list[Sighting]:
 
 
 def _manner(cause: str | None) -> Manner:
-    if re.search(_STOPPED, cause or ""):
+    if re.search(STOPPED, cause or ""):
         return "stopped"
-    return "silent" if re.search(_SILENT, cause or "") else "unknown"
+    return "silent" if re.search(SILENT, cause or "") else "unknown"
 
 
 def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Sighting]:
@@ -148,7 +117,7 @@ def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Sighting
         if returned and returned["time"] - spell["last_time"] > _SAME_ABSENCE:
             returned = None
         reconnected = returned and returned["time"] - spell["time"] < _RECONNECT
-        if reconnected or spell["cause"] == _WRITER_STOPS:
+        if reconnected or re.search(NO_ABSENCE, spell["cause"] or ""):
             continue
         yield Sighting(
             Member(address=spell["address"], id=spell["peer"]),
@@ -171,7 +140,7 @@ def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
     reports = (
         trouble.drop_nulls(["time", "peer"])
         # A stream that is merely closed has usually been replaced by a new one.
-        .filter(pl.col("one_stream").is_null() | pl.col("cause").str.contains(_SILENT))
+        .filter(pl.col("one_stream").is_null() | pl.col("cause").str.contains(SILENT))
         .with_columns(tried=pl.col("time") - pl.when(probe).then(_PROBE_LAG).otherwise(timedelta()))
         .sort("tried")
         .join_asof(

@@ -36,9 +36,14 @@ def testimony(tables: Tables) -> Testimony:
     weighed = Testimony([], [])
     for (witness, observer), reports in by_observer.items():
         spells = [s for s in leaderless(tables) if witness == "peer" and s.stream == observer]
+        # No member accuses itself, so these show that the logs of several were pasted together.
+        cut_off = [s for s in spells if any(s.member.is_same(each.member) for each in reports)]
         for report, several in zip(reports, _accused_at_once(reports), strict=True):
-            doubtful = _during(report, spells) or several >= members.blocking
-            (weighed.outnumbered if doubtful else weighed.believed).append(report)
+            if any(spell.member.is_same(report.member) for spell in cut_off):
+                weighed.believed.append(report)
+            elif not _during(report, cut_off):
+                doubtful = _during(report, spells) or several >= members.blocking
+                (weighed.outnumbered if doubtful else weighed.believed).append(report)
     return weighed
 
 
