@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import HITS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
@@ -15,8 +14,6 @@ from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables, signal
-
-from ._snapshots import http_goroutines
 
 # What happens as a stall begins or ends says nothing about its middle.
 _EDGE = timedelta(seconds=30)
@@ -43,7 +40,6 @@ class Background:
             )
         )
         self._trouble = bursts(pl.concat(_server_trouble(tables)), gap_seconds=2 * gap).to_dicts()
-        self._blocked = set(_blocked_status_loops(tables))
 
     def had_other_errors(self, node: str | None, start: datetime, end: datetime) -> bool:
         """Heartbeats failed in a way that a silently dead connection cannot cause."""
@@ -66,10 +62,6 @@ class Background:
     def server_ever_failed_for(self, seconds: float) -> bool:
         return any(run["seconds"] > seconds / 3 for run in self._trouble)
 
-    def is_blocked_elsewhere(self, node: str | None) -> bool:
-        """A dump shows its status loop waiting for something other than the API."""
-        return bool(self._blocked & {node, None})
-
     def sign_of_life(self, node: str | None, start: datetime, end: datetime) -> Row | None:
         """Lines from the middle of the period, by a process that was there before and after."""
         for stretch in _midway(self._activity[node], start + _EDGE, end - _EDGE):
@@ -89,13 +81,6 @@ def _server_trouble(tables: Tables) -> Iterator[pl.DataFrame]:
     yield to_api.filter(pl.col("error").is_in(["answered", "refused"])).select(*HITS)
     if not failed_calls(tables).is_empty():
         yield failed_calls(tables).filter(pl.col("witness") != "client").select(*HITS)
-
-
-def _blocked_status_loops(tables: Tables) -> Iterable[str | None]:
-    if tables[GOROUTINES].is_empty():
-        return ()
-    loops = http_goroutines(tables).filter("heartbeat", ~pl.col("client"), pl.col("minutes") > 0)
-    return loops["node"].to_list()
 
 
 def _by_node(periods: pl.DataFrame) -> defaultdict[str | None, list[Row]]:

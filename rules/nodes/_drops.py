@@ -24,8 +24,12 @@ _SAME_DROP_SECONDS = 10
 
 def gave_up_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
     port = pl.col("socket").str.extract(r":(\d+)$").cast(pl.Int64, strict=False)
-    drops = failed_requests(tables).filter(
-        ~port.is_in(ETCD_PORTS).fill_null(False), error="gave-up"
+    # A watch's error names no server, but it is the one that the process last asked for objects.
+    api_server = pl.when(api="api").then("server").forward_fill().over("stream", "pid")
+    drops = (
+        failed_requests(tables)
+        .with_columns(server=pl.when(api="watch").then(api_server).otherwise("server"))
+        .filter(~port.is_in(ETCD_PORTS).fill_null(False), error="gave-up")
     )
     if drops.is_empty():
         return
@@ -104,8 +108,8 @@ def _gave_up_clue(row: Row, patience: Patience, limits: Limits) -> Clue:
     undisturbed = row["calm"] is None or row["calm"] >= patience.seconds - limits["early_seconds"]
     if row["heartbeat"] and not row["deadline"] and undisturbed:
         return replace(clue, weight=Weight.PROOF, untimed=True)
-    for seconds in (row["timing_out"], row["silent"]):
-        if row["api"] != "watch" and seconds and fits(seconds, patience, limits):
+    for seconds in (row["timing_out"], row["api"] != "watch" and row["silent"]):
+        if seconds and fits(seconds, patience, limits):
             start = row["time"] - timedelta(seconds=seconds)
             return replace(clue, weight=Weight.PROOF, start=start, seconds=seconds)
     return clue

@@ -12,7 +12,7 @@ from analyzer.schema.inputs import FILES
 from analyzer.schema.probes import SOCKETS
 from analyzer.schema.table import Row
 from analyzer.signals.hosts import hosts
-from analyzer.tables import Tables, signal
+from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from ._clue import HEARTBEAT, Clue, Weight
@@ -31,6 +31,7 @@ _FRAMES = {
     "client": r"^net/http\.\(\*Client\)\.(?:[dD]o|Get|Post|send)$",
     "rest": r"\(\*Request\)\.(?:Do|DoRaw)$",
     "heartbeat": r"\.(?:tryUpdateNodeStatus|syncNodeStatus)$|lease\.\(\*controller\)\.sync$",
+    "collecting": r"\.(?:setNode\w+|NodeAddresses)$",
     "streaming": r"\(\*Request\)\.(?:[wW]atch\w*|Stream)$|^net/http/httputil\.",
     "read_loop": r"\(\*(?:http2)?ClientConn\)\.readLoop$|\(\*persistConn\)\.readLoop$",
 }
@@ -108,8 +109,7 @@ def _socket_clue(row: Row, seconds: float | None, tables: Tables) -> Clue:
     )
 
 
-@signal()
-def http_goroutines(tables: Tables) -> pl.DataFrame:
+def _http_goroutines(tables: Tables) -> pl.DataFrame:
     """Goroutines of HTTP clients and heartbeat loops, with a flag for each key of `_FRAMES`."""
     function = pl.col("function")
     stacks = (
@@ -125,6 +125,11 @@ def http_goroutines(tables: Tables) -> pl.DataFrame:
         .join(stacks, on="stack")
         .join(dumps, on="dump")
         .with_columns(pl.col("minutes").fill_null(0), node=hosts(tables).column(pl.col("node")))
+        # On its way to a heartbeat, the status loop also calls the cloud and the runtime.
+        .with_columns(
+            heartbeat=pl.col("heartbeat") & ~pl.col("collecting"),
+            of_kubelet=pl.col("heartbeat").any().over("dump"),
+        )
         .sort("path", "line", "stack")
     )
 
@@ -135,7 +140,7 @@ def stack_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
     minutes = pl.col("minutes")
     waiting = (pl.col("round_trip") & pl.col("client")) | (pl.col("reading") & pl.col("rest"))
     requests = (
-        http_goroutines(tables)
+        _http_goroutines(tables)
         .with_columns(deaf_minutes=minutes.filter("read_loop").min().over("dump"))
         .filter(waiting, ~pl.col("streaming"))
         .sort(minutes, descending=True, maintain_order=True)
@@ -169,7 +174,8 @@ def _stack_clue(row: Row, tables: Tables, limits: Limits) -> Clue | None:
         evidence=(cite(row, "Stack", note),),
         node=row["node"],
         client=HEARTBEAT if row["heartbeat"] else None,
-        to_api=True if to_api else None,
+        # An unknown program may reach the API with a plain HTTP client, but a kubelet does not.
+        to_api=to_api or (False if row["of_kubelet"] else None),
         start=_before(row["time"], minutes * 60),
         end=row["time"],
         seconds=minutes * 60.0,

@@ -57,7 +57,7 @@ def judge(stall: Stall, tables: Tables, limits: Limits) -> Verdict | None:
             alive = cite(row, "Alive", f"process {row['pid']} kept logging") if row else None
     return Verdict(
         stall=stall,
-        confidence=_confidence(stall, seconds or 0, alive is not None, known, limits),
+        confidence=_confidence(stall, seconds or 0, known, limits),
         patience=patience,
         start=start,
         end=None if stall.ongoing else end,
@@ -97,13 +97,10 @@ def _is_look_alike(stall: Stall, start: datetime, end: datetime, known: Backgrou
     return "gave-up" not in kinds and known.server_was_failing(start, end)
 
 
-def _confidence(
-    stall: Stall, seconds: float, alive: bool, known: Background, limits: Limits
-) -> Confidence:
+def _confidence(stall: Stall, seconds: float, known: Background, limits: Limits) -> Confidence:
     from_client = stall.kinds(Weight.BACKING) & _FROM_THE_CLIENT
     from_kernel = from_client & _FROM_THE_KERNEL
     from_cluster = stall.kinds() - _FROM_THE_CLIENT
-    hints = stall.kinds(Weight.HINT)
     if from_kernel and len(from_client) > 1:
         return "confirmed" if stall.kinds(Weight.PROOF) or len(from_client) > 2 else "probable"
     # A request with no timeout waits just as long for a server that hangs.
@@ -112,8 +109,7 @@ def _confidence(
     if stall.kinds(Weight.PROOF) or len(from_client) > 1:
         return "probable"
     # That the node was marked down, or its requests never came, shows the API working without it.
-    if from_cluster and hints & from_client and seconds >= limits["backed_seconds"]:
-        return "probable"
-    if hints & from_cluster and alive and not known.is_blocked_elsewhere(stall.node):
+    hinted = stall.kinds(Weight.HINT) & from_client
+    if from_cluster and hinted and seconds >= limits["backed_seconds"]:
         return "probable"
     return "possible"

@@ -9,15 +9,16 @@ the connection is replaced.
 Evidence: an established socket whose retransmissions have gone unanswered for minutes; a goroutine
 that has waited minutes for a reply; `read: connection timed out` on a heartbeat that had no
 deadline; an unbroken run of timeouts. Each can be enough alone, and two that include the kernel's
-own view confirm it. A NotReady period, or a gap in the audit log, of the kernel's length is a hint;
-it becomes probable when one kubelet process is seen logging throughout. The length follows
-`tcp_retries2` where the input shows it.
+own view confirm it. A NotReady period, or a gap in the audit log, of the kernel's length is only a
+hint, even if the kubelet logged throughout. The length follows `tcp_retries2` where the input
+shows it.
 
 Look-alikes: a reboot or a stopped kubelet (a new process or boot id); an API server that is down or
 hung for everyone (refusals, answers that are errors, or heartbeats that do reach the audit log); a
-lost route (new connections fail too); a connection that the HTTP/2 health check or the kubelet
-replaced within a minute; a closed connection that is reused (`stuck-connection`); watches and idle
-connections, which are old by design; connections to etcd (`etcd-member-hang`).
+lost route (new connections fail too); a status loop that waits for its cloud or runtime instead; a
+connection that the HTTP/2 health check or the kubelet replaced within a minute; a closed connection
+that is reused (`stuck-connection`); watches and idle connections, which are old by design;
+connections to etcd (`etcd-member-hang`).
 """
 
 from collections.abc import Iterable, Iterator
@@ -162,6 +163,8 @@ def _title(verdict: Verdict, nodes: int) -> str:
         return f"{who} {waited} {length} on a {'dead' if sure else 'silent'} connection to {peer}"
     if nodes > 1:
         who += f" and {counted(nodes - 1, 'other node')}"
+    if verdict.seconds is None and stall.ongoing is False and "gave-up" in stall.kinds():
+        return f"{who} sent a heartbeat on a connection that TCP then gave up"
     if sure:
         return f"{who} sent heartbeats into a dead connection for {length}"
     if stall.ongoing is False and not any(clue.restarted for clue in stall.clues):
@@ -184,7 +187,7 @@ def _evidence(verdict: Verdict) -> list[Evidence]:
 
 def _why(verdict: Verdict, nodes: list[str]) -> str:
     patience, kinds = span(verdict.patience.seconds), verdict.stall.kinds()
-    if verdict.confidence != "possible" and kinds - {"not-ready", "audit-gap"}:
+    if verdict.confidence != "possible":
         why = f"The connection was dropped with no FIN or RST; TCP retries for {patience}."
         if "timeouts" in kinds:
             why += " Each request timed out and the next reused it: no health check was at work."
@@ -192,7 +195,9 @@ def _why(verdict: Verdict, nodes: list[str]) -> str:
         why = (
             f"The length fits a connection dropped with no FIN or RST: TCP retries for {patience}."
         )
-        if not verdict.alive:
+        if verdict.alive:
+            why += " So does a kubelet that waits for its cloud or runtime; a dump would tell."
+        else:
             why += " A kubelet that was stopped for as long looks the same; its log would tell."
     elif "gave-up" in kinds:
         why = "The peer stopped answering without closing. The log does not show for how long."

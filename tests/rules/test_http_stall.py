@@ -11,6 +11,7 @@ from node_inputs import (
     failing,
     goroutine,
     heartbeat_error,
+    kubelet,
     listing,
     outage,
     renewals,
@@ -95,10 +96,11 @@ def test_two_pasted_rows_are_a_hint(tmp_path):
     assert stall.start == at(3)
 
 
-def test_one_process_logging_throughout_makes_the_hint_probable(tmp_path):
+def test_a_kubelet_that_logged_no_error_throughout_stays_a_hint(tmp_path):
     files = {"events.json": listing(*outage(100, 1000)), "journal": chatter(0, 1100)}
     [stall] = found(run(tmp_path, files), RULE)
-    assert (stall.confidence, stall.facts["duration_seconds"]) == ("probable", 900)
+    assert (stall.confidence, stall.facts["duration_seconds"]) == ("possible", 900)
+    assert stall.ruled_out
 
 
 def test_a_kubelet_that_was_frozen_stays_a_hint(tmp_path):
@@ -107,10 +109,17 @@ def test_a_kubelet_that_was_frozen_stays_a_hint(tmp_path):
     assert [stall.confidence for stall in found(case, RULE)] == ["possible"]
 
 
-def test_a_status_loop_blocked_elsewhere_stays_a_hint(tmp_path):
-    dump = goroutine(7, 9, "example.com/cloud.(*Cloud).NodeAddresses", STATUS)
+@pytest.mark.parametrize(
+    "dump",
+    [
+        goroutine(7, 9, *ROUND_TRIP, "example.com/cloud.(*Cloud).NodeAddresses", STATUS),
+        goroutine(7, 9, "sync.(*Mutex).Lock", STATUS) + goroutine(8, 9, *ROUND_TRIP, "cloud.Get"),
+    ],
+    ids=["itself", "behind a lock"],
+)
+def test_a_status_loop_that_waits_for_its_cloud_sends_no_heartbeat(tmp_path, dump):
     files = {"events.json": listing(*outage(100, 1000)), "journal": chatter(0, 1100), "dump": dump}
-    assert [stall.confidence for stall in found(run(tmp_path, files), RULE)] == ["possible"]
+    assert not alarms(run(tmp_path, files), RULE)
 
 
 def test_the_last_line_ends_an_outage_whose_recovery_is_not_recorded(tmp_path):
@@ -126,6 +135,13 @@ def test_an_excerpt_with_only_the_first_and_last_errors(tmp_path):
     journal = [*failing(10, 30), heartbeat_error(935, GAVE_UP)]
     [stall] = alarms(run(tmp_path, {"journal": journal}), RULE)
     assert stall.facts["duration_seconds"] == 925
+
+
+def test_an_excerpt_that_ends_with_the_error_of_a_watch(tmp_path):
+    dropped = kubelet(935, f"Unable to decode an event from the watch stream: {GAVE_UP}")
+    [stall] = alarms(run(tmp_path / "a", {"journal": [*failing(10, 30), dropped]}), RULE)
+    assert (stall.subject.node, stall.facts["duration_seconds"]) == ("worker-1", 925)
+    assert not alarms(run(tmp_path / "b", {"journal": [*chatter(0, 10), dropped]}), RULE)
 
 
 def test_the_kernels_error_soon_after_a_start_has_no_known_length(tmp_path):
