@@ -26,6 +26,17 @@ _WRITTEN = Message(
         "revision": r'-pod-(\d+)/[a-z-]+\.yaml" \.\.\.|"revision":"(\d+)"',
     },
 )
+# An event as `jq`, a CI job or a person has laid it out: any line with a time and the message.
+_QUOTED = Message(
+    "installer-completed",
+    ("Successfully installed revision ",),
+    unless=r'Event\(v1\.ObjectReference|"Event occurred"|Server rejected|Unable to write event',
+    fields={
+        "operand": f"openshift-{_OPERAND}",
+        "installer": r"(installer-\d+-[a-z0-9.-]*[a-z0-9])",
+        "revision": r"Successfully installed revision (\d+)",
+    },
+)
 _YIELDED = Message(
     "installer-yielded",
     ("more recent revision present on node",),
@@ -59,7 +70,7 @@ def event_operand() -> pl.Expr:
     return pl.coalesce(operand_of("namespace"), deployment)
 
 
-@signal(_WRITTEN, _YIELDED, _RETARGETED)
+@signal(_WRITTEN, _QUOTED, _YIELDED, _RETARGETED)
 def install_steps(tables: Tables) -> pl.DataFrame:
     """Every sighting of a step, with its `source` (`event`, `pod` or `log`), oldest first."""
     found = [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]
@@ -172,8 +183,10 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
     revision = pl.coalesce("revision", installer.struct["revision"])
     own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
     located = operand_of("namespace", "path")
+    quoted = pl.col("installer").str.extract_groups(_INSTALLER).struct["node"]
     kinds = [
         (_WRITTEN, "completed", pl.col("operand"), own),
+        (_QUOTED, "completed", pl.coalesce("operand", located), pl.struct("revision", node=quoted)),
         (_YIELDED, "superseded", located, own),
         (_RETARGETED, "targeted", located, pl.struct(node="target", revision="revision")),
     ]

@@ -10,7 +10,7 @@ from manifests import (
     resource,
     table,
 )
-from support import SAMPLES, alarms, at, check, found, klog, load, pod_log
+from support import SAMPLES, alarms, at, check, found, iso, klog, load, pod_log
 
 import analyzer
 
@@ -226,3 +226,32 @@ def test_a_pod_that_never_appeared_is_harm_until_the_node_catches_up(tmp_path, r
     [finding] = alarms(of_events(tmp_path, [*burst(), missing, statuses(reached, 15, 15)]), RULE)
     assert finding.severity == severity
     assert any("never appeared in 2m30s" in item.note for item in finding.citations)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{time} openshift-etcd installer-{n}-cp-a Successfully installed revision {n}",
+        "{clock}.000 I ns/openshift-etcd pod/installer-{n}-cp-a reason/StaticPodInstallerCompleted Successfully installed revision {n}",
+    ],
+    ids=["jq", "CI"],
+)
+def test_hit_in_events_of_any_layout(tmp_path, layout):
+    rows = [layout.format(time=iso(9 * n), clock=f"{at(9 * n):%b %d %T}", n=n) for n in range(2, 7)]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": rows}), RULE)
+    assert finding.title == "etcd installed 5 revisions on cp-a within 36 s"
+
+
+@pytest.mark.parametrize(
+    ("titles", "code", "expected"),
+    [
+        ("NAME END EXIT", "0", ["confirmed"]),
+        ("NAME END EXIT", "1", []),
+        ("NAME START END", "", ["possible"]),
+    ],
+)
+def test_the_output_of_the_advised_command(tmp_path, titles, code, expected):
+    rows = [(f"installer-{n}-cp-a", iso(9 * n), code or iso(9 * n + 5)) for n in range(2, 7)]
+    paste = ["$ oc -n openshift-etcd get pods -l app=installer", *table(titles.split(), *rows)]
+    findings = found(analyse(tmp_path, {"paste.txt": paste}), RULE)
+    assert [finding.confidence for finding in findings] == expected

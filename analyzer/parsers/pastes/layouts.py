@@ -167,8 +167,14 @@ PODS = Layout(
 INSTALLERS = Layout(
     "installer pods",
     (),
-    "NAMESPACE NAME START END",
-    {**_COMMON, "NAME": r"installer-[0-9]+-\S+", "START": _TIME, "END": _TIME},
+    "NAMESPACE NAME START END EXIT",
+    {
+        **_COMMON,
+        "NAME": r"installer-[0-9]+-\S+",
+        "START": _TIME,
+        "END": _TIME,
+        "EXIT": "[0-9]+|<none>",
+    },
     table_rows.installer,
     weak_marks=("NAME END",),
     bare=(("NAME START END", {}),),

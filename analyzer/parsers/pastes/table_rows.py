@@ -123,12 +123,14 @@ def installer(cells: Cells, paste: Paste) -> Rows:
     identity = _named(cells, paste)
     named_node = _INSTALLER_NODE.fullmatch(identity["name"])
     host = named_node and named_node[1]
-    yield PODS, {**identity, "node": host}
+    started = ages.date(cells.get("START"))
+    yield PODS, {**identity, "node": host, "created": started}
     if finished := ages.date(cells["END"]):
         run = {
             "state": "terminated",
-            "started": ages.date(cells.get("START")),
+            "started": started,
             "finished": finished,
+            "exit_code": integer(cells.get("EXIT")),
         }
         owner = {"namespace": identity["namespace"], "pod": identity["name"], "node": host}
         yield CONTAINERS, {**owner, "name": "installer", "previous": False, **run}
