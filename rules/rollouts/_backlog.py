@@ -26,6 +26,8 @@ class Backlog:
     """Whether the wait is known to be long; objects alone do not say when they were listed."""
     cleared: bool
     """Whether a later listing shows that all the waiting machines have started."""
+    overtaken: bool
+    """Whether a machine that was made well after all the waiting ones has started."""
 
     @property
     def longest(self) -> float:
@@ -73,6 +75,7 @@ def backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
                 listing.filter(phase.ne_missing("Deleting"), "doomed"),
                 timed=late.height > 0,
                 cleared=_started(machines, waiting),
+                overtaken=_overtaken(listing, waiting, limits["wait"]),
             )
 
 
@@ -113,3 +116,10 @@ def _reported_deleted(tables: Tables) -> pl.Expr:
 def _started(machines: pl.DataFrame, waiting: pl.DataFrame) -> bool:
     # A machine never loses its phase, so any listing in which it has one is a later one.
     return set(waiting["name"]) <= set(machines.drop_nulls("phase")["name"])
+
+
+def _overtaken(listing: pl.DataFrame, waiting: pl.DataFrame, margin: float) -> bool:
+    started = listing.drop_nulls("phase")
+    oldest_it_can_be = started["waited"] + started["age_step_seconds"].fill_null(0)
+    youngest_waiting = waiting["waited"][-1] or 0
+    return (oldest_it_can_be + margin <= youngest_waiting).any()

@@ -106,6 +106,8 @@ def _doubt(tables: Tables, limits: Limits, jam: Jam, fixed: pl.DataFrame) -> str
         return "The controller's log shows no drain, so its worker may be stuck on something else."
     if not backlog.timed and backlog.queued.is_empty():
         return "When this was listed is not known, and no phase for a few seconds is normal."
+    if backlog.overtaken:
+        return "Newer machines have started, and the worker takes them in turn, so it is not busy."
     if len(jam.machines) <= 2:
         return "One blocked drain leaves the worker free half of the time; starving it takes two."
     one_pass = DRAIN_TIMEOUT * len(jam.machines)

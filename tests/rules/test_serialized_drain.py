@@ -228,3 +228,10 @@ def test_a_stack_confirms_a_table(tmp_path):
 def test_the_fixed_controllers_stack_is_clear(tmp_path):
     case = analyse(tmp_path, {"dump.txt": dump("machineDrainController")})
     assert check(case, RULE).status == "clear"
+
+
+@pytest.mark.parametrize(("age", "confidence"), [("2m", "possible"), ("4m58s", "probable")])
+def test_a_newer_machine_that_has_started_shows_a_free_worker(tmp_path, age, confidence):
+    rows = [*machines(age="5m"), machines("Provisioning", age, cluster="tan")[1]]
+    [finding] = found(analyse(tmp_path, {"paste.txt": rows}), RULE)
+    assert finding.confidence == confidence
