@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from analyzer.errors import EXIT_FINDING, EXIT_NO_DATA, EXIT_TROUBLE  # noqa: F401
 from analyzer.render.terminal import Screen, safe
 
 _QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
