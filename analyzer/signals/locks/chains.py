@@ -163,7 +163,7 @@ def _throttled_workers(
             stack for name, ids in started.items() if "errgroup.(*Group)" in name for stack in ids
         ]
         parent, stack = pl.col("parent"), pl.col("stack")
-        own = (parent == holder.goroutine.id) & stack.is_in(stacks + grouped)
+        own = (parent == pl.lit(holder.goroutine.id, pl.Int64)) & stack.is_in(stacks + grouped)
         rows = dump.rows.filter(own | (parent.is_null() & stack.is_in(stacks)))
         workers = list(goroutines_of(rows.head(_WORKERS_EXAMINED), dump.traces))
         if workers and all(activity(worker) in THROTTLED for worker in workers):

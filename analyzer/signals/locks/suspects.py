@@ -16,11 +16,11 @@ _Object: TypeAlias = Literal["same", "other", "unseen"]
 
 # Waits that began between the same two garbage collections print the same number of minutes.
 MINUTES_IN_DOUBT = 2
-# Methods so named live on, or wait by design, without their object's lock.
-_LONG_LIVED = frozenset(
+# Methods so named wait by design, or live on, without their object's lock.
+_WAITS = frozenset({"wait", "await", "accept", "next", "recv", "receive"})
+_LONG_LIVED = _WAITS | (
     {"run", "loop", "serve", "start", "main", "until", "forever", "work", "worker", "heartbeat"}
-    | {"watch", "watcher", "monitor", "poll", "listen", "accept", "next", "recv", "receive"}
-    | {"wait", "await", "close", "stop", "shutdown"}
+    | {"watch", "watcher", "monitor", "poll", "listen", "close", "stop", "shutdown"}
 )
 # These wait unlocked for an item, but may then hand it to other code with the lock held.
 _CONSUMERS = frozenset({"pop", "dequeue", "take"})
@@ -49,6 +49,10 @@ class Suspect:
     @property
     def call(self) -> Call:
         return self.goroutine.trace.calls[self.depth]
+
+    @property
+    def waits_by_design(self) -> bool:
+        return bool(self.call.words & _WAITS)
 
 
 def suspects_of(clues: Clues, lineup: Iterable[Goroutine]) -> list[Suspect]:
@@ -180,13 +184,15 @@ def _could_be_holding(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
         )
     if call.words & _LONG_LIVED or (call.words & _CONSUMERS and _blocks_in(goroutine, call)):
         return False
+    entry = all(
+        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_standard
+    )
+    if entry and doing == "network read" and _blocks_in(goroutine, call) and not call.is_exported:
+        return False  # The object's own reader, waiting for its peer to speak.
     if doing not in PASSIVE:
         return not waited or minutes <= 3 * waited + 10 * MINUTES_IN_DOUBT
     if doing == "condition" or clues.lock.held_by_readers or call.type not in clues.types:
         return False
-    entry = all(
-        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_standard
-    )
     in_step = bool(minutes) == bool(waited) and abs(minutes - waited) <= MINUTES_IN_DOUBT
     return (in_step or doing == "sleep") and (call.is_exported or not entry)
 

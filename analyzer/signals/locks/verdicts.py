@@ -7,7 +7,7 @@ from analyzer.signals.goroutines.activity import activity
 from analyzer.signals.locks.clues import Clues
 from analyzer.signals.locks.inquiry import Inquiry
 from analyzer.signals.locks.locks import Lock
-from analyzer.signals.locks.suspects import MINUTES_IN_DOUBT, Rank, Suspect
+from analyzer.signals.locks.suspects import MINUTES_IN_DOUBT, Rank, Suspect, waits_for
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> V
         return Verdict((), False, f"{reason}; {hint}", suspects)
     best = [each for each in suspects if each.rank == suspects[0].rank]
     leaders = _in_step(_with_the_key(best, clues), clues.lock)
+    leaders += _twins(leaders, suspects, clues)
     if clues.lock.held_by_readers and leaders[0].rank == Rank.STRONG:
         leaders = leaders[:1]  # They all hold it; the one that has waited longest speaks for them.
     if len(leaders) > 1:
@@ -64,6 +65,22 @@ def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> V
     if truncated and leader.rank < Rank.STRONG:
         return Verdict((leader,), False, f"{leader.reason}, but {missing}", suspects)
     return Verdict((leader,), True, leader.reason, suspects)
+
+
+def _twins(leaders: Sequence[Suspect], suspects: Sequence[Suspect], clues: Clues) -> list[Suspect]:
+    """Others on the object that are stuck at a leader's very line.
+
+    Unless the leader was seen past the lock call, only their callers' names set them apart.
+    """
+    lines = {each.goroutine.trace.own[:1] for each in leaders if not each.past_lock}
+    return [
+        each
+        for each in suspects
+        if each not in leaders
+        and each.same_object
+        and each.goroutine.trace.own[:1] in lines
+        and not (each.waits_by_design or waits_for(each.goroutine, clues))
+    ]
 
 
 def _with_the_key(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
