@@ -49,7 +49,7 @@ _HOW = {
         "Nothing came back from its host: a power cut, a crash or a cut link.",
     ),
     "frozen": ("froze", "Its host accepts connections, but the process is paused or starved."),
-    "stopped": ("was down", "Its host refuses connections: etcd was stopped, or it crashed."),
+    "stopped": ("went down", "Its host refuses connections: etcd was stopped, or it crashed."),
     "unknown": ("did not answer", "The input does not show whether it was stopped or cut off."),
 }
 
@@ -154,7 +154,7 @@ def _title(absence: Absence) -> str:
     if not absence.seconds or (absence.seconds < 1 and not absence.returned):
         return title
     if absence.ongoing:
-        return f"{title} for {span(absence.seconds)} so far"
+        return f"{title} and is still away after {span(absence.seconds)}"
     return f"{title} for {'' if absence.onset else 'at least '}{span(absence.seconds)}"
 
 

@@ -15,6 +15,7 @@ lost leader causes as well. One long fsync, which is also what a paused virtual 
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 
 import polars as pl
 
@@ -51,14 +52,16 @@ _WRITE = Message(
     value=rf'took too long [(\[]{_DURATION}|"took":"{_DURATION}"',
 )
 _HEARTBEAT = Message(
-    "etcd-late-heartbeat", ("failed to send out heartbeat on time", "server is likely overloaded")
+    "etcd-late-heartbeat",
+    ("failed to send out heartbeat on time",),
+    value=rf'(?:timeout|exceeded) for {_DURATION}|"exceeded-duration":"{_DURATION}"',
 )
 
 
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     found = list(_from_fsyncs(tables, limits))
     if not any(each.severity != "low" for each in found):
-        found += [*_from_metrics(tables, limits)] or _from_writes(tables, limits)
+        found += [*_from_metrics(tables, limits)] or [*islice(_from_delays(tables, limits), 1)]
     found.sort(key=lambda each: -SEVERITIES.index(each.severity))
     return found[:MOST_FINDINGS]
 
@@ -185,33 +188,36 @@ def _from_metrics(tables: Tables, limits: Limits) -> Iterator[Detection]:
         )
 
 
-def _from_writes(tables: Tables, limits: Limits) -> list[Detection]:
-    if tables[_WRITE].is_empty():
-        return []
-    very_slow = tables[_WRITE].filter(pl.col("least") >= limits["slow_write"])
-    runs = bursts(very_slow, gap_seconds=limits["quiet"], by=["stream"])
-    lasting = runs.filter(pl.col("count") * pl.col("least") >= 2 * limits["stalled"])
-    return [
-        Detection(
-            title=f"{_who(member)} took up to {span(run['most'])} to apply writes",
-            severity="low",
-            confidence="possible",
-            subject=subject(member),
-            evidence=[cite(run, "Writes", f"{run['count']:,} took over {span(run['least'])}")],
-            why="A slow disk does this, but so does a lack of CPU. No slow fsync was logged.",
-            start=run["time"],
-            end=run["last_time"],
-            facts={"member": member.fact, "longest_seconds": round(run["most"], 3)},
-            hosts=member.aliases,
-        )
-        for run in lasting.sort("most", "path", descending=[True, False]).head(1).to_dicts()
-        for member in [writer(tables, run)]
-    ]
+def _from_delays(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    for message, least, label, deed in (
+        (_WRITE, limits["slow_write"], "Writes", "took up to {} to apply writes"),
+        (_HEARTBEAT, limits["late_heartbeat"], "Heartbeat", "sent heartbeats up to {} late"),
+    ):
+        if (delays := tables[message].filter(pl.col("least") >= least)).is_empty():
+            continue
+        runs = bursts(delays, gap_seconds=limits["quiet"], by=["stream"])
+        lasting = runs.filter(pl.col("count") >= limits["delays"])
+        for run in lasting.sort("most", "path", descending=[True, False]).to_dicts():
+            member = writer(tables, run)
+            yield Detection(
+                title=f"{_who(member)} {deed.format(span(run['most']))}",
+                severity="low",
+                confidence="possible",
+                subject=subject(member),
+                evidence=[
+                    cite(run, label, f"{run['count']:,} delays of over {span(run['least'])}")
+                ],
+                why="A slow disk does this, but so does a lack of CPU. No slow fsync was logged.",
+                start=run["time"],
+                end=run["last_time"],
+                facts={"member": member.fact, "longest_seconds": round(run["most"], 3)},
+                hosts=member.aliases,
+            )
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield from (logs_of(tables, "etcd"), tables[_FSYNC], tables[_WRITE], metrics_events(tables))
-    yield alerts_named(tables, *_ALERTS)
+    yield from (logs_of(tables, "etcd"), tables[_FSYNC], tables[_WRITE], tables[_HEARTBEAT])
+    yield from (metrics_events(tables), alerts_named(tables, *_ALERTS))
 
 
 RULE = Rule(

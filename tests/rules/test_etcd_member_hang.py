@@ -379,3 +379,51 @@ def test_timeouts_that_a_live_member_answered_are_only_a_hint(tmp_path):
     calls = [klog(second, error, "E") for second in range(60, 360, 5)]
     [hang] = hangs(tmp_path, hung(**{"api.log": calls}))
     assert hang.confidence == "possible"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "GET /api/v1/pods: (1m0.0002s) 504 [[oc/v1.6.1] 198.51.100.9:5122]",
+        '"HTTP" verb="GET" URI="/api/v1/pods" latency="1m0.0002s" userAgent="oc" resp=504',
+        "sync failed: the server cannot complete the requested operation at this time, try again later",
+    ],
+)
+def test_hit_from_the_access_log_and_old_clients(tmp_path, said):
+    [hang] = hangs(tmp_path, hung(**{"api.log": [klog(s, said) for s in range(65, 360, 10)]}))
+    assert hang.is_alarm
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        '"HTTP" verb="LIST" URI="/api/v1/pods" latency="3.0002s" userAgent="oc" resp=504',
+        'Trace[1]: "Create" url:/api/v1/pods (total time: 30002ms):\nTrace[1]: ---"Call mutating webhook" 30001ms',
+    ],
+)
+def test_failed_calls_that_did_not_wait_for_etcd(tmp_path, said):
+    assert not hangs(tmp_path, hung(**{"api.log": [klog(s, said) for s in range(65, 360, 10)]}))
+
+
+@pytest.mark.parametrize(("last", "lengths"), [(900, [840]), (420, [])])
+def test_a_thinned_log_needs_more_failures(tmp_path, last, lengths):
+    files = {"a.log": survivor(*misses("c", 5, 950)), "api.log": timeouts(60, last, every=120)}
+    assert [hang.facts["duration_seconds"] for hang in hangs(tmp_path, files)] == lengths
+
+
+def test_hit_with_component_statuses(tmp_path):
+    target = f"{ADDRESSES['c']}:2379"
+    paste = [
+        'etcd-0   Healthy     {"health": "true"}',
+        f"etcd-1   Unhealthy   Get https://{target}/health: dial tcp {target}: i/o timeout",
+        "etcd-2   Unhealthy   HTTP probe failed with statuscode: 503",
+    ]
+    [hang] = hangs(tmp_path, {"paste.txt": paste, "api.log": timeouts(60, 360)})
+    assert hang.facts["member"] == {"name": None, "address": ADDRESSES["c"], "id": None}
+    assert (hang.is_alarm, hang.facts["quorum"]) == (True, "intact")
+
+
+def test_a_host_that_refuses_as_it_boots_again_was_still_lost_silently(tmp_path):
+    probes = misses("c", 0, 370)[2:] + misses("c", 370, 400, REFUSED)[2:]
+    [hang] = hangs(tmp_path, hung(**{"a.log": probes}))
+    assert hang.facts["manner"] == "silent"

@@ -101,3 +101,13 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(
+    ("late", "titles"), [("4ms", []), ("2s", ["An etcd member sent heartbeats up to 2 s late"])]
+)
+def test_late_heartbeats_alone_are_a_hint(tmp_path, late, titles):
+    said = "leader failed to send out heartbeat on time; took too long"
+    lines = [zap(second, said, exceeded_duration=late) for second in range(0, 120, 10)]
+    hints = disks(tmp_path, {"etcd.log": lines})
+    assert [hint.title for hint in hints if not hint.is_alarm] == titles

@@ -40,6 +40,9 @@ _LINES = [
         (rf"failed to check the health of member {_ID} on {_URL}: (?P<ERROR>.*)", False),
         (rf"member {_ID} is healthy", True),
         (rf"member {_ID} is unhealthy", False),
+        # `get componentstatuses` numbers the API server's endpoints, so `etcd-1` is not a name.
+        (r"etcd-\d+ Healthy .*", True),
+        (rf'etcd-\d+ Unhealthy Get "?{_URL}/health"?: (?P<ERROR>.*)', False),
         (
             rf"{_ID}(?:\[unstarted\])?: (?:name=(?P<NAME>\S*) )?peerURLs=(?P<PEERADDRS>\S*)"
             rf"(?: clientURLs=(?P<CLIENTADDRS>\S*))?(?: isLeader=(?P<ISLEADER>{_BOOLEAN}))?",
@@ -47,7 +50,7 @@ _LINES = [
         ),
     )
 ]
-_SIGN = re.compile(rf"healthy|member|endpoint|{MEMBER_ID}")
+_SIGN = re.compile(rf"[hH]ealthy|member|endpoint|{MEMBER_ID}")
 _TABLE_HEADER = re.compile(r"\s*\|\s*(?:ENDPOINT\s*\|\s*(?:ID|HEALTH)|ID\s*\|\s*STATUS)\s*\|.*")
 _BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 

@@ -21,6 +21,9 @@ _BREAK_SECONDS = 20
 _PAUSE = REQUEST_TIMEOUT + timedelta(seconds=30)
 _BURSTS_OF_A_LONE_CALLER = 4
 _MOSTLY = 0.75
+# A log that was thinned for a report pauses for longer, and so needs more bursts to be believed.
+_THINNED_PAUSE = timedelta(seconds=150)
+_BURSTS_WHEN_THINNED = 6
 
 QUOTES_AN_OLD_ERROR = rf"{ECHO}|Event\(v1\.ObjectReference|Server rejected event"
 """An event can be logged long after the error that it quotes."""
@@ -38,13 +41,15 @@ _SERVER_TIMEOUT = Message(
     ),
     unless=rf"{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|unable to write a|watch=(true|1)",
 )
+# A trace, or the access log in its old and new forms.
+_TOOK = r'(?:\(total time: |/\S*: \(| latency=")'
 _SLOW_TRACE = Message(
     "api-slow-trace",
-    ("(total time: ",),
+    ("(total time: ", "s) 504 ", " resp=504"),
     # 30 s or more. Background reads of a healthy failover take 10 s, and informers' are not calls.
-    where=r"\(total time: (\d+[hm]\d|[3-5]\d(\.\d+)?s|([3-9]\d{4}|\d{6,})ms)",
-    unless=rf"Reflector|DeltaFIFO|iptables|{_NOT_STORAGE}",
-    value=r"\(total time: ([\w.]+)\)",
+    where=rf"{_TOOK}(\d+[hm]\d|[3-5]\d(\.\d+)?s|([3-9]\d{{4}}|\d{{6,}})ms)",
+    unless=rf"Reflector|DeltaFIFO|iptables|[wW]ebhook|watch=(true|1)|{_NOT_STORAGE}",
+    value=rf"{_TOOK}(\d[\w.]+)",
 )
 _AUDITED_FAILURE = Message(
     "api-audited-failure",
@@ -58,6 +63,7 @@ _RELAYED_TIMEOUT = Message(
     "api-timeout-answer",
     (
         "unable to return a response in the time allotted",
+        "cannot complete the requested operation at this time",
         "request did not complete within",
         _ETCD_ANSWERED,
     ),
@@ -172,13 +178,18 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
 def _starts(runs: pl.DataFrame) -> pl.DataFrame:
     """The `start` and `end` of the outage that each burst belongs to."""
     first, last = pl.col("time"), pl.col("last_time")
-    chain = (first - last.shift() > _PAUSE).fill_null(True).cum_sum()
+    pause = first - last.shift()
     length = (last.max() - first.min()).dt.total_seconds()
     # Somewhere in a large cluster, a client times out every minute or so.
-    lone_caller = (pl.col("witness") != "client").sum() >= _BURSTS_OF_A_LONE_CALLER
-    unbroken = lone_caller | (pl.col("seconds").sum() > length * _MOSTLY)
-    return runs.with_columns(chain=chain).select(
-        "time",
-        start=pl.when(unbroken).then(first.min()).otherwise(first).over("chain"),
-        end=pl.when(unbroken).then(last.max()).otherwise(last).over("chain"),
-    )
+    telling = (pl.col("witness") != "client").sum()
+    unbroken = (telling >= _BURSTS_OF_A_LONE_CALLER) | (pl.col("seconds").sum() > length * _MOSTLY)
+    thinned = (telling >= _BURSTS_WHEN_THINNED).over("sparse")
+
+    def edge(own: pl.Expr, outermost: pl.Expr) -> pl.Expr:
+        close = pl.when(unbroken).then(outermost).otherwise(own).over("close")
+        return pl.when(thinned).then(outermost.over("sparse")).otherwise(close)
+
+    return runs.with_columns(
+        close=(pause > _PAUSE).fill_null(True).cum_sum(),
+        sparse=(pause > _THINNED_PAUSE).fill_null(True).cum_sum(),
+    ).select("time", start=edge(first, first.min()), end=edge(last, last.max()))

@@ -8,7 +8,7 @@ HOST = r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))"
 SILENT = "i/o timeout|no route to host|connection timed out|network is unreachable|host is down"
 STOPPED = "connection refused|connection reset|broken pipe|EOF"
 _NO_REPLY = "TLS handshake timeout|Client.Timeout exceeded"
-NO_ABSENCE = "context canceled|x509: |tls: |cluster ID mismatch"
+NO_ABSENCE = "context canceled|x509: |remote error: |cluster ID mismatch"
 """The writer is stopping, or the peer is up and one of the two turns the other away."""
 
 PEER_TROUBLE = Message(

@@ -155,7 +155,8 @@ def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
     )
     pause = pl.col("time") - pl.col("last_time").shift()
     spell = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
-    first_cause = pl.col("cause").is_not_null().arg_max()
+    # Not `arg_max`, which gives the last row when all of them have a cause.
+    first_cause = pl.col("cause").is_not_null().arg_true().first().fill_null(0)
     unanswered = pl.col("count").filter(probe & pl.col("cause").str.contains("imeout")).sum()
     return (
         reports.with_columns(spell=spell)
