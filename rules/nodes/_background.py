@@ -10,6 +10,7 @@ from analyzer.schema.logs import HITS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeats
 from analyzer.signals.nodes.requests import failed_requests
@@ -40,6 +41,7 @@ class Background:
             )
         )
         self._trouble = bursts(pl.concat(_server_trouble(tables)), gap_seconds=2 * gap).to_dicts()
+        self._no_leader = [{"time": s.start, "last_time": s.end} for s in leaderless(tables)]
 
     def had_other_errors(self, node: str | None, start: datetime, end: datetime) -> bool:
         """Heartbeats failed in a way that a silently dead connection cannot cause."""
@@ -57,7 +59,8 @@ class Background:
 
     def server_was_failing(self, start: datetime, end: datetime) -> bool:
         """A hung server's errors come in waves, so a third of the time is enough."""
-        return _covered(self._trouble, start, end) > (end - start) / 3
+        covered = (_covered(each, start, end) for each in (self._trouble, self._no_leader))
+        return max(covered) > (end - start) / 3
 
     def server_ever_failed_for(self, seconds: float) -> bool:
         return any(run["seconds"] > seconds / 3 for run in self._trouble)
@@ -70,7 +73,7 @@ class Background:
         return None
 
 
-@signal(failed_requests, heartbeats, agent_activity, failed_calls)
+@signal(failed_requests, heartbeats, agent_activity, failed_calls, leaderless)
 def background(tables: Tables) -> Background:
     return Background(tables)
 

@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 from analyzer.engine.detection import Evidence
 
 Kind: TypeAlias = Literal["audit-gap", "gave-up", "timeouts", "not-ready", "socket", "stack"]
-"""From the most exact measure of a stall's length to the least."""
 
 HEARTBEAT = "kubelet"
 """The `client` of every clue about a node's heartbeats."""

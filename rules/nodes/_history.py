@@ -1,6 +1,7 @@
 """Clues to a stall in what was recorded over time: outages, the audit log and clients' logs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -101,6 +102,12 @@ def timeout_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
     lasting = runs.filter(pl.col("seconds") + _TIMEOUT_SECONDS >= limits["stall_seconds"])
     for row in lasting.iter_rows(named=True):
         yield _timeout_clue(row, kernels(tables).of(row["node"]), limits)
+    # An excerpt keeps the first errors and the last. Two brief outages look the same.
+    spans = episodes(tables, timeouts.filter("heartbeat"), gap_seconds=Patience().seconds, by=by)
+    for row in spans.join(lasting, on=["path", "line", "count"], how="anti").iter_rows(named=True):
+        patience = kernels(tables).of(row["node"])
+        if fits(row["seconds"] + _TIMEOUT_SECONDS, patience, limits):
+            yield replace(_timeout_clue(row, patience, limits), weight=Weight.BACKING)
 
 
 def _timeout_clue(row: Row, patience: Patience, limits: Limits) -> Clue:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any, get_args
+from typing import Any
 
 from ._clue import HEARTBEAT, Clue, Kind, Weight
 
@@ -14,6 +14,15 @@ from ._clue import HEARTBEAT, Clue, Kind, Weight
 _SLACK = timedelta(minutes=2)
 # client-go's authors have seen the kernel take this long.
 _LONGEST = timedelta(minutes=30)
+# As measures of a length. The client's two errors rank alike: either may have missed the start.
+_INEXACTNESS: dict[Kind, int] = {
+    "audit-gap": 0,
+    "gave-up": 1,
+    "timeouts": 1,
+    "not-ready": 2,
+    "socket": 3,
+    "stack": 4,
+}
 
 
 @dataclass
@@ -45,7 +54,7 @@ class Stall:
         """The clue that shows its length best: one that saw it end, or else the longest."""
         timed = sorted((c for c in self.clues if c.seconds), key=lambda c: -(c.seconds or 0))
         if self.ongoing is False:
-            timed.sort(key=lambda clue: (not clue.saw_end, get_args(Kind).index(clue.kind)))
+            timed.sort(key=lambda clue: (not clue.saw_end, _INEXACTNESS[clue.kind]))
         return next(iter(timed), None)
 
     @property
@@ -78,7 +87,10 @@ def gather(clues: Iterable[Clue]) -> list[Stall]:
     for clue in sorted(clues, key=_most_specific_first):
         pool = by_node[clue.node] if clue.node else list(chain(*by_node.values()))
         # Outages never join one another, and there can be very many of them.
-        stall = None if clue.kind == "not-ready" else _home(clue, pool)
+        stall = None
+        if clue.kind != "not-ready":
+            # Pasted rows of an outage may not name their node.
+            stall = _home(clue, pool) or _home(clue, by_node[None])
         if stall is None:
             by_node[clue.node].append(stall := Stall())
         stall.clues.append(clue)

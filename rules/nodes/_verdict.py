@@ -57,7 +57,7 @@ def judge(stall: Stall, tables: Tables, limits: Limits) -> Verdict | None:
             alive = cite(row, "Alive", f"process {row['pid']} kept logging") if row else None
     return Verdict(
         stall=stall,
-        confidence=_confidence(stall, seconds or 0, known, limits),
+        confidence=_confidence(stall, seconds or 0, patience, known, limits),
         patience=patience,
         start=start,
         end=None if stall.ongoing else end,
@@ -97,19 +97,25 @@ def _is_look_alike(stall: Stall, start: datetime, end: datetime, known: Backgrou
     return "gave-up" not in kinds and known.server_was_failing(start, end)
 
 
-def _confidence(stall: Stall, seconds: float, known: Background, limits: Limits) -> Confidence:
+def _confidence(
+    stall: Stall, seconds: float, patience: Patience, known: Background, limits: Limits
+) -> Confidence:
     from_client = stall.kinds(Weight.BACKING) & _FROM_THE_CLIENT
+    hinted = stall.kinds(Weight.HINT) & from_client
     from_kernel = from_client & _FROM_THE_KERNEL
     from_cluster = stall.kinds() - _FROM_THE_CLIENT
     if from_kernel and len(from_client) > 1:
-        return "confirmed" if stall.kinds(Weight.PROOF) or len(from_client) > 2 else "probable"
+        proven = stall.kinds(Weight.PROOF) and len(hinted) > 1
+        return "confirmed" if proven or len(from_client) > 2 else "probable"
     # A request with no timeout waits just as long for a server that hangs.
     if not from_kernel and stall.first("start") is None and known.server_ever_failed_for(seconds):
         return "possible"
     if stall.kinds(Weight.PROOF) or len(from_client) > 1:
         return "probable"
-    # That the node was marked down, or its requests never came, shows the API working without it.
-    hinted = stall.kinds(Weight.HINT) & from_client
-    if from_cluster and hinted and seconds >= limits["backed_seconds"]:
+    if from_client and stall.kinds(Weight.HINT) & from_cluster:
         return "probable"
-    return "possible"
+    # That the node was marked down, or its requests never came, shows the API working without it.
+    least = limits["backed_seconds"]
+    if hinted == {"gave-up"}:  # Keepalive gives the same error after any outage of a few minutes.
+        least = patience.seconds - limits["early_seconds"] - limits["grace_seconds"]
+    return "probable" if from_cluster and hinted and seconds >= least else "possible"

@@ -1,4 +1,5 @@
 import pytest
+from etcd_lines import campaigns
 from node_inputs import (
     API,
     ETCD_ONLY,
@@ -142,6 +143,44 @@ def test_an_excerpt_that_ends_with_the_error_of_a_watch(tmp_path):
     [stall] = alarms(run(tmp_path / "a", {"journal": [*failing(10, 30), dropped]}), RULE)
     assert (stall.subject.node, stall.facts["duration_seconds"]) == ("worker-1", 925)
     assert not alarms(run(tmp_path / "b", {"journal": [*chatter(0, 10), dropped]}), RULE)
+
+
+def test_the_first_and_last_timeouts_confirm_an_outage_of_the_kernels_length(tmp_path):
+    journal = failing(10, 30) + failing(910, 930)
+    files = {"journal": journal, "events.json": listing(*outage(45, 940))}
+    [stall] = alarms(run(tmp_path / "a", files), RULE)
+    assert stall.facts["duration_seconds"] == 930
+    files["events.json"] = listing(*outage(45, 50))
+    assert not found(run(tmp_path / "b", files), RULE)
+
+
+def test_pasted_rows_take_their_node_from_the_log_beside_them(tmp_path):
+    rows = [
+        "Tue, 05 Mar 2024 10:00:45 +0000 NodeStatusUnknown Kubelet stopped posting node status.",
+        "Tue, 05 Mar 2024 10:15:40 +0000 KubeletReady kubelet is posting ready status",
+    ]
+    files = {"paste.txt": rows, "journal": [heartbeat_error(938, GAVE_UP)]}
+    [stall] = found(run(tmp_path, files), RULE)
+    assert (stall.confidence, stall.subject.node) == ("probable", "worker-1")
+
+
+def test_a_stall_that_outlasted_the_usual_length_is_measured_whole(tmp_path):
+    [stall] = alarms(
+        run(tmp_path, {"journal": [*failing(10, 1250), heartbeat_error(1255, GAVE_UP)]}), RULE
+    )
+    assert stall.facts["duration_seconds"] == 1250
+
+
+@pytest.mark.parametrize(("end", "confidence"), [(340, "possible"), (940, "probable")])
+def test_a_watch_that_died_counts_only_after_the_kernels_length(tmp_path, end, confidence):
+    dropped = kubelet(end, f"reflector.go:1: watch of *v1.Pod ended with: {GAVE_UP}")
+    files = {"journal": [dropped], "events.json": listing(*outage(40, end + 2))}
+    assert [stall.confidence for stall in found(run(tmp_path, files), RULE)] == [confidence]
+
+
+def test_timeouts_while_etcd_had_no_leader(tmp_path):
+    files = {"journal": failing(0, 930), "etcd.log": campaigns("a", 0, 930)}
+    assert not found(run(tmp_path, files), RULE)
 
 
 def test_the_kernels_error_soon_after_a_start_has_no_known_length(tmp_path):

@@ -29,6 +29,7 @@ _ERRORS = {
 }
 
 _URL = r'(?:Get|Put|Post|Patch|Delete|Head) \\*"?https?://'
+_WATCH = r"(watch) (?:stream|of \S+ ended with)"
 _PROBE = r"[pP]robe (?:failed|status=|for |errored)"
 _FAILED = Message(
     "request-failed",
@@ -42,13 +43,13 @@ _FAILED = Message(
         "use of closed network connection",
         "http2: client connection lost",
     ),
-    where="|".join([*_HEARTBEATS, _URL, "from the watch stream"]),
+    where="|".join([*_HEARTBEATS, _URL, _WATCH]),
     unless=f"{ECHO}|{_PROBE}",
     fields={
         "heartbeat": f"({'|'.join(_HEARTBEATS)})",
         "named": r'(?:getting|for) node \\*"([\w.-]+)|(?:node-lease/leases|v1/nodes)/([\w.-]+)',
         "server": _URL + r'([^/\s"\\]+)',
-        "api": r"https?://[^/\s]+/(api)s?/|from the (watch) stream",
+        "api": rf"https?://[^/\s]+/(api)s?/|{_WATCH}",
         "deadline": r"[?&]timeout=(\w+)",
         "error": f"({'|'.join(_ERRORS.values())})",
         "socket": r"tcp (\S+->\S+): (?:\w+: (?:connection timed out|no route)|use of closed)",
