@@ -5,6 +5,8 @@ The installer writes the manifest (`completed`) or yields to a newer one (`super
 the pod is ready (`current`). A table of pods shows that an installer `succeeded`, but not when.
 """
 
+from datetime import timedelta
+
 import polars as pl
 
 from analyzer.schema.logs import Message
@@ -14,15 +16,21 @@ from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import MOMENT, event_time, moment
 from analyzer.tables import Tables, signal
 
-_OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
+OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
+QUOTES_AN_EVENT = (
+    r'Event\(v1\.ObjectReference|"Event occurred"|Server rejected|Unable to write event'
+)
+"""A record that is read as an event anyway, or that was logged long after its event."""
 _INSTALLER = r"installer-(?<revision>\d+)-(?:retry-\d+-)?(?<node>[a-z0-9][a-z0-9.-]*)"
 _MOVE = r'node \\?"(?<node>[^"\\]+)\\?" from revision \d+ to (?<revision>\d+)'
+# Printing a row takes less than this, and making or installing a revision takes more.
+_PRINTING = timedelta(milliseconds=500)
 
 _WRITTEN = Message(
     "installer-wrote-manifest",
     ("Writing static pod manifest ", 'Writing pod manifest "/etc/kubernetes/static-pod-resources'),
     fields={
-        "operand": f"/{_OPERAND}-pod",
+        "operand": f"/{OPERAND}-pod",
         "revision": r'-pod-(\d+)/[a-z-]+\.yaml" \.\.\.|"revision":"(\d+)"',
     },
 )
@@ -30,9 +38,9 @@ _WRITTEN = Message(
 _QUOTED = Message(
     "installer-completed",
     ("Successfully installed revision ",),
-    unless=r'Event\(v1\.ObjectReference|"Event occurred"|Server rejected|Unable to write event',
+    unless=QUOTES_AN_EVENT,
     fields={
-        "operand": f"openshift-{_OPERAND}",
+        "operand": f"openshift-{OPERAND}",
         "installer": r"(installer-\d+-[a-z0-9.-]*[a-z0-9])",
         "revision": r"Successfully installed revision (\d+)",
     },
@@ -61,13 +69,20 @@ _STEPS = pl.Schema(
 def operand_of(*texts: str | pl.Expr) -> pl.Expr:
     """The operand whose namespace, or whose operator's, the first of `texts` to name one names."""
     columns = (pl.col(text) if isinstance(text, str) else text for text in texts)
-    return pl.coalesce(column.str.extract(f"openshift-{_OPERAND}") for column in columns)
+    return pl.coalesce(column.str.extract(f"openshift-{OPERAND}") for column in columns)
 
 
 def event_operand() -> pl.Expr:
     """The operand of an event; a pasted table may show only the operator's deployment."""
-    deployment = pl.col("name").str.extract(f"^(?:openshift-)?{_OPERAND}-operator$")
+    deployment = pl.col("name").str.extract(f"^(?:openshift-)?{OPERAND}-operator$")
     return pl.coalesce(operand_of("namespace"), deployment)
+
+
+def with_own_times(quoted: pl.DataFrame) -> pl.DataFrame:
+    """Quoted events, less those of a listing: they all carry the moment at which it was printed."""
+    neighbours = (pl.col("time").diff(step).over("path").abs() for step in (1, -1))
+    apart = (pl.min_horizontal(neighbours) >= _PRINTING).fill_null(True)
+    return quoted.sort("time", "path", "line").filter(apart)
 
 
 @signal(_WRITTEN, _QUOTED, _YIELDED, _RETARGETED)
@@ -152,7 +167,7 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
         node=pl.coalesce("node", named.struct["node"]), revision=named.struct["revision"]
     )
     # A table lists one namespace without naming it; the static pods in it give it away.
-    static = pl.col("name").str.extract(f"^(?:openshift-)?{_OPERAND}-").drop_nulls().first()
+    static = pl.col("name").str.extract(f"^(?:openshift-)?{OPERAND}-").drop_nulls().first()
     operand = pl.when(pl.col("namespace").is_null()).then(static.over("listing"))
     pods = (
         tables[PODS]
@@ -184,21 +199,18 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
     own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
     located = operand_of("namespace", "path")
     quoted = pl.col("installer").str.extract_groups(_INSTALLER).struct["node"]
+    quotes = with_own_times(tables[_QUOTED])
+    targets = pl.struct(node="target", revision="revision")
     kinds = [
-        (_WRITTEN, "completed", pl.col("operand"), own),
-        (_QUOTED, "completed", pl.coalesce("operand", located), pl.struct("revision", node=quoted)),
-        (_YIELDED, "superseded", located, own),
-        (_RETARGETED, "targeted", located, pl.struct(node="target", revision="revision")),
+        (tables[_WRITTEN], "completed", pl.col("operand"), own),
+        (quotes, "completed", pl.coalesce("operand", located), pl.struct("revision", node=quoted)),
+        (tables[_YIELDED], "superseded", located, own),
+        (tables[_RETARGETED], "targeted", located, targets),
     ]
     return [
-        _step(
-            tables[message].with_columns(operand=operand, **moment(pl.col("time"))),
-            step,
-            "log",
-            parts,
-        )
-        for message, step, operand, parts in kinds
-        if not tables[message].is_empty()
+        _step(hits.with_columns(operand=operand, **moment(pl.col("time"))), step, "log", parts)
+        for hits, step, operand, parts in kinds
+        if not hits.is_empty()
     ]
 
 

@@ -2,17 +2,35 @@
 
 import polars as pl
 
+from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.rollouts import REVISIONS
-from analyzer.signals.installs import event_operand, operand_of
+from analyzer.signals.installs import (
+    OPERAND,
+    QUOTES_AN_EVENT,
+    event_operand,
+    operand_of,
+    with_own_times,
+)
 from analyzer.signals.moments import MOMENT, event_time, moment
 from analyzer.tables import Tables, signal
 
 _OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
 _COLUMNS = (*MOMENT, "operand", "revision", "reason")
+_NUMBER = r"[Rr]evision (\d+)"
+_CAUSE = r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'
+
+# An event as `jq`, a CI job or a person has laid it out: any line with a time and the message.
+_QUOTED = Message(
+    "revision-triggered",
+    (' triggered by "',),
+    where=r"new revision \d+ triggered by",
+    unless=QUOTES_AN_EVENT,
+    fields={"operator": f"{OPERAND}-operator", "revision": _NUMBER, "reason": _CAUSE},
+)
 
 
-@signal()
+@signal(_QUOTED)
 def triggers(tables: Tables) -> pl.DataFrame:
     """One row per operand, revision and `trigger`, such as `secret/serving-cert`, oldest first.
 
@@ -21,7 +39,13 @@ def triggers(tables: Tables) -> pl.DataFrame:
     config_maps = tables[REVISIONS].with_columns(
         operand=operand_of("namespace"), **moment(pl.col("created"), pl.col("age_seconds"))
     )
-    revisions = pl.concat([_announced(tables[EVENTS]), config_maps.select(_COLUMNS)])
+    quoted = with_own_times(tables[_QUOTED]).with_columns(
+        operand=pl.coalesce("operator", operand_of("namespace", "path")),
+        revision=pl.col("revision").cast(pl.Int64, strict=False),
+        **moment(pl.col("time")),
+    )
+    sources = (_announced(tables[EVENTS]), config_maps, quoted)
+    revisions = pl.concat(each.select(_COLUMNS) for each in sources)
     part, named = pl.col("part"), pl.col("part").str.extract_groups(_OBJECT).struct
     # An operator that misses its copy of an input names the copy, which ends in the last revision.
     name = named["2"].str.strip_suffix("-" + (pl.col("revision") - 1).cast(pl.String))
@@ -46,8 +70,7 @@ def _announced(events: pl.DataFrame) -> pl.DataFrame:
         .with_columns(operand=event_operand(), **event_time())
         .filter(exact | ~exact.any().over("operand", "axis"))
         .with_columns(
-            revision=message.str.extract(r"[Rr]evision (\d+)").cast(pl.Int64, strict=False),
-            reason=message.str.extract(r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'),
+            revision=message.str.extract(_NUMBER).cast(pl.Int64, strict=False),
+            reason=message.str.extract(_CAUSE),
         )
-        .select(_COLUMNS)
     )

@@ -92,7 +92,9 @@ def _bursts(steps: pl.DataFrame, kinds: tuple[str, ...], limits: Limits) -> Iter
     )
     for rows in distinct.partition_by(*series):
         dense = densest(rows, limits["window"])
-        if dense.height >= limits["revisions"]:
+        # One operand's revisions only rise, so any other order is several operands at once.
+        ordered = dense.sort("at", "revision")["revision"].is_sorted()
+        if dense.height >= limits["revisions"] and (dense["operand"][0] or ordered):
             yield _Burst(dense, _confidence(dense, limits))
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from manifests import cluster_version, gather, listing, operator_event, resource, table
-from support import SAMPLES, alarms, check, found, klog, load
+from support import SAMPLES, alarms, check, found, iso, klog, load
 
 import analyzer
 
@@ -128,3 +128,24 @@ def test_only_a_short_burst_is_put_down_to_the_install(tmp_path, count, severity
     files = gather(7200, cluster_version(("4.18.1", -300, 1800)), *churn(count, gap=6))
     [finding] = found(analyse(tmp_path, files), RULE)
     assert (finding.severity, finding.facts["during"]) == (severity, "the install")
+
+
+def test_hit_in_events_of_any_layout(tmp_path):
+    rows = [f"{iso(20 * n)} deployment/etcd-operator {said(n)}" for n in range(3, 10)]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": rows}), RULE)
+    assert finding.title == "secret/serving-cert forced 7 revisions of etcd in 2m00s"
+
+
+def test_hit_in_the_description_of_the_operator(tmp_path):
+    rows = [
+        ("Normal", "RevisionTriggered", f"{10 - n}m3s", "operator", said(n)) for n in range(3, 10)
+    ]
+    paste = [
+        "Name:          etcd-operator",
+        "Namespace:     openshift-etcd-operator",
+        "StrategyType:  Recreate",
+        "Events:",
+        *(f"  {row}" for row in table(("Type", "Reason", "Age", "From", "Message"), *rows)),
+    ]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": paste}), RULE)
+    assert (finding.facts["operand"], finding.facts["revisions"]) == ("etcd", 7)

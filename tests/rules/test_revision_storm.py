@@ -255,3 +255,18 @@ def test_the_output_of_the_advised_command(tmp_path, titles, code, expected):
     paste = ["$ oc -n openshift-etcd get pods -l app=installer", *table(titles.split(), *rows)]
     findings = found(analyse(tmp_path, {"paste.txt": paste}), RULE)
     assert [finding.confidence for finding in findings] == expected
+
+
+@pytest.mark.parametrize(("revisions", "storms"), [((3, 8, 6, 7), 0), ((3, 4, 6, 7), 1)])
+def test_installs_of_no_known_operand_must_rise(tmp_path, revisions, storms):
+    rows = [
+        f"{iso(9 * i)} installer-{n}-cp-a Successfully installed revision {n}"
+        for i, n in enumerate(revisions)
+    ]
+    assert len(found(analyse(tmp_path, {"paste.txt": rows}), RULE)) == storms
+
+
+def test_a_listing_that_was_printed_into_a_log_has_no_times_of_its_own(tmp_path):
+    rows = event_table("50m", "40m", "30m", "20m", "10m")["paste.txt"]
+    log = [pod_log(index / 100, row) for index, row in enumerate(rows)]
+    assert not found(analyse(tmp_path, {"job.log": log}), RULE)

@@ -1,4 +1,4 @@
-"""`oc describe` of nodes, of pods, and of kinds that it prints field by field."""
+"""`oc describe` of nodes, pods and deployments, and of kinds that it prints field by field."""
 
 import re
 from typing import Any
@@ -27,7 +27,7 @@ def read_description(paste: Paste, index: int) -> int | None:
     moment = paste.moment
     if "API Version" not in outline and kind == "Node":
         _read_node(paste, outline["Name"].value, index, end)
-    else:
+    elif "StrategyType" not in outline:  # Of a deployment, only the events matter.
         _read_object(paste, outline, kind)
     if "Events" in outline and not outline["Events"].value:
         subject = f"{kind}/{outline['Name'].value}"
@@ -42,6 +42,8 @@ def _kind(outline: Entry, lines: list[str]) -> str | None:
         return outline["Kind"].value
     if "Roles" in outline or "System Info" in outline or any(map(condition, lines)):
         return "Node"
+    if "StrategyType" in outline:
+        return "Deployment"
     return "Pod" if "Containers" in outline and "Node" in outline else None
 
 
