@@ -72,7 +72,8 @@ class _Writer:
             who = "a goroutine" if holder.id is None else f"goroutine {holder.id}"
             row("held by", f"{who} in {holder.route}", holder.line)
             row("", f"inferred: {lock.reason}")
-            row("now", f"waiting for {lock.waits_for}" if lock.waits_for else holder.doing)
+            awaited = "the lock above" if lock.depth else lock.waits_for
+            row("now", f"waiting for {awaited}" if awaited else holder.doing)
         else:
             row("held by", f"unknown: {lock.reason}")
         if lock.candidates:

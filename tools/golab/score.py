@@ -26,10 +26,10 @@ def score(captures: Path) -> None:
                 tally[folder.parts[-3], given, question, outcome] += 1
                 if outcome != "right":
                     click.echo(f"{folder.relative_to(captures)}, {given}: {question} {outcome}")
-    click.echo(f"{'':40}{'right':>8}{'wrong':>8}{'abstained':>11}")
+    click.echo(f"{'':44}{'right':>8}{'wrong':>8}{'abstained':>11}")
     for row in sorted({key[:3] for key in tally}):
         right, wrong, abstained = (tally[(*row, each)] for each in ("right", "wrong", "abstained"))
-        click.echo(f"{', '.join(row):40}{right:8}{wrong:8}{abstained:11}")
+        click.echo(f"{', '.join(row):44}{right:8}{wrong:8}{abstained:11}")
 
 
 def _inputs(folder: Path, truth: dict[str, Any]) -> Iterator[tuple[str, list[Path]]]:

@@ -152,10 +152,10 @@ def _past_the_lock(
         return replace(case, rank=Rank.WEAK, reason=f"{reason}, but it has probably let go")
     if clues.lock.held_by_readers and "read" not in site.wants:
         return replace(case, rank=Rank.WEAK, reason=f"{reason}, but readers hold the lock")
-    # `Lock; ...; Unlock; <-done` is as usual as a receive under the lock.
-    if not same or (blocks_here and doing in PASSIVE):
-        return replace(case, rank=Rank.LIKELY)
-    return case
+    # `Lock; ...; Unlock; <-done` is as usual as a receive under the lock, and more so in a `Wait`.
+    if blocks_here and doing in PASSIVE:
+        return replace(case, rank=Rank.PLAUSIBLE if case.waits_by_design else Rank.LIKELY)
+    return case if same else replace(case, rank=Rank.LIKELY)
 
 
 def _blocks_in(goroutine: Goroutine, call: Call) -> bool:
