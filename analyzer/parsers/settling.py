@@ -161,7 +161,7 @@ class Calendar:
         yield "a file's name", self._files["taken_at"]
 
 
-_NO_YEAR = f"{STAND_IN_YEAR} stands in for the year (set with --year)"
+_NO_YEAR = f"{STAND_IN_YEAR} stands in; year unknown (set with --year)"
 
 
 def _dated_rows(frames: Mapping[Table, pl.DataFrame]) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import weakref
@@ -81,6 +82,9 @@ class Inputs:
 
     def _spool(self, pipe: IO[bytes]) -> Path:
         """A pipe can be read only once, and `Case.logs` reads again."""
+        if sys.platform != "win32":
+            # Polars has asked for interrupted reads to go on, so Ctrl-C would not end this one.
+            signal.siginterrupt(signal.SIGINT, True)
         with tempfile.NamedTemporaryFile(prefix="whystuck-", delete=False) as spool:
             weakref.finalize(self, Path(spool.name).unlink, missing_ok=True)
             shutil.copyfileobj(pipe, spool)

@@ -4,13 +4,16 @@ import io
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from support import SAMPLES, klog, write
+from support import DATA, SAMPLES, klog, write
 
 import analyzer
 from analyzer.cli import main
@@ -191,6 +194,26 @@ def test_compare_tells_gone_from_not_checked(tmp_path):
     assert groups(saved, HEALTHY) == {"gone": drains}
     assert groups(DRAIN, storm) == {"new": ["revision-storm"], "unchecked": drains}
     assert "Could not be checked afterwards: 2" in run("compare", saved, storm).stdout
+
+
+def test_compare_reads_a_result_that_the_first_release_saved():
+    saved = DATA / "formats/result-v1.json"
+    assert groups(saved, SAMPLES / "revision-storm") == {"remaining": ["revision-storm"]}
+
+
+def test_ctrl_c_ends_a_wait_for_standard_input(tmp_path):
+    with subprocess.Popen(
+        [Path(sys.executable).with_name("whystuck"), "analyze", "-"],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        process.stdin.write(b"x" * 300_000)  # More than a pipe holds, so it is reading by now.
+        process.stdin.flush()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert not list(tmp_path.iterdir())
 
 
 def test_compare_refuses_a_result_from_a_newer_release(tmp_path):
