@@ -29,6 +29,8 @@ _FIRST_FAILURE = timedelta(minutes=3)
 _LATE_WITNESS = timedelta(seconds=90)
 # A client with keepalive pings after 30 s and gives up after 10 more.
 _KEEPALIVE = timedelta(seconds=40)
+# The longest that the kernel has been seen to keep a dead connection.
+_TCP_AT_MOST = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,10 @@ def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
         return "calls were failing already before the member went"
     if absence.start is None and wait.outage["witnesses"] == ["client"]:
         return "only clients saw the outage, and nothing dates the member's absence"
+    if wait.outage["witnesses"] == ["client"] and not {"client", "socket"} & {*absence.witnesses}:
+        return "only clients saw the outage, and they may have waited on that host's API server"
+    if absence.witnesses == ["client"] and wait.seconds > _TCP_AT_MOST.total_seconds():
+        return "no dead connection lasts so long, and the address may be that of a former member"
     calls = failed_calls(tables).filter(pl.col("time").is_between(wait.start, wait.end))
     if calls["from_etcd"].is_not_null().all():
         return "a live member answered every call, which points at etcd itself and not its client"

@@ -427,3 +427,20 @@ def test_a_host_that_refuses_as_it_boots_again_was_still_lost_silently(tmp_path)
     probes = misses("c", 0, 370)[2:] + misses("c", 370, 400, REFUSED)[2:]
     [hang] = hangs(tmp_path, hung(**{"a.log": probes}))
     assert hang.facts["manner"] == "silent"
+
+
+@pytest.mark.parametrize("uri", ["/readyz", "/apis/packages.example.com/v1"])
+def test_timeouts_of_requests_that_read_nothing(tmp_path, uri):
+    said = f'timeout or abort while handling: method=GET URI="{uri}" audit-ID="1"'
+    assert not hangs(tmp_path, hung(**{"api.log": [klog(s, said) for s in range(65, 360, 10)]}))
+
+
+def test_a_stale_endpoint_beside_hours_of_stray_timeouts_is_only_a_hint(tmp_path):
+    log = sorted([*dials("d", 0, 7200), *timeouts(30, 7200, every=70)])
+    assert [hang.confidence for hang in hangs(tmp_path, {"api.log": log})] == ["possible"]
+
+
+def test_kubelets_may_have_waited_on_the_lost_hosts_api_server(tmp_path):
+    files = {f"{n}.log": heartbeats_time_out(f"worker-{n}", 10 + n, 300) for n in (1, 2)}
+    files["a.log"] = survivor(*misses("c", 5, 400))
+    assert [hang.confidence for hang in hangs(tmp_path, files)] == ["possible"]

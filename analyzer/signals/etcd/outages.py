@@ -27,7 +27,11 @@ _BURSTS_WHEN_THINNED = 6
 
 QUOTES_AN_OLD_ERROR = rf"{ECHO}|Event\(v1\.ObjectReference|Server rejected event"
 """An event can be logged long after the error that it quotes."""
-_NOT_STORAGE = r"failed calling webhook|metrics\.k8s\.io|/(proxy|exec|attach|portforward|log)\b"
+# Health checks fail for many reasons, and the discovery of an API group reads nothing from etcd.
+_NOT_STORAGE = (
+    r"failed calling webhook|metrics\.k8s\.io|/(proxy|exec|attach|portforward|log)\b"
+    r'|/(readyz|livez|healthz)\b|/apis/[\w.-]+/v\w+[?"\\]'
+)
 _ETCD_ANSWERED = "etcdserver: request timed out"
 
 _SERVER_TIMEOUT = Message(
@@ -55,7 +59,7 @@ _AUDITED_FAILURE = Message(
     "api-audited-failure",
     ('"code":500', '"code":504'),
     where='"stageTimestamp"',
-    unless=rf'"verb":"watch"|"requestURI":"/(readyz|livez|healthz)|{_NOT_STORAGE}',
+    unless=rf'"verb":"watch"|{_NOT_STORAGE}',
     # Minutes and seconds give the call's length, and keep the field's cardinality bounded.
     fields={"answered": r'"stageTimestamp":"[\d-]+T\d\d:(\d\d:\d\d)'},
 )
