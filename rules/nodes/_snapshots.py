@@ -83,8 +83,12 @@ def _unanswered_seconds(row: Row) -> float | None:
 
 def _socket_clue(row: Row, seconds: float | None, tables: Tables) -> Clue:
     server = f"{row['peer_address']}:{row['peer_port']}"
-    is_kubelet = row["process"] in ("kubelet", "hyperkube")
+    is_kubelet = row["process"] in ("kubelet", "hyperkube", "openshift")
     to_api = row["peer_port"] in API_PORTS
+    # Port 443 serves everything, and an API server can be given any port.
+    only_api = to_api and row["peer_port"] != 443
+    # Naming another program keeps its socket from passing for the heartbeats of its node.
+    bystander = None if is_kubelet or only_api else row["process"]
     if seconds is None:
         note = f"data for {server} still unsent in {row['sightings']} listings"
         weight = Weight.HINT if to_api else Weight.CONTEXT
@@ -98,10 +102,9 @@ def _socket_clue(row: Row, seconds: float | None, tables: Tables) -> Clue:
         evidence=(cite(row, "Socket", note),),
         node=_host(tables, row["node"]) if owner == row["local_address"] else owner,
         address=row["local_address"],
-        client=HEARTBEAT if is_kubelet and to_api else None,
+        client=HEARTBEAT if is_kubelet and to_api else bystander,
         server=server,
-        # Port 443 serves everything, and an API server can be given any port.
-        to_api=True if to_api and row["peer_port"] != 443 else None,
+        to_api=only_api or None,
         start=_before(row["time"], seconds),
         end=row["time"],
         seconds=seconds,

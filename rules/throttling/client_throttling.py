@@ -8,8 +8,8 @@ older and newer forms), measured by their length and by how long they went on; r
 limiter refused because the wait would outlast their deadline; goroutines that have waited minutes
 in the limiter.
 
-Look-alikes: waits of a few seconds, which every operator logs; one burst, such as the discovery of
-API groups at a start; `rate limiter Wait returned an error: context deadline exceeded`, where the
+Look-alikes: waits of a few seconds, which every operator logs; one burst at a start; the discovery
+of API groups; `rate limiter Wait returned an error: context deadline exceeded`, where the
 deadline had already passed for another reason; a 429 from the server (`api-throttling`).
 """
 
@@ -34,8 +34,9 @@ _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
 _WAITED = Message(
     "client-waited",
     ("Throttling request took", "client-side throttling"),
-    # Waits of under two seconds come in bulk from every healthy operator.
-    unless=_WAIT + r"(?:[\d.]+ms|1(?:\.\d+)?s)\b",
+    # Waits of under two seconds come in bulk from every healthy operator. So do those of discovery,
+    # which asks for every API group at once and has a limiter of its own.
+    unless=_WAIT + r'(?:[\d.]+ms|1(?:\.\d+)?s)\b|/apis/[\w.-]+/v\w+(?:[?"]|\s*$)',
     value=_WAIT + r"([\d.hms]+s)",
 )
 _REFUSED = Message(

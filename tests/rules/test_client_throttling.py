@@ -67,3 +67,8 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_discovery_that_is_repeated_for_ever(tmp_path):
+    said = WAITED.format("11.2s").replace("/api/v1/pods", "/apis/shop.example.com/v1?timeout=32s")
+    assert not found(run(tmp_path, said), RULE)

@@ -255,6 +255,14 @@ def test_a_socket_backs_the_stack_of_any_client(tmp_path):
     assert (stall.facts["server"], stall.facts["duration_seconds"]) == ("192.0.2.50:8081", 445)
 
 
+def test_the_socket_of_another_program_does_not_explain_an_outage(tmp_path):
+    row = socket("203.0.113.4:443").replace(" timer", ' users:(("shipper",pid=7,fd=3)) timer')
+    case = run(tmp_path, {"ss": sockets(row), "events.json": listing(*outage(40, 400))})
+    assert [(each.subject.kind, each.subject.name) for each in found(case, RULE)] == [
+        ("Process", "shipper")
+    ]
+
+
 def test_a_send_queue_that_never_drains_is_a_hint(tmp_path):
     netstat = (
         "Proto Recv-Q Send-Q Local Address           Foreign Address         State\n"

@@ -121,3 +121,9 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(run(tmp_path, files=ETCD_ONLY), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(("age", "count"), [("40s", 0), ("12m", 1)])
+def test_a_listed_node_that_is_still_joining(tmp_path, age, count):
+    rows = ["NAME STATUS ROLES AGE VERSION", f"worker-1 NotReady worker {age} v1.29.1"]
+    assert len(found(run(tmp_path, files={"paste.txt": rows}), RULE)) == count

@@ -21,6 +21,8 @@ UNDATED = "undated"
 
 # A watch prints each event as it happens, always with an age of a second or less.
 _WATCHED_SECONDS = 1
+# A new node is NotReady until its network plugin has been pulled and started.
+_JOINING_SECONDS = 180
 
 _LOGGED = Message(
     "node-readiness",
@@ -156,12 +158,17 @@ def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def _in_tables(nodes: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if nodes.is_empty():
         return
-    yield nodes.drop_nulls("ready").with_columns(
-        node="name",
-        axis=pl.lit(UNDATED),
-        state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
-        source=pl.lit("table"),
-        status=pl.when(pl.col("ready") != "NotReady").then("ready"),
+    joining = (pl.col("ready") == "NotReady") & (pl.col("age_seconds") < _JOINING_SECONDS)
+    yield (
+        nodes.drop_nulls("ready")
+        .filter(~joining.fill_null(False))
+        .with_columns(
+            node="name",
+            axis=pl.lit(UNDATED),
+            state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
+            source=pl.lit("table"),
+            status=pl.when(pl.col("ready") != "NotReady").then("ready"),
+        )
     )
 
 
