@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -73,7 +73,9 @@ def analyze(
     data is too little to judge, and otherwise 0.
     """
     precious = [*paths, write_baseline, load_options["baseline"], load_options["config"]]
-    _check_reports(reports, filter(None, precious))
+    for report in reports:
+        format_of(report)
+    options.check_outputs(reports, filter(None, precious))
     case, refusal = _load(paths, load_options)
     writes = [partial(case.report, report, redact=redact) for report in reports]
     if write_baseline is not None and not refusal:
@@ -87,14 +89,6 @@ def analyze(
     for message in (*failures, *([refusal] if refusal else _reasons(case, redact))):
         complain(message)
     context.exit(EXIT_TROUBLE if failures else case.verdict.exit_code)
-
-
-def _check_reports(reports: Iterable[str], precious: Iterable[str]) -> None:
-    taken = {os.path.realpath(path) for path in precious}
-    for report in reports:
-        format_of(report)
-        if os.path.realpath(report) in taken:
-            raise UsageError(f"{report}: the report would overwrite another file of this run")
 
 
 def _load(paths: tuple[str, ...], load_options: dict[str, Any]) -> tuple["Case", str | None]:

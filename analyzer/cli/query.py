@@ -69,6 +69,7 @@ def query(
         raise click.UsageError("give --format, or end --output in .csv, .json or .parquet")
     if format == "parquet" and not output:
         raise click.UsageError("Parquet needs --output FILE")
+    options.check_outputs(filter(None, [output]), paths)
     check_query(sql)
     case = options.load_case(paths, **load_options)
     rows = case.sql(sql, lazy=True)

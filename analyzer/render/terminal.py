@@ -18,14 +18,8 @@ def safe(text: str) -> str:
     """One line with nothing in it that a terminal would obey."""
     if text.isprintable():
         return text
-    return "".join(
-        each
-        if each.isprintable()
-        else " "
-        if each.isspace() and each in "\t\n"
-        else ascii(each)[1:-1]
-        for each in text
-    )
+    spaced = text.replace("\t", " ").replace("\n", " ")
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in spaced)
 
 
 def shorten(text: str, width: int) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from analyzer.engine.result import Check, Finding, Result
+from analyzer.engine.result import Check, Cluster, Finding, Result
 from analyzer.render.headlines import headlines
 from analyzer.render.phrases import all_quiet, cluster_sentence, period, place, reading_sentence
 from analyzer.render.terminal import Screen, safe
@@ -23,15 +23,7 @@ def render_text(
 ) -> str:
     screen = Screen(width, colour=colour)
     footnotes = Footnotes(item.path for each in result.findings for item in each.citations)
-    cluster = result.cluster
-    product = (
-        "OpenShift"
-        if cluster.openshift_version
-        else "Kubernetes"
-        if cluster.kubernetes_version
-        else None
-    )
-    writer = FindingWriter(screen, footnotes, product)
+    writer = FindingWriter(screen, footnotes, _product(result.cluster))
 
     screen.paragraph(cluster_sentence(result))
     screen.paragraph(reading_sentence(result))
@@ -63,6 +55,12 @@ def nothing_recognised(result: Result) -> str:
     lines = [f"nothing to analyse in {names} ({counted(result.counts.files, 'file')} read)."]
     lines += [place(each) + f": {each.message}" for each in result.problems[:10]]
     return "\n".join(map(safe, [*lines, _ACCEPTED]))
+
+
+def _product(cluster: Cluster) -> str | None:
+    if cluster.openshift_version:
+        return "OpenShift"
+    return "Kubernetes" if cluster.kubernetes_version else None
 
 
 def _headlines(writer: FindingWriter, result: Result) -> list[Finding]:

@@ -216,6 +216,12 @@ def test_ctrl_c_ends_a_wait_for_standard_input(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_query_never_overwrites_its_input(tmp_path):
+    log = write(tmp_path, {"log.json": [klog(0, "started")]}) / "log.json"
+    assert "overwrite" in run("query", "select * from logs", log, "-o", log, code=2).stderr
+    assert "started" in log.read_text()
+
+
 def test_compare_refuses_a_result_from_a_newer_release(tmp_path):
     write(tmp_path, {"new.json": '{"schema": 2}'})
     assert "upgrade whystuck" in run("compare", tmp_path / "new.json", DRAIN, code=2).stderr
