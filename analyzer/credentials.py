@@ -12,10 +12,11 @@ _TOKEN = (
     r"|(?:[Aa]pi|API|[Aa]ccess|ACCESS|[Aa]ccount|[Ss]ecret|SECRET)[_-]?(?:[Kk]ey|KEY))"
 )
 _QUOTE = r"""\\*["']"""
-_OPENS = rf"(?:{_QUOTE})?(?:: ?\[?|=| = )"
+_OPENS = rf"(?:{_QUOTE})?(?: ?: ?\[?|=| = )"
 _BARE = r"""[^\s"'\\&,;]"""
 _OPAQUE = "[A-Za-z0-9_.~+/-]"
 _BASE64 = "[A-Za-z0-9+/]"
+_ENCODED_ENTRY = rf"{_QUOTE}[A-Za-z0-9_.-]+{_QUOTE}: ?{_QUOTE}{_BASE64}*=*"
 
 
 def _assignments(name: str, shortest: int) -> list[tuple[str, str]]:
@@ -35,6 +36,15 @@ _CREDENTIALS = [
     (rf"{_PASSWORD}: ", rf"{_BARE}*[0-9=+!@#$%*_]{_BARE}{{2,}}|{_BARE}{{3,}}[0-9!]+|{_BARE}+$"),
     (r"[Pp]assword:", rf"[A-Za-z0-9]{_BARE}{{3,}}"),
     (rf"{_TOKEN}: ?\[?", rf"{_OPAQUE}{{16,}}=*"),
+    (rf"{_TOKEN}:", rf"{_OPAQUE}{{8,}}=*"),
+    # A variable of a container's environment, as JSON or as Go prints it.
+    (
+        rf"(?:{_PASSWORD}|{_TOKEN})(?:{_QUOTE})?[, ] ?(?:{_QUOTE})?[Vv]alue{_OPENS}(?:{_QUOTE})?",
+        r"""[^\s"\\,}]+""",
+    ),
+    # The data of a Secret in a request's body. A cut line may have lost the object's kind.
+    (rf"{_QUOTE}data{_QUOTE}: ?\{{", rf"(?:{_ENCODED_ENTRY}(?:{_QUOTE}|$),? ?)+"),
+    (rf"{_QUOTE}stringData{_QUOTE}: ?\{{|Data:map\[string\]\[\](?:byte|uint8)\{{", r"[^}\n]+"),
     (r"--(?:password|token|client-secret) ", r"""[^\s\\-]\S{5,}"""),
     (r"(?:oc|podman|docker|az) login .*?-p ", r"\S+"),
     (r"curl .*?(?:-u|--user) [^\s:]+:", r"""[^\s"']+"""),

@@ -48,6 +48,14 @@ PLANTED = [
     ("clone failed for {}", "ghp_" + "planted0" * 4),
     ("-----BEGIN RSA PRIVATE KEY-----{}-----END RSA PRIVATE KEY-----", f"\\n{PEM_LINE}\\n"),
     ("Mar 05 10:00:00 worker-1 sh[9]: {}", PEM_LINE),
+    ('{{"kind":"Secret","data":{{{}}},"type":"Opaque"}}', '"a":"cGxhbnRlZA==","b.c":"planted0"'),
+    ('applied="{{\\"data\\":{{{}}},\\"kind\\":\\"Secret\\"}}"', '\\"db\\":\\"planted0\\"'),
+    ('{{"stringData":{{{}}}}}', '"db":"planted words"'),
+    ("&Secret{{Data:map[string][]byte{{{}}},}}", "db: [112 108],"),
+    ("EnvVar{{Name:DB_PASSWORD,Value:{},ValueFrom:nil,}}", "planted"),
+    ('{{"name": "API_TOKEN", "value": "{}"}}', "planted"),
+    ("cfg {{ClientSecret:{} QPS:5}}", "planted07"),
+    ('"password" : "{}"', "planted"),
     ("tls.key: {}", "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0t"),
 ]
 
@@ -61,6 +69,8 @@ ORDINARY = [
     'Caches populated secret="openshift-etcd/etcd-all-certs"',
     'new revision 7 triggered by "secret/localhost-recovery-client-token has changed"',
     "--token-auth-file=/etc/kubernetes/tokens.csv --password-file=/etc/pw",
+    "EnvVar{Name:DB_PASSWORD,Value:,ValueFrom:&EnvVarSource{}} EnvVar{Name:PORT,Value:80,}",
+    '{"kind":"ConfigMap","data":{"config.yaml":"apiVersion: v1"}}',
     "open /etc/passwd: permission denied",
     "diff: &{osUpdate:true passwd:false files:false}",
     'Config{Password:"", BearerToken:"", Token:<nil>}',

@@ -36,6 +36,9 @@ TABLES = Tables(
 )
 
 REWRITTEN = {
+    "10-77-4-4.shop.pod at AA-BB-CC-77-EE-FF": "ip-1.shop.pod at mac-1",
+    f"kubepods-pod{UUID.replace('-', '_')}.slice": "kubepods-podid-1.slice",
+    f"Machine ID:   {UUID.replace('-', '')}": "Machine ID:   id-1",
     "dial 10.77.1.2:6443->10.77.1.20:2379, then 10.77.1.2.": "dial ip-1:6443->ip-2:2379, then ip-1.",
     "[fd77:1::a]:2379 is FD77:1:0:0:0:0:0:A: down": "[ipv6-1]:2379 is ipv6-1: down",
     "route fd77:2::/64 via fe80::1%eth0": "route ipv6-1/64 via ipv6-2%eth0",

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-# A name begins with a run of letters and digits, or right after an escape: `name%3Dworker-1`.
+# A name begins with a run of letters and digits, or right after an escape (`name%3Dworker-1`) or
+# the `pod` of a cgroup.
 _ATOM = re.compile(
-    r"(?:(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\x[0-9a-f]{2})|(?<=\\u[0-9a-f]{4}))"
-    r"(?=([a-z0-9]+))"
+    r"(?:(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\x[0-9a-f]{2})|(?<=\\u[0-9a-f]{4})"
+    r"|(?<=[-/]pod)(?=[0-9a-f]{8}))(?=([a-z0-9]+))"
 )
 _LOWER_CASE = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 

@@ -62,8 +62,11 @@ class Discovery:
         self.spare(_found(texts, patterns.RELEASE, *patterns.API_GROUP))
         for address in _found(texts, patterns.IPV4, patterns.IPV6):
             self._add_address(address)
+        for address in _found(texts, patterns.POD_ADDRESS):
+            self._add_address(address.replace("-", "."))
         for address in _found(texts, patterns.MAC):
-            self.add("mac", address)
+            if not re.fullmatch(r"[\d-]+", address):  # That is more likely a date and a time.
+                self.add("mac", address)
         for address in _found(texts, patterns.EMAIL):
             if not _NOT_A_MAILBOX.search(address):
                 self._aliases.add(address, Thing("email", address.lower().replace("%40", "@")))
