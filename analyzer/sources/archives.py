@@ -48,7 +48,7 @@ class Unpacker:
     def _unpack(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
         magic = stream.peek(tarfile.BLOCKSIZE)
         opener = next((each for start, each in _DECOMPRESSORS.items() if start.match(magic)), None)
-        is_tar, is_zip = magic[257:262] == b"ustar", magic[:4] in _ZIP_MAGIC
+        is_tar, is_zip = _begins_tar(magic), magic[:4] in _ZIP_MAGIC
         if kind := _UNREADABLE.get(magic[:6]):
             self._lost(path, f"{kind}, which whystuck cannot open; unpack it first")
         elif not (opener or is_tar or is_zip):
@@ -68,7 +68,23 @@ class Unpacker:
                 yield from self._unzip(path, spool, depth + 1)
 
     def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
-        tape = _Tape(stream)
+        """`cat a.tar b.tar` leaves an end marker between the two."""
+        while True:
+            tape = _Tape(stream)
+            yield from self._tar_members(path, tape, stream, depth)
+            if not tape.at_end_marker:
+                if not stream.damaged and self._members <= limits.MEMBERS:
+                    self._lost(
+                        path, f"tar archive cut off or damaged after {size(stream.position)}"
+                    )
+                return
+            if not (following := _after_padding(stream)):
+                return
+            if not _begins_tar(following):
+                self._lost(path, "what follows the end of the tar archive was not read")
+                return
+
+    def _tar_members(self, path: str, tape: "_Tape", stream: Stream, depth: int) -> Iterator[Leaf]:
         try:
             with tarfile.TarFile(fileobj=cast("IO[bytes]", tape), errors="replace") as archive:
                 while (member := archive.next()) and self._admit(path):
@@ -81,10 +97,6 @@ class Unpacker:
         except _MALFORMED as error:
             if isinstance(error, RefusedError):
                 self._lost(path, str(error))
-        if tape.at_end_marker:
-            stream.skip()  # To the checksum of the compression around it.
-        elif not stream.damaged and self._members <= limits.MEMBERS:
-            self._lost(path, f"tar archive cut off or damaged after {size(stream.position)}")
 
     def _unzip(self, path: str, file: IO[bytes], depth: int) -> Iterator[Leaf]:
         try:
@@ -178,6 +190,22 @@ class _Tape:
 
     def seek(self, position: int) -> None:
         self._stream.skip(position - self._stream.position)
+
+
+def _begins_tar(block: bytes) -> bool:
+    if block[257:262] == b"ustar":
+        return True
+    # The oldest format has no magic, only a checksum.
+    try:
+        return b"\0" in block and bool(tarfile.TarInfo.frombuf(block, "utf-8", "replace"))
+    except tarfile.HeaderError:
+        return False
+
+
+def _after_padding(stream: Stream) -> bytes:
+    while (ahead := stream.peek(limits.HEAD_BYTES)).startswith(b"\0"):
+        stream.skip(len(ahead) - len(ahead.lstrip(b"\0")))
+    return ahead[: tarfile.BLOCKSIZE]
 
 
 def _member_path(archive: str, name: str) -> str:

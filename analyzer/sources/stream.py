@@ -58,7 +58,7 @@ class Stream:
     def chunks(self, size: int) -> Iterator[bytes]:
         return iter(lambda: self.read(size), b"")
 
-    def skip(self, size: int = sys.maxsize) -> None:
+    def skip(self, size: int) -> None:
         while size > 0 and (data := self.read(min(size, MIB))):
             size -= len(data)
 

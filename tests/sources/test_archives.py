@@ -171,3 +171,17 @@ def test_a_name_that_is_not_utf8_is_read(tmp_path):
 def test_a_file_given_twice_counts_once(tmp_path):
     write(tmp_path, {"a.log": LOG})
     assert analyzer.load(tmp_path, tmp_path / "a.log").counts.files == 1
+
+
+def test_tars_that_were_joined_are_all_read_and_other_leftovers_are_a_problem(tmp_path):
+    case = read(tmp_path, {"both.tar": tar({"a.log": LOG}) + tar({"b.log": LOG[:-99]}) + b"more"})
+    assert case.counts.files == 2
+    assert messages(case) == "what follows the end of the tar archive was not read"
+
+
+def test_a_tar_of_the_oldest_format(tmp_path):
+    data = bytearray(tar({"a.log": LOG}))
+    data[257:265], data[148:156] = bytes(8), b" " * 8
+    data[148:156] = b"%06o\0 " % sum(data[:512])
+    path = read(tmp_path, {"old": bytes(data)}).sql("select path from files").item()
+    assert path.endswith("old!/a.log")
