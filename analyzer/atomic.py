@@ -13,6 +13,8 @@ from analyzer.errors import UsageError
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A place to write, which becomes `path` if the block ends well."""
     target = Path(path)
+    if not target.name:
+        raise UsageError(f"{os.fspath(path)!r}: not the name of a file")
     draft = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex}.tmp")
     try:
         if target.exists() and not target.is_file() and not target.is_dir():

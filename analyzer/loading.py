@@ -17,6 +17,7 @@ from analyzer.engine.overview import NEEDS, summarise
 from analyzer.engine.plan import id_list, make_plan
 from analyzer.errors import NothingRecognisedError, UsageError
 from analyzer.parsers.reading import read_case
+from analyzer.render.phrases import period_note
 from analyzer.render.text import nothing_recognised
 from analyzer.schema.inputs import EVIDENCE_KINDS, FILES
 from analyzer.signals.timeline import timeline
@@ -73,8 +74,10 @@ def load(
         raise UsageError("the logs give no year, so a period needs --year as well")
 
     checks, findings = analyse(tables, plan.entries, plan.settings)
+    overview = summarise(tables, inputs.paths, cluster_version)
     result = replace(
-        summarise(tables, inputs.paths, cluster_version),
+        overview,
+        context=(*overview.context, *period_note(plan.settings.since, plan.settings.until, checks)),
         options=_as_words({**options, "baseline": baseline}),
         checks=checks,
         findings=findings,

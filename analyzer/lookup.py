@@ -1,11 +1,12 @@
 """The public functions that need no case of their own."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import orjson
 import polars as pl
 
 from analyzer.case import Case
@@ -18,6 +19,8 @@ from analyzer.render.json import SCHEMA
 from analyzer.render.manual import rule_page
 
 Comparable: TypeAlias = Case | Mapping[str, Any] | str | os.PathLike[str]
+
+_SAVED_RESULT = re.compile(rb'[\x80-\xff]{0,3}\s*\{\s*"schema"\s*:')
 
 
 def show(path: str | os.PathLike[str], line: int, *, context: int = 5) -> pl.DataFrame:
@@ -61,10 +64,11 @@ def _saved_result(path: Path) -> Mapping[str, Any] | None:
         if not path.is_file():
             return None
         with path.open("rb") as file:
-            if not b"".join(file.read(64).split()).startswith(b'{"schema":'):
+            if not _SAVED_RESULT.match(file.read(128).replace(b"\0", b"")):
                 return None
-        document: dict[str, Any] = orjson.loads(path.read_bytes())
-    except (OSError, orjson.JSONDecodeError) as error:
+        # Unlike orjson, this reads the UTF-16 that PowerShell's `>` writes.
+        document: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"{path}: cannot be read as a saved result: {error}") from error
     if document["schema"] != SCHEMA:
         raise UsageError(

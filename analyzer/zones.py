@@ -42,11 +42,11 @@ def moment(given: str | datetime | None, zone: tzinfo) -> datetime | None:
     if given is None:
         return None
     try:
-        time = (
-            datetime.fromisoformat(given.removesuffix(" UTC") + "Z" * given.endswith(" UTC"))
-            if isinstance(given, str)
-            else given
-        )
+        time = given if isinstance(given, datetime) else _parsed(str(given))
         return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError) as error:
         raise UsageError(f"{given!r} is not a time such as 2024-10-24T13:12:00Z") from error
+
+
+def _parsed(text: str) -> datetime:
+    return datetime.fromisoformat(re.sub(" UTC$", "Z", text))

@@ -1,7 +1,5 @@
 """`whystuck analyze`."""
 
-import os
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -83,9 +81,7 @@ def analyze(
     failures = list(filter(None, map(_attempt, writes)))
     if not (refusal and format == "text"):
         width, colour = screen_width(), wants_colour()
-        _emit(
-            case._render(format, redact=redact, everything=everything, width=width, colour=colour)
-        )
+        emit(case._render(format, redact=redact, everything=everything, width=width, colour=colour))
     for message in (*failures, *([refusal] if refusal else _reasons(case, redact))):
         complain(message)
     context.exit(EXIT_TROUBLE if failures else case.verdict.exit_code)
@@ -106,13 +102,6 @@ def _attempt(write: Callable[[], None]) -> str | None:
     except UsageError as error:
         return str(error)
     return None
-
-
-def _emit(text: str) -> None:
-    try:
-        emit(text)
-    except BrokenPipeError:  # As after `| head`. Click would exit with 1, which means a finding.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _reasons(case: "Case", redact: bool) -> tuple[str, ...]:

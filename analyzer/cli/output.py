@@ -6,26 +6,44 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TextIO
 
 import click
 
+from analyzer.errors import UsageError
 from analyzer.render.terminal import Screen, safe
 
 _QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
 _WIDTHS = 60, 100, 140  # The least, the one for a pipe, and the most that reads well.
 
 
-def emit(text: str) -> None:
-    """As UTF-8 whatever the locale, so that the same input gives the same bytes."""
-    click.echo(text.encode(errors="replace"), nl=False)
+def emit(text: str) -> bool:
+    """False if nobody reads any more, as after `| head`. That must not change the exit code."""
+    try:
+        # As UTF-8 whatever the locale, so that the same input gives the same bytes.
+        click.echo(text.encode(errors="replace"), nl=False)
+    except OSError as error:
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise UsageError(f"standard output cannot be written: {error.strerror}") from error
+        return False
+    return True
 
 
 def complain(message: str) -> None:
-    click.echo("whystuck: " + "\n".join(map(safe, message.split("\n"))), err=True)
+    try:
+        click.echo("whystuck: " + "\n".join(map(safe, message.split("\n"))), err=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would fail again as it flushes the stream at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def is_terminal() -> bool:
-    return sys.stdout.isatty()
+    return sys.stdout is not None and sys.stdout.isatty()
 
 
 def new_screen() -> Screen:
@@ -44,7 +62,7 @@ def wants_colour() -> bool:
 @contextmanager
 def progress_bar(label: str = "Reading") -> Iterator[Callable[[int, int], None] | None]:
     """A callback that shows a bar on stderr once the work has lasted a while; none for a pipe."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield None
         return
     began = time.monotonic()

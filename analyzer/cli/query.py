@@ -76,7 +76,8 @@ def query(
     with explained(sql):
         if output is None:
             for text in _as_text(rows, format):
-                emit(text)
+                if not emit(text):
+                    break
         else:
             with replacing(output) as draft:
                 _write(rows, format, draft)

@@ -1,11 +1,15 @@
 """`whystuck rules` and `whystuck explain`."""
 
+import re
+
 import click
 
 import analyzer
 from analyzer.cli import options
 from analyzer.cli.output import emit, new_screen
 from analyzer.render.terminal import safe
+
+_WRAP = re.compile(r"(?m)(?<=\S)\n(?!\n|- |  `[^`]*`$) *")
 
 
 @click.command()
@@ -37,7 +41,10 @@ def rules(format: str, rule_packs: tuple[str, ...]) -> None:
 def explain(rule: str, rule_packs: tuple[str, ...]) -> None:
     """Say what a rule finds and how, and what fixes it."""
     screen = new_screen()
-    for line in analyzer.explain(rule, rule_packs=rule_packs).splitlines():
-        is_heading = line.startswith("##")
-        screen.put(screen.styled(line.lstrip("# ") if is_heading else line, bold=is_heading))
+    for line in _WRAP.sub(" ", analyzer.explain(rule, rule_packs=rule_packs)).splitlines():
+        if line.startswith("  `"):  # A command, which stays whole so that it can be pasted.
+            screen.put(screen.styled(line))
+        else:
+            hang = 2 if line.startswith("- ") else 0
+            screen.paragraph(line.lstrip("# "), hang=hang, bold=line.startswith("##"))
     emit(screen.text())

@@ -15,6 +15,7 @@ from analyzer.engine.incidents import Suspect, by_importance, link, would_explai
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.rule import Limits
 from analyzer.engine.versions import History
+from analyzer.signals.coverage import collected_at
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables
 
@@ -43,9 +44,8 @@ def analyse(
                 for each in detections
                 if _overlaps(each, settings)
             ]
-            checks[entry.rule.id].append(
-                check if kept or not detections else _none_in_period(check)
-            )
+            check = replace(check, left_out=len(detections) - len(kept))
+            checks[entry.rule.id].append(check if kept else _in_period(check, part, settings))
             suspects += kept
         is_one_cluster = len(cluster_names(part)) < 2
         causes |= link(suspects) if is_one_cluster else {each: {} for each in suspects}
@@ -69,10 +69,17 @@ def _overlaps(detection: Detection, settings: Settings) -> bool:
     return not too_late and not too_early
 
 
-def _none_in_period(check: Check) -> Check:
-    return replace(
-        check, status="clear", reason=check.reason or "it found something only outside the period"
-    )
+def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
+    """What a check with no finding in the period says about the period."""
+    if check.start and check.end and check.status != "error":
+        # Objects show the moment of collection, whatever times they hold.
+        end = max(check.end, collected_at(tables) or check.end)
+        if check.start > (settings.until or end) or end < (settings.since or end):
+            return replace(check, status="not_checked", reason="no data for the period")
+    if check.left_out:
+        reason = check.reason or "it found something only outside the period"
+        return replace(check, status="clear", reason=reason)
+    return check
 
 
 def _findings(

@@ -113,7 +113,7 @@ def _disproved(excuses: Iterable[Excuse], result: Result) -> Iterable[Excuse]:
     checked = {
         each.rule
         for each in result.checks
-        if each.status in ("clear", "found") and not each.partial
+        if each.status in ("clear", "found") and not (each.partial or each.left_out)
     }
     for excuse in excuses:
         is_untouched = excuse.reason == _NO_REASON and excuse.expires is None

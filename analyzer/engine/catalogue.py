@@ -47,9 +47,9 @@ class Entry:
 
 
 class Catalogue:
-    def __init__(self, packs: Iterable[RulePack] = ()) -> None:
+    def __init__(self, packs: Iterable[RulePack] | RulePack = ()) -> None:
         self._entries: dict[str, Entry] = {}
-        for entry in (*_installed(), *(each for pack in packs for each in _pack(pack))):
+        for entry in (*_installed(), *(each for pack in pack_list(packs) for each in _pack(pack))):
             if entry.rule.id in self._entries:
                 raise UsageError(f"{entry.area}: there is already a rule called {entry.rule.id}")
             self._entries[entry.rule.id] = entry
@@ -68,6 +68,10 @@ class Catalogue:
         wanted = {self[rule_id].rule.id for rule_id in only} or set(self._entries)
         wanted -= {self[rule_id].rule.id for rule_id in skip}
         return [entry for entry in self if entry.rule.id in wanted]
+
+
+def pack_list(packs: Iterable[RulePack] | RulePack) -> list[RulePack]:
+    return list(packs) if isinstance(packs, Iterable) and not isinstance(packs, str) else [packs]
 
 
 @cache

@@ -48,6 +48,7 @@ def combined(checks: Sequence[Check]) -> Check:
     return replace(
         worst,
         partial=any(each.partial for each in checks),
+        left_out=sum(each.left_out for each in checks),
         start=min((each.start for each in checks if each.start), default=None),
         end=max((each.end for each in checks if each.end), default=None),
     )

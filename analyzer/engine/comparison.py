@@ -52,6 +52,8 @@ def _blind_spot(finding: Document, other: Document) -> str | None:
         return "the rule failed"
     if check["status"] == "not_checked" or check["partial"]:
         return str(check["reason"])
+    if check.get("left_out"):
+        return "findings outside a period were left out"
     node = finding["subject"]["node"]
     # Events and logs of no known host may speak of any node.
     covered = {each["node"] and _short(each["node"]) for each in other.get("coverage", ())}

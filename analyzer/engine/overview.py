@@ -9,12 +9,12 @@ from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input,
 from analyzer.engine.versions import History
 from analyzer.parsers.objects import count_objects
 from analyzer.schema.goroutines import GOROUTINES
-from analyzer.schema.inputs import ASSUMPTIONS, CLOCKS, FILES, PROBLEMS
+from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
 from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
 from analyzer.signals.context import context
-from analyzer.signals.coverage import coverage
+from analyzer.signals.coverage import collected_at, coverage
 from analyzer.signals.logged_versions import logged_versions
-from analyzer.tables import Tables, latest
+from analyzer.tables import Tables
 from analyzer.wording import listed
 
 NEEDS = (context, logged_versions)
@@ -43,7 +43,7 @@ def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -
 
 
 def _cluster(tables: Tables, given_version: str | None) -> Cluster:
-    collected = latest(tables[CLOCKS].filter(kind="collected")["time"])
+    collected = collected_at(tables)
     if len(cluster_names(tables)) > 1:
         return Cluster(None, None, None, None, collected)
     history = History(tables, given_version)

@@ -40,12 +40,15 @@ def make_plan(
     fail_on: Severity | None = None,
     require: Iterable[str] = (),
 ) -> Plan:
+    for name, text in (("tz", tz), ("cluster_version", cluster_version)):
+        if not isinstance(text, str | None):  # As a number, 4.10 would be 4.1.
+            raise UsageError(f"{name} must be text, not {text!r}")
     zone = zone_named(tz) if tz else UTC
     if year is not None and year not in _YEARS:
         raise UsageError(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
     if cluster_version:
         check_version(cluster_version)
-    catalogue = Catalogue(pack_list(rule_packs))
+    catalogue = Catalogue(rule_packs)
     configured = Configuration() if config is None else read_configuration(config, catalogue)
     settings = Settings(
         cluster_version=cluster_version,
@@ -65,10 +68,6 @@ def id_list(given: Iterable[str]) -> list[str]:
     """Rule ids from one text or several, each of which may hold commas."""
     texts = [given] if isinstance(given, str) else given
     return [each.strip() for text in texts for each in text.split(",") if each.strip()]
-
-
-def pack_list(packs: Iterable[RulePack] | RulePack) -> list[RulePack]:
-    return list(packs) if isinstance(packs, Iterable) and not isinstance(packs, str) else [packs]
 
 
 def _gate(fail_on: Severity | None, required: list[str], entries: list[Entry]) -> Gate:

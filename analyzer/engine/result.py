@@ -82,6 +82,8 @@ class Check:
     end: datetime | None = None
     reason: str | None = None
     collect: str | None = None
+    left_out: int = 0
+    """Its findings that lie outside the period that was asked for."""
 
 
 @dataclass(frozen=True)

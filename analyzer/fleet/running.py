@@ -38,6 +38,8 @@ def run_on_dask(jobs: Sequence[Job], scheduler: str) -> Arrivals:
     """The scheduler hands a lost worker's cases to the others; only this process writes."""
     dask = _distributed()
     try:
+        # A client that fails on its address would fail again, loudly, as it is collected.
+        dask.comm.registry.get_backend(dask.comm.parse_address(scheduler)[0])
         client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"{scheduler}: no Dask scheduler answers: {error}") from error

@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from analyzer.engine.plan import Plan, id_list, make_plan, pack_list
+from analyzer.engine.catalogue import pack_list
+from analyzer.engine.plan import Plan, id_list, make_plan
 from analyzer.engine.rule import Rule
 from analyzer.errors import UsageError
 from analyzer.fleet.records import RELEASE, Job, Outcome

@@ -11,6 +11,7 @@ from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.sources.archives import MEMBER_MARK
+from analyzer.sources.folders import printable
 from analyzer.sources.inputs import Inputs
 from analyzer.sources.source import Source
 from analyzer.wording import counted
@@ -25,7 +26,7 @@ def read_excerpt(path: str, line: int, context: int) -> pl.DataFrame:
     notes = Harvest()
     members = []
     for source in Inputs([outer]).sources(notes):
-        if source.path == path:
+        if source.path == printable(path):
             return _lines(source, line, context)
         members.append(source.path)
     if (problems := notes.frames().get(PROBLEMS)) is not None:

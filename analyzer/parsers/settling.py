@@ -116,9 +116,15 @@ class Calendar:
         )
 
     def _zone_of(self, path: str) -> _Zone:
-        for row in self._statements.get(path, ()):
-            if row["offset_seconds"] is not None:
-                return _Zone(row["offset_seconds"], None)
+        stated = sorted(self._statements.get(path, ()), key=lambda row: row["time"])
+        offsets = [row["offset_seconds"] for row in stated if row["offset_seconds"] is not None]
+        if len(set(offsets)) == 1:
+            return _Zone(offsets[0], None)
+        if offsets and self._tz:  # Summer time began or ended, and only a named zone knows when.
+            return _Zone(offset_seconds(self._tz), f"{self._tz} taken from --tz")
+        if offsets:
+            taken = f"{_as_offset(offsets[-1])} taken from its end (set with --tz)"
+            return _Zone(offsets[-1], f"its clock was changed, so early times may be off; {taken}")
         for root, offset in self._bundle_offsets.items():
             if path.startswith(root):
                 return _Zone(offset, f"{_as_offset(offset)} taken from the host's `date` output")

@@ -1,10 +1,11 @@
 """Sentences about a result that every format shares."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 from analyzer.engine.detection import Evidence
-from analyzer.engine.result import Advice, Finding, JudgedFix, Problem, Result
+from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, Result
 from analyzer.engine.sheet import Fix
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
@@ -59,6 +60,15 @@ def period(start: datetime, end: datetime | None) -> str:
         return f"{moment(start)} UTC"
     until = f"{end:%H:%M:%S}" if end.date() == start.date() else moment(end)
     return f"{moment(start)} to {until} UTC"
+
+
+def period_note(
+    since: datetime | None, until: datetime | None, checks: Iterable[Check]
+) -> list[str]:
+    edges = [f"{word} {moment(time)}" for word, time in (("from", since), ("until", until)) if time]
+    left_out = sum(each.left_out for each in checks)
+    rest = f"; {counted(left_out, 'finding')} outside it left out" if left_out else ""
+    return [f"Only the period {' '.join(edges)} UTC is judged{rest}."] if edges else []
 
 
 def when(finding: Finding) -> str | None:

@@ -66,6 +66,8 @@ class Inputs:
 
     def _locate(self, path: str) -> Path:
         if path == STANDARD_INPUT:
+            if sys.stdin is None:
+                raise UsageError("standard input is closed")
             return self._spool(sys.stdin.buffer)
         try:
             place = Path(path)

@@ -225,3 +225,49 @@ def test_a_query_never_overwrites_its_input(tmp_path):
 def test_compare_refuses_a_result_from_a_newer_release(tmp_path):
     write(tmp_path, {"new.json": '{"schema": 2}'})
     assert "upgrade whystuck" in run("compare", tmp_path / "new.json", DRAIN, code=2).stderr
+
+
+def test_a_period_hides_nothing_silently(tmp_path):
+    baseline, saved = tmp_path / "baseline.json", tmp_path / "early.json"
+    run("analyze", HANG, "--write-baseline", baseline)
+    accepted = baseline.read_text()
+    early = "--until", "2026-12-25T05:53:00", "--report", saved, "--write-baseline", baseline
+
+    assert "2 findings outside it left out" in run("analyze", HANG, *early).stdout
+    assert baseline.read_text() == accepted
+    checks = {each["rule"]: each for each in json.loads(saved.read_text())["checks"]}
+    assert (checks["etcd-member-hang"]["status"], checks["etcd-member-hang"]["left_out"]) == (
+        "clear",
+        1,
+    )
+    assert list(groups(HANG, saved)) == ["unchecked"]
+    late = run("analyze", HANG, "--since", "2030-01-01", "--require", "etcd-member-hang", code=3)
+    assert "no data for the period" in late.stderr
+
+
+def test_compare_reads_what_powershell_saved(tmp_path):
+    write(tmp_path, {"saved.json": analyzer.load(HANG).render("json").encode("utf-16")})
+    assert list(groups(tmp_path / "saved.json", HANG)) == ["remaining"]
+
+
+def test_explain_fits_the_screen(monkeypatch):
+    monkeypatch.setattr("analyzer.cli.output.screen_width", lambda: 80)
+    lines = run("explain", "http-stall").stdout.splitlines()
+    assert [line for line in lines if len(line) > 80 and not line.endswith("`")] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "said"),
+    [
+        ("query 'select * from logs' {0} --format json | true", 0, ""),
+        ("analyze {0} --config absent.toml 2>&1 | true", 2, ""),
+        ("analyze {0} --fail-on high >&-", 1, "is high"),
+        ("analyze - <&-", 2, "standard input is closed"),
+        ("analyze {0} --write-baseline ''", 2, "not the name of a file"),
+    ],
+)
+def test_a_closed_stream_changes_no_exit_code(command, code, said):
+    words = f"{Path(sys.executable).with_name('whystuck')} {command.format(HANG)}"
+    ended = subprocess.run(["bash", "-o", "pipefail", "-c", words], capture_output=True, text=True)
+    assert ended.returncode == code
+    assert said in ended.stderr if said else ended.stderr == ""

@@ -109,7 +109,10 @@ def test_an_uncertain_cause_is_shown_as_such(tmp_path):
 )
 def test_a_period_keeps_the_findings_that_overlap_it(tmp_path, period, kept):
     case = run(tmp_path, rule("one"), **period)
-    assert (len(case.findings), case.checks[0].status) == ((1, "found") if kept else (0, "clear"))
+    (check,) = case.checks
+    # The log is one line, so a period that misses the finding has no data either.
+    expected = (1, "found", 0) if kept else (0, "not_checked", 1)
+    assert (len(case.findings), check.status, check.left_out) == expected
 
 
 @pytest.mark.parametrize(

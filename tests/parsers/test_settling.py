@@ -1,3 +1,5 @@
+from datetime import UTC, date
+
 import pytest
 from support import load
 
@@ -41,6 +43,18 @@ def test_a_files_own_header_beats_the_options_and_other_files_keep_their_zone(tm
     assert sorted(found) == ["2018-03-05 03:00", "2020-03-05 17:00"]
 
 
+@pytest.mark.parametrize(
+    ("options", "first", "said"),
+    [({}, "2019-03-05 10:00", "may be off"), ({"tz": "Europe/Prague"}, "2019-03-05 11:00", "--tz")],
+)
+def test_a_journal_that_spans_a_change_to_summer_time(tmp_path, options, first, said):
+    header = "-- Logs begin at Fri 2019-03-01 08:00:00 CET, end at Tue 2019-05-14 13:00:00 CEST. --"
+    lines = [header, "Mar 05 12:00:00 n1 kubelet[1]: x", "May 14 12:00:00 n1 kubelet[1]: x"]
+    found, assumed = times(tmp_path, {"a.log": lines}, **options)
+    assert found == [first, "2019-05-14 10:00"]
+    assert said in assumed
+
+
 def test_a_journals_zone_shows_beside_a_programs_exact_time(tmp_path):
     lines = [
         'Mar 05 07:00:00 n1 crio[1]: time="2024-03-05T12:00:00Z" level=info',
@@ -78,6 +92,9 @@ def test_a_named_zone_follows_summer_time(tmp_path):
         {"tz": "Mars/Olympus"},
         {"tz": "../x"},
         {"year": 5},
+        {"tz": UTC},
+        {"cluster_version": 4.10},
+        {"since": date(2024, 3, 5)},
         {"since": "noon"},
         {"since": "2024-03-05"},
     ],

@@ -13,7 +13,7 @@ from analyzer.parsers.pastes.prompts import is_prompt
 # What is left of a row: a generated name or an age first, a gap, or an age among several words.
 _DAMAGED_ROW = re.compile(
     rf"\s*(?:(?=\S*[-0-9]){NAME}(?:\s+\S+){{0,8}}$|{AGE}\s|{NAME}(?:\t|\s{{3}})"
-    rf"|{NAME}\s+(?:{AGE}\s|\S+\s.*\b{AGE}(?:\s|$)))"
+    rf"|{NAME}\s+(?:{AGE}\s|\S+\s.*(?<![\w.]){AGE}(?:\s|$)))"
 )
 _ONLY_A_NAME = re.compile(rf"\s*{NAME}")
 _FILLER = re.compile(r"\s*(?:[.…]{1,3}|\[\.\.\.\]|<?snip>?|[-= ]+|)", re.IGNORECASE)

@@ -359,3 +359,8 @@ def test_no_damage_turns_a_machine_with_a_phase_into_one_without(at, removed, ad
     unstarted = parsed[MACHINES].filter(parsed[MACHINES]["phase"].is_null())["name"]
     assert not {"pool-a-b7k2m", "metal-0"} & set(unstarted)
     assert set(parsed.frames) <= {MACHINES, PROBLEMS}
+
+
+def test_a_scripts_report_after_a_table_is_no_damaged_row():
+    table = aligned("NAME|READY|STATUS|RESTARTS|AGE", "web-1|0/1|Pending|0|8s")
+    assert parse(f"{table}exit 0 after 0.223s\n").problems == []
