@@ -1,22 +1,32 @@
 """For rules that can find the same trouble in dozens of places."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Subject
 from analyzer.engine.fingerprint import stable_name
+from analyzer.signals.episodes import MOST_FINDINGS
 
-# A reader takes in this many findings of one kind; more would bury the other kinds.
-_MOST = 5
+T = TypeVar("T")
+
+
+def first_few(ranked: Sequence[T], describe: Callable[[T], Detection]) -> list[Detection]:
+    """For faults that take work to describe. The first says how many there are in all."""
+    found = [describe(each) for each in ranked[:MOST_FINDINGS]]
+    if unlisted := len(ranked) - len(found):
+        title, facts = f"{found[0].title} (1 of {len(ranked):,})", found[0].facts
+        found[0] = replace(found[0], title=title, facts={**facts, "unlisted": unlisted})
+    return found
 
 
 def worst_and_the_rest(detections: Iterable[Detection], rest: str) -> list[Detection]:
     """The worst few, then one that cites all the others under the title `N more {rest}`."""
     ranked = sorted(detections, key=_rank, reverse=True)
-    if len(ranked) <= _MOST:
+    if len(ranked) <= MOST_FINDINGS:
         return ranked
-    others = ranked[_MOST - 1 :]
-    return [*ranked[: _MOST - 1], summed_up(others, f"{len(others)} more {rest}")]
+    others = ranked[MOST_FINDINGS - 1 :]
+    return [*ranked[: MOST_FINDINGS - 1], summed_up(others, f"{len(others)} more {rest}")]
 
 
 def summed_up(detections: Sequence[Detection], title: str) -> Detection:

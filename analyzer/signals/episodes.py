@@ -13,7 +13,7 @@ from analyzer.signals.bursts import bursts
 from analyzer.tables import Tables, latest
 
 MOST_FINDINGS = 5
-"""More episodes of one kind, or witnesses of one episode, tell a reader nothing new."""
+"""More findings of one kind, or witnesses of one finding, would bury the rest."""
 
 ECHO = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
 """Operators quote old errors, their own and others', each time their status changes."""

@@ -24,13 +24,13 @@ from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd import elections
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import first_few
 from ._metrics_events import metrics_events
 from ._sources import alerts_named, firing, logs_of
 
@@ -50,17 +50,16 @@ _LEADER_CHANGED = Message(
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     reports = _reports(tables, limits)
     terms = elections(tables).filter(~pl.col("planned"))
-    found = [
-        _churn(run, "confirmed", [*_elected(run), *reports], tables, limits)
-        for run in _dense_runs(terms, limits)
-    ]
+    found = first_few(
+        _dense_runs(terms, limits),
+        lambda run: _churn(run, "confirmed", [*_elected(run), *reports], tables, limits),
+    )
     if not found and tables[_LEADER_CHANGED].height:
         errors = bursts(tables[_LEADER_CHANGED], gap_seconds=_ONE_ELECTION_SECONDS)
-        found = [
-            _churn(run, "probable", [*_interrupted(run), *reports], tables, limits)
-            for run in _dense_runs(errors, limits)
-            if not _was_watched(run, tables)
-        ]
+        found = first_few(
+            [run for run in _dense_runs(errors, limits) if not _was_watched(run, tables)],
+            lambda run: _churn(run, "probable", [*_interrupted(run), *reports], tables, limits),
+        )
     return found or ([_reported(reports, tables)] if reports else [])
 
 
@@ -75,9 +74,7 @@ def _dense_runs(changes: pl.DataFrame, limits: Limits) -> list[pl.DataFrame]:
         opens.cast(pl.Int8).rolling_max(more + 1, min_samples=1) > 0
     )
     runs = dense.with_columns(run=(time.diff() > window).fill_null(False).cum_sum())
-    return sorted(runs.partition_by("run") if runs.height else [], key=len, reverse=True)[
-        :MOST_FINDINGS
-    ]
+    return sorted(runs.partition_by("run") if runs.height else [], key=len, reverse=True)
 
 
 def _was_watched(run: pl.DataFrame, tables: Tables) -> bool:

@@ -31,7 +31,6 @@ from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.coverage import members_watching, runs_to_the_end
 from analyzer.signals.etcd.outages import failed_calls
@@ -39,6 +38,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import first_few
 from ._hangs import READS, Hang, hangs
 from ._sources import logs_of
 from ._story import came_back, lanes, one_of_each, subject
@@ -71,12 +71,15 @@ _KEEPALIVE = Message(
 _SERVING = Message("apiserver-serving", ("Serving securely on ",))
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    for hang in hangs(tables, limits["failover"])[:MOST_FINDINGS]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    def describe(hang: Hang) -> Detection:
         if hang.absence:
-            yield _on_a_member(hang, hang.absence, tables, limits)
-        elif _is_worth_a_lead(hang, tables, limits):
-            yield _without_a_member(hang)
+            return _on_a_member(hang, hang.absence, tables, limits)
+        return _without_a_member(hang)
+
+    found = hangs(tables, limits["failover"])
+    worthy = [hang for hang in found if hang.absence or _is_worth_a_lead(hang, tables, limits)]
+    return first_few(worthy, describe)
 
 
 def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -> Detection:

@@ -35,6 +35,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import first_few
 from ._hangs import READS, hangs
 from ._quorum_losses import quorum_losses
 from ._quorum_proof import quorum_proof
@@ -70,7 +71,7 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
         max((_detection(each, len(own), tables, limits) for each in _longest(own)), key=_weight)
         for own in by_member.values()
     ]
-    return sorted(found, key=_weight, reverse=True)[:MOST_FINDINGS]
+    return first_few(sorted(found, key=_weight, reverse=True), lambda each: each)
 
 
 def _longest(own: list[Absence]) -> list[Absence]:

@@ -23,7 +23,6 @@ from analyzer.engine.detection import Detection, Severity, Subject
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.etcd.sightings import member_conditions
@@ -31,6 +30,7 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import first_few
 from ._quorum_losses import Loss, quorum_losses
 from ._sources import logs_of
 from ._story import lanes
@@ -38,15 +38,14 @@ from ._story import lanes
 _MOST_EVIDENCE = 10
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
     lasting = [
         loss
         for loss in quorum_losses(tables)
         if loss.seconds is None or loss.ongoing or loss.seconds >= limits["election"]
     ]
     lasting.sort(key=lambda loss: (loss.confidence == "possible", -(loss.seconds or 0)))
-    for loss in lasting[:MOST_FINDINGS]:
-        yield _detection(loss, tables, limits)
+    return first_few(lasting, lambda loss: _detection(loss, tables, limits))
 
 
 def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:

@@ -19,19 +19,19 @@ from itertools import islice
 
 import polars as pl
 
-from analyzer.engine.detection import SEVERITIES, Confidence, Detection, Evidence, Severity, cite
+from analyzer.engine.detection import Confidence, Detection, Evidence, Severity, cite
 from analyzer.engine.picture import Curves, Point
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd.coverage import runs_to_the_end
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import first_few, worst_and_the_rest
 from ._metrics_events import metrics_events
 from ._sources import alerts_named, firing, logs_of, writer
 from ._story import subject
@@ -59,23 +59,22 @@ _HEARTBEAT = Message(
 
 
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
-    found = list(_from_fsyncs(tables, limits))
+    found = _from_fsyncs(tables, limits)
     if not any(each.severity != "low" for each in found):
         found += [*_from_metrics(tables, limits)] or [*islice(_from_delays(tables, limits), 1)]
-    found.sort(key=lambda each: -SEVERITIES.index(each.severity))
-    return found[:MOST_FINDINGS]
+    return worst_and_the_rest(found, "spells of slow writes")
 
 
-def _from_fsyncs(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def _from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
     if tables[_FSYNC].is_empty():
-        return
+        return []
     # A folded row gives only the range of its values, so this is the least that was waited.
     waited = pl.col("most") + pl.col("least") * (pl.col("count") - 1)
     syncs = tables[_FSYNC].drop_nulls(["time", "most"]).with_columns(waited=waited).sort("time")
     starts = bursts(syncs, gap_seconds=limits["quiet"]).select("time", episode="time")
     episodes = syncs.join_asof(starts, on="time", check_sortedness=False).partition_by("episode")
-    for episode in sorted(episodes, key=lambda each: -each["waited"].sum())[:MOST_FINDINGS]:
-        yield _episode(episode, tables, limits)
+    episodes.sort(key=lambda each: -each["waited"].sum())
+    return first_few(episodes, lambda each: _episode(each, tables, limits))
 
 
 def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:

@@ -11,8 +11,6 @@ from analyzer.signals.goroutines.processes import Process
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.tables import Tables
 
-MOST_FINDINGS = 5
-
 
 def live_dumps(tables: Tables) -> list[pl.DataFrame]:
     """Dumps that would show a hang. One stack, an excerpt or a crash's last words would not."""

@@ -12,8 +12,6 @@ Look-alikes: a chain of locks that ends in a slow call; a waiter that merely com
 method of the object; a lock that was never unlocked; a queue that moves between dumps.
 """
 
-from collections.abc import Iterator
-
 from analyzer.engine.detection import Confidence, Detection
 from analyzer.engine.rule import Limits, Rule
 from analyzer.signals.locks.stalls import Stall
@@ -21,15 +19,15 @@ from analyzer.signals.locks.suspects import Rank
 from analyzer.tables import Tables
 from analyzer.wording import counted, listed
 
-from ._dumps import MOST_FINDINGS, live_dumps
+from .._crowd import first_few
+from ._dumps import live_dumps
 from ._stalls import detection, is_passing, lasts
 from ._throttling import stalls_by_kind
 
 
-def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     stalls = [stall for stall in stalls_by_kind(tables)["deadlock"] if not is_passing(stall)]
-    for stall in stalls[:MOST_FINDINGS]:
-        yield _detection(stall, limits)
+    return first_few(stalls, lambda stall: _detection(stall, limits))
 
 
 def _detection(stall: Stall, limits: Limits) -> Detection:

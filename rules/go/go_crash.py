@@ -31,7 +31,8 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted
 
-from ._dumps import MOST_FINDINGS, cite_goroutine
+from .._crowd import first_few
+from ._dumps import cite_goroutine
 
 _ASKED_FOR = r"^SIG(?:QUIT|INT|TERM|USR)|leader ?election lost|stopped leading"
 _RAISES = re.compile(r"(?i)(?:panic|fatal|must|_?assert|handlecrash|throw)")
@@ -69,7 +70,7 @@ def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
         alike[_VARIABLE.sub("", crash.message), crash.site and crash.site.function].append(crash)
     found = [_detection(crashes, tables, limits) for crashes in alike.values()]
     found.sort(key=lambda each: (each.severity == "low", -each.facts["crashes"]))
-    return found[:MOST_FINDINGS]
+    return first_few(found, lambda each: each)
 
 
 def _crashes(tables: Tables) -> list[_Crash]:

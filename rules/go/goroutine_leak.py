@@ -28,8 +28,8 @@ from analyzer.signals.goroutines.processes import Dump, Process, processes, seco
 from analyzer.tables import Tables
 from analyzer.wording import span
 
+from .._crowd import first_few
 from ._dumps import (
-    MOST_FINDINGS,
     cite_goroutine,
     live_dumps,
     process_facts,
@@ -44,7 +44,7 @@ _HELPERS_PER_CALL = 4
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     found = [each for process in processes(tables) for each in _of_process(process, limits)]
     found.sort(key=lambda each: (each.confidence == "possible", -each.facts["goroutines"]))
-    return found[:MOST_FINDINGS]
+    return first_few(found, lambda each: each)
 
 
 def _of_process(process: Process, limits: Limits) -> Iterator[Detection]:

@@ -13,8 +13,6 @@ Look-alikes: a queue that moves between dumps; `semacquire` in a WaitGroup or Co
 however old. A holder in a retry sleep or rate limiter is `throttled-lock`; a cycle is `deadlock`.
 """
 
-from collections.abc import Iterator
-
 from analyzer.engine.detection import Detection
 from analyzer.engine.rule import Limits, Rule
 from analyzer.signals.goroutines.activity import Activity
@@ -23,7 +21,8 @@ from analyzer.signals.locks.stalls import Stall
 from analyzer.tables import Tables
 from analyzer.wording import counted
 
-from ._dumps import MOST_FINDINGS, live_dumps
+from .._crowd import first_few
+from ._dumps import live_dumps
 from ._stalls import detection, is_passing, lasts, wait_in_words
 from ._throttling import stalls_by_kind
 
@@ -37,13 +36,12 @@ _HELD: dict[Activity | None, str] = {
 }
 
 
-def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     stalls = [stall for stall in stalls_by_kind(tables)["contention"] if not is_passing(stall)]
     lasting = [stall for stall in stalls if lasts(stall, limits)]
     # Any busy process has a few goroutines at a lock; one such lead is enough.
     leads = [stall for stall in stalls if _is_a_lead(stall)][:1]
-    for stall in lasting[:MOST_FINDINGS] or leads:
-        yield _detection(stall, limits, lasting=bool(lasting))
+    return first_few(lasting or leads, lambda each: _detection(each, limits, lasting=bool(lasting)))
 
 
 def _is_a_lead(stall: Stall) -> bool:

@@ -17,9 +17,11 @@ moves; a wait in a WaitGroup or Cond; a holder in a network read, which is `lock
 `Cannot find Lun` answered at once from a stale cache; disk conflicts such as `Multi-Attach error`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from operator import call
 
 import polars as pl
 
@@ -33,6 +35,7 @@ from analyzer.signals.locks.stalls import Stall
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._crowd import first_few
 from ._attach_gaps import (
     ADDRESSES,
     ASKS_AZURE_FOR_LUN,
@@ -42,7 +45,7 @@ from ._attach_gaps import (
     address_gaps,
     attach_gaps,
 )
-from ._dumps import MOST_FINDINGS, live_dumps
+from ._dumps import live_dumps
 from ._stalls import detection, is_passing, lasts, period, stuck_goroutine, wait_in_words
 from ._throttling import REFUSALS, calls_azure, refusals, stalls_by_kind
 
@@ -53,15 +56,15 @@ _OBEYS_RETRY_AFTER = "autorest.DelayWithRetryAfter"
 
 def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
     gaps = attach_gaps(tables, limits["attach_silence"])
-    found = []
-    throttled = [stall for stall in stalls_by_kind(tables)["throttled"] if not is_passing(stall)]
-    for stall in throttled[:MOST_FINDINGS]:
-        own = [gap for gap in gaps if _blocks_attach(stall) and _is_of(gap, stall, tables)]
-        gaps = [gap for gap in gaps if gap not in own]
-        found.append(_from_dumps(stall, own, tables, limits))
+    faults: list[Callable[[], Detection]] = []
+    for stall in stalls_by_kind(tables)["throttled"]:
+        if not is_passing(stall):
+            own = [gap for gap in gaps if _blocks_attach(stall) and _is_of(gap, stall, tables)]
+            gaps = [gap for gap in gaps if gap not in own]
+            faults.append(partial(_from_dumps, stall, own, tables, limits))
     if gaps:
-        found.append(_from_logs(gaps, tables, limits))
-    return found[:MOST_FINDINGS]
+        faults.append(partial(_from_logs, gaps, tables, limits))
+    return first_few(faults, call)
 
 
 def _from_dumps(stall: Stall, gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:

@@ -42,6 +42,16 @@ def test_hit_in_several_dumps_is_one_finding_with_the_peak(tmp_path):
     assert finding.confidence == "confirmed"
 
 
+def test_hit_on_many_locks_says_how_many(tmp_path):
+    caches = {100 + 2 * number: OTHER + 0x10000 * number for number in range(12)}
+    pairs = [(holder(n, cache=cache), waiter(n + 1, cache=cache)) for n, cache in caches.items()]
+    case = load(tmp_path, {"dump": dump(*(each for pair in pairs for each in pair))})
+
+    (first,) = (each for each in found(case, RULE) if "unlisted" in each.facts)
+    assert (len(case.findings), first.facts["unlisted"]) == (5, 7)
+    assert first.title.endswith("(1 of 12)")
+
+
 def test_a_silent_attach_in_the_log_alone_is_a_lead():
     (finding,) = found(analyzer.load(SAMPLE / "kubelet.log"), RULE)
     assert (finding.confidence, finding.facts["duration_seconds"]) == ("possible", 900)

@@ -104,7 +104,7 @@ def sick(bench: Bench) -> None:
         verdict("peak MB", whole.megabytes, "under 1,500", whole.megabytes < 1500)
         seen = result["counts"] | {
             "waiters": _facts(result, "throttled-lock").get("waiters"),
-            "throttled": _facts(result, "client-throttling").get("requests"),
+            "throttled": _facts(result, "client-throttling").get("waits"),
             "seconds": _facts(result, "http-stall").get("duration_seconds"),
         }
         for name, wanted in truth.items():
@@ -139,3 +139,5 @@ def _facts(result: dict[str, Any], rule: str) -> dict[str, Any]:
 def _expect(name: str, seen: float | None, wanted: float, slack: float = 0) -> None:
     is_right = seen is not None and abs(seen - wanted) <= slack
     print(f"  -> {name}: {seen} (generated: {wanted}) {'right' if is_right else 'WRONG'}")
+    if not is_right:
+        raise SystemExit("a fast wrong answer is no result")
