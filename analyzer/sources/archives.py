@@ -89,6 +89,7 @@ class Unpacker:
             with tarfile.TarFile(fileobj=cast("IO[bytes]", tape), errors="replace") as archive:
                 while (member := archive.next()) and self._admit(path):
                     archive.members.clear()  # type: ignore[attr-defined]
+                    tape.header_bytes = 0
                     name = _member_path(path, member.name)
                     if member.issparse():
                         self._lost(name, "a sparse tar member; unpack the archive to read it")
@@ -177,10 +178,14 @@ class _Tape:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self.at_end_marker = False
+        self.header_bytes = 0
+        """Read since the last member. Newer Pythons take a long header in several pieces."""
 
     def read(self, wanted: int) -> bytes:
-        if not 0 <= wanted <= limits.TAR_HEADER_BYTES:
-            raise RefusedError(f"a tar header of {size(wanted)}; the rest was refused")
+        self.header_bytes += wanted
+        if wanted < 0 or self.header_bytes > limits.TAR_HEADER_BYTES:
+            most = size(limits.TAR_HEADER_BYTES)
+            raise RefusedError(f"a tar header of over {most}; the rest was refused")
         data = self._stream.read(wanted)
         self.at_end_marker = data == bytes(tarfile.BLOCKSIZE)
         return data

@@ -143,7 +143,7 @@ def test_a_huge_tar_header_is_not_read_into_memory(tmp_path):
     header = tarfile.TarInfo("x")
     header.type, header.size = tarfile.XHDTYPE, 4 << 30
     case = read(tmp_path, {"b.tar": header.tobuf(), "good.log": LOG})
-    assert "a tar header of 4.3 GB" in messages(case)
+    assert "a tar header of over 1 MB" in messages(case)
 
 
 def test_links_and_pipes_in_a_folder_are_not_followed(tmp_path):
