@@ -81,6 +81,12 @@ def messages_of(needs: Iterable[Need]) -> list[Message]:
     return list(dict.fromkeys(found))
 
 
+def sole(values: Iterable[T | None]) -> T | None:
+    """The value on which all that are known agree."""
+    distinct = set(values) - {None}
+    return distinct.pop() if len(distinct) == 1 else None
+
+
 def earliest(times: pl.Series) -> datetime | None:
     return cast("datetime | None", times.min())
 

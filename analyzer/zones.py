@@ -6,6 +6,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from analyzer.errors import UsageError
 
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+"""In English, whatever the locale."""
+MONTH_PATTERN = f"(?:{'|'.join(MONTHS)})"
+
 # Only abbreviations with one meaning: CST, IST and BST each stand for several zones.
 _ZONE_HOURS = {
     **dict.fromkeys(("UTC", "GMT", "WET"), 0),

@@ -15,8 +15,8 @@ from analyzer.engine.incidents import Suspect, by_importance, link, would_explai
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.rule import Limits
 from analyzer.engine.versions import History
-from analyzer.signals.coverage import collected_at
 from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import collected_at
 from analyzer.tables import Tables
 
 

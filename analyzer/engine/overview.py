@@ -12,9 +12,10 @@ from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
 from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
 from analyzer.signals.context import context
-from analyzer.signals.coverage import collected_at, coverage
+from analyzer.signals.coverage import coverage
 from analyzer.signals.logged_versions import logged_versions
-from analyzer.tables import Tables
+from analyzer.signals.moments import collected_at
+from analyzer.tables import Tables, sole
 from analyzer.wording import listed
 
 NEEDS = (context, logged_versions)
@@ -48,7 +49,7 @@ def _cluster(tables: Tables, given_version: str | None) -> Cluster:
         return Cluster(None, None, None, None, collected)
     history = History(tables, given_version)
     stated = tables[CLUSTERS]
-    cluster_id, platform = _only(stated["id"]), _only(stated["platform"])
+    cluster_id, platform = sole(stated["id"]), sole(stated["platform"])
     return Cluster(cluster_id, history.openshift, history.kubernetes, platform, collected)
 
 
@@ -71,8 +72,3 @@ def _input(path: str, files: pl.DataFrame) -> Input:
     below = name.str.starts_with(path.rstrip("/") + "/") | name.str.starts_with(path + "!/")
     own = files.filter((name == path) | below)
     return Input(path, len(own), int(own["bytes"].sum()), None)
-
-
-def _only(values: pl.Series) -> str | None:
-    distinct = values.drop_nulls().unique()
-    return distinct.item() if len(distinct) == 1 else None

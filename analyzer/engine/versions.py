@@ -13,7 +13,7 @@ from analyzer.errors import UsageError
 from analyzer.schema.objects import NODES, VERSIONS
 from analyzer.signals.hosts import hosts
 from analyzer.signals.logged_versions import logged_versions
-from analyzer.tables import Tables
+from analyzer.tables import Tables, sole
 
 _VERSION = re.compile(r"v?([134])\.(\d+)(?:\.(?:z|(\d+)))?(?:\.\d+)*(-[\w.-]+)?(?:\+[\w.-]+)?")
 _PRERELEASE = re.compile(r"-(?:alpha|beta|rc|ec|fc|0\.(?:nightly|ci|okd|\d))")
@@ -111,12 +111,12 @@ class History:
     @property
     def openshift(self) -> str | None:
         return self._given_for("OpenShift") or (
-            self._steps[-1][0] if self._steps else _only(self._openshift)
+            self._steps[-1][0] if self._steps else sole(self._openshift)
         )
 
     @property
     def kubernetes(self) -> str | None:
-        return self._given_for("Kubernetes") or _only(
+        return self._given_for("Kubernetes") or sole(
             [text.partition("+")[0] for text in self._kubernetes]
         )
 
@@ -160,7 +160,3 @@ def _trusted(text: str) -> Version | None:
 
 def _distinct(versions: pl.Series) -> list[str]:
     return sorted({text.removeprefix("v") for text in versions})
-
-
-def _only(texts: Sequence[str]) -> str | None:
-    return texts[0] if len(set(texts)) == 1 else None

@@ -6,10 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from analyzer.schema.table import Row
 from analyzer.sources.source import Source
-from analyzer.zones import offset_seconds
+from analyzer.zones import MONTHS, offset_seconds
 
-# Not the locale's.
-_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _CLOCK = r"(?P<clock>\d\d:\d\d:\d\d)(?:\.\d+)?"
 _WALL = rf"(?P<year>\d{{4}})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[ T]{_CLOCK}"
 _ZONE = r"(?P<zone>[A-Z]{1,5}|[+-]\d\d(?::?\d\d)?)"
@@ -59,7 +57,7 @@ def read_log_headers(source: Source) -> Iterator[Row]:
             for kind, header in _HEADERS:
                 if (match := header.match(line)) and (row := _row(source, kind, number, match)):
                     yield row
-    if text[:3] in _MONTHS and (match := _TWO_CLOCKS.search(text)):
+    if text[:3] in MONTHS and (match := _TWO_CLOCKS.search(text)):
         row = _row(source, "log-holds", text.count("\n", 0, match.start()) + 1, match)
         if row and row["offset_seconds"] is not None:
             exact = row["time"]
@@ -72,7 +70,7 @@ def _row(source: Source, kind: str, line: int, match: re.Match[str]) -> Row | No
     offset = offset_seconds(match.groupdict().get("zone"))
     try:
         month = (
-            int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"]) + 1
+            int(match["month"]) if match["month"].isdigit() else MONTHS.index(match["month"]) + 1
         )
         wall = datetime.fromisoformat(
             f"{match['year']}-{month:02}-{int(match['day']):02}T{match['clock']}"

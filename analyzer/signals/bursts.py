@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from analyzer.signals.moments import seconds_between
+
 
 def bursts(hits: pl.DataFrame, *, gap_seconds: float, by: Sequence[str] = ()) -> pl.DataFrame:
     """One row per run of `hits` in which no silence is longer than `gap_seconds`.
@@ -33,7 +35,7 @@ def bursts(hits: pl.DataFrame, *, gap_seconds: float, by: Sequence[str] = ()) ->
             final=pl.struct("path", "line", "text", "context", "time").last(),
         )
         .drop("_run")
-        .with_columns(seconds=(pl.col("last_time") - pl.col("time")).dt.total_microseconds() / 1e6)
+        .with_columns(seconds=seconds_between("time", "last_time"))
     )
 
 

@@ -1,15 +1,12 @@
 """The periods for which each kind of source has data. Outside them, silence means nothing."""
 
-from datetime import datetime
-
 import polars as pl
 
 from analyzer.schema.goroutines import DUMPS
-from analyzer.schema.inputs import CLOCKS
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import EVENTS
 from analyzer.signals.hosts import hosts
-from analyzer.tables import Tables, latest, signal
+from analyzer.tables import Tables, signal
 
 _NAMED_COMPONENTS = (
     "audit",
@@ -63,7 +60,3 @@ def coverage(tables: Tables) -> pl.DataFrame:
         .sort(*lane, "start")
         .collect()
     )
-
-
-def collected_at(tables: Tables) -> datetime | None:
-    return latest(tables[CLOCKS].filter(kind="collected")["time"])

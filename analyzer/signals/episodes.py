@@ -10,6 +10,7 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import NUMBER, Row
 from analyzer.signals.bursts import bursts
+from analyzer.signals.moments import COLLECTION_TAKES
 from analyzer.tables import Tables, latest
 
 MOST_FINDINGS = 5
@@ -20,8 +21,6 @@ ECHO = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTi
 
 # An error that is retried with back-off may be this far from the end of a log that it never left.
 _LAST_WORDS = timedelta(minutes=2)
-# Collecting a bundle takes about this long, so the logs of running programs end this far apart.
-_COLLECTION = timedelta(minutes=10)
 
 
 def mentions(tables: Tables, message: Message) -> pl.DataFrame:
@@ -109,7 +108,7 @@ def _reaches_the_end(tables: Tables) -> pl.Expr:
     own_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=end)
     last = pl.col("last_time")
     return (last >= pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS) & (
-        last >= end - _COLLECTION
+        last >= end - COLLECTION_TAKES
     )
 
 

@@ -5,7 +5,7 @@ listing that `axis` names. Only rows on one axis can be compared. A printed age 
 the true moment is up to `slack` seconds before `at`.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -24,6 +24,9 @@ MOMENT: dict[str, pl.DataType] = {
     "at": NUMBER,
     "slack": NUMBER,
 }
+
+COLLECTION_TAKES = timedelta(minutes=10)
+"""Collecting a bundle takes about this long, so the logs of running programs end this far apart."""
 
 
 def moment(time: pl.Expr, printed_age: pl.Expr | None = None) -> dict[str, pl.Expr]:
@@ -58,10 +61,14 @@ def collection(tables: Tables) -> pl.Series:
     return tables[CLOCKS].filter(kind="collected")["time"]
 
 
+def collected_at(tables: Tables) -> datetime | None:
+    return latest(collection(tables))
+
+
 @signal()
 def horizon(tables: Tables) -> datetime | None:
     """When the input was collected or, failing that, the last moment that it shows."""
-    if collected := latest(collection(tables)):
+    if collected := collected_at(tables):
         return collected
     columns = [
         tables[ACTIVITY]["last_time"],

@@ -6,11 +6,11 @@ import polars as pl
 
 from analyzer.parsers.logs.envelopes import unwrap_json
 from analyzer.schema.table import STAND_IN_YEAR, TIME
+from analyzer.zones import MONTH_PATTERN
 
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?"
 _ZONE = r"(?:Z|[+-][0-9]{2}:?[0-9]{2})"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _NAME = r"[A-Za-z0-9_.-]+"
 
 # What `grep` and `oc logs --prefix` put in front, and the indent of a paste.
@@ -24,7 +24,7 @@ _WRAPPER = (
     rf"^(?P<wrapper>{_LEAD}(?:<[0-9]+>)?(?:"
     rf"(?P<iso>{_DATE}T{_CLOCK}{_ZONE}?)"
     rf"(?: std(?:out|err) [FP]| (?P<iso_who>{_NAME} (?:[!-9;-Z^-~]+\[[0-9]+\]|kernel)):)?"
-    rf"|(?P<short>{_MONTH} +[0-9]{{1,2}} {_CLOCK})(?: (?P<short_who>(?:{_NAME} )?[!-~]+):)?"
+    rf"|(?P<short>{MONTH_PATTERN} +[0-9]{{1,2}} {_CLOCK})(?: (?P<short_who>(?:{_NAME} )?[!-~]+):)?"
     rf")(?:[ \t]|$))"
 )
 
@@ -38,7 +38,8 @@ _HEADER = (
     rf" (?P<klog_source>[!-\\^-~]+)\] ?"
     rf"|(?:raft)?(?P<plain>[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}} {_CLOCK}(?: ?{_ZONE})?) "
     rf"(?:(?P<plain_level>[CEWNIDT]) \| (?:(?P<plain_source>[!-9;-~]+): )?)?"
-    rf"|\[(?P<dmesg> *[0-9]+\.[0-9]{{6}}|[A-Z][a-z]{{2}} {_MONTH} +[0-9]+ {_CLOCK} [0-9]{{4}})\] "
+    rf"|\[(?P<dmesg> *[0-9]+\.[0-9]{{6}}"
+    rf"|[A-Z][a-z]{{2}} {MONTH_PATTERN} +[0-9]+ {_CLOCK} [0-9]{{4}})\] "
     rf"))"
 )
 

@@ -7,10 +7,11 @@ from functools import lru_cache
 import polars as pl
 
 from analyzer.parsers.logs.envelopes import DOCKER_JSON, JOURNAL_JSON
+from analyzer.zones import MONTH_PATTERN
 
 _RAW = pl.col("raw")
 _MINUTE = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d"
-_JOURNAL_MINUTE = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]\d \d\d:\d\d"
+_JOURNAL_MINUTE = rf"{MONTH_PATTERN} [ \d]\d \d\d:\d\d"
 _SAMPLE_LINES = 24
 _TABLE_HEADER = re.compile(r"[A-Z][A-Z -]*[A-Z]  +[A-Z]")
 

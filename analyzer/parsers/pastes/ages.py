@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import pyparsing as pp
 
-from analyzer.parsers.pastes.patterns import MONTHS
+from analyzer.zones import MONTHS
 
 _UNIT_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 # Only names that mean one offset: CST, IST and BST each mean several.

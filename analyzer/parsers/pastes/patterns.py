@@ -1,7 +1,5 @@
 """Pieces of patterns, in the syntax that Python's and Rust's regular expressions share."""
 
-MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
-
 AGE = r"(?:(?:[0-9]{1,6}[ydhms]){1,3}|<unknown>|<invalid>)"
 REPEATED_AGE = rf"{AGE}(?: \(x[0-9]+ over {AGE}\))?"
 DESCRIBED_DATE = r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} [+-][0-9]{4}"

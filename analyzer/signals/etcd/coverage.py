@@ -7,12 +7,11 @@ import polars as pl
 
 from analyzer.schema.logs import ACTIVITY
 from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.moments import COLLECTION_TAKES
 from analyzer.tables import Tables, latest
 
 # Two rounds of the slowest thing that repeats while a fault lasts.
 _STILL_GOING = timedelta(seconds=65)
-# The logs of one bundle end this far apart.
-_COLLECTION = timedelta(minutes=10)
 
 
 def runs_to_the_end(tables: Tables, streams: Iterable[str | None], last: datetime) -> bool | None:
@@ -24,7 +23,7 @@ def runs_to_the_end(tables: Tables, streams: Iterable[str | None], last: datetim
         return None
     if own_end - last > _STILL_GOING:
         return False
-    return True if end - last <= _COLLECTION else None
+    return True if end - last <= COLLECTION_TAKES else None
 
 
 def members_watching(tables: Tables, time: datetime) -> list[Member]:

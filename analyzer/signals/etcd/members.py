@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from analyzer.schema.objects import EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd.peers import HOST, ID, PEER_TROUBLE
 from analyzer.signals.hosts import Hosts, hosts
-from analyzer.tables import Tables, signal
+from analyzer.tables import Tables, signal, sole
 
 _URL = rf"https?://{HOST}:\d+"
 LOOPBACK = r"^(127\.|::1$|localhost$)"
@@ -133,9 +133,9 @@ class Roster:
         for _ in range(2):  # An id gives an address, which gives a name, or the reverse.
             agreeing = [claim for claim in self._claims if claim.is_same(known)]
             known = Member(
-                known.name or _only(claim.name for claim in agreeing) or self._node(known),
-                known.address or _only(claim.address for claim in agreeing),
-                known.id or _only(claim.id for claim in agreeing),
+                known.name or sole(claim.name for claim in agreeing) or self._node(known),
+                known.address or sole(claim.address for claim in agreeing),
+                known.id or sole(claim.id for claim in agreeing),
             )
         return known
 
@@ -188,7 +188,7 @@ def roster(tables: Tables) -> Roster:
     for message, column in signatures:
         for stream, member_id in _distinct(tables[message], "stream", column):
             ids[stream].append(member_id)
-    writers = {stream: only for stream, found in ids.items() if (only := _only(found))}
+    writers = {stream: only for stream, found in ids.items() if (only := sole(found))}
     claims = frozenset(_claims(tables, writers))
     return Roster(claims, writers, tuple(_removals(tables)), hosts(tables), _learners(tables))
 
@@ -241,8 +241,3 @@ def _removals(tables: Tables) -> Iterator[tuple[Member, datetime]]:
 
 def _distinct(frame: pl.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
     return list(dict.fromkeys(frame.select(columns).rows())) if frame.height else []
-
-
-def _only(values: Iterable[str | None]) -> str | None:
-    distinct = set(values) - {None}
-    return distinct.pop() if len(distinct) == 1 else None

@@ -8,6 +8,7 @@ from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXTS, TIME, Table
 from analyzer.signals.bursts import bursts
 from analyzer.signals.episodes import ECHO
+from analyzer.signals.moments import seconds_between
 from analyzer.tables import Tables, signal
 
 REQUEST_TIMEOUT = timedelta(seconds=60)
@@ -175,7 +176,7 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
         # One client that hears nothing may just have a dead connection.
         .filter((pl.col("witnesses") != ["client"]) | (pl.col("nodes").list.len() > 1))
     )
-    seconds = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
+    seconds = seconds_between("start", "end")
     return _OUTAGES.conform(outages.with_columns(time="start", last_time="end", seconds=seconds))
 
 
