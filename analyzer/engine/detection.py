@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, get_args
 
+import polars as pl
+
 from analyzer.engine.picture import Picture
 from analyzer.schema.table import Row
 
@@ -44,6 +46,11 @@ def cite(row: Row, label: str, note: str, *, inferred: bool = False) -> Evidence
     return Evidence(
         label, note, row["path"], row["line"], row.get("time"), row.get("text"), context, inferred
     )
+
+
+def cite_first(rows: pl.DataFrame, label: str, note: str) -> list[Evidence]:
+    """Evidence from the first row, or none if there are no rows."""
+    return [cite(row, label, note) for row in rows.head(1).to_dicts()]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,15 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Severity, Subject, cite
+from analyzer.engine.detection import (
+    Confidence,
+    Detection,
+    Evidence,
+    Severity,
+    Subject,
+    cite,
+    cite_first,
+)
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
@@ -195,7 +203,7 @@ def _in_the_server(
     lines = _server_lines(message, hang, tables)
     if lines.height:
         lines = lines.filter(pl.col("time").is_between(hang.start, hang.end))
-    return [cite(row, label, note) for row in lines.head(1).to_dicts()]
+    return cite_first(lines, label, note)
 
 
 def _restart(hang: Hang, tables: Tables) -> Iterator[Evidence]:

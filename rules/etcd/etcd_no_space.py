@@ -17,7 +17,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Subject, cite
+from analyzer.engine.detection import Detection, Evidence, Subject, cite_first
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
@@ -51,12 +51,12 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     quoted = _quoted(tables)
     alerts = firing(tables, _ALERT)
     evidence = [
-        *_first(raised, "Alarm", "etcd raised NOSPACE"),
-        *_first(listed, "etcdctl", "the NOSPACE alarm is set"),
-        *_first(
+        *cite_first(raised, "Alarm", "etcd raised NOSPACE"),
+        *cite_first(listed, "etcdctl", "the NOSPACE alarm is set"),
+        *cite_first(
             refused, "Writes", f"refused; {counted(int(refused['count'].sum()), 'such error')}"
         ),
-        *(each for rows in quoted for each in _first(rows, "Reported", "a write was refused")),
+        *(each for rows in quoted for each in cite_first(rows, "Reported", "a write was refused")),
     ]
     if evidence:
         times = pl.concat([raised["time"], refused["time"], *(rows["time"] for rows in quoted)])
@@ -64,10 +64,6 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         yield _full([*evidence, *alerts], earliest(times), latest(ends), raised, tables, limits)
     elif alerts:
         yield _nearly_full(alerts)
-
-
-def _first(rows: pl.DataFrame, label: str, note: str) -> list[Evidence]:
-    return [cite(row, label, note) for row in rows.head(1).to_dicts()]
 
 
 def _full(
@@ -96,8 +92,8 @@ def _full(
         subject=Subject("Etcd", "cluster"),
         evidence=[
             *evidence,
-            *_first(largest, "Size", f"the largest database is {size(db_bytes or 0)}"),
-            *_first(disarmed, "Disarmed", "the alarm was cleared"),
+            *cite_first(largest, "Size", f"the largest database is {size(db_bytes or 0)}"),
+            *cite_first(disarmed, "Disarmed", "the alarm was cleared"),
         ],
         why="A database passed the quota, so all members refuse writes until the alarm is off.",
         start=start,

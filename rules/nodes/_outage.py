@@ -11,7 +11,7 @@ from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.nodes.starts import starts
 from analyzer.tables import Tables
-from analyzer.wording import span
+from analyzer.wording import counted, span
 
 T = TypeVar("T")
 
@@ -26,6 +26,11 @@ def node_events(tables: Tables) -> pl.DataFrame:
 def identity_of(nodes: Sized) -> str | None:
     """Which of several nodes leads a finding is chance, so a baseline must not depend on it."""
     return "several nodes" if len(nodes) > 1 else None
+
+
+def and_the_others(lead: str, nodes: int) -> str:
+    """`worker-1`, or `worker-1 and 2 other nodes` if there are three in all."""
+    return f"{lead} and {counted(nodes - 1, 'other node')}" if nodes > 1 else lead
 
 
 def cite_outage(outage: Row) -> tuple[Evidence, ...]:

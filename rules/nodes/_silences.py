@@ -13,10 +13,10 @@ from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
-from analyzer.wording import counted, span
+from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
-from ._outage import identity_of, node_events, restarts_between, together
+from ._outage import and_the_others, identity_of, node_events, restarts_between, together
 
 HEARTBEAT_ERRORS = {
     "unreachable": "it could not open a connection to the API",
@@ -67,9 +67,7 @@ def _missing(tables: Tables, limits: Limits) -> Iterator[Row]:
 def _detection(group: list[Row], tables: Tables) -> Detection:
     lead = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
-    who = lead["node"] or "A node"
-    if len(nodes) > 1:
-        who += f" and {counted(len(nodes) - 1, 'other node')}"
+    who = and_the_others(lead["node"] or "A node", len(nodes))
     evidence = [cite(lead, "Heartbeat", lead["note"])]
     if restart := lead["restart"]:
         evidence.append(cite(restart, "Restart", "a new kubelet started"))

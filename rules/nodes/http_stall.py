@@ -46,14 +46,14 @@ from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables
-from analyzer.wording import counted, listed, span
+from analyzer.wording import listed, span
 
 from .._crowd import worst_and_the_rest
 from ._background import background
 from ._clue import Kind
 from ._drops import gave_up_clues
 from ._history import audit_clues, outage_clues, timeout_clues
-from ._outage import identity_of, node_events, together
+from ._outage import and_the_others, identity_of, node_events, together
 from ._snapshots import socket_clues, stack_clues
 from ._stalls import gather
 from ._tcp import fits, kernels
@@ -161,8 +161,7 @@ def _title(verdict: Verdict, nodes: int) -> str:
             return f"{who} waited on a connection to {peer} until TCP gave up"
         waited = "has waited" if stall.ongoing else "waited"
         return f"{who} {waited} {length} on a {'dead' if sure else 'silent'} connection to {peer}"
-    if nodes > 1:
-        who += f" and {counted(nodes - 1, 'other node')}"
+    who = and_the_others(who, nodes)
     if verdict.seconds is None and stall.ongoing is False and "gave-up" in stall.kinds():
         return f"{who} sent a heartbeat on a connection that TCP then gave up"
     if sure:

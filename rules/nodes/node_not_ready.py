@@ -34,10 +34,10 @@ from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
-from analyzer.wording import counted, span
+from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
-from ._outage import cite_outage, identity_of, node_events, together
+from ._outage import and_the_others, cite_outage, identity_of, node_events, together
 from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
 
 # Heartbeats begin to fail a grace period before the node is marked.
@@ -163,9 +163,7 @@ def _length(outage: Row, nodes: int = 1) -> str:
 
 
 def _title(outage: Row, nodes: int) -> str:
-    who = outage["node"] or "A node"
-    if nodes > 1:
-        who += f" and {counted(nodes - 1, 'other node')}"
+    who = and_the_others(outage["node"] or "A node", nodes)
     if outage["ongoing"] is None:
         return f"{who} went NotReady, and no recovery is recorded"
     length = _length(outage, nodes)

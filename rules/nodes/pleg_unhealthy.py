@@ -20,19 +20,20 @@ import polars as pl
 from analyzer.engine.detection import Detection, Subject, cite
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits, Rule
-from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS, episodes, mentions
+from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.hosts import hosts
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
-from analyzer.wording import counted, span
+from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
-from ._outage import identity_of, together
+from ._outage import and_the_others, identity_of, together
 
 _UNHEALTHY = Message(
     "pleg-unhealthy",
@@ -77,15 +78,8 @@ def _blocked_relists(tables: Tables, limits: Limits) -> Iterator[pl.DataFrame]:
     if tables[GOROUTINES].is_empty():
         return
     relist = pl.col("function").str.contains(r"\(\*GenericPLEG\)\.[rR]elist$")
-    blocked = (
-        tables[GOROUTINES]
-        .filter(pl.col("minutes") * 60 >= limits["relist_seconds"])
-        .join(tables[STACK_FRAMES].filter(relist), on="stack", how="semi")
-        .join(tables[DUMPS].select("dump", "time", "node"), on="dump")
-    )
-    yield _UNHEALTHY.table.conform(
-        blocked.with_columns(last_time="time", most=pl.col("minutes") * 60, stream="dump")
-    )
+    blocked = waiting_in(tables, relist).filter(pl.col("most") >= limits["relist_seconds"])
+    yield _UNHEALTHY.table.conform(blocked)
 
 
 def _worst_first(run: Row) -> tuple[bool, float]:
@@ -95,9 +89,7 @@ def _worst_first(run: Row) -> tuple[bool, float]:
 def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detection:
     run = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
-    where = run["node"] or "a node"
-    if len(nodes) > 1:
-        where += f" and {counted(len(nodes) - 1, 'other node')}"
+    where = and_the_others(run["node"] or "a node", len(nodes))
     longest = run["most"] or limits["relist_seconds"]
     end = None if run["ongoing"] else run["last_time"]
     start = run["time"] and min(run["time"], run["last_time"] - timedelta(seconds=longest))

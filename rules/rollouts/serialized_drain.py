@@ -23,7 +23,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Subject, cite
+from analyzer.engine.detection import Confidence, Detection, Evidence, Subject, cite, cite_first
 from analyzer.engine.rule import Limits, Rule
 from analyzer.signals.drains import ATTEMPT
 from analyzer.tables import Tables
@@ -68,9 +68,9 @@ def _detection(tables: Tables, limits: Limits, jam: Jam, stacks: pl.DataFrame) -
         evidence=[
             *(_listing_evidence(jam.backlog) if jam.backlog else ()),
             *(_log_evidence(jam.run) if jam.run else ()),
-            *_first(scale_ups, "Waiting", f"{counted(waiting or 0, 'new machine')} asked for"),
-            *_first(stacks, "Worker", "the reconcile worker is inside drainNode"),
-            *_first(fixed, "Fixed", "only the separate drain controller writes this"),
+            *cite_first(scale_ups, "Waiting", f"{counted(waiting or 0, 'new machine')} asked for"),
+            *cite_first(stacks, "Worker", "the reconcile worker is inside drainNode"),
+            *cite_first(fixed, "Fixed", "only the separate drain controller writes this"),
             *cause.evidence,
         ],
         why=doubt or "One worker both drains and creates; each blocked drain holds it for 20 s.",
@@ -142,33 +142,30 @@ def _title(jam: Jam, waiting: int | None) -> str:
     return f"{new} {'has' if waiting == 1 else 'have'} not started while {deleting}"
 
 
-def _first(rows: pl.DataFrame, label: str, note: str) -> list[Evidence]:
-    return [cite(row, label, note) for row in rows.head(1).rows(named=True)]
-
-
 def _listing_evidence(backlog: Backlog) -> list[Evidence]:
     waiting, deleting, queued = backlog.waiting, backlog.deleting, backlog.queued
     note = f"{counted(waiting.height, 'machine')} with no phase"
     if backlog.timed:
         ages = dict.fromkeys(span(waiting["waited"][end]) for end in (-1, 0))
         note += f", {' to '.join(ages)} old"
+    draining = f"{counted(deleting.height, 'machine')} in phase Deleting"
     phase = next(iter(queued["phase"].drop_nulls()), "without a phase")
     return [
-        *_first(waiting, "Waiting", note),
-        *_first(deleting, "Draining", f"{counted(deleting.height, 'machine')} in phase Deleting"),
-        *_first(queued, "Queued", f"{counted(queued.height, 'deleted machine')} still {phase}"),
+        *cite_first(waiting, "Waiting", note),
+        *cite_first(deleting, "Draining", draining),
+        *cite_first(queued, "Queued", f"{counted(queued.height, 'deleted machine')} still {phase}"),
     ]
 
 
 def _log_evidence(run: Run) -> list[Evidence]:
     drains, newcomers = run.drains, run.newcomers
     busy = f"{drains.height} drains back to back for {span(run.seconds)}, no turn inside any"
-    evidence = _first(drains, "Worker", busy)
+    evidence = cite_first(drains, "Worker", busy)
     new = counted(newcomers.height, "new machine")
     slow = newcomers.filter(pl.col("took") >= DRAIN_TIMEOUT).sort("took", maintain_order=True)
     if slow.height:
         note = f"{new} took up to {span(slow['took'][-1])} from first turn to instance"
-        evidence += _first(slow.tail(1), "Delayed", note)
+        evidence += cite_first(slow.tail(1), "Delayed", note)
     elif newcomers.height:
         first = newcomers.row(0, named=True)
         delay = max((first["time"] - run.start).total_seconds(), 0)

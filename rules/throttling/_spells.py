@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite
+from analyzer.engine.detection import Evidence, cite, cite_first
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits
 from analyzer.schema.table import Row
@@ -45,7 +45,7 @@ def cite_spell(spell: Row, records: pl.DataFrame, first: str, longest: str) -> l
     """Its first record, the one with the longest wait, and its last."""
     evidence = [cite(spell, "First", first)]
     waits = records.drop_nulls("most").sort("most", descending=True, maintain_order=True)
-    evidence += [cite(row, "Longest", longest) for row in waits.head(1).iter_rows(named=True)]
+    evidence += cite_first(waits, "Longest", longest)
     evidence.append(cite(spell["final"], "Last", "the last of them"))
     return list({(each.path, each.line): each for each in reversed(evidence)}.values())[::-1]
 

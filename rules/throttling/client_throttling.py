@@ -19,10 +19,11 @@ import polars as pl
 
 from analyzer.engine.detection import Detection, Subject
 from analyzer.engine.rule import Limits, Rule
-from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.schema.goroutines import DUMPS, GOROUTINES
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, episodes, program
+from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
@@ -68,15 +69,7 @@ def _waiting_goroutines(tables: Tables) -> Iterator[pl.DataFrame]:
     if tables[GOROUTINES].is_empty():
         return
     limiter = pl.col("function").str.contains(r"\(\*Request\)\.tryThrottle(?:WithInfo)?$")
-    waiting = (
-        tables[GOROUTINES]
-        .filter(pl.col("minutes") > 0)
-        .join(tables[STACK_FRAMES].filter(limiter), on="stack", how="semi")
-        .join(tables[DUMPS].select("dump", "time", "node", "component"), on="dump")
-    )
-    yield _WAITED.table.conform(
-        waiting.with_columns(last_time="time", most=pl.col("minutes") * 60, stream="dump")
-    )
+    yield _WAITED.table.conform(waiting_in(tables, limiter).filter(pl.col("minutes") > 0))
 
 
 def _detection(spell: Row, records: pl.DataFrame, change: str | None) -> Detection:

@@ -21,11 +21,12 @@ import polars as pl
 
 from analyzer.engine.detection import Detection, Subject
 from analyzer.engine.rule import Limits, Rule
-from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, episodes, mentions
+from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.locks import lock_waits
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
@@ -108,17 +109,11 @@ def _sleepers(tables: Tables) -> Iterator[pl.DataFrame]:
         return
     asleep = pl.col("function").str.ends_with("autorest.DelayWithRetryAfter")
     sleepers = (
-        tables[GOROUTINES]
+        waiting_in(tables, asleep)
         .filter(pl.col("minutes") > 0)
-        .join(tables[STACK_FRAMES].filter(asleep), on="stack", how="semi")
         .join(lock_waits(tables).select("dump", id="root"), on=("dump", "id"), how="anti")
-        .join(tables[DUMPS].select("dump", "time", "node", "component"), on="dump")
     )
-    yield _THROTTLED.table.conform(
-        sleepers.with_columns(
-            last_time="time", most=pl.col("minutes") * 60, stream="dump", azure=pl.lit("autorest")
-        )
-    )
+    yield _THROTTLED.table.conform(sleepers.with_columns(azure=pl.lit("autorest")))
 
 
 def _detection(spell: Row, records: pl.DataFrame, change: str | None) -> Detection:
