@@ -21,9 +21,11 @@ def applies(item: Conditional, detection: Detection) -> bool:
 def advise(sheet: Sheet, detection: Detection, running: Sequence[Version]) -> Advice:
     subject = {name: value for name, value in asdict(detection.subject).items() if value}
     values = {**subject, **{name: x for name, x in detection.facts.items() if x is not None}}
+    ended = detection.ongoing is False
 
     def actions(steps: Iterable[Step]) -> tuple[Action, ...]:
-        return tuple(_action(step, values) for step in steps if applies(step, detection))
+        timely = (step for step in steps if step.ended in (None, ended))
+        return tuple(_action(step, values) for step in timely if applies(step, detection))
 
     fixes = tuple(_judge(fix, detection, running) for fix in sheet.fixes if applies(fix, detection))
     return Advice(actions(sheet.now), actions(sheet.confirm), _overall(fixes), fixes)

@@ -26,6 +26,8 @@ class Step(Conditional, frozen=True, kw_only=True):
     command: str | None = None
     """Each `{placeholder}` is shell-quoted, so none may stand inside quotes."""
     risk: str | None = None
+    ended: bool | None = None
+    """True: only for a fault that is known to have ended. False: only for any other."""
 
 
 class Release(Record, frozen=True, kw_only=True):

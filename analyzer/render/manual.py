@@ -35,7 +35,8 @@ def rule_page(entry: Entry) -> str:
 
 def _steps(steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
-        case = f"({step.when}) " if step.when else ""
+        conditions = ", ".join(filter(None, (step.when, "ended" if step.ended else None)))
+        case = f"({conditions}) " if conditions else ""
         item = _item(case + with_blanks(step.text + (f" Risk: {step.risk}" if step.risk else "")))
         yield f"{item}\n  `{with_blanks(step.command)}`" if step.command else item
 

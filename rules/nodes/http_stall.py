@@ -209,10 +209,6 @@ def _why(verdict: Verdict, nodes: list[str]) -> str:
 
 def _tags(verdict: Verdict, tables: Tables) -> Iterator[str]:
     stall = verdict.stall
-    if stall.ongoing is not False:
-        yield "ongoing"
-    if verdict.confidence != "possible":
-        yield "established"
     if not stall.is_heartbeat:
         yield "api-client" if stall.first("to_api") else "other-client"
         return

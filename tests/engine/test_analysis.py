@@ -14,7 +14,7 @@ NOW = (
 )
 
 
-def rule(name, start=0, end=100, *, explains=None, scope="cluster", node=None, **fields):
+def rule(name, start=0, end=100, *, explains=None, scope="cluster", node=None, now=NOW, **fields):
     detection = {
         "severity": "medium",
         "confidence": "probable",
@@ -30,7 +30,7 @@ def rule(name, start=0, end=100, *, explains=None, scope="cluster", node=None, *
     effects = (
         (Effect(rule=explains, scope=scope, lag_seconds=30, because="it does"),) if explains else ()
     )
-    sheet = Sheet(summary=name, lacks="no log", now=NOW, effects=effects)
+    sheet = Sheet(summary=name, lacks="no log", now=now, effects=effects)
     return Rule(name, lambda *_: [found], lambda tables: [tables[ACTIVITY]], sheet=sheet)
 
 
@@ -123,6 +123,19 @@ def test_a_name_from_the_input_stays_one_word_in_a_command(tmp_path, node, word)
     action = run(tmp_path, rule("one", node=node)).findings[0].advice.now[0]
     assert shlex.split(action.command) == ["oc", "get", "node", word, "-o", "jsonpath={.spec}"]
     assert action.text.endswith("and MISSING.")
+
+
+@pytest.mark.parametrize(
+    ("ongoing", "first"), [(True, "Restart it."), (None, "Restart it."), (False, "It is over.")]
+)
+def test_only_a_fault_that_is_known_to_have_ended_is_advised_as_such(tmp_path, ongoing, first):
+    steps = (
+        Step(text="It is over.", ended=True),
+        Step(text="Restart it.", ended=False),
+        Step(text="Upgrade."),
+    )
+    [finding] = run(tmp_path, rule("one", now=steps, ongoing=ongoing)).findings
+    assert [step.text for step in finding.advice.now] == [first, "Upgrade."]
 
 
 def test_two_clusters_are_named_and_judged_apart(tmp_path):

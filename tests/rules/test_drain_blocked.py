@@ -77,6 +77,7 @@ def test_a_drain_that_got_through_is_low(tmp_path):
     lines = [*attempts(600), klog(640, 'drain successful for machine "pool-a"')]
     [finding] = found(analyse(tmp_path, {"controller.log": lines}), RULE)
     assert (finding.severity, finding.ongoing) == ("low", False)
+    assert [step.risk for step in finding.advice.now] == [None]
 
 
 def test_the_control_plane_waits_on_purpose(tmp_path):

@@ -63,6 +63,12 @@ def test_hit_with_every_source():
     assert stall.picture.ruler[0] == pytest.approx(924.6)
 
 
+@pytest.mark.parametrize(("pattern", "restart"), [("*", False), ("*/goroutines-*", True)])
+def test_a_restart_is_advised_only_while_the_stall_lasts(pattern, restart):
+    [stall] = found(read(SAMPLE, pattern), RULE)
+    assert any("restart kubelet" in (step.command or "") for step in stall.advice.now) == restart
+
+
 def test_hit_when_every_heartbeat_times_out_on_the_same_connection():
     [stall] = found(read(TIMEOUTS), RULE)
     assert (stall.confidence, stall.facts["duration_seconds"]) == ("confirmed", 755)

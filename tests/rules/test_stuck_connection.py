@@ -1,3 +1,4 @@
+import pytest
 from node_inputs import (
     API,
     ETCD_ONLY,
@@ -24,6 +25,12 @@ def test_hit_kubelet(tmp_path):
     assert (finding.subject.node, finding.ongoing) == ("worker-1", True)
     assert (finding.facts["duration_seconds"], finding.facts["socket"]) == (2400, SOCKET)
     assert finding.advice.fix_status == "missing"
+
+
+@pytest.mark.parametrize(("later", "restart"), [([], True), (chatter(700, 3000), False)])
+def test_a_restart_is_advised_only_while_the_errors_last(tmp_path, later, restart):
+    [finding] = found(run(tmp_path, [*failing(0, 600, CLOSED), *later]), RULE)
+    assert any("restart kubelet" in (step.command or "") for step in finding.advice.now) == restart
 
 
 def test_hit_any_api_client(tmp_path):
