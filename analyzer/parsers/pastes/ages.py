@@ -6,14 +6,9 @@ from functools import lru_cache
 
 import pyparsing as pp
 
-from analyzer.zones import MONTHS
+from analyzer.zones import MONTHS, offset_seconds
 
 _UNIT_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
-# Only names that mean one offset: CST, IST and BST each mean several.
-_ZONE_HOURS = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9},
-    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11},
-}
 
 
 @dataclass(frozen=True)
@@ -78,19 +73,14 @@ def date(cell: str | None) -> datetime | None:
     """The date at the start of `cell`, in UTC; None unless it states a zone that is certain."""
     try:
         found = _DATE.parse_string(cell or "")
+        if (offset := offset_seconds(found["zone"])) is None:
+            return None
         hour = int(found["hour"])
         if "half" in found:
             hour = hour % 12 + 12 * (found["half"] == "PM")
         clock = (hour, int(found["minute"]), int(found["second"]))
         day = (found["year"], found["month"], found["day"])
-        time = datetime(*day, *clock, tzinfo=_zone(found["zone"]))
-    except (pp.ParseException, ValueError, KeyError):
+        time = datetime(*day, *clock, tzinfo=timezone(timedelta(seconds=offset)))
+    except (pp.ParseException, ValueError):
         return None
     return time.astimezone(UTC) if 1970 < time.year < 2200 else None
-
-
-def _zone(written: str) -> timezone:
-    if written[0] not in "+-":
-        return timezone(timedelta(hours=_ZONE_HOURS[written]))
-    offset = timedelta(hours=int(written[1:3]), minutes=int(written[3:].lstrip(":") or 0))
-    return timezone(-offset if written[0] == "-" else offset)

@@ -313,6 +313,8 @@ def test_each_table_is_a_listing_and_takes_its_commands_namespace():
     [
         ("$ date\nTue Mar  5 10:10:00 UTC 2024\n$ oc get events -A", at(600)),
         ("$ date; oc get events -A\nTue 05 Mar 2024 11:10:00 AM CET", at(600)),
+        ("$ date\nTue Mar  5 18:10:00 SGT 2024\n$ oc get events -A", at(600)),
+        ("$ date\nTue Mar  5 15:40:00 +0530 2024\n$ oc get events -A", at(600)),
         ("[2024-03-05T12:10:00+02:00] $ oc get events -A", at(600)),
         ("$ oc get events -A         [2024-03-05 10:10:00 UTC]", at(600)),
         ("$ oc get events -A         [10:10:00]", None),
