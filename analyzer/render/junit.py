@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from analyzer.engine.gate import blindness, charge, reaches, unmet
 from analyzer.engine.result import Check, Finding, Result
-from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, when
+from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, place, when
 from analyzer.render.terminal import safe, shorten
 
 _SUITE = "whystuck"
@@ -88,8 +88,7 @@ def _story(finding: Finding) -> Iterator[tuple[str, str | None]]:
     yield "When", when(finding)
     yield "Caused by", ", ".join(finding.caused_by)
     for item in finding.citations[:_MOST_EVIDENCE]:
-        place = item.path if item.line is None else f"{item.path}:{item.line}"
-        yield item.label, f"{item.note} ({place})"
+        yield item.label, f"{item.note} ({place(item)})"
         yield "  Text", shorten((item.text or "").strip(), _QUOTE_WIDTH)
     yield "Why", finding.why
     for label, actions in (("Now", advice.now), ("Confirm", advice.confirm)):
@@ -106,7 +105,7 @@ def _heading(finding: Finding) -> str:
 
 
 def _problems(result: Result) -> list[str]:
-    return [f"{each.path}: {each.message}" for each in result.problems]
+    return [f"{place(each)}: {each.message}" for each in result.problems]
 
 
 def _text(lines: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, R
 from analyzer.engine.sheet import Fix
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
+from analyzer.zones import MONTHS
 
 _FIX_VERDICTS = {
     "missing": "This cluster lacks the fix.",
@@ -50,9 +51,14 @@ def reading_sentence(result: Result) -> str:
     return f"{words}."
 
 
+def day(time: datetime) -> str:
+    """Without its year, if that is a stand-in. A log that runs over New Year has two of those."""
+    is_stand_in = time.year in (STAND_IN_YEAR - 1, STAND_IN_YEAR)
+    return f"{MONTHS[time.month - 1]} {time:%d}" if is_stand_in else f"{time:%Y-%m-%d}"
+
+
 def moment(time: datetime) -> str:
-    """Without its year, if that is only a stand-in."""
-    return f"{time:%b %d %H:%M:%S}" if time.year == STAND_IN_YEAR else f"{time:%Y-%m-%d %H:%M:%S}"
+    return f"{day(time)} {time:%H:%M:%S}"
 
 
 def period(start: datetime, end: datetime | None) -> str:
@@ -104,7 +110,7 @@ def fix_releases(fix: Fix | JudgedFix, product: str | None = None, *, brief: boo
         label = each.version if each.product == previous else f"{each.product} {each.version}"
         words.append(f"{label} ({notes})" if notes else label)
         previous = each.product
-    return ", ".join(words) or "no fixed release is named"
+    return ", ".join(words) or "no named release of OpenShift or Kubernetes"
 
 
 def fix_verdict(advice: Advice) -> str:

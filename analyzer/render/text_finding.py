@@ -141,6 +141,8 @@ class FindingWriter:
             self._row("" if number else "Fix", line)
 
     def _fix_line(self, fix: JudgedFix) -> str:
+        if not fix.fixed_in and fix.status == "unknown":
+            return f"{fix_name(fix)}: {fix.summary}"
         status = "" if fix.status == "unknown" and not self._product else f" [{fix.status}]"
         return f"{fix_name(fix)}{status}: {fix_releases(fix, self._product, brief=True)}"
 

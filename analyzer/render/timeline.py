@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analyzer.render.phrases import period
+from analyzer.render.phrases import day, period
 from analyzer.render.terminal import Screen, safe, shorten
 from analyzer.schema.table import Row
 from analyzer.wording import counted, span
@@ -18,12 +18,12 @@ def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cit
     is_routine = pl.col("source").is_in(["event", "condition"]) & ~pl.col("warning")
     shown = happenings if routine else happenings.filter(~is_routine)
     node_width = min(_NODE_WIDTH, max(map(len, shown["node"].drop_nulls().unique()), default=0))
-    day = None
+    heading = None
     for row in shown.iter_rows(named=True):
-        if row["time"].date() != day:
-            day = row["time"].date()
+        if day(row["time"]) != heading:
+            heading = day(row["time"])
             screen.gap()
-            screen.put(screen.styled(f"{day} (UTC)", bold=True))
+            screen.put(screen.styled(f"{heading} (UTC)", bold=True))
         _entry(row, screen, node_width, cited)
     screen.gap()
     if hidden := len(happenings) - len(shown):

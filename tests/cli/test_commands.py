@@ -23,6 +23,10 @@ HANG, DRAIN, HEALTHY = (
     SAMPLES / "serialized-drain",
     SAMPLES / "healthy",
 )
+CLOSED = (
+    'Get "https://api.example.test/api/v1/pods": '
+    "write tcp 192.0.2.1:40100->192.0.2.2:6443: use of closed network connection"
+)
 
 
 def run(*words, code=0, **options):
@@ -125,6 +129,25 @@ def test_timeline_shows_coverage_and_filters():
         "line",
     }
     assert "unknown source" in run("timeline", HANG, "--source", "evnt", code=2).stderr
+
+
+def test_a_year_that_is_unknown_is_not_shown(tmp_path):
+    lines = [
+        f"E{time}.000000 1 a.go:1] {CLOSED}"
+        for time in ("1231 23:58:00", "1231 23:59:00", "0101 00:01:00")
+    ]
+    write(tmp_path, {"a.log": lines})
+    [finding] = analyzer.load(tmp_path).findings
+
+    assert "Dec 31 23:58:00 UTC" in run("analyze", tmp_path).stdout
+    assert "\nDec 31 (UTC)\n" in run("timeline", tmp_path).stdout
+    assert "Dec 31 to Jan 01, UTC" in [axes.get_xlabel() for axes in finding.plot().axes]
+
+
+def test_a_fix_outside_the_cluster_is_shown_by_what_to_do(tmp_path):
+    lines = [klog(at, f"{CLOSED}") for at in (0, 60, 120)]
+    write(tmp_path, {"a.log": lines})
+    assert "Build the program with client-go 0.18.18" in run("analyze", tmp_path).stdout
 
 
 def test_query_in_every_format(tmp_path):

@@ -9,6 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from analyzer.engine.picture import Moment
+from analyzer.render.phrases import day
 
 _DAY = 86400
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, _DAY)
@@ -49,7 +50,7 @@ class Clock:
     def _caption(self) -> str:
         if not self.is_dated:
             return "time from the listing (the input gives ages, not times)"
-        days = (str(_time(edge).date()) for edge in (self.left, self.right))
+        days = (day(_time(edge)) for edge in (self.left, self.right))
         return " to ".join(dict.fromkeys(days)) + ", UTC"
 
 
