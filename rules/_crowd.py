@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Subject
+from analyzer.engine.detection import Detection, Subject, gravity
 from analyzer.engine.fingerprint import stable_name
 from analyzer.signals.episodes import MOST_FINDINGS
 
@@ -22,7 +22,7 @@ def first_few(ranked: Sequence[T], describe: Callable[[T], Detection]) -> list[D
 
 def worst_and_the_rest(detections: Iterable[Detection], rest: str) -> list[Detection]:
     """The worst few, then one that cites all the others under the title `N more {rest}`."""
-    ranked = sorted(detections, key=_rank, reverse=True)
+    ranked = sorted(detections, key=gravity, reverse=True)
     if len(ranked) <= MOST_FINDINGS:
         return ranked
     others = ranked[MOST_FINDINGS - 1 :]
@@ -43,9 +43,3 @@ def summed_up(detections: Sequence[Detection], title: str) -> Detection:
         facts={"others": [each.subject.name for each in detections]},
         identity=" ".join(sorted({stable_name(each) for each in detections})),
     )
-
-
-def _rank(detection: Detection) -> tuple[bool, int, int]:
-    severity = SEVERITIES.index(detection.severity)
-    confidence = CONFIDENCES.index(detection.confidence)
-    return severity >= SEVERITIES.index("medium") and confidence > 0, severity, confidence

@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 _SEVERITIES = "info", "low", "medium", "high", "critical"  # The engine's list needs Polars.
 _FILE = click.Path(dir_okay=False)
 
-config_option = click.option(
-    "--config", metavar="FILE", type=_FILE, help="Thresholds, severities and selection, in TOML."
-)
-
 
 @click.command()
 @options.path_arguments
@@ -40,7 +36,7 @@ config_option = click.option(
 @options.period_options
 @options.clock_options
 @options.rule_options
-@config_option
+@options.config_option
 @click.option(
     "--fail-on",
     type=click.Choice(_SEVERITIES, case_sensitive=False),

@@ -7,7 +7,6 @@ import click
 
 import analyzer
 from analyzer.cli import options
-from analyzer.cli.analyze import config_option
 from analyzer.cli.output import complain, emit, progress_bar
 from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE
 from analyzer.wording import counted
@@ -36,7 +35,7 @@ _LOGGED_STEPS = 20  # A CI log has no bar, so it gets a line at each twentieth.
 @options.period_options
 @options.clock_options
 @options.rule_options
-@config_option
+@options.config_option
 @click.pass_context
 def fleet(
     context: click.Context,

@@ -44,6 +44,15 @@ def path_arguments(command: Command) -> Command:
     return click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=kind)(command)
 
 
+def config_option(command: Command) -> Command:
+    return click.option(
+        "--config",
+        metavar="FILE",
+        type=click.Path(dir_okay=False),
+        help="Thresholds, severities and selection, in TOML.",
+    )(command)
+
+
 def clock_options(command: Command) -> Command:
     return _together(
         click.option(
@@ -118,8 +127,10 @@ def warn_of_assumptions(case: "Case") -> None:
 
 
 def fail_if_a_rule_did(case: "Case") -> None:
-    failed = [check for check in case.checks if check.status == "error"]
-    for check in failed:
-        complain(f"rule {check.rule} failed: {check.reason}")
+    from analyzer.engine.result import crashes
+
+    failed = crashes(case.checks)
+    for sentence in failed:
+        complain(sentence)
     if failed:
         raise click.exceptions.Exit(EXIT_TROUBLE)

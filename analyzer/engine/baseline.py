@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from analyzer.atomic import write_atomically
 from analyzer.engine.detection import SEVERITIES, Severity
-from analyzer.engine.result import Finding, Problem, Result
+from analyzer.engine.result import Finding, Problem, Result, has_judged
 from analyzer.engine.sheet import Record
 from analyzer.engine.versioned import read_versioned
 from analyzer.errors import UsageError
@@ -113,7 +113,7 @@ def _disproved(excuses: Iterable[Excuse], result: Result) -> Iterable[Excuse]:
     checked = {
         each.rule
         for each in result.checks
-        if each.status in ("clear", "found") and not (each.partial or each.left_out)
+        if has_judged(each) and not (each.partial or each.left_out)
     }
     for excuse in excuses:
         is_untouched = excuse.reason == _NO_REASON and excuse.expires is None

@@ -18,6 +18,11 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
+def is_credible_at(least: Severity, severity: Severity, confidence: Confidence) -> bool:
+    """At least this severe, and more than possible. From `medium` up, that makes an alarm."""
+    return SEVERITIES.index(severity) >= SEVERITIES.index(least) and confidence != "possible"
+
+
 @dataclass(frozen=True)
 class Subject:
     kind: str
@@ -79,3 +84,10 @@ class Detection:
     identity: str | None = None
     """Stands for the subject in the fingerprint, where the subject's name varies between runs."""
     picture: Picture | None = None
+
+
+def gravity(detection: Detection) -> tuple[bool, int, int]:
+    """Grows with importance: any alarm outweighs the rest, then severity and confidence count."""
+    severity, confidence = detection.severity, detection.confidence
+    is_alarm = is_credible_at("medium", severity, confidence)
+    return is_alarm, SEVERITIES.index(severity), CONFIDENCES.index(confidence)

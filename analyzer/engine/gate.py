@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from analyzer.engine.detection import SEVERITIES, Severity
-from analyzer.engine.result import Check, Finding, Gate, Result
+from analyzer.engine.detection import Severity, is_credible_at
+from analyzer.engine.result import Check, Finding, Gate, Result, crashes
 from analyzer.errors import EXIT_FINDING, EXIT_NO_DATA, EXIT_TROUBLE
 
 
@@ -28,11 +28,10 @@ class Verdict:
 
 def judge(result: Result) -> Verdict:
     gate = result.gate
-    crashed = [each for each in result.checks if each.status == "error"]
     failing = [each for each in result.findings if gate.fail_on and reaches(each, gate.fail_on)]
     lacking = [blindness(result), *(unmet(each, gate) for each in result.checks)]
     by_precedence = {
-        EXIT_TROUBLE: [f"rule {each.rule} failed: {each.reason}" for each in crashed],
+        EXIT_TROUBLE: crashes(result.checks),
         EXIT_FINDING: [charge(each, gate) for each in failing],
         EXIT_NO_DATA: [reason for reason in lacking if reason],
     }
@@ -43,8 +42,7 @@ def judge(result: Result) -> Verdict:
 
 
 def reaches(finding: Finding, severity: Severity) -> bool:
-    is_severe = SEVERITIES.index(finding.severity) >= SEVERITIES.index(severity)
-    return is_severe and finding.confidence != "possible" and not finding.baselined
+    return is_credible_at(severity, finding.severity, finding.confidence) and not finding.baselined
 
 
 def charge(finding: Finding, gate: Gate) -> str:

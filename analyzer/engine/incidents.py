@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from analyzer.engine.advice import applies
 from analyzer.engine.catalogue import Entry
-from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection
+from analyzer.engine.detection import Detection, gravity
 from analyzer.engine.sheet import Effect
 
 # A cause is often noticed a probe or a timeout later than its first effect.
@@ -41,7 +41,9 @@ def link(suspects: Sequence[Suspect]) -> Causes:
 
 def would_explain(lead: Suspect, suspects: Iterable[Suspect]) -> list[Suspect]:
     """What a finding that is too uncertain to be linked would explain, if it were true."""
-    effects = lead.entry.sheet.effects if lead.detection.confidence == "possible" else ()
+    if lead.detection.confidence != "possible":
+        return []
+    effects = lead.entry.sheet.effects
     return [each for each in suspects if any(_explains(lead, each, known) for known in effects)]
 
 
@@ -103,7 +105,6 @@ def _ancestry(suspect: Suspect, causes: Causes) -> Iterator[Suspect]:
 
 def _rank(suspect: Suspect) -> tuple[bool, int, int, datetime, str, str, str]:
     each = suspect.detection
-    severity, confidence = SEVERITIES.index(each.severity), CONFIDENCES.index(each.confidence)
-    is_alarm = severity >= SEVERITIES.index("medium") and each.confidence != "possible"
+    is_alarm, severity, confidence = gravity(each)
     order = each.start or _NEVER, suspect.entry.rule.id, each.title, each.evidence[0].path
     return not is_alarm, -severity, -confidence, *order

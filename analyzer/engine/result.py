@@ -1,17 +1,17 @@
 """The outcome of an analysis: all that a renderer gets to see."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 from analyzer.engine.detection import (
-    SEVERITIES,
     Confidence,
     Evidence,
     FixStatus,
     Severity,
     Subject,
+    is_credible_at,
 )
 from analyzer.engine.picture import Picture
 from analyzer.engine.sheet import Release
@@ -69,8 +69,7 @@ class Finding:
 
     @property
     def is_alarm(self) -> bool:
-        severe = SEVERITIES.index(self.severity) >= SEVERITIES.index("medium")
-        return severe and self.confidence != "possible"
+        return is_credible_at("medium", self.severity, self.confidence)
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,15 @@ class Check:
     collect: str | None = None
     left_out: int = 0
     """Its findings that lie outside the period that was asked for."""
+
+
+def has_judged(check: Check) -> bool:
+    return check.status in ("clear", "found")
+
+
+def crashes(checks: Iterable[Check]) -> list[str]:
+    """A sentence for each rule that failed."""
+    return [f"rule {each.rule} failed: {each.reason}" for each in checks if each.status == "error"]
 
 
 @dataclass(frozen=True)

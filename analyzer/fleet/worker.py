@@ -10,6 +10,7 @@ from typing import BinaryIO
 import msgspec
 
 from analyzer.case import Case
+from analyzer.engine.result import crashes, has_judged
 from analyzer.errors import NothingRecognisedError, WhystuckError
 from analyzer.finding import Finding
 from analyzer.fleet.records import RELEASE, CaseRow, FindingRow, Job, Outcome, failure
@@ -63,7 +64,7 @@ def _outcome(job: Job, case: Case) -> Outcome:
     row = CaseRow(
         case=job.case,
         status="analysed",
-        error="; ".join(f"rule {each.rule} failed: {each.reason}" for each in crashed) or None,
+        error="; ".join(crashes(case.checks)) or None,
         cluster_id=cluster.id,
         openshift_version=cluster.openshift_version,
         kubernetes_version=cluster.kubernetes_version,
@@ -74,7 +75,7 @@ def _outcome(job: Job, case: Case) -> Outcome:
         problems=len(case.problems),
         findings=len(case.findings),
         alarms=sum(each.is_alarm for each in case.findings),
-        checked=tuple(each.rule for each in case.checks if each.status in ("clear", "found")),
+        checked=tuple(each.rule for each in case.checks if has_judged(each)),
         crashed=tuple(each.rule for each in crashed),
     )
     findings = tuple(_finding_row(job, each, is_dated) for each in case.findings)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from analyzer.engine.gate import blindness, charge, reaches, unmet
-from analyzer.engine.result import Check, Finding, Result
+from analyzer.engine.result import Check, Finding, Result, has_judged
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, place, when
 from analyzer.render.terminal import safe, shorten
 
@@ -67,7 +67,7 @@ def _outcome(
 
 
 def _notes(check: Check, tolerated: Sequence[Finding]) -> Iterator[str]:
-    if check.status in ("clear", "found"):
+    if has_judged(check):
         if check.start:
             yield f"Checked {period(check.start, check.end)}."
         if check.reason:

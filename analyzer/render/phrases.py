@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from analyzer.engine.detection import Evidence
-from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, Result
+from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, Result, has_judged
 from analyzer.engine.sheet import Fix
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
@@ -118,7 +118,7 @@ def fix_verdict(advice: Advice) -> str:
 
 
 def all_quiet(result: Result) -> str:
-    ran = [each for each in result.checks if each.status in ("clear", "found")]
+    ran = [each for each in result.checks if has_judged(each)]
     if not ran:
         return "No check could run on this input, so it says nothing about the cluster's health."
     words = f"No alarm from the {counted(len(ran), 'check')} that could run"

@@ -12,9 +12,7 @@ _QUOTE = r"""\\*["']"""
 _IS = rf"(?:{_QUOTE}: ?{_QUOTE}|=(?:{_QUOTE})?|: ?{_QUOTE})"
 """What stands between a key and its value in JSON, klog and Go's structs."""
 
-IPV4 = (
-    r"(?:^|[^A-Za-z0-9.]|[^0-9]\.|%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4})([0-9]+(?:\.[0-9]+){3,})"
-)
+IPV4 = rf"(?:^|[^A-Za-z0-9.]|[^0-9]\.|{_ESCAPE})([0-9]+(?:\.[0-9]+){{3,}})"
 IPV6 = rf"{_START}([0-9A-Fa-f]{{1,4}}(?::[0-9A-Fa-f]{{0,4}}){{2,8}})"
 MAC = rf"{_END}([0-9A-Fa-f]{{2}}(?:[:-][0-9A-Fa-f]{{2}}){{5}}){_END}"
 POD_ADDRESS = (
