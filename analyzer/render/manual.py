@@ -9,6 +9,7 @@ from analyzer.engine.sheet import Sheet, Step
 from analyzer.render.phrases import fix_name, fix_releases
 
 _WIDTH = 100
+_ENDED = {True: "ended", False: "not ended", None: None}
 
 
 def rule_page(entry: Entry) -> str:
@@ -35,7 +36,7 @@ def rule_page(entry: Entry) -> str:
 
 def _steps(steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
-        conditions = ", ".join(filter(None, (step.when, "ended" if step.ended else None)))
+        conditions = ", ".join(filter(None, (step.when, _ENDED[step.ended])))
         case = f"({conditions}) " if conditions else ""
         item = _item(case + with_blanks(step.text + (f" Risk: {step.risk}" if step.risk else "")))
         yield f"{item}\n  `{with_blanks(step.command)}`" if step.command else item

@@ -27,6 +27,8 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
+from .._planned import during
+
 _REFUSED = Message(
     "certificate-refused",
     (
@@ -120,7 +122,7 @@ def _detection(run: Row, severity: Severity, hits: pl.DataFrame, tables: Tables)
         confidence="confirmed",
         subject=Subject("Certificate", run["server"]),
         evidence=evidence,
-        why=f"{why} This was during {planned}." if planned else why,
+        why=during(why, planned),
         start=run["time"],
         end=None if run["ongoing"] else run["last_time"],
         ongoing=run["ongoing"],

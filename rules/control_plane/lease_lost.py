@@ -30,6 +30,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, listed
 
 from .._crowd import worst_and_the_rest
+from .._planned import during
 
 # A program logs its exit, and gets its signal to stop, within this time of giving up its lease.
 _EXIT = timedelta(seconds=30)
@@ -147,7 +148,7 @@ def _detection(wave: Row, losses: Sequence[Row], tables: Tables, limits: Limits)
         confidence="confirmed" if lead["failure"] else "probable" if lead["lease"] else "possible",
         subject=Subject("Lease") if several else Subject("Lease", names[0], lead["namespace"]),
         evidence=evidence,
-        why=f"{why} This was during {planned}." if planned else why,
+        why=during(why, planned),
         start=wave["time"],
         end=wave["last_time"],
         facts={"controllers": sorted(names), "losses": len(losses), "error": lead["error"]},

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.detection import CONFIDENCES, Confidence, Evidence, cite
+from analyzer.engine.detection import CONFIDENCES, Confidence, Evidence, cite, cite_first
 from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.bursts import bursts
@@ -214,10 +214,7 @@ def _from_etcdctl(tables: Tables) -> Iterator[Loss]:
             pl.col("term").is_not_null()
             | pl.col("error").str.contains("no leader|unhealthy result")
         )
-        evidence = [
-            cite(row, "etcdctl", "a member that answers has no leader")
-            for row in live.head(1).to_dicts()
-        ]
+        evidence = cite_first(live, "etcdctl", "a member that answers has no leader")
         names = listed([member.label for member in members])
         evidence.append(cite(missed[0].row, "etcdctl", f"{names} fail"))
         reached = live.height or any(each.manner == "stopped" for each in missed)

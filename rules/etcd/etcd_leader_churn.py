@@ -31,6 +31,7 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import first_few
+from .._planned import ended_during
 from ._metrics_events import metrics_events
 from ._sources import alerts_named, firing, logs_of
 
@@ -112,9 +113,8 @@ def _churn(
 ) -> Detection:
     start, end = run["time"][0], run["time"][-1]
     seconds = (end - start).total_seconds()
-    planned = run.height <= 2 * limits["changes"] and rollouts(tables).explains(
-        start, end, operands=["etcd"]
-    )
+    few = run.height <= 2 * limits["changes"]
+    planned = rollouts(tables).explains(start, end, operands=["etcd"]) if few else None
     named = "member" in run.columns
     leaders = run["member"].to_list() if named else ["etcd"] * run.height
     return Detection(
@@ -123,7 +123,7 @@ def _churn(
         confidence=confidence,
         subject=Subject("Etcd", "cluster"),
         evidence=evidence,
-        why=f"{_WHY} It ended by itself during {planned}." if planned else _WHY,
+        why=ended_during(_WHY, planned),
         ruled_out=["Handovers and restarts: they were not counted"] if named else [],
         start=start,
         end=end,

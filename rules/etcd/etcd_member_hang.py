@@ -47,6 +47,7 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import first_few
+from .._planned import ended_during
 from ._hangs import READS, Hang, hangs
 from ._sources import logs_of
 from ._story import came_back, lanes, one_of_each, subject
@@ -99,7 +100,6 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
     keepalive = _in_the_server(_KEEPALIVE, "Keepalive", "it dropped a connection", hang, tables)
     first, *others = one_of_each(absence, tables)
     quorum = "quorum held" if hang.quorum else "quorum unknown"
-    state = "over" if ongoing is False else "waiting"
     severity: Severity = "low" if planned else "high" if ongoing is False else "critical"
     return Detection(
         title=f"API hung {span(hang.seconds)} on lost etcd member {member.label}; {quorum}",
@@ -136,7 +136,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
         },
         tags={
             "member",
-            *(["quorum", f"{state}-with-quorum"] if hang.quorum else []),
+            *(["quorum"] if hang.quorum else []),
             *(["one-endpoint"] if only_endpoint else _clients(hang, tables)),
         },
         fix_evidence={"kubernetes-pr-58008": "present"} if keepalive else {},
@@ -209,8 +209,10 @@ def _in_the_server(
 def _restart(hang: Hang, tables: Tables) -> Iterator[Evidence]:
     if hang.end:
         soon_after = pl.col("time").is_between(hang.end, hang.end + _RESTART)
-        for row in _server_lines(_SERVING, hang, tables).filter(soon_after).head(1).to_dicts():
-            yield cite(row, "Restart", "the timeouts ended when the API server restarted")
+        started = _server_lines(_SERVING, hang, tables).filter(soon_after)
+        yield from cite_first(
+            started, "Restart", "the timeouts ended when the API server restarted"
+        )
 
 
 def _why(hang: Hang, absence: Absence, only_endpoint: bool, planned: str | None) -> str:
@@ -226,7 +228,7 @@ def _why(hang: Hang, absence: Absence, only_endpoint: bool, planned: str | None)
         why += " The length fits TCP giving up."
     if hang.doubt:
         why += f" In doubt: {hang.doubt}."
-    return f"{why} It ended by itself during {planned}." if planned else why
+    return ended_during(why, planned)
 
 
 def _ruled_out(hang: Hang, absence: Absence) -> list[str]:

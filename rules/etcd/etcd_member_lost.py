@@ -140,10 +140,8 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
 
 
 def _tags(absence: Absence, quorum: Evidence | None, outage: Row | None) -> Iterator[str]:
-    if absence.ongoing is False:
-        yield "over"
-    else:
-        yield "away-with-quorum" if quorum else "away"
+    if quorum:
+        yield "quorum"
     # Only the failover hurts clients, so a long absence explains nothing that happens within it.
     if (outage or absence.is_abrupt) and (absence.seconds or 0) <= _FELT_SECONDS:
         yield "felt"

@@ -100,7 +100,7 @@ def _full(
         end=disarmed["time"][0] if over else last,
         ongoing=not over,
         facts={"member": member and member.fact, "db_bytes": db_bytes},
-        tags=["full", *([] if over else ["armed"])],
+        tags=["full"],
     )
 
 

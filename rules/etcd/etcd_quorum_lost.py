@@ -31,6 +31,7 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import first_few
+from .._planned import ended_during
 from ._quorum_losses import Loss, quorum_losses
 from ._sources import logs_of
 from ._story import lanes
@@ -51,7 +52,7 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
 def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
     over = loss.ongoing is False
     brief = over and (loss.seconds or 0) < limits["usual_in_rollout"]
-    planned = brief and rollouts(tables).explains(loss.start, loss.end, operands=["etcd"])
+    planned = rollouts(tables).explains(loss.start, loss.end, operands=["etcd"]) if brief else None
     length = f" for {span(loss.seconds)}" if loss.seconds else ""
     if loss.confidence == "possible":
         title = f"etcd lost quorum{length}, or one host was cut off"
@@ -66,7 +67,7 @@ def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
         confidence=loss.confidence,
         subject=Subject("Etcd", "cluster"),
         evidence=sorted(loss.evidence, key=lambda each: each.label == "Leader")[:_MOST_EVIDENCE],
-        why=f"{why} It ended by itself during {planned}." if planned else why,
+        why=ended_during(why, planned),
         start=loss.start,
         end=loss.end,
         ongoing=loss.ongoing,
@@ -74,7 +75,7 @@ def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
             "duration_seconds": None if loss.seconds is None else round(loss.seconds),
             "members": sorted({member.label for member in loss.members}),
         },
-        tags={"over" if over else "down"} if loss.confidence != "possible" else {"in-doubt"},
+        tags={"in-doubt"} if loss.confidence == "possible" else (),
         hosts=sorted({alias for member in loss.members for alias in member.aliases}),
         picture=_picture(loss, tables),
     )

@@ -19,7 +19,7 @@ from itertools import islice
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Severity, cite
+from analyzer.engine.detection import Confidence, Detection, Evidence, Severity, cite, cite_first
 from analyzer.engine.picture import Curves, Point
 from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
@@ -32,6 +32,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import first_few, worst_and_the_rest
+from .._planned import ended_during
 from ._metrics_events import metrics_events
 from ._sources import alerts_named, firing, logs_of, writer
 from ._story import subject
@@ -91,7 +92,8 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
     severity: Severity = "low"
     if worst["waited"] >= limits["stalled"]:
         severity = "high" if worst["most"] >= limits["severe_fsync"] else "medium"
-    planned = severity == "medium" and not ongoing and rollouts(tables).explains(start, end)
+    passing = severity == "medium" and not ongoing
+    planned = rollouts(tables).explains(start, end) if passing else None
     support = list(_support(worst, start, end, tables))
     confidence: Confidence = (
         "possible" if worst["count"] == 1 else "confirmed" if support else "probable"
@@ -107,8 +109,7 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
             *map(_synced, disks[1:], members[1:]),
             *firing(tables, *_ALERTS),
         ],
-        why="Each write waits for an fsync, which should take under 10 ms."
-        + (f" It ended by itself during {planned}." if planned else ""),
+        why=ended_during("Each write waits for an fsync, which should take under 10 ms.", planned),
         start=start - timedelta(seconds=syncs["most"][0]),
         end=end,
         ongoing=ongoing,
@@ -146,8 +147,8 @@ def _support(disk: Row, start: datetime, end: datetime, tables: Tables) -> Itera
         slowest = writes.row(-1, named=True)
         slow = counted(int(writes["count"].sum()), "slow write")
         yield cite(slowest, "Writes", f"{slow}, the longest {span(slowest['most'])}")
-    for late in tables[_HEARTBEAT].filter(there).head(1).to_dicts():
-        yield cite(late, "Heartbeat", "as leader, it sent heartbeats late")
+    late = tables[_HEARTBEAT].filter(there)
+    yield from cite_first(late, "Heartbeat", "as leader, it sent heartbeats late")
 
 
 def _picture(syncs: pl.DataFrame, members: dict[str, Member]) -> Curves:

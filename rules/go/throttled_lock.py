@@ -82,6 +82,10 @@ def _from_dumps(stall: Stall, gaps: Sequence[Gap], tables: Tables, limits: Limit
         confidence = "confirmed" if limited or len(refused) or gaps else confidence
     pause = "a rate limiter" if limited else "a throttled Azure call" if azure else "a retry sleep"
     who = "Disk attach" if _blocks_attach(stall) else counted(stall.waiters, "goroutine")
+    causes = list(_refusal_evidence(refused))
+    if gaps:
+        holder = _holder_gap(gaps[0], address_gaps(tables, limits["attach_silence"]))
+        causes += _log_evidence(gaps[0], holder, tables)
     found = detection(
         stall,
         limits,
@@ -89,10 +93,7 @@ def _from_dumps(stall: Stall, gaps: Sequence[Gap], tables: Tables, limits: Limit
         why=_why(limited=limited, azure=azure, refused=len(refused) > 0),
         severity="high" if lasting else "medium" if stall.minutes else "low",
         confidence=confidence,
-        causes=[
-            *_refusal_evidence(refused),
-            *(_log_evidence(gaps[0], tables, limits) if gaps else ()),
-        ],
+        causes=causes,
         facts={"refusals": int(refused["count"].sum())},
         tags=tags,
     )
@@ -150,18 +151,19 @@ def _is_of(gap: Gap, stall: Stall, tables: Tables) -> bool:
 
 
 def _from_logs(gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:
-    gap = max(gaps, key=lambda gap: _holder_gap(gap, tables, limits) is not None)
-    both, node = _holder_gap(gap, tables, limits) is not None, gap.begun["node"]
+    refreshes = address_gaps(tables, limits["attach_silence"])
+    gap = max(gaps, key=lambda gap: _holder_gap(gap, refreshes) is not None)
+    holder, node = _holder_gap(gap, refreshes), gap.begun["node"]
     nodes = sorted({each.begun["node"] for each in gaps} - {None})
     refused = _during(gap, tables, REFUSALS).filter(pl.col("azure").is_not_null())
     return Detection(
         title=f"Disk attach hung for {span(gap.seconds)}, as it does behind a throttled Azure call",
         why="The kubelet asks Azure for the disk's LUN under a cache lock, which a throttled call "
         "can hold. Only a goroutine dump shows the holder.",
-        severity="high" if both else "medium",
-        confidence="probable" if both else "possible",
+        severity="high" if holder else "medium",
+        confidence="probable" if holder else "possible",
         subject=Subject("Lock", "azure.timedCache mutex", node=node),
-        evidence=[*_log_evidence(gap, tables, limits), *_refusal_evidence(refused)],
+        evidence=[*_log_evidence(gap, holder, tables), *_refusal_evidence(refused)],
         start=gap.start,
         end=gap.end,
         ongoing=gap.finished is None,
@@ -178,13 +180,13 @@ def _from_logs(gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection
         | ({"refused"} if len(refused) else set()),
         fix_evidence=_UNFIXED if _asked_azure(gap, tables) else {},
         hosts=nodes,
-        picture=_lanes(gaps, _holder_gap(gap, tables, limits)),
+        picture=_lanes(gaps, holder),
     )
 
 
-def _holder_gap(gap: Gap, tables: Tables, limits: Limits) -> Gap | None:
+def _holder_gap(gap: Gap, refreshes: Sequence[Gap]) -> Gap | None:
     """The address refresh that was under way, in the same kubelet, when the attach began."""
-    for other in address_gaps(tables, limits["attach_silence"]):
+    for other in refreshes:
         same = all(other.begun[column] == gap.begun[column] for column in ("stream", "pid"))
         if same and other.overlaps(gap.start, gap.start):
             return other
@@ -195,9 +197,9 @@ def _asked_azure(gap: Gap, tables: Tables) -> bool:
     return not tables[ASKS_AZURE_FOR_LUN].filter(pl.col("stream") == gap.begun["stream"]).is_empty()
 
 
-def _log_evidence(gap: Gap, tables: Tables, limits: Limits) -> Iterator[Evidence]:
+def _log_evidence(gap: Gap, holder: Gap | None, tables: Tables) -> Iterator[Evidence]:
     yield cite(gap.begun, "Silence", f"WaitForAttach began, then nothing for {span(gap.seconds)}")
-    if holder := _holder_gap(gap, tables, limits):
+    if holder:
         note = f"the node's address refresh was silent for {span(holder.seconds)}"
         yield cite(holder.begun, "Holder", note, inferred=True)
     if ended := gap.finished:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sized
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -80,9 +80,15 @@ def restarts_between(tables: Tables, periods: pl.DataFrame) -> pl.DataFrame:
 
 
 def together(
-    items: Iterable[T], start_of: Callable[[T], datetime | None], seconds: float
+    items: Iterable[T],
+    start_of: Callable[[T], datetime | None],
+    seconds: float,
+    rank: Callable[[T], Any],
 ) -> list[list[T]]:
-    """Group what began within `seconds` of a group's first. Those with no start are one group."""
+    """Group what began within `seconds` of a group's first. Those with no start are one group.
+
+    Each group is sorted by `rank`, and the groups by their first.
+    """
     groups: list[list[T]] = []
     dated = [(start_of(item), item) for item in items]
     first: datetime | None = None
@@ -92,4 +98,5 @@ def together(
             groups.append([])
         groups[-1].append(item)
     undated = [item for start, item in dated if start is None]
-    return [*groups, undated] if undated else groups
+    ranked = (sorted(group, key=rank) for group in (*groups, undated) if group)
+    return sorted(ranked, key=lambda group: rank(group[0]))

@@ -36,11 +36,12 @@ def unrecorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
     # Where a node's events are in the input, they would show that it had been marked.
     on_record = {*node_outages(tables)["node"], *node_events(tables)["name"]}
     unrecorded = [each for each in silences if each["node"] not in on_record]
-    groups = [
-        sorted(group, key=lambda each: -each["seconds"])
-        for group in together(unrecorded, lambda each: each["time"], limits["together_seconds"])
-    ]
-    groups.sort(key=lambda group: -group[0]["seconds"])
+    groups = together(
+        unrecorded,
+        lambda each: each["time"],
+        limits["together_seconds"],
+        lambda each: -each["seconds"],
+    )
     found = (_detection(group, tables) for group in groups)
     yield from worst_and_the_rest(found, "breaks in nodes' heartbeats")
 

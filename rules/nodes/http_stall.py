@@ -67,12 +67,13 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     stalls = gather(clue for source in _SOURCES for clue in source(tables, limits))
     verdicts = [verdict for stall in stalls if (verdict := judge(stall, tables, limits))]
     groups = [
-        sorted(group, key=_worst_first)
+        group
         for of_nodes in (True, False)
         for group in together(
             (each for each in verdicts if each.stall.is_heartbeat == of_nodes),
             lambda each: each.start or each.end,
             limits["together_seconds"],
+            _worst_first,
         )
     ]
     groups.sort(key=lambda group: _worst_first(group[0]))

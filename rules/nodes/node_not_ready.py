@@ -37,6 +37,7 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
+from .._planned import during
 from ._outage import and_the_others, cite_outage, identity_of, node_events, together
 from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
 
@@ -57,9 +58,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
             key = severity, outage["status"], outage["restart"], outage["ongoing"]
             alike[key].append({**outage, "severity": severity})
     groups = [
-        sorted(group, key=_worst_first)
+        group
         for outages in alike.values()
-        for group in together(outages, lambda each: each["start"], limits["together_seconds"])
+        for group in together(
+            outages, lambda each: each["start"], limits["together_seconds"], _worst_first
+        )
     ]
     groups.sort(key=lambda group: _worst_first(group[0]))
     found = (_detection(group, tables, limits) for group in groups)
@@ -189,7 +192,7 @@ def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
         )
     else:
         why = "The input does not show the cause."
-    return f"{why} This was during {planned}." if planned else why
+    return during(why, planned)
 
 
 def _also(outage: Row) -> Evidence:

@@ -33,6 +33,7 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
+from .._planned import during
 from ._outage import and_the_others, identity_of, together
 
 _UNHEALTHY = Message(
@@ -53,9 +54,9 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     stated = tables[CONDITIONS].filter(_says_so())["name"].to_list()
     newest = pl.col("node").is_last_distinct()
     runs = runs.with_columns(pl.col("ongoing") | (pl.col("node").is_in(stated) & newest))
-    groups = together(runs.to_dicts(), lambda run: run["time"], limits["together_seconds"])
-    groups = [sorted(group, key=_worst_first) for group in groups]
-    groups.sort(key=lambda group: _worst_first(group[0]))
+    groups = together(
+        runs.to_dicts(), lambda run: run["time"], limits["together_seconds"], _worst_first
+    )
     found = (_detection(group, tables, limits) for group in groups)
     yield from worst_and_the_rest(found, "spells of a slow container runtime")
 
@@ -94,7 +95,7 @@ def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detectio
     end = None if run["ongoing"] else run["last_time"]
     start = run["time"] and min(run["time"], run["last_time"] - timedelta(seconds=longest))
     lasting = run["ongoing"] or max(longest, run["seconds"]) >= limits["lasting_seconds"]
-    planned = not lasting and rollouts(tables).explains(run["time"], end, run["node"])
+    planned = None if lasting else rollouts(tables).explains(run["time"], end, run["node"])
     evidence = [cite(run, "PLEG", "a pass over the containers is overdue")]
     if run["count"] > 1:
         evidence.append(cite(run["final"], "Last", f"the longest wait was {span(longest)}"))
@@ -106,7 +107,7 @@ def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detectio
         confidence="confirmed",
         subject=Subject("Node", run["node"], node=run["node"]),
         evidence=evidence,
-        why=f"{why} This was during {planned}." if planned else why,
+        why=during(why, planned),
         start=start,
         end=end,
         ongoing=run["ongoing"],

@@ -39,9 +39,9 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     runs = episodes(tables, closed, gap_seconds=limits["gap_seconds"], by=one_connection).filter(
         pl.col("seconds") >= limits["stuck_seconds"], pl.col("count") >= limits["requests"]
     )
-    groups = together(runs.rows(named=True), lambda run: run["time"], limits["stuck_seconds"])
-    groups = [sorted(group, key=_worst_first) for group in groups]
-    groups.sort(key=lambda group: _worst_first(group[0]))
+    groups = together(
+        runs.rows(named=True), lambda run: run["time"], limits["stuck_seconds"], _worst_first
+    )
     found = (_detection(group) for group in groups)
     yield from worst_and_the_rest(found, "closed connections were reused")
 

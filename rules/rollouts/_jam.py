@@ -8,7 +8,7 @@ import polars as pl
 
 from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.rule import Limits
-from analyzer.tables import Tables, earliest
+from analyzer.tables import Tables, earliest, sole
 
 from ._backlog import Backlog, backlogs
 from ._worker import DRAIN_TIMEOUT, Run, runs
@@ -39,8 +39,7 @@ class Jam:
 
     @property
     def machine_set(self) -> str | None:
-        names = {_machine_set(name) for name in self.waiting or self.machines}
-        return names.pop() if len(names) == 1 else None
+        return sole(map(_machine_set, self.waiting or self.machines))
 
     @property
     def period(self) -> tuple[datetime | None, datetime | None]:

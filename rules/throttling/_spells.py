@@ -30,10 +30,6 @@ def planned_change(spell: Row, tables: Tables, limits: Limits) -> str | None:
     return rollouts(tables).explains(spell["time"], spell["last_time"])
 
 
-def during(why: str, change: str | None) -> str:
-    return f"{why} This was during {change}." if change else why
-
-
 def records_of(spell: Row, hits: pl.DataFrame) -> pl.DataFrame:
     own = pl.col("stream").is_in(spell["streams"])
     if spell["time"] is None:

@@ -29,7 +29,8 @@ from analyzer.tables import Tables
 from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
-from ._spells import cite_spell, during, picture, planned_change, records_of, worst
+from .._planned import during
+from ._spells import cite_spell, picture, planned_change, records_of, worst
 
 _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
 _WAITED = Message(

@@ -33,7 +33,8 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
-from ._spells import cite_spell, during, picture, planned_change, records_of, worst
+from .._planned import during
+from ._spells import cite_spell, picture, planned_change, records_of, worst
 
 _NAMES = {"azure": "Azure", "aws": "AWS", "gcp": "GCP"}
 
