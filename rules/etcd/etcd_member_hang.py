@@ -238,7 +238,7 @@ def _ruled_out(hang: Hang, absence: Absence) -> list[str]:
             if absence.is_abrupt
             else []
         ),
-        *(["Lost quorum"] if hang.quorum else []),
+        *(["A loss of quorum: the others kept it"] if hang.quorum else []),
     ]
 
 

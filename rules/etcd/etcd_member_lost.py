@@ -121,7 +121,7 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
         subject=subject(member),
         evidence=[first, *filter(None, [quorum]), *_felt(outage), *came_back(absence), *others],
         why=" ".join(why),
-        ruled_out=["Lost quorum"] if quorum else [],
+        ruled_out=["A loss of quorum: the others kept it"] if quorum else [],
         start=absence.start,
         end=absence.end,
         ongoing=absence.ongoing,
