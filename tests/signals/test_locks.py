@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from dumps import BACK_OFF, CACHE, GET, dump, frame, goroutine, waiter
 from support import DATA
 
 import analyzer
 
 CAPTURES = DATA / "goroutines"
 UNDECIDABLE = {"lease_regrant"}  # A decoy on the same object stands at the holder's very line.
+METHOD = GET.removesuffix("Get")
 TRUTHS = sorted(CAPTURES.glob("*/*/truth.json"))
 
 
@@ -43,3 +45,43 @@ def test_a_reader_is_blamed_for_the_writer_and_the_readers_behind_it():
     waits = analyzer.load(CAPTURES / "slow_reader/go1.13.15/input").lock_waits
     assert set(waits["wants"]) == {"drain", "read", "write"}
     assert waits.select("lock", "holder").n_unique() == 1
+
+
+def test_two_locks_of_one_type_are_a_cycle_whichever_waiter_comes_first():
+    (finding,) = analyzer.load(CAPTURES / "transfer_cycle/go1.19.9/input").findings
+    assert (finding.rule, sorted(finding.facts["goroutines"])) == ("deadlock", [18, 19])
+
+
+def holders(tmp_path, *goroutines):
+    (tmp_path / "dump.txt").write_text(dump(waiter(20), waiter(21), *goroutines))
+    return set(analyzer.load(tmp_path).lock_waits["holder"])
+
+
+def in_back_off(number, *frames):
+    return goroutine(number, "sleep", BACK_OFF, *frames)
+
+
+@pytest.mark.parametrize(("line", "named"), [(41, 7), (42, 7), (43, None)])
+def test_of_two_past_the_lock_call_one_with_no_room_to_unlock_holds_it(tmp_path, line, named):
+    near, far = in_back_off(7, frame(GET, line, CACHE)), in_back_off(8, frame(GET, 60, CACHE))
+    assert holders(tmp_path, near, far) == {named}
+
+
+@pytest.mark.parametrize(
+    ("rival", "named"),
+    [
+        ([frame(f"{METHOD}Ping", 90, "...")], 7),
+        ([frame(f"{METHOD}Ping", 90, "..."), frame("example.test/app/api.serve", 9, 1)], 7),
+        ([frame(f"{METHOD}Ping", 90, "0x0?")], None),
+        # The caller may have locked, and an inlined closure may be of any size.
+        ([frame(f"{METHOD}Ping", 90, "..."), frame("example.test/app/store.sweep", 9, 1)], None),
+        ([frame(f"{METHOD}Ping", 90, "..."), frame("example.test/app/store.New.func1", 9, "...")], None),
+    ],
+)  # fmt: skip
+def test_an_inlined_method_is_too_small_to_lock(tmp_path, rival, named):
+    refreshing = in_back_off(7, frame(f"{METHOD}Refresh", 70, CACHE))
+    assert holders(tmp_path, refreshing, in_back_off(8, *rival)) == {named}
+
+
+def test_a_leaked_lock_is_not_blamed_on_an_inlined_method(tmp_path):
+    assert holders(tmp_path, in_back_off(8, frame(f"{METHOD}Ping", 90, "..."))) == {None}

@@ -130,6 +130,9 @@ class Goroutine:
         """The arguments of one frame; none if it was inlined, or in a profile."""
         return self._words[depth] if depth < len(self._words) else []
 
+    def is_inlined(self, depth: int) -> bool:
+        return (self.arguments or "").split("\n")[depth : depth + 1] == ["(...)"]
+
     def pointers(self, depth: int) -> set[int]:
         return {word.value for word in self.words(depth) if word.pointer}
 

@@ -84,23 +84,30 @@ def _types(lock: Lock) -> frozenset[str]:
 def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
     """The object that the lock lies in: the nearest below it, as neighbours lie close too."""
     address, receivers = lock.address, _receivers(lock)
-    waiter = lock.waiters[0]
-    site = known_wait(waiter.trace).site
     if address is None:
         # A receiver marked `?` will do if another stack shows an object of its type at that place.
         known = {each for name in _types(lock) for each in instances.get(name, ())}
-        doubtful = {word.value for word in waiter.words(site)[:1]}
+        doubtful = _first_word(lock.waiters[0])
         return max(receivers or doubtful & known, default=None)
-    # In `a.Merge(b)` the lock may be b's. An inlined method's object shows further out, if at all.
-    guesses = {word.value for word in waiter.words(site)[:1]} | waiter.pointers(site)
-    if not (waiter.trace.calls[site].type and waiter.words(site)):
-        guesses.update(*map(waiter.pointers, range(site + 1, site + _OWNER_FRAMES)))
+    guesses = _first_word(lock.waiters[0]).union(*map(_objects_at_hand, lock.waiters))
     for name in _types(lock) & instances.keys():
         above = bisect_right(instances[name], address)
         guesses.update(instances[name][max(0, above - 1) : above])
     near = [each for each in guesses if 0 <= address - each < _LARGEST_ARGUMENT]
     near += [each for each in receivers if 0 <= address - each < _LARGEST_RECEIVER]
     return max(near, default=None)
+
+
+def _first_word(waiter: Goroutine) -> set[int]:
+    return {word.value for word in waiter.words(known_wait(waiter.trace).site)[:1]}
+
+
+def _objects_at_hand(waiter: Goroutine) -> set[int]:
+    """In `a.Merge(b)` the lock may be b's. An inlined method's object may show further out."""
+    site = known_wait(waiter.trace).site
+    shows_its_object = waiter.trace.calls[site].type and waiter.words(site)
+    depths = range(site, site + (1 if shows_its_object else _OWNER_FRAMES))
+    return set().union(*map(waiter.pointers, depths))
 
 
 def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:

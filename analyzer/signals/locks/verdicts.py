@@ -9,6 +9,9 @@ from analyzer.signals.locks.inquiry import Inquiry
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.suspects import MINUTES_IN_DOUBT, Rank, Suspect, waits_for
 
+# A goroutine that has locked, done something and unlocked stands at least this far down.
+_LINES_TO_LET_GO = 3
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -52,8 +55,13 @@ def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> V
         hint = missing if truncated else "a function may have returned without unlocking"
         return Verdict((), False, f"{reason}; {hint}", suspects)
     best = [each for each in suspects if each.rank == suspects[0].rank]
-    leaders = _in_step(_with_the_key(best, clues), clues.lock)
-    leaders += _twins(leaders, suspects, clues)
+    closest = _at_the_lock_call(best, clues)
+    fitting = _in_step(_with_the_key(closest, clues), clues.lock)
+    fitting += _twins(fitting, suspects, clues)
+    cleared = [each for each in fitting if _is_too_small_to_lock(each, clues)]
+    suspects = [each for each in suspects if each not in cleared]
+    if not (leaders := [each for each in fitting if each not in cleared]):
+        return _verdict(suspects, clues, truncated=truncated)
     if clues.lock.held_by_readers and leaders[0].rank == Rank.STRONG:
         leaders = leaders[:1]  # They all hold it; the one that has waited longest speaks for them.
     if len(leaders) > 1:
@@ -62,9 +70,14 @@ def _verdict(suspects: Sequence[Suspect], clues: Clues, *, truncated: bool) -> V
             tuple(leaders), not truncated or best[0].rank == Rank.STRONG, reason, suspects
         )
     (leader,) = leaders
+    reason = leader.reason
+    if len(closest) < len(best):
+        reason += ", and too close to the call to have let go"
+    if cleared:
+        reason += f"; {cleared[0].goroutine.label} is only in inlined methods, which do not lock"
     if truncated and leader.rank < Rank.STRONG:
-        return Verdict((leader,), False, f"{leader.reason}, but {missing}", suspects)
-    return Verdict((leader,), True, leader.reason, suspects)
+        return Verdict((leader,), False, f"{reason}, but {missing}", suspects)
+    return Verdict((leader,), True, reason, suspects)
 
 
 def _twins(leaders: Sequence[Suspect], suspects: Sequence[Suspect], clues: Clues) -> list[Suspect]:
@@ -81,6 +94,32 @@ def _twins(leaders: Sequence[Suspect], suspects: Sequence[Suspect], clues: Clues
         and each.goroutine.trace.own[:1] in lines
         and not (each.waits_by_design or waits_for(each.goroutine, clues))
     ]
+
+
+def _is_too_small_to_lock(suspect: Suspect, clues: Clues) -> bool:
+    """Whether all its functions that can reach the lock were inlined.
+
+    A lock and an unlock cost about twice what Go's inliner allows, except to a closure.
+    """
+    goroutine, calls = suspect.goroutine, suspect.goroutine.trace.calls
+    packages = {suspect.call.package, *(queue.site.package for queue in clues.lock.queues)}
+    return not suspect.past_lock and all(
+        goroutine.is_inlined(depth) and not call.is_closure
+        for depth, call in enumerate(calls[suspect.depth :], suspect.depth)
+        if call.package in packages and call in goroutine.trace.visible
+    )
+
+
+def _at_the_lock_call(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
+    """Of several that are past a call for one and the same lock, those with no room to unlock."""
+
+    def is_close(suspect: Suspect) -> bool:
+        locked_at = max(clues.sites[suspect.call.function].lines)
+        return suspect.call.line - locked_at < _LINES_TO_LET_GO
+
+    if suspects[0].rank < Rank.STRONG or not (clues.embedded or clues.common):
+        return suspects
+    return [each for each in suspects if is_close(each)] or suspects
 
 
 def _with_the_key(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
