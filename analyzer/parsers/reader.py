@@ -53,6 +53,7 @@ class Reader:
         self._loose.finish()
         self._dumps.finish()
         by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
+        by_layout |= {path for path, each in self._imprints.items() if each.origin.log}
         for path, lines in self._lines.items():
             is_output = self.logs.known_lines[path] >= _LEAST_KNOWN_SHARE * lines
             if (

@@ -7,7 +7,7 @@ from pathlib import Path
 from analyzer.sources.source import Notes
 
 
-def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, Path, int]]:
+def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, str, int]]:
     """Yield each file's cited path, its place on disk and its size. `root` is resolved."""
     pending: list[tuple[str, Path | os.DirEntry[str]]] = [(path, root)]
     while pending:
@@ -20,7 +20,7 @@ def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, Path
             elif place.is_dir():
                 pending += [(f"{name.rstrip('/')}/{each.name}", each) for each in os.scandir(place)]
             elif place.is_file():
-                yield name, Path(place), place.stat().st_size
+                yield name, os.fspath(place), place.stat().st_size
             else:
                 _note(notes, name, "a pipe, socket or device; skipped")
         except OSError as error:

@@ -56,12 +56,12 @@ class Inputs:
         except OSError:
             return None
 
-    def _files(self, notes: Notes) -> list[tuple[str, Path, int]]:
+    def _files(self, notes: Notes) -> list[tuple[str, str, int]]:
         """Each file once, in an order that does not depend on the arguments' or the disk's."""
-        files: dict[str, tuple[str, Path, int]] = {}
+        files: dict[str, tuple[str, str, int]] = {}
         for path, place in sorted(self._places.items()):
             for name, file, size in files_below(path, place, notes):
-                files.setdefault(str(file), (printable(name), file, size))
+                files.setdefault(file, (printable(name), file, size))
         return sorted(files.values())
 
     def _locate(self, path: str) -> Path:
@@ -94,10 +94,10 @@ class Inputs:
 
 
 def _read_file(
-    path: str, place: Path, size: int, notes: Notes, advance: Callable[[IO[bytes]], None]
+    path: str, place: str, size: int, notes: Notes, advance: Callable[[IO[bytes]], None]
 ) -> Iterator[Source]:
     try:
-        file = place.open("rb")
+        file = open(place, "rb", buffering=0)  # noqa: PTH123, SIM115
     except OSError as error:
         notes.problem(path, None, f"cannot be read: {error.strerror}", blind=True)
         return
@@ -108,11 +108,14 @@ def _read_file(
 
     with file:
         stream = Stream(pull, lambda cause: notes.problem(path, None, cause, blind=True))
+        stream.peek(min(size, limits.PASTE_BYTES) + 1)  # One read, not one for each sniff.
         for name, leaf in Unpacker(notes, size).leaves(path, stream, file):
             yield _source(name, leaf, notes)
 
 
 def _source(path: str, stream: Stream, notes: Notes) -> Source:
+    if not stream.peek(1):
+        return Source(path, origin_of(path), b"", iter(()))
     if is_binary(stream):
         chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
         return Source(path, origin_of(path), stream.peek(limits.HEAD_BYTES), chunks, binary=True)

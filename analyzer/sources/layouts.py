@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from analyzer.sources.source import Origin
 
@@ -42,8 +43,8 @@ _LOG_PATHS = [
         rf"{_NAMESPACE}/(?P<pod>[a-z0-9.]+-{_PART})/logs\.txt",
     )
 ]
-_BUNDLE_ROOT = re.compile(
-    r"(.*?)/(?:namespaces|cluster-scoped-resources|host_service_logs|etcd_info|cluster-resources"
+_BELOW_ROOT = re.compile(
+    r"/(?:namespaces|cluster-scoped-resources|host_service_logs|etcd_info|cluster-resources"
     r"|sos_commands|yamls|resources/(?:cluster|ns)|config/(?:node|pod|machines|clusteroperator))/"
 )
 _HOST_LIKE = re.compile(
@@ -51,6 +52,7 @@ _HOST_LIKE = re.compile(
     r"|(?:master|worker)-[a-z]-[a-z0-9]{5}|control-plane\d*)"
 )
 _NODE_FOLDER = re.compile(rf"/({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
+_DEEPEST_NODE_FOLDER = 5
 _STATIC_POD = re.compile(
     r"(?:etcd|(?:openshift-)?kube-(?:apiserver|controller-manager|scheduler)"
     r"|(?:installer|revision-pruner)-\d+(?:-retry-\d+)?)-(?:guard-)?(?!operator|quorum)(.+)"
@@ -74,7 +76,7 @@ _PROGRAMS = {
 
 def origin_of(path: str) -> Origin:
     plain = "/" + _PACKED.sub("", path.replace("!/", "/").replace("\\", "/"))
-    root = match[1][1:] if (match := _BUNDLE_ROOT.match(plain)) else None
+    root = plain[1 : match.start()] if (match := _BELOW_ROOT.search(plain)) else None
     folder, _, name = plain.rpartition("/")
     taken_at = _time_in(name) or _time_in(_last(folder)) or _time_in(_last(root or ""))
     found = _log_layout(plain)
@@ -96,9 +98,11 @@ def origin_of(path: str) -> Origin:
 
 def stream_name(path: str) -> str:
     """The path without what rotation adds to it."""
-    return _ROTATED.sub(r"\1", _PACKED.sub("", path))
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + _ROTATED.sub(r"\1", _PACKED.sub("", name))
 
 
+@lru_cache(maxsize=1024)
 def program(name: str | None) -> str | None:
     """One name for a program, whatever its unit, container or journal tag is called."""
     if name is None:
@@ -121,10 +125,11 @@ def _log_layout(plain: str) -> dict[str, str | None] | None:
 
 def _node_folder(plain: str) -> str | None:
     """People, and kind, keep each host's files in a folder named after it."""
-    match = _NODE_FOLDER.search(plain)
+    match = _NODE_FOLDER.search("/" + "/".join(plain.rsplit("/", _DEEPEST_NODE_FOLDER)[1:]))
     return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
 
 
+@lru_cache(maxsize=256)  # The names of folders and logs repeat.
 def _time_in(name: str) -> datetime | None:
     if not (match := _TIME_IN_NAME.search(name)):
         return None

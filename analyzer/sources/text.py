@@ -26,6 +26,7 @@ _ESCAPE_CODE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]{0,512}(?:\a|\x1b\\)|[()][0-B])"
 )
 _QUOTE_MARKS = re.compile(rb"(?m)^>+(?: >+(?= |$))*(?: |$|(?=\t))")
+_QUOTED_LINE = re.compile(rb">(?<![^\n]>)")  # Led by the rare byte, which is faster than `^>`.
 _INDENTED = re.compile(rb"\n*[ \t]")
 _BOM, _NO_BREAK_SPACE = codecs.BOM_UTF8, "\xa0".encode()
 
@@ -129,6 +130,8 @@ def _wide_encoding(sample: bytes) -> str | None:
     for mark, encoding in _MARKS.items():
         if sample.startswith(mark):
             return encoding
+    if b"\0" not in sample:
+        return None
     # With no mark, UTF-16 of mostly ASCII text has a NUL in every other byte.
     even, odd, half = sample[0::2].count(0), sample[1::2].count(0), len(sample) // 2
     if half >= 4 and max(even, odd) > 0.9 * half and min(even, odd) < 0.02 * half:
@@ -138,7 +141,7 @@ def _wide_encoding(sample: bytes) -> str | None:
 
 def _unpasted(data: bytes) -> bytes:
     """Take off the quoting of an e-mail and the indent of a ticket."""
-    if data.startswith(b">") or b"\n>" in data:
+    if _QUOTED_LINE.search(data):
         data = _QUOTE_MARKS.sub(b"", data)
     return textwrap.dedent(data.decode()).encode() if _INDENTED.match(data) else data
 

@@ -31,10 +31,12 @@ class Tracks:
         self.all: list[Track] = []
 
     def divide(self, source: Source, blocks: Iterable[Block]) -> Iterator[tuple[Track, Block]]:
-        shape = shape_of(source.head)
-        whole = track = self._add(source.path, _with_program(source), shape)
-        may_have_sections = shape is IRREGULAR or _SECTION_START in source.head
+        whole = None  # Most files are all documents, and need no track.
         for block in blocks:
+            if whole is None:
+                shape = shape_of(source.head)
+                whole = track = self._add(source.path, _with_program(source), shape)
+                may_have_sections = shape is IRREGULAR or _SECTION_START in source.head
             if not may_have_sections or b"==== " not in block.data:
                 yield track, block
                 continue

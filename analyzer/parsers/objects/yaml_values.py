@@ -21,11 +21,15 @@ def load_quickly(document: str) -> Any:
     import ryml  # type: ignore[import-untyped]
 
     # rapidyaml would pass an alias on as text, and put a line that starts with a tab anywhere.
-    if _ALIAS.search(document) or "\n\t" in document:
+    if ("*" in document and _ALIAS.search(document)) or ("\t" in document and "\n\t" in document):
         return None
     try:
         with _stderr_muted():
-            return orjson.loads(ryml.emit_json(ryml.parse_in_arena(document.encode())))
+            tree = ryml.parse_in_arena(document.encode())
+            try:  # Without a buffer, it writes everything twice: first to learn the length.
+                return orjson.loads(ryml.emit_json_in_place(tree, bytearray(2 * len(document))))
+            except IndexError:
+                return orjson.loads(ryml.emit_json(tree))
     except (ryml.ExceptionBasic, ryml.ExceptionParse, ryml.ExceptionVisit, TypeError, ValueError):
         return None
 
