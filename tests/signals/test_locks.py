@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from dumps import BACK_OFF, CACHE, GET, dump, frame, goroutine, waiter
+from dumps import BACK_OFF, CACHE, GET, dump, frame, goroutine, locking, waiter
 from support import DATA
 
 import analyzer
@@ -85,3 +85,45 @@ def test_an_inlined_method_is_too_small_to_lock(tmp_path, rival, named):
 
 def test_a_leaked_lock_is_not_blamed_on_an_inlined_method(tmp_path):
     assert holders(tmp_path, in_back_off(8, frame(f"{METHOD}Ping", 90, "..."))) == {None}
+
+
+@pytest.mark.parametrize(("minutes", "named"), [(9, 7), (8, None)])
+def test_a_close_that_waits_is_blamed_only_if_it_came_before_the_waiters(tmp_path, minutes, named):
+    closing = goroutine(7, "chan receive", frame(f"{METHOD}Close", 70, CACHE), minutes=minutes)
+    assert holders(tmp_path, closing) == {named}
+
+
+@pytest.mark.parametrize(("name", "named"), [("Enqueue", 7), ("Dequeue", None)])
+def test_a_wait_for_room_in_another_queue_keeps_the_lock(tmp_path, name, named):
+    frames = (
+        frame("sync.(*Cond).Wait", 70, file="/go/src/sync/cond.go"),
+        frame(f"example.test/app/queue.(*Ring).{name}", 20, 0xC000700000),
+        frame(f"{METHOD}Expire", 70, CACHE),
+    )
+    assert holders(tmp_path, goroutine(7, "sync.Cond.Wait", *frames, minutes=9)) == {named}
+
+
+MOUNTER, CONTEXT = 0xC000300000, "{0x62d900, 0xc000400000}"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "arguments", "named"),
+    [
+        ("{0xc000500000, 0x6}", (MOUNTER, CONTEXT, "{0xc000500000, 0x6}"), 7),
+        ("{0xc000500000, 0x6}", (MOUNTER, CONTEXT, "{0xc000500010, 0x6}"), None),
+        ("{0xc000500000, 0x6}", (MOUNTER + 0x8000, CONTEXT, "{0xc000500000, 0x6}"), None),
+        ("0x3", (MOUNTER, CONTEXT, "0x3"), None),  # Every call shares the context.
+    ],
+)
+def test_a_lock_by_key_is_held_by_who_has_the_same_key(tmp_path, wanted, arguments, named):
+    method = "example.test/app/volumes.(*Mounter)."
+    asking = (
+        locking(0xC000600100),
+        frame("example.test/app/keys.(*Hashed).LockKey", 26, 0xC000800000),
+        frame(f"{method}Unmount", 69, MOUNTER, CONTEXT, wanted),
+    )
+    waiters = (goroutine(number, "sync.Mutex.Lock", *asking, minutes=9) for number in (20, 21))
+    mounting = in_back_off(7, frame(f"{method}Mount", 65, *arguments))
+    (tmp_path / "dump.txt").write_text(dump(*waiters, mounting))
+
+    assert set(analyzer.load(tmp_path).lock_waits["holder"]) == {named}

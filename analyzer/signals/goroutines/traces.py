@@ -22,7 +22,7 @@ _WORDS_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Which of these a stack shows depends on the form of its dump, not on the program.
 _HIDDEN = re.compile(r"runtime\.(?![A-Z])|.*\.gowrap\d+$|(?:internal/)?sync\.runtime_")
 # Go maps nothing below this, so smaller words are lengths, flags and counts.
-_LOWEST_POINTER = 0x10000
+LOWEST_POINTER = 0x10000
 
 
 class Call(NamedTuple):
@@ -160,7 +160,7 @@ class Goroutine:
 
 def _word(text: str) -> Word:
     value, trusted = int(text.strip("?_") or "0", 16), text[-1] not in "?_"
-    return Word(value, trusted, value if trusted and value >= _LOWEST_POINTER else None)
+    return Word(value, trusted, value if trusted and value >= LOWEST_POINTER else None)
 
 
 @signal()

@@ -3,11 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
 
 from analyzer.signals.goroutines.processes import Dump
-from analyzer.signals.goroutines.traces import Goroutine, first_argument
+from analyzer.signals.goroutines.traces import LOWEST_POINTER, Goroutine, Word, first_argument
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.waits import Wants, known_wait
 
@@ -33,6 +35,13 @@ class Site:
     """Pointers that all its waiters passed to it, such as the key of a lock in a map."""
 
 
+class Key(NamedTuple):
+    """What picks the lock, as in `daemon.Inspect(container)` or `volumes.LockKey(name)`."""
+
+    arguments: set[int]
+    receivers: set[int]
+
+
 @dataclass(frozen=True)
 class Clues:
     lock: Lock
@@ -46,6 +55,8 @@ class Clues:
     """The lock serves many objects or none, so receivers say nothing."""
     sole: bool
     """No other object of its type is in sight."""
+    keys: dict[str, Key]
+    """By the type whose methods the waiters are in, where that is not the lock's owner."""
 
     @property
     def pointers(self) -> set[int]:
@@ -61,8 +72,7 @@ def clues_of(dump: Dump, locks: Sequence[Lock], keyed: Collection[Lock]) -> dict
 def _clues(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool) -> Clues:
     address, receivers, owner = lock.address, _receivers(lock), _owner(lock, instances)
     embedded = owner is not None and not keyed
-    in_image = address is not None and any(address in region for region in _IMAGE)
-    common = not embedded and (in_image or len(receivers) > 1)
+    common = not embedded and (_in_image(address) or len(receivers) > 1)
     owners = {owner} if embedded else set() if common else receivers
     objects = frozenset(filter(None, (*owners, address)))
     sites: dict[str, Site] = {}
@@ -70,7 +80,42 @@ def _clues(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool) -> Cl
         _note_sites(waiter, objects, sites)
     types = frozenset() if common else _types(lock)
     sole = all(each in objects for name in types for each in instances.get(name, ()))
-    return Clues(lock, objects, types, sites, embedded, common, sole and not keyed)
+    keys = {} if common else _keys(lock, owner if embedded else None)
+    return Clues(lock, objects, types, sites, embedded, common, sole and not keyed, keys)
+
+
+def _keys(lock: Lock, owner: int | None) -> dict[str, Key]:
+    """The arguments that all the waiters in a type's methods have in common."""
+    keys: dict[str, Key] = {}
+    for waiter in lock.waiters:
+        depth = known_wait(waiter.trace).outermost
+        call, words = waiter.trace.calls[depth], waiter.words(depth)
+        if call.type and words and not call.is_closure:
+            arguments = _plain_pointers(words[1:]) - {waiter.receiver(depth)}
+            key = keys.setdefault(call.type, Key(arguments, set()))
+            key.arguments.intersection_update(arguments)
+            key.receivers.update(filter(None, [waiter.receiver(depth)]))
+    return {
+        name: key
+        for name, key in keys.items()
+        # With no receiver in sight, a lock that has an owner is probably in the receiver.
+        if key.arguments and (owner is None or owner in key.arguments or key.receivers - {owner})
+    }
+
+
+def _plain_pointers(words: Sequence[Word]) -> set[int]:
+    """Without interfaces, such as the context that every call gets: a static word and a pointer."""
+    interfaces = {
+        each.value
+        for table, data in pairwise(words)
+        if _in_image(table.pointer) and data.value >= LOWEST_POINTER
+        for each in (table, data)
+    }
+    return {word.value for word in words if word.pointer} - interfaces
+
+
+def _in_image(address: int | None) -> bool:
+    return address is not None and any(address in region for region in _IMAGE)
 
 
 def _receivers(lock: Lock) -> set[int]:

@@ -10,20 +10,17 @@ from typing import Literal, TypeAlias
 from analyzer.signals.goroutines.activity import PASSIVE, activity
 from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
 from analyzer.signals.locks.clues import Clues, Site
+from analyzer.signals.locks.conduct import (
+    CLOSERS,
+    LONG_LIVED,
+    MINUTES_IN_DOUBT,
+    WAITS,
+    blocks_in,
+    could_be_holding,
+)
 from analyzer.signals.locks.waits import known_wait, wait_of
 
 _Object: TypeAlias = Literal["same", "other", "unseen"]
-
-# Waits that began between the same two garbage collections print the same number of minutes.
-MINUTES_IN_DOUBT = 2
-# Methods so named wait by design, or live on, without their object's lock.
-_WAITS = frozenset({"wait", "await", "accept", "next", "recv", "receive"})
-_LONG_LIVED = _WAITS | (
-    {"run", "loop", "serve", "start", "main", "until", "forever", "work", "worker", "heartbeat"}
-    | {"watch", "watcher", "monitor", "poll", "listen", "close", "stop", "shutdown"}
-)
-# These wait unlocked for an item, but may then hand it to other code with the lock held.
-_CONSUMERS = frozenset({"pop", "dequeue", "take"})
 
 
 class Rank(IntEnum):
@@ -52,7 +49,7 @@ class Suspect:
 
     @property
     def waits_by_design(self) -> bool:
-        return bool(self.call.words & _WAITS)
+        return bool(self.call.words & WAITS)
 
 
 def suspects_of(clues: Clues, lineup: Iterable[Goroutine]) -> list[Suspect]:
@@ -83,6 +80,11 @@ def _cases(goroutine: Goroutine, clues: Clues) -> Iterator[Suspect]:
         if call.is_standard and not site and call.type not in clues.types:
             continue
         relation = _object(goroutine, depth, clues)
+        if not (site or waiting) and relation != "same" and _has_the_key(goroutine, depth, clues):
+            rank = _highest_rank(goroutine, depth, clues)
+            reason = "at work with the arguments that the waiters share"
+            yield Suspect(goroutine, depth, rank, reason, same_object=True)
+            continue
         if relation == "other" and clues.embedded and (call.type in clues.types or site):
             continue
         if call.type == "sync.Once" and relation != "same" and not _same_once(goroutine, clues):
@@ -98,13 +100,22 @@ def _cases(goroutine: Goroutine, clues: Clues) -> Iterator[Suspect]:
             yield from _nearby(goroutine, depth, clues)
 
 
+def _has_the_key(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
+    call, receiver = goroutine.trace.calls[depth], goroutine.receiver(depth)
+    key = clues.keys.get(call.type or "")
+    if key is None or call.is_closure or (receiver and key.receivers - {receiver}):
+        return False
+    return key.arguments <= goroutine.pointers(depth)
+
+
 def _nearby(goroutine: Goroutine, depth: int, clues: Clues) -> Iterator[Suspect]:
     """A package's lock has no object. Its file stands in for one, except in package main."""
     calls = goroutine.trace.calls
     if activity(goroutine) in PASSIVE or any(call.package == "runtime/pprof" for call in calls[:3]):
         return
     own = clues.common and calls[depth].package != "main" and not wait_of(goroutine)
-    rank = Rank.PLAUSIBLE if own and _could_be_holding(goroutine, depth, clues) else Rank.NEARBY
+    fits = own and _highest_rank(goroutine, depth, clues) == Rank.LIKELY
+    rank = Rank.PLAUSIBLE if fits else Rank.NEARBY
     yield Suspect(goroutine, depth, rank, "at work in the waiters' source file", same_object=True)
 
 
@@ -145,7 +156,7 @@ def _past_the_lock(
     same = relation == "same" or clues.common
     reason = "past the lock call" + (", same object" if relation == "same" else "")
     case = Suspect(goroutine, depth, Rank.STRONG, reason, past_lock=True, same_object=same)
-    blocks_here = _blocks_in(goroutine, call)
+    blocks_here = blocks_in(goroutine, call)
     if relation == "other" and not clues.common:
         return replace(case, rank=Rank.WEAK, reason=f"{reason}, but on another object")
     if call.line <= max(site.lines) or (doing == "condition" and blocks_here):
@@ -158,10 +169,6 @@ def _past_the_lock(
     return case if same else replace(case, rank=Rank.LIKELY)
 
 
-def _blocks_in(goroutine: Goroutine, call: Call) -> bool:
-    return goroutine.trace.own[:1] == (call,)
-
-
 def _on_the_object(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
     if relation == "same":
         rank, reason = Rank.LIKELY, "at work on the same object"
@@ -169,32 +176,18 @@ def _on_the_object(goroutine: Goroutine, depth: int, relation: _Object, clues: C
         rank, reason = Rank.PLAUSIBLE, "in a method of the same type, with no other object in sight"
     else:
         rank, reason = Rank.WEAK, "in a method of the same type"
-    rank = rank if _could_be_holding(goroutine, depth, clues) else Rank.WEAK
+    rank = min(rank, _highest_rank(goroutine, depth, clues, is_seen=relation == "same"))
     return Suspect(goroutine, depth, rank, reason, same_object=relation == "same" or clues.sole)
 
 
-def _could_be_holding(goroutine: Goroutine, depth: int, clues: Clues) -> bool:
-    """Most goroutines that merely know an object are its idle loops."""
-    call, doing = goroutine.trace.calls[depth], activity(goroutine)
-    minutes, waited = goroutine.minutes or 0, clues.lock.minutes
-    if wait := wait_of(goroutine):
-        # At its first lock call, a method has had no chance to take another lock.
-        return (
-            depth > wait.outermost or call.type not in clues.types or call.function in clues.sites
-        )
-    if call.words & _LONG_LIVED or (call.words & _CONSUMERS and _blocks_in(goroutine, call)):
-        return False
-    entry = all(
-        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_standard
-    )
-    if entry and doing == "network read" and _blocks_in(goroutine, call) and not call.is_exported:
-        return False  # The object's own reader, waiting for its peer to speak.
-    if doing not in PASSIVE:
-        return not waited or minutes <= 3 * waited + 10 * MINUTES_IN_DOUBT
-    if doing == "condition" or clues.lock.held_by_readers or call.type not in clues.types:
-        return False
-    in_step = bool(minutes) == bool(waited) and abs(minutes - waited) <= MINUTES_IN_DOUBT
-    return (in_step or doing == "sleep") and (call.is_exported or not entry)
+def _highest_rank(goroutine: Goroutine, depth: int, clues: Clues, *, is_seen: bool = True) -> Rank:
+    """What its own doings allow, for one that was not seen past the lock call."""
+    if not could_be_holding(goroutine, depth, clues):
+        return Rank.WEAK
+    if goroutine.trace.calls[depth].words & CLOSERS and not wait_of(goroutine):
+        came_first = (goroutine.minutes or 0) >= clues.lock.minutes > 0
+        return Rank.PLAUSIBLE if is_seen and came_first else Rank.WEAK
+    return Rank.LIKELY
 
 
 def _reentry(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) -> Suspect:
@@ -208,7 +201,8 @@ def _reentry(goroutine: Goroutine, depth: int, relation: _Object, clues: Clues) 
     came_back = any(each.type not in clues.types or each.is_closure for each in between)
     oldest = (goroutine.minutes or 0) >= clues.lock.minutes - MINUTES_IN_DOUBT
     unusual = came_back or (call.is_exported and asker.is_exported)
-    looping = any(each.words & _LONG_LIVED for each in (call, *between) if not each.is_closure)
+    named = (each for each in (call, *between) if not each.is_closure)
+    looping = any(each.words & (LONG_LIVED | CLOSERS) for each in named)
     same = relation == "same"
     telling = same and call.type in clues.types and unusual and oldest and not looping
     reason = f"calls for the lock from a method of the same {'object' if same else 'type'}"

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from analyzer.signals.goroutines.activity import activity
 from analyzer.signals.locks.clues import Clues
+from analyzer.signals.locks.conduct import MINUTES_IN_DOUBT
 from analyzer.signals.locks.inquiry import Inquiry
 from analyzer.signals.locks.locks import Lock
-from analyzer.signals.locks.suspects import MINUTES_IN_DOUBT, Rank, Suspect, waits_for
+from analyzer.signals.locks.suspects import Rank, Suspect, waits_for
 
 # A goroutine that has locked, done something and unlocked stands at least this far down.
 _LINES_TO_LET_GO = 3

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_last/audit_pipe/audit"
+	"golab/held_out_3/audit_pipe/audit"
 	"golab/lab"
 )
 

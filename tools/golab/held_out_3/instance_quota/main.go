@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_last/instance_quota/flowcontrol"
+	"golab/held_out_3/instance_quota/flowcontrol"
 	"golab/lab"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"golab/held_out_last/runtime_pause/oci"
+	"golab/held_out_3/runtime_pause/oci"
 	"golab/lab"
 )
 
