@@ -1,5 +1,7 @@
 """Private. Mask tokens, passwords and keys in text from the input, before it enters a table."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 MASK = "***"
@@ -76,17 +78,27 @@ _WORD_CHARACTER = "[A-Za-z0-9_.:@%+-]"
 _LAST_WORD = f"([^{_WORD_CHARACTER}]){_WORD_CHARACTER}+$"
 
 _PLACES = ("path", "listing", "stream", "dump", "copy_of", "function", "file")
+_TEXT_LIST = pl.List(pl.String)
 
 
 def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
     """Mask every text column but those that identify a file."""
-    texts = [each for each in rows if each.dtype == pl.String and each.name not in _PLACES]
-    lists = [each for each in rows if each.dtype == pl.List(pl.String)]
-    if rows.is_empty() or not _holds_any([*texts, *(each.explode() for each in lists)]):
+    if not holds_any([rows]):
         return rows
     return rows.with_columns(
-        *(_masked(pl.col(each.name)) for each in texts),
-        *(pl.col(each.name).list.eval(_masked(pl.element())) for each in lists),
+        _masked(pl.col(each.name))
+        if each.dtype == pl.String
+        else pl.col(each.name).list.eval(_masked(pl.element()))
+        for each in _texts(rows)
+    )
+
+
+def holds_any(frames: Iterable[pl.DataFrame]) -> bool:
+    """Nearly always false, and one search is far cheaper than a replacement in each column."""
+    columns = [each for rows in frames if len(rows) for each in _texts(rows)]
+    flat = [each if each.dtype == pl.String else each.explode() for each in columns]
+    return bool(flat) and any(
+        pl.concat(flat).str.contains(pattern).any() for pattern in (_PATTERN, _PEM_LINE)
     )
 
 
@@ -97,10 +109,12 @@ def head(text: pl.Expr, characters: int) -> pl.Expr:
     return pl.coalesce(pl.when(is_split).then(start).str.replace(_LAST_WORD, "$1"), start)
 
 
-def _holds_any(columns: list[pl.Series]) -> bool:
-    """Nearly always false, and one search is far cheaper than a replacement in each column."""
-    everything = pl.concat([pl.Series(dtype=pl.String), *columns])
-    return any(everything.str.contains(pattern).any() for pattern in (_PATTERN, _PEM_LINE))
+def _texts(rows: pl.DataFrame) -> list[pl.Series]:
+    return [
+        each
+        for each in rows
+        if (each.dtype == pl.String and each.name not in _PLACES) or each.dtype == _TEXT_LIST
+    ]
 
 
 def _masked(text: pl.Expr) -> pl.Expr:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.credentials import head, mask_frame
+from analyzer.credentials import head, holds_any, mask_frame
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
 from analyzer.parsers.logs.activity import stretches
@@ -60,7 +60,8 @@ def read_case(
         records = _with_nodes(calendar.settle(_of_known_files(records, frames[FILES])), frames)
         _append(frames, PROBLEMS, _simplifications(records, messages))
         hits = by_message(_masked(without_overlap(records)), messages)
-    frames = {table: mask_frame(rows) for table, rows in frames.items()}
+    if holds_any(frames.values()):
+        frames = {table: mask_frame(rows) for table, rows in frames.items()}
     _append(frames, EVENTS, events_from_logs(hits[LOGGED_EVENT]))
     _append(frames, ASSUMPTIONS, calendar.assumptions())
     frames = merge_copies(frames)

@@ -60,11 +60,13 @@ class Table:
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Give `frame` exactly this table's columns, in order; missing ones are null."""
-        present = set(frame.columns)
-        return frame.with_columns(
-            (pl.col(name) if name in present else pl.lit(None)).cast(dtype).alias(name)
+        present = dict(zip(frame.columns, frame.dtypes, strict=True))
+        mended = [
+            pl.col(name).cast(dtype) if name in present else pl.lit(None, dtype).alias(name)
             for name, dtype in self.schema.items()
-        ).select(self.schema.names())
+            if name not in present or present[name] != dtype
+        ]
+        return frame.with_columns(mended)[self.schema.names()]
 
 
 def _type_name(dtype: pl.DataType) -> str:

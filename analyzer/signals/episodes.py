@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.parsers.captures import Patterns
 from analyzer.parsers.go_durations import seconds
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
@@ -57,22 +58,15 @@ _OF_CONDITIONS = {
 
 
 def _quoting(objects: pl.DataFrame, message: Message, **columns: pl.Expr) -> pl.DataFrame:
-    said = pl.col("message").str
-    wanted = pl.lit(True)
-    if message.where:
-        wanted &= said.contains(message.where)
-    if message.unless:
-        wanted &= ~said.contains(message.unless)
-    fields = {
-        name: pl.coalesce(said.extract_groups(pattern).struct.unnest())
-        for name, pattern in message.fields.items()
-    }
+    patterns = Patterns(objects["message"])
+    fields = {name: patterns.captured(pattern) for name, pattern in message.fields.items()}
     if message.value:
-        value = pl.coalesce(said.extract_groups(message.value).struct.unnest())
+        value = patterns.captured(message.value)
         value = seconds(value) if message.unit == "duration" else value.cast(NUMBER, strict=False)
         fields |= {"least": value, "most": value}
     node = pl.when(kind="Node").then("name")
-    rows = objects.filter(wanted).with_columns(**columns, **fields, node=node, last_line="line")
+    rows = patterns.keep(objects, message)
+    rows = rows.with_columns(**columns, **fields, node=node, last_line="line")
     return message.table.conform(rows.drop_nulls("stream"))
 
 

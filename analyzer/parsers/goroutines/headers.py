@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 HEADER_PATTERN = r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+)\]:?$"
 HEADER = re.compile(HEADER_PATTERN)
 _MINUTES = re.compile(r", ([0-9]{1,9}) minutes?")
+_MARKS = ("leaked", "scan", "durable", "synctest")
 _STATUS = {"status": pl.String, "state": pl.String, "notes": pl.String, "minutes": pl.Int64}
 
 
@@ -31,9 +32,9 @@ def _read(status: str) -> tuple[str, str, str | None, int | None]:
 
 @lru_cache(maxsize=4096)
 def _state_and_notes(status: str) -> tuple[str, str | None]:
-    if not re.search(r"[,({]", status):
-        return status, None
-    state, *notes = _grammar().parse_string(status)
+    is_plain = not re.search(rf"\( *(?:{'|'.join(_MARKS)})|labels:", status)
+    # Nearly all are plain, and importing pyparsing takes longer than reading a small dump.
+    state, *notes = status.split(",") if is_plain else _grammar().parse_string(status)
     return state.strip(), ", ".join(note.strip() for note in notes) or None
 
 
@@ -43,7 +44,7 @@ def _grammar() -> "pyparsing.ParserElement":
     import pyparsing as pp
 
     # Other parentheses are part of the state, as in `chan send (nil chan)`.
-    mark = pp.Suppress("(") + pp.one_of("leaked scan durable synctest") + pp.Suppress(")")
+    mark = pp.Suppress("(") + pp.one_of(_MARKS) + pp.Suppress(")")
     labels = pp.Regex(r"labels:\s*\{.*")  # Always last; they may hold commas and brackets.
     words = pp.SkipTo(mark | labels | "," | pp.StringEnd())
     field = pp.Suppress(",") + words

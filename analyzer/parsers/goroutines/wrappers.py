@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import orjson
 
-_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
-_ISO = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d++)?+"
+_ISO = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?+"
 _JOURNAL_TIME = rf"(?:[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}|(?:[A-Z][a-z]{{2}} )?{_ISO}(?: [A-Z]+)?)"
 _PREFIX = re.compile(
-    r"(?:\s*>)*\s*"  # A quotation.
-    r"(?P<container>\[pod/\S+\] |[\w.-]+ +\| ?)?"  # kubectl logs --prefix; docker compose.
+    r"(?:\s*+>)*\s*"  # A quotation.
+    r"(?P<container>\[pod/\S+\] |[\w.-]++ +\| ?)?"  # kubectl logs --prefix; docker compose.
     rf"(?:{_ISO} (?:stdout|stderr) (?P<part>[FP])(?: |$)"
     # Lines such as `TIME fatal error: ...` only look like `TIME host tag: ...`.
-    rf"|{_JOURNAL_TIME} (?!fatal |panic|runtime|[IWEF]\d{{4}} )(?P<process>\S+ [^\s:]+):(?: |$)"
+    rf"|{_JOURNAL_TIME} (?!fatal |panic|runtime|[IWEF]\d{{4}} )(?P<process>\S++ [^\s:]++):(?: |$)"
     rf"|{_ISO}(?: |$))?"
 )
 # journald turns a tab into spaces, rsyslog into #011, and JSON may be escaped several times.

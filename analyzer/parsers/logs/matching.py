@@ -1,11 +1,10 @@
 """Find the declared messages in a batch of lines."""
 
-import re
 from collections.abc import Sequence
-from functools import cache
 
 import polars as pl
 
+from analyzer.parsers.captures import Patterns
 from analyzer.parsers.go_durations import seconds
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.parsers.logs.records import with_records
@@ -16,7 +15,6 @@ _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS, _TEXT_CHARACTERS = CONTEXT_CHARACTERS + 1, TEXT_CHARACTERS + 1
 _FIELD_CHARACTERS = 4000
 _PLACE = ("track", "line", "time", "clock", "host", "tag", "pid")
-_MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")
 
 
 class Matcher:
@@ -85,17 +83,13 @@ def _context(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.Series:
 
 
 def _details(message: Message, number: int, texts: pl.DataFrame) -> pl.DataFrame:
-    if message.where:
-        texts = texts.filter(texts["record"].str.contains(message.where))
-    if message.unless:
-        texts = texts.filter(~texts["record"].str.contains(message.unless))
-    nothing = pl.lit(None, pl.String)
-    value = _captured(message.value) if message.value else nothing
+    patterns, nothing = Patterns(texts["record"]), pl.lit(None, pl.String)
+    value = patterns.captured(message.value) if message.value else nothing
     fields = {
-        f"field{index}": _captured(pattern).str.head(_FIELD_CHARACTERS)
+        f"field{index}": patterns.captured(pattern).str.head(_FIELD_CHARACTERS)
         for index, pattern in enumerate(message.fields.values())
     }
-    rows = texts.select(
+    rows = patterns.keep(texts, message).select(
         "index",
         message=pl.lit(number, pl.Int32),
         duration=value if message.unit == "duration" else nothing,
@@ -106,15 +100,3 @@ def _details(message: Message, number: int, texts: pl.DataFrame) -> pl.DataFrame
     return rows.with_columns(
         (pl.col(f"field{[*message.fields].index(by)}") if by else nothing).alias("class")
     )
-
-
-@cache
-def _captured(pattern: str) -> pl.Expr:
-    """The first group that took part in the match."""
-    record = pl.col("record")
-    if len(_MAYBE_A_GROUP.findall(pattern.replace(r"\(", ""))) == 1:
-        return record.str.extract(pattern)  # Saves compiling it just to learn its groups.
-    if not (names := pl.Series([""]).str.extract_groups(pattern).struct.fields):
-        return record.str.extract(pattern, 0)
-    first = pl.coalesce(map(pl.field, names))
-    return record.str.extract_groups(pattern).struct.with_fields(_=first).struct["_"]

@@ -1,6 +1,7 @@
 """One YAML document, cut at its indentation into pieces that are parsed, or skipped, alone."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -105,8 +106,11 @@ class _Items:
         with self._intake.list_at(cursor.line, self._list_kind):
             following = cursor.sees(_ITEM)
             while following:
-                line, indent = cursor.line, len(following[1])
-                item = _take_entry(cursor, indent)
+                indent = len(following[1])
+                for line, whole in _plain_items(cursor, indent):
+                    self._add(line, whole, indent)
+                    count += 1
+                line, item = cursor.line, _take_entry(cursor, indent)
                 if not (following := cursor.sees(_ITEM)) and cursor.skip(_FILLER):
                     following = cursor.sees(_ITEM)
                 is_cut = not (following or is_whole or cursor.sees(_KEY))
@@ -147,6 +151,19 @@ class _Items:
                 self._intake.take(line, values[0] if isinstance(values, list) and values else None)
 
 
+def _plain_items(cursor: Cursor, indent: int) -> Iterator[tuple[int, str]]:
+    """The items that the next one follows at once, which nearly all do, each with its line."""
+    line, ahead, dash = cursor.line, cursor.peek(_BATCH_CHARS), " " * indent + "- "
+    if not ahead.startswith(dash):
+        return
+    if odd := _other_than_an_item(indent).search(ahead):
+        ahead = ahead[: odd.start()]
+    run = cursor.take(cursor.at + ahead.rfind(f"\n{dash}") + 1)
+    for body in f"\n{run[:-1]}".split(f"\n{dash}")[1:]:
+        yield line, f"{dash}{body}\n"
+        line += body.count("\n") + 1
+
+
 def _take_entry(cursor: Cursor, indent: int) -> str | None:
     """A line and all that is indented below it; None if that is too large."""
     pieces, size = [], 0
@@ -175,6 +192,11 @@ def _without_bulk(document: str, indent: int, kind: str | None) -> str:
 @cache
 def _entry_end(indent: int) -> re.Pattern[str]:
     return re.compile(rf"\n(?= {{0,{indent}}}\S)" if indent else r"\n(?=\S)")
+
+
+@cache
+def _other_than_an_item(indent: int) -> re.Pattern[str]:
+    return re.compile(rf"{_entry_end(indent).pattern}(?! {{{indent}}}- )")
 
 
 @cache

@@ -1,0 +1,58 @@
+"""A message's patterns, as expressions over one column of texts."""
+
+import re
+from functools import cache
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+
+_MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")
+_ESCAPE = re.compile(r"\\b\{|\\.")
+# On ASCII text these match the same, and compile and run twice as fast as the Unicode classes.
+_IN_ASCII = {
+    r"\b": r"(?-u:\b)",
+    r"\d": "[0-9]",
+    r"\s": "[[:space:]]",
+    r"\S": "[[:^space:]]",
+    r"\w": "[[:word:]]",
+    r"\W": "[[:^word:]]",
+}
+
+
+class Patterns:
+    def __init__(self, texts: pl.Series) -> None:
+        self._column = texts.name
+        self._is_ascii = texts.str.len_bytes().equals(texts.str.len_chars())
+
+    def keep(self, rows: pl.DataFrame, message: Message) -> pl.DataFrame:
+        """The rows that match the message's `where`, and not its `unless`."""
+        text = pl.col(self._column).str
+        if message.where:
+            rows = rows.filter(text.contains(self._spelled(message.where)))
+        if message.unless:
+            rows = rows.filter(~text.contains(self._spelled(message.unless)))
+        return rows
+
+    def captured(self, pattern: str) -> pl.Expr:
+        """The first group that took part in the match."""
+        return _captured(self._column, self._spelled(pattern))
+
+    def _spelled(self, pattern: str) -> str:
+        if not self._is_ascii:
+            return pattern
+        return _ESCAPE.sub(lambda escape: _IN_ASCII.get(escape[0], escape[0]), pattern)
+
+
+@cache
+def _captured(column: str, pattern: str) -> pl.Expr:
+    text = pl.col(column).str
+    if len(_MAYBE_A_GROUP.findall(pattern.replace(r"\(", ""))) == 1:
+        return text.extract(pattern)  # Saves compiling it just to learn its groups.
+    groups = text.extract_groups(pattern)
+    schema = (
+        pl.LazyFrame(schema={column: pl.String}).select(groups.struct.unnest()).collect_schema()
+    )
+    if not schema:
+        return text.extract(pattern, 0)
+    return groups.struct.with_fields(_=pl.coalesce(map(pl.field, schema))).struct["_"]
