@@ -196,7 +196,7 @@ def _entry_end(indent: int) -> re.Pattern[str]:
 
 @cache
 def _other_than_an_item(indent: int) -> re.Pattern[str]:
-    return re.compile(rf"{_entry_end(indent).pattern}(?! {{{indent}}}- )")
+    return re.compile(rf"\n(?!{' ' * indent}-? |\n)")
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -126,12 +126,12 @@ class Goroutine:
     def label(self) -> str:
         return "a goroutine" if self.id is None else f"goroutine {self.id}"
 
-    def words(self, depth: int) -> list[Word]:
+    def words(self, depth: int) -> Sequence[Word]:
         """The arguments of one frame; none if it was inlined, or in a profile."""
-        return self._words[depth] if depth < len(self._words) else []
+        return _words(self._argument_lists[depth]) if depth < len(self._argument_lists) else ()
 
     def is_inlined(self, depth: int) -> bool:
-        return (self.arguments or "").split("\n")[depth : depth + 1] == ["(...)"]
+        return self._argument_lists[depth : depth + 1] == ["(...)"]
 
     def pointers(self, depth: int) -> set[int]:
         return {word.value for word in self.words(depth) if word.pointer}
@@ -152,10 +152,13 @@ class Goroutine:
         return None if shown_at is None else self.words(shown_at)[0].value
 
     @cached_property
-    def _words(self) -> list[list[Word]]:
-        return [
-            list(map(_word, _WORD.findall(each))) for each in (self.arguments or "").split("\n")
-        ]
+    def _argument_lists(self) -> list[str]:
+        return (self.arguments or "").split("\n")
+
+
+@lru_cache(maxsize=1 << 14)
+def _words(listed: str) -> tuple[Word, ...]:
+    return tuple(map(_word, _WORD.findall(listed)))
 
 
 def _word(text: str) -> Word:
