@@ -12,7 +12,7 @@ from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import NUMBER, Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.moments import COLLECTION_TAKES
-from analyzer.tables import Tables, latest
+from analyzer.tables import Tables, latest, signal
 
 MOST_FINDINGS = 5
 """More findings of one kind, or witnesses of one finding, would bury the rest."""
@@ -75,6 +75,7 @@ def episodes(
 ) -> pl.DataFrame:
     """`bursts`, with `ongoing`: whether the error is among the last things that the case shows.
 
+    It is null if the logs that hold the error stop with it, well before the case does.
     A group that has only rows with no time gets one episode, with no time and a length of zero.
     """
     origin = pl.datetime(1970, 1, 1, time_zone="UTC")
@@ -89,11 +90,12 @@ def episodes(
     return runs.with_columns(
         pl.when(dated).then(pl.col("time", "last_time")),
         final=pl.col("final").struct.with_fields(time=pl.when(dated).then(pl.field("time"))),
-        ongoing=pl.when(dated).then(_reaches_the_end(tables)),
+        ongoing=pl.when(dated).then(_goes_on(tables)),
     )
 
 
-def _reaches_the_end(tables: Tables) -> pl.Expr:
+@signal()
+def _goes_on(tables: Tables) -> pl.Expr:
     activity = tables[ACTIVITY]
     end = latest(pl.concat([activity["last_time"], tables[EVENTS]["time"].rename("last_time")]))
     if end is None:
@@ -101,9 +103,8 @@ def _reaches_the_end(tables: Tables) -> pl.Expr:
     ends = activity.group_by("stream").agg(pl.col("last_time").max()).drop_nulls()
     own_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=end)
     last = pl.col("last_time")
-    return (last >= pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS) & (
-        last >= end - COLLECTION_TAKES
-    )
+    outlived = last < pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS
+    return pl.when(outlived).then(False).when(last >= end - COLLECTION_TAKES).then(True)
 
 
 def program(row: Row) -> str:

@@ -92,7 +92,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 def _severity(run: Row, tables: Tables, limits: Limits) -> Severity:
     repeated = run["count"] >= limits["failures"]
     # A pasted error has no time, and nothing after it to show that it stopped.
-    unresolved = run["ongoing"] is not False
+    unresolved = run["ongoing"] or run["time"] is None
     if run["kind"] == "expired" and unresolved:
         return "high" if repeated and not run["of_client"] else "medium"
     # A server refuses any stray client, so only a lasting run of those says that something broke.

@@ -127,7 +127,7 @@ def _timeout_clue(row: Row, patience: Patience, limits: Limits) -> Clue:
         end=row["last_time"],
         seconds=seconds,
         # A log that has nothing to say after the last error may have recovered, or not.
-        ongoing=None if row["ongoing"] else False,
+        ongoing=False if row["ongoing"] is False else None,
     )
 
 

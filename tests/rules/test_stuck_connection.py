@@ -33,6 +33,16 @@ def test_a_restart_is_advised_only_while_the_errors_last(tmp_path, later, restar
     assert any("restart kubelet" in (step.command or "") for step in finding.advice.now) == restart
 
 
+def test_a_log_that_stops_long_before_the_case_does_not_show_an_end(tmp_path):
+    files = {
+        "journal": failing(0, 600, CLOSED),
+        "other.log": [klog(at, "tick") for at in (0, 9000)],
+    }
+    [finding] = found(load(tmp_path, files, rules=[RULE]), RULE)
+    assert finding.ongoing is None
+    assert any("restart kubelet" in (step.command or "") for step in finding.advice.now)
+
+
 def test_hit_any_api_client(tmp_path):
     lines = [
         klog(at, f'list failed: Get "{API}/api/v1/pods": {CLOSED}') for at in range(0, 301, 30)
