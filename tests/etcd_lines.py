@@ -160,24 +160,6 @@ def alert(name):
     return json.dumps({"status": "success", "data": {"alerts": [firing]}}, indent=1)
 
 
-def install(start, end):
-    entry = {
-        "state": "Completed",
-        "version": "4.16.3",
-        "startedTime": iso(start),
-        "completionTime": iso(end),
-    }
-    return json.dumps(
-        {
-            "apiVersion": "config.openshift.io/v1",
-            "kind": "ClusterVersion",
-            "metadata": {"name": "version"},
-            "status": {"history": [entry]},
-        },
-        indent=1,
-    )
-
-
 UNRELATED = {
     "kubelet.log": [journal(0, klog(0, "Started kubelet")), journal(1, klog(1, "SyncLoop"))]
 }

@@ -83,6 +83,14 @@ def cluster_version(*history):
     return resource("config.openshift.io/v1", "ClusterVersion", "version", status=status)
 
 
+def install(start, end):
+    return listing(cluster_version(("4.16.3", start, end)))
+
+
+def upgrade(start, end):
+    return cluster_version(("4.14.1", -900000, -897000), ("4.14.2", start, end))
+
+
 def operator(name, *conditions):
     status = {"conditions": conditions}
     return resource("config.openshift.io/v1", "ClusterOperator", name, status=status)

@@ -70,23 +70,6 @@ def node(status, since, name="worker-1", *, heartbeat=None, message="", **info):
     }
 
 
-def upgrade(start, end):
-    history = [
-        {"state": "Completed", "version": version, "startedTime": iso(a), "completionTime": iso(b)}
-        for version, a, b in (("4.14.2", start, end), ("4.14.1", -900000, -897000))
-    ]
-    return {
-        "apiVersion": "config.openshift.io/v1",
-        "kind": "ClusterVersion",
-        "metadata": {"name": "version"},
-        "status": {"history": history},
-    }
-
-
-def listing(*items):
-    return json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)
-
-
 def audit(seconds, uri, verb="update", user="system:node:worker-1", code=200, message=None):
     record = {
         "kind": "Event",

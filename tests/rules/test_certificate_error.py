@@ -1,5 +1,6 @@
 import pytest
-from node_inputs import API, ETCD_ONLY, event, listing, upgrade
+from manifests import listing, upgrade
+from node_inputs import API, ETCD_ONLY, event
 from support import alarms, check, found, klog, load
 
 RULE = "certificate-error"

@@ -1,5 +1,6 @@
 import pytest
-from node_inputs import ETCD_ONLY, event, goroutine, listing, upgrade
+from manifests import listing, upgrade
+from node_inputs import ETCD_ONLY, event, goroutine
 from support import alarms, check, found, klog, load
 
 RULE = "cloud-throttling"

@@ -1,16 +1,6 @@
 import pytest
-from etcd_lines import (
-    IDS,
-    UNRELATED,
-    alert,
-    campaigns,
-    captured,
-    elected,
-    event,
-    install,
-    survivor,
-    text,
-)
+from etcd_lines import IDS, UNRELATED, alert, campaigns, captured, elected, event, survivor, text
+from manifests import install
 from support import check, found, klog, load
 
 RULE = "etcd-leader-churn"

@@ -13,7 +13,6 @@ from etcd_lines import (
     fact,
     health,
     heartbeats_time_out,
-    install,
     misses,
     started,
     survivor,
@@ -21,6 +20,7 @@ from etcd_lines import (
     timeouts,
     zap,
 )
+from manifests import install
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer

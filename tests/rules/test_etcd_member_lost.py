@@ -11,12 +11,12 @@ from etcd_lines import (
     event,
     fact,
     health,
-    install,
     misses,
     survivor,
     text,
     timeouts,
 )
+from manifests import install
 from support import check, found, load
 
 RULE = "etcd-member-lost"

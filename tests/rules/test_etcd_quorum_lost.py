@@ -9,10 +9,10 @@ from etcd_lines import (
     elected,
     etcd_condition,
     health,
-    install,
     misses,
     survivor,
 )
+from manifests import install
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer

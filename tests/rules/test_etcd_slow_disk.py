@@ -1,5 +1,6 @@
 import pytest
-from etcd_lines import UNRELATED, alert, captured, elected, event, install, survivor, zap
+from etcd_lines import UNRELATED, alert, captured, elected, event, survivor, zap
+from manifests import install
 from support import check, found, load
 
 RULE = "etcd-slow-disk"

@@ -1,5 +1,6 @@
 import pytest
 from etcd_lines import campaigns
+from manifests import listing
 from node_inputs import (
     API,
     ETCD_ONLY,
@@ -13,7 +14,6 @@ from node_inputs import (
     goroutine,
     heartbeat_error,
     kubelet,
-    listing,
     outage,
     renewals,
 )

@@ -1,4 +1,5 @@
-from node_inputs import API, ETCD_ONLY, REFUSED, listing, upgrade
+from manifests import listing, upgrade
+from node_inputs import API, ETCD_ONLY, REFUSED
 from support import alarms, check, found, klog, load
 
 RULE = "lease-lost"

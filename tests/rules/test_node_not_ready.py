@@ -1,15 +1,6 @@
 import pytest
-from node_inputs import (
-    ETCD_ONLY,
-    NO_ROUTE,
-    chatter,
-    event,
-    failing,
-    listing,
-    node,
-    outage,
-    upgrade,
-)
+from manifests import listing, upgrade
+from node_inputs import ETCD_ONLY, NO_ROUTE, chatter, event, failing, node, outage
 from support import DATA, SAMPLES, alarms, check, found, load
 
 import analyzer

@@ -1,5 +1,6 @@
 import pytest
-from node_inputs import ETCD_ONLY, chatter, event, goroutine, kubelet, listing, node
+from manifests import listing
+from node_inputs import ETCD_ONLY, chatter, event, goroutine, kubelet, node
 from support import alarms, at, check, found, load
 
 RULE = "pleg-unhealthy"

@@ -1,15 +1,6 @@
 import pytest
-from node_inputs import (
-    API,
-    ETCD_ONLY,
-    SOCKET,
-    chatter,
-    failing,
-    heartbeat_error,
-    kubelet,
-    listing,
-    outage,
-)
+from manifests import listing
+from node_inputs import API, ETCD_ONLY, SOCKET, chatter, failing, heartbeat_error, kubelet, outage
 from support import alarms, check, found, klog, load
 
 RULE = "stuck-connection"

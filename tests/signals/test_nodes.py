@@ -1,5 +1,6 @@
 import pytest
-from node_inputs import chatter, event, listing, node, outage
+from manifests import listing
+from node_inputs import chatter, event, node, outage
 from support import DATA, at, klog, load
 
 import analyzer

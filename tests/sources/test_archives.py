@@ -74,11 +74,11 @@ def test_concatenated_gzip_members_are_one_file(tmp_path):
 @pytest.mark.parametrize("kind", ["gz", "xz"])
 def test_a_cut_file_gives_what_came_before_the_cut(tmp_path, kind):
     packed = PACKERS[kind](LOG)
-    case = read(tmp_path, {"a.log": packed[: len(packed) // 2]})
+    case = read(tmp_path, {"kube-controller-manager.log": packed[: len(packed) // 2]})
 
     assert 1000 < case.counts.log_lines < 2000
     assert "cut off" in messages(case)
-    assert case.checks[0].partial or case.checks[0].status == "not_checked"
+    assert (case.checks[0].status, case.checks[0].partial) == ("clear", True)
 
 
 @pytest.mark.parametrize("into_second", [0, 100, 512 + 5000])

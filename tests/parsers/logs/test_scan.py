@@ -40,6 +40,15 @@ def test_rare_records_are_kept_whole_with_their_context(tmp_path):
     assert (row["text"], row["context"]) == (lines[1], lines)
 
 
+@pytest.mark.parametrize("names", [["a_1"], ["pümpe"], ["a_1", "pümpe"]])
+def test_a_pattern_means_the_same_whether_or_not_the_text_is_ascii(tmp_path, names):
+    fields = {"pump": r"\bname=([\w.-]+)\s", "place": r"in (\\w\S*)|at (\d\W)"}
+    message = Message("m", ("pump was",), fields=fields)
+    lines = [klog(n, rf"pump was name={name} in \work") for n, name in enumerate(names)]
+    rows = read(tmp_path, {"a.log": lines}, message).hits[message]
+    assert rows.select("pump", "place").rows() == [(name, r"\work") for name in names]
+
+
 def test_a_flood_is_folded_but_its_count_period_and_extremes_stay(tmp_path):
     rows = read(
         tmp_path, {"a.log": [slow(n, "ab"[n % 2], f"{n + 1}ms") for n in range(5000)]}

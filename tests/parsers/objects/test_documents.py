@@ -54,6 +54,22 @@ def test_line_is_where_each_object_starts(write):
     assert len(starts) == 3
 
 
+@pytest.mark.parametrize("dash", ["-\n  ", "\n- ", "# next\n- ", "\n  \n- "])
+@pytest.mark.parametrize("odd", range(5))
+def test_an_item_that_is_laid_out_differently_costs_no_other_its_line(dash, odd):
+    items = [as_yaml([event(number)]) for number in range(5)]
+    items[odd] = dash + items[odd].removeprefix("- ")
+    text = f"apiVersion: v1\nitems:\n{''.join(items)}kind: List\n"
+    starts = [n for n, line in enumerate(text.split("\n"), 1) if line.startswith("-")]
+    assert parse(text).rows(EVENTS, "line uid") == [(n, f"uid-{i}") for i, n in enumerate(starts)]
+
+
+def test_yaml_whose_json_is_much_longer():
+    flow = "spec:\n  x: [" + "a," * 5000 + "]\n"
+    parsed = parse(f"apiVersion: v1\nkind: Node\nmetadata:\n  name: a\n{flow}")
+    assert (parsed.rows(NODES, "name"), parsed.problems) == ([("a",)], [])
+
+
 def test_indented_items():
     items = textwrap.indent(as_yaml(THREE["items"]), "  ")
     parsed = parse(f"apiVersion: v1\nitems:\n{items}kind: List\n")

@@ -117,17 +117,6 @@ CASES = [
         [("master-0", at(0), at(8))],
     ),
     (
-        aligned(
-            "NAME|VERSION|AVAILABLE|PROGRESSING|DEGRADED|SINCE|MESSAGE",
-            "etcd|4.10.3|True|False|True|3h|1 of 3 members is down",
-            "new||||||",
-            "console||False|||5m|",
-        ),
-        CONDITIONS,
-        "name type status age_seconds message",
-        None,
-    ),
-    (
         aligned("NAME|VERSION|AVAILABLE|PROGRESSING|SINCE|STATUS", "version|4.10.3|True|True|12m|Working towards 4.11.0: 9 of 800 done"),
         VERSIONS,
         "version state",
@@ -179,14 +168,19 @@ PASTED = {
 
 
 @pytest.mark.parametrize("pasted", PASTED)
-@pytest.mark.parametrize(("text", "table", "columns", "rows"), [each for each in CASES if each[3]])
+@pytest.mark.parametrize(("text", "table", "columns", "rows"), CASES)
 def test_table(text, table, columns, rows, pasted):
     parsed = parse(PASTED[pasted](text))
     assert parsed.rows(table, columns) == rows
     assert (parsed.problems, parsed.kinds) == ([], {"paste"})
 
 
-OPERATORS = next(text for text, _, _, rows in CASES if rows is None)
+OPERATORS = aligned(
+    "NAME|VERSION|AVAILABLE|PROGRESSING|DEGRADED|SINCE|MESSAGE",
+    "etcd|4.10.3|True|False|True|3h|1 of 3 members is down",
+    "new||||||",
+    "console||False|||5m|",
+)
 
 
 def test_operators_by_position():
