@@ -128,7 +128,7 @@ class Goroutine:
 
     def words(self, depth: int) -> Sequence[Word]:
         """The arguments of one frame; none if it was inlined, or in a profile."""
-        return _words(self._argument_lists[depth]) if depth < len(self._argument_lists) else ()
+        return words_in(self._argument_lists[depth]) if depth < len(self._argument_lists) else ()
 
     def is_inlined(self, depth: int) -> bool:
         return self._argument_lists[depth : depth + 1] == ["(...)"]
@@ -157,7 +157,7 @@ class Goroutine:
 
 
 @lru_cache(maxsize=1 << 14)
-def _words(listed: str) -> tuple[Word, ...]:
+def words_in(listed: str) -> tuple[Word, ...]:
     return tuple(map(_word, _WORD.findall(listed)))
 
 

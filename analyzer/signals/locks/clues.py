@@ -10,12 +10,9 @@ import polars as pl
 
 from analyzer.signals.goroutines.processes import Dump
 from analyzer.signals.goroutines.traces import LOWEST_POINTER, Goroutine, Word, first_argument
-from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.locks import LARGEST_ARGUMENT, LARGEST_RECEIVER, Lock
 from analyzer.signals.locks.waits import Wants, known_wait
 
-# How far into its owner a lock may lie. A bare argument gets less, as it may be any neighbour.
-_LARGEST_RECEIVER = 4096
-_LARGEST_ARGUMENT = 512
 _OWNER_FRAMES = 3
 _MOST_RECEIVERS = 100_000
 # Package variables lie in the executable's image: low, or where Linux maps a PIE.
@@ -138,8 +135,8 @@ def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
     for name in _types(lock) & instances.keys():
         above = bisect_right(instances[name], address)
         guesses.update(instances[name][max(0, above - 1) : above])
-    near = [each for each in guesses if 0 <= address - each < _LARGEST_ARGUMENT]
-    near += [each for each in receivers if 0 <= address - each < _LARGEST_RECEIVER]
+    near = [each for each in guesses if 0 <= address - each < LARGEST_ARGUMENT]
+    near += [each for each in receivers if 0 <= address - each < LARGEST_RECEIVER]
     return max(near, default=None)
 
 

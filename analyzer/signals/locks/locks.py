@@ -10,10 +10,21 @@ import polars as pl
 
 from analyzer.signals.goroutines.activity import activity_of
 from analyzer.signals.goroutines.processes import Dump
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace, first_argument, goroutines_of
+from analyzer.signals.goroutines.traces import (
+    Call,
+    Goroutine,
+    Trace,
+    first_argument,
+    goroutines_of,
+    words_in,
+)
 from analyzer.signals.locks.waits import Wait, address_source, known_wait, wait_in
 
 Basis: TypeAlias = Literal["address", "receiver", "type", "call site"]
+
+# How far into its owner a lock may lie. A bare argument gets less, as it may be any neighbour.
+LARGEST_RECEIVER = 4096
+LARGEST_ARGUMENT = 512
 
 
 class Queue(NamedTuple):
@@ -26,6 +37,8 @@ class Queue(NamedTuple):
     receiver: int | None
     size: int
     minutes: int
+    arguments: str | None
+    """Those of its first waiter."""
 
     @property
     def site(self) -> Call:
@@ -34,6 +47,14 @@ class Queue(NamedTuple):
     @property
     def kind(self) -> str:
         return "Mutex" if self.wait.wants == "lock" else "RWMutex"
+
+    @property
+    def passed_owner(self) -> int | None:
+        """The argument that the lock lies in, as in `runtime.Stop(container)`."""
+        listed = (self.arguments or "").split("\n")[self.wait.site : self.wait.site + 1]
+        pointers = (word.pointer for word in words_in("".join(listed)) if word.pointer)
+        near = (each for each in pointers if 0 <= (self.address or 0) - each < LARGEST_ARGUMENT)
+        return max(near, default=None)
 
 
 @dataclass(eq=False)
@@ -85,7 +106,11 @@ def find_locks(dump: Dump) -> tuple[list[Lock], pl.DataFrame]:
     keys = ("stack", "address", "receiver")
     queues = (
         waiters.group_by(keys, maintain_order=True)
-        .agg(size=pl.col("count").sum(), minutes=pl.col("minutes").max().fill_null(0))
+        .agg(
+            size=pl.col("count").sum(),
+            minutes=pl.col("minutes").max().fill_null(0),
+            arguments=pl.col("arguments").first(),
+        )
         .with_row_index("queue")
     )
     numbers = queues.select("queue", *keys)
@@ -126,9 +151,9 @@ def _sources(goroutine: Goroutine, *, registers: bool) -> tuple[int | None, ...]
 
 
 def _queues(dump: Dump, rows: pl.DataFrame) -> Iterator[Queue]:
-    for number, stack, address, receiver, size, minutes in rows.iter_rows():
+    for number, stack, *rest in rows.iter_rows():
         trace = dump.traces[stack]
-        yield Queue(number, trace, known_wait(trace), address, receiver, size, minutes)
+        yield Queue(number, trace, known_wait(trace), *rest)
 
 
 def _merge(queues: list[Queue]) -> list[Lock]:
@@ -147,7 +172,7 @@ def _merge(queues: list[Queue]) -> list[Lock]:
             locks[key] = Lock(key, basis, [])
         locks[key].add(queue)
         if queue.kind in vague:
-            for trait in filter(None, (queue.receiver, _type(queue))):
+            for trait in filter(None, (queue.receiver, queue.passed_owner, _type(queue))):
                 known[trait, queue.kind].add(key)
     return _ranked(locks.values())
 

@@ -125,14 +125,14 @@ def _at_the_lock_call(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
 
 def _with_the_key(suspects: list[Suspect], clues: Clues) -> list[Suspect]:
     """Among holders of per-key locks, those that were passed the same key as the waiters."""
+    if clues.embedded or clues.common:
+        return suspects
+    sites = [clues.sites.get(each.call.function) for each in suspects]
+    shared = set.intersection(*((site and site.shared) or set() for site in sites))
 
     def matches(suspect: Suspect) -> int:
-        site = clues.sites.get(suspect.call.function)
-        shared = site.shared if site and site.shared else set()
         return len(shared & suspect.goroutine.pointers(suspect.depth))
 
-    if clues.embedded or clues.common or len({each.call.function for each in suspects}) > 1:
-        return suspects
     most = max(map(matches, suspects))
     return [suspect for suspect in suspects if matches(suspect) == most]
 
