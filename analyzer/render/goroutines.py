@@ -159,7 +159,8 @@ def _summary(group: GroupEntry) -> str:
     if group.ids:
         more = " ..." if group.count > 3 else ""
         parts.append(f"id {' '.join(map(str, group.ids[:3]))}{more}")
-    return ", ".join(parts)
+    shared = group.role == "holder" and group.count > 1
+    return ", ".join(parts) + ("; only those named above are holders" if shared else "")
 
 
 def _telling(frames: Sequence[FrameEntry]) -> Sequence[FrameEntry]:

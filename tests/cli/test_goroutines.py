@@ -2,7 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from dumps import dump, frame, goroutine, holder, named, waiter
+from dumps import OTHER, dump, frame, goroutine, holder, named, waiter
 from support import SAMPLES, write
 
 from analyzer.cli import main
@@ -52,6 +52,13 @@ def test_the_json_keeps_its_fields(run):
     assert {*process} >= {"program", "node", "dumps", "locks", "groups"}
     assert {*lock} >= {"lock", "name", "basis", "waits_for", "cycle", "holder", "reason", "waiters"}
     assert {*group} >= {"role", "count", "counts", "state", "activity", "ids", "line", "frames"}
+
+
+def test_a_goroutine_with_the_holders_stack_is_not_called_a_holder(tmp_path):
+    write(tmp_path, {"dump": dump(holder(7), holder(8, cache=OTHER), waiter(20))})
+    screen = " ".join(CliRunner().invoke(main, ["goroutines", str(tmp_path)]).stdout.split())
+    assert "held by goroutine 7" in screen
+    assert "id 7 8; only those named above are holders" in screen
 
 
 def test_input_without_a_dump_says_what_is_accepted():
