@@ -1,7 +1,7 @@
 """An error as a period: from logs, events and conditions alike, and whether it ever stopped."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -94,13 +94,17 @@ def episodes(
     )
 
 
+def last_record(tables: Tables) -> datetime | None:
+    """The time of the last log line or event."""
+    times = tables[ACTIVITY]["last_time"], tables[EVENTS]["time"]
+    return max(filter(None, map(latest, times)), default=None)
+
+
 @signal()
 def _goes_on(tables: Tables) -> pl.Expr:
-    activity = tables[ACTIVITY]
-    end = latest(pl.concat([activity["last_time"], tables[EVENTS]["time"].rename("last_time")]))
-    if end is None:
+    if (end := last_record(tables)) is None:
         return pl.lit(None, pl.Boolean)
-    ends = activity.group_by("stream").agg(pl.col("last_time").max()).drop_nulls()
+    ends = tables[ACTIVITY].group_by("stream").agg(pl.col("last_time").max()).drop_nulls()
     own_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=end)
     last = pl.col("last_time")
     outlived = last < pl.col("streams").list.eval(own_end).list.min() - _LAST_WORDS

@@ -22,7 +22,7 @@ from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
-from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, mentions, program
+from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, last_record, mentions, program
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
@@ -91,8 +91,8 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 def _severity(run: Row, tables: Tables, limits: Limits) -> Severity:
     repeated = run["count"] >= limits["failures"]
-    # A pasted error has no time, and nothing after it to show that it stopped.
-    unresolved = run["ongoing"] or run["time"] is None
+    # Nothing comes after an error with no time, or a condition alone, to show that it stopped.
+    unresolved = run["ongoing"] or run["time"] is None or last_record(tables) is None
     if run["kind"] == "expired" and unresolved:
         return "high" if repeated and not run["of_client"] else "medium"
     # A server refuses any stray client, so only a lasting run of those says that something broke.

@@ -132,7 +132,7 @@ def _lasting(
 ) -> pl.DataFrame:
     spells = episodes(tables, hits, gap_seconds=_RENEWAL_SECONDS, by=by)
     return spells.filter(pl.col("seconds") >= limits["wait"], pl.col("count") > 2).sort(
-        "ongoing", "seconds", descending=True, maintain_order=True
+        pl.col("ongoing").fill_null(False), "seconds", descending=True, maintain_order=True
     )
 
 

@@ -1,5 +1,5 @@
 import pytest
-from manifests import listing, upgrade
+from manifests import condition, listing, operator, upgrade
 from node_inputs import API, ETCD_ONLY, event
 from support import alarms, check, found, klog, load
 
@@ -47,6 +47,13 @@ def test_hit_in_an_event(tmp_path):
     events = listing(event("FailedCreate", 900, first=0, count=30, message=EXPIRED))
     [finding] = alarms(load(tmp_path, {"events.json": events}, rules=[RULE]), RULE)
     assert finding.facts["valid_until"] == "2024-03-01T00:00:00Z"
+
+
+def test_hit_in_a_condition_alone(tmp_path):
+    files = {"co.json": listing(operator("dns", condition("Degraded", "True", 0, EXPIRED)))}
+    assert [each.severity for each in found(load(tmp_path, files, rules=[RULE]), RULE)] == [
+        "medium"
+    ]
 
 
 def test_hit_that_lasted_and_ended(tmp_path):

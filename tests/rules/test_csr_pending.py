@@ -84,3 +84,13 @@ def test_a_kubelet_with_no_serving_certificate(tmp_path, end, severity):
     lines = [*(journal(t, error) for t in range(0, 901, 30)), journal(end, "SyncLoop")]
     [finding] = found(analyse(tmp_path, {"kubelet.log": lines}), RULE)
     assert (finding.severity, finding.facts["nodes"]) == (severity, ["worker-1"])
+
+
+def test_a_spell_that_goes_on_is_cited_before_one_whose_log_stops(tmp_path):
+    error = "http: TLS handshake error: no serving certificate available for the kubelet"
+    files = {
+        f"{host}.log": [journal(start + t, error, host) for t in range(0, 901, 30)]
+        for host, start in (("w1", 0), ("w2", 9000))
+    }
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert finding.citations[0].path.endswith("w2.log")
