@@ -96,10 +96,10 @@ def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
 def holds_any(frames: Iterable[pl.DataFrame]) -> bool:
     """Nearly always false, and one search is far cheaper than a replacement in each column."""
     columns = [each for rows in frames if len(rows) for each in _texts(rows)]
-    flat = [each if each.dtype == pl.String else each.explode() for each in columns]
-    return bool(flat) and any(
-        pl.concat(flat).str.contains(pattern).any() for pattern in (_PATTERN, _PEM_LINE)
-    )
+    if not columns:
+        return False
+    everything = pl.concat(each if each.dtype == pl.String else each.explode() for each in columns)
+    return any(everything.str.contains(pattern).any() for pattern in (_PATTERN, _PEM_LINE))
 
 
 def head(text: pl.Expr, characters: int) -> pl.Expr:

@@ -9,7 +9,7 @@ from analyzer.schema.logs import Message
 
 _MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")
 _ESCAPE = re.compile(r"\\b\{|\\.")
-# On ASCII text these match the same, and compile and run twice as fast as the Unicode classes.
+# On ASCII text these match the same, and take about 40% less time than the Unicode classes.
 _IN_ASCII = {
     r"\b": r"(?-u:\b)",
     r"\d": "[0-9]",

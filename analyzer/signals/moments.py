@@ -61,6 +61,7 @@ def collection(tables: Tables) -> pl.Series:
     return tables[CLOCKS].filter(kind="collected")["time"]
 
 
+@signal()
 def collected_at(tables: Tables) -> datetime | None:
     return latest(collection(tables))
 

@@ -21,6 +21,7 @@ def load_quickly(document: str) -> Any:
     import ryml  # type: ignore[import-untyped]
 
     # rapidyaml would pass an alias on as text, and put a line that starts with a tab anywhere.
+    # A search for one character is many times faster than the search that it spares.
     if ("*" in document and _ALIAS.search(document)) or ("\t" in document and "\n\t" in document):
         return None
     try:

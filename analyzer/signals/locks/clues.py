@@ -10,7 +10,7 @@ import polars as pl
 
 from analyzer.signals.goroutines.processes import Dump
 from analyzer.signals.goroutines.traces import LOWEST_POINTER, Goroutine, Word, first_argument
-from analyzer.signals.locks.locks import LARGEST_ARGUMENT, LARGEST_RECEIVER, Lock
+from analyzer.signals.locks.locks import Lock, nearest_owner
 from analyzer.signals.locks.waits import Wants, known_wait
 
 _OWNER_FRAMES = 3
@@ -124,24 +124,17 @@ def _types(lock: Lock) -> frozenset[str]:
 
 
 def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
-    """The object that the lock lies in: the nearest below it, as neighbours lie close too."""
-    address, receivers = lock.address, _receivers(lock)
+    address, receivers, first = lock.address, _receivers(lock), lock.waiters[0]
+    doubtful = {word.value for word in first.words(known_wait(first.trace).site)[:1]}
     if address is None:
         # A receiver marked `?` will do if another stack shows an object of its type at that place.
         known = {each for name in _types(lock) for each in instances.get(name, ())}
-        doubtful = _first_word(lock.waiters[0])
         return max(receivers or doubtful & known, default=None)
-    guesses = _first_word(lock.waiters[0]).union(*map(_objects_at_hand, lock.waiters))
+    guesses = doubtful.union(*map(_objects_at_hand, lock.waiters))
     for name in _types(lock) & instances.keys():
         above = bisect_right(instances[name], address)
         guesses.update(instances[name][max(0, above - 1) : above])
-    near = [each for each in guesses if 0 <= address - each < LARGEST_ARGUMENT]
-    near += [each for each in receivers if 0 <= address - each < LARGEST_RECEIVER]
-    return max(near, default=None)
-
-
-def _first_word(waiter: Goroutine) -> set[int]:
-    return {word.value for word in waiter.words(known_wait(waiter.trace).site)[:1]}
+    return nearest_owner(address, guesses, receivers)
 
 
 def _objects_at_hand(waiter: Goroutine) -> set[int]:

@@ -23,8 +23,8 @@ from analyzer.signals.locks.waits import Wait, address_source, known_wait, wait_
 Basis: TypeAlias = Literal["address", "receiver", "type", "call site"]
 
 # How far into its owner a lock may lie. A bare argument gets less, as it may be any neighbour.
-LARGEST_RECEIVER = 4096
-LARGEST_ARGUMENT = 512
+_LARGEST_RECEIVER = 4096
+_LARGEST_ARGUMENT = 512
 
 
 class Queue(NamedTuple):
@@ -52,9 +52,8 @@ class Queue(NamedTuple):
     def passed_owner(self) -> int | None:
         """The argument that the lock lies in, as in `runtime.Stop(container)`."""
         listed = (self.arguments or "").split("\n")[self.wait.site : self.wait.site + 1]
-        pointers = (word.pointer for word in words_in("".join(listed)) if word.pointer)
-        near = (each for each in pointers if 0 <= (self.address or 0) - each < LARGEST_ARGUMENT)
-        return max(near, default=None)
+        pointers = [word.pointer for word in words_in("".join(listed)) if word.pointer]
+        return nearest_owner(self.address, pointers) if self.address else None
 
 
 @dataclass(eq=False)
@@ -96,6 +95,15 @@ class Lock:
         """What identifies it in another dump of the process, which may not print the address."""
         sites = [(queue.site, queue.receiver) for queue in self.queues]
         return [*filter(None, [self.address]), *sites]
+
+
+def nearest_owner(
+    address: int, arguments: Iterable[int], receivers: Iterable[int] = ()
+) -> int | None:
+    """The object that a lock lies in: the nearest below it, as neighbours lie close too."""
+    near = [each for each in arguments if 0 <= address - each < _LARGEST_ARGUMENT]
+    near += [each for each in receivers if 0 <= address - each < _LARGEST_RECEIVER]
+    return max(near, default=None)
 
 
 def find_locks(dump: Dump) -> tuple[list[Lock], pl.DataFrame]:
