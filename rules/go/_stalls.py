@@ -102,6 +102,8 @@ def _chain_evidence(jam: Jam) -> Iterator[Evidence]:
     dump, lock = jam.graph.dump, jam.lock
     waiter = lock.waiters[0]
     who = waiter.label if lock.size == 1 else f"{lock.size:,} goroutines"
+    if len(set(map(_route_of, lock.waiters))) > 1:
+        who += ", one of them"
     note = f"{who} in {_route_of(waiter)}" + (f", {lock.minutes} min" if lock.minutes else "")
     yield cite_goroutine(waiter, dump.time, "Waiter" if lock.size == 1 else "Waiters", note)
     for step in _shortened(jam.chain):

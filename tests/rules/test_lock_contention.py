@@ -1,5 +1,5 @@
 import pytest
-from dumps import CACHE, GET, OTHER, READ, dump, frame, goroutine, holder, named, waiter
+from dumps import CACHE, GET, OTHER, READ, dump, frame, goroutine, holder, locking, named, waiter
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer
@@ -18,6 +18,17 @@ def test_hit_without_minutes_if_nobody_moved_between_dumps(tmp_path):
     text = dump(holder(7, "IO wait", READ), waiter(20, 0), uptime=0)
     (finding,) = alarms(load(tmp_path, {named(0): text, named(90): text}), RULE)
     assert finding.facts["dumps"] == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "said"),
+    [("Get", "2 goroutines in Get"), ("Put", "2 goroutines, one of them in Get")],
+)
+def test_waiters_are_placed_in_one_function_only_if_all_are_there(tmp_path, method, said):
+    asking = frame(GET.replace("Get", method), 40, CACHE)
+    other = goroutine(21, "sync.Mutex.Lock", locking(CACHE), asking, minutes=3)
+    (finding,) = alarms(load(tmp_path, {"dump": f"{STUCK}\n{other}"}), RULE)
+    assert finding.citations[0].note == f"{said}, 9 min"
 
 
 def test_the_holder_of_another_lock_of_the_type_is_not_blamed(tmp_path):
