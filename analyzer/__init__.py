@@ -11,10 +11,10 @@ from analyzer.errors import NothingRecognisedError, UsageError, WhystuckError
 
 if TYPE_CHECKING:
     from analyzer.case import Case
-    from analyzer.engine.gate import Verdict
     from analyzer.finding import Finding
     from analyzer.fleet.scanning import scan
     from analyzer.fleet.summary import Fleet
+    from analyzer.gate.verdict import Verdict
     from analyzer.loading import load
     from analyzer.lookup import compare, explain, list_rules, show
 
@@ -40,7 +40,7 @@ _HOMES = {
     "Case": "analyzer.case",
     "Finding": "analyzer.finding",
     "Fleet": "analyzer.fleet.summary",
-    "Verdict": "analyzer.engine.gate",
+    "Verdict": "analyzer.gate.verdict",
     "scan": "analyzer.fleet.scanning",
     "load": "analyzer.loading",
     **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),

@@ -10,12 +10,12 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from analyzer.atomic import write_atomically
-from analyzer.engine.baseline import write_baseline
-from analyzer.engine.chronicle import chronicle
-from analyzer.engine.gate import Verdict, judge
 from analyzer.engine.query import explained, plan
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
+from analyzer.engine.timeline import timeline_with_findings
 from analyzer.finding import Finding
+from analyzer.gate.baseline import write_baseline
+from analyzer.gate.verdict import Verdict, judge
 from analyzer.parsers.reading import Reading
 from analyzer.render.formats import Format, format_of, render
 from analyzer.render.json import as_document
@@ -113,7 +113,9 @@ class Case:
     ) -> pl.DataFrame:
         """What happened when. Rows of source `coverage` give the period that each source covers."""
         period = moment(since, self._zone), moment(until, self._zone)
-        return chronicle(self._tables, self.findings, *period, _list(nodes), _list(sources))
+        return timeline_with_findings(
+            self._tables, self.findings, *period, _list(nodes), _list(sources)
+        )
 
     def stacks(
         self, *, states: Iterable[str] = (), min_minutes: int | None = None, text: str | None = None
@@ -197,7 +199,7 @@ class Case:
             inputs = tuple(replace(each, sha256=digest(each.path)) for each in result.inputs)
             result, timeline = replace(result, inputs=inputs), self.timeline()
         if redact:
-            from analyzer.engine.redaction import Redactor
+            from analyzer.redaction import Redactor
 
             redactor = Redactor(self._tables, result)
             return redactor.result(result), None if timeline is None else redactor.frame(timeline)

@@ -9,16 +9,16 @@ from typing import Any
 import polars as pl
 
 from analyzer.case import Case
-from analyzer.engine.analysis import analyse
-from analyzer.engine.baseline import apply_baseline, read_baseline
-from analyzer.engine.catalogue import RulePack
-from analyzer.engine.detection import Severity
 from analyzer.engine.overview import NEEDS, summarise
 from analyzer.engine.plan import id_list, make_plan
+from analyzer.engine.registry import RulePack
+from analyzer.engine.runner import analyse
 from analyzer.errors import NothingRecognisedError, UsageError
+from analyzer.gate.baseline import apply_baseline, read_baseline
 from analyzer.parsers.reading import read_case
 from analyzer.render.phrases import period_note
 from analyzer.render.text import nothing_recognised
+from analyzer.rulekit.detection import Severity
 from analyzer.schema.inputs import EVIDENCE_KINDS, FILES
 from analyzer.signals.timeline import timeline
 from analyzer.sources.folders import printable
@@ -64,7 +64,7 @@ def load(
         "require": id_list(require),
     }
     plan = make_plan(**options, rule_packs=rule_packs)
-    excuses = {} if baseline is None else read_baseline(baseline)
+    baseline_entries = {} if baseline is None else read_baseline(baseline)
 
     inputs = Inputs(paths)
     needs = [*NEEDS, timeline, *(need for entry in plan.entries for need in entry.rule.reads)]
@@ -85,7 +85,7 @@ def load(
         gate=plan.gate,
     )
     if baseline is not None:
-        result = apply_baseline(result, os.fspath(baseline), excuses)
+        result = apply_baseline(result, os.fspath(baseline), baseline_entries)
     case = Case(reading, tables, result, plan.zone)
     if not result.recognised:
         raise NothingRecognisedError(nothing_recognised(result), case)

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from analyzer.case import Case
-from analyzer.engine.catalogue import Catalogue, RulePack
-from analyzer.engine.comparison import compare_documents
+from analyzer.engine.registry import Registry, RulePack
 from analyzer.errors import UsageError
+from analyzer.gate.comparison import compare_documents
 from analyzer.loading import load
 from analyzer.parsers.excerpts import read_excerpt
 from analyzer.render.json import SCHEMA
@@ -30,13 +30,13 @@ def show(path: str | os.PathLike[str], line: int, *, context: int = 5) -> pl.Dat
 
 def list_rules(*, rule_packs: Iterable[RulePack] = ()) -> pl.DataFrame:
     """The `id`, `area` and `summary` of every rule."""
-    rows = [(each.rule.id, each.area, each.sheet.summary) for each in Catalogue(rule_packs)]
+    rows = [(each.rule.id, each.area, each.sheet.summary) for each in Registry(rule_packs)]
     return pl.DataFrame(rows, ["id", "area", "summary"], orient="row").sort("area", "id")
 
 
 def explain(rule: str, *, rule_packs: Iterable[RulePack] = ()) -> str:
     """A rule's manual page, in Markdown."""
-    return rule_page(Catalogue(rule_packs)[rule])
+    return rule_page(Registry(rule_packs)[rule])
 
 
 def compare(before: Comparable, after: Comparable, **options: Any) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from analyzer.engine.detection import Detection, Subject, gravity
 from analyzer.engine.fingerprint import stable_name
+from analyzer.rulekit import Detection, Subject, importance
 from analyzer.signals.episodes import MOST_FINDINGS
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ def first_few(ranked: Sequence[T], describe: Callable[[T], Detection]) -> list[D
 
 def worst_and_the_rest(detections: Iterable[Detection], rest: str) -> list[Detection]:
     """The worst few, then one that cites all the others under the title `N more {rest}`."""
-    ranked = sorted(detections, key=gravity, reverse=True)
+    ranked = sorted(detections, key=importance, reverse=True)
     if len(ranked) <= MOST_FINDINGS:
         return ranked
     others = ranked[MOST_FINDINGS - 1 :]

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from analyzer.rulekit import Tables
 from analyzer.schema.objects import EVENTS
-from analyzer.tables import Tables
 
 CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 from support import at
 
-from analyzer.engine.detection import Evidence, Subject
-from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.result import (
     Action,
     Advice,
@@ -20,7 +18,9 @@ from analyzer.engine.result import (
     Problem,
     Result,
 )
-from analyzer.engine.sheet import Release
+from analyzer.rulekit.detection import Evidence, Subject
+from analyzer.rulekit.picture import Lanes, Span
+from analyzer.rulekit.sheet import Release
 
 FIX = JudgedFix(
     "bugzilla-1",

@@ -8,10 +8,10 @@ import pytest
 from support import ROOT, SAMPLES
 
 import analyzer
-from analyzer.engine.catalogue import Catalogue
+from analyzer.engine.registry import Registry
 from tools.write_docs import PAGES
 
-ENTRIES = list(Catalogue())
+ENTRIES = list(Registry())
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.rule.id)

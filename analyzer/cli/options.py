@@ -27,10 +27,10 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 def complete_rule_id(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from analyzer.engine.catalogue import Catalogue
+    from analyzer.engine.registry import Registry
 
     done, comma, last = typed.rpartition(",")
-    return [done + comma + each.rule.id for each in Catalogue() if each.rule.id.startswith(last)]
+    return [done + comma + each.rule.id for each in Registry() if each.rule.id.startswith(last)]
 
 
 def rule_option(*names: str, help: str) -> Callable[[Command], Command]:

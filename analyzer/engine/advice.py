@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Literal
 
-from analyzer.engine.detection import Detection, FixStatus
+from analyzer.engine.fix_status import Version, status_of
 from analyzer.engine.result import Action, Advice, JudgedFix
-from analyzer.engine.sheet import Conditional, Fix, Sheet, Step
-from analyzer.engine.versions import Version, status_of
+from analyzer.rulekit.detection import Detection, FixStatus
+from analyzer.rulekit.sheet import Conditional, Fix, Sheet, Step
 
 _PLACEHOLDER = re.compile(r"\{([a-z][a-z_]*)\}")
 

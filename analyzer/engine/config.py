@@ -10,16 +10,16 @@ from typing import Any
 
 from msgspec import field
 
-from analyzer.engine.catalogue import Catalogue, Entry
-from analyzer.engine.detection import SEVERITIES
-from analyzer.engine.sheet import Record
-from analyzer.engine.versioned import read_versioned, unknown
+from analyzer.engine.file_format import read_versioned, unknown
+from analyzer.engine.registry import LoadedRule, Registry
 from analyzer.errors import UsageError
+from analyzer.rulekit.detection import SEVERITIES
+from analyzer.rulekit.sheet import StrictStruct
 
 VERSION = 1
 
 
-class Configuration(Record, frozen=True, kw_only=True):
+class Configuration(StrictStruct, frozen=True, kw_only=True):
     version: int = VERSION
     rules: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
@@ -27,33 +27,35 @@ class Configuration(Record, frozen=True, kw_only=True):
     thresholds: dict[str, Any] = field(default_factory=dict)
     severities: dict[str, Any] = field(default_factory=dict)
 
-    def select(self, catalogue: Catalogue, only: Sequence[str], skip: Sequence[str]) -> list[Entry]:
+    def select(
+        self, registry: Registry, only: Sequence[str], skip: Sequence[str]
+    ) -> list[LoadedRule]:
         """Rules that the user names replace the file's selection; those skipped add to it."""
         if only:
-            return catalogue.select(only, skip)
-        return catalogue.select(self.rules, [*self.skip, *skip])
+            return registry.select(only, skip)
+        return registry.select(self.rules, [*self.skip, *skip])
 
 
-def read_configuration(path: str | os.PathLike[str], catalogue: Catalogue) -> Configuration:
+def read_configuration(path: str | os.PathLike[str], registry: Registry) -> Configuration:
     configuration = read_versioned(path, Configuration, "TOML", VERSION)
     try:
-        _check(configuration, catalogue)
+        _check(configuration, registry)
     except UsageError as error:
         raise UsageError(f"{os.fspath(path)}: {error}") from None
     return configuration
 
 
-def _check(configuration: Configuration, catalogue: Catalogue) -> None:
-    catalogue.select(configuration.rules, configuration.skip)
+def _check(configuration: Configuration, registry: Registry) -> None:
+    registry.select(configuration.rules, configuration.skip)
     for rule_id, severity in configuration.severities.items():
-        rule = catalogue[rule_id].rule
+        rule = registry[rule_id].rule
         if severity not in SEVERITIES:
             raise UsageError(f"{rule.id}: {unknown('severity', str(severity), SEVERITIES)}")
     for rule_id, limits in configuration.thresholds.items():
-        _check_limits(catalogue[rule_id], limits)
+        _check_limits(registry[rule_id], limits)
 
 
-def _check_limits(entry: Entry, limits: object) -> None:
+def _check_limits(entry: LoadedRule, limits: object) -> None:
     rule_id, known = entry.rule.id, entry.sheet.thresholds
     if not isinstance(limits, dict):
         raise UsageError(f"{rule_id}: its thresholds go in a table, [thresholds.{rule_id}]")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from analyzer.engine.clusters import cluster_names
+from analyzer.engine.fix_status import History
 from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input, Problem, Result
-from analyzer.engine.versions import History
 from analyzer.parsers.objects import count_objects
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from analyzer.engine.analysis import Settings
-from analyzer.engine.catalogue import Catalogue, Entry, RulePack
 from analyzer.engine.config import Configuration, read_configuration
-from analyzer.engine.detection import SEVERITIES, Severity
+from analyzer.engine.file_format import unknown
+from analyzer.engine.fix_status import check_version
+from analyzer.engine.registry import LoadedRule, Registry, RulePack
 from analyzer.engine.result import Gate
-from analyzer.engine.versioned import unknown
-from analyzer.engine.versions import check_version
+from analyzer.engine.runner import Settings
 from analyzer.errors import UsageError
+from analyzer.rulekit.detection import SEVERITIES, Severity
 from analyzer.zones import moment, zone_named
 
 _YEARS = range(1971, 2200)
@@ -22,7 +22,7 @@ _YEARS = range(1971, 2200)
 class Plan:
     zone: tzinfo
     settings: Settings
-    entries: list[Entry]
+    entries: list[LoadedRule]
     gate: Gate
 
 
@@ -48,8 +48,8 @@ def make_plan(
         raise UsageError(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
     if cluster_version:
         check_version(cluster_version)
-    catalogue = Catalogue(rule_packs)
-    configured = Configuration() if config is None else read_configuration(config, catalogue)
+    registry = Registry(rule_packs)
+    configured = Configuration() if config is None else read_configuration(config, registry)
     settings = Settings(
         cluster_version=cluster_version,
         since=moment(since, zone),
@@ -59,8 +59,8 @@ def make_plan(
     )
     if settings.since and settings.until and settings.since > settings.until:
         raise UsageError("the period ends before it begins")
-    entries = configured.select(catalogue, id_list(rules), id_list(skip))
-    required = sorted({catalogue[each].rule.id for each in id_list(require)})
+    entries = configured.select(registry, id_list(rules), id_list(skip))
+    required = sorted({registry[each].rule.id for each in id_list(require)})
     return Plan(zone, settings, entries, _gate(fail_on, required, entries))
 
 
@@ -70,7 +70,7 @@ def id_list(given: Iterable[str]) -> list[str]:
     return [each.strip() for text in texts for each in text.split(",") if each.strip()]
 
 
-def _gate(fail_on: Severity | None, required: list[str], entries: list[Entry]) -> Gate:
+def _gate(fail_on: Severity | None, required: list[str], entries: list[LoadedRule]) -> Gate:
     if fail_on is not None and fail_on not in SEVERITIES:
         raise UsageError(unknown("severity", str(fail_on), SEVERITIES))
     if idle := sorted({*required} - {entry.rule.id for entry in entries}):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from analyzer.engine.detection import (
+from analyzer.rulekit.detection import (
     Confidence,
     Evidence,
     FixStatus,
@@ -13,8 +13,8 @@ from analyzer.engine.detection import (
     Subject,
     is_credible_at,
 )
-from analyzer.engine.picture import Picture
-from analyzer.engine.sheet import Release
+from analyzer.rulekit.picture import Picture
+from analyzer.rulekit.sheet import Release
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from analyzer.engine.catalogue import pack_list
 from analyzer.engine.plan import Plan, id_list, make_plan
-from analyzer.engine.rule import Rule
+from analyzer.engine.registry import pack_list
 from analyzer.errors import UsageError
 from analyzer.fleet.records import RELEASE, Job, Outcome
 from analyzer.fleet.running import run_locally, run_on_dask
 from analyzer.fleet.store import Store, code_digest, stamp_of
 from analyzer.fleet.summary import Fleet
+from analyzer.rulekit.rule import Rule
 from analyzer.sources.folders import printable
 from analyzer.sources.inputs import STANDARD_INPUT
 

@@ -11,7 +11,7 @@ import msgspec
 import polars as pl
 
 from analyzer.atomic import write_atomically
-from analyzer.engine.versioned import read_versioned
+from analyzer.engine.file_format import read_versioned
 from analyzer.errors import UsageError
 from analyzer.fleet.records import CASES, FINDINGS, VERSION, Job, Outcome
 

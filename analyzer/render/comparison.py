@@ -1,6 +1,6 @@
 """A comparison for a terminal."""
 
-from analyzer.engine.comparison import Document
+from analyzer.gate.comparison import Document
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen
 
 _HEADINGS = {

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from analyzer.engine.detection import Evidence
 from analyzer.render.terminal import shorten
+from analyzer.rulekit.detection import Evidence
 
 _LONGEST_CITED, _LONGEST_NEIGHBOUR = 1200, 300
 _TELLING_LENGTH = 100

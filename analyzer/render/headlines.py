@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from analyzer.engine.detection import SEVERITIES
 from analyzer.engine.result import Finding, Result
+from analyzer.rulekit.detection import SEVERITIES
 
 
 class Headline(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import orjson
 
-from analyzer.engine.gate import judge
 from analyzer.engine.result import Finding, Result
+from analyzer.gate.verdict import judge
 
 SCHEMA = 1
 

@@ -7,8 +7,8 @@ durations or time stamps, since the same input must give the same bytes.
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from analyzer.engine.gate import blindness, charge, reaches, unmet
 from analyzer.engine.result import Check, Finding, Result, has_judged
+from analyzer.gate.verdict import blindness, charge, reaches, unmet
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, place, when
 from analyzer.render.terminal import safe, shorten
 

@@ -4,15 +4,15 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from analyzer.engine.advice import with_blanks
-from analyzer.engine.catalogue import Entry
-from analyzer.engine.sheet import Sheet, Step
+from analyzer.engine.registry import LoadedRule
 from analyzer.render.phrases import fix_name, fix_releases
+from analyzer.rulekit.sheet import Sheet, Step
 
 _WIDTH = 100
 _ENDED = {True: "ended", False: "not ended", None: None}
 
 
-def rule_page(entry: Entry) -> str:
+def rule_page(entry: LoadedRule) -> str:
     sheet = entry.sheet
     sections = {
         "Thresholds": (

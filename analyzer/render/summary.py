@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from analyzer.engine.gate import judge
 from analyzer.engine.result import Action, Check, Finding, Result
+from analyzer.gate.verdict import judge
 from analyzer.render import phrases
 from analyzer.render.headlines import headlines
 from analyzer.render.terminal import safe

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from analyzer.engine.detection import Evidence
 from analyzer.engine.result import Action, Advice, Finding, JudgedFix
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
+from analyzer.rulekit.detection import Evidence
 from analyzer.wording import listed
 
 _LABEL_WIDTH = 10

@@ -2,14 +2,13 @@
 
 import polars as pl
 
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.episodes import ECHO, episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import horizon, newest, seconds_between
-from analyzer.tables import Tables
 
 from .._workloads import workload
 

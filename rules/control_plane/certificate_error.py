@@ -17,15 +17,12 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Severity, Subject, cite
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Limits, Rule, Severity, Subject, Tables, cite, counted, span
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, last_record, mentions, program
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._planned import during
 

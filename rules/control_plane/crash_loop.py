@@ -19,15 +19,25 @@ from typing import Any
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Severity, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Evidence,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    listed,
+    span,
+)
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import PODS
 from analyzer.schema.table import Row
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, listed, span
 
 from .._crowd import summed_up, worst_and_the_rest
 from .._workloads import CONTROL_PLANE, kubelet_events

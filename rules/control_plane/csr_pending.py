@@ -18,16 +18,26 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Subject, cite
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Evidence,
+    Limits,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    earliest,
+    latest,
+    listed,
+    span,
+)
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import MACHINES
 from analyzer.schema.rollouts import CSRS
 from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import age, newest
-from analyzer.tables import Tables, earliest, latest
-from analyzer.wording import counted, listed, span
 
 _REFUSED = Message(
     "csr-refused",

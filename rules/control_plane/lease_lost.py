@@ -18,16 +18,24 @@ from typing import Any
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Severity, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    listed,
+)
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, mentions, program
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, listed
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

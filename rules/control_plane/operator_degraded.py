@@ -18,14 +18,21 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Severity, Subject, cite
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Evidence,
+    Limits,
+    Rule,
+    Severity,
+    Subject,
+    Tables,
+    cite,
+    span,
+)
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.moments import age, collection, horizon, newest
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
 

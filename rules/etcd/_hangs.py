@@ -6,14 +6,13 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence
+from analyzer.rulekit import Evidence, Need, Tables
 from analyzer.schema.inputs import FILES
 from analyzer.schema.table import Row
 from analyzer.signals.etcd import api_outages
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, failed_calls, outages_among
 from analyzer.signals.etcd.testimony import NOTICE
-from analyzer.tables import Need, Tables
 
 from ._quorum_losses import quorum_losses
 from ._quorum_proof import quorum_proof

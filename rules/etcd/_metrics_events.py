@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from analyzer.rulekit import Tables, signal
 from analyzer.schema.objects import EVENTS
-from analyzer.tables import Tables, signal
 
 
 @signal()

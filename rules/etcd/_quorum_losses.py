@@ -6,7 +6,17 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.detection import CONFIDENCES, Confidence, Evidence, cite, cite_first
+from analyzer.rulekit import (
+    CONFIDENCES,
+    Confidence,
+    Evidence,
+    Tables,
+    cite,
+    cite_first,
+    listed,
+    signal,
+    span,
+)
 from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.bursts import bursts
@@ -18,8 +28,6 @@ from analyzer.signals.etcd.period import length, overlap
 from analyzer.signals.etcd.raft import Leaderless, leaderless
 from analyzer.signals.etcd.sightings import OPERATOR_REPORT, Sighting, member_conditions
 from analyzer.signals.etcd.testimony import NOTICE, testimony
-from analyzer.tables import Tables, signal
-from analyzer.wording import listed, span
 
 from ._quorum_proof import HEAD_COUNT, READS, SHOWS_QUORUM, quorum_proof
 from ._sources import firing, logs_of, writer

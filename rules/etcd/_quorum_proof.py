@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite
+from analyzer.rulekit import Evidence, Need, Tables, cite
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd import elections
 from analyzer.signals.etcd.absences import Absence, absences
@@ -13,7 +13,6 @@ from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.etcd.sightings import OPERATOR_REPORT
 from analyzer.signals.etcd.testimony import NOTICE
-from analyzer.tables import Need, Tables
 
 READS: tuple[Need, ...] = (absences, elections, leaderless, roster, OPERATOR_REPORT)
 HEAD_COUNT = r"(\d+) of (\d+) members are available"

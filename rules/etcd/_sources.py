@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite
+from analyzer.rulekit import Evidence, Tables, cite
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import ALERTS
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.members import Member, roster
-from analyzer.tables import Tables
 
 
 def logs_of(tables: Tables, *components: str) -> pl.DataFrame:

@@ -5,15 +5,12 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, Subject, cite
-from analyzer.engine.picture import Lanes, Point, Span
+from analyzer.rulekit import Evidence, Lanes, Point, Span, Subject, Tables, cite, counted, span
 from analyzer.signals.etcd import elections
 from analyzer.signals.etcd.absences import Absence
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.sightings import Sighting
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 _BARS = 60
 _AS_PEERS_SAW_IT = {

@@ -17,17 +17,25 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Subject, cite
-from analyzer.engine.picture import Curves, Point
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Curves,
+    Detection,
+    Evidence,
+    Limits,
+    Point,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    listed,
+    span,
+)
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.coverage import runs_to_the_end
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.peers import ID
-from analyzer.tables import Tables
-from analyzer.wording import listed, span
 
 from ._sources import alerts_named, firing, logs_of, writer
 

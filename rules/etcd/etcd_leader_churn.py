@@ -19,16 +19,24 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Detection,
+    Evidence,
+    Lanes,
+    Limits,
+    Rule,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    span,
+)
 from analyzer.schema.logs import Message
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd import elections
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import first_few
 from .._planned import ended_during

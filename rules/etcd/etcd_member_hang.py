@@ -25,17 +25,21 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import (
+from analyzer.rulekit import (
     Confidence,
     Detection,
     Evidence,
+    Lanes,
+    Limits,
+    Rule,
     Severity,
+    Span,
     Subject,
+    Tables,
     cite,
     cite_first,
+    span,
 )
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
@@ -43,8 +47,6 @@ from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.coverage import members_watching, runs_to_the_end
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import first_few
 from .._planned import ended_during

@@ -20,9 +20,20 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import SEVERITIES, Confidence, Detection, Evidence, Severity, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    SEVERITIES,
+    Confidence,
+    Detection,
+    Evidence,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Tables,
+    cite,
+    span,
+)
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS
@@ -32,8 +43,6 @@ from analyzer.signals.etcd.coverage import members_watching
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.sightings import OPERATOR_REPORT, member_conditions
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import first_few
 from ._hangs import READS, hangs

@@ -17,15 +17,24 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Subject, cite_first
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Evidence,
+    Limits,
+    Rule,
+    Subject,
+    Tables,
+    cite_first,
+    counted,
+    earliest,
+    latest,
+    size,
+)
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.etcd.peers import ID
-from analyzer.tables import Tables, earliest, latest
-from analyzer.wording import counted, size
 
 from ._sources import alerts_named, firing, logs_of
 

@@ -19,16 +19,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Severity, Subject
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Lanes, Limits, Rule, Severity, Span, Subject, Tables, span
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.etcd.sightings import member_conditions
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import first_few
 from .._planned import ended_during

@@ -19,17 +19,27 @@ from itertools import islice
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Severity, cite, cite_first
-from analyzer.engine.picture import Curves, Point
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Curves,
+    Detection,
+    Evidence,
+    Limits,
+    Point,
+    Rule,
+    Severity,
+    Tables,
+    cite,
+    cite_first,
+    counted,
+    span,
+)
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.coverage import runs_to_the_end
 from analyzer.signals.etcd.members import Member, roster
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import first_few, worst_and_the_rest
 from .._planned import ended_during

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from analyzer.rulekit import Tables
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
-from analyzer.tables import Tables
 
 ATTACH = Message(
     "wait-for-attach",

@@ -4,12 +4,11 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, Subject
+from analyzer.rulekit import Evidence, Subject, Tables
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.signals.goroutines.processes import Process
 from analyzer.signals.goroutines.traces import Goroutine
-from analyzer.tables import Tables
 
 
 def live_dumps(tables: Tables) -> list[pl.DataFrame]:

@@ -4,9 +4,18 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Severity
-from analyzer.engine.picture import Chain, Link
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import (
+    Chain,
+    Confidence,
+    Detection,
+    Evidence,
+    Limits,
+    Link,
+    Severity,
+    counted,
+    listed,
+    span,
+)
 from analyzer.signals.goroutines.phrases import doing, innermost, route
 from analyzer.signals.goroutines.processes import seconds_between
 from analyzer.signals.goroutines.traces import Goroutine
@@ -14,7 +23,6 @@ from analyzer.signals.locks.chains import Jam
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.stalls import Stall
 from analyzer.signals.locks.waits import known_wait
-from analyzer.wording import counted, listed, span
 
 from ._dumps import cite_goroutine, process_facts, process_tags, subject
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 import polars as pl
 
+from analyzer.rulekit import Tables, signal
 from analyzer.schema.logs import Message
 from analyzer.signals.goroutines.activity import THROTTLED
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.hosts import hosts
 from analyzer.signals.locks.stalls import Stall, stalls
-from analyzer.tables import Tables, signal
 
 from ._stalls import period, stuck_goroutine
 

@@ -12,12 +12,9 @@ Look-alikes: a chain of locks that ends in a slow call; a waiter that merely com
 method of the object; a lock that was never unlocked; a queue that moves between dumps.
 """
 
-from analyzer.engine.detection import Confidence, Detection
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Confidence, Detection, Limits, Rule, Tables, counted, listed
 from analyzer.signals.locks.stalls import Stall
 from analyzer.signals.locks.suspects import Rank
-from analyzer.tables import Tables
-from analyzer.wording import counted, listed
 
 from .._crowd import first_few
 from ._dumps import live_dumps

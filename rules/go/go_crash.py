@@ -20,16 +20,23 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Severity, Subject, cite
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Evidence,
+    Limits,
+    Rule,
+    Severity,
+    Subject,
+    Tables,
+    cite,
+    counted,
+)
 from analyzer.schema.goroutines import DUMPS, GOROUTINES
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import Row
 from analyzer.signals.goroutines.traces import Call, Goroutine, goroutines_of, traces
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted
 
 from .._crowd import first_few
 from ._dumps import cite_goroutine

@@ -17,16 +17,22 @@ from itertools import pairwise
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence
-from analyzer.engine.picture import Curves, Point
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Curves,
+    Detection,
+    Evidence,
+    Limits,
+    Point,
+    Rule,
+    Tables,
+    span,
+)
 from analyzer.signals.goroutines.activity import PASSIVE, THROTTLED
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_idle
 from analyzer.signals.goroutines.phrases import innermost
 from analyzer.signals.goroutines.processes import Dump, Process, processes, seconds_between
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import first_few
 from ._dumps import (

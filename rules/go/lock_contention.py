@@ -13,13 +13,10 @@ Look-alikes: a queue that moves between dumps; `semacquire` in a WaitGroup or Co
 however old. A holder in a retry sleep or rate limiter is `throttled-lock`; a cycle is `deadlock`.
 """
 
-from analyzer.engine.detection import Detection
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Limits, Rule, Tables, counted
 from analyzer.signals.goroutines.activity import Activity
 from analyzer.signals.locks.chains import Jam
 from analyzer.signals.locks.stalls import Stall
-from analyzer.tables import Tables
-from analyzer.wording import counted
 
 from .._crowd import first_few
 from ._dumps import live_dumps

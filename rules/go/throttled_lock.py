@@ -25,15 +25,25 @@ from operator import call
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, FixStatus, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Detection,
+    Evidence,
+    FixStatus,
+    Lanes,
+    Limits,
+    Rule,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    span,
+)
 from analyzer.schema.logs import Message
 from analyzer.signals.episodes import mentions
 from analyzer.signals.hosts import hosts
 from analyzer.signals.locks.stalls import Stall
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import first_few
 from ._attach_gaps import (

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from analyzer.rulekit import Tables, signal
 from analyzer.schema.logs import HITS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
@@ -14,7 +15,6 @@ from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeats
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.tables import Tables, signal
 
 # What happens as a stall begins or ends says nothing about its middle.
 _EDGE = timedelta(seconds=30)

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Literal, TypeAlias
 
-from analyzer.engine.detection import Evidence
+from analyzer.rulekit import Evidence
 
 Kind: TypeAlias = Literal["audit-gap", "gave-up", "timeouts", "not-ready", "socket", "stack"]
 

@@ -6,14 +6,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import cite
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, cite
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import episodes, program
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.nodes.starts import starts
-from analyzer.tables import Tables
 
 from ._clue import HEARTBEAT, Clue, Weight
 from ._tcp import ETCD_PORTS, Patience, fits, kernels

@@ -6,15 +6,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import cite
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, cite, counted, span
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import episodes, program
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from ._clue import HEARTBEAT, Clue, Weight
 from ._outage import cite_outage, restarts_between

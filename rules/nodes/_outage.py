@@ -6,12 +6,10 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence
+from analyzer.rulekit import Evidence, Tables, counted, span
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
 from analyzer.signals.nodes.starts import starts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 T = TypeVar("T")
 

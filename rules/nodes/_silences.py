@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject, cite
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Detection, Limits, Subject, Tables, cite, span
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
 from ._outage import and_the_others, identity_of, node_events, restarts_between, together

@@ -5,15 +5,12 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import cite
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, cite, counted, span
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
 from analyzer.schema.inputs import FILES
 from analyzer.schema.probes import SOCKETS
 from analyzer.schema.table import Row
 from analyzer.signals.hosts import hosts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from ._clue import HEARTBEAT, Clue, Weight
 from ._tcp import API_PORTS, ETCD_PORTS, retransmitting_seconds

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, signal
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.hosts import hosts
-from analyzer.tables import Tables, signal
 
 _FIRST_WAIT_SECONDS = 0.2  # TCP_RTO_MIN
 _LONGEST_WAIT_SECONDS = 120  # TCP_RTO_MAX

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from analyzer.engine.detection import Confidence, Evidence, cite
-from analyzer.engine.rule import Limits
-from analyzer.tables import Tables
+from analyzer.rulekit import Confidence, Evidence, Limits, Tables, cite
 
 from ._background import Background, background
 from ._clue import Kind, Weight

@@ -27,16 +27,21 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import (
+from analyzer.rulekit import (
     CONFIDENCES,
     Detection,
     Evidence,
     FixStatus,
+    Lanes,
+    Limits,
+    Rule,
+    Span,
     Subject,
+    Tables,
     cite,
+    listed,
+    span,
 )
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.objects import NODES
 from analyzer.schema.probes import SOCKETS
@@ -45,8 +50,6 @@ from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.tables import Tables
-from analyzer.wording import listed, span
 
 from .._crowd import worst_and_the_rest
 from ._background import background

@@ -22,9 +22,20 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import SEVERITIES, Detection, Evidence, Severity, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    SEVERITIES,
+    Detection,
+    Evidence,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    span,
+)
 from analyzer.schema.objects import CONDITIONS, NODES
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS
@@ -33,8 +44,6 @@ from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

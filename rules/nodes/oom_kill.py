@@ -17,17 +17,27 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Severity, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    earliest,
+    latest,
+    listed,
+)
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Row, Table
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import horizon, seconds_between
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables, earliest, latest
-from analyzer.wording import counted, listed
 
 from .._crowd import worst_and_the_rest
 from .._workloads import CONTROL_PLANE, kubelet_events, workload

@@ -17,9 +17,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Lanes, Limits, Rule, Span, Subject, Tables, cite, span
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS
@@ -29,8 +27,6 @@ from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.hosts import hosts
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

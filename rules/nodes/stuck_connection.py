@@ -16,15 +16,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Detection,
+    Lanes,
+    Limits,
+    Rule,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    span,
+)
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS, episodes, program
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
 from ._outage import identity_of, together

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite
+from analyzer.rulekit import Evidence, Tables, cite
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.rollouts import NODE_REVISIONS
 from analyzer.signals.moments import newest
-from analyzer.tables import Tables
 
 WAITING = Message(
     "static-pod-awaited",

@@ -6,12 +6,11 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, earliest, latest
 from analyzer.schema.objects import CONDITIONS, MACHINES
 from analyzer.schema.rollouts import DELETIONS
 from analyzer.schema.table import TIME
 from analyzer.signals.moments import collection, horizon, seconds_between
-from analyzer.tables import Tables, earliest, latest
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite
+from analyzer.rulekit import Evidence, Tables, cite, listed, signal
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.rollouts import BUDGETS
 from analyzer.schema.table import Row
 from analyzer.signals.moments import newest
-from analyzer.tables import Tables, signal
-from analyzer.wording import listed
 
 _FIELDS = {
     "victim": r'(?:evicting|waiting for) pods?[/ ]\\*"([^"\\]+)|\* Pods? (?:\S+/)?([^\s:,]+)[:,]',

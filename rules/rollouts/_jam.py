@@ -6,9 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits
-from analyzer.tables import Tables, earliest, sole
+from analyzer.rulekit import Lanes, Limits, Span, Tables, earliest, sole
 
 from ._backlog import Backlog, backlogs
 from ._worker import DRAIN_TIMEOUT, Run, runs

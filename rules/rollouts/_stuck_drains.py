@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables
 from analyzer.schema.objects import CONDITIONS, MACHINES, NODES
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.drains import LONGEST_RETRY_SECONDS, drains
 from analyzer.signals.moments import age, horizon, newest, seconds_between
-from analyzer.tables import Tables
 
 from ._backlog import hooked, openshift_machines
 from ._blockers import HOLDOUT

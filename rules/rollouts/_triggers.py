@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from analyzer.rulekit import Tables, signal
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.rollouts import REVISIONS
@@ -13,7 +14,6 @@ from analyzer.signals.installs import (
     with_own_times,
 )
 from analyzer.signals.moments import MOMENT, event_time, moment
-from analyzer.tables import Tables, signal
 
 _OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
 _COLUMNS = (*MOMENT, "operand", "revision", "reason")

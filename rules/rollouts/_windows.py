@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analyzer.engine.picture import Moment
+from analyzer.rulekit import Moment
 from analyzer.schema.table import Row
 
 

@@ -7,13 +7,12 @@ from typing import cast
 
 import polars as pl
 
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Limits, Tables, signal
 from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.signals.drains import ATTEMPT
 from analyzer.signals.moments import seconds_between
-from analyzer.tables import Tables, signal
 
 TURN = Message(
     "machine-turn",

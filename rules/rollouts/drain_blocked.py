@@ -21,16 +21,27 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Severity, Subject, cite
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Detection,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    earliest,
+    latest,
+    span,
+)
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import MACHINES, NODES
 from analyzer.schema.rollouts import POOLS
 from analyzer.schema.table import Row
 from analyzer.signals.drains import drains
-from analyzer.tables import Tables, earliest, latest
-from analyzer.wording import counted, span
 
 from ._blockers import HOLDOUT, Blocker, blocker, holdouts
 from ._stuck_drains import stuck_drains

@@ -18,15 +18,23 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Evidence, Subject, cite
-from analyzer.engine.picture import Curves, Point
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Curves,
+    Detection,
+    Evidence,
+    Limits,
+    Point,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    listed,
+    span,
+)
 from analyzer.schema.objects import EVENTS
 from analyzer.signals.installs import event_operand, install_steps
 from analyzer.signals.moments import horizon
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import listed, span
 
 from ._triggers import triggers
 from ._windows import longest_run, longest_span, when

@@ -24,13 +24,24 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.engine.detection import CONFIDENCES, Confidence, Detection, Evidence, Subject, cite
-from analyzer.engine.picture import Curves, Point
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    CONFIDENCES,
+    Confidence,
+    Curves,
+    Detection,
+    Evidence,
+    Limits,
+    Point,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    listed,
+    span,
+)
 from analyzer.signals.installs import install_steps
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, listed, span
 
 from ._aftermath import WAITING, aftermath
 from ._triggers import triggers

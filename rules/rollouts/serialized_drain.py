@@ -23,11 +23,20 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Confidence, Detection, Evidence, Subject, cite, cite_first
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import (
+    Confidence,
+    Detection,
+    Evidence,
+    Limits,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    cite_first,
+    counted,
+    span,
+)
 from analyzer.signals.drains import ATTEMPT
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
 from ._backlog import Backlog, openshift_machines

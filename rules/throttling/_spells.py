@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Evidence, cite, cite_first
-from analyzer.engine.picture import Lanes, Span
-from analyzer.engine.rule import Limits
+from analyzer.rulekit import Evidence, Lanes, Limits, Span, Tables, cite, cite_first
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import program
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
 
 _LANES = 20
 

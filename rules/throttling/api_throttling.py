@@ -18,14 +18,11 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject, cite
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables, cite, counted, span
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, episodes, mentions, program
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

@@ -17,16 +17,13 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables, span
 from analyzer.schema.goroutines import DUMPS, GOROUTINES
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import ECHO, episodes, program
 from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import span
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

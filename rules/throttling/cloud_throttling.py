@@ -19,8 +19,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.engine.detection import Detection, Subject
-from analyzer.engine.rule import Limits, Rule
+from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables, counted, span
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import EVENTS
@@ -29,8 +28,6 @@ from analyzer.signals.episodes import ECHO, episodes, mentions
 from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.locks import lock_waits
 from analyzer.signals.rollouts import rollouts
-from analyzer.tables import Tables
-from analyzer.wording import counted, span
 
 from .._crowd import worst_and_the_rest
 from .._planned import during

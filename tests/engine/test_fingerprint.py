@@ -4,8 +4,8 @@ import pytest
 from support import SAMPLES, write
 
 import analyzer
-from analyzer.engine.detection import Detection, Subject
 from analyzer.engine.fingerprint import fingerprint
+from analyzer.rulekit.detection import Detection, Subject
 
 
 def of(subject, rule="a-rule"):

@@ -12,11 +12,11 @@ from findings import finding, result, saturated
 from support import SAMPLES, at
 
 import analyzer
-from analyzer.engine.detection import Evidence
-from analyzer.engine.picture import Lanes, Span
 from analyzer.engine.result import Check, Coverage, Gate, Problem
 from analyzer.render.cards import case_card, finding_card
 from analyzer.render.html import render_html
+from analyzer.rulekit.detection import Evidence
+from analyzer.rulekit.picture import Lanes, Span
 from analyzer.schema.findings import TIMELINE
 
 SECTIONS = ["verdict", "timeline", "findings", "remediation", "coverage", "provenance"]

@@ -13,10 +13,10 @@ from matplotlib.patches import PathPatch
 from support import SAMPLES, at
 
 import analyzer
-from analyzer.engine.detection import Evidence
-from analyzer.engine.picture import Chain, Curves, Lanes, Link, Point, Span
 from analyzer.engine.result import Coverage
 from analyzer.render.plots import inline_svg, palette, plot_finding, plot_timeline
+from analyzer.rulekit.detection import Evidence
+from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Point, Span
 from analyzer.schema.findings import TIMELINE
 
 

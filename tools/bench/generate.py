@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
-from analyzer.engine.catalogue import Catalogue
 from analyzer.engine.overview import NEEDS
+from analyzer.engine.registry import Registry
 from analyzer.parsers.logged_events import LOGGED_EVENT
 from analyzer.signals.timeline import timeline
 from analyzer.tables import messages_of
@@ -138,7 +138,7 @@ def literals(folder: Path, _size: int, _seed: int) -> Truth:
         LOGGED_EVENT,
         *NEEDS,
         timeline,
-        *(need for each in Catalogue() for need in each.rule.reads),
+        *(need for each in Registry() for need in each.rule.reads),
     ]
     texts = sorted({text for message in messages_of(needs) for text in message.literals})
     (folder / "literals.txt").write_text("".join(f"{text}\n" for text in texts))

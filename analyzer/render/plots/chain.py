@@ -8,7 +8,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
-from analyzer.engine.picture import Chain, Link
 from analyzer.render.plots import palette
 from analyzer.render.plots.canvas import LINE, MARGIN, WIDTH, Canvas
 from analyzer.render.plots.lettering import (
@@ -18,6 +17,7 @@ from analyzer.render.plots.lettering import (
     text_width,
     wrapped,
 )
+from analyzer.rulekit.picture import Chain, Link
 
 _ARROW, _PADDING, _LOOP = 0.4, 0.11, 0.45
 _LONGEST_LABEL = 2.8

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from analyzer.engine.picture import Curves
 from analyzer.render.plots import palette
 from analyzer.render.plots.canvas import MARGIN, WIDTH, Canvas
 from analyzer.render.plots.clock import Clock, place
@@ -19,6 +18,7 @@ from analyzer.render.plots.lettering import (
     fitted,
 )
 from analyzer.render.plots.shapes import MOST_VECTORS
+from analyzer.rulekit.picture import Curves
 from analyzer.wording import span
 
 _Curve: TypeAlias = Sequence[tuple[float, float]]

@@ -2,12 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from analyzer.engine.picture import Chain, Curves, Lanes, Link, Picture, Span
 from analyzer.engine.result import Finding
 from analyzer.render.plots.canvas import Canvas, house_style
 from analyzer.render.plots.chain import draw_chain
 from analyzer.render.plots.curves import draw_curves
 from analyzer.render.plots.lanes import draw_lanes
+from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Picture, Span
 
 
 def plot_finding(finding: Finding, *, titled: bool = True) -> Figure:

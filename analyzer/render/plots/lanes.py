@@ -8,7 +8,6 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from analyzer.engine.picture import Lanes, Point
 from analyzer.render.plots import palette
 from analyzer.render.plots.bands import Band, Bands, edges
 from analyzer.render.plots.canvas import MARGIN, WIDTH, Canvas
@@ -18,6 +17,7 @@ from analyzer.render.plots.lettering import (
     fitted,
 )
 from analyzer.render.plots.shapes import hatch, paint
+from analyzer.rulekit.picture import Lanes, Point
 
 _LENGTHS_WIDTH, _HISTOGRAM_HEIGHT, _AXIS_HEIGHT = 2.0, 0.95, 0.45
 _RIGHT = WIDTH - MARGIN - 0.25  # The last tick's label may stick out.

@@ -4,6 +4,6 @@
 wherever they stand, so a name that one line gives away is hidden in all the others too.
 """
 
-from analyzer.engine.redaction.redactor import Redactor
+from analyzer.redaction.redactor import Redactor
 
 __all__ = ["Redactor"]

@@ -5,17 +5,17 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 
-class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class StrictStruct(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Data from a file, in which a misspelt key is an error."""
 
 
-class Threshold(Record, frozen=True, kw_only=True):
+class Threshold(StrictStruct, frozen=True, kw_only=True):
     value: float
     unit: str
     reason: str
 
 
-class Conditional(Record, frozen=True, kw_only=True):
+class Conditional(StrictStruct, frozen=True, kw_only=True):
     when: str | None = None
     """Applies only to a detection with this tag."""
     unless: str | None = None
@@ -30,7 +30,7 @@ class Step(Conditional, frozen=True, kw_only=True):
     """True: only for a fault that is known to have ended. False: only for any other."""
 
 
-class Release(Record, frozen=True, kw_only=True):
+class Release(StrictStruct, frozen=True, kw_only=True):
     product: Literal["OpenShift", "Kubernetes"]
     version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.(\d+|z)(\.\d+)*$")]
     """The first fixed release of its series. The product's highest stands for all later series."""
@@ -61,7 +61,7 @@ class Effect(Conditional, frozen=True, kw_only=True):
     """Only if the effect has this tag."""
 
 
-class Sheet(Record, frozen=True, kw_only=True):
+class Sheet(StrictStruct, frozen=True, kw_only=True):
     summary: str
     """One line for `whystuck rules`."""
     lacks: str

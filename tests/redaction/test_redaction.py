@@ -10,8 +10,8 @@ from findings import finding, result, saturated
 from support import SAMPLES, iso, journal, klog, load
 
 import analyzer
-from analyzer.engine.redaction import Redactor
 from analyzer.engine.result import Cluster
+from analyzer.redaction import Redactor
 from analyzer.rulekit import counting_rule
 from analyzer.schema.objects import CLUSTERS, MACHINES, NODES
 from analyzer.tables import Tables

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from analyzer.engine.detection import Subject
-from analyzer.engine.picture import Span
-from analyzer.engine.redaction.aliases import Aliases
-from analyzer.engine.redaction.discovery import Discovery
-from analyzer.engine.redaction.patterns import CUT_WORD
 from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Gate, Input, Result
+from analyzer.redaction.aliases import Aliases
+from analyzer.redaction.discovery import Discovery
+from analyzer.redaction.patterns import CUT_WORD
+from analyzer.rulekit.detection import Subject
+from analyzer.rulekit.picture import Span
 from analyzer.schema.goroutines import STACK_FRAMES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from analyzer.engine.advice import applies
-from analyzer.engine.catalogue import Entry
-from analyzer.engine.detection import Detection, gravity
-from analyzer.engine.sheet import Effect
+from analyzer.engine.registry import LoadedRule
+from analyzer.rulekit.detection import Detection, importance
+from analyzer.rulekit.sheet import Effect
 
 # A cause is often noticed a probe or a timeout later than its first effect.
 _NOTICE_DELAY = timedelta(seconds=60)
@@ -15,51 +15,51 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
-    entry: Entry
+class Candidate:
+    entry: LoadedRule
     detection: Detection
     hosts: frozenset[str]
     """Under the one name that the case has for each."""
 
 
-Causes = Mapping[Suspect, Mapping[Suspect, str]]
+Causes = Mapping[Candidate, Mapping[Candidate, str]]
 """For each effect, its causes and the reason for each link."""
 
 
-def link(suspects: Sequence[Suspect]) -> Causes:
-    causes: dict[Suspect, dict[Suspect, str]] = {each: {} for each in suspects}
+def link(candidates: Sequence[Candidate]) -> Causes:
+    causes: dict[Candidate, dict[Candidate, str]] = {each: {} for each in candidates}
     # Where two could explain each other, the earlier is the cause.
-    for cause in sorted(suspects, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
+    for cause in sorted(candidates, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
         if cause.detection.confidence == "possible":
             continue
         for known in cause.entry.sheet.effects:
-            for effect in suspects:
+            for effect in candidates:
                 if _explains(cause, effect, known) and effect not in _ancestry(cause, causes):
                     causes[effect].setdefault(cause, known.because)
     return causes
 
 
-def would_explain(lead: Suspect, suspects: Iterable[Suspect]) -> list[Suspect]:
+def would_explain(lead: Candidate, candidates: Iterable[Candidate]) -> list[Candidate]:
     """What a finding that is too uncertain to be linked would explain, if it were true."""
     if lead.detection.confidence != "possible":
         return []
     effects = lead.entry.sheet.effects
-    return [each for each in suspects if any(_explains(lead, each, known) for known in effects)]
+    return [each for each in candidates if any(_explains(lead, each, known) for known in effects)]
 
 
-def by_importance(causes: Causes) -> list[Suspect]:
+def by_importance(causes: Causes) -> list[Candidate]:
     """Incidents by their worst finding; within one, a cause comes before its effects."""
     worst = {each: _rank(each) for each in causes}
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
             worst[ancestor] = min(worst[ancestor], _rank(effect))
     ranked = sorted(causes, key=lambda each: (worst[each][:3], _rank(each)))
-    placed: dict[Suspect, None] = {}
+    placed: dict[Candidate, None] = {}
 
-    def place(suspect: Suspect) -> None:
-        placed[suspect] = None
+    def place(candidate: Candidate) -> None:
+        placed[candidate] = None
         for effect in ranked:
-            if effect not in placed and suspect in causes[effect]:
+            if effect not in placed and candidate in causes[effect]:
                 place(effect)
 
     for root in ranked:
@@ -68,7 +68,7 @@ def by_importance(causes: Causes) -> list[Suspect]:
     return list(placed)
 
 
-def _explains(cause: Suspect, effect: Suspect, known: Effect) -> bool:
+def _explains(cause: Candidate, effect: Candidate, known: Effect) -> bool:
     return (
         effect.entry.rule.id == known.rule
         and applies(known, cause.detection)
@@ -78,7 +78,7 @@ def _explains(cause: Suspect, effect: Suspect, known: Effect) -> bool:
     )
 
 
-def _share_host(one: Suspect, other: Suspect) -> bool:
+def _share_host(one: Candidate, other: Candidate) -> bool:
     if one.hosts and other.hosts:
         return bool(one.hosts & other.hosts)
     # With no names to go by, only a file that both cite shows that it is one host.
@@ -93,9 +93,9 @@ def _follows(cause: Detection, effect: Detection, lag: timedelta) -> bool:
     return effect.start >= cause.start - _NOTICE_DELAY and bool(in_time)
 
 
-def _ancestry(suspect: Suspect, causes: Causes) -> Iterator[Suspect]:
-    """The suspect itself, its causes, and theirs."""
-    seen, pending = {suspect}, [suspect]
+def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
+    """The candidate itself, its causes, and theirs."""
+    seen, pending = {candidate}, [candidate]
     while pending:
         yield (current := pending.pop())
         new = [cause for cause in causes[current] if cause not in seen]
@@ -103,8 +103,8 @@ def _ancestry(suspect: Suspect, causes: Causes) -> Iterator[Suspect]:
         pending += new
 
 
-def _rank(suspect: Suspect) -> tuple[bool, int, int, datetime, str, str, str]:
-    each = suspect.detection
-    is_alarm, severity, confidence = gravity(each)
-    order = each.start or _NEVER, suspect.entry.rule.id, each.title, each.evidence[0].path
+def _rank(candidate: Candidate) -> tuple[bool, int, int, datetime, str, str, str]:
+    each = candidate.detection
+    is_alarm, severity, confidence = importance(each)
+    order = each.start or _NEVER, candidate.entry.rule.id, each.title, each.evidence[0].path
     return not is_alarm, -severity, -confidence, *order

@@ -13,7 +13,7 @@ from analyzer.signals.timeline import timeline
 from analyzer.tables import Tables
 
 
-def chronicle(
+def timeline_with_findings(
     tables: Tables,
     findings: Iterable[Finding],
     since: datetime | None,

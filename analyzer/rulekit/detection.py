@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import polars as pl
 
-from analyzer.engine.picture import Picture
+from analyzer.rulekit.picture import Picture
 from analyzer.schema.table import Row
 
 Severity: TypeAlias = Literal["info", "low", "medium", "high", "critical"]
@@ -86,7 +86,7 @@ class Detection:
     picture: Picture | None = None
 
 
-def gravity(detection: Detection) -> tuple[bool, int, int]:
+def importance(detection: Detection) -> tuple[bool, int, int]:
     """Grows with importance: any alarm outweighs the rest, then severity and confidence count."""
     severity, confidence = detection.severity, detection.confidence
     is_alarm = is_credible_at("medium", severity, confidence)

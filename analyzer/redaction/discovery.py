@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from analyzer.engine.redaction import patterns
-from analyzer.engine.redaction.aliases import Aliases, Thing
+from analyzer.redaction import patterns
+from analyzer.redaction.aliases import Aliases, Thing
 
 _NOT_A_MAILBOX = re.compile(r"@v\d|\.(?:service|slice|scope|mount|socket|timer|target|device)$")
 _SOURCE_FILE = re.compile(rf".*\.(?:{patterns.FILE_ENDING})")

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from analyzer.engine.advice import advise
-from analyzer.engine.catalogue import Entry
-from analyzer.engine.checking import combined, run_rule
+from analyzer.engine.causality import Candidate, by_importance, link, would_explain
+from analyzer.engine.checks import combined, run_rule
 from analyzer.engine.clusters import cluster_names, split_by_cluster
-from analyzer.engine.detection import Detection, Severity
 from analyzer.engine.fingerprint import fingerprint
-from analyzer.engine.incidents import Suspect, by_importance, link, would_explain
+from analyzer.engine.fix_status import History
+from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check, Finding
-from analyzer.engine.rule import Limits
-from analyzer.engine.versions import History
+from analyzer.rulekit.detection import Detection, Severity
+from analyzer.rulekit.rule import Limits
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import collected_at
 from analyzer.tables import Tables
@@ -30,35 +30,37 @@ class Settings:
 
 
 def analyse(
-    tables: Tables, entries: Sequence[Entry], settings: Settings
+    tables: Tables, entries: Sequence[LoadedRule], settings: Settings
 ) -> tuple[tuple[Check, ...], tuple[Finding, ...]]:
     checks: defaultdict[str, list[Check]] = defaultdict(list)
-    causes: dict[Suspect, Mapping[Suspect, str]] = {}
-    histories: dict[Suspect, History] = {}
+    causes: dict[Candidate, Mapping[Candidate, str]] = {}
+    histories: dict[Candidate, History] = {}
     for part in split_by_cluster(tables):
-        suspects: list[Suspect] = []
+        candidates: list[Candidate] = []
         for entry in entries:
             check, detections = run_rule(entry, part, settings.thresholds.get(entry.rule.id, {}))
             kept = [
-                _suspect(entry, each, part, settings)
+                _candidate(entry, each, part, settings)
                 for each in detections
                 if _overlaps(each, settings)
             ]
             check = replace(check, left_out=len(detections) - len(kept))
             checks[entry.rule.id].append(check if kept else _in_period(check, part, settings))
-            suspects += kept
+            candidates += kept
         is_one_cluster = len(cluster_names(part)) < 2
-        causes |= link(suspects) if is_one_cluster else {each: {} for each in suspects}
-        if suspects:
-            histories |= dict.fromkeys(suspects, History(part, settings.cluster_version))
+        causes |= link(candidates) if is_one_cluster else {each: {} for each in candidates}
+        if candidates:
+            histories |= dict.fromkeys(candidates, History(part, settings.cluster_version))
     return tuple(map(combined, checks.values())), tuple(_findings(causes, histories))
 
 
-def _suspect(entry: Entry, detection: Detection, tables: Tables, settings: Settings) -> Suspect:
+def _candidate(
+    entry: LoadedRule, detection: Detection, tables: Tables, settings: Settings
+) -> Candidate:
     if severity := settings.severities.get(entry.rule.id):
         detection = replace(detection, severity=severity)
     names = filter(None, (detection.subject.node, *detection.hosts))
-    return Suspect(entry, detection, frozenset(map(hosts(tables).name, names)))
+    return Candidate(entry, detection, frozenset(map(hosts(tables).name, names)))
 
 
 def _overlaps(detection: Detection, settings: Settings) -> bool:
@@ -83,19 +85,21 @@ def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
 
 
 def _findings(
-    causes: Mapping[Suspect, Mapping[Suspect, str]], histories: Mapping[Suspect, History]
+    causes: Mapping[Candidate, Mapping[Candidate, str]], histories: Mapping[Candidate, History]
 ) -> Iterator[Finding]:
     numbers: Counter[str] = Counter()
     ids = {}
-    for suspect in by_importance(causes):
-        rule = suspect.entry.rule.id
+    for candidate in by_importance(causes):
+        rule = candidate.entry.rule.id
         numbers[rule] += 1
-        ids[suspect] = f"{rule}-{numbers[rule]}"
-    for suspect, finding_id in ids.items():
-        rule, detection = suspect.entry.rule.id, suspect.detection
-        running = histories[suspect].running(detection.start, detection.subject.node)
-        own_causes = [each for each in ids if each in causes[suspect]] if causes[suspect] else []
-        same_cluster = (each for each in ids if histories[each] is histories[suspect])
+        ids[candidate] = f"{rule}-{numbers[rule]}"
+    for candidate, finding_id in ids.items():
+        rule, detection = candidate.entry.rule.id, candidate.detection
+        running = histories[candidate].running(detection.start, detection.subject.node)
+        own_causes = (
+            [each for each in ids if each in causes[candidate]] if causes[candidate] else []
+        )
+        same_cluster = (each for each in ids if histories[each] is histories[candidate])
         yield Finding(
             id=finding_id,
             fingerprint=fingerprint(rule, detection),
@@ -112,8 +116,8 @@ def _findings(
             facts=detection.facts,
             citations=tuple(detection.evidence),
             caused_by=tuple(ids[each] for each in own_causes),
-            because=causes[suspect][own_causes[0]] if own_causes else None,
-            may_explain=tuple(ids[each] for each in would_explain(suspect, same_cluster)),
-            advice=advise(suspect.entry.sheet, detection, running),
+            because=causes[candidate][own_causes[0]] if own_causes else None,
+            may_explain=tuple(ids[each] for each in would_explain(candidate, same_cluster)),
+            advice=advise(candidate.entry.sheet, detection, running),
             picture=detection.picture,
         )

@@ -21,9 +21,9 @@ from typing import NoReturn, TypeAlias
 import msgspec
 import polars as pl
 
-from analyzer.engine.rule import Rule
-from analyzer.engine.sheet import Sheet, Step
 from analyzer.errors import UsageError
+from analyzer.rulekit.rule import Rule
+from analyzer.rulekit.sheet import Sheet, Step
 from analyzer.tables import messages_of
 
 ENTRY_POINT = "whystuck.rules"
@@ -37,7 +37,7 @@ _NO_ADVICE = Sheet(
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoadedRule:
     """A loaded rule, with its sheet settled."""
 
     rule: Rule
@@ -46,25 +46,25 @@ class Entry:
     """The folder of a built-in rule, or the name of a pack."""
 
 
-class Catalogue:
+class Registry:
     def __init__(self, packs: Iterable[RulePack] | RulePack = ()) -> None:
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, LoadedRule] = {}
         for entry in (*_installed(), *(each for pack in pack_list(packs) for each in _pack(pack))):
             if entry.rule.id in self._entries:
                 raise UsageError(f"{entry.area}: there is already a rule called {entry.rule.id}")
             self._entries[entry.rule.id] = entry
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[LoadedRule]:
         return (self._entries[rule_id] for rule_id in sorted(self._entries))
 
-    def __getitem__(self, rule_id: str) -> Entry:
+    def __getitem__(self, rule_id: str) -> LoadedRule:
         if rule_id not in self._entries:
             nearest = difflib.get_close_matches(rule_id, self._entries, n=1, cutoff=0.5)
             hint = f"did you mean {nearest[0]}?" if nearest else "`whystuck rules` lists them"
             raise UsageError(f"unknown rule {rule_id!r}; {hint}")
         return self._entries[rule_id]
 
-    def select(self, only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Entry]:
+    def select(self, only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[LoadedRule]:
         wanted = {self[rule_id].rule.id for rule_id in only} or set(self._entries)
         wanted -= {self[rule_id].rule.id for rule_id in skip}
         return [entry for entry in self if entry.rule.id in wanted]
@@ -75,7 +75,7 @@ def pack_list(packs: Iterable[RulePack] | RulePack) -> list[RulePack]:
 
 
 @cache
-def _installed() -> tuple[Entry, ...]:
+def _installed() -> tuple[LoadedRule, ...]:
     entries = list(_package(importlib.import_module(_BUILT_IN), None))
     for point in sorted(entry_points(group=ENTRY_POINT), key=lambda each: each.name):
         try:
@@ -85,9 +85,9 @@ def _installed() -> tuple[Entry, ...]:
     return tuple(entries)
 
 
-def _pack(pack: RulePack) -> Iterable[Entry]:
+def _pack(pack: RulePack) -> Iterable[LoadedRule]:
     if isinstance(pack, Rule):
-        return [_vetted(Entry(pack, pack.sheet or _NO_ADVICE, "custom"))]
+        return [_vetted(LoadedRule(pack, pack.sheet or _NO_ADVICE, "custom"))]
     folder = Path(pack).resolve()
     if not folder.is_dir():
         raise UsageError(f"{os.fspath(pack)}: no such folder of rules")
@@ -104,7 +104,7 @@ def _pack(pack: RulePack) -> Iterable[Entry]:
     return entries
 
 
-def _package(package: ModuleType, pack_name: str | None) -> Iterator[Entry]:
+def _package(package: ModuleType, pack_name: str | None) -> Iterator[LoadedRule]:
     if not hasattr(package, "__path__"):
         yield _entry(package, pack_name or "")
         return
@@ -119,7 +119,7 @@ def _package(package: ModuleType, pack_name: str | None) -> Iterator[Entry]:
             yield _broken(found.name.replace("_", "-"), area, error)
 
 
-def _entry(module: ModuleType, area: str) -> Entry:
+def _entry(module: ModuleType, area: str) -> LoadedRule:
     rule = getattr(module, "RULE", None)
     if not isinstance(rule, Rule):
         raise TypeError("it defines no RULE; a helper module's name begins with an underscore")
@@ -131,10 +131,12 @@ def _entry(module: ModuleType, area: str) -> Entry:
             sheet = msgspec.toml.decode(beside.read_bytes(), type=Sheet)
         except msgspec.DecodeError as error:
             raise ValueError(f"{beside.name}: {error}") from error
-    return Entry(replace(rule, manual=rule.manual or inspect.getdoc(module) or ""), sheet, area)
+    return LoadedRule(
+        replace(rule, manual=rule.manual or inspect.getdoc(module) or ""), sheet, area
+    )
 
 
-def _vetted(entry: Entry) -> Entry:
+def _vetted(entry: LoadedRule) -> LoadedRule:
     """All rules share one pass over the logs, so a pack's wrong pattern must not get that far."""
     try:
         for message in messages_of(entry.rule.reads):
@@ -145,11 +147,11 @@ def _vetted(entry: Entry) -> Entry:
     return entry
 
 
-def _broken(rule_id: str, area: str, error: BaseException) -> Entry:
+def _broken(rule_id: str, area: str, error: BaseException) -> LoadedRule:
     """A rule that cannot be loaded fails when it is run, so that it can never count as clear."""
     cause = f"could not be loaded: {type(error).__name__}: {' '.join(str(error).split())}"
     fail: Callable[..., NoReturn] = partial(_raise, cause)
-    return Entry(
+    return LoadedRule(
         Rule(rule_id, fail, fail), msgspec.structs.replace(_NO_ADVICE, summary=cause), area
     )
 

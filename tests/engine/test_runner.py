@@ -6,8 +6,8 @@ import shlex
 import pytest
 from support import at, klog, load
 
-from analyzer.engine.sheet import Effect
 from analyzer.rulekit import ACTIVITY, Detection, Evidence, Rule, Sheet, Step, Subject
+from analyzer.rulekit.sheet import Effect
 
 NOW = (
     Step(text="Look at {node} and {missing}.", command="oc get node {node} -o jsonpath='{.spec}'"),

@@ -12,16 +12,16 @@ import polars as pl
 
 from analyzer.credentials import head, mask_frame
 from analyzer.engine.advice import with_blanks
-from analyzer.engine.catalogue import Entry
-from analyzer.engine.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
+from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check
-from analyzer.engine.rule import Limits
+from analyzer.rulekit.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
+from analyzer.rulekit.rule import Limits
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.schema.logs import CONTEXT_CHARACTERS
 from analyzer.tables import Tables, earliest, latest
 
 
-def run_rule(entry: Entry, tables: Tables, overrides: Limits) -> tuple[Check, list[Detection]]:
+def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Check, list[Detection]]:
     rule, sheet = entry.rule, entry.sheet
     limits = {name: each.value for name, each in sheet.thresholds.items()} | dict(overrides)
     try:

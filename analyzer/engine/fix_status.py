@@ -7,9 +7,9 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.detection import FixStatus
-from analyzer.engine.sheet import Release
 from analyzer.errors import UsageError
+from analyzer.rulekit.detection import FixStatus
+from analyzer.rulekit.sheet import Release
 from analyzer.schema.objects import NODES, VERSIONS
 from analyzer.signals.hosts import hosts
 from analyzer.signals.logged_versions import logged_versions

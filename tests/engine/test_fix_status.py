@@ -3,8 +3,8 @@ import json
 import pytest
 from support import at, iso, load
 
-from analyzer.engine.sheet import Release
-from analyzer.engine.versions import History, Version, status_of
+from analyzer.engine.fix_status import History, Version, status_of
+from analyzer.rulekit.sheet import Release
 
 
 def releases(product, *versions):

@@ -1,0 +1,1 @@
+"""The CI gate: exit codes, baselines, and the comparison of two results."""

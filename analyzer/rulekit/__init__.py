@@ -1,0 +1,76 @@
+"""Everything that a rule is written with. Provisional: it may still change between releases."""
+
+from analyzer.rulekit.counting import counting_rule
+from analyzer.rulekit.detection import (
+    CONFIDENCES,
+    SEVERITIES,
+    Confidence,
+    Detection,
+    Evidence,
+    FixStatus,
+    Severity,
+    Subject,
+    cite,
+    cite_first,
+    importance,
+)
+from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
+from analyzer.rulekit.rule import Limits, Rule
+from analyzer.rulekit.sheet import Sheet, Step, Threshold
+from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
+from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.table import Row
+from analyzer.signals.bursts import bursts
+from analyzer.tables import Need, Tables, earliest, latest, signal, sole
+from analyzer.wording import counted, listed, size, span
+
+__all__ = [
+    "ACTIVITY",
+    "CONDITIONS",
+    "CONFIDENCES",
+    "CONTAINERS",
+    "EVENTS",
+    "GOROUTINES",
+    "MACHINES",
+    "NODES",
+    "PODS",
+    "SEVERITIES",
+    "STACK_FRAMES",
+    "Chain",
+    "Confidence",
+    "Curves",
+    "Detection",
+    "Evidence",
+    "FixStatus",
+    "Lanes",
+    "Limits",
+    "Link",
+    "Message",
+    "Moment",
+    "Need",
+    "Picture",
+    "Point",
+    "Row",
+    "Rule",
+    "Severity",
+    "Sheet",
+    "Span",
+    "Step",
+    "Subject",
+    "Tables",
+    "Threshold",
+    "bursts",
+    "cite",
+    "cite_first",
+    "counted",
+    "counting_rule",
+    "earliest",
+    "importance",
+    "latest",
+    "listed",
+    "signal",
+    "size",
+    "sole",
+    "span",
+]
