@@ -19,11 +19,15 @@ def test_a_rule_is_documented_tested_and_consistent(entry):
     assert (ROOT / f"tests/rules/test_{entry.rule.id.replace('-', '_')}.py").exists()
     assert "Evidence:" in entry.rule.manual
     assert "Look-alikes:" in entry.rule.manual
-    assert {each.rule for each in entry.sheet.effects} <= {each.rule.id for each in ENTRIES}
+    assert {each.rule for each in entry.sheet.effects} - {None} <= {
+        each.rule.id for each in ENTRIES
+    }
     for fix in entry.sheet.fixes:
         assert re.search(r"\d+$", fix.id)[0] in fix.url
     for step in (*entry.sheet.now, *entry.sheet.confirm):
-        quoted = "".join(re.findall(r"'[^']*'|\"[^\"]*\"", step.command or ""))
+        quoted = "".join(
+            re.findall(r"'[^']*'|\"[^\"]*\"", f"{step.command} {step.openshift_command}")
+        )
         assert not re.search(r"\{[a-z_]+\}", quoted), "a placeholder brings its own quotes"
 
 

@@ -1,55 +1,85 @@
-"""Fit a rule's advice and fixes to one detection."""
+"""Fit a rule's advice and fixes to one detection, and its commands to the platform."""
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Literal
 
 from analyzer.engine.fix_status import Version, status_of
 from analyzer.engine.result import Action, Advice, JudgedFix
 from analyzer.rulekit.detection import Detection, FixStatus
-from analyzer.rulekit.sheet import Conditional, Fix, Sheet, Step
+from analyzer.rulekit.sheet import PLACEHOLDER, Fix, Sheet, Step
+from analyzer.signals.platform import Platform
 
-_PLACEHOLDER = re.compile(r"\{([a-z][a-z_]*)\}")
-
-
-def applies(item: Conditional, detection: Detection) -> bool:
-    return (item.when is None or item.when in detection.tags) and item.unless not in detection.tags
+OPENSHIFT_TAG = "openshift"
+ENGINE_PLACEHOLDERS = ("kind", "name", "namespace", "node", "runtime", "ssh", "on_node")
 
 
-def advise(sheet: Sheet, detection: Detection, running: Sequence[Version]) -> Advice:
+def advise(
+    sheet: Sheet, detection: Detection, running: Sequence[Version], platform: Platform
+) -> Advice:
+    platform = replace(platform, is_openshift=OPENSHIFT_TAG in detection.tags)
     subject = {name: value for name, value in asdict(detection.subject).items() if value}
-    values = {**subject, **{name: x for name, x in detection.facts.items() if x is not None}}
+    facts = {name: value for name, value in detection.facts.items() if value is not None}
+    values = {"runtime": _runtime(platform), **subject, **facts}
     ended = detection.ongoing is False
 
     def actions(steps: Iterable[Step]) -> tuple[Action, ...]:
-        timely = (step for step in steps if step.ended in (None, ended))
-        return tuple(_action(step, values) for step in timely if applies(step, detection))
+        return tuple(
+            _action(step, values, platform)
+            for step in steps
+            if step.ended in (None, ended) and step.applies_to(detection.tags)
+        )
 
-    fixes = tuple(_judge(fix, detection, running) for fix in sheet.fixes if applies(fix, detection))
-    return Advice(actions(sheet.now), actions(sheet.confirm), _overall(fixes), fixes)
+    fixes = [
+        _judge(fix, detection, running) for fix in sheet.fixes if fix.applies_to(detection.tags)
+    ]
+    return Advice(actions(sheet.now), actions(sheet.confirm), _overall(fixes), tuple(fixes))
 
 
-def with_blanks(text: str) -> str:
-    """Advice for no finding in particular: `{node}` becomes NODE."""
-    return _fill(text, {}, str)
+def collect_command(sheet: Sheet, platform: Platform, node: str | None = None) -> str | None:
+    """Return the command that collects what a rule lacks."""
+    step = Step(text="", command=sheet.collect, openshift_command=sheet.openshift_collect)
+    return _action(step, {"runtime": _runtime(platform), "node": node}, platform).command
 
 
-def _action(step: Step, values: Mapping[str, object]) -> Action:
+def with_blanks(text: str, platform: Platform) -> str:
+    """Fit advice to no finding in particular: `{node}` becomes NODE."""
+    return _fill(_for_platform(text, platform), {})
+
+
+def _action(step: Step, values: Mapping[str, object], platform: Platform) -> Action:
+    command = (platform.is_openshift and step.openshift_command) or step.command
+    words = {name: _shell_word(str(value)) for name, value in values.items() if value is not None}
     return Action(
-        _fill(step.text, values, str),
-        step.command and _fill(step.command, values, _shell_word),
-        step.risk and _fill(step.risk, values, str),
+        _fill(_for_platform(step.text, platform), values),
+        command and _fill(_for_platform(command, platform), words),
+        step.risk and _fill(_for_platform(step.risk, platform), values),
     )
 
 
-def _fill(template: str, values: Mapping[str, object], quote: Callable[[str], str]) -> str:
+def _for_platform(template: str, platform: Platform) -> str:
+    """Put in the platform's client, and its way to run a command on a node."""
+    ssh = on_node = "ssh {node} sudo"
+    if platform.is_openshift:
+        template = re.sub(r"\bkubectl\b(?![./])", "oc", template)
+        if not platform.is_openshift_3:
+            ssh, on_node = "ssh core@{node} sudo", "oc debug node/{node} -- chroot /host"
+    return template.replace("{ssh}", ssh).replace("{on_node}", on_node)
+
+
+def _runtime(platform: Platform) -> str | None:
+    has_only_crio = platform.is_openshift and not platform.is_openshift_3
+    return platform.runtime or ("crio" if has_only_crio else None)
+
+
+def _fill(template: str, values: Mapping[str, object]) -> str:
     def value(match: re.Match[str]) -> str:
         given = values.get(match[1])
-        return match[1].upper() if given is None else quote(str(given))
+        return match[1].upper() if given is None else str(given)
 
-    return _PLACEHOLDER.sub(value, template)
+    return PLACEHOLDER.sub(value, template)
 
 
 def _shell_word(text: str) -> str:
@@ -65,8 +95,7 @@ def _judge(fix: Fix, detection: Detection, running: Sequence[Version]) -> Judged
 
 
 def _overall(fixes: Sequence[JudgedFix]) -> FixStatus | Literal["partial"]:
-    # A reference that names no release says nothing about this cluster.
-    statuses = {fix.status for fix in fixes if fix.fixed_in or fix.status != "unknown"}
+    statuses = {fix.status for fix in fixes}
     if {"present", "missing"} <= statuses:
         return "partial"
     if "missing" in statuses:

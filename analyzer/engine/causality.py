@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
-from analyzer.engine.advice import applies
 from analyzer.engine.registry import LoadedRule
-from analyzer.rulekit.detection import Detection, importance
-from analyzer.rulekit.sheet import Effect
+from analyzer.rulekit.detection import Detection, ObjectState, Subject, importance
+from analyzer.rulekit.sheet import Effect, Sheet
 
 # A cause is often noticed a probe or a timeout later than its first effect.
 _NOTICE_DELAY = timedelta(seconds=60)
@@ -16,10 +16,25 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A detection on its way to becoming a finding."""
+
     entry: LoadedRule
     detection: Detection
     hosts: frozenset[str]
     """Under the one name that the case has for each."""
+    folded: Sequence[Detection] = ()
+    """The detections that this one sums up."""
+
+    @cached_property
+    def symptoms(self) -> set[str]:
+        shows = self.entry.sheet.shows
+        return {each.symptom for each in shows if each.applies_to(self.detection.tags)}
+
+    @cached_property
+    def objects(self) -> set[tuple[str, str | None, str]]:
+        found = self.detection
+        involved: list[Subject | ObjectState] = [found.subject, *found.related, *found.chain]
+        return {(each.kind, each.namespace, each.name) for each in involved if each.name}
 
 
 Causes = Mapping[Candidate, Mapping[Candidate, str]]
@@ -40,15 +55,21 @@ def link(candidates: Sequence[Candidate]) -> Causes:
 
 
 def would_explain(lead: Candidate, candidates: Iterable[Candidate]) -> list[Candidate]:
-    """What a finding that is too uncertain to be linked would explain, if it were true."""
+    """Return what a finding that is too uncertain to be linked would explain, if it were true."""
     if lead.detection.confidence != "possible":
         return []
     effects = lead.entry.sheet.effects
-    return [each for each in candidates if any(_explains(lead, each, known) for known in effects)]
+    others = (each for each in candidates if each is not lead)
+    return [each for each in others if any(_explains(lead, each, known) for known in effects)]
+
+
+def could_explain(sheet: Sheet, effect: Candidate) -> bool:
+    """Return True if a finding of the sheet's rule could be the cause of `effect`."""
+    return any(_is_instance(effect, known) for known in sheet.effects)
 
 
 def by_importance(causes: Causes) -> list[Candidate]:
-    """Incidents by their worst finding; within one, a cause comes before its effects."""
+    """Order incidents by their worst finding. Within one, a cause comes before its effects."""
     worst = {each: _rank(each) for each in causes}
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
@@ -70,12 +91,17 @@ def by_importance(causes: Causes) -> list[Candidate]:
 
 def _explains(cause: Candidate, effect: Candidate, known: Effect) -> bool:
     return (
-        effect.entry.rule.id == known.rule
-        and applies(known, cause.detection)
-        and (known.effect_when is None or known.effect_when in effect.detection.tags)
-        and (known.scope == "cluster" or _share_host(cause, effect))
+        _is_instance(effect, known)
+        and known.applies_to(cause.detection.tags)
+        and (known.scope != "host" or _share_host(cause, effect))
+        and (known.scope != "object" or not cause.objects.isdisjoint(effect.objects))
         and _follows(cause.detection, effect.detection, timedelta(seconds=known.lag_seconds))
     )
+
+
+def _is_instance(effect: Candidate, known: Effect) -> bool:
+    is_named = effect.entry.rule.id == known.rule or known.symptom in effect.symptoms
+    return is_named and (known.effect_when is None or known.effect_when in effect.detection.tags)
 
 
 def _share_host(one: Candidate, other: Candidate) -> bool:
@@ -94,7 +120,7 @@ def _follows(cause: Detection, effect: Detection, lag: timedelta) -> bool:
 
 
 def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
-    """The candidate itself, its causes, and theirs."""
+    """Yield the candidate itself, its causes, and theirs."""
     seen, pending = {candidate}, [candidate]
     while pending:
         yield (current := pending.pop())
@@ -103,8 +129,8 @@ def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
         pending += new
 
 
-def _rank(candidate: Candidate) -> tuple[bool, int, int, datetime, str, str, str]:
+def _rank(candidate: Candidate) -> tuple[bool, int, int, bool, datetime, str, str, str]:
     each = candidate.detection
     is_alarm, severity, confidence = importance(each)
     order = each.start or _NEVER, candidate.entry.rule.id, each.title, each.evidence[0].path
-    return not is_alarm, -severity, -confidence, *order
+    return not is_alarm, -severity, -confidence, bool(candidate.folded), *order

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from analyzer.engine.clusters import cluster_names
-from analyzer.engine.fix_status import History
 from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input, Problem, Result
+from analyzer.engine.version_history import History
 from analyzer.parsers.objects import count_objects
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
@@ -15,10 +15,11 @@ from analyzer.signals.context import context
 from analyzer.signals.coverage import coverage
 from analyzer.signals.logged_versions import logged_versions
 from analyzer.signals.moments import collected_at
+from analyzer.signals.platform import container_runtime
 from analyzer.tables import Tables, sole
 from analyzer.wording import listed
 
-NEEDS = (context, logged_versions)
+NEEDS = (context, logged_versions, container_runtime)
 
 
 def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -> Result:

@@ -21,10 +21,10 @@ from typing import NoReturn, TypeAlias
 import msgspec
 import polars as pl
 
+from analyzer.engine.validation import check_names, check_patterns
 from analyzer.errors import UsageError
 from analyzer.rulekit.rule import Rule
 from analyzer.rulekit.sheet import Sheet, Step
-from analyzer.tables import messages_of
 
 ENTRY_POINT = "whystuck.rules"
 RulePack: TypeAlias = str | os.PathLike[str] | Rule
@@ -36,9 +36,9 @@ _NO_ADVICE = Sheet(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LoadedRule:
-    """A loaded rule, with its sheet settled."""
+    """A rule together with its sheet."""
 
     rule: Rule
     sheet: Sheet
@@ -104,51 +104,65 @@ def _pack(pack: RulePack) -> Iterable[LoadedRule]:
     return entries
 
 
-def _package(package: ModuleType, pack_name: str | None) -> Iterator[LoadedRule]:
-    if not hasattr(package, "__path__"):
-        yield _entry(package, pack_name or "")
+def _package(package: ModuleType, area: str | None) -> Iterator[LoadedRule]:
+    """Load the rules in a package. A package that defines `RULE` is itself one rule."""
+    if not hasattr(package, "__path__") or hasattr(package, "RULE"):
+        yield _load(package, area or package.__name__.split(".")[-2])
         return
-    area = pack_name or package.__name__.rpartition(".")[2]
     for found in pkgutil.iter_modules(package.__path__):
         if found.name.startswith(("_", "test_", "conftest")):
             continue
         try:
-            module = importlib.import_module(f"{package.__name__}.{found.name}")
-            yield from _package(module, pack_name) if found.ispkg else [_entry(module, area)]
+            yield from _package(importlib.import_module(f"{package.__name__}.{found.name}"), area)
         except (Exception, SystemExit) as error:
-            yield _broken(found.name.replace("_", "-"), area, error)
+            folder = package.__name__.rpartition(".")[2]
+            yield _broken(found.name.replace("_", "-"), area or folder, error)
 
 
-def _entry(module: ModuleType, area: str) -> LoadedRule:
+def _load(module: ModuleType, area: str) -> LoadedRule:
     rule = getattr(module, "RULE", None)
     if not isinstance(rule, Rule):
         raise TypeError("it defines no RULE; a helper module's name begins with an underscore")
     if not _RULE_ID.fullmatch(rule.id):
         raise ValueError(f"the id {rule.id!r} is not lower-case words joined by hyphens")
-    sheet, beside = rule.sheet or _NO_ADVICE, Path(module.__file__ or "").with_suffix(".toml")
-    if beside.exists():
-        try:
-            sheet = msgspec.toml.decode(beside.read_bytes(), type=Sheet)
-        except msgspec.DecodeError as error:
-            raise ValueError(f"{beside.name}: {error}") from error
-    return LoadedRule(
-        replace(rule, manual=rule.manual or inspect.getdoc(module) or ""), sheet, area
+    source = Path(module.__file__ or "")
+    toml = (
+        source.with_name("rule.toml") if source.stem == "__init__" else source.with_suffix(".toml")
     )
+    sheet = rule.sheet or _NO_ADVICE
+    if toml.exists():
+        try:
+            sheet = _read_sheet(toml, rule.sheet)
+            check_names(sheet, lambda: "".join(map(_code, source.parent.glob("*.py"))))
+        except (msgspec.MsgspecError, ValueError) as error:
+            raise ValueError(f"{toml.name}: {error}") from error
+    manual = rule.manual or inspect.getdoc(module) or ""
+    return LoadedRule(replace(rule, manual=manual), sheet, area)
+
+
+def _read_sheet(toml: Path, in_code: Sheet | None) -> Sheet:
+    """Read a TOML file. What it does not state is kept from the sheet in the rule's code."""
+    stated = msgspec.toml.decode(toml.read_bytes())
+    defaults = msgspec.to_builtins(in_code) or {}
+    for table in ("thresholds", "facts", "tags"):
+        stated[table] = {**defaults.get(table, {}), **stated.get(table, {})}
+    return msgspec.convert(defaults | stated, Sheet)
+
+
+def _code(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace")
 
 
 def _vetted(entry: LoadedRule) -> LoadedRule:
-    """All rules share one pass over the logs, so a pack's wrong pattern must not get that far."""
     try:
-        for message in messages_of(entry.rule.reads):
-            for pattern in (message.where, message.unless, message.value, *message.fields.values()):
-                pl.Series([""]).str.contains(pattern or "")
+        check_patterns(entry.rule)
     except (pl.exceptions.PolarsError, AttributeError, TypeError) as error:
         return _broken(entry.rule.id, entry.area, error)
     return entry
 
 
 def _broken(rule_id: str, area: str, error: BaseException) -> LoadedRule:
-    """A rule that cannot be loaded fails when it is run, so that it can never count as clear."""
+    """Stand in for a rule that cannot be loaded: it fails when it is run, and is never clear."""
     cause = f"could not be loaded: {type(error).__name__}: {' '.join(str(error).split())}"
     fail: Callable[..., NoReturn] = partial(_raise, cause)
     return LoadedRule(

@@ -9,6 +9,7 @@ from analyzer.rulekit.detection import (
     Confidence,
     Evidence,
     FixStatus,
+    ObjectState,
     Severity,
     Subject,
     is_credible_at,
@@ -43,6 +44,18 @@ class Advice:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FoldedFinding:
+    """A finding that is shown only as a part of `N more ...`. Gates and baselines still see it."""
+
+    fingerprint: str
+    severity: Severity
+    confidence: Confidence
+    title: str
+    subject: Subject
+    baselined: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     id: str
     fingerprint: str
@@ -58,6 +71,7 @@ class Finding:
     ongoing: bool | None
     facts: Mapping[str, Any]
     citations: tuple[Evidence, ...]
+    chain: tuple[ObjectState, ...] = ()
     caused_by: tuple[str, ...]
     because: str | None
     """How the first of `caused_by` leads to this."""
@@ -65,7 +79,13 @@ class Finding:
     """For a `possible` finding, the ids of those that it would explain if it were true."""
     advice: Advice
     picture: Picture | None
+    folded: tuple[FoldedFinding, ...] = ()
     baselined: bool = False
+
+    @property
+    def faults(self) -> "tuple[Finding | FoldedFinding, ...]":
+        """The findings that this one sums up, or else only itself."""
+        return self.folded or (self,)
 
     @property
     def is_alarm(self) -> bool:
@@ -83,6 +103,8 @@ class Check:
     collect: str | None = None
     left_out: int = 0
     """Its findings that lie outside the period that was asked for."""
+    could_explain: tuple[str, ...] = ()
+    """If it lacked data, the ids of the findings whose cause it might have found."""
 
 
 def has_judged(check: Check) -> bool:
@@ -90,7 +112,7 @@ def has_judged(check: Check) -> bool:
 
 
 def crashes(checks: Iterable[Check]) -> list[str]:
-    """A sentence for each rule that failed."""
+    """Return a sentence for each rule that failed."""
     return [f"rule {each.rule} failed: {each.reason}" for each in checks if each.status == "error"]
 
 
@@ -151,13 +173,13 @@ class Input:
 
 @dataclass(frozen=True)
 class Gate:
-    """What the user asked of this run; `gate.judge` gives the verdict."""
+    """What the user asked of this run; `gate.verdict.judge` gives the verdict."""
 
     fail_on: Severity | None = None
     require: tuple[str, ...] = ()
     baseline: str | None = None
     lapses: tuple[tuple[str, str], ...] = ()
-    """The ids of findings whose baseline entry no longer excuses them, each with the reason."""
+    """The ids of findings whose baseline entry no longer accepts them, each with the reason."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,22 +1,24 @@
-"""From tables to findings: run the rules, link what they detect, and add the advice."""
+"""Run the rules on a case's tables, link what they detect, and add the advice."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from analyzer.engine.advice import advise
-from analyzer.engine.causality import Candidate, by_importance, link, would_explain
+from analyzer.engine.advice import OPENSHIFT_TAG, collect_command
+from analyzer.engine.capping import cap_findings
+from analyzer.engine.causality import Candidate, could_explain, link
 from analyzer.engine.checks import combined, run_rule
 from analyzer.engine.clusters import cluster_names, split_by_cluster
-from analyzer.engine.fingerprint import fingerprint
-from analyzer.engine.fix_status import History
+from analyzer.engine.findings import make_findings
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check, Finding
+from analyzer.engine.version_history import History
 from analyzer.rulekit.detection import Detection, Severity
 from analyzer.rulekit.rule import Limits
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import collected_at
+from analyzer.signals.platform import Platform
 from analyzer.tables import Tables
 
 
@@ -32,39 +34,58 @@ class Settings:
 def analyse(
     tables: Tables, entries: Sequence[LoadedRule], settings: Settings
 ) -> tuple[tuple[Check, ...], tuple[Finding, ...]]:
-    checks: defaultdict[str, list[Check]] = defaultdict(list)
+    checks: defaultdict[LoadedRule, list[Check]] = defaultdict(list)
     causes: dict[Candidate, Mapping[Candidate, str]] = {}
     histories: dict[Candidate, History] = {}
+    platform = Platform()
     for part in split_by_cluster(tables):
+        history = History(part, settings.cluster_version)
         candidates: list[Candidate] = []
         for entry in entries:
-            check, detections = run_rule(entry, part, settings.thresholds.get(entry.rule.id, {}))
-            kept = [
-                _candidate(entry, each, part, settings)
-                for each in detections
-                if _overlaps(each, settings)
-            ]
-            check = replace(check, left_out=len(detections) - len(kept))
-            checks[entry.rule.id].append(check if kept else _in_period(check, part, settings))
-            candidates += kept
+            check, found = _run(entry, part, settings, history.platform)
+            checks[entry].append(check)
+            candidates += found
         is_one_cluster = len(cluster_names(part)) < 2
         causes |= link(candidates) if is_one_cluster else {each: {} for each in candidates}
-        if candidates:
-            histories |= dict.fromkeys(candidates, History(part, settings.cluster_version))
-    return tuple(map(combined, checks.values())), tuple(_findings(causes, histories))
+        histories |= dict.fromkeys(candidates, history)
+        platform = platform if platform.is_openshift else history.platform
+    findings = make_findings(causes, histories)
+    if any(OPENSHIFT_TAG in each.detection.tags for each in findings):
+        platform = replace(platform, is_openshift=True)
+    unexplained = {each: finding for each, finding in findings.items() if not finding.caused_by}
+    return (
+        tuple(
+            _with_hint(combined(own), rule, unexplained, platform) for rule, own in checks.items()
+        ),
+        tuple(findings.values()),
+    )
 
 
-def _candidate(
-    entry: LoadedRule, detection: Detection, tables: Tables, settings: Settings
-) -> Candidate:
+def _run(
+    entry: LoadedRule, tables: Tables, settings: Settings, platform: Platform
+) -> tuple[Check, list[Candidate]]:
+    check, detections = run_rule(entry, tables, settings.thresholds.get(entry.rule.id, {}))
+    kept = [each for each in detections if _overlaps(each, settings)]
+    check = replace(check, left_out=len(detections) - len(kept))
+    if not kept:
+        return _in_period(check, tables, settings), []
     if severity := settings.severities.get(entry.rule.id):
-        detection = replace(detection, severity=severity)
+        kept = [replace(each, severity=severity) for each in kept]
+    if platform.is_openshift:
+        kept = [replace(each, tags={*each.tags, OPENSHIFT_TAG}) for each in kept]
+    return check, [
+        Candidate(entry, each, _hosts_of(each, tables), folded)
+        for each, folded in cap_findings(kept, entry.sheet.more)
+    ]
+
+
+def _hosts_of(detection: Detection, tables: Tables) -> frozenset[str]:
     names = filter(None, (detection.subject.node, *detection.hosts))
-    return Candidate(entry, detection, frozenset(map(hosts(tables).name, names)))
+    return frozenset(map(hosts(tables).name, names))
 
 
 def _overlaps(detection: Detection, settings: Settings) -> bool:
-    """A finding with no time may lie in any period, so it is kept."""
+    """Return True if a detection may lie in the period. One with no time may lie in any."""
     start, end = detection.start or detection.end, detection.end or detection.start
     too_late = settings.until and start and start > settings.until
     too_early = settings.since and end and end < settings.since and not detection.ongoing
@@ -72,7 +93,7 @@ def _overlaps(detection: Detection, settings: Settings) -> bool:
 
 
 def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
-    """What a check with no finding in the period says about the period."""
+    """Limit a check that found nothing in the period to that period."""
     if check.start and check.end and check.status != "error":
         # Objects show the moment of collection, whatever times they hold.
         end = max(check.end, collected_at(tables) or check.end)
@@ -84,40 +105,18 @@ def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
     return check
 
 
-def _findings(
-    causes: Mapping[Candidate, Mapping[Candidate, str]], histories: Mapping[Candidate, History]
-) -> Iterator[Finding]:
-    numbers: Counter[str] = Counter()
-    ids = {}
-    for candidate in by_importance(causes):
-        rule = candidate.entry.rule.id
-        numbers[rule] += 1
-        ids[candidate] = f"{rule}-{numbers[rule]}"
-    for candidate, finding_id in ids.items():
-        rule, detection = candidate.entry.rule.id, candidate.detection
-        running = histories[candidate].running(detection.start, detection.subject.node)
-        own_causes = (
-            [each for each in ids if each in causes[candidate]] if causes[candidate] else []
-        )
-        same_cluster = (each for each in ids if histories[each] is histories[candidate])
-        yield Finding(
-            id=finding_id,
-            fingerprint=fingerprint(rule, detection),
-            rule=rule,
-            severity=detection.severity,
-            confidence=detection.confidence,
-            title=detection.title,
-            why=detection.why,
-            ruled_out=tuple(detection.ruled_out),
-            subject=detection.subject,
-            start=detection.start,
-            end=detection.end,
-            ongoing=detection.ongoing,
-            facts=detection.facts,
-            citations=tuple(detection.evidence),
-            caused_by=tuple(ids[each] for each in own_causes),
-            because=causes[candidate][own_causes[0]] if own_causes else None,
-            may_explain=tuple(ids[each] for each in would_explain(candidate, same_cluster)),
-            advice=advise(candidate.entry.sheet, detection, running),
-            picture=detection.picture,
-        )
+def _with_hint(
+    check: Check, entry: LoadedRule, unexplained: Mapping[Candidate, Finding], platform: Platform
+) -> Check:
+    """Add what to collect to a check that lacked data, and the findings that it could explain."""
+    if check.status != "not_checked":
+        return check
+    open_questions = [
+        finding for each, finding in unexplained.items() if could_explain(entry.sheet, each)
+    ]
+    node = open_questions[0].subject.node if open_questions else None
+    return replace(
+        check,
+        collect=collect_command(entry.sheet, platform, node),
+        could_explain=tuple(each.id for each in open_questions),
+    )

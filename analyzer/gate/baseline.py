@@ -1,7 +1,7 @@
 """A baseline: the findings that a team has accepted, why, and until when."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -12,13 +12,14 @@ from msgspec import Meta
 
 from analyzer.atomic import write_atomically
 from analyzer.engine.file_format import read_versioned
-from analyzer.engine.result import Finding, Problem, Result, has_judged
+from analyzer.engine.result import Finding, FoldedFinding, Problem, Result, has_judged
 from analyzer.errors import UsageError
 from analyzer.rulekit.detection import SEVERITIES, Severity
 from analyzer.rulekit.sheet import StrictStruct
 
 VERSION = 1
-_NO_REASON = "Already there when the baseline was written."
+# It repeats the severity, so that a severity that someone has changed can be recognised.
+_DEFAULT_REASON = "Already there, as {}, when the baseline was written."
 
 
 class BaselineEntry(StrictStruct, frozen=True, kw_only=True):
@@ -27,7 +28,7 @@ class BaselineEntry(StrictStruct, frozen=True, kw_only=True):
     title: str = ""
     """Like `rule`, for the reader; the fingerprint alone is matched."""
     severity: Severity = "critical"
-    """The worst that is accepted, so that a blip in the baseline cannot hide an outage."""
+    """The worst that is accepted, so that an accepted short fault cannot hide an outage."""
     reason: Annotated[str, Meta(pattern=r"\S")]
     expires: date | None = None
     """The last day, in UTC, on which it holds."""
@@ -39,7 +40,7 @@ class Baseline(StrictStruct, frozen=True, kw_only=True):
 
 
 def read_baseline(path: str | os.PathLike[str]) -> dict[str, BaselineEntry]:
-    """The entries by fingerprint."""
+    """Return the entries by fingerprint."""
     entries: dict[str, BaselineEntry] = {}
     for entry in read_versioned(path, Baseline, "JSON", VERSION).entries:
         if entries.setdefault(entry.fingerprint, entry) != entry:
@@ -47,19 +48,34 @@ def read_baseline(path: str | os.PathLike[str]) -> dict[str, BaselineEntry]:
     return entries
 
 
-def apply_baseline(result: Result, path: str, entries: dict[str, BaselineEntry]) -> Result:
-    """Mark the findings that are excused, and say where an entry no longer holds."""
+def apply_baseline(result: Result, path: str, entries: Mapping[str, BaselineEntry]) -> Result:
+    """Mark the findings that are accepted, and say where an entry no longer holds."""
     today = datetime.now(UTC).date()  # The one use of the reader's clock in an analysis.
-    matched = [each for each in result.findings if each.fingerprint in entries]
-    lapses = {each.id: _lapse(entries[each.fingerprint], each, today) for each in matched}
-    excused = {finding_id for finding_id, why in lapses.items() if why is None}
-    lapsed = tuple((finding_id, why) for finding_id, why in lapses.items() if why)
-    notices = [Problem(path, None, f"{each} is not excused: {why}") for each, why in lapsed]
+    lapses: dict[str, str] = {}
+
+    def is_accepted(finding_id: str, fault: Finding | FoldedFinding) -> bool:
+        if entry := entries.get(fault.fingerprint):
+            if not (lapse := _lapse(entry, fault.severity, today)):
+                return True
+            lapses.setdefault(finding_id, lapse)
+        return False
+
+    def marked(finding: Finding) -> Finding:
+        whole = is_accepted(finding.id, finding)
+        folded = [replace(x, baselined=whole or is_accepted(finding.id, x)) for x in finding.folded]
+        credible = [each.baselined for each in folded if each.confidence != "possible"]
+        in_parts = bool(credible) and all(credible)
+        return replace(finding, baselined=whole or in_parts, folded=tuple(folded))
+
+    findings = tuple(map(marked, result.findings))
+    notices = [
+        Problem(path, None, f"{each} is not accepted: {why}") for each, why in lapses.items()
+    ]
     return replace(
         result,
-        findings=tuple(replace(each, baselined=each.id in excused) for each in result.findings),
+        findings=findings,
         problems=(*notices, *result.problems),
-        gate=replace(result.gate, baseline=path, lapses=lapsed),
+        gate=replace(result.gate, baseline=path, lapses=tuple(lapses.items())),
     )
 
 
@@ -70,52 +86,62 @@ def write_baseline(
     if not result.recognised:
         raise UsageError(f"{os.fspath(path)}: not written, since nothing was analysed")
     entries = (read_baseline(inherit) if inherit else {}) | existing_entries(path)
-    for stale in list(_disproved(entries.values(), result)):
+    for stale in _no_longer_found(entries.values(), result):
         del entries[stale.fingerprint]
     for finding in result.findings:
-        if finding.confidence != "possible":
-            entries[finding.fingerprint] = _accept(finding, entries.get(finding.fingerprint))
+        for fault in finding.faults:
+            if fault.confidence != "possible":
+                earlier = entries.get(fault.fingerprint)
+                entries[fault.fingerprint] = _accept(finding.rule, fault, earlier)
     ordered = sorted(entries.values(), key=lambda each: (each.rule, each.fingerprint))
     document = msgspec.json.encode(Baseline(entries=tuple(ordered)))
     write_atomically(path, msgspec.json.format(document) + b"\n")
 
 
 def existing_entries(path: str | os.PathLike[str]) -> dict[str, BaselineEntry]:
-    """Of a file about to be rewritten. Raises if it is something else, which must not be lost."""
+    """Read a file that is about to be rewritten. Raise if it is not a baseline."""
     target = Path(path)
     return read_baseline(path) if target.is_file() and target.stat().st_size else {}
 
 
-def _lapse(entry: BaselineEntry, finding: Finding, today: date) -> str | None:
+def _lapse(entry: BaselineEntry, severity: Severity, today: date) -> str | None:
     if entry.expires and entry.expires < today:
         return f"its baseline entry expired on {entry.expires}"
-    if SEVERITIES.index(finding.severity) > SEVERITIES.index(entry.severity):
+    if SEVERITIES.index(severity) > SEVERITIES.index(entry.severity):
         return f"its baseline entry accepts it only up to {entry.severity}"
     return None
 
 
-def _accept(finding: Finding, earlier: BaselineEntry | None) -> BaselineEntry:
-    if earlier:
-        worst = max(earlier.severity, finding.severity, key=SEVERITIES.index)
-        return msgspec.structs.replace(earlier, severity=worst)
+def _accept(
+    rule: str, fault: Finding | FoldedFinding, earlier: BaselineEntry | None
+) -> BaselineEntry:
+    if earlier and not _is_as_written(earlier):
+        return earlier
+    severity = max(fault.severity, (earlier or fault).severity, key=SEVERITIES.index)
     return BaselineEntry(
-        fingerprint=finding.fingerprint,
-        rule=finding.rule,
-        title=finding.title,
-        severity=finding.severity,
-        reason=_NO_REASON,
+        fingerprint=fault.fingerprint,
+        rule=rule,
+        title=(earlier or fault).title,
+        severity=severity,
+        reason=_DEFAULT_REASON.format(severity),
     )
 
 
-def _disproved(entries: Iterable[BaselineEntry], result: Result) -> Iterable[BaselineEntry]:
-    """Faults come and go in CI, so an entry that somebody has written in is never dropped."""
-    seen = {each.fingerprint for each in result.findings}
+def _is_as_written(entry: BaselineEntry) -> bool:
+    """Return True if nobody has changed the entry's reason, severity or expiry."""
+    return entry.reason == _DEFAULT_REASON.format(entry.severity) and entry.expires is None
+
+
+def _no_longer_found(entries: Iterable[BaselineEntry], result: Result) -> list[BaselineEntry]:
+    """Return the entries to drop. Faults come and go in CI, so an edited entry always stays."""
+    seen = {fault.fingerprint for each in result.findings for fault in each.faults}
     checked = {
         each.rule
         for each in result.checks
         if has_judged(each) and not (each.partial or each.left_out)
     }
-    for entry in entries:
-        is_untouched = entry.reason == _NO_REASON and entry.expires is None
-        if is_untouched and entry.rule in checked and entry.fingerprint not in seen:
-            yield entry
+    return [
+        each
+        for each in entries
+        if _is_as_written(each) and each.rule in checked and each.fingerprint not in seen
+    ]

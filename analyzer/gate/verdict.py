@@ -42,26 +42,31 @@ def judge(result: Result) -> Verdict:
 
 
 def reaches(finding: Finding, severity: Severity) -> bool:
-    return is_credible_at(severity, finding.severity, finding.confidence) and not finding.baselined
+    """Return True if the finding, or one that it sums up, fails a gate at this severity."""
+    return any(
+        is_credible_at(severity, each.severity, each.confidence) and not each.baselined
+        for each in finding.faults
+    )
 
 
 def charge(finding: Finding, gate: Gate) -> str:
     lapse = dict(gate.lapses).get(finding.id)
-    words = f"{finding.id} is {finding.severity}: {finding.title}"
+    worst = next((each for each in finding.faults if not each.baselined), finding)
+    words = f"{finding.id} is {worst.severity}: {worst.title}"
     return f"{words} ({lapse})" if lapse else words
 
 
 def unmet(check: Check, gate: Gate) -> str | None:
-    """Why a required check does not count, if it does not."""
+    """Return the reason why a required check does not count, if there is one."""
     if check.rule not in gate.require or check.status == "error":
         return None
     if check.status == "not_checked":
         return f"{check.rule} is required, but lacked data: {check.reason}"
-    return f"{check.rule} is required, but its input is damaged" if check.partial else None
+    return f"{check.rule} is required, but is partial: {check.reason}" if check.partial else None
 
 
 def blindness(result: Result) -> str | None:
-    """Why the silence of the whole run proves nothing, if that is so."""
+    """Return the reason why the whole run proves nothing, if there is one."""
     if not result.recognised:
         return "nothing in the input was recognised"
     if result.gate.fail_on and all(each.status == "not_checked" for each in result.checks):

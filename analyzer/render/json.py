@@ -66,6 +66,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "ongoing": finding.ongoing,
         "facts": dict(finding.facts),
         "evidence": [asdict(item) for item in finding.citations],
+        "chain": finding.chain,
+        "folded": finding.folded,
         "caused_by": finding.caused_by,
         "because": finding.because,
         "baselined": finding.baselined,

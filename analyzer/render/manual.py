@@ -7,6 +7,7 @@ from analyzer.engine.advice import with_blanks
 from analyzer.engine.registry import LoadedRule
 from analyzer.render.phrases import fix_name, fix_releases
 from analyzer.rulekit.sheet import Sheet, Step
+from analyzer.signals.platform import Platform
 
 _WIDTH = 100
 _ENDED = {True: "ended", False: "not ended", None: None}
@@ -15,6 +16,7 @@ _ENDED = {True: "ended", False: "not ended", None: None}
 def rule_page(entry: LoadedRule) -> str:
     sheet = entry.sheet
     sections = {
+        "Facts": (_item(f"`{name}`: {meaning}") for name, meaning in sheet.facts.items()),
         "Thresholds": (
             _item(f"`{name}` = {each.value:g} {each.unit}: {each.reason}")
             for name, each in sheet.thresholds.items()
@@ -22,9 +24,16 @@ def rule_page(entry: LoadedRule) -> str:
         "What to do": _steps(sheet.now),
         "How to confirm": _steps(sheet.confirm),
         "Fixes": _fixes(sheet),
-        "Can explain": (_item(f"`{each.rule}`: {each.because}") for each in sheet.effects),
+        "Can explain": (_item(f"`{x.rule or x.symptom}`: {x.because}") for x in sheet.effects),
+        "Can be explained as": (_item(f"`{each.symptom}`") for each in sheet.shows),
         "When it is not checked": _steps(
-            [Step(text=_capitalised(sheet.lacks), command=sheet.collect)]
+            [
+                Step(
+                    text=_capitalised(sheet.lacks),
+                    command=sheet.collect,
+                    openshift_command=sheet.openshift_collect,
+                )
+            ]
         ),
     }
     parts = [f"## {entry.rule.id}", entry.rule.manual or sheet.summary]
@@ -36,15 +45,21 @@ def rule_page(entry: LoadedRule) -> str:
 
 def _steps(steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
-        conditions = ", ".join(filter(None, (step.when, _ENDED[step.ended])))
+        conditions = ", ".join(filter(None, (*step.required_tags, _ENDED[step.ended])))
         case = f"({conditions}) " if conditions else ""
-        item = _item(case + with_blanks(step.text + (f" Risk: {step.risk}" if step.risk else "")))
-        yield f"{item}\n  `{with_blanks(step.command)}`" if step.command else item
+        text = step.text + (f" Risk: {step.risk}" if step.risk else "")
+        lines = [_item(case + with_blanks(text, Platform()))]
+        if step.command:
+            lines.append(f"  `{with_blanks(step.command, Platform())}`")
+        if step.openshift_command:
+            command = with_blanks(step.openshift_command, Platform(is_openshift=True))
+            lines.append(f"  On OpenShift: `{command}`")
+        yield "\n".join(lines)
 
 
 def _fixes(sheet: Sheet) -> Iterator[str]:
     for fix in sheet.fixes:
-        scope = f" Cited only for `{fix.when}`." if fix.when else ""
+        scope = f" Cited only for `{', '.join(fix.required_tags)}`." if fix.when else ""
         yield _item(
             f"{fix_name(fix)}: {fix.summary} Fixed in: {fix_releases(fix)}.{scope} <{fix.url}>"
         )

@@ -114,6 +114,10 @@ def fix_releases(fix: Fix | JudgedFix, product: str | None = None, *, brief: boo
 
 
 def fix_verdict(advice: Advice) -> str:
+    present = [fix_name(fix) for fix in advice.fixes if fix.status == "present"]
+    unknown = [fix_name(fix) for fix in advice.fixes if fix.status == "unknown"]
+    if present and advice.fix_status == "unknown":
+        return f"This version has {listed(present)}. Whether it has {listed(unknown)} is unknown."
     return _FIX_VERDICTS[advice.fix_status]
 
 

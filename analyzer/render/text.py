@@ -1,6 +1,6 @@
 """The text screen: the worst incident first, then what else was and was not found."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from analyzer.engine.result import Check, Cluster, Finding, Result
@@ -44,7 +44,7 @@ def render_text(
             "Also",
             f"{counted(len(folded), 'more finding')} (--all): {listed(_rules(folded), 4)}.",
         )
-    (_every_check if everything else _checks_in_brief)(screen, result.checks)
+    (_every_check if everything else _checks_in_brief)(screen, result)
     _caveats(screen, result, everything)
     footnotes.write(screen)
     return screen.text()
@@ -76,24 +76,29 @@ def _headlines(writer: FindingWriter, result: Result) -> list[Finding]:
     return [each for each in result.findings if each.id not in seen]
 
 
-def _checks_in_brief(screen: Screen, checks: Sequence[Check]) -> None:
-    _failures(screen, checks)
-    if clear := [each for each in checks if each.status == "clear"]:
-        damaged = sum(each.partial for each in clear)
-        caveat = f", {damaged} of them on damaged input" if damaged else ""
-        _note(screen, "Clear", f"{listed(_rules(clear), 3 if damaged else 4)}{caveat}.")
-    by_reason: defaultdict[str | None, list[Check]] = defaultdict(list)
-    for each in checks:
-        if each.status == "not_checked":
-            by_reason[each.reason].append(each)
-    if by_reason:
-        first, *others = sorted(by_reason.values(), key=len, reverse=True)
-        more = f"; {sum(map(len, others))} for other reasons (--all)" if others else ""
-        _note(screen, "Not checked", f"{listed(_rules(first), 1)} ({first[0].reason}){more}.")
-        _collect(screen, first[0])
+def _checks_in_brief(screen: Screen, result: Result) -> None:
+    _failures(screen, result.checks)
+    if clear := [each for each in result.checks if each.status == "clear"]:
+        partial = sum(each.partial for each in clear)
+        caveat = f", {partial} of them on incomplete input" if partial else ""
+        _note(screen, "Clear", f"{listed(_rules(clear), 3 if partial else 4)}{caveat}.")
+    unchecked = [each for each in result.checks if each.status == "not_checked"]
+    if relevant := _could_explain_headline(unchecked, result):
+        more = f"; {len(unchecked) - 1} more (--all)" if unchecked[1:] else ""
+        words = f"{relevant.rule}, which could be the cause ({relevant.reason}){more}."
+        _note(screen, "Not checked", words)
+        _collect(screen, relevant)
+    elif unchecked:
+        _note(screen, "Not checked", f"{counted(len(unchecked), 'rule')} lacked data (--all).")
 
 
-def _every_check(screen: Screen, checks: Sequence[Check]) -> None:
+def _could_explain_headline(unchecked: Sequence[Check], result: Result) -> Check | None:
+    ids = [each.finding.id for each in headlines(result)]
+    return next((check for each in ids for check in unchecked if each in check.could_explain), None)
+
+
+def _every_check(screen: Screen, result: Result) -> None:
+    checks = result.checks
     _failures(screen, checks)
     for each in checks:
         if each.status == "clear":

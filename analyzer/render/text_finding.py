@@ -132,6 +132,9 @@ class FindingWriter:
                 "Fix", f"{fix_verdict(advice)} It has {listed([*map(fix_name, advice.fixes)])}."
             )
             return
+        if {fix.status for fix in advice.fixes} == {"present", "unknown"}:
+            self._row("Fix", fix_verdict(advice))
+            return
         by_need = sorted(advice.fixes, key=lambda fix: (fix.status != "missing", not fix.fixed_in))
         shown = [fix for fix in advice.fixes if fix in by_need[:_BRIEF_FIXES]]
         lines = [self._fix_line(fix) for fix in shown]

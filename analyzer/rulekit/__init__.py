@@ -8,6 +8,7 @@ from analyzer.rulekit.detection import (
     Detection,
     Evidence,
     FixStatus,
+    ObjectState,
     Severity,
     Subject,
     cite,
@@ -15,7 +16,7 @@ from analyzer.rulekit.detection import (
     importance,
 )
 from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
-from analyzer.rulekit.rule import Limits, Rule
+from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
 from analyzer.schema.logs import ACTIVITY, Message
@@ -47,8 +48,10 @@ __all__ = [
     "Limits",
     "Link",
     "Message",
+    "Missing",
     "Moment",
     "Need",
+    "ObjectState",
     "Picture",
     "Point",
     "Row",

@@ -19,7 +19,7 @@ CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
 def is_credible_at(least: Severity, severity: Severity, confidence: Confidence) -> bool:
-    """At least this severe, and more than possible. From `medium` up, that makes an alarm."""
+    """Return True if it is at least this severe and at least probable."""
     return SEVERITIES.index(severity) >= SEVERITIES.index(least) and confidence != "possible"
 
 
@@ -29,6 +29,17 @@ class Subject:
     name: str | None = None
     namespace: str | None = None
     node: str | None = None
+
+
+@dataclass(frozen=True)
+class ObjectState:
+    """One object in the chain from what is stuck to the root."""
+
+    kind: str
+    namespace: str | None
+    name: str | None
+    state: str
+    """A few words, such as `0 of 2 ready` or `does not exist`."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Evidence:
 
 
 def cite(row: Row, label: str, note: str, *, inferred: bool = False) -> Evidence:
-    """Evidence from a row of any table or message."""
+    """Make evidence from a row of any table or message."""
     context = tuple(row.get("context") or ())
     return Evidence(
         label, note, row["path"], row["line"], row.get("time"), row.get("text"), context, inferred
@@ -54,7 +65,7 @@ def cite(row: Row, label: str, note: str, *, inferred: bool = False) -> Evidence
 
 
 def cite_first(rows: pl.DataFrame, label: str, note: str) -> list[Evidence]:
-    """Evidence from the first row, or none if there are no rows."""
+    """Make evidence from the first row, or none if there are no rows."""
     return [cite(row, label, note) for row in rows.head(1).to_dicts()]
 
 
@@ -66,7 +77,7 @@ class Detection:
     confidence: Confidence
     subject: Subject
     evidence: Sequence[Evidence]
-    """In the order that tells the story; the text screen shows the first few."""
+    """In reading order; the text screen shows the first few."""
     why: str | None = None
     """The mechanism, in a sentence or two."""
     ruled_out: Sequence[str] = ()
@@ -81,13 +92,17 @@ class Detection:
     """By fix id, what the input itself proves. It counts where the version cannot decide."""
     hosts: Collection[str] = ()
     """Hosts involved besides `subject.node`, under any name or address, for linking causes."""
+    chain: Sequence[ObjectState] = ()
+    """From the outermost object that is stuck to the root."""
+    related: Collection[Subject] = ()
+    """Objects involved besides the subject and the chain, for linking causes."""
     identity: str | None = None
     """Stands for the subject in the fingerprint, where the subject's name varies between runs."""
     picture: Picture | None = None
 
 
 def importance(detection: Detection) -> tuple[bool, int, int]:
-    """Grows with importance: any alarm outweighs the rest, then severity and confidence count."""
+    """Return a sort key: alarms are highest, then severity and confidence decide."""
     severity, confidence = detection.severity, detection.confidence
     is_alarm = is_credible_at("medium", severity, confidence)
     return is_alarm, SEVERITIES.index(severity), CONFIDENCES.index(confidence)

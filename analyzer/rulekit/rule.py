@@ -15,13 +15,25 @@ Limits: TypeAlias = Mapping[str, float]
 
 
 @dataclass(frozen=True)
+class Missing:
+    """Says what a rule needed and the input lacks, such as `the etcd logs begin too late`.
+
+    `looks_at` yields it. Alone, it is the reason for `not_checked`. Beside rows, it makes the check
+    `partial`.
+    """
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Rule:
     """A rule module defines one of these as `RULE`."""
 
     id: str
     detect: Callable[[Tables, Limits], Iterable[Detection]]
-    looks_at: Callable[[Tables], Iterable[pl.DataFrame]]
-    """Rows that would have shown the fault, had it happened. With none, the rule is `not_checked`.
+    """Returns every detection, the most important first. The engine limits how many are shown."""
+    looks_at: Callable[[Tables], Iterable[pl.DataFrame | Missing]]
+    """Returns the rows that would have shown the fault. With none, the rule is `not_checked`.
 
     Each frame has `path`, and may have `time` and `last_time` for the period that the check saw.
     """

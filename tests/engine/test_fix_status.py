@@ -3,7 +3,8 @@ import json
 import pytest
 from support import at, iso, load
 
-from analyzer.engine.fix_status import History, Version, status_of
+from analyzer.engine.fix_status import Version, status_of
+from analyzer.engine.version_history import History
 from analyzer.rulekit.sheet import Release
 
 

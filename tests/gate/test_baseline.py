@@ -5,7 +5,7 @@ import pytest
 from gating import FORMATS, order, scripted
 
 from analyzer import UsageError
-from analyzer.engine import baseline as module
+from analyzer.gate import baseline as module
 
 
 @pytest.fixture

@@ -1,0 +1,86 @@
+"""Turn linked detections into findings: ids, fingerprints, advice and masked context."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import polars as pl
+
+from analyzer.credentials import head, mask_frame
+from analyzer.engine.advice import advise
+from analyzer.engine.causality import Candidate, Causes, by_importance, would_explain
+from analyzer.engine.fingerprint import fingerprint
+from analyzer.engine.result import Finding, FoldedFinding
+from analyzer.engine.version_history import History
+from analyzer.rulekit.detection import Detection, Evidence
+from analyzer.schema.logs import CONTEXT_CHARACTERS
+
+
+def make_findings(
+    causes: Causes, histories: Mapping[Candidate, History]
+) -> dict[Candidate, Finding]:
+    """Return each candidate's finding, the most important first."""
+    numbers: Counter[str] = Counter()
+    ids = {}
+    for candidate in by_importance(causes):
+        rule = candidate.entry.rule.id
+        numbers[rule] += 1
+        ids[candidate] = f"{rule}-{numbers[rule]}"
+    return {each: _finding(each, ids, causes[each], histories) for each in ids}
+
+
+def _finding(
+    candidate: Candidate,
+    ids: Mapping[Candidate, str],
+    causes: Mapping[Candidate, str],
+    histories: Mapping[Candidate, History],
+) -> Finding:
+    rule, detection, history = candidate.entry.rule.id, candidate.detection, histories[candidate]
+    running = history.running(detection.start, detection.subject.node)
+    ordered_causes = [each for each in ids if each in causes]
+    same_cluster = (each for each in ids if histories[each] is history)
+    return Finding(
+        id=ids[candidate],
+        fingerprint=fingerprint(rule, detection),
+        rule=rule,
+        severity=detection.severity,
+        confidence=detection.confidence,
+        title=detection.title,
+        why=detection.why,
+        ruled_out=tuple(detection.ruled_out),
+        subject=detection.subject,
+        start=detection.start,
+        end=detection.end,
+        ongoing=detection.ongoing,
+        facts=detection.facts,
+        citations=_with_masked_context(detection.evidence),
+        chain=tuple(detection.chain),
+        caused_by=tuple(ids[each] for each in ordered_causes),
+        because=causes[ordered_causes[0]] if causes else None,
+        may_explain=tuple(ids[each] for each in would_explain(candidate, same_cluster)),
+        advice=advise(candidate.entry.sheet, detection, running, history.platform),
+        picture=detection.picture,
+        folded=tuple(_folded(rule, each) for each in candidate.folded),
+    )
+
+
+def _folded(rule: str, detection: Detection) -> FoldedFinding:
+    return FoldedFinding(
+        fingerprint=fingerprint(rule, detection),
+        severity=detection.severity,
+        confidence=detection.confidence,
+        title=detection.title,
+        subject=detection.subject,
+    )
+
+
+def _with_masked_context(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
+    """Mask credentials in the lines around each record. The tables are masked already."""
+    if not (lines := [line for item in evidence for line in item.context]):
+        return tuple(evidence)
+    cut = pl.DataFrame({"text": lines}).select(head(pl.col("text"), CONTEXT_CHARACTERS))
+    clean = iter(mask_frame(cut)["text"])
+    return tuple(
+        replace(each, context=tuple(islice(clean, len(each.context)))) for each in evidence
+    )

@@ -1,0 +1,55 @@
+"""Which distribution and container runtime the cluster runs, so that commands can fit them."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.schema.inputs import FILES
+from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS
+from analyzer.tables import Tables, signal, sole
+
+_RUNTIME_STARTED = Message(
+    "runtime-started",
+    ("Container runtime ",),
+    where="initialized",
+    fields={"runtime": r'containerRuntime="([\w-]+)"|Container runtime ([\w-]+) initialized'},
+)
+_UNITS = {
+    "cri-o": "crio",
+    "crio": "crio",
+    "containerd": "containerd",
+    "docker": "docker",
+    "dockerd": "docker",
+}
+_OPENSHIFT_KINDS = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
+
+
+@dataclass(frozen=True)
+class Platform:
+    is_openshift: bool = False
+    is_openshift_3: bool = False
+    """It has neither CoreOS nodes nor `oc debug node`."""
+    runtime: str | None = None
+    """The systemd unit of the container runtime."""
+
+
+@signal(_RUNTIME_STARTED)
+def container_runtime(tables: Tables) -> str | None:
+    """Return the runtime's systemd unit, if the input shows exactly one."""
+    stated = tables[_RUNTIME_STARTED]["runtime"].unique()
+    logging = tables[ACTIVITY]["component"].unique()
+    return sole(map(_UNITS.get, stated)) or sole(map(_UNITS.get, logging))
+
+
+def shows_openshift(tables: Tables) -> bool:
+    """Return True if the input holds an object or a namespace that only OpenShift has."""
+    own_namespace = pl.col("namespace").str.starts_with("openshift-")
+    signs = (
+        tables[CLUSTERS].drop_nulls("infrastructure"),
+        tables[MACHINES].filter(api="machine.openshift.io"),
+        tables[CONDITIONS].filter(pl.col("kind").is_in(_OPENSHIFT_KINDS)),
+        tables[NODES].drop_nulls("config_state"),
+        *(tables[table].filter(own_namespace) for table in (FILES, ACTIVITY, EVENTS, PODS)),
+    )
+    return any(not rows.is_empty() for rows in signs)
