@@ -18,7 +18,7 @@ from analyzer.gate.baseline import apply_baseline, read_baseline
 from analyzer.parsers.reading import read_case
 from analyzer.render.phrases import period_note
 from analyzer.render.text import nothing_recognised
-from analyzer.rulekit.detection import Severity
+from analyzer.schema.detection import Severity
 from analyzer.schema.inputs import EVIDENCE_KINDS, FILES
 from analyzer.signals.timeline import timeline
 from analyzer.sources.folders import printable

@@ -18,9 +18,9 @@ from analyzer.engine.result import (
     Problem,
     Result,
 )
-from analyzer.rulekit.detection import Evidence, Subject
-from analyzer.rulekit.picture import Lanes, Span
 from analyzer.rulekit.sheet import Release
+from analyzer.schema.detection import Evidence, Subject
+from analyzer.schema.picture import Lanes, Span
 
 FIX = JudgedFix(
     "bugzilla-1",

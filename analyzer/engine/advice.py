@@ -8,8 +8,8 @@ from typing import Literal
 
 from analyzer.engine.fix_status import Version, status_of
 from analyzer.engine.result import Action, Advice, JudgedFix
-from analyzer.rulekit.detection import Detection, FixStatus
 from analyzer.rulekit.sheet import PLACEHOLDER, Fix, Sheet, Step
+from analyzer.schema.detection import Detection, FixStatus
 from analyzer.signals.platform import Platform
 
 OPENSHIFT_TAG = "openshift"

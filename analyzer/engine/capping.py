@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzer.engine.fingerprint import stable_name
-from analyzer.rulekit.detection import Detection, Subject, importance
+from analyzer.schema.detection import Detection, Subject, importance
 
 MOST_FINDINGS = 5
 """More findings of one rule would hide those of the others."""

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from analyzer.engine.registry import LoadedRule
-from analyzer.rulekit.detection import Detection, ObjectState, Subject, importance
 from analyzer.rulekit.sheet import Effect, Sheet
+from analyzer.schema.detection import Detection, ObjectState, Subject, importance
 
 # A cause is often noticed a probe or a timeout later than its first effect.
 _NOTICE_DELAY = timedelta(seconds=60)

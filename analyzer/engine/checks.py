@@ -11,8 +11,8 @@ import polars as pl
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check
 from analyzer.engine.validation import checked
-from analyzer.rulekit.detection import Detection
 from analyzer.rulekit.rule import Limits, Missing
+from analyzer.schema.detection import Detection
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.tables import Tables, earliest, latest
 

@@ -13,8 +13,8 @@ from msgspec import field
 from analyzer.engine.file_format import read_versioned, unknown
 from analyzer.engine.registry import LoadedRule, Registry
 from analyzer.errors import UsageError
-from analyzer.rulekit.detection import SEVERITIES
 from analyzer.rulekit.sheet import StrictStruct
+from analyzer.schema.detection import SEVERITIES
 
 VERSION = 1
 

@@ -13,7 +13,7 @@ from analyzer.engine.causality import Candidate, Causes, by_importance, would_ex
 from analyzer.engine.fingerprint import fingerprint
 from analyzer.engine.result import Finding, FoldedFinding
 from analyzer.engine.version_history import History
-from analyzer.rulekit.detection import Detection, Evidence
+from analyzer.schema.detection import Detection, Evidence
 from analyzer.schema.logs import CONTEXT_CHARACTERS
 
 

@@ -6,7 +6,7 @@ Users' baselines store these. A change that alters a fingerprint needs a new pre
 import hashlib
 import re
 
-from analyzer.rulekit.detection import Detection
+from analyzer.schema.detection import Detection
 
 _ANY = "*"
 _HOST_KINDS = ("Node", "Machine", "EtcdMember")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from analyzer.errors import UsageError
-from analyzer.rulekit.detection import FixStatus
 from analyzer.rulekit.sheet import Release
+from analyzer.schema.detection import FixStatus
 
 _VERSION = re.compile(r"v?([1345])\.(\d+)(?:\.(?:z|(\d+)))?(?:\.\d+)*(-[\w.-]+)?(?:\+[\w.-]+)?")
 _PRERELEASE = re.compile(r"-(?:alpha|beta|rc|ec|fc|0\.(?:nightly|ci|okd|\d))")

@@ -12,7 +12,7 @@ from analyzer.engine.registry import LoadedRule, Registry, RulePack
 from analyzer.engine.result import Gate
 from analyzer.engine.runner import Settings
 from analyzer.errors import UsageError
-from analyzer.rulekit.detection import SEVERITIES, Severity
+from analyzer.schema.detection import SEVERITIES, Severity
 from analyzer.zones import moment, zone_named
 
 _YEARS = range(1971, 2200)

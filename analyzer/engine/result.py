@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from analyzer.rulekit.detection import (
+from analyzer.rulekit.sheet import Release
+from analyzer.schema.detection import (
     Confidence,
     Evidence,
     FixStatus,
@@ -14,8 +15,7 @@ from analyzer.rulekit.detection import (
     Subject,
     is_credible_at,
 )
-from analyzer.rulekit.picture import Picture
-from analyzer.rulekit.sheet import Release
+from analyzer.schema.picture import Picture
 
 
 @dataclass(frozen=True)

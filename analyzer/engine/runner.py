@@ -14,8 +14,8 @@ from analyzer.engine.findings import make_findings
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.version_history import History
-from analyzer.rulekit.detection import Detection, Severity
 from analyzer.rulekit.rule import Limits
+from analyzer.schema.detection import Detection, Severity
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import collected_at
 from analyzer.signals.platform import Platform

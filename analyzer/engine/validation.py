@@ -9,9 +9,9 @@ import polars as pl
 
 from analyzer.engine.advice import ENGINE_PLACEHOLDERS, OPENSHIFT_TAG
 from analyzer.engine.file_format import unknown
-from analyzer.rulekit.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
 from analyzer.rulekit.rule import Rule
 from analyzer.rulekit.sheet import PLACEHOLDER, Sheet
+from analyzer.schema.detection import CONFIDENCES, SEVERITIES, Detection, Evidence, Subject
 from analyzer.tables import messages_of
 
 

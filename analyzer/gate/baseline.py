@@ -14,8 +14,8 @@ from analyzer.atomic import write_atomically
 from analyzer.engine.file_format import read_versioned
 from analyzer.engine.result import Finding, FoldedFinding, Problem, Result, has_judged
 from analyzer.errors import UsageError
-from analyzer.rulekit.detection import SEVERITIES, Severity
 from analyzer.rulekit.sheet import StrictStruct
+from analyzer.schema.detection import SEVERITIES, Severity
 
 VERSION = 1
 # It repeats the severity, so that a severity that someone has changed can be recognised.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from analyzer.engine.result import Check, Finding, Gate, Result, crashes
 from analyzer.errors import EXIT_FINDING, EXIT_NO_DATA, EXIT_TROUBLE
-from analyzer.rulekit.detection import Severity, is_credible_at
+from analyzer.schema.detection import Severity, is_credible_at
 
 
 @dataclass(frozen=True)

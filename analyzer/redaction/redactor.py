@@ -10,11 +10,11 @@ from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Ga
 from analyzer.redaction.aliases import Aliases
 from analyzer.redaction.discovery import Discovery
 from analyzer.redaction.patterns import CUT_WORD
-from analyzer.rulekit.detection import Subject
-from analyzer.rulekit.picture import Span
+from analyzer.schema.detection import Subject
 from analyzer.schema.goroutines import STACK_FRAMES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS
+from analyzer.schema.picture import Span
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables

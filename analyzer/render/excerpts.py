@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from analyzer.render.terminal import shorten
-from analyzer.rulekit.detection import Evidence
+from analyzer.schema.detection import Evidence
 
 _LONGEST_CITED, _LONGEST_NEIGHBOUR = 1200, 300
 _TELLING_LENGTH = 100

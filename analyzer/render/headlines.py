@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from analyzer.engine.result import Finding, Result
-from analyzer.rulekit.detection import SEVERITIES
+from analyzer.schema.detection import SEVERITIES
 
 
 class Headline(NamedTuple):

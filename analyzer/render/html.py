@@ -15,7 +15,7 @@ from analyzer.render.periods import Period, incident_period, whole_period
 from analyzer.render.plots import inline_svg, plot_finding, plot_timeline
 from analyzer.render.summary import Summary
 from analyzer.render.templating import fill
-from analyzer.rulekit.picture import Lanes
+from analyzer.schema.picture import Lanes
 
 # These keep the file small enough to attach. The page says what it leaves out.
 _MOST = {"findings": 60, "citations": 20, "rows": 100}

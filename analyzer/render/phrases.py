@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, Result, has_judged
-from analyzer.rulekit.detection import Evidence
 from analyzer.rulekit.sheet import Fix
+from analyzer.schema.detection import Evidence
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
 from analyzer.zones import MONTHS

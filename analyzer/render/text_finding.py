@@ -7,7 +7,7 @@ from itertools import takewhile
 from analyzer.engine.result import Action, Advice, Finding, JudgedFix
 from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
-from analyzer.rulekit.detection import Evidence
+from analyzer.schema.detection import Evidence
 from analyzer.wording import listed
 
 _LABEL_WIDTH = 10

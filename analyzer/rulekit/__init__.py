@@ -1,7 +1,9 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
 from analyzer.rulekit.counting import counting_rule
-from analyzer.rulekit.detection import (
+from analyzer.rulekit.rule import Limits, Missing, Rule
+from analyzer.rulekit.sheet import Sheet, Step, Threshold
+from analyzer.schema.detection import (
     CONFIDENCES,
     SEVERITIES,
     Confidence,
@@ -15,12 +17,10 @@ from analyzer.rulekit.detection import (
     cite_first,
     importance,
 )
-from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
-from analyzer.rulekit.rule import Limits, Missing, Rule
-from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.tables import Need, Tables, earliest, latest, signal, sole

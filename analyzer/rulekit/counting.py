@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit.detection import Detection, Severity, Subject, cite
 from analyzer.rulekit.rule import Limits, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
+from analyzer.schema.detection import Detection, Severity, Subject, cite
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.bursts import bursts
 from analyzer.tables import Tables

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from analyzer.rulekit.detection import Detection
 from analyzer.rulekit.sheet import Sheet
+from analyzer.schema.detection import Detection
 from analyzer.tables import Need, Tables
 
 Limits: TypeAlias = Mapping[str, float]

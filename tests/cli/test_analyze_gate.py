@@ -9,7 +9,7 @@ from gating import ONLY_OPTIONS, chatter, order, whystuck
 from support import write
 
 from analyzer.cli import main
-from analyzer.rulekit.detection import SEVERITIES
+from analyzer.schema.detection import SEVERITIES
 
 
 def logs(tmp_path, *orders):

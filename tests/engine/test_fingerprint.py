@@ -5,7 +5,7 @@ from support import SAMPLES, write
 
 import analyzer
 from analyzer.engine.fingerprint import fingerprint
-from analyzer.rulekit.detection import Detection, Subject
+from analyzer.schema.detection import Detection, Subject
 
 
 def of(subject, rule="a-rule"):

@@ -15,9 +15,9 @@ import analyzer
 from analyzer.engine.result import Check, Coverage, Gate, Problem
 from analyzer.render.cards import case_card, finding_card
 from analyzer.render.html import render_html
-from analyzer.rulekit.detection import Evidence
-from analyzer.rulekit.picture import Lanes, Span
+from analyzer.schema.detection import Evidence
 from analyzer.schema.findings import TIMELINE
+from analyzer.schema.picture import Lanes, Span
 
 SECTIONS = ["verdict", "timeline", "findings", "remediation", "coverage", "provenance"]
 MARKUP = "</title></pre><i id=planted>\"' planted=1 {{ 7*7 }}"

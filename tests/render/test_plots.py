@@ -15,9 +15,9 @@ from support import SAMPLES, at
 import analyzer
 from analyzer.engine.result import Coverage
 from analyzer.render.plots import inline_svg, palette, plot_finding, plot_timeline
-from analyzer.rulekit.detection import Evidence
-from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Point, Span
+from analyzer.schema.detection import Evidence
 from analyzer.schema.findings import TIMELINE
+from analyzer.schema.picture import Chain, Curves, Lanes, Link, Point, Span
 
 
 def names(count):

@@ -14,7 +14,7 @@ from analyzer.render.plots.canvas import MARGIN
 from analyzer.render.plots.clock import Clock, place
 from analyzer.render.plots.lettering import SMALL_POINTS, fitted, fitted_names, text_width
 from analyzer.render.plots.shapes import MOST_VECTORS, Box, hatch, hatched, paint
-from analyzer.rulekit.picture import Span, Tone
+from analyzer.schema.picture import Span, Tone
 from analyzer.wording import span as length_in_words
 
 _LANE, _LABEL, _TITLE = 0.27, 0.17, 0.27

@@ -17,7 +17,7 @@ from analyzer.render.plots.lettering import (
     text_width,
     wrapped,
 )
-from analyzer.rulekit.picture import Chain, Link
+from analyzer.schema.picture import Chain, Link
 
 _ARROW, _PADDING, _LOOP = 0.4, 0.11, 0.45
 _LONGEST_LABEL = 2.8

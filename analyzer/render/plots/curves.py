@@ -18,7 +18,7 @@ from analyzer.render.plots.lettering import (
     fitted,
 )
 from analyzer.render.plots.shapes import MOST_VECTORS
-from analyzer.rulekit.picture import Curves
+from analyzer.schema.picture import Curves
 from analyzer.wording import span
 
 _Curve: TypeAlias = Sequence[tuple[float, float]]

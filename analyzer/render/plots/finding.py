@@ -7,7 +7,7 @@ from analyzer.render.plots.canvas import Canvas, house_style
 from analyzer.render.plots.chain import draw_chain
 from analyzer.render.plots.curves import draw_curves
 from analyzer.render.plots.lanes import draw_lanes
-from analyzer.rulekit.picture import Chain, Curves, Lanes, Link, Picture, Span
+from analyzer.schema.picture import Chain, Curves, Lanes, Link, Picture, Span
 
 
 def plot_finding(finding: Finding, *, titled: bool = True) -> Figure:

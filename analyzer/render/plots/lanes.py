@@ -17,7 +17,7 @@ from analyzer.render.plots.lettering import (
     fitted,
 )
 from analyzer.render.plots.shapes import hatch, paint
-from analyzer.rulekit.picture import Lanes, Point
+from analyzer.schema.picture import Lanes, Point
 
 _LENGTHS_WIDTH, _HISTOGRAM_HEIGHT, _AXIS_HEIGHT = 2.0, 0.95, 0.45
 _RIGHT = WIDTH - MARGIN - 0.25  # The last tick's label may stick out.

@@ -5,7 +5,7 @@ Marks also differ in shape. Hatching means "no data" and nothing else.
 
 from collections.abc import Mapping
 
-from analyzer.rulekit.picture import Tone
+from analyzer.schema.picture import Tone
 
 INK, MUTED, GRID, HATCH = "#1c2128", "#57606a", "#e4e7eb", "#98a0aa"
 PANEL = "#f4f6f8"

@@ -13,7 +13,7 @@ from analyzer.render.plots.bands import Band, Bands
 from analyzer.render.plots.canvas import Canvas, house_style
 from analyzer.render.plots.clock import Clock, place
 from analyzer.render.plots.lanes import draw_bands
-from analyzer.rulekit.picture import Point, Span, Tone
+from analyzer.schema.picture import Point, Span, Tone
 
 _COLUMNS = 400  # Entries closer than this share of the width cannot be told apart.
 _MOST_FINDINGS = 10

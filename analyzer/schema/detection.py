@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import polars as pl
 
-from analyzer.rulekit.picture import Picture
+from analyzer.schema.picture import Picture
 from analyzer.schema.table import Row
 
 Severity: TypeAlias = Literal["info", "low", "medium", "high", "critical"]
