@@ -50,7 +50,7 @@ def with_blanks(text: str, platform: Platform) -> str:
 
 
 def _action(step: Step, values: Mapping[str, object], platform: Platform) -> Action:
-    command = (platform.is_openshift and step.openshift_command) or step.command
+    command = (platform.is_openshift_4 and step.openshift_command) or step.command
     words = {name: _shell_word(str(value)) for name, value in values.items() if value is not None}
     return Action(
         _fill(_for_platform(step.text, platform), values),
@@ -64,14 +64,13 @@ def _for_platform(template: str, platform: Platform) -> str:
     ssh = on_node = "ssh {node} sudo"
     if platform.is_openshift:
         template = re.sub(r"\bkubectl\b(?![./])", "oc", template)
-        if not platform.is_openshift_3:
-            ssh, on_node = "ssh core@{node} sudo", "oc debug node/{node} -- chroot /host"
+    if platform.is_openshift_4:
+        ssh, on_node = "ssh core@{node} sudo", "oc debug node/{node} -- chroot /host"
     return template.replace("{ssh}", ssh).replace("{on_node}", on_node)
 
 
 def _runtime(platform: Platform) -> str | None:
-    has_only_crio = platform.is_openshift and not platform.is_openshift_3
-    return platform.runtime or ("crio" if has_only_crio else None)
+    return platform.runtime or ("crio" if platform.is_openshift_4 else None)
 
 
 def _fill(template: str, values: Mapping[str, object]) -> str:

@@ -108,11 +108,16 @@ def _share_host(one: Candidate, other: Candidate) -> bool:
     if one.hosts and other.hosts:
         return bool(one.hosts & other.hosts)
     # With no names to go by, only a file that both cite shows that it is one host.
-    paths = [{item.path for item in each.detection.evidence} for each in (one, other)]
-    return bool(paths[0] & paths[1])
+    return _share_file(one.detection, other.detection)
+
+
+def _share_file(one: Detection, other: Detection) -> bool:
+    return bool({each.path for each in one.evidence} & {each.path for each in other.evidence})
 
 
 def _follows(cause: Detection, effect: Detection, lag: timedelta) -> bool:
+    if cause.start is None and effect.start is None and _share_file(cause, effect):
+        return True  # A file with no times, such as a goroutine dump, shows one moment.
     if cause.start is None or effect.start is None:
         return bool(cause.ongoing and effect.ongoing)
     in_time = cause.ongoing or effect.start <= (cause.end or cause.start) + lag

@@ -35,8 +35,9 @@ def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Chec
     if not seen and not detections:
         return Check(rule.id, "not_checked", reason=missing or sheet.lacks), []
     reason = _DAMAGED if is_damaged else missing
-    check = Check(rule.id, "found" if detections else "clear", bool(reason), start, end, reason)
-    return check, detections
+    if detections:
+        return Check(rule.id, "found", bool(reason), start, end, reason), detections
+    return Check(rule.id, "clear", bool(reason), start, end, reason or sheet.judges), []
 
 
 def combined(checks: Sequence[Check]) -> Check:

@@ -81,7 +81,8 @@ def _checks_in_brief(screen: Screen, result: Result) -> None:
     if clear := [each for each in result.checks if each.status == "clear"]:
         partial = sum(each.partial for each in clear)
         caveat = f", {partial} of them on incomplete input" if partial else ""
-        _note(screen, "Clear", f"{listed(_rules(clear), 3 if partial else 4)}{caveat}.")
+        names = [x.rule + (f" ({x.reason})" if x.reason and not x.partial else "") for x in clear]
+        _note(screen, "Clear", f"{listed(names, 3 if partial else 4)}{caveat}.")
     unchecked = [each for each in result.checks if each.status == "not_checked"]
     if relevant := _could_explain_headline(unchecked, result):
         more = f"; {len(unchecked) - 1} more (--all)" if unchecked[1:] else ""

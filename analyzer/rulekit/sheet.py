@@ -60,7 +60,7 @@ class Step(Conditional, frozen=True, kw_only=True):
     Each `{placeholder}` is shell-quoted, so none may stand inside quotes.
     """
     openshift_command: str | None = None
-    """Replaces `command` on OpenShift."""
+    """Replaces `command` on OpenShift 4 and later."""
     risk: str | None = None
     ended: bool | None = None
     """True: only for a fault that is known to have ended. False: only for any other."""
@@ -117,6 +117,8 @@ class Sheet(StrictStruct, frozen=True, kw_only=True):
     collect: str | None = None
     """The command that collects what it lacks."""
     openshift_collect: str | None = None
+    judges: str | None = None
+    """Shown with a clear check where its id promises more, such as `locks only`."""
     more: str = "findings of this kind"
     """Completes the title `N more ...` of the findings that are not shown one by one."""
     facts: dict[str, str] = field(default_factory=dict)

@@ -33,6 +33,11 @@ class Platform:
     runtime: str | None = None
     """The systemd unit of the container runtime."""
 
+    @property
+    def is_openshift_4(self) -> bool:
+        """True for OpenShift 4 and later."""
+        return self.is_openshift and not self.is_openshift_3
+
 
 @signal(_RUNTIME_STARTED)
 def container_runtime(tables: Tables) -> str | None:

@@ -38,6 +38,9 @@ OPENSHIFT = releases("OpenShift", "4.10.z", "4.11.0")
         (OPENSHIFT, "4.10.3", "unknown"),
         (OPENSHIFT, "4.11.0-0.nightly-2022-01-01-000000", "unknown"),
         (OPENSHIFT, "4.12.0-ec.1", "present"),
+        (OPENSHIFT, "5.0.0", "present"),
+        (releases("Kubernetes", "1.36.0"), "5.0.1", "present"),
+        (releases("Kubernetes", "1.37.0"), "5.0.1", "missing"),
         (OPENSHIFT, "1.25.0", "unknown"),
         ([], "4.12.0", "unknown"),
     ],
@@ -47,14 +50,19 @@ def test_a_fix_is_judged_per_release_series(fixed_in, running, status):
 
 
 @pytest.mark.parametrize(
-    ("upgrade", "status"),
-    [((900, 1000), "missing"), ((-100, 1000), "unknown"), ((-900, -100), "present")],
+    ("upgrade", "state", "status"),
+    [
+        ((900, 1000), "Completed", "missing"),
+        ((-100, 1000), "Completed", "unknown"),
+        ((-900, -100), "Completed", "present"),
+        ((-900, -100), "Partial", "unknown"),  # Another update replaced it before it finished.
+    ],
 )
-def test_the_version_at_the_time_of_the_finding_counts(tmp_path, upgrade, status):
+def test_the_version_at_the_time_of_the_finding_counts(tmp_path, upgrade, state, status):
     history = [
         {
             "version": "4.11.2",
-            "state": "Completed",
+            "state": state,
             "startedTime": iso(upgrade[0]),
             "completionTime": iso(upgrade[1]),
         },

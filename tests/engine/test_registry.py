@@ -15,6 +15,8 @@ RULE = counting_rule("pump-stall", STALLED, at_least=3, within_seconds=60, title
 PACK = {"pack/pump_stall.py": COUNTING, "pack/_words.py": 'STALLED = "pump stalled"'}
 RULE = "from analyzer.rulekit import *\nRULE = Rule('broken', lambda tables, _: {}, lambda tables: [tables[ACTIVITY]])"
 
+SHEET = 'summary = "s"\nlacks = "l"\n[[now]]\ntext = "Replace it."\n'
+
 
 def run(folder, pack, seconds=(0, 30, 60), **options):
     write(folder, {**pack, "case/a.log": [klog(each, "pump stalled") for each in seconds]})
@@ -27,10 +29,18 @@ def test_a_counting_rule_fires_on_a_full_window_only(tmp_path):
 
 
 def test_a_packs_toml_and_docstring_are_used(tmp_path):
-    sheet = 'summary = "s"\nlacks = "l"\n[[now]]\ntext = "Replace it."'
-    case = run(tmp_path, PACK | {"pack/pump_stall.toml": sheet})
+    case = run(tmp_path, PACK | {"pack/pump_stall.toml": SHEET})
     assert found(case, "pump-stall")[0].advice.now[0].text == "Replace it."
     assert "keeps stalling" in analyzer.explain("pump-stall", rule_packs=[tmp_path / "pack"])
+
+
+def test_a_package_can_be_one_rule(tmp_path):
+    package = {
+        "pack/pump_stall/__init__.py": COUNTING.replace("._words", ".words"),
+        "pack/pump_stall/words.py": PACK["pack/_words.py"],
+        "pack/pump_stall/rule.toml": SHEET,
+    }
+    assert found(run(tmp_path, package), "pump-stall")[0].advice.now[0].text == "Replace it."
 
 
 @pytest.mark.parametrize(
@@ -42,6 +52,17 @@ def test_a_packs_toml_and_docstring_are_used(tmp_path):
         (
             {"broken.py": RULE.format("tables[Message('m', ('pump',))]")},
             "missing from the rule's `reads`",
+        ),
+        (
+            {"broken.py": RULE.format("[]"), "broken.toml": SHEET + 'command = "cat {pth}"'},
+            "broken.toml: unknown placeholder 'pth'",
+        ),
+        (
+            {
+                "broken.py": RULE.format("[]"),
+                "broken.toml": SHEET + 'when = "ful"\n[tags]\nfull = "x"',
+            },
+            "broken.toml: unknown tag 'ful'; did you mean full?",
         ),
         ({"broken.py": "def oops(:"}, "could not be loaded: SyntaxError"),
         ({"broken.py": "x = 1"}, "defines no RULE"),

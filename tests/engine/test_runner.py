@@ -4,45 +4,20 @@ import json
 import shlex
 
 import pytest
+from made_up_rules import NOW, detection, made_up, run
 from support import at, klog, load
 
-from analyzer.rulekit import ACTIVITY, Detection, Evidence, Rule, Sheet, Step, Subject
-from analyzer.rulekit.sheet import Effect
-
-NOW = (
-    Step(text="Look at {node} and {missing}.", command="oc get node {node} -o jsonpath='{.spec}'"),
-)
+from analyzer.rulekit import ACTIVITY, Missing, Rule, Step, Subject
+from analyzer.rulekit.sheet import Effect, Shows
 
 
-def rule(name, start=0, end=100, *, explains=None, scope="cluster", node=None, now=NOW, **fields):
-    detection = {
-        "severity": "medium",
-        "confidence": "probable",
-        "start": None if start is None else at(start),
-        "end": end and at(end),
-    }
-    found = Detection(
-        title=f"{name} happened",
-        subject=Subject("Node", node, node=node),
-        evidence=[Evidence("Seen", "here", "a.log", 1)],
-        **detection | fields,
-    )
-    effects = (
-        (Effect(rule=explains, scope=scope, lag_seconds=30, because="it does"),) if explains else ()
-    )
-    sheet = Sheet(summary=name, lacks="no log", now=now, effects=effects)
-    return Rule(name, lambda *_: [found], lambda tables: [tables[ACTIVITY]], sheet=sheet)
+def effect(scope="cluster", **target):
+    return Effect(**target, scope=scope, lag_seconds=30, because="it does")
 
 
-def run(folder, *rules, **options):
-    return load(
-        folder,
-        {"a.log": [klog(0, "x")]},
-        year=2024,
-        rule_packs=rules,
-        rules=[each.id for each in rules],
-        **options,
-    )
+def rule(name, start=0, end=100, *, explains=None, scope="cluster", now=NOW, **fields):
+    effects = (effect(scope, rule=explains),) if explains else ()
+    return made_up(name, detection(name, start, end, **fields), now=now, effects=effects)
 
 
 def causes(case):
@@ -77,7 +52,10 @@ def test_a_root_leads_its_worse_symptoms_and_they_lead_lesser_incidents(tmp_path
         ({"confidence": "possible"}, {}, False),
         ({"scope": "host", "node": "n1"}, {"node": "n2"}, False),
         ({"scope": "host", "node": "n1"}, {"node": "n2", "hosts": ["n1"]}, True),
+        ({"scope": "object", "node": "n1"}, {"node": "n2"}, False),
+        ({"scope": "object", "node": "n1"}, {"related": [Subject("Node", "n1")]}, True),
         ({"start": None, "end": None}, {}, False),
+        ({"start": None, "end": None}, {"start": None, "end": None}, True),
         ({"start": None, "end": None, "ongoing": True}, {"ongoing": True}, True),
     ],
 )
@@ -86,6 +64,45 @@ def test_a_link_needs_a_known_mechanism_the_right_order_and_the_right_host(
 ):
     case = run(tmp_path, rule("cause", **{"explains": "effect"} | cause), rule("effect", **effect))
     assert dict(causes(case))["effect"] == (("cause-1",) if linked else ())
+
+
+@pytest.mark.parametrize(("tags", "linked"), [({"silent"}, ("cause-1",)), (set(), ())])
+def test_an_effect_can_name_a_class_of_symptom(tmp_path, tags, linked):
+    shows = (Shows(symptom="heartbeats-missed", when="silent"),)
+    case = run(
+        tmp_path,
+        made_up("cause", detection("cause"), effects=(effect(symptom="heartbeats-missed"),)),
+        made_up("effect", detection("effect", tags=tags), shows=shows),
+    )
+    assert dict(causes(case))["effect"] == linked
+
+
+def test_only_the_worst_findings_of_a_rule_are_shown_one_by_one(tmp_path):
+    found = [detection("a", node=f"n{number}") for number in range(7)]
+    found.append(detection("b", node="worst", severity="high"))
+    case = run(tmp_path, made_up("many", *found, more="outages"))
+    assert [each.subject.name for each in case.findings] == ["worst", "n0", "n1", "n2", None]
+    assert case.findings[-1].title == "4 more outages"
+    assert [each.subject.name for each in case.findings[-1].folded] == ["n3", "n4", "n5", "n6"]
+
+
+@pytest.mark.parametrize(("has_rows", "status"), [(False, "not_checked"), (True, "clear")])
+def test_a_rule_can_say_what_it_is_missing(tmp_path, has_rows, status):
+    def looks_at(tables):
+        return [tables[ACTIVITY].head(int(has_rows)), Missing("one log of three")]
+
+    [check] = run(tmp_path, made_up("one", looks_at=looks_at)).checks
+    assert (check.status, check.partial, check.reason) == (status, has_rows, "one log of three")
+
+
+def test_the_hint_is_for_a_check_that_could_explain_a_finding(tmp_path):
+    def unchecked(name, *effects):
+        return made_up(name, looks_at=lambda _: [], collect=f"get {name} {{node}}", effects=effects)
+
+    unrelated, possible_cause = unchecked("apart"), unchecked("cause", effect(rule="seen"))
+    assert "Collect" not in run(tmp_path, unrelated, rule("seen")).render()
+    screen = run(tmp_path, unrelated, possible_cause, rule("seen", node="n1")).render()
+    assert "Collect: get cause n1\n" in screen
 
 
 def test_two_findings_never_explain_each_other(tmp_path):

@@ -26,7 +26,7 @@ def edit(path, **changes):
     path.write_text(json.dumps(document))
 
 
-def test_it_excuses_the_known_fault_and_no_other(tmp_path, baseline):
+def test_it_accepts_the_known_fault_and_no_other(tmp_path, baseline):
     known = order("high", seconds=9000)
     assert scripted(tmp_path, known, baseline=baseline, fail_on="low").verdict.passed
     case = scripted(tmp_path, known, order("low", "worker-2"), baseline=baseline, fail_on="low")
@@ -34,7 +34,7 @@ def test_it_excuses_the_known_fault_and_no_other(tmp_path, baseline):
     assert case.verdict.reasons == ("scripted-2 is low: worker-2 is in trouble",)
 
 
-def test_it_does_not_excuse_a_fault_that_grew_worse(tmp_path, baseline):
+def test_it_does_not_accept_a_fault_that_grew_worse(tmp_path, baseline):
     case = scripted(tmp_path, order("critical"), baseline=baseline, fail_on="low")
     assert case.verdict.exit_code == 1
     assert "accepts it only up to high" in str(case.verdict)
@@ -59,16 +59,43 @@ def test_only_findings_that_could_fail_are_written_each_once(tmp_path):
     assert [each["severity"] for each in json.loads(path.read_text())["entries"]] == ["high"]
 
 
-def test_rewriting_keeps_reasons_and_expiries(tmp_path, baseline):
+def test_rewriting_keeps_an_edited_entry(tmp_path, baseline):
     edit(baseline, reason="known", expires="2001-01-01")
     scripted(tmp_path, order("critical"), order("low", "worker-2")).write_baseline(baseline)
     kept = entries(baseline)["worker-1"]
     assert (kept["reason"], kept["expires"], kept["severity"]) == (
         "known",
         "2001-01-01",
-        "critical",
+        "high",
     )
     assert entries(baseline)["worker-2"]["expires"] is None
+
+
+@pytest.mark.parametrize(("changes", "severity"), [({}, "critical"), ({"severity": "low"}, "low")])
+def test_rewriting_raises_only_a_severity_that_nobody_set(tmp_path, baseline, changes, severity):
+    edit(baseline, **changes)
+    scripted(tmp_path, order("critical")).write_baseline(baseline)
+    assert entries(baseline)["worker-1"]["severity"] == severity
+
+
+@pytest.mark.parametrize("repaired", range(8))
+def test_repairing_one_of_many_faults_does_not_fail_the_gate(tmp_path, repaired):
+    orders = [order("high", f"worker-{number}") for number in range(8)]
+    scripted(tmp_path, *orders).write_baseline(path := tmp_path / "baseline.json")
+    del orders[repaired]
+    case = scripted(tmp_path, *orders, baseline=path, fail_on="low")
+    assert len(entries(path)) == 8
+    assert case.verdict.passed
+    assert [each.baselined for each in case.findings] == [True] * 5
+
+
+def test_a_new_fault_fails_the_gate_even_if_it_is_folded(tmp_path):
+    orders = [order("high", f"worker-{number}") for number in range(8)]
+    scripted(tmp_path, *orders).write_baseline(path := tmp_path / "baseline.json")
+    options = {"baseline": path, "fail_on": "low"}
+    case = scripted(tmp_path, *orders, order("low", "worker-9"), **options)
+    assert case.verdict.reasons == ("scripted-5 is low: worker-9 is in trouble",)
+    assert scripted(tmp_path, *orders, order("info", "worker-9"), **options).verdict.passed
 
 
 def test_a_new_file_inherits_from_the_baseline_in_use(tmp_path, baseline):

@@ -55,7 +55,9 @@ def test_a_required_check_needs_whole_data(tmp_path):
     assert load(tmp_path, files, **ONLY, fail_on="high").verdict.passed
     verdict = load(tmp_path, files, **ONLY, require=["scripted"]).verdict
     assert verdict.exit_code == 3
-    assert verdict.reasons == ("scripted is required, but its input is damaged",)
+    assert verdict.reasons == (
+        "scripted is required, but is partial: a file that it needed, or may have needed, is damaged",
+    )
 
 
 @pytest.mark.parametrize(
