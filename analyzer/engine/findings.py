@@ -72,6 +72,7 @@ def _folded(rule: str, detection: Detection) -> FoldedFinding:
         confidence=detection.confidence,
         title=detection.title,
         subject=detection.subject,
+        facts=detection.facts,
     )
 
 

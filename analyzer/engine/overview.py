@@ -50,8 +50,8 @@ def _cluster(tables: Tables, given_version: str | None) -> Cluster:
         return Cluster(None, None, None, None, collected)
     history = History(tables, given_version)
     stated = tables[CLUSTERS]
-    cluster_id, platform = sole(stated["id"]), sole(stated["platform"])
-    return Cluster(cluster_id, history.openshift, history.kubernetes, platform, collected)
+    cluster_id, platform, name = (sole(stated[x]) for x in ("id", "platform", "infrastructure"))
+    return Cluster(cluster_id, history.openshift, history.kubernetes, platform, collected, name)
 
 
 def _counts(tables: Tables) -> Counts:

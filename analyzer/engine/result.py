@@ -52,6 +52,7 @@ class FoldedFinding:
     confidence: Confidence
     title: str
     subject: Subject
+    facts: Mapping[str, Any]
     baselined: bool = False
 
 
@@ -136,6 +137,7 @@ class Cluster:
     kubernetes_version: str | None
     platform: str | None
     collected_at: datetime | None
+    infrastructure: str | None = None
 
 
 @dataclass(frozen=True)
