@@ -1,6 +1,7 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
-from analyzer.rulekit.counting import counting_rule
+from analyzer.rulekit.counting import counting_rule, logs_of
+from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.detection import (
@@ -34,6 +35,7 @@ __all__ = [
     "EVENTS",
     "GOROUTINES",
     "MACHINES",
+    "MOST_CITED",
     "NODES",
     "PODS",
     "SEVERITIES",
@@ -42,6 +44,7 @@ __all__ = [
     "Confidence",
     "Curves",
     "Detection",
+    "Episode",
     "Evidence",
     "FixStatus",
     "Lanes",
@@ -69,9 +72,11 @@ __all__ = [
     "counted",
     "counting_rule",
     "earliest",
+    "find_episodes",
     "importance",
     "latest",
     "listed",
+    "logs_of",
     "signal",
     "size",
     "sole",

@@ -1,64 +1,230 @@
-"""The simplest kind of rule: so many records of a message within so many seconds."""
+"""Build a rule that counts the records of a message and reports its episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import polars as pl
 
-from analyzer.rulekit.rule import Limits, Rule
+from analyzer.rulekit.episode import Episode, ValueMeaning, find_episodes
+from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
-from analyzer.schema.detection import Detection, Severity, Subject, cite
+from analyzer.schema.detection import Detection, Severity, Subject
 from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.signals.bursts import bursts
-from analyzer.tables import Tables
+from analyzer.signals.mentions import mentions
+from analyzer.signals.moments import seconds_between
+from analyzer.signals.rollouts import rollouts, with_rollout
+from analyzer.tables import Need, Signal, Tables
 from analyzer.wording import counted, span
+
+Describe: TypeAlias = Callable[[Episode, Limits], Detection | None]
+IsFault: TypeAlias = Callable[[Episode, Limits], bool]
+Prepare: TypeAlias = Callable[[pl.DataFrame, Tables, Limits], pl.DataFrame]
+
+# A shorter log can fall between two retries of a failing call.
+_SHORTEST_LOG_SECONDS = 120
+_UNKNOWN_LENGTH = "The input shows that this happened, but not how long it went on."
 
 
 def counting_rule(
     rule_id: str,
-    message: Message | str,
+    message: Message | Signal[pl.DataFrame] | str,
     *,
-    at_least: int,
-    within_seconds: float,
-    title: str,
-    now: str,
+    describe: Describe | None = None,
+    is_fault: IsFault | None = None,
+    logged_by: str | None = None,
+    looks_at: Callable[[Tables], Iterable[pl.DataFrame]] | None = None,
+    by: Sequence[str] = ("stream",),
+    value_is: ValueMeaning | None = None,
+    prepare: Prepare | None = None,
+    reads: Sequence[Need] = (),
+    at_least: int | None = None,
+    within_seconds: float | None = None,
+    title: str | None = None,
+    now: str | None = None,
     severity: Severity = "medium",
 ) -> Rule:
-    """A rule that fires on each log with `at_least` records of `message` in one window."""
-    wanted = Message(rule_id, (message,)) if isinstance(message, str) else message
+    """Return a rule that reports the episodes of `message` in logs, events and conditions.
+
+    Give `describe` and a TOML file with the threshold `gap_seconds`, the longest pause within an
+    episode. Or, for a rule with no file, give `at_least`, `within_seconds`, `title` and `now`.
+
+    An episode that is a fault is reported as described. One that is not becomes a `possible` lead
+    if the input is only an excerpt. With neither, the longest episode is reported as `low`.
+    Two more thresholds are optional. A fault that ends within a rollout, and within
+    `planned_seconds`, is `low`. Faults that begin within `together_seconds` are one finding.
+
+    Args:
+        message: A literal, a `Message`, or a signal whose rows have a message's columns.
+        describe: Returns an episode's detection, or None to leave it out. The times, hosts and
+            picture are filled in if it leaves them empty.
+        is_fault: By default, whether `at_least` records fall `within_seconds`. If the rule has no
+            such thresholds, every episode is a fault.
+        logged_by: A pattern for the programs (the `component` column) that write the message. The
+            check is `clear` only with two minutes of such a log, or a log with the message.
+        looks_at: Returns other rows that would have shown the fault, as for a `Rule`.
+        by: The columns whose values have separate episodes. With `node`, only rollouts on that
+            node count.
+        value_is: What the message's `value` states: `elapsed`, `wait` or `count`.
+        prepare: Filters the records, or adds rows or columns, before they are grouped.
+        reads: The other messages and signals that these functions use.
+    """
+    source = Message(rule_id, (message,)) if isinstance(message, str) else message
+    sheet = None
+    if describe is None:
+        if at_least is None or within_seconds is None or title is None or now is None:
+            raise TypeError("give `describe`, or `at_least`, `within_seconds`, `title` and `now`")
+        describe = partial(_describe_briefly, title, severity)
+        sheet = _short_sheet(at_least, within_seconds, title, now, logged_by)
+
+    def records(tables: Tables) -> pl.DataFrame:
+        return mentions(tables, source) if isinstance(source, Message) else source(tables)
 
     def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-        window = limits.get("within_seconds", within_seconds)
-        dense = _dense_runs(tables[wanted], window, limits.get("at_least", at_least))
-        for run in dense.iter_rows(named=True):
-            note = f"{counted(run['count'], 'record')} in {span(run['seconds'])}"
-            yield Detection(
-                title=title,
-                severity=severity,
-                confidence="probable",
-                subject=Subject("Log", run["component"], run["namespace"], run["node"]),
-                evidence=[cite(run, "First", note), cite(run["final"], "Last", "the last of them")],
-                start=run["time"],
-                end=run["last_time"],
-                facts={"count": run["count"], "peak": run["peak"]},
-            )
+        gap = limits.get("gap_seconds", limits.get("within_seconds"))
+        if gap is None:
+            raise ValueError("a counting rule needs the threshold `gap_seconds`")
+        rows = prepare(records(tables), tables, limits) if prepare else records(tables)
+        episodes = find_episodes(tables, rows, gap_seconds=gap, by=by, value_is=value_is)
+        return _report(episodes, is_fault or _is_frequent, describe, limits)
 
-    thresholds = {
-        "at_least": Threshold(value=at_least, unit="records", reason="set by the rule's author"),
-        "within_seconds": Threshold(
-            value=within_seconds, unit="seconds", reason="set by the rule's author"
-        ),
-    }
-    sheet = Sheet(summary=title, lacks="no log", thresholds=thresholds, now=(Step(text=now),))
-    return Rule(rule_id, detect, lambda tables: [tables[ACTIVITY]], (wanted,), sheet)
+    def sources(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+        own = tables[source] if isinstance(source, Message) else source(tables)
+        seen = [tables[ACTIVITY].join(own, on="stream", how="semi")]
+        seen += looks_at(tables) if looks_at else ()
+        yield from seen
+        logs = logs_of(tables, logged_by) if logged_by else None
+        if isinstance(logs, pl.DataFrame) or (logs and not any(map(len, [own, *seen]))):
+            yield logs
+
+    return Rule(rule_id, detect, sources, reads=(source, rollouts, *reads), sheet=sheet)
 
 
-def _dense_runs(hits: pl.DataFrame, window_seconds: float, at_least: float) -> pl.DataFrame:
-    """The runs, per log, in which some window is full; `peak` is the fullest."""
-    window = f"{max(1, round(window_seconds * 1000))}ms"
-    # Only part of a folded row that is longer than the window can lie in it.
-    length = (pl.col("last_time") - pl.col("time")).dt.total_milliseconds() / 1000
-    share = pl.col("count") * (window_seconds / length).clip(upper_bound=1).fill_nan(1)
-    in_window = share.rolling_sum_by("time", window, closed="both").over("stream")
-    windows = hits.drop_nulls("time").with_columns(most=in_window)
-    runs = bursts(windows, gap_seconds=window_seconds, by=["stream"])
-    return runs.filter(pl.col("most") >= at_least).with_columns(peak=pl.col("most").cast(pl.Int64))
+def logs_of(tables: Tables, programs: str) -> pl.DataFrame | Missing:
+    """Return, for `looks_at`, the logs of the matching programs that are not just a few moments."""
+    logs = tables[ACTIVITY].filter(pl.col("component").str.contains(programs))
+    length = seconds_between(pl.col("time").min(), pl.col("last_time").max()).over("stream")
+    long_enough = logs.filter(length >= _SHORTEST_LOG_SECONDS)
+    if long_enough.is_empty() and not logs.is_empty():
+        return Missing(f"the logs that could show it cover less than {span(_SHORTEST_LOG_SECONDS)}")
+    return long_enough
+
+
+def _report(
+    episodes: Sequence[Episode], is_fault: IsFault, describe: Describe, limits: Limits
+) -> Iterator[Detection]:
+    faults = [each for each in episodes if is_fault(each, limits)]
+    dated = [each for each in faults if each.start]
+    excerpts = [each for each in episodes if each.is_excerpt and not _planned(each, limits)]
+    # A record with no time, or an excerpt, may be another view of a fault that has not ended.
+    uncertain = _first_of_each_group(
+        [*(each for each in faults if not each.start), *excerpts],
+        skip=[each for each in dated if each.ongoing is not False or each.is_excerpt],
+    )
+    leads = set(uncertain) - set(faults)
+    reported = _joined([*dated, *(each for each in uncertain if each not in leads)], limits)
+    found = False
+    for episode in [*reported, *(each for each in uncertain if each in leads)]:
+        if detection := _detection(episode, describe, limits):
+            found = True
+            yield _as_lead(detection) if episode in leads else detection
+    if not found:
+        brief = filter(None, (_detection(each, describe, limits) for each in episodes))
+        if longest := next(brief, None):
+            yield replace(longest, severity="low")
+
+
+def _first_of_each_group(episodes: Iterable[Episode], skip: Iterable[Episode]) -> list[Episode]:
+    seen = {tuple(each.group.values()) for each in skip}
+    firsts = []
+    for episode in episodes:
+        if (group := tuple(episode.group.values())) not in seen:
+            seen.add(group)
+            firsts.append(episode)
+    return firsts
+
+
+def _joined(faults: Sequence[Episode], limits: Limits) -> list[Episode]:
+    """Join the faults that began within `together_seconds`, each set under its worst."""
+    if "together_seconds" not in limits:
+        return list(faults)
+    sets: list[list[Episode]] = []
+    for fault in sorted((each for each in faults if each.start), key=lambda x: x.first["time"]):
+        delay = fault.first["time"] - sets[-1][0].first["time"] if sets else None
+        if delay is None or delay.total_seconds() > limits["together_seconds"]:
+            sets.append([])
+        sets[-1].append(fault)
+    joined = []
+    for together in filter(None, [*sets, [each for each in faults if not each.start]]):
+        worst, *others = sorted(together, key=lambda each: (not each.ongoing, -each.seconds))
+        nodes = sorted({node for each in together for node in each.nodes})
+        joined.append(replace(worst, others=others, nodes=nodes))
+    return joined
+
+
+def _detection(episode: Episode, describe: Describe, limits: Limits) -> Detection | None:
+    """Describe an episode, fill in what the rule left empty, and allow for a rollout."""
+    if (detection := describe(episode, limits)) is None:
+        return None
+    detection = replace(
+        detection,
+        start=detection.start or episode.start,
+        end=detection.end or episode.end,
+        ongoing=episode.ongoing if detection.ongoing is None else detection.ongoing,
+        hosts=detection.hosts or episode.nodes,
+        picture=detection.picture or episode.picture(),
+    )
+    if detection.ongoing or not all(_planned(x, limits) for x in (episode, *episode.others)):
+        return detection
+    why = with_rollout(detection.why or "", episode.rollout, ended=detection.ongoing is False)
+    return replace(detection, severity="low", why=why)
+
+
+def _planned(episode: Episode, limits: Limits) -> bool:
+    """Return True if a rollout explains the episode: it was short, and does not go on."""
+    is_short = "planned_seconds" in limits and episode.seconds <= limits["planned_seconds"]
+    return is_short and not episode.ongoing and episode.rollout is not None
+
+
+def _as_lead(detection: Detection) -> Detection:
+    why = " ".join(filter(None, [detection.why, _UNKNOWN_LENGTH]))
+    return replace(detection, confidence="possible", why=why)
+
+
+def _is_frequent(episode: Episode, limits: Limits) -> bool:
+    at_least, window = limits.get("at_least", 1), limits.get("within_seconds")
+    return episode.count >= at_least and (window is None or episode.peak(window) >= at_least)
+
+
+def _describe_briefly(
+    title: str, severity: Severity, episode: Episode, limits: Limits
+) -> Detection | None:
+    window = limits["within_seconds"]
+    if not (_is_frequent(episode, limits) or (episode.is_excerpt and episode.seconds < window)):
+        return None
+    return Detection(
+        title=title,
+        severity=severity,
+        confidence="probable",
+        subject=Subject("Log", episode["component"], episode["namespace"], episode["node"]),
+        evidence=episode.evidence(counted(episode.count, "record") + episode.lasting("in")),
+        facts={"count": episode.count, "peak": episode.peak(window)},
+    )
+
+
+def _short_sheet(
+    at_least: int, within_seconds: float, title: str, now: str, logged_by: str | None
+) -> Sheet:
+    reason = "set by the rule's author"
+    return Sheet(
+        summary=title,
+        lacks=f"no log of {logged_by}"
+        if logged_by
+        else "no log holds its message, and the rule does not say who writes it (`logged_by`)",
+        thresholds={
+            "at_least": Threshold(value=at_least, unit="records", reason=reason),
+            "within_seconds": Threshold(value=within_seconds, unit="seconds", reason=reason),
+        },
+        now=(Step(text=now),),
+    )

@@ -1,4 +1,4 @@
-"""Planned change, during which some trouble is usual: installs, upgrades, rollouts and reboots."""
+"""Find the periods in which some errors are usual: installs, upgrades, rollouts and reboots."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from analyzer.tables import Tables, signal
 # Hosts boot before the cluster records its install, and operators settle after it has ended.
 _BOOTSTRAP = timedelta(minutes=15)
 _SETTLING = timedelta(minutes=5)
-# One that never ends is stuck, and stops being an excuse after the time that a slow one takes.
+# An install or upgrade that takes longer than this is stuck, and no longer explains errors.
 _LONGEST = {"install": timedelta(minutes=90), "upgrade": timedelta(hours=6)}
 # The API server may take 194 s to stop, and its successor a minute or two to be ready.
 _POD_REPLACEMENT = timedelta(minutes=6)
@@ -43,7 +43,7 @@ _PERIODS = Table(
         "kind": (TEXT, "`install`, `upgrade`, `revision`, `reboot` or `join`"),
         "node": (TEXT, "The node, unless it concerns the whole cluster"),
         "operand": (TEXT, "The static pod of a revision rollout"),
-        "shared": (FLAG, "Whether the whole cluster can feel it"),
+        "shared": (FLAG, "Whether it can affect the whole cluster"),
         "summary": (TEXT, "Words that can follow `during`"),
     },
 )
@@ -62,23 +62,23 @@ class Rollouts:
         *,
         operands: Collection[str] | None = None,
     ) -> str | None:
-        """Words for the planned change within which trouble began and ended, if there is one.
+        """Return the name of the planned change within which trouble began and ended, if any.
 
         With a `node`, changes to other nodes do not count. With `operands`, nor do revisions of
         other static pods. Pass no `end` for trouble that has not ended.
         """
         if start is None or end is None or self.periods.is_empty():
             return None
-        covering = self._reach.filter((pl.col("opens") <= start) & (pl.col("closes") >= end))
+        covering = self._with_margins.filter((pl.col("opens") <= start) & (pl.col("closes") >= end))
         host = node and self._hosts.name(node)
         for period in covering.iter_rows(named=True):
-            felt = period["node"] in (None, host) if host else period["shared"]
-            if felt and (operands is None or period["operand"] in (None, *operands)):
+            affects = period["node"] in (None, host) if host else period["shared"]
+            if affects and (operands is None or period["operand"] in (None, *operands)):
                 return str(period["summary"])
         return None
 
     @cached_property
-    def _reach(self) -> pl.DataFrame:
+    def _with_margins(self) -> pl.DataFrame:
         """The periods with their margins, those of the whole cluster first."""
         kind = pl.col("kind")
         before = pl.when(kind == "install").then(_BOOTSTRAP).when(kind == "join").then(_SETTLING)
@@ -88,6 +88,13 @@ class Rollouts:
             opens=pl.col("time") - before.otherwise(_MARGIN),
             closes=pl.col("last_time") + after.otherwise(_MARGIN),
         ).sort(pl.col("node").is_not_null(), "operand", maintain_order=True)
+
+
+def with_rollout(why: str, rollout: str | None, *, ended: bool = False) -> str:
+    """Add to a finding's `why` the planned change that `Rollouts.explains` returned, if any."""
+    if rollout is None:
+        return why
+    return f"{why} {'It ended by itself' if ended else 'This was'} during {rollout}.".lstrip()
 
 
 @signal(installs, _REBOOTING, _REGISTERED)
@@ -114,7 +121,7 @@ def _periods(tables: Tables) -> Iterator[pl.DataFrame]:
 
 
 def _history(history: pl.DataFrame) -> pl.DataFrame:
-    """ClusterVersion prunes its history, but always keeps the entry of the install."""
+    """Return the install and upgrades. ClusterVersion always keeps the install's entry."""
     started = pl.col("started")
     first = started == started.min()
     longest = pl.when(first).then(_LONGEST["install"]).otherwise(_LONGEST["upgrade"])
@@ -129,7 +136,7 @@ def _history(history: pl.DataFrame) -> pl.DataFrame:
 
 
 def _first_revisions(events: pl.DataFrame) -> pl.DataFrame:
-    """Only in a new cluster do several nodes get their first static pods."""
+    """Infer the install from events: several nodes get their first static pods only then."""
     node = pl.col("message").str.extract(r'node \\?"([^"\\]+)\\?" from revision 0 to')
     firsts = events.filter(pl.col("reason") == "NodeTargetRevisionChanged", node.is_not_null())
     firsts = firsts.drop_nulls("time").sort("time", "path", "line")
@@ -147,7 +154,7 @@ def _first_revisions(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _revisions(installed: pl.DataFrame) -> pl.DataFrame:
-    """One period per replacement of a static pod; an installer that wrote nothing is none."""
+    """Return a period for each installer that replaced a static pod."""
     usual = pl.col("time") + _POD_REPLACEMENT
     operand = pl.col("operand")
     article = pl.when(operand == "etcd").then(pl.lit("an ")).otherwise(pl.lit("a "))
@@ -169,7 +176,7 @@ def _reboots(tables: Tables) -> Iterator[pl.DataFrame]:
     if "Reboot" not in tables[EVENTS]["reason"] and tables[_REBOOTING].is_empty():
         return
     events = tables[EVENTS].filter(pl.col("reason").is_in(["Reboot", "NodeDone"]), kind="Node")
-    sightings = pl.concat(
+    records = pl.concat(
         [
             tables[_REBOOTING].select("path", "line", "time", "node", reason=pl.lit("Reboot")),
             events.select("path", "line", "time", node="name", reason="reason"),
@@ -178,7 +185,7 @@ def _reboots(tables: Tables) -> Iterator[pl.DataFrame]:
     ).drop_nulls(["time", "node"])
     done = pl.when(reason="NodeDone").then("time").backward_fill().over("node")
     yield (
-        sightings.with_columns(node=hosts(tables).column(pl.col("node")))
+        records.with_columns(node=hosts(tables).column(pl.col("node")))
         .sort("time", "path", "line")
         .with_columns(
             last_time=pl.min_horizontal(done, pl.col("time") + _REBOOT),
@@ -191,7 +198,7 @@ def _reboots(tables: Tables) -> Iterator[pl.DataFrame]:
 
 
 def _joins(tables: Tables, *, has_history: bool) -> Iterator[pl.DataFrame]:
-    """Each node's first minutes. Those of the first node of the control plane are the cluster's."""
+    """Return each node's first minutes. The first control plane node's are the install."""
     if tables[NODES].is_empty() and tables[_REGISTERED].is_empty():
         return
     # A kubelet reports success on every start, just after saying that the node was already there.
@@ -213,8 +220,8 @@ def _joins(tables: Tables, *, has_history: bool) -> Iterator[pl.DataFrame]:
         kind=pl.lit("join"), shared=False, summary="the first minutes of " + pl.col("node")
     )
     if not has_history:
-        founder = joins.head(1).filter(pl.col("node").is_in(_control_plane(tables[NODES])))
-        yield founder.with_columns(
+        first_node = joins.head(1).filter(pl.col("node").is_in(_control_plane(tables[NODES])))
+        yield first_node.with_columns(
             kind=pl.lit("install"), node=None, shared=True, summary=pl.lit("the cluster's start")
         )
 

@@ -1,0 +1,194 @@
+"""One episode of a message, as a counting rule sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+from analyzer.schema.detection import Evidence, cite, cite_first
+from analyzer.schema.logs import ACTIVITY
+from analyzer.schema.picture import Lanes, Span
+from analyzer.schema.table import NUMBER, TEXT, Row
+from analyzer.signals.bursts import number_episodes, pause_before, summarize
+from analyzer.signals.episodes import number_undated, program, with_ongoing
+from analyzer.signals.moments import seconds_between
+from analyzer.signals.rollouts import rollouts
+from analyzer.tables import Tables
+from analyzer.wording import span
+
+MOST_CITED = 5
+"""How many similar records one finding cites. More would hide the rest of its evidence."""
+
+ValueMeaning: TypeAlias = Literal["elapsed", "wait", "count"]
+"""What a message's `value` states: how long the fault has lasted so far (`blocked for 120 s`), how
+long it will go on (`Retry-After: 900`), or how many times it happened (`57 requests dropped`)."""
+
+# Someone who pastes a fault picks its lines, and includes a few of their neighbours.
+_EXCERPT_SHARE = 1 / 3
+_MOST_LANES = 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Episode:
+    """Records of a message with no long pause between them."""
+
+    first: Row
+    """The first record. `episode["name"]` gives the first value that any record has for a field."""
+    last: Row
+    """The last record, for citing."""
+    count: int
+    most: float
+    """The largest `value` of the message, or 0."""
+    start: datetime | None
+    end: datetime | None
+    seconds: float
+    """Its length, including what the records state. With no times and no statement it is 0."""
+    ongoing: bool | None
+    """True if it lasts to the end of the input, false if it was seen to end, else None."""
+    is_excerpt: bool
+    """Whether the input holds little else, and so cannot show that the episode was brief."""
+    nodes: list[str]
+    group: dict[str, Any]
+    """The values of the columns that the rule groups by."""
+    others: Sequence["Episode"] = ()
+    """Episodes that began at about the same time and are reported with this one."""
+    tables: Tables = field(repr=False)
+    _all_records: pl.DataFrame = field(repr=False)
+
+    @cached_property
+    def records(self) -> pl.DataFrame:
+        """Its records in time order. A row can stand for many, so sum `count`."""
+        return self._all_records.filter(episode_id=self.first["episode_id"])
+
+    def __getitem__(self, column: str) -> Any:
+        if self.first[column] is not None:
+            return self.first[column]
+        return self.records[column].drop_nulls().first()
+
+    @cached_property
+    def rollout(self) -> str | None:
+        """The install, upgrade or rollout that covers the episode, in words."""
+        return rollouts(self.tables).explains(self.first["time"], self.end, self.group.get("node"))
+
+    def peak(self, window_seconds: float) -> int:
+        """Return the most records in any window of this length; 0 if they have no times."""
+        length = pl.coalesce(seconds_between("time", "last_time"), "stated_seconds")
+        # Only a part of a row that is longer than the window can lie in it.
+        share = pl.col("count") * (window_seconds / length).clip(upper_bound=1).fill_nan(1)
+        if self.start:
+            window = f"{max(1, round(window_seconds * 1000))}ms"
+            share = share.rolling_sum_by("time", window, closed="both")
+        return int(self.records.select(share.max()).item() or 0)
+
+    def lasting(self, preposition: str = "for") -> str:
+        """Return ` for 5m02s` to end a title with, or nothing if it took under a second."""
+        return f" {preposition} {span(self.seconds)}" if self.seconds >= 1 else ""
+
+    def evidence(self, first: str, longest: str | None = None) -> list[Evidence]:
+        """Cite the first record, the one with the largest value if it has a note, and the last."""
+        cited = [cite(self.first, "First", first)]
+        if longest:
+            largest = self.records.filter(pl.col("most") == self.most)
+            cited += cite_first(largest, "Longest", longest)
+        cited.append(cite(self.last, "Last", "the last of them"))
+        by_line: dict[tuple[str, int | None], Evidence] = {}
+        for item in cited:
+            by_line.setdefault((item.path, item.line), item)
+        also = [cite(each.first, "Also", _origin(each.first)) for each in self.others]
+        return [*by_line.values(), *also[: MOST_CITED - 1]]
+
+    def picture(self, legend: str = "failing") -> Lanes | None:
+        """Return a bar for each program and node, from its first record to its last."""
+        records = pl.concat(each.records for each in (self, *self.others[:_MOST_LANES]))
+        lanes = (
+            records.drop_nulls("time")
+            .group_by("component", "container", "node", maintain_order=True)
+            .agg(pl.col("time").min(), pl.col("last_time").max())
+            .head(_MOST_LANES)
+        )
+        bars = [
+            Span(_origin(lane), lane["time"], lane["last_time"], legend, "fault")
+            for lane in lanes.iter_rows(named=True)
+        ]
+        return Lanes(tuple(bars)) if bars else None
+
+
+def find_episodes(
+    tables: Tables,
+    records: pl.DataFrame,
+    *,
+    gap_seconds: float,
+    by: Sequence[str] = (),
+    value_is: ValueMeaning | None = None,
+) -> list[Episode]:
+    """Group the rows of `mentions`, or of a message, into episodes. The longest comes first."""
+    if records.is_empty():
+        return []
+    numbered = _numbered(_with_source(tables, records, value_is), gap_seconds, by)
+    value = pl.duration(microseconds=(pl.col("most").fill_null(0) * 1e6).cast(pl.Int64))
+    began = pl.col("last_time") - value if value_is == "elapsed" else pl.col("time")
+    stated = ["stated_seconds", *(["most"] if value_is in ("elapsed", "wait") else [])]
+    rows = summarize(
+        numbered,
+        start=pl.min_horizontal("time", began).min(),
+        last_time=(
+            pl.col("last_time") + value if value_is == "wait" else pl.col("last_time")
+        ).max(),
+        stated_seconds=pl.max_horizontal(stated).max(),
+        longest_pause=pause_before().max(),
+        in_condition=(pl.col("found_in") == "condition").any(),
+        in_excerpt=pl.col("in_excerpt").all(),
+    )
+    rows = with_ongoing(tables, rows, gap_seconds).with_columns(
+        ongoing=pl.col("ongoing") | pl.col("in_condition"),
+        seconds=pl.max_horizontal(seconds_between("start", "last_time"), "stated_seconds", 0),
+    )
+    return [
+        Episode(
+            first=row,
+            last=row["final"],
+            count=row["count"],
+            most=row["most"] or 0,
+            start=row["start"],
+            end=row["last_time"],
+            seconds=row["seconds"],
+            ongoing=row["ongoing"],
+            is_excerpt=row["in_excerpt"] and row["ongoing"] is not False,
+            nodes=row["nodes"],
+            group={column: row[column] for column in by},
+            tables=tables,
+            _all_records=numbered,
+        )
+        for row in rows.sort("seconds", "count", descending=True, maintain_order=True).to_dicts()
+    ]
+
+
+def _with_source(
+    tables: Tables, records: pl.DataFrame, value_is: ValueMeaning | None
+) -> pl.DataFrame:
+    """Add `in_excerpt`, and the columns of `mentions` to records that came another way."""
+    missing = pl.Schema({"found_in": TEXT, "stated_seconds": NUMBER}).to_frame()
+    records = pl.concat([records, missing], how="diagonal")
+    lines = tables[ACTIVITY].group_by("stream").agg(log_lines=pl.col("count").sum())
+    share = pl.col("count").sum().over("stream") / pl.col("log_lines")
+    # An event says how often it happened. A condition, a goroutine or a line with no time does not.
+    in_excerpt = pl.col("found_in").ne_missing("event") & (share >= _EXCERPT_SHARE).fill_null(True)
+    repeats = pl.col("least").cast(pl.Int64).fill_null(1) if value_is == "count" else 1
+    return records.join(lines, on="stream", how="left", maintain_order="left").with_columns(
+        in_excerpt=in_excerpt, count=pl.col("count") * repeats
+    )
+
+
+def _numbered(records: pl.DataFrame, gap_seconds: float, by: Sequence[str]) -> pl.DataFrame:
+    # In a log that has times, a line with none continues a record that is already counted.
+    has_times = pl.col("time").is_not_null().any().over("stream")
+    undated = records.filter(~has_times)
+    dated = number_episodes(records, gap_seconds=gap_seconds, by=by)
+    return pl.concat([dated, number_undated(undated, by)])
+
+
+def _origin(record: Row) -> str:
+    return program(record) + (f" on {record['node']}" if record["node"] else "")
