@@ -2,7 +2,7 @@
 
 A certificate that has expired, names another host or comes from an unknown authority fails every
 handshake at once. That tells it from a hang: the peer is up, and it answers. One that is not yet
-valid points at a clock. Each kind is one finding, however many programs report it.
+valid points at a clock. An episode is one finding, however many programs report it.
 
 Evidence: Go's `x509:` errors in logs, events and conditions, and the kubelet's message that its
 client certificate has expired. An error is an alarm when it lasts for minutes, or when it repeats
@@ -13,18 +13,24 @@ kubelet that has no serving certificate yet (`csr-pending`). Brief errors while 
 being rotated, and those that ended within an install or upgrade, are `low`.
 """
 
-from collections.abc import Iterable, Iterator
-
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Rule, Severity, Subject, Tables, cite, counted, span
-from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.objects import EVENTS
-from analyzer.schema.table import Row
-from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, last_record, mentions, program
-from analyzer.signals.rollouts import rollouts
-
-from .._planned import during
+from analyzer.rulekit import (
+    EVENTS,
+    MOST_CITED,
+    Detection,
+    Episode,
+    Limits,
+    Message,
+    Row,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    counting_rule,
+)
+from analyzer.signals.episodes import program
+from analyzer.signals.mentions import OPERATOR_STATUS
 
 _REFUSED = Message(
     "certificate-refused",
@@ -37,7 +43,7 @@ _REFUSED = Message(
         "existing bootstrap client certificate",
     ),
     where=r"x509: |certificate (?:in \S+ )?is expired",
-    unless=ECHO,
+    unless=OPERATOR_STATUS,
     fields={
         "said": r"current time \S+ (is before)|(unknown authority|is expired)"
         r"|x509: (?:certificate is (?:not )?(valid for)|(cannot validate))",
@@ -72,87 +78,77 @@ _WORDS = {
 }
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    hits = mentions(tables, _REFUSED)
-    if hits.is_empty():
-        return
-    hits = hits.with_columns(kind=pl.col("said").replace_strict(_KINDS, default="expired"))
-    runs = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["kind"])
-    runs = runs.with_columns(lasting=pl.col("seconds") >= limits["lasting_seconds"])
-    judged = [(_severity(run, tables, limits), run) for run in runs.to_dicts()]
-    judged.sort(key=lambda pair: (pair[0] == "low", not pair[1]["ongoing"], -pair[1]["seconds"]))
-    worst_of_kind = {run["kind"]: (severity, run) for severity, run in reversed(judged)}
-    for kind, (severity, run) in sorted(worst_of_kind.items()):
-        yield _detection(run, severity, hits.filter(kind=kind), tables)
+def with_kind(records: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
+    return records.with_columns(kind=pl.col("said").replace_strict(_KINDS, default="expired"))
 
 
-def _severity(run: Row, tables: Tables, limits: Limits) -> Severity:
-    repeated = run["count"] >= limits["failures"]
-    # Nothing comes after an error with no time, or a condition alone, to show that it stopped.
-    unresolved = run["ongoing"] or run["time"] is None or last_record(tables) is None
-    if run["kind"] == "expired" and unresolved:
-        return "high" if repeated and not run["of_client"] else "medium"
-    # A server refuses any stray client, so only a lasting run of those says that something broke.
-    telling = run["lasting"] or (unresolved and not run["of_client"])
-    return "medium" if repeated and telling and not _planned(run, tables) else "low"
+def is_fault(episode: Episode, limits: Limits) -> bool:
+    if _is_expired_now(episode):
+        return True
+    # A server refuses any stray client, so only a long episode of those shows that something broke.
+    is_current = _is_unresolved(episode) and not episode.first["of_client"] and not episode.rollout
+    is_long = episode.seconds >= limits["lasting_seconds"]
+    return episode.count >= limits["failures"] and (is_long or is_current)
 
 
-def _planned(run: Row, tables: Tables) -> str | None:
-    if run["ongoing"] and run["lasting"]:
-        return None
-    return rollouts(tables).explains(run["time"], run["last_time"])
-
-
-def _detection(run: Row, severity: Severity, hits: pl.DataFrame, tables: Tables) -> Detection:
-    if run["time"]:
-        hits = hits.filter(pl.col("time").is_between(run["time"], run["last_time"]))
-    what, why = _WORDS[run["kind"]]
-    peers = hits.unique(["stream", "server"], keep="first", maintain_order=True)
-    evidence = [cite(row, "Refused", _note(row)) for row in peers.head(MOST_FINDINGS).to_dicts()]
-    if run["count"] > len(evidence):
-        evidence.append(cite(run["final"], "Last", "the last of them"))
-    length = f" over {span(run['seconds'])}" if run["seconds"] >= 1 else ""
-    planned = _planned(run, tables)
+def describe(episode: Episode, limits: Limits) -> Detection:
+    kind, server = episode["kind"], episode.first["server"]
+    what, why = _WORDS[kind]
+    peers = episode.records.unique(["stream", "server"], keep="first", maintain_order=True)
+    evidence = [cite(row, "Refused", _note(row)) for row in peers.head(MOST_CITED).to_dicts()]
+    if episode.count > len(evidence):
+        evidence.append(cite(episode.last, "Last", "the last of them"))
+    keeps_failing = episode.count >= limits["failures"] and not episode.first["of_client"]
     return Detection(
-        title=f"{counted(run['count'], 'connection')} failed{length} on {what}",
-        severity=severity,
+        title=f"{counted(episode.count, 'connection')} failed{episode.lasting('over')} on {what}",
+        severity="high" if _is_expired_now(episode) and keeps_failing else "medium",
         confidence="confirmed",
-        subject=Subject("Certificate", run["server"]),
+        subject=Subject("Certificate", server),
         evidence=evidence,
-        why=during(why, planned),
-        start=run["time"],
-        end=None if run["ongoing"] else run["last_time"],
-        ongoing=run["ongoing"],
+        why=why,
         facts={
-            "problem": run["kind"],
-            "failures": run["count"],
-            "duration_seconds": round(run["seconds"]),
-            "server": run["server"],
-            "expected_name": run["wanted"],
-            "valid_until": run["valid_until"],
-            "nodes": run["nodes"],
+            "problem": kind,
+            "failures": episode.count,
+            "duration_seconds": round(episode.seconds),
+            "server": server,
+            "expected_name": episode.first["wanted"],
+            "valid_until": episode.first["valid_until"],
+            "nodes": episode.nodes,
         },
-        tags={run["kind"], *(["first-endpoint"] if _checks_one_name_for_all(hits) else [])},
-        hosts=run["nodes"],
-        identity=f"{run['kind']} {run['server']}",
+        tags={kind, "first-endpoint"} if _expects_another_member(episode.records) else {kind},
+        identity=f"{kind} {server}",
     )
 
 
+def _is_unresolved(episode: Episode) -> bool:
+    # Nothing can come after an error with no time to show that it stopped.
+    return episode.ongoing or episode.start is None
+
+
+def _is_expired_now(episode: Episode) -> bool:
+    return episode["kind"] == "expired" and _is_unresolved(episode)
+
+
 def _note(row: Row) -> str:
-    note = f"by {program(row)}" + (f", from {row['server']}" if row["server"] else "")
+    note = f"by {program(row, 'a client')}" + (f", from {row['server']}" if row["server"] else "")
     if row["wanted"]:
         return f"{note}; expected {row['wanted']}"
     return f"{note}; expired {row['valid_until']}" if row["valid_until"] else note
 
 
-def _checks_one_name_for_all(hits: pl.DataFrame) -> bool:
-    """An etcd client dials one member and expects the name of another."""
-    astray = ~pl.col("server").str.starts_with(pl.col("wanted") + ":")
-    return not hits.filter(pl.col("etcd_client").is_not_null(), astray).is_empty()
+def _expects_another_member(records: pl.DataFrame) -> bool:
+    """Return True if an etcd client dials one member and expects the name of another."""
+    differs = ~pl.col("server").str.starts_with(pl.col("wanted") + ":")
+    return not records.filter(pl.col("etcd_client").is_not_null(), differs).is_empty()
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    return tables[ACTIVITY], tables[_REFUSED], tables[EVENTS]
-
-
-RULE = Rule("certificate-error", detect, looks_at, reads=(_REFUSED, rollouts))
+RULE = counting_rule(
+    "certificate-error",
+    _REFUSED,
+    describe=describe,
+    is_fault=is_fault,
+    by=("kind",),
+    prepare=with_kind,
+    logged_by=".",
+    looks_at=lambda tables: [tables[EVENTS]],
+)

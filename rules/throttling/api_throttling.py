@@ -1,32 +1,33 @@
-"""The API server turned requests away with HTTP 429.
+"""The API server rejected requests with HTTP 429.
 
 API Priority and Fairness, or the older limit on requests in flight, rejects what a priority level
-has no room for. Clients wait and retry, so a short burst costs little; a sustained one starves
+has no room for. Clients wait and retry, so a short episode costs little; a long one starves
 every client of that level, usually because of one noisy client.
 
 Evidence: responses with code 429 in the audit log, which also name the clients; `resp=429` in the
-API server's request log; and the errors and `Retry-After` waits that clients log. A spell is
+API server's request log; and the errors and `Retry-After` waits that clients log. An episode is
 measured by its length and by the number of rejections.
 
 Look-alikes: an eviction that a disruption budget refused (`drain-blocked`); a server that is
 starting or shutting down; a 429 from a cloud (`cloud-throttling`) or a registry; waits inside the
-client (`client-throttling`). A short burst, and a spell that ended within an install or rollout,
+client (`client-throttling`). A short episode, and one that ended within an install or rollout,
 are `low`.
 """
 
-from collections.abc import Iterable, Iterator
-
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables, cite, counted, span
-from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.table import Row
-from analyzer.signals.episodes import ECHO, episodes, mentions, program
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import worst_and_the_rest
-from .._planned import during
-from ._spells import cite_spell, picture, planned_change, records_of, worst
+from analyzer.rulekit import (
+    Detection,
+    Episode,
+    Limits,
+    Message,
+    Subject,
+    cite,
+    counted,
+    counting_rule,
+)
+from analyzer.signals.episodes import program
+from analyzer.signals.mentions import OPERATOR_STATUS
 
 _REJECTED = Message(
     "api-rejected",
@@ -40,7 +41,7 @@ _REJECTED = Message(
     ),
     # Other services answer with JSON that has a `code` too.
     where=r'"auditID"|resp=429|too many requests and|Too many requests,|server-side|Retry-After',
-    unless=rf"{ECHO}|/eviction|disruption budget|is \(re\)initializing|shutting down"
+    unless=rf"{OPERATOR_STATUS}|/eviction|disruption budget|is \(re\)initializing|shutting down"
     r"|hasn't been fully initialized",
     fields={
         "user": r'"user":\{"username":"([^"]+)"|resp=429.*?userAgent="([^"/ ]+)'
@@ -51,60 +52,44 @@ _REJECTED = Message(
 )
 
 
-def detect(tables: Tables, limits: Limits) -> list[Detection]:
-    return worst_and_the_rest(_spells(tables, limits), "spells of throttling by the API server")
+def is_fault(episode: Episode, limits: Limits) -> bool:
+    is_long = episode.seconds >= limits["sustained_seconds"]
+    return episode.count >= limits["rejections" if is_long else "flood"]
 
 
-def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    hits = mentions(tables, _REJECTED)
-    if hits.is_empty():
-        return
-    spells = episodes(tables, hits, gap_seconds=limits["gap_seconds"])
-    sustained = (pl.col("seconds") >= limits["sustained_seconds"]) & (
-        pl.col("count") >= limits["rejections"]
-    )
-    for spell in worst(spells, harmful=sustained | (pl.col("count") >= limits["flood"])):
-        records = records_of(spell, hits)
-        if spell["harmful"] or records["any_status"].has_nulls():
-            yield _detection(spell, records, planned_change(spell, tables, limits))
-
-
-def _detection(spell: Row, records: pl.DataFrame, change: str | None) -> Detection:
+def describe(episode: Episode, limits: Limits) -> Detection | None:
+    is_429 = episode.records["any_status"].has_nulls()
+    if not is_429 and not is_fault(episode, limits):
+        return None
     # Server and client each record the same request, so count on one side only.
-    by_server = records.drop_nulls("user")
-    counted_once = records if by_server.is_empty() else by_server
-    rejections = int(counted_once["count"].sum())
+    requests = episode.records.drop_nulls("user") if episode["user"] else episode.records
     client = pl.coalesce("user", "component", "container")
-    shares = counted_once.with_columns(client=client, share=pl.col("count").sum().over(client))
-    most = shares.sort("share", descending=True, maintain_order=True).row(0, named=True)
-    name = most["user"] or program(most)
-    evidence = cite_spell(spell, records, "a request is turned away", "")
-    evidence.insert(1, cite(most, "Client", f"{name} had {most['share']:,} of {rejections:,}"))
-    length = f" over {span(spell['seconds'])}" if spell["seconds"] >= 1 else ""
-    why = "A priority level was full. The clients that were turned away need not have filled it."
+    requests = requests.with_columns(client=client, share=pl.col("count").sum().over(client))
+    top = requests.sort("share", descending=True, maintain_order=True).row(0, named=True)
+    name, total = top["user"] or program(top, "one client"), int(requests["count"].sum())
+    evidence = episode.evidence("a request is rejected")
+    evidence.insert(1, cite(top, "Client", f"{name} had {top['share']:,} of {total:,}"))
     return Detection(
-        title=f"The API server turned away {counted(rejections, 'request')}{length}",
-        severity="medium" if spell["harmful"] and not change else "low",
-        confidence="confirmed" if records["any_status"].has_nulls() else "probable",
+        title=f"The API server rejected {counted(total, 'request')}{episode.lasting('over')}",
+        severity="medium",
+        confidence="confirmed" if is_429 else "probable",
         subject=Subject("APIServer", "kube-apiserver"),
         evidence=evidence,
-        why=during(why, change),
-        start=spell["time"],
-        end=spell["last_time"],
-        ongoing=spell["ongoing"],
+        why="A priority level was full. The clients that were rejected need not have filled it.",
         facts={
-            "rejections": rejections,
-            "duration_seconds": round(spell["seconds"]),
-            "client": name,
-            "clients": shares["client"].n_unique(),
+            "rejections": total,
+            "duration_seconds": round(episode.seconds),
+            "client": top["client"],
+            "clients": requests["client"].n_unique(),
         },
-        picture=picture(records),
     )
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    witnesses = pl.col("component").str.contains("^audit$|^kube|operator|controller")
-    return tables[ACTIVITY].filter(witnesses), tables[_REJECTED]
-
-
-RULE = Rule("api-throttling", detect, looks_at, reads=(_REJECTED, rollouts))
+RULE = counting_rule(
+    "api-throttling",
+    _REJECTED,
+    describe=describe,
+    is_fault=is_fault,
+    by=(),
+    logged_by="^audit$|^kube|operator|controller",
+)

@@ -1,4 +1,4 @@
-"""A client's own rate limiter held its API requests back for a long time.
+"""A client's own rate limiter delayed its API requests for a long time.
 
 client-go lets 5 requests a second through by default, after a burst of 10. A controller that wants
 more queues inside its own process: the API server is idle while the controller falls behind.
@@ -8,26 +8,27 @@ older and newer forms), measured by their length and by how long they went on; r
 limiter refused because the wait would outlast their deadline; goroutines that have waited minutes
 in the limiter.
 
-Look-alikes: waits of a few seconds, which every operator logs; one burst at a start; the discovery
-of API groups; `rate limiter Wait returned an error: context deadline exceeded`, where the
+Look-alikes: waits of a few seconds, which every operator logs; a short queue at a start; the
+discovery of API groups; `rate limiter Wait returned an error: context deadline exceeded`, where the
 deadline had already passed for another reason; a 429 from the server (`api-throttling`).
 """
 
-from collections.abc import Iterable, Iterator
-
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables, span
-from analyzer.schema.goroutines import DUMPS, GOROUTINES
-from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.table import Row
-from analyzer.signals.episodes import ECHO, episodes, program
+from analyzer.rulekit import (
+    GOROUTINES,
+    Detection,
+    Episode,
+    Limits,
+    Message,
+    Subject,
+    Tables,
+    counting_rule,
+    span,
+)
+from analyzer.signals.episodes import program
 from analyzer.signals.goroutines.waiting import waiting_in
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import worst_and_the_rest
-from .._planned import during
-from ._spells import cite_spell, picture, planned_change, records_of, worst
+from analyzer.signals.mentions import OPERATOR_STATUS
 
 _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
 _WAITED = Message(
@@ -41,65 +42,51 @@ _WAITED = Message(
 _REFUSED = Message(
     "client-limiter-refused",
     ("client rate limiter Wait returned an error: rate: Wait",),
-    unless=ECHO,
+    unless=OPERATOR_STATUS,
 )
 
 
-def detect(tables: Tables, limits: Limits) -> list[Detection]:
-    return worst_and_the_rest(_spells(tables, limits), "spells of throttling inside clients")
-
-
-def _spells(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    waits = pl.concat([tables[_WAITED], *_waiting_goroutines(tables)])
-    hits = pl.concat([waits.filter(pl.col("most") >= limits["wait_seconds"]), tables[_REFUSED]])
-    if hits.is_empty():
-        return
-    spells = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["stream"])
-    sustained = (pl.col("seconds") >= limits["sustained_seconds"]) & (
-        pl.col("count") >= limits["waits"]
-    )
-    harmful = sustained | (pl.col("most") >= limits["long_wait_seconds"])
-    for spell in worst(spells, harmful=harmful):
-        yield _detection(spell, records_of(spell, hits), planned_change(spell, tables, limits))
-
-
-def _waiting_goroutines(tables: Tables) -> Iterator[pl.DataFrame]:
-    if tables[GOROUTINES].is_empty():
-        return
+def long_waits(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
+    """Return the long waits in logs and dumps, and the requests that the limiter refused."""
     limiter = pl.col("function").str.contains(r"\(\*Request\)\.tryThrottle(?:WithInfo)?$")
-    yield _WAITED.table.conform(waiting_in(tables, limiter).filter(pl.col("minutes") > 0))
+    waiting = _WAITED.table.conform(waiting_in(tables, limiter))
+    waits = pl.concat([logged, waiting], how="diagonal")
+    long = waits.filter(pl.col("most") >= limits["wait_seconds"])
+    return pl.concat([long, tables[_REFUSED]], how="diagonal")
 
 
-def _detection(spell: Row, records: pl.DataFrame, change: str | None) -> Detection:
-    name, longest = program(spell), spell["most"]
-    held = f"by up to {span(longest)}" if longest else "past their deadlines"
-    length = f" for {span(spell['seconds'])}" if spell["seconds"] >= 1 else ""
-    why = "The requests had not left the process, so this says nothing about the API server's load."
+def is_fault(episode: Episode, limits: Limits) -> bool:
+    is_long = episode.seconds >= limits["sustained_seconds"] and episode.count >= limits["waits"]
+    return is_long or episode.most >= limits["long_wait_seconds"]
+
+
+def describe(episode: Episode, limits: Limits) -> Detection:
+    name = episode["component"] or episode["container"]
+    limiter = f"The rate limiter of {name}" if name else "A client's own rate limiter"
+    delay = f"by up to {span(episode.most)}" if episode.most else "past their deadlines"
     return Detection(
-        title=f"The rate limiter of {name} delayed its requests {held}{length}",
-        severity="medium" if spell["harmful"] and not change else "low",
-        confidence="confirmed" if longest else "probable",
-        subject=Subject("Process", name, spell["namespace"], spell["node"]),
-        evidence=cite_spell(
-            spell, records, "a request is held back", f"a wait of {span(longest or 0)}"
-        ),
-        why=during(why, change),
-        start=spell["time"],
-        end=spell["last_time"],
-        ongoing=spell["ongoing"],
+        title=f"{limiter} delayed its requests {delay}{episode.lasting()}",
+        severity="medium",
+        confidence="confirmed" if episode.most else "probable",
+        subject=Subject("Process", program(episode.first), episode["namespace"], episode["node"]),
+        evidence=episode.evidence("a request is delayed", f"a wait of {span(episode.most)}"),
+        why="The requests had not left the process, so this says nothing about the API server.",
         facts={
-            "longest_wait_seconds": longest and round(longest, 1),
-            "duration_seconds": round(spell["seconds"]),
-            "waits": spell["count"],
-            "pod": spell["pod"],
+            "longest_wait_seconds": round(episode.most, 1) or None,
+            "duration_seconds": round(episode.seconds),
+            "waits": episode.count,
+            "pod": episode["pod"],
         },
-        picture=picture(records),
     )
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    clients = pl.col("component").str.contains("^kube|operator|controller")
-    return tables[ACTIVITY].filter(clients), tables[_WAITED], tables[_REFUSED], tables[DUMPS]
-
-
-RULE = Rule("client-throttling", detect, looks_at, reads=(_WAITED, _REFUSED, rollouts))
+RULE = counting_rule(
+    "client-throttling",
+    _WAITED,
+    describe=describe,
+    is_fault=is_fault,
+    prepare=long_waits,
+    reads=(_REFUSED,),
+    logged_by="^kube|operator|controller",
+    looks_at=lambda tables: [tables[GOROUTINES]],
+)

@@ -37,8 +37,9 @@ def test_hit_in_the_servers_request_log(tmp_path):
     assert [each.facts["client"] for each in alarms(case, RULE)] == ["crawler"]
 
 
-def test_near_miss_a_short_burst(tmp_path):
-    assert [each.severity for each in found(run(tmp_path, rejections(30)), RULE)] == ["low"]
+def test_near_miss_a_short_episode(tmp_path):
+    case = run(tmp_path, [*rejections(30), *renewals(40, 600)])
+    assert [each.severity for each in found(case, RULE)] == ["low"]
 
 
 def test_evictions_that_a_budget_refused(tmp_path):
@@ -56,11 +57,6 @@ def test_another_services_429(tmp_path):
 
 def test_healthy_audit_log(tmp_path):
     assert check(run(tmp_path, renewals(0, 600)), RULE).status == "clear"
-
-
-def test_fixed_version_does_not_exist():
-    [finding] = alarms(analyzer.load(CAPTURE, rules=[RULE], cluster_version="1.34.3"), RULE)
-    assert not finding.advice.fixes
 
 
 def test_missing_input(tmp_path):

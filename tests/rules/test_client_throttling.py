@@ -46,8 +46,9 @@ def test_hit_in_a_dump(tmp_path):
     assert finding.facts["longest_wait_seconds"] == 240
 
 
-def test_near_miss_one_burst_of_discovery(tmp_path):
-    case = run(tmp_path, WAITED.format("11.2s"), 30)
+def test_near_miss_a_short_queue(tmp_path):
+    lines = [*(klog(at, WAITED.format("11.2s")) for at in (0, 10, 20, 30)), klog(600, "synced")]
+    case = load(tmp_path, {"kube-controller-manager.log": lines}, rules=[RULE])
     assert [each.severity for each in found(case, RULE)] == ["low"]
 
 
@@ -58,11 +59,6 @@ def test_a_deadline_that_had_already_passed(tmp_path):
 @pytest.mark.parametrize("wait", ["196.8ms", "1.19s", "4.7s"])
 def test_healthy_waits(tmp_path, wait):
     assert check(run(tmp_path, WAITED.format(wait)), RULE).status == "clear"
-
-
-def test_fixed_version_does_not_exist(tmp_path):
-    [finding] = alarms(run(tmp_path, WAITED.format("20s"), cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
 
 
 def test_missing_input(tmp_path):

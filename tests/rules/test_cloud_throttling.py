@@ -21,7 +21,7 @@ def repeated(error, seconds=600):
     ("cloud", "error"),
     [
         ("azure", AZURE),
-        ("azure", "Retriable: true, RetryAfter: 16s, HTTPStatusCode: 429, RawError: {}"),
+        ("azure", "Retriable: true, RetryAfter: 0s, HTTPStatusCode: 429, RawError: {}"),
         ("azure", 'azure cloud provider throttled for operation VMSSGet with reason "client throttled"'),
         ("aws", AWS),
         ("aws", "operation error ELB: DescribeTags, api error Throttling: Rate exceeded"),
@@ -62,11 +62,11 @@ def test_hit_in_a_dump(tmp_path):
     assert (finding.facts["cloud"], finding.facts["longest_wait_seconds"]) == ("azure", 600)
 
 
-def test_near_miss_a_short_burst(tmp_path):
+def test_near_miss_a_short_episode(tmp_path):
     assert [each.severity for each in found(run(tmp_path, repeated(AWS, 90)), RULE)] == ["low"]
 
 
-def test_a_spell_within_an_upgrade_is_low(tmp_path):
+def test_an_episode_within_an_upgrade_is_low(tmp_path):
     case = run(tmp_path, repeated(AWS), {"version.json": listing(upgrade(-600, 3600))}, year=2024)
     assert [each.severity for each in found(case, RULE)] == ["low"]
 
@@ -86,7 +86,7 @@ def test_other_limits(tmp_path, error):
 
 
 def test_healthy_controller(tmp_path):
-    assert check(run(tmp_path, []), RULE).status == "clear"
+    assert check(run(tmp_path, [klog(0, "started")]), RULE).status == "clear"
 
 
 @pytest.mark.parametrize(("version", "status"), [("1.17.9", "missing"), ("4.5.1", "present")])

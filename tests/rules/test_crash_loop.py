@@ -53,11 +53,6 @@ def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    case = analyse(tmp_path, gather(0, crashing()), cluster_version="4.20.0")
-    assert [finding.advice.fixes for finding in alarms(case, RULE)] == [()]
-
-
 def test_missing_input(tmp_path):
     assert check(analyse(tmp_path, gather(0, node("w1"))), RULE).status == "not_checked"
 

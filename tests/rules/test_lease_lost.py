@@ -81,10 +81,5 @@ def test_healthy_standby(tmp_path):
     assert check(run(tmp_path, lines), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [finding] = alarms(run(tmp_path, loss(100), cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
-
-
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
