@@ -142,9 +142,12 @@ def find_episodes(
         in_condition=(pl.col("found_in") == "condition").any(),
         in_excerpt=pl.col("in_excerpt").all(),
     )
-    rows = with_ongoing(tables, rows, gap_seconds).with_columns(
-        ongoing=pl.col("ongoing") | pl.col("in_condition"),
+    rows = with_ongoing(tables, rows, gap_seconds)
+    # Some collectors keep only a log's errors. One such line, long ago, is not worth a lead.
+    is_old_and_single = pl.col("time").is_not_null() & (pl.col("count") == 1)
+    rows = rows.with_columns(pl.col("ongoing") | pl.col("in_condition")).with_columns(
         seconds=pl.max_horizontal(seconds_between("start", "last_time"), "stated_seconds", 0),
+        is_excerpt=pl.col("in_excerpt") & pl.col("ongoing").fill_null(~is_old_and_single),
     )
     return [
         Episode(
@@ -156,7 +159,7 @@ def find_episodes(
             end=row["last_time"],
             seconds=row["seconds"],
             ongoing=row["ongoing"],
-            is_excerpt=row["in_excerpt"] and row["ongoing"] is not False,
+            is_excerpt=row["is_excerpt"],
             nodes=row["nodes"],
             group={column: row[column] for column in by},
             tables=tables,
