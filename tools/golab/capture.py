@@ -13,7 +13,7 @@ _TIMEOUT_SECONDS = 400
 @click.command(help=__doc__)
 @click.argument("out", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.option("--go", "compilers", multiple=True, default=["go"], help="A Go; repeatable.")
-@click.option("--only", default="*/*", help="Programs, such as `held_out_1/*`.")
+@click.option("--only", default="*/*", help="Programs, such as `deadlock/*`.")
 def capture(out: Path, compilers: tuple[str, ...], only: str) -> None:
     programs = sorted(main.parent.relative_to(_LAB) for main in _LAB.glob(f"{only}/main.go"))
     folders = [_build(go, program, out) for go in compilers for program in programs]

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_4/devmapper_command/dmsetup"
 	"golab/lab"
+	"golab/slow_holder/devmapper_command/dmsetup"
 )
 
 type layerStore struct {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_4/workload_cert_signing/backoff"
 	"golab/lab"
+	"golab/throttled_holder/workload_cert_signing/backoff"
 )
 
 type signer interface {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"golab/held_out_3/runtime_pause/oci"
 	"golab/lab"
+	"golab/slow_holder/runtime_pause/oci"
 )
 
 type Server struct {

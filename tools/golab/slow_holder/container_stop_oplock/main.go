@@ -6,8 +6,8 @@ import (
 	"context"
 	"time"
 
-	"golab/held_out_4/container_stop_oplock/oci"
 	"golab/lab"
+	"golab/slow_holder/container_stop_oplock/oci"
 )
 
 type Server struct {

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_3/audit_pipe/audit"
 	"golab/lab"
+	"golab/slow_holder/audit_pipe/audit"
 )
 
 type sessionTable struct {

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golab/held_out_3/instance_quota/flowcontrol"
 	"golab/lab"
+	"golab/throttled_holder/instance_quota/flowcontrol"
 )
 
 type computeAPI struct{ limiter flowcontrol.RateLimiter }
