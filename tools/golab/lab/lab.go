@@ -71,7 +71,12 @@ func Serve(status int) string {
 
 // Run names the rule that should fire ("" for none), writes the dumps into the working
 // directory, and ends the process with SIGQUIT.
+//
+// With the argument "leaks", it writes the goroutineleak profile instead, and exits.
 func Run(rule string) {
+	if len(os.Args) > 1 && os.Args[1] == "leaks" {
+		dumpLeaks(rule)
+	}
 	// Go prints "N minutes" only for waits that a collection has seen, dated by the one before.
 	runtime.GC()
 	time.Sleep(2 * time.Second)
@@ -81,27 +86,39 @@ func Run(rule string) {
 		atomic.StoreInt32(&dumping, 1)
 		Settle()
 		stamp := time.Now().UTC().Format("20060102T150405Z")
-		dump(stamp+".txt", 2)
-		dump(stamp+".grouped.txt", 1)
-		dump(stamp+".pb.gz", 0)
+		dump("goroutine", "goroutines-"+stamp)
 		atomic.StoreInt32(&dumping, 0)
 	}
 	atomic.StoreInt32(&dumping, 1)
 	Settle()
+	writeTruth(rule)
+	syscall.Kill(os.Getpid(), syscall.SIGQUIT)
+	time.Sleep(time.Minute)
+}
+
+func dumpLeaks(rule string) {
+	time.Sleep(5 * time.Second)
+	dump("goroutineleak", "leaks")
+	writeTruth(rule)
+	os.Exit(0)
+}
+
+// dump writes a profile in all three forms.
+func dump(profile, name string) {
+	for debug, suffix := range []string{".pb.gz", ".grouped.txt", ".txt"} {
+		file, err := os.Create(filepath.Join("input", name+suffix))
+		must(err)
+		must(pprof.Lookup(profile).WriteTo(file, debug))
+		must(file.Close())
+	}
+}
+
+func writeTruth(rule string) {
 	guard.Lock()
 	truth.Rule = rule
 	text, err := json.Marshal(truth)
 	must(err)
 	must(ioutil.WriteFile("truth.json", text, 0644))
-	syscall.Kill(os.Getpid(), syscall.SIGQUIT)
-	time.Sleep(time.Minute)
-}
-
-func dump(name string, debug int) {
-	file, err := os.Create(filepath.Join("input", "goroutines-"+name))
-	must(err)
-	must(pprof.Lookup("goroutine").WriteTo(file, debug))
-	must(file.Close())
 }
 
 func must(err error) {
