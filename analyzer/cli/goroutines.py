@@ -1,4 +1,4 @@
-"""`whystuck goroutines`."""
+"""The `whystuck goroutines` command."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`whystuck goroutines` as text and as JSON."""
+"""Render `whystuck goroutines` as text and as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -105,7 +105,7 @@ class _Writer:
         screen.paragraph(
             _summary(group), lead=lead, margin=f"line {group.line}" if group.line else ""
         )
-        frames = group.frames if self._everything else _telling(group.frames)
+        frames = group.frames if self._everything else _main_frames(group.frames)
         for frame in frames:
             self._frame(frame)
         if hidden := len(group.frames) - len(frames):
@@ -163,8 +163,8 @@ def _summary(group: GroupEntry) -> str:
     return ", ".join(parts) + ("; only those named above are holders" if shared else "")
 
 
-def _telling(frames: Sequence[FrameEntry]) -> Sequence[FrameEntry]:
-    """The program's own frames, and the call by which it entered the standard library."""
+def _main_frames(frames: Sequence[FrameEntry]) -> Sequence[FrameEntry]:
+    """Return the frames outside the standard library, and the first call into it."""
     first = next((depth for depth, frame in enumerate(frames) if not frame.standard), 0)
     own = [frame for frame in frames[first:] if not frame.standard] or frames
     return [*frames[max(0, first - 1) : first], *own][:_FRAMES]

@@ -1,4 +1,4 @@
-"""Goroutine dumps."""
+"""The tables of goroutine dumps."""
 
 import polars as pl
 

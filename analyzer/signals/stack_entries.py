@@ -1,4 +1,4 @@
-"""What `whystuck goroutines` shows. The field names are those of its JSON."""
+"""The data that `whystuck goroutines` shows. The field names are those of its JSON."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

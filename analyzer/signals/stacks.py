@@ -1,4 +1,4 @@
-"""The dumps of a case, arranged for reading: the lock tree, then stacks by interest."""
+"""Arrange dumps for `whystuck goroutines`: the lock tree, then the stacks in order of interest."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -8,13 +8,13 @@ from typing import get_args
 import polars as pl
 
 from analyzer.signals.goroutines.activity import THROTTLED, activity_of
+from analyzer.signals.goroutines.descriptions import call_path, describe_activity
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_idle
-from analyzer.signals.goroutines.phrases import doing, route
-from analyzer.signals.goroutines.processes import Dump, Process, lone_stacks, processes
+from analyzer.signals.goroutines.processes import Dump, Process, processes, single_stacks
 from analyzer.signals.goroutines.traces import Call
 from analyzer.signals.locks.chains import LockGraph
-from analyzer.signals.locks.locks import Lock, Queue
+from analyzer.signals.locks.locks import Lock, WaiterGroup
 from analyzer.signals.locks.stalls import lock_graphs
 from analyzer.signals.locks.waits import Wants
 from analyzer.signals.stack_entries import (
@@ -43,14 +43,14 @@ def stack_view(
     min_minutes: int | None = None,
     text: str | None = None,
 ) -> StackView:
-    """The filters choose among the stacks, ignoring case. Locks are judged on the whole dump."""
+    """Build the view. Filters select stacks, ignoring case. Locks use the whole dump."""
     graphs = lock_graphs(tables)
     entries = []
-    for process in (*processes(tables), *lone_stacks(tables)):
-        dumps = process.with_ids or process.dumps
+    for process in (*processes(tables), *single_stacks(tables)):
+        dumps = process.dumps_with_ids or process.dumps
         shown = [_filtered(dump, states, min_minutes, text) for dump in dumps]
-        jammed = [graph for graph in graphs.get(process, ()) if graph.dump in dumps]
-        entries.append(_process(process, shown, jammed[-1] if jammed else None))
+        with_waiters = [graph for graph in graphs.get(process, ()) if graph.dump in dumps]
+        entries.append(_process(process, shown, with_waiters[-1] if with_waiters else None))
     entries.sort(key=lambda entry: (not entry.locks, -entry.dumps[-1].goroutines))
     return StackView(entries, bool(states or min_minutes or text))
 
@@ -72,10 +72,10 @@ def _filtered(
         rows = rows.filter(pl.col("stack").is_in(stacks) | in_arguments)
     if states:
         kinds = rows.select("stack", "state").unique()
-        said = (
+        attribute = (
             f"{state} {activity_of(dump.traces[stack], state)}" for stack, state in kinds.rows()
         )
-        wanted = [any(state.lower() in each.lower() for state in states) for each in said]
+        wanted = [any(state.lower() in each.lower() for state in states) for each in attribute]
         kept = kinds.filter(pl.Series(wanted, dtype=pl.Boolean))
         rows = rows.join(
             kept, on=kinds.columns, how="semi", nulls_equal=True, maintain_order="left"
@@ -84,8 +84,10 @@ def _filtered(
 
 
 def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -> ProcessEntry:
-    verdicts = graph.verdicts.values() if graph else ()
-    held = {verdict.holder.goroutine.trace.place for verdict in verdicts if verdict.holder}
+    selections = graph.selections.values() if graph else ()
+    held = {
+        selection.holder.goroutine.trace.signature for selection in selections if selection.holder
+    }
     groups = [
         _group(group, dumps[-1], _role(group, dumps[-1], held))
         for group in groups_of(dumps)
@@ -94,19 +96,19 @@ def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -
     groups.sort(key=_interest)
     columns = ("path", "line", "form", "time", "goroutines", "truncated")
     return ProcessEntry(
-        process.said("component"),
-        process.said("node"),
-        [DumpEntry(*(dump.about[column] for column in columns)) for dump in dumps],
-        graph.dump.about["path"] if graph else None,
+        process.attribute("component"),
+        process.attribute("node"),
+        [DumpEntry(*(dump.info[column] for column in columns)) for dump in dumps],
+        graph.dump.info["path"] if graph else None,
         list(_lock_tree(graph)) if graph else [],
         groups,
     )
 
 
 def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
-    if dump.about["form"] == "crash" and group.oldest.state == "running":
+    if dump.info["form"] == "crash" and group.oldest.state == "running":
         return "crashed"
-    if group.oldest.trace.place in held:
+    if group.oldest.trace.signature in held:
         return "holder"
     if group.activity == "lock":
         return "waiter"
@@ -119,7 +121,7 @@ def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
 
 
 def _interest(group: GroupEntry) -> tuple[object, ...]:
-    # Among those that only wait, the odd one out says more than a pool of hundreds.
+    # Among goroutines that only wait, a rare stack is more interesting than a pool of hundreds.
     size = group.count if group.role in ("active", "blocked") else -group.count
     return get_args(Role).index(group.role), size, -(group.most_minutes or 0), group.line or 0
 
@@ -138,21 +140,21 @@ def _group(group: Group, dump: Dump, role: Role) -> GroupEntry:
         group.ids(dump).bottom_k(_MOST_IDS).sort().to_list(),
         oldest.path,
         oldest.line,
-        [_frame(call) for call in oldest.trace.visible or oldest.trace.calls],
+        [_frame(call) for call in oldest.trace.visible_calls or oldest.trace.calls],
         _frame(creator) if creator else None,
     )
 
 
 def _frame(call: Call) -> FrameEntry:
-    return FrameEntry(call.function, call.file, call.line, call.is_standard)
+    return FrameEntry(call.function, call.file, call.line, call.is_stdlib)
 
 
 def _lock_tree(graph: LockGraph) -> Iterator[LockEntry]:
     behind: defaultdict[Lock, list[Lock]] = defaultdict(list)
-    for lock, following in graph.onward.items():
+    for lock, following in graph.next_lock.items():
         if graph.ends[lock].lock is not lock:
             behind[following].append(lock)
-    ends = (graph.ends[lock].lock for jam in graph.jams for lock in jam.locks)
+    ends = (graph.ends[lock].lock for chain in graph.chains for lock in chain.locks)
     pending = [(lock, 0) for lock in dict.fromkeys(ends)][::-1]
     while pending:
         lock, depth = pending.pop()
@@ -161,31 +163,31 @@ def _lock_tree(graph: LockGraph) -> Iterator[LockEntry]:
 
 
 def _lock(graph: LockGraph, lock: Lock, depth: int) -> LockEntry:
-    verdict, holder = graph.verdicts[lock], None
-    if named := verdict.holder:
+    selection, holder = graph.selections[lock], None
+    if named := selection.holder:
         who = named.goroutine
-        holder = Holder(who.id, route(who.trace, named.depth), doing(who), who.line)
+        holder = Holder(who.id, call_path(who.trace, named.depth), describe_activity(who), who.line)
     return LockEntry(
         lock.key,
         lock.name,
         lock.basis,
         depth,
-        graph.onward[lock].key if lock in graph.onward else None,
+        graph.next_lock[lock].key if lock in graph.next_lock else None,
         lock in graph.ends[lock].cycle,
         holder,
-        verdict.reason,
-        verdict.rivals[:_MOST_IDS],
+        selection.reason,
+        selection.candidate_ids[:_MOST_IDS],
         sorted(_waiters(lock), key=lambda each: -each.count),
     )
 
 
 def _waiters(lock: Lock) -> Iterator[Waiters]:
-    """Queues that differ only in who started them read as one."""
+    """Merge the waiter groups that have the same call path."""
     lines = {waiter.trace: waiter.line for waiter in reversed(lock.waiters)}
-    alike: defaultdict[tuple[Wants, str], list[Queue]] = defaultdict(list)
-    for queue in lock.queues:
-        alike[queue.wait.wants, route(queue.trace, queue.wait.outermost)].append(queue)
-    for (wants, way), queues in alike.items():
-        oldest = max(queues, key=lambda queue: queue.minutes)
-        count = sum(queue.size for queue in queues)
+    alike: defaultdict[tuple[Wants, str], list[WaiterGroup]] = defaultdict(list)
+    for group in lock.groups:
+        alike[group.wait.wants, call_path(group.trace, group.wait.outermost)].append(group)
+    for (wants, way), groups in alike.items():
+        oldest = max(groups, key=lambda group: group.minutes)
+        count = sum(group.size for group in groups)
         yield Waiters(count, oldest.minutes or None, wants, way, lines[oldest.trace])

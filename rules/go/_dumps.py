@@ -11,7 +11,7 @@ from analyzer.signals.goroutines.processes import Process
 from analyzer.signals.goroutines.traces import Goroutine
 
 
-def live_dumps(tables: Tables) -> list[pl.DataFrame]:
+def whole_dumps(tables: Tables) -> list[pl.DataFrame]:
     """Dumps that would show a hang. One stack, an excerpt or a crash's last words would not."""
     dumps = tables[DUMPS]
     if dumps.is_empty():
@@ -24,21 +24,23 @@ def live_dumps(tables: Tables) -> list[pl.DataFrame]:
 def cite_goroutine(
     goroutine: Goroutine, time: datetime | None, label: str, note: str, *, inferred: bool = False
 ) -> Evidence:
-    context = tuple(f"{call.short}  {call.place}" for call in goroutine.trace.visible[:12])
+    context = tuple(f"{call.short}  {call.location}" for call in goroutine.trace.visible_calls[:12])
     return Evidence(
         label, note, goroutine.path, goroutine.line, time, goroutine.text, context, inferred
     )
 
 
 def subject(process: Process, kind: str, name: str) -> Subject:
-    return Subject(kind, name, process.said("namespace"), process.said("node"))
+    return Subject(kind, name, process.attribute("namespace"), process.attribute("node"))
 
 
 def process_facts(process: Process) -> dict[str, str | None]:
-    return {"program": process.said("component"), "pod": process.said("pod")}
+    return {"program": process.attribute("component"), "pod": process.attribute("pod")}
 
 
 def process_tags(process: Process) -> set[str]:
     dump = process.dumps[-1]
-    kubelet = any(entry.startswith("k8s.io/kubernetes/pkg/kubelet.") for entry in dump.entries)
-    return {"kubelet"} if kubelet or process.said("component") == "kubelet" else set()
+    kubelet = any(
+        entry.startswith("k8s.io/kubernetes/pkg/kubelet.") for entry in dump.entry_functions
+    )
+    return {"kubelet"} if kubelet or process.attribute("component") == "kubelet" else set()

@@ -11,7 +11,7 @@ from analyzer.schema.logs import Message
 from analyzer.signals.goroutines.activity import THROTTLED
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.hosts import hosts
-from analyzer.signals.locks.stalls import Stall, stalls
+from analyzer.signals.locks.stalls import LockStall, stalls
 
 from ._stalls import period, stuck_goroutine
 
@@ -44,41 +44,41 @@ _LEAD = timedelta(minutes=5)
 
 
 @signal(stalls, REFUSALS, hosts)
-def stalls_by_kind(tables: Tables) -> dict[Kind, list[Stall]]:
+def stalls_by_cause(tables: Tables) -> dict[Kind, list[LockStall]]:
     """Each stall under one kind, so that one lock gives one finding."""
-    kinds: dict[Kind, list[Stall]] = {"deadlock": [], "throttled": [], "contention": []}
+    kinds: dict[Kind, list[LockStall]] = {"deadlock": [], "throttled": [], "contention": []}
     for stall in stalls(tables):
         kinds[_kind(stall, tables)].append(stall)
     return kinds
 
 
-def _kind(stall: Stall, tables: Tables) -> Kind:
-    jam = stall.best
+def _kind(stall: LockStall, tables: Tables) -> Kind:
+    chain = stall.best
     # A long wait is a fact, and must not be demoted to a hint by a doubtful explanation.
-    if stall.minutes and not jam.end.sure:
+    if stall.minutes and not chain.end.is_probable:
         return "contention"
-    if jam.end.cycle:
+    if chain.end.cycle:
         return "deadlock"
-    if jam.activity in THROTTLED:
+    if chain.activity in THROTTLED:
         return "throttled"
-    pauses = jam.activity in ("sleep", "select", "channel receive", "unknown")
+    pauses = chain.activity in ("sleep", "select", "channel receive", "unknown")
     return "throttled" if pauses and not refusals(stall, tables).is_empty() else "contention"
 
 
 def calls_azure(goroutine: Goroutine) -> bool:
-    return any(_AZURE.match(call.function) for call in goroutine.trace.own)
+    return any(_AZURE.match(call.function) for call in goroutine.trace.user_calls)
 
 
-def refusals(stall: Stall, tables: Tables) -> pl.DataFrame:
+def refusals(stall: LockStall, tables: Tables) -> pl.DataFrame:
     """The 429s that were logged by the code the holder is in. Any other 429 proves nothing."""
     hits, stuck = tables[REFUSALS], stuck_goroutine(stall.best)
     if hits.is_empty() or stuck is None or stall.best.activity == "rate limiter":
         return hits.clear()
     theirs = pl.col("azure").is_not_null() & calls_azure(stuck)
-    for call in stuck.trace.own[:_LOOP_FRAMES]:
+    for call in stuck.trace.user_calls[:_LOOP_FRAMES]:
         near = (pl.col("file_line").cast(pl.Int64, strict=False) - call.line).abs()
         theirs |= (pl.col("file") == call.file.rpartition("/")[2]) & (near <= _SAME_FUNCTION_LINES)
-    if node := stall.process.said("node"):
+    if node := stall.process.attribute("node"):
         names = hosts(tables)
         theirs &= pl.col("node").is_null() | (names.column(pl.col("node")) == names.name(node))
     start, end = period(stall)

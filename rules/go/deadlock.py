@@ -13,29 +13,29 @@ method of the object; a lock that was never unlocked; a queue that moves between
 """
 
 from analyzer.rulekit import Confidence, Detection, Limits, Rule, Tables, counted, listed
-from analyzer.signals.locks.stalls import Stall
-from analyzer.signals.locks.suspects import Rank
+from analyzer.signals.locks.candidate_ranking import Rank
+from analyzer.signals.locks.stalls import LockStall
 
 from .._crowd import first_few
-from ._dumps import live_dumps
-from ._stalls import detection, is_passing, lasts
-from ._throttling import stalls_by_kind
+from ._dumps import whole_dumps
+from ._stalls import detection, is_lasting, is_transient
+from ._throttling import stalls_by_cause
 
 
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
-    stalls = [stall for stall in stalls_by_kind(tables)["deadlock"] if not is_passing(stall)]
+    stalls = [stall for stall in stalls_by_cause(tables)["deadlock"] if not is_transient(stall)]
     return first_few(stalls, lambda stall: _detection(stall, limits))
 
 
-def _detection(stall: Stall, limits: Limits) -> Detection:
-    jam = stall.best
-    members = [jam.graph.verdicts[lock].leaders[0] for lock in jam.end.cycle]
+def _detection(stall: LockStall, limits: Limits) -> Detection:
+    chain = stall.best
+    members = [chain.graph.selections[lock].best_fits[0] for lock in chain.end.cycle]
     ids = sorted(each.goroutine.id for each in members if each.goroutine.id is not None)
     who = listed([str(number) for number in ids])
     if len(members) > 1:
         title = f"Goroutines {who or 'in a profile'} wait for each other's locks"
         why = "Each holds a lock that the next one needs, so none will ever go on."
-    elif jam.end.lock.held_by_readers:
+    elif chain.end.lock.held_by_readers:
         title = (
             f"{members[0].goroutine.label.capitalize()} takes a read lock twice, behind a writer"
         )
@@ -59,13 +59,13 @@ def _detection(stall: Stall, limits: Limits) -> Detection:
     )
 
 
-def _confidence(stall: Stall, limits: Limits, *, firm: bool) -> Confidence:
-    jam = stall.best
-    if not (jam.end.sure and jam.graph.dump.has_ids):
+def _confidence(stall: LockStall, limits: Limits, *, firm: bool) -> Confidence:
+    chain = stall.best
+    if not (chain.end.is_probable and chain.graph.dump.has_ids):
         return "possible"
-    if len(jam.end.cycle) > 1 and stall.stood_still(limits["dumps_apart"]):
+    if len(chain.end.cycle) > 1 and stall.stood_still(limits["dumps_apart"]):
         return "confirmed"
-    return "probable" if firm or lasts(stall, limits) else "possible"
+    return "probable" if firm or is_lasting(stall, limits) else "possible"
 
 
-RULE = Rule("deadlock", _detect, live_dumps, reads=(stalls_by_kind,))
+RULE = Rule("deadlock", _detect, whole_dumps, reads=(stalls_by_cause,))

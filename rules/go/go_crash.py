@@ -66,7 +66,7 @@ class _Crash:
         """Where it went wrong: below the last panic, and the helpers that raise one."""
         calls = self.goroutine.trace.calls
         raised = max((at for at, call in enumerate(calls) if call.function == "panic"), default=0)
-        own = [call for call in calls[raised:] if not call.is_standard]
+        own = [call for call in calls[raised:] if not call.is_stdlib]
         causes = (c for c in own if not (_RAISES.match(c.name) or c.package.startswith(_LOGGERS)))
         return None if self.is_abort else next(causes, own[0] if own else None)
 
@@ -164,7 +164,7 @@ def _evidence(crashes: Sequence[_Crash], count: int) -> list[Evidence]:
     first = crashes[0]
     evidence = [cite(first.dump, "Crash", first.message[:_LONGEST_TITLE])]
     if site := first.site:
-        note = f"{first.goroutine.label} in {site.short}, {site.place}"
+        note = f"{first.goroutine.label} in {site.short}, {site.location}"
         evidence.append(cite_goroutine(first.goroutine, first.dump["time"], "Raised", note))
     if count > 1:
         evidence.append(

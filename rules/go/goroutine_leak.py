@@ -29,18 +29,18 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.goroutines.activity import PASSIVE, THROTTLED
+from analyzer.signals.goroutines.descriptions import innermost
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_idle
-from analyzer.signals.goroutines.phrases import innermost
 from analyzer.signals.goroutines.processes import Dump, Process, processes, seconds_between
 
 from .._crowd import first_few
 from ._dumps import (
     cite_goroutine,
-    live_dumps,
     process_facts,
     process_tags,
     subject,
+    whole_dumps,
 )
 
 # Goroutines that serve one request or connection are up to this many for each that is stuck.
@@ -54,20 +54,20 @@ def _detect(tables: Tables, limits: Limits) -> list[Detection]:
 
 
 def _of_process(process: Process, limits: Limits) -> Iterator[Detection]:
-    dumps = _moments(process.with_ids, limits)
+    dumps = _spaced_dumps(process.dumps_with_ids, limits)
     if len(dumps) < 2:
-        dumps = max(dumps, _moments(process.dumps, limits), key=len)
+        dumps = max(dumps, _spaced_dumps(process.dumps, limits), key=len)
     if not dumps:
         return
     marked = dumps[-1].rows.filter(pl.col("notes").str.starts_with("leaked"))["stack"].unique()
-    if dumps[-1].about["goroutines"] < limits["growth"] and marked.is_empty():
+    if dumps[-1].info["goroutines"] < limits["growth"] and marked.is_empty():
         return
     groups = sorted(groups_of(dumps), key=lambda group: (-group.growth, -group.counts[-1]))
     hung = sum(max(0, group.growth) for group in groups if _is_in_a_call(group))
     for group in groups:
         if group.stacks.intersection(marked):
             yield _detection(process, dumps, group, "confirmed", limits)
-        elif len(dumps) == 1 and _is_a_heap(group, limits):
+        elif len(dumps) == 1 and _is_large_and_growing(group, limits):
             yield _detection(process, dumps, group, "possible", limits)
         elif _grows(group, dumps, limits) and group.growth > hung * _HELPERS_PER_CALL:
             # Two counts also fit a process that was starting, unless the goroutines cannot end.
@@ -76,12 +76,12 @@ def _of_process(process: Process, limits: Limits) -> Iterator[Detection]:
             yield _detection(process, dumps, group, "probable" if sure else "possible", limits)
 
 
-def _moments(dumps: Sequence[Dump], limits: Limits) -> list[Dump]:
+def _spaced_dumps(dumps: Sequence[Dump], limits: Limits) -> list[Dump]:
     """Whole dumps far enough apart to show a trend."""
     kept: list[Dump] = []
     for dump in dumps:
         seconds = seconds_between(kept[-1], dump) if kept else None
-        if not dump.about["truncated"] and (seconds is None or seconds >= limits["dumps_apart"]):
+        if not dump.info["truncated"] and (seconds is None or seconds >= limits["dumps_apart"]):
             kept.append(dump)
     return kept or list(dumps[-1:])
 
@@ -104,7 +104,7 @@ def _grows(group: Group, dumps: Sequence[Dump], limits: Limits) -> bool:
     return len(before) > 0 and before.is_in(after.implode()).sum() >= limits["stay"] * len(before)
 
 
-def _is_a_heap(group: Group, limits: Limits) -> bool:
+def _is_large_and_growing(group: Group, limits: Limits) -> bool:
     blocked = group.activity == "channel send" or group.activity in PASSIVE
     spread = group.minutes - group.least_minutes >= limits["age_spread"]
     return group.counts[0] >= limits["heap"] and blocked and spread and not is_idle(group.oldest)
@@ -114,7 +114,7 @@ def _detection(
     process: Process, dumps: Sequence[Dump], group: Group, confidence: Confidence, limits: Limits
 ) -> Detection:
     oldest, size = group.oldest, group.counts[-1]
-    call = (oldest.trace.own or oldest.trace.calls or (None,))[0]
+    call = (oldest.trace.user_calls or oldest.trace.calls or (None,))[0]
     seconds = seconds_between(dumps[0], dumps[-1])
     where = f"in {innermost(oldest.trace)}"
     title = f"{size:,} goroutines have piled up {where}"
@@ -152,9 +152,11 @@ def _evidence(dumps: Sequence[Dump], group: Group, *, proven: bool) -> Iterator[
     note += f", the oldest for {group.minutes} min" if group.minutes else ""
     yield cite_goroutine(oldest, last.time, "Leaked", note + ("; Go marks them" if proven else ""))
     if creator := oldest.trace.created_by:
-        yield cite_goroutine(oldest, last.time, "Started", f"by {creator.short}, {creator.place}")
+        yield cite_goroutine(
+            oldest, last.time, "Started", f"by {creator.short}, {creator.location}"
+        )
     for dump, count in list(zip(dumps, group.counts, strict=True))[:-1][:3]:
-        about = dump.about
+        about = dump.info
         yield Evidence("Earlier", f"{count:,} of them", about["path"], about["line"], dump.time)
 
 
@@ -164,10 +166,10 @@ def _picture(dumps: Sequence[Dump], group: Group) -> Curves | None:
     points = [
         Point(series, dump.time, value)
         for dump, count in zip(dumps, group.counts, strict=True)
-        for series, value in (("leaking", count), ("all others", dump.about["goroutines"] - count))
+        for series, value in (("leaking", count), ("all others", dump.info["goroutines"] - count))
         if dump.time
     ]
     return Curves(tuple(points), "goroutines")
 
 
-RULE = Rule("goroutine-leak", _detect, live_dumps, reads=(processes,))
+RULE = Rule("goroutine-leak", _detect, whole_dumps, reads=(processes,))

@@ -15,13 +15,13 @@ however old. A holder in a retry sleep or rate limiter is `throttled-lock`; a cy
 
 from analyzer.rulekit import Detection, Limits, Rule, Tables, counted
 from analyzer.signals.goroutines.activity import Activity
-from analyzer.signals.locks.chains import Jam
-from analyzer.signals.locks.stalls import Stall
+from analyzer.signals.locks.chains import BlockedChain
+from analyzer.signals.locks.stalls import LockStall
 
 from .._crowd import first_few
-from ._dumps import live_dumps
-from ._stalls import detection, is_passing, lasts, wait_in_words
-from ._throttling import stalls_by_kind
+from ._dumps import whole_dumps
+from ._stalls import detection, is_lasting, is_transient, wait_in_words
+from ._throttling import stalls_by_cause
 
 _HELD: dict[Activity | None, str] = {
     "network read": "held during a network call",
@@ -34,46 +34,49 @@ _HELD: dict[Activity | None, str] = {
 
 
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
-    stalls = [stall for stall in stalls_by_kind(tables)["contention"] if not is_passing(stall)]
-    lasting = [stall for stall in stalls if lasts(stall, limits)]
+    stalls = [stall for stall in stalls_by_cause(tables)["contention"] if not is_transient(stall)]
+    lasting = [stall for stall in stalls if is_lasting(stall, limits)]
     # Any busy process has a few goroutines at a lock; one such lead is enough.
     leads = [stall for stall in stalls if _is_a_lead(stall)][:1]
     return first_few(lasting or leads, lambda each: _detection(each, limits, lasting=bool(lasting)))
 
 
-def _is_a_lead(stall: Stall) -> bool:
+def _is_a_lead(stall: LockStall) -> bool:
     dump = stall.best.graph.dump
     # Where other headers show minutes, a header without them means a short wait.
     return bool(stall.minutes or not dump.longest_wait)
 
 
-def _detection(stall: Stall, limits: Limits, *, lasting: bool) -> Detection:
-    jam = stall.best
-    known = jam.end.sure and jam.activity is not None
-    held = _HELD.get(jam.activity, "whose holder is blocked") if known else "of unknown holder"
-    tags = {"network"} if known and jam.activity == "network read" else set()
-    if not jam.graph.verdicts[jam.end.lock].suspects and not jam.graph.dump.about["truncated"]:
+def _detection(stall: LockStall, limits: Limits, *, lasting: bool) -> Detection:
+    chain = stall.best
+    known = chain.end.is_probable and chain.activity is not None
+    held = _HELD.get(chain.activity, "whose holder is blocked") if known else "of unknown holder"
+    tags = {"network"} if known and chain.activity == "network read" else set()
+    if (
+        not chain.graph.selections[chain.end.lock].candidates
+        and not chain.graph.dump.info["truncated"]
+    ):
         tags.add("no-holder")
     who = counted(stall.waiters, "goroutine")
     return detection(
         stall,
         limits,
         title=f"{who} waited{wait_in_words(stall)} on a lock {held}",
-        why=_why(jam, known=known, lasting=lasting),
+        why=_why(chain, known=known, lasting=lasting),
         severity="low" if not lasting else "high" if stall.waiters >= limits["many"] else "medium",
         confidence="probable" if lasting else "possible",
         tags=tags,
     )
 
 
-def _why(jam: Jam, *, known: bool, lasting: bool) -> str:
+def _why(chain: BlockedChain, *, known: bool, lasting: bool) -> str:
     if not lasting:
         return "Nothing shows that the wait has lasted, so this may be ordinary contention."
     if known:
         return "The waiters are victims: none can go on until the holder's call returns."
-    if jam.end.cycle:
+    if chain.end.cycle:
         return "The waits may form a cycle, but the dump is too incomplete to say."
     return "The wait is certain, but Go records no lock's owner and no goroutine stands out."
 
 
-RULE = Rule("lock-contention", _detect, live_dumps, reads=(stalls_by_kind,))
+RULE = Rule("lock-contention", _detect, whole_dumps, reads=(stalls_by_cause,))

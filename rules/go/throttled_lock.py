@@ -43,7 +43,7 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.signals.episodes import mentions
 from analyzer.signals.hosts import hosts
-from analyzer.signals.locks.stalls import Stall
+from analyzer.signals.locks.stalls import LockStall
 
 from .._crowd import first_few
 from ._attach_gaps import (
@@ -55,9 +55,9 @@ from ._attach_gaps import (
     address_gaps,
     attach_gaps,
 )
-from ._dumps import live_dumps
-from ._stalls import detection, is_passing, lasts, period, stuck_goroutine, wait_in_words
-from ._throttling import REFUSALS, calls_azure, refusals, stalls_by_kind
+from ._dumps import whole_dumps
+from ._stalls import detection, is_lasting, is_transient, period, stuck_goroutine, wait_in_words
+from ._throttling import REFUSALS, calls_azure, refusals, stalls_by_cause
 
 # After these fixes a kubelet's WaitForAttach no longer asks Azure for the disk's LUN.
 _UNFIXED: dict[str, FixStatus] = {"bugzilla-1696901": "missing", "kubernetes-pr-70002": "missing"}
@@ -67,8 +67,8 @@ _OBEYS_RETRY_AFTER = "autorest.DelayWithRetryAfter"
 def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
     gaps = attach_gaps(tables, limits["attach_silence"])
     faults: list[Callable[[], Detection]] = []
-    for stall in stalls_by_kind(tables)["throttled"]:
-        if not is_passing(stall):
+    for stall in stalls_by_cause(tables)["throttled"]:
+        if not is_transient(stall):
             own = [gap for gap in gaps if _blocks_attach(stall) and _is_of(gap, stall, tables)]
             gaps = [gap for gap in gaps if gap not in own]
             faults.append(partial(_from_dumps, stall, own, tables, limits))
@@ -77,18 +77,20 @@ def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
     return first_few(faults, call)
 
 
-def _from_dumps(stall: Stall, gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:
-    jam, refused = stall.best, refusals(stall, tables)
-    stuck = stuck_goroutine(jam)
+def _from_dumps(stall: LockStall, gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:
+    chain, refused = stall.best, refusals(stall, tables)
+    stuck = stuck_goroutine(chain)
     assert stuck
-    azure, limited = calls_azure(stuck), jam.activity == "rate limiter"
+    azure, limited = calls_azure(stuck), chain.activity == "rate limiter"
     tags = _azure_tags(stall) if azure else set()
-    told_to_wait = any(call.function.endswith(_OBEYS_RETRY_AFTER) for call in stuck.trace.own)
+    told_to_wait = any(
+        call.function.endswith(_OBEYS_RETRY_AFTER) for call in stuck.trace.user_calls
+    )
     tags |= {"limiter"} if limited else {"refused"} if len(refused) or told_to_wait else set()
     # A single minute may be an artefact of garbage collection, unless something bears it out.
-    lasting = lasts(stall, limits) or bool(stall.minutes and (stuck.minutes or len(refused)))
-    confidence: Confidence = "probable" if lasting and jam.end.sure else "possible"
-    if confidence == "probable" and jam.root and stall.stood_still(limits["dumps_apart"]):
+    lasting = is_lasting(stall, limits) or bool(stall.minutes and (stuck.minutes or len(refused)))
+    confidence: Confidence = "probable" if lasting and chain.end.is_probable else "possible"
+    if confidence == "probable" and chain.root and stall.stood_still(limits["dumps_apart"]):
         confidence = "confirmed" if limited or len(refused) or gaps else confidence
     pause = "a rate limiter" if limited else "a throttled Azure call" if azure else "a retry sleep"
     who = "Disk attach" if _blocks_attach(stall) else counted(stall.waiters, "goroutine")
@@ -130,18 +132,18 @@ def _why(*, limited: bool, azure: bool, refused: bool) -> str:
     )
 
 
-def _blocks_attach(stall: Stall) -> bool:
+def _blocks_attach(stall: LockStall) -> bool:
     return any(
         call.function.endswith("azureDiskAttacher).WaitForAttach")
         for lock in stall.best.locks
-        for queue in lock.queues
-        for call in queue.trace.own
+        for group in lock.groups
+        for call in group.trace.user_calls
     )
 
 
-def _azure_tags(stall: Stall) -> set[str]:
+def _azure_tags(stall: LockStall) -> set[str]:
     stuck = stuck_goroutine(stall.best)
-    functions = [call.function for call in stuck.trace.own] if stuck else []
+    functions = [call.function for call in stuck.trace.user_calls] if stuck else []
     if not any("k8s.io/" in function and "azure" in function for function in functions):
         return {"azure"}  # Another program on the SDK: no Kubernetes patch applies.
     found = {
@@ -153,8 +155,8 @@ def _azure_tags(stall: Stall) -> set[str]:
     return {"azure", "azure-provider", *(tag for tag, holds in found.items() if holds)}
 
 
-def _is_of(gap: Gap, stall: Stall, tables: Tables) -> bool:
-    names, node, (start, end) = hosts(tables), stall.process.said("node"), period(stall)
+def _is_of(gap: Gap, stall: LockStall, tables: Tables) -> bool:
+    names, node, (start, end) = hosts(tables), stall.process.attribute("node"), period(stall)
     if node and gap.begun["node"] and names.name(node) != names.name(gap.begun["node"]):
         return False
     return gap.overlaps(start, end) if start and end else True
@@ -246,12 +248,12 @@ def _lanes(gaps: Sequence[Gap], holder: Gap | None) -> Lanes:
 
 
 def _looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    return [*live_dumps(tables), tables[ATTACH]]
+    return [*whole_dumps(tables), tables[ATTACH]]
 
 
 RULE = Rule(
     "throttled-lock",
     _detect,
     _looks_at,
-    reads=(stalls_by_kind, ATTACH, ADDRESSES, ASKS_AZURE_FOR_LUN, MOUNT_TIMEOUTS),
+    reads=(stalls_by_cause, ATTACH, ADDRESSES, ASKS_AZURE_FOR_LUN, MOUNT_TIMEOUTS),
 )

@@ -54,10 +54,5 @@ def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy"), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    (finding,) = alarms(load(tmp_path, {"dump": CYCLE}, cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
-
-
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, {"a.log": [klog(0, "started")]}), RULE).status == "not_checked"

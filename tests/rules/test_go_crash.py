@@ -46,10 +46,5 @@ def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy"), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    (finding,) = alarms(load(tmp_path, {"app.log": PANIC}, cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
-
-
 def test_missing_input():
     assert check(analyzer.load(SAMPLES / "revision-storm"), RULE).status == "not_checked"

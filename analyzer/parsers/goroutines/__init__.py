@@ -1,4 +1,4 @@
-"""Goroutine dumps in every form, found wherever they stand in a file."""
+"""Parsers for goroutine dumps and profiles, in any form and anywhere in a file."""
 
 from analyzer.parsers.goroutines.pprof import is_profile
 from analyzer.parsers.goroutines.reader import DumpReader

@@ -1,4 +1,4 @@
-"""Turns sections into the tables: splits them into dumps, dates them and says what is missing."""
+"""Build the tables from sections: split them into dumps, date them and report missing parts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,7 @@ def assemble(sections: Sections, harvest: Harvest) -> None:
 
 
 def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
-    """Number the dumps in `piece`. An id that comes round again begins the next one."""
+    """Number the dumps in the column `piece`. A repeated goroutine id begins the next dump."""
     if not goroutines["section"].is_sorted():
         goroutines = goroutines.sort("section", maintain_order=True)
     if threads := [section.number for section in sections if section.per_thread]:
@@ -53,12 +53,12 @@ def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFram
     ids = goroutines.select("section", "id", "state").with_row_index().drop_nulls("id")
     counts = ids.group_by("section").agg(repeats=pl.col("id").n_unique() < pl.len())
     repeats = ids.filter(pl.col("section").is_in(counts.filter("repeats")["section"].implode()))
-    if starts := list(_restarts(repeats)):
+    if starts := list(_dump_starts(repeats)):
         begins = begins.scatter(starts, True)
     return goroutines.with_columns(piece=begins.cum_sum() - 1)
 
 
-def _restarts(rows: pl.DataFrame) -> Iterator[int]:
+def _dump_starts(rows: pl.DataFrame) -> Iterator[int]:
     seen: set[int] = set()
     current, dumper = None, None
     for index, section, goroutine, state in rows.iter_rows():
@@ -94,7 +94,7 @@ def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) 
         if damage and not (section.first and section.first.quoted):
             lost = f"goroutine dump {damage[1]}; a lock's holder may be in the lost part"
             harvest.problem(section.path, damage[0], lost)
-        dump["truncated"] = bool(damage) or _lacks_its_start(section, piece)
+        dump["truncated"] = bool(damage) or _is_start_missing(section, piece)
         name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
         taken[name] += 1
         yield dump | {"dump": name if taken[name] == 1 else f"{name}#{taken[name]}"}
@@ -131,7 +131,7 @@ def _cause_text(section: Section) -> str | None:
     return text or None
 
 
-def _lacks_its_start(section: Section, piece: Row) -> bool:
+def _is_start_missing(section: Section, piece: Row) -> bool:
     # A process's whole dump includes main; a panic, by default, prints one goroutine on purpose.
     excerpt = section.form == "debug=2" and piece["goroutines"] > 1 and not piece["has_main"]
     return excerpt or (section.begins_midway and piece["first"])

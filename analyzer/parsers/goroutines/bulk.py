@@ -1,7 +1,7 @@
-"""The fast path: a long run of bare, regular goroutines, one Polars row each.
+"""Parse a long run of plain goroutines in Polars, one row each.
 
-A goroutine's text without its arguments is its shape. Only the first of each shape is read line by
-line, and the others take its stack and its length.
+A goroutine's shape is its text without the arguments. Only the first goroutine of each shape is
+parsed line by line. The others reuse its stack and its line count.
 """
 
 import polars as pl
@@ -21,7 +21,7 @@ class BulkReader:
         self._shapes = _SHAPES.to_frame()
 
     def read(self, data: bytes, first_line: int, section: int) -> tuple[pl.DataFrame, int] | None:
-        """The records and line count of whole goroutines; None if `data` holds anything else."""
+        """Return the records and the line count, or None if `data` is not only whole goroutines."""
         rows = _split(data)
         if rows["id"].has_nulls() or not self._learn(rows):
             return None
@@ -63,7 +63,7 @@ def _split(data: bytes) -> pl.DataFrame:
     around, after = pl.col("around").struct, pl.col("after").struct
     return (
         rows.struct.unnest()
-        # Joining strings makes a copy, which lets go of the block.
+        # Joining strings makes a copy, so that the block can be freed.
         .with_columns(pl.col("body").fill_null(""), text="goroutine " + pl.col("head"))
         .with_columns(
             header=pl.col("text").str.extract_groups(f"^{HEADER_PATTERN}"),

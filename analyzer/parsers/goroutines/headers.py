@@ -1,4 +1,4 @@
-"""The line that begins a goroutine: `goroutine 7 [chan receive, 3 minutes, locked to thread]:`."""
+"""Parse a goroutine header: `goroutine 7 [chan receive, 3 minutes, locked to thread]:`."""
 
 import re
 from functools import cache, lru_cache
@@ -40,7 +40,7 @@ def _state_and_notes(status: str) -> tuple[str, str | None]:
 
 @cache
 def _grammar() -> "pyparsing.ParserElement":
-    """Matches any text, so that a state or field from a later Go never loses a goroutine."""
+    """Return a grammar that accepts any text, so that a field from a newer Go loses nothing."""
     import pyparsing as pp
 
     # Other parentheses are part of the state, as in `chan send (nil chan)`.

@@ -1,4 +1,4 @@
-"""Binary pprof profiles, as defined by `profile.proto` in google/pprof.
+"""Parse binary pprof profiles, as defined by `profile.proto` in google/pprof.
 
 Goroutine profiles use five flat messages, which is too little to justify a protobuf runtime.
 """
@@ -29,7 +29,7 @@ class Profile:
 
     @property
     def kind(self) -> str:
-        """`goroutine`, or what another kind of profile counts, such as `alloc_objects`."""
+        """Return the sample type: `goroutine`, `goroutineleak`, `alloc_objects` and so on."""
         types = _children(self._fields, _SAMPLE_TYPE)
         return self._string(_number(types[0], 1)) if types else ""
 
@@ -38,7 +38,7 @@ class Profile:
         return _number(self._fields, _TIME_NANOS)
 
     def samples(self) -> Iterator[tuple[int, Stack, str | None]]:
-        """Each group's size, stack and labels."""
+        """Yield the size, stack and labels of each group."""
         locations = self._locations()
         for sample in _children(self._fields, _SAMPLE):
             size = next(iter(_numbers(sample, 2)), 0)
@@ -72,7 +72,7 @@ class Profile:
 
 
 def is_profile(source: Source) -> bool:
-    """Whether a binary file begins as a profile does. Its kind is only known at its end."""
+    """Return True if a binary file begins like a profile. Its kind is only known at its end."""
     seen = set()
     try:
         for field, value in _fields(source.head):
@@ -124,7 +124,7 @@ def _children(message: _Message, field: int) -> list[_Message]:
 
 
 def _numbers(message: _Message, field: int) -> list[int]:
-    """A repeated number, packed or not."""
+    """Return a repeated number field, packed or not."""
     numbers = [value for value in message[field] if isinstance(value, int)]
     for packed in _blobs(message, field):
         at = 0

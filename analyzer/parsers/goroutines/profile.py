@@ -1,4 +1,4 @@
-"""The text of `/debug/pprof/goroutine?debug=1`: equal stacks, counted, with no ids or states."""
+"""Parse the text of `/debug/pprof/goroutine?debug=1`: stacks with counts, and no ids or states."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads the dumps of a whole case, and leaves them in the harvest at its end."""
+"""Read all the dumps of a case, and add them to the tables at the end."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -25,7 +25,7 @@ class DumpReader:
         self._reported = 0
 
     def feed(self, source: Source, block: Block) -> bool:
-        """Read the next block of a text file; true if it held nothing but bare dump text."""
+        """Read the next block of a text file. Return True if it held only plain dump text."""
         if source not in self._scanners:
             self._scanners[source] = Scanner(self._sections, self._bulk, source)
         return self._scanners[source].feed(block)

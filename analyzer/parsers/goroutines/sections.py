@@ -1,4 +1,4 @@
-"""What has been read so far: stretches of dump text and their goroutines."""
+"""Hold the dump sections and goroutines that have been read so far."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _DETAIL_PER_STACK = 100
 
 @dataclass(eq=False)
 class Section:
-    """Goroutines with nothing between them that begins a dump. Repeated ids may yet split it."""
+    """Consecutive goroutines in a file. Repeated ids may later split it into several dumps."""
 
     number: int
     path: str
@@ -83,7 +83,7 @@ class Sections:
         self._keep(self._take_records().vstack(records))
 
     def take_goroutines(self) -> pl.DataFrame:
-        """All records; those of one section are in the order in which Go printed them."""
+        """Remove and return all records. Those of one section are in the order that Go printed."""
         if self._records:
             self._keep(self._take_records())
         frames, self._frames = self._frames, []

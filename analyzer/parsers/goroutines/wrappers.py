@@ -1,4 +1,4 @@
-"""Takes a dump's lines out of whatever carried them: journals, pod logs, JSON, YAML, Markdown."""
+"""Extract a dump's lines from journals, pod logs, JSON, YAML and Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -30,26 +30,26 @@ class Line(NamedTuple):
     """The physical line that it begins on."""
     body: str
     stream: str = ""
-    """Tells apart the processes that share one file."""
+    """Identifies the process, where several share one file."""
     quoted: bool = False
-    """It is one of several lines in an escaped string."""
+    """Whether it is one of several lines in an escaped string."""
 
 
 class Unwrapper:
     def __init__(self) -> None:
-        self._begun: Line | None = None
+        self._unfinished: Line | None = None
 
     def lines(self, number: int, raw: str) -> Iterator[Line]:
-        """The lines that one physical line completes: usually one."""
+        """Yield the lines that one physical line completes: usually one."""
         line, whole = _from_record(number, raw) or _from_prefixed(number, raw)
-        begun, self._begun = self._begun, None
-        if begun and begun.quoted:
-            yield from self._unescape(line, begun)
+        unfinished, self._unfinished = self._unfinished, None
+        if unfinished and unfinished.quoted:
+            yield from self._unescape(line, unfinished)
             return
-        if begun:
-            line = begun._replace(body=begun.body + line.body)
+        if unfinished:
+            line = unfinished._replace(body=unfinished.body + line.body)
         if not whole and len(line.body) < _LONGEST_PIECE:
-            self._begun = line
+            self._unfinished = line
         elif "\\n" in line.body:
             yield from self._unescape(line, None)
         elif "\n" in line.body:
@@ -58,26 +58,28 @@ class Unwrapper:
         else:
             yield Line(line.number, line.raw, _plain(line.body), line.stream)
 
-    def _unescape(self, line: Line, begun: Line | None) -> Iterator[Line]:
+    def _unescape(self, line: Line, unfinished: Line | None) -> Iterator[Line]:
         pieces = [
             line._replace(body=piece, quoted=True)
             for piece in _STRING_BREAK.split(line.body.strip())
         ]
-        if begun:
+        if unfinished:
             # YAML folds a long string at a space, or anywhere after a backslash.
-            start = begun.body[:-1] if begun.body.endswith("\\") else f"{begun.body} "
-            cited = begun if begun.body.strip() else pieces[0]
+            start = (
+                unfinished.body[:-1] if unfinished.body.endswith("\\") else f"{unfinished.body} "
+            )
+            cited = unfinished if unfinished.body.strip() else pieces[0]
             pieces[0] = cited._replace(body=start + pieces[0].body)
         quotes = len(re.findall(r'(?<!\\)"', line.body))
-        folded = line.raw.startswith(" ") and (quotes == 0 or (quotes == 1 and not begun))
+        folded = line.raw.startswith(" ") and (quotes == 0 or (quotes == 1 and not unfinished))
         if folded and not line.body.endswith('"') and len(pieces[-1].body) < _LONGEST_PIECE:
-            self._begun = pieces.pop()
+            self._unfinished = pieces.pop()
         for piece in pieces:
             yield piece._replace(body=_plain(piece.body))
 
 
 def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
-    """A line of Docker's JSON log, of `journalctl -o json`, or of a JSON array of strings."""
+    """Parse a line of Docker's JSON log, of `journalctl -o json`, or of a JSON array of strings."""
     text = raw.strip()
     if not text.startswith(('{"', '{ "', '"')):
         return None

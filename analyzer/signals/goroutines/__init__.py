@@ -1,1 +1,1 @@
-"""What goroutines are doing, and which dumps show one process."""
+"""Goroutine stacks as objects, what each goroutine is doing, and the dumps of each process."""

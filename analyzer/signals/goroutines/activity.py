@@ -1,4 +1,4 @@
-"""What a goroutine is stuck in, judged by its innermost frames and its state."""
+"""Classify what a goroutine is doing, from its state and its innermost frames."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ THROTTLED: frozenset[Activity] = frozenset({"retry sleep", "rate limiter"})
 PASSIVE: frozenset[Activity] = frozenset(
     {"sleep", "channel receive", "select", "wait group", "condition", "unknown"}
 )
-"""What idle goroutines do as well."""
+"""Activities that are also normal for an idle goroutine."""
 
 _BY_FRAME: dict[Activity, re.Pattern[str]] = {
     "sleep": re.compile(r"time\.Sleep$"),
@@ -57,11 +57,11 @@ _AWAITS_REPLY = re.compile(
 )
 _LIMITER = re.compile(r"(?i)rate_?limit|limiter|throttl|bucket|pacer|/rate\.|flowcontrol\.")
 _RETRY = re.compile(r"(?i)retr(?:y|ie[sr])|back_?off|delay(?!ing)|cool_?(?:down|off)")
-# These time a periodic loop, or hand out work, whatever their names say.
+# These run a periodic loop or a work queue, although their names suggest throttling.
 _NO_THROTTLE = re.compile(r"wait\.(?:Backoff|Jitter)Until|/workqueue\.|[rR]etryWatcher")
 _PAUSE = frozenset({"sleep", "wait", "pause", "nap"})
 _REQUEST = frozenset({"request", "roundtrip", "trip", "http", "send", "fetch", "call", "invoke"})
-# A pause is named by the function that asks for it, which may be a few helpers out.
+# The function whose name explains a pause may be this many frames above it.
 _NAMING_FRAMES = 4
 
 
@@ -73,18 +73,18 @@ def activity(goroutine: Goroutine) -> Activity:
 def activity_of(trace: Trace, state: str | None) -> Activity:
     basic = _basic(trace, state)
     if basic in ("sleep", "select", "channel receive", "condition", "unknown"):
-        if any(_AWAITS_REPLY.match(call.function) for call in trace.visible[:3]):
+        if any(_AWAITS_REPLY.match(call.function) for call in trace.visible_calls[:3]):
             return "network read"
         if basic != "condition":
-            return _named_pause(trace.own, certain=basic == "sleep") or basic
+            return _named_pause(trace.user_calls, certain=basic == "sleep") or basic
     return basic
 
 
 def sleep_seconds(goroutine: Goroutine) -> float | None:
-    """The length of its `time.Sleep`, where the dump shows it."""
+    """Return the length of its `time.Sleep`, if the dump shows it."""
     for depth, call in enumerate(goroutine.trace.calls[:4]):
         if call.function == "time.Sleep":
-            words = goroutine.words(depth)
+            words = goroutine.argument_words(depth)
             return words[0].value / 1e9 if len(words) == 1 and words[0].trusted else None
     return None
 
@@ -95,7 +95,7 @@ def _basic(trace: Trace, state: str | None) -> Activity:
     )
     if stated and stated != "network read":
         return stated
-    functions = [call.function for call in trace.visible[:6]]
+    functions = [call.function for call in trace.visible_calls[:6]]
     if any(function.startswith(("os.(*File)", "os/exec.")) for function in functions):
         return "syscall"  # A pipe is polled like a socket.
     framed = (doing for doing, pattern in _BY_FRAME.items() if pattern.match(functions[0]))
@@ -103,7 +103,11 @@ def _basic(trace: Trace, state: str | None) -> Activity:
 
 
 def _named_pause(calls: Sequence[Call], *, certain: bool) -> Activity | None:
-    """A select or receive is only a pause if the function that blocks says so."""
+    """Return "rate limiter" or "retry sleep" if the function names say that this wait is one.
+
+    `certain` is True for `time.Sleep`. A select or receive counts only inside a function with a
+    name such as `wait` or `sleep`.
+    """
     for call in calls[:_NAMING_FRAMES]:
         name = call.function[max(0, call.package.rfind("/")) :]
         if _NO_THROTTLE.search(name):
@@ -112,9 +116,9 @@ def _named_pause(calls: Sequence[Call], *, certain: bool) -> Activity | None:
             return "rate limiter"
         if _RETRY.search(name):
             return "retry sleep"
-        certain |= "sleep" in call.words
-        if not (certain or call.words & _PAUSE):
+        certain |= "sleep" in call.name_words
+        if not (certain or call.name_words & _PAUSE):
             return None
     # A client has no other reason to sleep in the middle of a request.
-    sends = any(call.words & _REQUEST or "client" in call.short.lower() for call in calls[:2])
+    sends = any(call.name_words & _REQUEST or "client" in call.short.lower() for call in calls[:2])
     return "retry sleep" if certain and sends else None

@@ -1,4 +1,4 @@
-"""Goroutines that stand at the same lines, counted in each dump of a process."""
+"""Group goroutines by stack, and count each group in every dump of a process."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,12 +13,14 @@ from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
 
 @dataclass(eq=False)
 class Group:
+    """The goroutines of a process that stand at the same lines."""
+
     oldest: Goroutine
-    """Its longest waiter in the last dump that has any."""
+    """The one that has waited longest, in the last dump that has the group."""
     counts: list[int]
-    """One for each dump."""
+    """The size of the group in each dump."""
     least_minutes: int = 0
-    """The shortest wait in that same dump."""
+    """The shortest wait, in the same dump as `oldest`."""
     stacks: set[int] = field(default_factory=set)
 
     @cached_property
@@ -41,7 +43,7 @@ def groups_of(dumps: Sequence[Dump]) -> list[Group]:
     groups: dict[object, Group] = {}
     for index, dump in enumerate(dumps):
         for oldest, size, least_minutes in _by_stack(dump):
-            group = groups.setdefault(oldest.trace.place, Group(oldest, [0] * len(dumps)))
+            group = groups.setdefault(oldest.trace.signature, Group(oldest, [0] * len(dumps)))
             if not group.counts[index]:
                 group.oldest, group.least_minutes = oldest, least_minutes
             group.least_minutes = min(group.least_minutes, least_minutes)

@@ -1,4 +1,4 @@
-"""Stacks that are numerous and old by design: the runtime's own, informers, idle connections."""
+"""Recognise stacks that normally wait for a long time: the runtime, informers, idle connections."""
 
 import re
 
@@ -24,9 +24,11 @@ _WATCHES = re.compile(r"k8s\.io/apimachinery/pkg/watch\.|.*\.\(\*watchGr[pP][cC]
 
 def is_idle(goroutine: Goroutine) -> bool:
     trace, doing = goroutine.trace, activity(goroutine)
-    if not trace.own:
-        return doing != "lock" and not (doing == "running" and trace.visible)
+    if not trace.user_calls:
+        return doing != "lock" and not (doing == "running" and trace.visible_calls)
     if doing not in PASSIVE and doing != "network read":
         return False
-    watches = any(_WATCHES.match(call.function) for call in trace.own)
-    return bool(_IDLE_LIBRARY.match(trace.own[0].function)) or (watches and doing == "network read")
+    watches = any(_WATCHES.match(call.function) for call in trace.user_calls)
+    return bool(_IDLE_LIBRARY.match(trace.user_calls[0].function)) or (
+        watches and doing == "network read"
+    )

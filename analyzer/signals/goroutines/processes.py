@@ -1,7 +1,7 @@
-"""Which dumps show one process, and in what order.
+"""Group dumps by process, and put them in order.
 
-A dump rarely names its process. But a process's old goroutines keep their ids and their objects,
-which another run of the same program does not repeat.
+A dump rarely names its process. But the oldest goroutines of a process keep their ids and their
+pointer arguments, and another run of the same program does not repeat them.
 """
 
 import re
@@ -20,16 +20,18 @@ from analyzer.schema.table import Row
 from analyzer.signals.goroutines.traces import Goroutine, Trace, goroutines_of, traces
 from analyzer.tables import Tables, signal
 
-_Mark: TypeAlias = tuple[int | None, str, frozenset[int]]
+_Identity: TypeAlias = tuple[int | None, str, frozenset[int]]
 
-_ELDERS = 60  # The goroutines with the lowest ids: a process starts its lasting ones first.
-_LEAST_LIKENESS = 0.5
-_RECENT_PROCESSES = 20  # A crash loop leaves thousands, and only the latest can go on.
+_OLDEST_GOROUTINES = 60  # Those with the lowest ids: long-lived goroutines start first.
+_MIN_SIMILARITY = 0.5
+_RECENT_PROCESSES = 20  # A crash loop leaves thousands. Only the latest are compared.
 
 
 @dataclass(frozen=True, eq=False)
 class Dump:
-    about: Row
+    """One goroutine dump or profile."""
+
+    info: Row
     """Its row of `dumps`."""
     rows: pl.DataFrame
     """Its rows of `goroutines`."""
@@ -37,16 +39,16 @@ class Dump:
 
     @property
     def time(self) -> datetime | None:
-        time: datetime | None = self.about["time"]
+        time: datetime | None = self.info["time"]
         return time
 
     @property
     def has_ids(self) -> bool:
-        return self.about["form"] not in ("debug=1", "pprof")
+        return self.info["form"] not in ("debug=1", "pprof")
 
     @cached_property
     def longest_wait(self) -> int:
-        """In minutes. Zero means that headers cannot be relied on to show a long wait."""
+        """Return the longest wait in minutes. If it is 0, long waits may not be shown."""
         longest = self.rows["minutes"].max()
         return longest if isinstance(longest, int) else 0
 
@@ -55,49 +57,56 @@ class Dump:
         return [self.traces[stack] for stack in self.rows["stack"].unique().sort()]
 
     @cached_property
-    def elders(self) -> list[Goroutine]:
-        own = [trace.id for trace in self.stacks if trace.own]
-        ids = self.rows["id"].filter(self.rows["stack"].is_in(own)).bottom_k(_ELDERS)
+    def oldest_goroutines(self) -> list[Goroutine]:
+        own = [trace.id for trace in self.stacks if trace.user_calls]
+        ids = self.rows["id"].filter(self.rows["stack"].is_in(own)).bottom_k(_OLDEST_GOROUTINES)
         return list(goroutines_of(self.rows.filter(pl.col("id").is_in(ids.implode())), self.traces))
 
     @cached_property
-    def marks(self) -> set[_Mark]:
-        marks = {_mark(goroutine) for goroutine in self.elders if goroutine.trace.own}
-        return {mark for mark in marks if mark[2]} or marks
+    def identities(self) -> set[_Identity]:
+        """Return the id, entry function and arguments of its oldest goroutines."""
+        identities = {
+            _identity(goroutine)
+            for goroutine in self.oldest_goroutines
+            if goroutine.trace.user_calls
+        }
+        return {identity for identity in identities if identity[2]} or identities
 
     @cached_property
-    def entries(self) -> set[str]:
-        return {trace.own[-1].function for trace in self.stacks if trace.own}
+    def entry_functions(self) -> set[str]:
+        return {trace.user_calls[-1].function for trace in self.stacks if trace.user_calls}
 
 
 @dataclass(eq=False)
 class Process:
+    """The dumps of one running program."""
+
     dumps: list[Dump] = field(default_factory=list)
     """Oldest first."""
 
-    def said(self, column: str) -> str | None:
-        """What any of its dumps says of its `node`, `component`, `pod` or `namespace`."""
-        return next(filter(None, (dump.about[column] for dump in self.dumps)), None)
+    def attribute(self, column: str) -> str | None:
+        """Return its `node`, `component`, `pod` or `namespace`, from any dump that has it."""
+        return next(filter(None, (dump.info[column] for dump in self.dumps)), None)
 
     @property
-    def with_ids(self) -> list[Dump]:
+    def dumps_with_ids(self) -> list[Dump]:
         return [dump for dump in self.dumps if dump.has_ids]
 
 
 @signal()
 def processes(tables: Tables) -> list[Process]:
-    """Every dump of several goroutines, by process. A lone stack says nothing about the others."""
+    """Group the dumps by process. A single stack among several dumps is left out."""
     found: list[Process] = []
     nearby: defaultdict[tuple[str, ...], list[Process]] = defaultdict(list)
     for dump in sorted(
         _dumps(tables, lone=False), key=lambda dump: (not dump.has_ids, _order(dump))
     ):
-        local = nearby[dump.about["node"], dump.about["pod"], dump.about["path"].rpartition("/")[0]]
+        local = nearby[dump.info["node"], dump.info["pod"], dump.info["path"].rpartition("/")[0]]
         candidates = local[-_RECENT_PROCESSES:][::-1]
-        if dump.has_ids:  # Ids identify a process in any folder. Profiles have only their place.
+        if dump.has_ids:  # Ids identify a process in any folder. Profiles match by folder.
             candidates += found[-_RECENT_PROCESSES:][::-1]
-        process = max(candidates, key=lambda other: _likeness(other, dump), default=None)
-        if process is None or _likeness(process, dump) < _LEAST_LIKENESS:
+        process = max(candidates, key=lambda other: _similarity(other, dump), default=None)
+        if process is None or _similarity(process, dump) < _MIN_SIMILARITY:
             found.append(process := Process())
         if process not in local[-_RECENT_PROCESSES:]:
             local.append(process)
@@ -108,21 +117,23 @@ def processes(tables: Tables) -> list[Process]:
     return found
 
 
-def lone_stacks(tables: Tables) -> list[Process]:
-    """The dumps that `processes` leaves out, such as the stack of each recovered panic."""
+def single_stacks(tables: Tables) -> list[Process]:
+    """Return the dumps that `processes` leaves out, such as the stack of each recovered panic."""
     return [Process([dump]) for dump in _dumps(tables, lone=True)]
 
 
 def seconds_between(earlier: Dump, later: Dump) -> float | None:
-    """By their times, or else by how much longer the same goroutines have waited."""
+    """Return the time between two dumps, from their timestamps or else from their wait minutes."""
     if earlier.time and later.time:
         return (later.time - earlier.time).total_seconds()
     if earlier.rows.drop("path", "line", "dump").equals(later.rows.drop("path", "line", "dump")):
         return 0
-    before = {each.id: each.minutes for each in earlier.elders if each.id and each.minutes}
+    before = {
+        each.id: each.minutes for each in earlier.oldest_goroutines if each.id and each.minutes
+    }
     gains = [
         each.minutes - before[each.id]
-        for each in later.elders
+        for each in later.oldest_goroutines
         if each.minutes and each.id in before
     ]
     return 60 * median(gains) if gains else None
@@ -146,29 +157,29 @@ def _order(dump: Dump) -> tuple[object, ...]:
 
 
 def _order_by_age(dump: Dump) -> tuple[object, ...]:
-    name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), dump.about["path"])
-    final = dump.about["cause"] is not None
-    return (dump.has_ids, final, dump.longest_wait, name, dump.about["line"] or 0)
+    name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), dump.info["path"])
+    final = dump.info["cause"] is not None
+    return (dump.has_ids, final, dump.longest_wait, name, dump.info["line"] or 0)
 
 
-def _likeness(process: Process, dump: Dump) -> float:
-    other = (process.with_ids or process.dumps)[-1]
+def _similarity(process: Process, dump: Dump) -> float:
+    other = (process.dumps_with_ids or process.dumps)[-1]
     for column in ("node", "pod", "pid"):
-        mine, theirs = dump.about[column], other.about[column]
+        mine, theirs = dump.info[column], other.info[column]
         if mine and theirs and mine != theirs:
             return 0
     if not dump.has_ids:
-        return _overlap(dump.entries, other.entries)
-    if dump.about["cause"] and other.about["cause"] and seconds_between(other, dump) != 0:
-        return 0  # A process ends once.
-    return _overlap(dump.marks, other.marks)
+        return _overlap(dump.entry_functions, other.entry_functions)
+    if dump.info["cause"] and other.info["cause"] and seconds_between(other, dump) != 0:
+        return 0  # Two crashes are two processes.
+    return _overlap(dump.identities, other.identities)
 
 
-def _overlap(one: set[_Mark] | set[str], other: set[_Mark] | set[str]) -> float:
+def _overlap(one: set[_Identity] | set[str], other: set[_Identity] | set[str]) -> float:
     return len(one & other) / max(1, min(len(one), len(other)))
 
 
-def _mark(goroutine: Goroutine) -> _Mark:
-    entry = goroutine.trace.own[-1]
+def _identity(goroutine: Goroutine) -> _Identity:
+    entry = goroutine.trace.user_calls[-1]
     depth = max(depth for depth, call in enumerate(goroutine.trace.calls) if call is entry)
     return goroutine.id, entry.function, frozenset(goroutine.pointers(depth))

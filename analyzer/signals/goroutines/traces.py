@@ -1,4 +1,4 @@
-"""Stacks as objects: their calls, and the arguments that one goroutine passed to them."""
+"""Stack traces as objects: their calls, and the arguments that a goroutine passed to them."""
 
 import re
 from collections import defaultdict
@@ -26,6 +26,8 @@ LOWEST_POINTER = 0x10000
 
 
 class Call(NamedTuple):
+    """One frame of a stack trace."""
+
     function: str
     file: str
     line: int
@@ -34,16 +36,16 @@ class Call(NamedTuple):
     """`package.T` for a method of `*T`, whose first argument is then the object."""
     name: str
     """The function or method, with any closure suffix."""
-    is_standard: bool
+    is_stdlib: bool
 
     @property
     def short(self) -> str:
-        """`cache.(*TimedCache).Get`"""
+        """Return the symbol without its import path: `cache.(*TimedCache).Get`."""
         return self.function[self.package.rfind("/") + 1 :]
 
     @property
-    def place(self) -> str:
-        """`timed_cache.go:31`"""
+    def location(self) -> str:
+        """Return the file name and line: `timed_cache.go:31`."""
         return f"{self.file.rpartition('/')[2]}:{self.line}"
 
     @property
@@ -55,13 +57,13 @@ class Call(NamedTuple):
         return self.name[0].isupper() and not self.is_closure
 
     @property
-    def words(self) -> frozenset[str]:
-        """The words of its name, in lower case: `run` and `worker` for `runWorker`."""
-        return words_of(self.name)
+    def name_words(self) -> frozenset[str]:
+        """Return the words of its name in lower case: `run` and `worker` for `runWorker`."""
+        return _split_name(self.name)
 
 
 # A module may have a dotless path too, so the standard library has to be listed.
-_STANDARD = re.compile(
+_STDLIB = re.compile(
     r"(?:bufio|bytes|compress|container|context|crypto|database|encoding|fmt|hash|internal|io|log"
     r"|math|net|os|path|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing"
     r"|text|time|unicode)(?:/|$)"
@@ -69,12 +71,14 @@ _STANDARD = re.compile(
 
 
 @lru_cache(maxsize=1 << 14)
-def words_of(name: str) -> frozenset[str]:
+def _split_name(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORDS_OF_A_NAME.findall(name))
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """A stack trace without arguments, which many goroutines may share."""
+
     id: int
     calls: tuple[Call, ...]
     """Innermost first."""
@@ -82,36 +86,42 @@ class Trace:
     partial: bool
 
     @cached_property
-    def visible(self) -> tuple[Call, ...]:
-        """The calls that every form of dump shows."""
+    def visible_calls(self) -> tuple[Call, ...]:
+        """Return the calls that every form of dump shows."""
         calls = [call for call in self.calls if not _HIDDEN.match(call.function)]
-        # Before Go 1.22, the wrapper that the compiler puts round `go f(x)` looks like a closure.
+        # Before Go 1.22, the wrapper that the compiler adds for `go f(x)` looks like a closure.
         go = self.created_by
-        if len(calls) > 1 and go and calls[-1].is_closure and calls[-1].place == go.place:
+        if len(calls) > 1 and go and calls[-1].is_closure and calls[-1].location == go.location:
             calls.pop()
         return tuple(calls)
 
     @cached_property
-    def own(self) -> tuple[Call, ...]:
-        """The calls outside the standard library."""
-        return tuple(call for call in self.visible if not call.is_standard)
+    def user_calls(self) -> tuple[Call, ...]:
+        """Return the calls outside the standard library."""
+        return tuple(call for call in self.visible_calls if not call.is_stdlib)
 
     @cached_property
-    def place(self) -> tuple[tuple[str, int], ...]:
-        """Equal for goroutines that stand at the same lines, whatever the form of their dumps."""
-        return tuple((_TYPE_ARGUMENTS.sub("", call.function), call.line) for call in self.visible)
+    def signature(self) -> tuple[tuple[str, int], ...]:
+        """Return a key that is equal for stacks at the same lines, in any form of dump."""
+        return tuple(
+            (_TYPE_ARGUMENTS.sub("", call.function), call.line) for call in self.visible_calls
+        )
 
 
-class Word(NamedTuple):
+class ArgumentWord(NamedTuple):
+    """One machine word of an argument list."""
+
     value: int
     trusted: bool
-    """False for a value marked `?`, which may be a leftover from another call."""
+    """False for a value marked `?`, which may be stale."""
     pointer: int | None
     """The value, if it is trusted and could be an address."""
 
 
 @dataclass(frozen=True, eq=False)
 class Goroutine:
+    """One goroutine of a dump, or `count` equal goroutines of a profile."""
+
     path: str
     line: int | None
     text: str | None
@@ -126,30 +136,34 @@ class Goroutine:
     def label(self) -> str:
         return "a goroutine" if self.id is None else f"goroutine {self.id}"
 
-    def words(self, depth: int) -> Sequence[Word]:
-        """The arguments of one frame; none if it was inlined, or in a profile."""
-        return words_in(self._argument_lists[depth]) if depth < len(self._argument_lists) else ()
+    def argument_words(self, depth: int) -> Sequence[ArgumentWord]:
+        """Return the arguments of one frame. Inlined frames and profiles have none."""
+        return (
+            parse_arguments(self._argument_lists[depth])
+            if depth < len(self._argument_lists)
+            else ()
+        )
 
     def is_inlined(self, depth: int) -> bool:
         return self._argument_lists[depth : depth + 1] == ["(...)"]
 
     def pointers(self, depth: int) -> set[int]:
-        return {word.value for word in self.words(depth) if word.pointer}
+        return {word.value for word in self.argument_words(depth) if word.pointer}
 
     def receiver_depth(self, depth: int) -> int | None:
-        """The frame that shows the object of a method: its own, or a caller of the same type."""
+        """Return the frame that prints a method's receiver: itself or a caller of its type."""
         calls = self.trace.calls
         for outer in range(depth, len(calls)):
             if calls[outer].type is None or calls[outer].type != calls[depth].type:
                 break
-            words = self.words(outer)
+            words = self.argument_words(outer)
             if words and words[0].pointer and not calls[outer].is_closure:
                 return outer
         return None
 
     def receiver(self, depth: int) -> int | None:
         shown_at = self.receiver_depth(depth)
-        return None if shown_at is None else self.words(shown_at)[0].value
+        return None if shown_at is None else self.argument_words(shown_at)[0].value
 
     @cached_property
     def _argument_lists(self) -> list[str]:
@@ -157,13 +171,13 @@ class Goroutine:
 
 
 @lru_cache(maxsize=1 << 14)
-def words_in(listed: str) -> tuple[Word, ...]:
+def parse_arguments(listed: str) -> tuple[ArgumentWord, ...]:
     return tuple(map(_word, _WORD.findall(listed)))
 
 
-def _word(text: str) -> Word:
+def _word(text: str) -> ArgumentWord:
     value, trusted = int(text.strip("?_") or "0", 16), text[-1] not in "?_"
-    return Word(value, trusted, value if trusted and value >= LOWEST_POINTER else None)
+    return ArgumentWord(value, trusted, value if trusted and value >= LOWEST_POINTER else None)
 
 
 @signal()
@@ -187,7 +201,7 @@ def goroutines_of(rows: pl.DataFrame, known: Mapping[int, Trace]) -> Iterator[Go
 
 
 def first_argument(depth: pl.Expr) -> pl.Expr:
-    """Of each goroutine's frame at `depth`; null if it is doubtful or was not printed."""
+    """Return the first argument of the frame at `depth`, or null if it is marked `?` or missing."""
     listed = pl.col("arguments").str.split("\n").list.get(depth, null_on_oob=True)
     return listed.str.extract(r"^\(0x([0-9a-f]+)[,)]").str.to_integer(base=16, strict=False)
 
@@ -200,5 +214,5 @@ def _call(function: str, file: str, line: int) -> Call:
     package = symbol["package"]
     receiver = f"{package}.{symbol['type']}" if symbol["type"] else None
     return Call(
-        function, file, line, package, receiver, symbol["name"], bool(_STANDARD.match(package))
+        function, file, line, package, receiver, symbol["name"], bool(_STDLIB.match(package))
     )

@@ -1,4 +1,4 @@
-"""Goroutines that wait in a given function, as witnesses beside the records of a log."""
+"""Find goroutines that wait in a given function, for rules that otherwise read logs."""
 
 import polars as pl
 
@@ -7,7 +7,7 @@ from analyzer.tables import Tables
 
 
 def waiting_in(tables: Tables, function: pl.Expr) -> pl.DataFrame:
-    """Goroutines with a frame that `function` selects, with the columns of a message's records.
+    """Return the goroutines with a frame that `function` selects, shaped like log records.
 
     Each has the time of its dump, and `most` is the seconds that it has waited.
     """

@@ -1,9 +1,15 @@
-"""Who waits for which lock, who holds it, and what the holder is stuck in.
+"""Lock analysis: who waits for which lock, who holds it, and what the holder is blocked in.
 
-`waits` and `locks` read what a dump proves. `clues`, `lineup`, `suspects` and `verdicts` infer the
-holder, `chains` follows it to the root, and `stalls` joins the dumps of a process into one story.
+A dump proves who waits, but Go records no lock's owner. The steps, in order:
+
+- `waits`, `locks`: find the waiters and group them by lock.
+- `lock_context`: collect what the waiters show about each lock, such as the struct that it is in.
+- `candidate_search`, `candidate_ranking`: find and rank the goroutines that may hold it.
+- `holder_selection`: name the holder if one candidate stands out.
+- `chains`: follow holders that wait for further locks.
+- `stalls`: follow one lock through several dumps of a process.
 """
 
-from analyzer.signals.locks.frame import lock_waits
+from analyzer.signals.locks.table import lock_waits
 
 __all__ = ["lock_waits"]

@@ -1,4 +1,4 @@
-"""Follows waiter to lock to holder until the chain ends, or closes into a cycle."""
+"""Follow each lock to its holder, and on to the lock that the holder waits for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,76 +9,81 @@ import polars as pl
 from analyzer.signals.goroutines.activity import THROTTLED, Activity, activity
 from analyzer.signals.goroutines.processes import Dump
 from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
-from analyzer.signals.locks.inquiry import Inquiry
+from analyzer.signals.locks.dump_analysis import DumpAnalysis
+from analyzer.signals.locks.holder_selection import HolderSelection, select_holders
 from analyzer.signals.locks.locks import Lock
-from analyzer.signals.locks.verdicts import Verdict, verdicts
 
 _WORKERS_EXAMINED = 50
 
 
 @dataclass(frozen=True)
-class End:
-    """Where a chain ends."""
+class ChainEnd:
+    """The end of a chain of locks."""
 
     lock: Lock
-    """The last lock, or the first of the cycle."""
-    sure: bool
-    """Whether every step on the way is at least probable."""
+    """The last lock, or the first lock of the cycle."""
+    is_probable: bool
+    """Whether every holder on the way is at least probable."""
     cycle: tuple[Lock, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class LockGraph:
-    inquiry: Inquiry
-    verdicts: Mapping[Lock, Verdict]
-    onward: Mapping[Lock, Lock]
-    """The lock that this one's holder waits for."""
-    ends: Mapping[Lock, End]
+    """The locks of one dump, their holders, and the chains that they form."""
+
+    analysis: DumpAnalysis
+    selections: Mapping[Lock, HolderSelection]
+    next_lock: Mapping[Lock, Lock]
+    """For each lock, the lock that its holder waits for."""
+    ends: Mapping[Lock, ChainEnd]
     workers: Mapping[Lock, Goroutine]
-    """Where the holder only waits for goroutines that it started: a throttled one of them."""
+    """For a holder that waits only for throttled goroutines that it started: one of them."""
 
     @property
     def dump(self) -> Dump:
-        return self.inquiry.dump
+        return self.analysis.dump
 
     def root(self, lock: Lock) -> Goroutine | None:
+        """Return the last holder in this lock's chain, if it is known."""
         end = self.ends[lock]
-        holder = self.verdicts[end.lock].holder
-        return holder.goroutine if holder and end.sure and not end.cycle else None
+        holder = self.selections[end.lock].holder
+        return holder.goroutine if holder and end.is_probable and not end.cycle else None
 
     def activity(self, lock: Lock) -> Activity | None:
-        """What the end of the chain is doing, if all its likeliest holders agree."""
+        """Return what the last holder is doing, if all of its best candidates do the same."""
         end = self.ends[lock]
         if end.lock in self.workers:
             return activity(self.workers[end.lock])
-        doing = {activity(leader.goroutine) for leader in self.verdicts[end.lock].leaders}
+        doing = {activity(best_fit.goroutine) for best_fit in self.selections[end.lock].best_fits}
         agreed = len(doing) == 1 or (doing and doing <= THROTTLED)
         return max(doing) if agreed and not end.cycle else None
 
     @cached_property
-    def jams(self) -> list["Jam"]:
+    def chains(self) -> list["BlockedChain"]:
         groups: dict[object, list[Lock]] = {}
         for lock, end in self.ends.items():
             groups.setdefault(self.root(end.lock) or end.lock, []).append(lock)
-        rank = {lock: index for index, lock in enumerate(self.verdicts)}
-        jams = [Jam(self, sorted(locks, key=rank.__getitem__)) for locks in groups.values()]
-        return sorted(jams, key=lambda jam: rank[jam.lock])
+        rank = {lock: index for index, lock in enumerate(self.selections)}
+        chains = [
+            BlockedChain(self, sorted(locks, key=rank.__getitem__)) for locks in groups.values()
+        ]
+        return sorted(chains, key=lambda chain: rank[chain.lock])
 
 
 @dataclass(frozen=True, eq=False)
-class Jam:
-    """All the locks in one dump whose chains have the same end."""
+class BlockedChain:
+    """All the locks of one dump that are blocked by the same last holder or cycle."""
 
     graph: LockGraph
     locks: Sequence[Lock]
-    """The one with the most waiters first."""
+    """The lock with the most waiters comes first."""
 
     @property
     def lock(self) -> Lock:
         return self.locks[0]
 
     @property
-    def end(self) -> End:
+    def end(self) -> ChainEnd:
         return self.graph.ends[self.lock]
 
     @property
@@ -98,62 +103,65 @@ class Jam:
         return max(lock.minutes for lock in self.locks)
 
     @cached_property
-    def chain(self) -> list[Lock]:
-        """From the busiest lock to the end, or once round the cycle."""
-        chain = {self.lock: None}
-        lock = self.graph.onward.get(self.lock)
-        while lock and lock not in chain:
-            chain[lock] = None
-            lock = self.graph.onward.get(lock)
-        return list(chain)
+    def path(self) -> list[Lock]:
+        """Return the locks from the first one to the end of the chain, or once around the cycle."""
+        path = {self.lock: None}
+        lock = self.graph.next_lock.get(self.lock)
+        while lock and lock not in path:
+            path[lock] = None
+            lock = self.graph.next_lock.get(lock)
+        return list(path)
 
 
-def lock_graph(inquiry: Inquiry) -> LockGraph:
+def lock_graph(analysis: DumpAnalysis) -> LockGraph:
     awaited: dict[object, Lock] = {}
-    for lock in inquiry.suspects:
-        # A profile has no ids, but there all goroutines with one stack wait for one lock.
-        awaited |= dict.fromkeys(lock.waiter_ids or [queue.trace for queue in lock.queues], lock)
-    judged = verdicts(inquiry, awaited)
-    onward = {}
-    for lock, verdict in judged.items():
-        leaders = (leader.goroutine for leader in verdict.leaders)
-        nexts = {awaited.get(goroutine.id or goroutine.trace) for goroutine in leaders}
+    for lock in analysis.candidates:
+        # A profile has no ids, so its waiters are looked up by stack.
+        awaited |= dict.fromkeys(lock.waiter_ids or [group.trace for group in lock.groups], lock)
+    selections = select_holders(analysis, awaited)
+    next_lock = {}
+    for lock, selection in selections.items():
+        best_fits = (best_fit.goroutine for best_fit in selection.best_fits)
+        nexts = {awaited.get(goroutine.id or goroutine.trace) for goroutine in best_fits}
         if len(nexts) == 1 and (following := nexts.pop()):
-            onward[lock] = following
-    workers = dict(_throttled_workers(inquiry.dump, judged))
-    return LockGraph(inquiry, judged, onward, _ends(judged, onward), workers)
+            next_lock[lock] = following
+    workers = dict(_throttled_workers(analysis.dump, selections))
+    return LockGraph(analysis, selections, next_lock, _ends(selections, next_lock), workers)
 
 
-def _ends(judged: Mapping[Lock, Verdict], onward: Mapping[Lock, Lock]) -> dict[Lock, End]:
-    ends: dict[Lock, End] = {}
-    for start in judged:
+def _ends(
+    selections: Mapping[Lock, HolderSelection], next_lock: Mapping[Lock, Lock]
+) -> dict[Lock, ChainEnd]:
+    ends: dict[Lock, ChainEnd] = {}
+    for start in selections:
         path: dict[Lock, None] = {}
         lock = start
-        while lock in onward and lock not in ends and lock not in path:
+        while lock in next_lock and lock not in ends and lock not in path:
             path[lock] = None
-            lock = onward[lock]
+            lock = next_lock[lock]
         walked = list(path)
         if lock in path:
             walked, cycle = walked[: walked.index(lock)], tuple(walked[walked.index(lock) :])
-            sure = all(judged[member].sure for member in cycle)
-            ends |= dict.fromkeys(cycle, End(lock, sure, cycle))
+            is_probable = all(selections[member].is_probable for member in cycle)
+            ends |= dict.fromkeys(cycle, ChainEnd(lock, is_probable, cycle))
         elif lock not in ends:
-            ends[lock] = End(lock, judged[lock].sure)
+            ends[lock] = ChainEnd(lock, selections[lock].is_probable)
         for step in reversed(walked):
-            end = ends[onward[step]]
-            ends[step] = replace(end, sure=end.sure and judged[step].sure)
+            end = ends[next_lock[step]]
+            ends[step] = replace(end, is_probable=end.is_probable and selections[step].is_probable)
     return ends
 
 
 def _throttled_workers(
-    dump: Dump, judged: Mapping[Lock, Verdict]
+    dump: Dump, selections: Mapping[Lock, HolderSelection]
 ) -> Iterator[tuple[Lock, Goroutine]]:
+    """Find holders that wait for their own worker goroutines, all of which are throttled."""
     started: dict[str, list[int]] = {}
     for trace in dump.stacks:
         if trace.created_by:
             started.setdefault(trace.created_by.function, []).append(trace.id)
-    for lock, verdict in judged.items():
-        holder = verdict.holder
+    for lock, selection in selections.items():
+        holder = selection.holder
         if not holder or activity(holder.goroutine) not in ("wait group", "channel receive"):
             continue
         # Only goroutines started under the lock count. errgroup starts them from its own method.

@@ -1,4 +1,4 @@
-"""Groups the waiters of a dump by lock: by address, or else by object, type or call site."""
+"""Group the waiters of a dump by lock: by address, or else by receiver, type or call site."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,29 +16,29 @@ from analyzer.signals.goroutines.traces import (
     Trace,
     first_argument,
     goroutines_of,
-    words_in,
+    parse_arguments,
 )
-from analyzer.signals.locks.waits import Wait, address_source, known_wait, wait_in
+from analyzer.signals.locks.waits import LockWait, address_source, expect_lock_wait, lock_wait_in
 
 Basis: TypeAlias = Literal["address", "receiver", "type", "call site"]
 
-# How far into its owner a lock may lie. A bare argument gets less, as it may be any neighbour.
+# The largest offset of a lock in its owner. It is lower for arguments other than the receiver.
 _LARGEST_RECEIVER = 4096
 _LARGEST_ARGUMENT = 512
 
 
-class Queue(NamedTuple):
-    """Waiters with one stack, on one lock."""
+class WaiterGroup(NamedTuple):
+    """The goroutines that wait for one lock with the same stack."""
 
     number: int
     trace: Trace
-    wait: Wait
+    wait: LockWait
     address: int | None
     receiver: int | None
     size: int
     minutes: int
     arguments: str | None
-    """Those of its first waiter."""
+    """The arguments of the first of them."""
 
     @property
     def site(self) -> Call:
@@ -50,84 +50,90 @@ class Queue(NamedTuple):
 
     @property
     def passed_owner(self) -> int | None:
-        """The argument that the lock lies in, as in `runtime.Stop(container)`."""
+        """Return the argument that contains the lock, as in `runtime.Stop(container)`."""
         listed = (self.arguments or "").split("\n")[self.wait.site : self.wait.site + 1]
-        pointers = [word.pointer for word in words_in("".join(listed)) if word.pointer]
+        pointers = [word.pointer for word in parse_arguments("".join(listed)) if word.pointer]
         return nearest_owner(self.address, pointers) if self.address else None
 
 
 @dataclass(eq=False)
 class Lock:
+    """A lock that has waiters in one dump."""
+
     key: str
     basis: Basis
-    queues: list[Queue]
+    groups: list[WaiterGroup]
     size: int = 0
     minutes: int = 0
     waiters: Sequence[Goroutine] = ()
-    """A few from each queue, the longest waits first. Filled for the locks that are examined."""
+    """A few from each group, the longest waits first. Empty if the lock was not examined."""
     waiter_ids: frozenset[int] = frozenset()
 
-    def add(self, queue: Queue) -> None:
-        self.queues.append(queue)
-        self.size += queue.size
-        self.minutes = max(self.minutes, queue.minutes)
+    def add(self, group: WaiterGroup) -> None:
+        self.groups.append(group)
+        self.size += group.size
+        self.minutes = max(self.minutes, group.minutes)
 
     @property
     def address(self) -> int | None:
-        return next(filter(None, (queue.address for queue in self.queues)), None)
+        return next(filter(None, (group.address for group in self.groups)), None)
 
     @property
     def held_by_readers(self) -> bool:
-        return any(queue.wait.wants == "drain" for queue in self.queues)
+        return any(group.wait.wants == "drain" for group in self.groups)
 
     @cached_property
     def name(self) -> str:
-        """Without addresses, so the same in every run: `cache.TimedCache mutex`."""
-        queue = max(self.queues, key=lambda queue: (queue.size, queue.site))
-        site = queue.site
+        """Return a name that is the same in every run, such as `cache.TimedCache mutex`."""
+        group = max(self.groups, key=lambda group: (group.size, group.site))
+        site = group.site
         if site.type == "sync.Once":
-            return f"sync.Once in {queue.trace.own[0].short}" if queue.trace.own else "sync.Once"
-        kind = "mutex" if queue.kind == "Mutex" else "RWMutex"
+            return (
+                f"sync.Once in {group.trace.user_calls[0].short}"
+                if group.trace.user_calls
+                else "sync.Once"
+            )
+        kind = "mutex" if group.kind == "Mutex" else "RWMutex"
         return f"{site.type.rpartition('/')[2]} {kind}" if site.type else f"{kind} in {site.short}"
 
     @cached_property
     def aliases(self) -> list[object]:
-        """What identifies it in another dump of the process, which may not print the address."""
-        sites = [(queue.site, queue.receiver) for queue in self.queues]
+        """Return the keys that identify it in another dump, which may not print its address."""
+        sites = [(group.site, group.receiver) for group in self.groups]
         return [*filter(None, [self.address]), *sites]
 
 
 def nearest_owner(
     address: int, arguments: Iterable[int], receivers: Iterable[int] = ()
 ) -> int | None:
-    """The object that a lock lies in: the nearest below it, as neighbours lie close too."""
+    """Return the object that contains `address`: the nearest one at or below it."""
     near = [each for each in arguments if 0 <= address - each < _LARGEST_ARGUMENT]
     near += [each for each in receivers if 0 <= address - each < _LARGEST_RECEIVER]
     return max(near, default=None)
 
 
 def find_locks(dump: Dump) -> tuple[list[Lock], pl.DataFrame]:
-    """The locks that have waiters, and the waiters' rows with the number of their `queue`."""
+    """Return the locks that have waiters, and the waiters' rows with their `group` number."""
     waiters = _waiters(dump)
     if waiters.is_empty():
         return [], waiters
     keys = ("stack", "address", "receiver")
-    queues = (
+    groups = (
         waiters.group_by(keys, maintain_order=True)
         .agg(
             size=pl.col("count").sum(),
             minutes=pl.col("minutes").max().fill_null(0),
             arguments=pl.col("arguments").first(),
         )
-        .with_row_index("queue")
+        .with_row_index("group")
     )
-    numbers = queues.select("queue", *keys)
+    numbers = groups.select("group", *keys)
     waiters = waiters.join(numbers, on=keys, nulls_equal=True, maintain_order="left")
-    return _merge(list(_queues(dump, queues))), waiters
+    return _merge(list(_groups(dump, groups))), waiters
 
 
 def _waiters(dump: Dump) -> pl.DataFrame:
-    stacks = [trace.id for trace in dump.stacks if wait_in(trace)]
+    stacks = [trace.id for trace in dump.stacks if lock_wait_in(trace)]
     if not stacks:
         return dump.rows.clear()
     rows = dump.rows.filter(pl.col("stack").is_in(stacks))
@@ -135,7 +141,7 @@ def _waiters(dump: Dump) -> pl.DataFrame:
     blocked = {state for stack, state in kinds if activity_of(dump.traces[stack], state) == "lock"}
     rows = rows.filter(pl.col("state").is_in(list(blocked), nulls_equal=True))
     registers = dump.rows["arguments"].head(1000).str.contains("[?{]").any()
-    # Whether an argument can be trusted depends on the line, so one goroutine speaks for a stack.
+    # Whether an argument is reliable depends on the line, so one goroutine per stack is enough.
     firsts = goroutines_of(rows.filter(pl.col("stack").is_first_distinct()), dump.traces)
     sources = pl.DataFrame(
         [_sources(goroutine, registers=registers) for goroutine in firsts],
@@ -153,51 +159,51 @@ def _waiters(dump: Dump) -> pl.DataFrame:
 
 
 def _sources(goroutine: Goroutine, *, registers: bool) -> tuple[int | None, ...]:
-    wait = known_wait(goroutine.trace)
+    wait = expect_lock_wait(goroutine.trace)
     depth, offset = address_source(goroutine, wait, registers=registers) or (None, None)
     return goroutine.trace.id, depth, offset, goroutine.receiver_depth(wait.site)
 
 
-def _queues(dump: Dump, rows: pl.DataFrame) -> Iterator[Queue]:
+def _groups(dump: Dump, rows: pl.DataFrame) -> Iterator[WaiterGroup]:
     for number, stack, *rest in rows.iter_rows():
         trace = dump.traces[stack]
-        yield Queue(number, trace, known_wait(trace), *rest)
+        yield WaiterGroup(number, trace, expect_lock_wait(trace), *rest)
 
 
-def _merge(queues: list[Queue]) -> list[Lock]:
-    """A queue with no address joins the one lock that has its object, or else its type."""
+def _merge(groups: list[WaiterGroup]) -> list[Lock]:
+    """Merge groups into locks. One with no address joins the only lock of its object or type."""
     locks: dict[str, Lock] = {}
     known: defaultdict[tuple[object, str], set[str]] = defaultdict(set)
-    vague = {queue.kind for queue in queues if not queue.address}
-    for queue in sorted(queues, key=lambda queue: (not queue.address, not queue.receiver)):
-        key, basis = _own_key(queue)
+    kinds_without_address = {group.kind for group in groups if not group.address}
+    for group in sorted(groups, key=lambda group: (not group.address, not group.receiver)):
+        key, basis = _own_key(group)
         if (
-            not queue.address
-            and len(like := known[queue.receiver or _type(queue), queue.kind]) == 1
+            not group.address
+            and len(like := known[group.receiver or _type(group), group.kind]) == 1
         ):
             (key,) = like
         if key not in locks:
             locks[key] = Lock(key, basis, [])
-        locks[key].add(queue)
-        if queue.kind in vague:
-            for trait in filter(None, (queue.receiver, queue.passed_owner, _type(queue))):
-                known[trait, queue.kind].add(key)
+        locks[key].add(group)
+        if group.kind in kinds_without_address:
+            for trait in filter(None, (group.receiver, group.passed_owner, _type(group))):
+                known[trait, group.kind].add(key)
     return _ranked(locks.values())
 
 
-def _type(queue: Queue) -> str | None:
-    return None if queue.site.type == "sync.Once" else queue.site.type
+def _type(group: WaiterGroup) -> str | None:
+    return None if group.site.type == "sync.Once" else group.site.type
 
 
-def _own_key(queue: Queue) -> tuple[str, Basis]:
-    if queue.address:
-        return hex(queue.address), "address"
-    if queue.receiver:
-        return f"{queue.kind} of {queue.receiver:#x}", "receiver"
-    if _type(queue):
-        return f"{queue.kind} of {queue.site.type}", "type"
-    site = (queue.trace.own or (queue.site,))[0]
-    return f"{queue.kind} at {site.file}:{site.line}", "call site"
+def _own_key(group: WaiterGroup) -> tuple[str, Basis]:
+    if group.address:
+        return hex(group.address), "address"
+    if group.receiver:
+        return f"{group.kind} of {group.receiver:#x}", "receiver"
+    if _type(group):
+        return f"{group.kind} of {group.site.type}", "type"
+    site = (group.trace.user_calls or (group.site,))[0]
+    return f"{group.kind} at {site.file}:{site.line}", "call site"
 
 
 def _ranked(locks: Iterable[Lock]) -> list[Lock]:

@@ -1,4 +1,4 @@
-"""One lock or chain over all the dumps of its process: was it stuck, or did the queue move?"""
+"""Follow a blocked lock through all the dumps of its process."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,125 +7,139 @@ from itertools import pairwise
 
 from analyzer.signals.goroutines.activity import THROTTLED, sleep_seconds
 from analyzer.signals.goroutines.processes import Process, processes, seconds_between
-from analyzer.signals.locks.chains import Jam, LockGraph, lock_graph
-from analyzer.signals.locks.inquiry import inquiries, nobody_left
+from analyzer.signals.locks.chains import BlockedChain, LockGraph, lock_graph
+from analyzer.signals.locks.dump_analysis import analyse_dumps, no_waiter_left
 from analyzer.tables import Tables, signal
 
 # Go collects garbage at least every two minutes, so a wait this long shows in its header.
 _SHOWS_MINUTES_SECONDS = 300
-# A holder in a shorter sleep has probably been replaced, and has come round again.
+# A holder in a shorter sleep has probably released the lock and taken it again.
 _BRIEF_SLEEP_SECONDS = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Stall:
+class LockStall:
+    """One blocked chain of locks, in every dump that shows it."""
+
     process: Process
-    jams: Sequence[Jam]
-    """One from each dump that shows it, oldest first."""
+    chains: Sequence[BlockedChain]
+    """One for each of those dumps, oldest first."""
 
     @cached_property
-    def best(self) -> Jam:
-        """The one that tells most."""
+    def best(self) -> BlockedChain:
+        """Return the chain from the dump that gives the most information."""
 
-        def worth(jam: Jam) -> tuple[object, ...]:
-            named = jam.graph.verdicts[jam.lock].holder is not None
-            known = (jam.end.sure, jam.root is not None, named)
-            return (jam.graph.dump.has_ids, jam.minutes > 0, *known, jam.minutes, jam.waiters)
+        def information(chain: BlockedChain) -> tuple[object, ...]:
+            named = chain.graph.selections[chain.lock].holder is not None
+            known = (chain.end.is_probable, chain.root is not None, named)
+            return (
+                chain.graph.dump.has_ids,
+                chain.minutes > 0,
+                *known,
+                chain.minutes,
+                chain.waiters,
+            )
 
-        return max(self.jams, key=worth)
+        return max(self.chains, key=information)
 
     @property
     def minutes(self) -> int:
-        return max(jam.minutes for jam in self.jams)
+        return max(chain.minutes for chain in self.chains)
 
     @property
     def waiters(self) -> int:
-        return max(jam.waiters for jam in self.jams)
+        return max(chain.waiters for chain in self.chains)
 
     @property
     def ongoing(self) -> bool:
-        """Whether the process's last whole dump still shows it."""
-        dumps = self.process.with_ids or self.process.dumps
-        last = next((dump for dump in reversed(dumps) if not dump.about["truncated"]), None)
-        return last is None or any(jam.graph.dump is last for jam in self.jams)
+        """Return True if the process's last complete dump still shows it."""
+        dumps = self.process.dumps_with_ids or self.process.dumps
+        last = next((dump for dump in reversed(dumps) if not dump.info["truncated"]), None)
+        return last is None or any(chain.graph.dump is last for chain in self.chains)
 
     @cached_property
-    def moves(self) -> bool:
-        """Whether a waiter has had its turn between two dumps, or the lock was free in one."""
-        jams = self._with_ids
-        return not self.ongoing or not all(_same_queue(*pair) for pair in pairwise(jams))
+    def made_progress(self) -> bool:
+        """Return True if a waiter got the lock between two dumps, or none waits in the last."""
+        chains = self._chains_with_ids
+        return not self.ongoing or not all(_same_waiters(*pair) for pair in pairwise(chains))
 
     def stood_still(self, least_seconds: float) -> bool:
-        """Whether dumps this far apart show the same waiters behind the same holder."""
-        jams = self._with_ids or self.jams
-        if len(jams) < 2 or self.moves:
+        """Return True if dumps this far apart show the same waiters behind the same holder."""
+        chains = self._chains_with_ids or self.chains
+        if len(chains) < 2 or self.made_progress:
             return False
-        first, last = jams[0], jams[-1]
+        first, last = chains[0], chains[-1]
         seconds = seconds_between(first.graph.dump, last.graph.dump)
         if seconds is not None and seconds < least_seconds:
             return False
-        if not self._with_ids:  # A profile can only show a queue that grows behind a pause.
-            return last.waiters > first.waiters and all(jam.activity in THROTTLED for jam in jams)
+        if not self._chains_with_ids:  # Profiles have no ids, so look for a growing queue.
+            return last.waiters > first.waiters and all(
+                chain.activity in THROTTLED for chain in chains
+            )
         shows_minutes = last.graph.dump.longest_wait and (seconds or 0) >= _SHOWS_MINUTES_SECONDS
-        return not (shows_minutes and not last.minutes) and _same_holding(first, last)
+        return not (shows_minutes and not last.minutes) and _same_holder(first, last)
 
     @cached_property
-    def _with_ids(self) -> list[Jam]:
-        return [jam for jam in self.jams if jam.graph.dump.has_ids]
+    def _chains_with_ids(self) -> list[BlockedChain]:
+        return [chain for chain in self.chains if chain.graph.dump.has_ids]
 
 
 @signal(processes)
 def lock_graphs(tables: Tables) -> dict[Process, list[LockGraph]]:
-    """For each process, the graphs of those dumps in which anything waits for a lock."""
+    """Return, for each process, the graph of each dump that has lock waiters."""
     return {
-        process: [lock_graph(inquiry) for inquiry in inquiries(process) if inquiry.locks]
+        process: [lock_graph(analysis) for analysis in analyse_dumps(process) if analysis.locks]
         for process in processes(tables)
     }
 
 
 @signal(lock_graphs)
-def stalls(tables: Tables) -> list[Stall]:
-    """The longest first."""
+def stalls(tables: Tables) -> list[LockStall]:
+    """Return all lock stalls, the longest wait first."""
     found = [
-        Stall(process, jams)
+        LockStall(process, chains)
         for process, graphs in lock_graphs(tables).items()
-        for jams in _stories(graphs)
+        for chains in _chains_by_lock(graphs)
     ]
     return sorted(found, key=lambda stall: (-stall.minutes, -stall.waiters))
 
 
-def _stories(graphs: Sequence[LockGraph]) -> Iterator[list[Jam]]:
-    stories: list[dict[LockGraph, Jam]] = []
-    known: dict[object, dict[LockGraph, Jam]] = {}
+def _chains_by_lock(graphs: Sequence[LockGraph]) -> Iterator[list[BlockedChain]]:
+    """Group the chains of several dumps by the lock that they are about."""
+    histories: list[dict[LockGraph, BlockedChain]] = []
+    known: dict[object, dict[LockGraph, BlockedChain]] = {}
     for graph in sorted(graphs, key=lambda graph: not graph.dump.has_ids):
-        new: dict[object, dict[LockGraph, Jam]] = {}
-        for jam in graph.jams:
-            exact = [alias for lock in jam.locks for alias in lock.aliases]
-            loose = [queue.site.function for lock in jam.locks for queue in lock.queues]
-            told = (
+        new: dict[object, dict[LockGraph, BlockedChain]] = {}
+        for chain in graph.chains:
+            exact = [alias for lock in chain.locks for alias in lock.aliases]
+            loose = [group.site.function for lock in chain.locks for group in lock.groups]
+            matches = (
                 known[each] for each in (exact if graph.dump.has_ids else loose) if each in known
             )
-            story = next(told, None)
-            # Keyed locks share their lines, so a story takes one jam from each dump with ids.
-            if story is None or (graph in story and graph.dump.has_ids):
-                stories.append(story := {})
-            story.setdefault(graph, jam)
+            history = next(matches, None)
+            # Keyed locks share their lines, so take only one chain from each dump with ids.
+            if history is None or (graph in history and graph.dump.has_ids):
+                histories.append(history := {})
+            history.setdefault(graph, chain)
             for alias in (*exact, *loose):
-                new.setdefault(alias, story)
+                new.setdefault(alias, history)
         known = new | known
     order = {graph: index for index, graph in enumerate(graphs)}
-    for story in stories:
-        yield [story[graph] for graph in sorted(story, key=order.__getitem__)]
+    for history in histories:
+        yield [history[graph] for graph in sorted(history, key=order.__getitem__)]
 
 
-def _same_queue(earlier: Jam, later: Jam) -> bool:
+def _same_waiters(earlier: BlockedChain, later: BlockedChain) -> bool:
     after = {alias: lock for lock in later.locks for alias in lock.aliases}
     lock = next((after[alias] for alias in earlier.lock.aliases if alias in after), None)
-    return later.graph.dump.about["truncated"] or bool(lock and nobody_left(earlier.lock, lock))
+    return later.graph.dump.info["truncated"] or bool(lock and no_waiter_left(earlier.lock, lock))
 
 
-def _same_holding(first: Jam, last: Jam) -> bool:
-    """In a fixed pool of workers, two dumps can catch the same one holding the lock by chance."""
+def _same_holder(first: BlockedChain, last: BlockedChain) -> bool:
+    """Return True if the holder has kept the lock from the first dump to the last.
+
+    In a fixed pool of workers, two dumps can show the same holder by chance.
+    """
     if last.waiters > first.waiters or not (first.root and last.root):
         return True
     if first.root.id != last.root.id:

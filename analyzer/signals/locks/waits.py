@@ -1,4 +1,4 @@
-"""How a stack waits for a lock, and where it shows which one. This much a dump proves."""
+"""Read from a stack how it waits for a lock, and which argument gives the address."""
 
 import re
 from dataclasses import dataclass
@@ -11,36 +11,39 @@ from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
 Wants: TypeAlias = Literal["lock", "read", "write", "drain"]
 
 _SYNC = re.compile(r"runtime\.|(?:internal/)?sync\.(?!\(\*(?:Once|Map|Pool)\))")
-# Functions that return with the lock held, so that their callers are the ones who hold it.
+# Functions that return with the lock held, so their callers hold it.
 _WRAPPER = re.compile(r"doSlow|[rRwW]?[lL]ock(?!ed)\w*|(?!(?i:with|under))\w*[a-z]R?Lock")
-# A pool's `acquire` hands out something else, and has unlocked by then.
+# `acquire` counts only on a lock type: a pool's `acquire` unlocks before it returns.
 _ACQUIRES_A_LOCK = re.compile(r"(?:(?<![Bb])[lL]ock|[mM]utex).*\.[aA]cquire\w*$")
 # From the start of a Mutex or RWMutex to the semaphore that each kind of waiter sleeps on.
 _SEMAPHORE_OFFSET: dict[Wants, int] = {"lock": 4, "write": 4, "drain": 8, "read": 12}
 
 
 @dataclass(frozen=True)
-class Wait:
+class LockWait:
+    """Where and how a stack waits for a lock."""
+
     wants: Wants
     site: int
-    """Depth of the call that asked for the lock."""
+    """The depth of the function that called `Lock` or `RLock`."""
     outermost: int
-    """Depth of the last call that only asks for it: `site`, or the caller of its lock helpers."""
+    """The same as `site`, or the depth of the caller if `site` is a helper such as `lockKey`."""
 
 
-def wait_of(goroutine: Goroutine) -> Wait | None:
-    # A runnable goroutine with lock frames has been woken, and waits no longer.
-    return wait_in(goroutine.trace) if activity(goroutine) == "lock" else None
+def lock_wait(goroutine: Goroutine) -> LockWait | None:
+    # A runnable goroutine with lock frames has been woken, and is not waiting.
+    return lock_wait_in(goroutine.trace) if activity(goroutine) == "lock" else None
 
 
-def known_wait(trace: Trace) -> Wait:
-    wait = wait_in(trace)
+def expect_lock_wait(trace: Trace) -> LockWait:
+    """Return the lock wait of a stack that is known to have one."""
+    wait = lock_wait_in(trace)
     assert wait, "only for the stack of a waiter"
     return wait
 
 
 @lru_cache(maxsize=4096)
-def wait_in(trace: Trace) -> Wait | None:
+def lock_wait_in(trace: Trace) -> LockWait | None:
     calls = trace.calls
     site = next((depth for depth, call in enumerate(calls) if not _SYNC.match(call.function)), None)
     if site is None:
@@ -59,22 +62,24 @@ def wait_in(trace: Trace) -> Wait | None:
     outermost = site
     while outermost + 1 < len(calls) and _returns_locked(calls[outermost]):
         outermost += 1
-    return Wait(wants, site, outermost)
+    return LockWait(wants, site, outermost)
 
 
 def _returns_locked(call: Call) -> bool:
     return bool(_WRAPPER.fullmatch(call.name) or _ACQUIRES_A_LOCK.search(call.short))
 
 
-def address_source(goroutine: Goroutine, wait: Wait, *, registers: bool) -> tuple[int, int] | None:
-    """The depth of a frame whose first argument gives the lock's address, and what to subtract.
+def address_source(
+    goroutine: Goroutine, wait: LockWait, *, registers: bool
+) -> tuple[int, int] | None:
+    """Return the frame whose first argument gives the lock's address, and the offset to subtract.
 
-    Since Go 1.17 arguments travel in registers, and most frames show leftovers, at first with no
-    `?` to say so. Only `lockSlow` and `semacquire1` are sure to have kept theirs.
+    Since Go 1.17 arguments are passed in registers and most frames print stale values, in 1.17
+    without a `?`. Only `lockSlow` and `semacquire1` always keep theirs.
     """
     offset = _SEMAPHORE_OFFSET[wait.wants]
     for depth, call in enumerate(goroutine.trace.calls[: wait.site]):
-        words = goroutine.words(depth)
+        words = goroutine.argument_words(depth)
         if not (words and words[0].pointer):
             continue
         if call.name == "lockSlow":

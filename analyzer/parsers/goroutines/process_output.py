@@ -1,4 +1,4 @@
-"""Follows what one process printed, line by line, and picks the goroutines out of it."""
+"""Extract goroutines from the output of one process, line by line."""
 
 import re
 from collections import deque
@@ -18,16 +18,16 @@ _CAUSES: dict[Cause, re.Pattern[str]] = {
 }
 _ANY_CAUSE = re.compile("|".join(pattern.pattern for pattern in _CAUSES.values()))
 _LOG_LINE = re.compile(r'[IWE]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(?:level|ts)"|time=')
-_TRIMMINGS = re.compile(
+_CRASH_DETAILS = re.compile(
     r"PC=0x|\[signal |runtime stack:$|signal arrived during|exit status \d+$|[a-z]\w{0,6} +0x\w+$"
 )
 # Prose between two pasted stacks, or a panic's value, is shorter than this.
-_LONGEST_INTERRUPTION = 60
+_MAX_FOREIGN_LINES = 60
 # Twice the most frames that Go prints, and a header.
 _LONGEST_GOROUTINE = 210
 
 
-class Printout:
+class ProcessOutput:
     def __init__(self, sections: Sections, source: Source, *, may_reverse: bool = True) -> None:
         self._sections = sections
         self._source = source
@@ -38,7 +38,7 @@ class Printout:
         self._traceback = Traceback()
         self._cause: tuple[Cause, Line] | None = None
         self._last_log_line: Line | None = None
-        self._interruption = 0
+        self._foreign_lines = 0
         self._next_thread = False
         self._creators_seen = False
         self._recent: deque[Line] = deque(maxlen=_LONGEST_GOROUTINE)
@@ -46,11 +46,11 @@ class Printout:
 
     @property
     def continues(self) -> bool:
-        """Whether a header on the next line would belong to the open section."""
-        return self._header is not None and not (self._interruption or self._cause)
+        """Return True if a header on the next line would belong to the open section."""
+        return self._header is not None and not (self._foreign_lines or self._cause)
 
     def take(self, line: Line) -> bool:
-        """Read one line; false if it is no part of a dump."""
+        """Read one line. Return False if it is not part of a dump."""
         if not line.body:
             return True
         if self._newest_first is not None:
@@ -61,7 +61,7 @@ class Printout:
         if self.section is None:
             self._recent.append(line)
         if self._profile.take(line) if self._profile else self._traceback.take(line.body):
-            self._interruption = 0
+            self._foreign_lines = 0
             return True
         return self._take_other(line)
 
@@ -87,7 +87,7 @@ class Printout:
     def end(self) -> None:
         """Close the dump that is being read, if any."""
         if self._newest_first is not None:
-            replay = Printout(self._sections, self._source, may_reverse=False)
+            replay = ProcessOutput(self._sections, self._source, may_reverse=False)
             # The lines of one escaped string keep their order, as the sort is stable.
             for line in sorted(self._newest_first, key=lambda line: -line.number):
                 replay.take(line)
@@ -107,18 +107,18 @@ class Printout:
             self.end()
             self._profile = TextProfile(self._sections, self._open("debug=1", line), int(total[1]))
         elif header := HEADER.search(line.body):
-            if self.section is None and self._runs_backwards():
+            if self.section is None and self._is_newest_first():
                 self._newest_first = [*self._recent, line]
             else:
                 self._begin_goroutine(line, int(header[1]), header[2])
         else:
             return False
-        self._interruption = 0
+        self._foreign_lines = 0
         return True
 
     def _begin_goroutine(self, line: Line, goroutine: int, status: str) -> None:
         # The goroutine that takes a dump comes first, and is running.
-        fresh = self._interruption and status.startswith("running") and not self._next_thread
+        fresh = self._foreign_lines and status.startswith("running") and not self._next_thread
         if self.section is None or self._profile or self._cause or fresh:
             orphans = self.section is None and not self._cause and bool(self._traceback.frames)
             self.end()
@@ -144,8 +144,8 @@ class Printout:
             self._take_cause(line)
         elif body == "runtime stack:":
             self.end_goroutine()
-        elif not (_TRIMMINGS.match(body) or is_location(body)):
-            self._interrupt(line)
+        elif not (_CRASH_DETAILS.match(body) or is_location(body)):
+            self._take_foreign(line)
             return False
         return not _CAUSES["fatal log"].match(body)
 
@@ -154,18 +154,21 @@ class Printout:
         # A panic may be followed by those that it caused, but the first is the one to report.
         if not self._next_thread and (self._cause is None or self._cause[0] == "fatal log"):
             self._cause = (cause, line)
-        self._interruption = 0
+        self._foreign_lines = 0
 
-    def _interrupt(self, line: Line) -> None:
-        self._interruption += 1
+    def _take_foreign(self, line: Line) -> None:
+        self._foreign_lines += 1
         if _LOG_LINE.match(line.body):
             self._last_log_line = line
-        if self._interruption == _LONGEST_INTERRUPTION:
+        if self._foreign_lines == _MAX_FOREIGN_LINES:
             self._cause = None
             self.end()
 
-    def _runs_backwards(self) -> bool:
-        """Whether a call comes right before the first header, after its location: journalctl -r."""
+    def _is_newest_first(self) -> bool:
+        """Return True if the lines are in reverse order, as from `journalctl -r`.
+
+        The first header then comes right after a location and its call.
+        """
         if not self._may_reverse or len(self._recent) < 2:
             return False
         location, call = self._recent[-2], self._recent[-1]
@@ -183,7 +186,7 @@ class Printout:
 
 
 def _excerpt(line: Line, goroutine: int) -> str | None:
-    """The header as it stands in the file; None if it was escaped or folded out of recognition."""
+    """Return the header as it stands in the file, or None if escaping or folding changed it."""
     header = line.body[line.body.find(f"goroutine {goroutine} ") :]
     for text in (header, header.partition(" labels:")[0]):
         if line.body is line.raw or text in line.raw:

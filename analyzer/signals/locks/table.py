@@ -1,4 +1,4 @@
-"""The lock graph as a table."""
+"""Build the `lock_waits` table from the lock graphs."""
 
 from collections.abc import Iterator
 
@@ -23,31 +23,31 @@ def lock_waits(tables: Tables) -> pl.DataFrame:
 
 def _frame(graph: LockGraph) -> pl.DataFrame:
     schema = {name: kind for name, kind in LOCK_WAITS.schema.items() if name not in _OF_THE_WAITER}
-    queues = pl.DataFrame(list(_queues(graph)), schema={"queue": pl.UInt32, **schema})
-    waiters = graph.inquiry.waiters.rename({"id": "waiter"})
-    return LOCK_WAITS.conform(waiters.join(queues, on="queue", maintain_order="left"))
+    groups = pl.DataFrame(list(_groups(graph)), schema={"group": pl.UInt32, **schema})
+    waiters = graph.analysis.waiters.rename({"id": "waiter"})
+    return LOCK_WAITS.conform(waiters.join(groups, on="group", maintain_order="left"))
 
 
-def _queues(graph: LockGraph) -> Iterator[Row]:
-    for lock in graph.inquiry.locks:
+def _groups(graph: LockGraph) -> Iterator[Row]:
+    for lock in graph.analysis.locks:
         about = {"lock": lock.key, "basis": lock.basis, **_inferences(graph, lock)}
-        for queue in lock.queues:
+        for group in lock.groups:
             own = {
-                "queue": queue.number,
-                "wants": queue.wait.wants,
-                "function": queue.site.function,
+                "group": group.number,
+                "wants": group.wait.wants,
+                "function": group.site.function,
             }
             yield about | own
 
 
 def _inferences(graph: LockGraph, lock: Lock) -> Row:
-    if lock not in graph.verdicts:
-        return {"reason": f"not examined: {len(graph.verdicts):,} other locks have longer queues"}
-    verdict, root = graph.verdicts[lock], graph.root(lock)
+    if lock not in graph.selections:
+        return {"reason": f"not examined: {len(graph.selections):,} other locks have longer queues"}
+    selection, root = graph.selections[lock], graph.root(lock)
     return {
-        "holder": verdict.holder.goroutine.id if verdict.holder else None,
-        "reason": verdict.reason,
-        "candidates": verdict.rivals[:_MOST_CANDIDATES],
+        "holder": selection.holder.goroutine.id if selection.holder else None,
+        "reason": selection.reason,
+        "candidates": selection.candidate_ids[:_MOST_CANDIDATES],
         "root": root.id if root else None,
         "root_activity": graph.activity(lock),
         "cycle": bool(graph.ends[lock].cycle),

@@ -1,0 +1,70 @@
+"""Judge whether a goroutine may hold a lock, from its function names, activity and wait time."""
+
+from analyzer.signals.goroutines.activity import PASSIVE, activity
+from analyzer.signals.goroutines.traces import Call, Goroutine
+from analyzer.signals.locks.lock_context import LockContext
+from analyzer.signals.locks.waits import lock_wait
+
+# Waits that began between the same two garbage collections print the same number of minutes.
+MINUTES_TOLERANCE = 2
+# Methods with these words in their names usually wait, or run for ever, without holding a lock.
+WAITING_NAMES = frozenset({"wait", "await", "accept", "next", "recv", "receive"})
+LONG_RUNNING_NAMES = WAITING_NAMES | (
+    {"run", "loop", "serve", "start", "main", "until", "forever", "work", "worker", "heartbeat"}
+    | {"watch", "watcher", "monitor", "poll", "listen"}
+)
+# These wait for the object's goroutines to end. Most of them unlock first.
+CLOSING_NAMES = frozenset({"close", "stop", "shutdown"})
+# These call Cond.Wait only when a queue is full, so they are not idle.
+_PRODUCER_NAMES = frozenset({"enqueue", "push", "put", "add", "append", "write", "send", "publish"})
+# These wait for an item without the lock, but may hold it while they call other code.
+_CONSUMER_NAMES = frozenset({"pop", "dequeue", "take"})
+
+
+def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> bool:
+    """Return False if the frame at `depth` is unlikely to hold its object's lock.
+
+    Most goroutines in a method of the lock's owner are its idle background loops.
+    """
+    call, doing = goroutine.trace.calls[depth], activity(goroutine)
+    minutes, waited = goroutine.minutes or 0, context.lock.minutes
+    if wait := lock_wait(goroutine):
+        # A method that waits in its first lock call cannot hold another lock yet.
+        return (
+            depth > wait.outermost
+            or call.type not in context.types
+            or call.function in context.sites
+        )
+    if call.name_words & LONG_RUNNING_NAMES or (
+        call.name_words & _CONSUMER_NAMES and blocks_in(goroutine, call)
+    ):
+        return False
+    is_entry = all(
+        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_stdlib
+    )
+    is_reading = doing == "network read" and blocks_in(goroutine, call)
+    if is_entry and is_reading and not call.is_exported:
+        return False  # The object's read loop, waiting for data.
+    if doing not in PASSIVE or _waits_for_room(goroutine, context):
+        return not waited or minutes <= 3 * waited + 10 * MINUTES_TOLERANCE
+    is_known = call.type in context.types or call.type in context.keys
+    if doing == "condition" or context.lock.held_by_readers or not is_known:
+        return False
+    same_age = bool(minutes) == bool(waited) and abs(minutes - waited) <= MINUTES_TOLERANCE
+    return (same_age or doing == "sleep") and (call.is_exported or not is_entry)
+
+
+def _waits_for_room(goroutine: Goroutine, context: LockContext) -> bool:
+    """Return True if it waits in `Cond.Wait` for room in a full queue of another type.
+
+    That wait releases only the queue's own lock.
+    """
+    return activity(goroutine) == "condition" and any(
+        call.type and call.type not in context.types and call.name_words & _PRODUCER_NAMES
+        for call in goroutine.trace.user_calls[:1]
+    )
+
+
+def blocks_in(goroutine: Goroutine, call: Call) -> bool:
+    """Return True if `call` is its innermost call outside the standard library."""
+    return goroutine.trace.user_calls[:1] == (call,)
