@@ -13,18 +13,16 @@ method of the object; a lock that was never unlocked; a queue that moves between
 """
 
 from analyzer.rulekit import Confidence, Detection, Limits, Rule, Tables, counted, listed
+from analyzer.signals.goroutines.evidence import whole_dumps
 from analyzer.signals.locks.candidate_ranking import Rank
+from analyzer.signals.locks.stall_causes import stalls_by_cause
+from analyzer.signals.locks.stall_detection import detection, is_lasting, is_transient
 from analyzer.signals.locks.stalls import LockStall
-
-from .._crowd import first_few
-from ._dumps import whole_dumps
-from ._stalls import detection, is_lasting, is_transient
-from ._throttling import stalls_by_cause
 
 
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     stalls = [stall for stall in stalls_by_cause(tables)["deadlock"] if not is_transient(stall)]
-    return first_few(stalls, lambda stall: _detection(stall, limits))
+    return [_detection(stall, limits) for stall in stalls]
 
 
 def _detection(stall: LockStall, limits: Limits) -> Detection:

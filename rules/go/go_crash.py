@@ -35,11 +35,9 @@ from analyzer.schema.goroutines import DUMPS, GOROUTINES
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import Row
+from analyzer.signals.goroutines.evidence import cite_goroutine
 from analyzer.signals.goroutines.traces import Call, Goroutine, goroutines_of, traces
 from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few
-from ._dumps import cite_goroutine
 
 _ASKED_FOR = r"^SIG(?:QUIT|INT|TERM|USR)|leader ?election lost|stopped leading"
 _RAISES = re.compile(r"(?i)(?:panic|fatal|must|_?assert|handlecrash|throw)")
@@ -77,7 +75,7 @@ def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
         alike[_VARIABLE.sub("", crash.message), crash.site and crash.site.function].append(crash)
     found = [_detection(crashes, tables, limits) for crashes in alike.values()]
     found.sort(key=lambda each: (each.severity == "low", -each.facts["crashes"]))
-    return first_few(found, lambda each: each)
+    return found
 
 
 def _crashes(tables: Tables) -> list[_Crash]:

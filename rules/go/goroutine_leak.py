@@ -30,18 +30,16 @@ from analyzer.rulekit import (
 )
 from analyzer.signals.goroutines.activity import PASSIVE, THROTTLED
 from analyzer.signals.goroutines.descriptions import innermost
-from analyzer.signals.goroutines.groups import Group, groups_of
-from analyzer.signals.goroutines.idle import is_idle
-from analyzer.signals.goroutines.processes import Dump, Process, processes, seconds_between
-
-from .._crowd import first_few
-from ._dumps import (
+from analyzer.signals.goroutines.evidence import (
     cite_goroutine,
     process_facts,
     process_tags,
     subject,
     whole_dumps,
 )
+from analyzer.signals.goroutines.groups import Group, groups_of
+from analyzer.signals.goroutines.idle import is_idle
+from analyzer.signals.goroutines.processes import Dump, Process, processes, seconds_between
 
 # Goroutines that serve one request or connection are up to this many for each that is stuck.
 _HELPERS_PER_CALL = 4
@@ -50,7 +48,7 @@ _HELPERS_PER_CALL = 4
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     found = [each for process in processes(tables) for each in _of_process(process, limits)]
     found.sort(key=lambda each: (each.confidence == "possible", -each.facts["goroutines"]))
-    return first_few(found, lambda each: each)
+    return found
 
 
 def _of_process(process: Process, limits: Limits) -> Iterator[Detection]:

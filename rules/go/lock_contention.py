@@ -15,13 +15,16 @@ however old. A holder in a retry sleep or rate limiter is `throttled-lock`; a cy
 
 from analyzer.rulekit import Detection, Limits, Rule, Tables, counted
 from analyzer.signals.goroutines.activity import Activity
+from analyzer.signals.goroutines.evidence import whole_dumps
 from analyzer.signals.locks.chains import BlockedChain
+from analyzer.signals.locks.stall_causes import stalls_by_cause
+from analyzer.signals.locks.stall_detection import (
+    detection,
+    is_lasting,
+    is_transient,
+    wait_in_words,
+)
 from analyzer.signals.locks.stalls import LockStall
-
-from .._crowd import first_few
-from ._dumps import whole_dumps
-from ._stalls import detection, is_lasting, is_transient, wait_in_words
-from ._throttling import stalls_by_cause
 
 _HELD: dict[Activity | None, str] = {
     "network read": "held during a network call",
@@ -38,7 +41,7 @@ def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     lasting = [stall for stall in stalls if is_lasting(stall, limits)]
     # Any busy process has a few goroutines at a lock; one such lead is enough.
     leads = [stall for stall in stalls if _is_a_lead(stall)][:1]
-    return first_few(lasting or leads, lambda each: _detection(each, limits, lasting=bool(lasting)))
+    return [_detection(each, limits, lasting=bool(lasting)) for each in lasting or leads]
 
 
 def _is_a_lead(stall: LockStall) -> bool:

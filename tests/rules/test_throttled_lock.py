@@ -47,9 +47,8 @@ def test_hit_on_many_locks_says_how_many(tmp_path):
     pairs = [(holder(n, cache=cache), waiter(n + 1, cache=cache)) for n, cache in caches.items()]
     case = load(tmp_path, {"dump": dump(*(each for pair in pairs for each in pair))})
 
-    (first,) = (each for each in found(case, RULE) if "unlisted" in each.facts)
-    assert (len(case.findings), first.facts["unlisted"]) == (5, 7)
-    assert first.title.endswith("(1 of 12)")
+    assert len(found(case, RULE)) == 5
+    assert case.findings[-1].title.startswith("8 more ")
 
 
 def test_a_silent_attach_in_the_log_alone_is_a_lead():

@@ -17,36 +17,34 @@ moves; a wait in a WaitGroup or Cond; a holder in a network read, which is `lock
 `Cannot find Lun` answered at once from a stale cache; disk conflicts such as `Multi-Attach error`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
-from functools import partial
-from operator import call
 
 import polars as pl
 
 from analyzer.rulekit import (
     Confidence,
     Detection,
-    Evidence,
-    FixStatus,
-    Lanes,
     Limits,
     Rule,
-    Span,
-    Subject,
     Tables,
-    cite,
     counted,
-    span,
 )
-from analyzer.schema.logs import Message
-from analyzer.signals.episodes import mentions
+from analyzer.signals.goroutines.evidence import whole_dumps
 from analyzer.signals.hosts import hosts
+from analyzer.signals.locks.stall_causes import calls_azure, refusals, stalls_by_cause
+from analyzer.signals.locks.stall_detection import (
+    detection,
+    is_lasting,
+    is_transient,
+    period,
+    stuck_goroutine,
+    wait_in_words,
+)
 from analyzer.signals.locks.stalls import LockStall
 
-from .._crowd import first_few
-from ._attach_gaps import (
+from .kubelet_log import UNFIXED, detection_from_logs, holder_gap, log_evidence, refusal_evidence
+from .log_gaps import (
     ADDRESSES,
     ASKS_AZURE_FOR_LUN,
     ATTACH,
@@ -55,26 +53,21 @@ from ._attach_gaps import (
     address_gaps,
     attach_gaps,
 )
-from ._dumps import whole_dumps
-from ._stalls import detection, is_lasting, is_transient, period, stuck_goroutine, wait_in_words
-from ._throttling import REFUSALS, calls_azure, refusals, stalls_by_cause
 
-# After these fixes a kubelet's WaitForAttach no longer asks Azure for the disk's LUN.
-_UNFIXED: dict[str, FixStatus] = {"bugzilla-1696901": "missing", "kubernetes-pr-70002": "missing"}
 _OBEYS_RETRY_AFTER = "autorest.DelayWithRetryAfter"
 
 
 def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
     gaps = attach_gaps(tables, limits["attach_silence"])
-    faults: list[Callable[[], Detection]] = []
     for stall in stalls_by_cause(tables)["throttled"]:
         if not is_transient(stall):
-            own = [gap for gap in gaps if _blocks_attach(stall) and _is_of(gap, stall, tables)]
+            own = [
+                gap for gap in gaps if _blocks_attach(stall) and _matches_stall(gap, stall, tables)
+            ]
             gaps = [gap for gap in gaps if gap not in own]
-            faults.append(partial(_from_dumps, stall, own, tables, limits))
+            yield _from_dumps(stall, own, tables, limits)
     if gaps:
-        faults.append(partial(_from_logs, gaps, tables, limits))
-    return first_few(faults, call)
+        yield detection_from_logs(gaps, tables, limits)
 
 
 def _from_dumps(stall: LockStall, gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:
@@ -87,17 +80,17 @@ def _from_dumps(stall: LockStall, gaps: Sequence[Gap], tables: Tables, limits: L
         call.function.endswith(_OBEYS_RETRY_AFTER) for call in stuck.trace.user_calls
     )
     tags |= {"limiter"} if limited else {"refused"} if len(refused) or told_to_wait else set()
-    # A single minute may be an artefact of garbage collection, unless something bears it out.
+    # A single minute may be an artefact of garbage collection, unless other evidence agrees.
     lasting = is_lasting(stall, limits) or bool(stall.minutes and (stuck.minutes or len(refused)))
     confidence: Confidence = "probable" if lasting and chain.end.is_probable else "possible"
     if confidence == "probable" and chain.root and stall.stood_still(limits["dumps_apart"]):
         confidence = "confirmed" if limited or len(refused) or gaps else confidence
     pause = "a rate limiter" if limited else "a throttled Azure call" if azure else "a retry sleep"
     who = "Disk attach" if _blocks_attach(stall) else counted(stall.waiters, "goroutine")
-    causes = list(_refusal_evidence(refused))
+    causes = list(refusal_evidence(refused))
     if gaps:
-        holder = _holder_gap(gaps[0], address_gaps(tables, limits["attach_silence"]))
-        causes += _log_evidence(gaps[0], holder, tables)
+        holder = holder_gap(gaps[0], address_gaps(tables, limits["attach_silence"]))
+        causes += log_evidence(gaps[0], holder, tables)
     found = detection(
         stall,
         limits,
@@ -110,7 +103,7 @@ def _from_dumps(stall: LockStall, gaps: Sequence[Gap], tables: Tables, limits: L
         tags=tags,
     )
     if _blocks_attach(stall):
-        found = replace(found, fix_evidence=_UNFIXED)
+        found = replace(found, fix_evidence=UNFIXED)
     if gaps and found.start is None:
         gap, node = gaps[0], found.subject.node or gaps[0].begun["node"]
         found = replace(found, start=gap.start, end=gap.end, ongoing=gap.finished is None)
@@ -155,96 +148,11 @@ def _azure_tags(stall: LockStall) -> set[str]:
     return {"azure", "azure-provider", *(tag for tag, holds in found.items() if holds)}
 
 
-def _is_of(gap: Gap, stall: LockStall, tables: Tables) -> bool:
+def _matches_stall(gap: Gap, stall: LockStall, tables: Tables) -> bool:
     names, node, (start, end) = hosts(tables), stall.process.attribute("node"), period(stall)
     if node and gap.begun["node"] and names.name(node) != names.name(gap.begun["node"]):
         return False
     return gap.overlaps(start, end) if start and end else True
-
-
-def _from_logs(gaps: Sequence[Gap], tables: Tables, limits: Limits) -> Detection:
-    refreshes = address_gaps(tables, limits["attach_silence"])
-    gap = max(gaps, key=lambda gap: _holder_gap(gap, refreshes) is not None)
-    holder, node = _holder_gap(gap, refreshes), gap.begun["node"]
-    nodes = sorted({each.begun["node"] for each in gaps} - {None})
-    refused = _during(gap, tables, REFUSALS).filter(pl.col("azure").is_not_null())
-    return Detection(
-        title=f"Disk attach hung for {span(gap.seconds)}, as it does behind a throttled Azure call",
-        why="The kubelet asks Azure for the disk's LUN under a cache lock, which a throttled call "
-        "can hold. Only a goroutine dump shows the holder.",
-        severity="high" if holder else "medium",
-        confidence="probable" if holder else "possible",
-        subject=Subject("Lock", "azure.timedCache mutex", node=node),
-        evidence=[*_log_evidence(gap, holder, tables), *_refusal_evidence(refused)],
-        start=gap.start,
-        end=gap.end,
-        ongoing=gap.finished is None,
-        facts={
-            **{"holder": None, "root": None, "candidates": [], "nodes": nodes},
-            "waiters": sum(
-                g.begun["node"] == node and g.overlaps(gap.start, gap.end) for g in gaps
-            ),
-            "duration_seconds": round(gap.seconds),
-            "volume": gap.begun["volume"],
-            "refusals": int(refused["count"].sum()),
-        },
-        tags={"kubelet", "azure", "azure-provider", "azure-attach", "azure-addresses"}
-        | ({"refused"} if len(refused) else set()),
-        fix_evidence=_UNFIXED if _asked_azure(gap, tables) else {},
-        hosts=nodes,
-        picture=_lanes(gaps, holder),
-    )
-
-
-def _holder_gap(gap: Gap, refreshes: Sequence[Gap]) -> Gap | None:
-    """The address refresh that was under way, in the same kubelet, when the attach began."""
-    for other in refreshes:
-        same = all(other.begun[column] == gap.begun[column] for column in ("stream", "pid"))
-        if same and other.overlaps(gap.start, gap.start):
-            return other
-    return None
-
-
-def _asked_azure(gap: Gap, tables: Tables) -> bool:
-    return not tables[ASKS_AZURE_FOR_LUN].filter(pl.col("stream") == gap.begun["stream"]).is_empty()
-
-
-def _log_evidence(gap: Gap, holder: Gap | None, tables: Tables) -> Iterator[Evidence]:
-    yield cite(gap.begun, "Silence", f"WaitForAttach began, then nothing for {span(gap.seconds)}")
-    if holder:
-        note = f"the node's address refresh was silent for {span(holder.seconds)}"
-        yield cite(holder.begun, "Holder", note, inferred=True)
-    if ended := gap.finished:
-        outcome = "failed: Cannot find Lun" if ended["no_lun"] else ended["step"]
-        yield cite(ended, "Ended", f"WaitForAttach {outcome}")
-    timeouts = _during(gap, tables, MOUNT_TIMEOUTS)
-    if not timeouts.is_empty():
-        note = f"{counted(int(timeouts['count'].sum()), 'mount timeout')} in that period"
-        yield cite(timeouts.row(0, named=True), "Effect", note)
-
-
-def _during(gap: Gap, tables: Tables, message: Message) -> pl.DataFrame:
-    node = pl.col("node")
-    return mentions(tables, message).filter(
-        pl.col("last_time") >= gap.start,
-        pl.col("time") <= gap.end,
-        node.is_null() | node.eq_missing(pl.lit(gap.begun["node"], pl.String)),
-    )
-
-
-def _refusal_evidence(refused: pl.DataFrame) -> Iterator[Evidence]:
-    if not refused.is_empty():
-        note = f"answered 429 {counted(int(refused['count'].sum()), 'time')} in that period"
-        yield cite(refused.row(0, named=True), "Cause", note)
-
-
-def _lanes(gaps: Sequence[Gap], holder: Gap | None) -> Lanes:
-    def bar(gap: Gap, lane: str, legend: str) -> Span:
-        start: datetime = gap.start
-        return Span(lane, start, gap.end, legend, "busy" if gap is holder else "waiting")
-
-    spans = [bar(gap, gap.begun["volume"] or "volume", "WaitForAttach") for gap in gaps[:20]]
-    return Lanes((*([bar(holder, "node addresses", "Azure call")] if holder else ()), *spans))
 
 
 def _looks_at(tables: Tables) -> Iterable[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""Which rule a stall belongs to, and the 429s that its own holder was given."""
+"""Classify each lock stall as a deadlock, throttling or contention."""
 
 import re
 from datetime import timedelta
@@ -6,16 +6,15 @@ from typing import Literal
 
 import polars as pl
 
-from analyzer.rulekit import Tables, signal
 from analyzer.schema.logs import Message
 from analyzer.signals.goroutines.activity import THROTTLED
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.hosts import hosts
+from analyzer.signals.locks.stall_detection import period, stuck_goroutine
 from analyzer.signals.locks.stalls import LockStall, stalls
+from analyzer.tables import Tables, signal
 
-from ._stalls import period, stuck_goroutine
-
-Kind = Literal["deadlock", "throttled", "contention"]
+Cause = Literal["deadlock", "throttled", "contention"]
 
 REFUSALS = Message(
     "too-many-requests",
@@ -39,22 +38,22 @@ _AZURE = re.compile(r"github\.com/Azure/|(?:sigs\.)?k8s\.io/.*\bazure")
 # A retry loop logs the refusal and sleeps within a few lines of each other.
 _SAME_FUNCTION_LINES = 25
 _LOOP_FRAMES = 2
-# The sleep begins before the first waiter comes, and minutes are only good to about two.
-_LEAD = timedelta(minutes=5)
+# The sleep begins before the first waiter arrives, and wait minutes can be off by two.
+_TIME_MARGIN = timedelta(minutes=5)
 
 
 @signal(stalls, REFUSALS, hosts)
-def stalls_by_cause(tables: Tables) -> dict[Kind, list[LockStall]]:
-    """Each stall under one kind, so that one lock gives one finding."""
-    kinds: dict[Kind, list[LockStall]] = {"deadlock": [], "throttled": [], "contention": []}
+def stalls_by_cause(tables: Tables) -> dict[Cause, list[LockStall]]:
+    """Put each stall under exactly one cause, so that one lock gives one alarm."""
+    by_cause: dict[Cause, list[LockStall]] = {"deadlock": [], "throttled": [], "contention": []}
     for stall in stalls(tables):
-        kinds[_kind(stall, tables)].append(stall)
-    return kinds
+        by_cause[_cause(stall, tables)].append(stall)
+    return by_cause
 
 
-def _kind(stall: LockStall, tables: Tables) -> Kind:
+def _cause(stall: LockStall, tables: Tables) -> Cause:
     chain = stall.best
-    # A long wait is a fact, and must not be demoted to a hint by a doubtful explanation.
+    # A long wait is a fact. A doubtful explanation must not turn it into a mere lead.
     if stall.minutes and not chain.end.is_probable:
         return "contention"
     if chain.end.cycle:
@@ -70,19 +69,23 @@ def calls_azure(goroutine: Goroutine) -> bool:
 
 
 def refusals(stall: LockStall, tables: Tables) -> pl.DataFrame:
-    """The 429s that were logged by the code the holder is in. Any other 429 proves nothing."""
+    """Return the 429 responses that the holder's own code logged. Other 429s prove nothing."""
     hits, stuck = tables[REFUSALS], stuck_goroutine(stall.best)
     if hits.is_empty() or stuck is None or stall.best.activity == "rate limiter":
         return hits.clear()
-    theirs = pl.col("azure").is_not_null() & calls_azure(stuck)
+    from_holder = pl.col("azure").is_not_null() & calls_azure(stuck)
     for call in stuck.trace.user_calls[:_LOOP_FRAMES]:
         near = (pl.col("file_line").cast(pl.Int64, strict=False) - call.line).abs()
-        theirs |= (pl.col("file") == call.file.rpartition("/")[2]) & (near <= _SAME_FUNCTION_LINES)
+        from_holder |= (pl.col("file") == call.file.rpartition("/")[2]) & (
+            near <= _SAME_FUNCTION_LINES
+        )
     if node := stall.process.attribute("node"):
         names = hosts(tables)
-        theirs &= pl.col("node").is_null() | (names.column(pl.col("node")) == names.name(node))
+        from_holder &= pl.col("node").is_null() | (names.column(pl.col("node")) == names.name(node))
     start, end = period(stall)
     if start and end:
-        during = (pl.col("last_time") >= start - _LEAD) & (pl.col("time") <= end + _LEAD)
-        theirs &= during.fill_null(True)
-    return hits.filter(theirs)
+        during = (pl.col("last_time") >= start - _TIME_MARGIN) & (
+            pl.col("time") <= end + _TIME_MARGIN
+        )
+        from_holder &= during.fill_null(True)
+    return hits.filter(from_holder)

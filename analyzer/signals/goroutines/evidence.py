@@ -1,14 +1,15 @@
-"""What the rules about dumps share: which dumps count, and how to cite and describe a goroutine."""
+"""Cite goroutines and describe their process, for the rules that read dumps."""
 
 from datetime import datetime
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Subject, Tables
+from analyzer.schema.detection import Evidence, Subject
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.signals.goroutines.processes import Process
 from analyzer.signals.goroutines.traces import Goroutine
+from analyzer.tables import Tables
 
 
 def whole_dumps(tables: Tables) -> list[pl.DataFrame]:

@@ -1,4 +1,7 @@
-"""What the lock leaves in a kubelet's log, where the SDK swallows the 429s: silences."""
+"""Find calls in a kubelet's log that began and then logged nothing for a long time.
+
+The Azure SDK does not log its 429s, so such a gap is the only trace that the lock leaves in a log.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -73,7 +76,7 @@ def address_gaps(tables: Tables, least_seconds: float) -> list[Gap]:
 def _gaps(
     tables: Tables, hits: pl.DataFrame, begins: pl.Expr, by: tuple[str, ...], least_seconds: float
 ) -> list[Gap]:
-    """The longest first. An unfinished call lasts as long as its process went on logging."""
+    """Return gaps, longest first. An unfinished call lasts until its process stops logging."""
     if hits.is_empty():
         return []
     keys = (*_PROCESS, *by)
@@ -86,7 +89,7 @@ def _gaps(
         .join(alive, on=_PROCESS, how="left", nulls_equal=True, maintain_order="left")
         .with_columns(end=pl.coalesce(pl.col("following").struct["time"], "alive"))
         .filter("begins", pl.col("end") - pl.col("last_time") >= timedelta(seconds=least_seconds))
-        # Begun again with no result between: the result's line was lost, or is not logged.
+        # It began again with no result in between, so the result was lost or is not logged.
         .filter(~pl.col("following").struct["begins"].fill_null(False))
     )
     gaps = [Gap(row, row["following"], row["end"]) for row in rows.iter_rows(named=True)]

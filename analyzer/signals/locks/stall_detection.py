@@ -1,41 +1,36 @@
-"""A stall as a detection: the facts, evidence and picture that the three lock rules share."""
+"""Build the detection for a lock stall: the facts, evidence and picture that three rules share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from analyzer.rulekit import (
-    Chain,
-    Confidence,
-    Detection,
-    Evidence,
-    Limits,
-    Link,
-    Severity,
-    counted,
-    listed,
-    span,
-)
+from analyzer.schema.detection import Confidence, Detection, Evidence, Severity
+from analyzer.schema.picture import Chain, Link
 from analyzer.signals.goroutines.descriptions import call_path, describe_activity, innermost
+from analyzer.signals.goroutines.evidence import (
+    cite_goroutine,
+    process_facts,
+    process_tags,
+    subject,
+)
 from analyzer.signals.goroutines.processes import seconds_between
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.locks.chains import BlockedChain
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.stalls import LockStall
 from analyzer.signals.locks.waits import expect_lock_wait
-
-from ._dumps import cite_goroutine, process_facts, process_tags, subject
+from analyzer.wording import counted, listed, span
 
 _MOST_CANDIDATES = 10
 _MOST_LINKS = 4
 
 
-def is_lasting(stall: LockStall, limits: Limits) -> bool:
+def is_lasting(stall: LockStall, limits: Mapping[str, float]) -> bool:
     return stall.minutes >= limits["lasting"] or stall.stood_still(limits["dumps_apart"])
 
 
 def is_transient(stall: LockStall) -> bool:
-    """No waiter shows a minute, and the queue was seen to move: ordinary contention."""
+    """Return True for ordinary contention: no waiter shows a minute, and the queue moved."""
     return not stall.minutes and stall.made_progress
 
 
@@ -45,7 +40,7 @@ def wait_in_words(stall: LockStall) -> str:
 
 def detection(
     stall: LockStall,
-    limits: Limits,
+    limits: Mapping[str, float],
     *,
     title: str,
     why: str,
@@ -88,7 +83,7 @@ def period(stall: LockStall) -> tuple[datetime | None, datetime | None]:
 
 
 def stuck_goroutine(chain: BlockedChain) -> Goroutine | None:
-    """The one whose stack shows what the chain waits for, even if it is one of several alike."""
+    """Return the goroutine at the end of the chain, or one of several that fit equally."""
     best_fits = chain.graph.selections[chain.end.lock].best_fits
     return chain.graph.workers.get(chain.end.lock) or (
         best_fits[0].goroutine if best_fits else None
@@ -161,7 +156,7 @@ def _candidate_evidence(chain: BlockedChain) -> Iterator[Evidence]:
         )
 
 
-def _history(stall: LockStall, limits: Limits) -> Iterator[Evidence]:
+def _history(stall: LockStall, limits: Mapping[str, float]) -> Iterator[Evidence]:
     chains = [chain for chain in stall.chains if chain.graph.dump.has_ids] or stall.chains
     first, last = chains[0], chains[-1]
     if stall.stood_still(limits["dumps_apart"]):
