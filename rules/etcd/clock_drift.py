@@ -33,11 +33,10 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.coverage import runs_to_the_end
-from analyzer.signals.etcd.members import Member, roster
-from analyzer.signals.etcd.peers import ID
-
-from ._sources import alerts_named, firing, logs_of, writer
+from analyzer.signals.etcd.coverage import is_ongoing, logs_of, writer
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.metrics import alerts_named, firing
+from analyzer.signals.etcd.peer_messages import ID
 
 _ALERTS = ("NodeClockNotSynchronising", "NodeClockSkewDetected")
 # The warning repeats every 30 s.
@@ -90,7 +89,9 @@ def _lasting(tables: Tables, limits: Limits) -> list[Row]:
 def _measured(
     runs: Sequence[Row], alerts: list[Evidence], tables: Tables, limits: Limits
 ) -> Detection:
-    pairs = [(writer(tables, run), roster(tables).find(Member(id=run["peer"]))) for run in runs]
+    pairs = [
+        (writer(tables, run), member_list(tables).find(Member(id=run["peer"]))) for run in runs
+    ]
     names = sorted({member.label for pair in pairs for member in pair})
     culprit, drift = _odd_one_out(pairs), runs[0]["most"]
     end = max(run["last_time"] for run in runs)
@@ -112,7 +113,7 @@ def _measured(
         why=_WHY,
         start=min(run["time"] for run in runs),
         end=end,
-        ongoing=runs_to_the_end(tables, [run["stream"] for run in runs], end),
+        ongoing=is_ongoing(tables, [run["stream"] for run in runs], end),
         facts={"drift_seconds": round(drift, 3), "nodes": [culprit.label] if culprit else names},
         hosts=culprit.aliases if culprit else names,
         picture=Curves(
@@ -145,4 +146,4 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
     yield from (logs_of(tables, "etcd"), tables[_DRIFT], alerts_named(tables, *_ALERTS))
 
 
-RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, roster))
+RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, member_list))

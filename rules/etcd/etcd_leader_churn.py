@@ -35,13 +35,13 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd import elections
+from analyzer.signals.etcd.coverage import logs_of
+from analyzer.signals.etcd.metrics import alerts_named, firing, metrics_events
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.signals.rollouts import rollouts
 
 from .._crowd import first_few
 from .._planned import ended_during
-from ._metrics_events import metrics_events
-from ._sources import alerts_named, firing, logs_of
 
 _MOST_CITED = 3
 _ALERT = "etcdHighNumberOfLeaderChanges"

@@ -44,21 +44,20 @@ from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.coverage import members_watching, runs_to_the_end
+from analyzer.signals.etcd.coverage import is_ongoing, logs_of, members_logging
+from analyzer.signals.etcd.describe import cite_return, cite_sources, lanes, subject
+from analyzer.signals.etcd.hangs import READS, Hang, hangs
 from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.stuck_calls import dumps_of_clients
 from analyzer.signals.rollouts import rollouts
 
 from .._crowd import first_few
 from .._planned import ended_during
-from ._hangs import READS, Hang, hangs
-from ._sources import logs_of
-from ._story import came_back, lanes, one_of_each, subject
-from ._stuck_calls import dumps_of_clients
 
 # With the default tcp_retries2 the kernel gives up after 925 s in theory, and 950 s as measured.
 _TCP_GIVES_UP = (840, 1080)
 _RESTART = timedelta(seconds=90)
-_WITNESSES = {
+_SOURCES = {
     "server": "API server",
     "audit": "audit log",
     "answer": "504s",
@@ -100,7 +99,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
     planned = rollouts(tables).explains(hang.start, hang.end, operands=["etcd"]) if brief else None
     only_endpoint = _only_endpoint(absence, tables)
     keepalive = _in_the_server(_KEEPALIVE, "Keepalive", "it dropped a connection", hang, tables)
-    first, *others = one_of_each(absence, tables)
+    first, *others = cite_sources(absence, tables)
     quorum = "quorum held" if hang.quorum else "quorum unknown"
     severity: Severity = "low" if planned else "high" if ongoing is False else "critical"
     return Detection(
@@ -122,7 +121,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
             ),
             *keepalive,
             *_restart(hang, tables),
-            *came_back(absence),
+            *cite_return(absence),
         ],
         why=_why(hang, absence, bool(only_endpoint), planned),
         ruled_out=_ruled_out(hang, absence),
@@ -150,14 +149,14 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
 def _confidence(hang: Hang, absence: Absence) -> Confidence:
     if hang.doubt:
         return "possible"
-    on_that_member = absence.start and {"client", "socket"} & set(absence.witnesses)
-    at_the_server = hang.outage and {"server", "audit"} & set(hang.outage["witnesses"])
+    on_that_member = absence.start and {"client", "socket"} & set(absence.sources)
+    at_the_server = hang.outage and {"server", "audit"} & set(hang.outage["sources"])
     return "confirmed" if hang.quorum and on_that_member and at_the_server else "probable"
 
 
 def _waiting(hang: Hang) -> Iterator[Evidence]:
     if hang.outage:
-        seen_by = ", ".join(sorted({_WITNESSES[each] for each in hang.outage["witnesses"]}))
+        seen_by = ", ".join(sorted({_SOURCES[each] for each in hang.outage["sources"]}))
         yield cite(hang.outage, "API", f"calls timed out for {span(hang.seconds)} ({seen_by})")
     if hang.stuck:
         yield hang.stuck.evidence
@@ -172,7 +171,7 @@ def _is_ongoing(hang: Hang, absence: Absence, tables: Tables) -> bool | None:
         return False
     if hang.outage is None or hang.end is None:
         return None
-    return runs_to_the_end(tables, _calls(hang, tables)["stream"].unique(), hang.end)
+    return is_ongoing(tables, _calls(hang, tables)["stream"].unique(), hang.end)
 
 
 def _only_endpoint(absence: Absence, tables: Tables) -> list[Row]:
@@ -195,7 +194,7 @@ def _clients(hang: Hang, tables: Tables) -> list[str]:
 def _server_lines(message: Message, hang: Hang, tables: Tables) -> pl.DataFrame:
     if hang.outage is None or tables[message].is_empty():
         return tables[message].clear()
-    servers = _calls(hang, tables).filter(witness="server")["stream"].drop_nulls().unique()
+    servers = _calls(hang, tables).filter(source="server")["stream"].drop_nulls().unique()
     return tables[message].filter(pl.col("stream").is_in(servers.to_list()))
 
 
@@ -256,10 +255,10 @@ def _picture(hang: Hang, absence: Absence, tables: Tables) -> Lanes | None:
 def _is_worth_a_lead(hang: Hang, tables: Tables, limits: Limits) -> bool:
     """Timeouts have many causes, so they must be long, and nothing may speak for the members."""
     if hang.outage and not hang.stuck:
-        at_the_server = {"server", "audit"} & set(hang.outage["witnesses"])
+        at_the_server = {"server", "audit"} & set(hang.outage["sources"])
         if hang.outage["from_etcd"] or not at_the_server or hang.seconds < limits["unexplained"]:
             return False
-    watched = members_watching(tables, hang.start) if hang.start else logs_of(tables, "etcd").height
+    watched = members_logging(tables, hang.start) if hang.start else logs_of(tables, "etcd").height
     checked = tables[ETCD_MEMBERS].drop_nulls("healthy")
     stopped = any(
         each.manner == "stopped" and each.overlaps(hang.start, hang.end)

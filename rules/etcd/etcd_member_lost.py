@@ -39,17 +39,16 @@ from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd import api_outages
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.coverage import members_watching
-from analyzer.signals.etcd.members import Member, roster
-from analyzer.signals.etcd.sightings import OPERATOR_REPORT, member_conditions
+from analyzer.signals.etcd.coverage import logs_of, members_logging
+from analyzer.signals.etcd.describe import cite_return, cite_sources, lanes, subject
+from analyzer.signals.etcd.hangs import READS, hangs
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.quorum_losses import quorum_losses
+from analyzer.signals.etcd.quorum_proof import quorum_proof
+from analyzer.signals.etcd.unreachable_reports import OPERATOR_REPORT, member_conditions
 from analyzer.signals.rollouts import rollouts
 
 from .._crowd import first_few
-from ._hangs import READS, hangs
-from ._quorum_losses import quorum_losses
-from ._quorum_proof import quorum_proof
-from ._sources import logs_of
-from ._story import came_back, lanes, one_of_each, subject
 
 _FELT_SECONDS = 1800
 _AROUND = timedelta(seconds=60)
@@ -96,9 +95,9 @@ def _matters(absence: Absence, limits: Limits) -> bool:
     if absence.seconds is None:
         return True
     if absence.is_abrupt:
-        just_went = absence.ongoing and "peer" in absence.witnesses
-        return absence.seconds >= limits["blip"] or len(absence.witnesses) > 1 or bool(just_went)
-    checked = any(each.start is None for each in absence.sightings)
+        just_went = absence.ongoing and "peer" in absence.sources
+        return absence.seconds >= limits["blip"] or len(absence.sources) > 1 or bool(just_went)
+    checked = any(each.start is None for each in absence.reports)
     return absence.seconds >= limits["restart"] or (checked and absence.ongoing is not False)
 
 
@@ -113,9 +112,9 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
     member, quorum = absence.member, quorum_proof(absence, tables)
     over = absence.ongoing is False
     planned = over and rollouts(tables).explains(absence.start, absence.end, operands=["etcd"])
-    learner = member.id in roster(tables).learners
+    learner = member.id in member_list(tables).learners
     outage = _failover(absence, tables)
-    first, *others = one_of_each(absence, tables)
+    first, *others = cite_sources(absence, tables)
     why = [_HOW[absence.manner][1]]
     if learner:
         why.append("It is a learner, so quorum does not depend on it.")
@@ -128,7 +127,7 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
         severity="low" if planned or learner or absence.removed else severity,
         confidence=_confidence(absence, tables),
         subject=subject(member),
-        evidence=[first, *filter(None, [quorum]), *_felt(outage), *came_back(absence), *others],
+        evidence=[first, *filter(None, [quorum]), *_felt(outage), *cite_return(absence), *others],
         why=" ".join(why),
         ruled_out=["A loss of quorum: the others kept it"] if quorum else [],
         start=absence.start,
@@ -167,15 +166,15 @@ def _title(absence: Absence) -> str:
 
 
 def _confidence(absence: Absence, tables: Tables) -> Confidence:
-    observers = {each.observer for each in absence.sightings}
-    if "peer" in absence.witnesses:
+    observers = {each.observer for each in absence.reports}
+    if "peer" in absence.sources:
         return "confirmed" if len(observers) > 1 else "probable"
-    if {"etcdctl", "operator"} & set(absence.witnesses):
+    if {"etcdctl", "operator"} & set(absence.sources):
         return "probable"
     # The trouble of clients may lie in their path to the member, or in a stale endpoint.
-    watching = members_watching(tables, absence.start) if absence.start else []
+    watching = members_logging(tables, absence.start) if absence.start else []
     peers_disagree = any(not member.is_same(absence.member) for member in watching)
-    corroborated = absence.member.id or len(absence.witnesses) > 1
+    corroborated = absence.member.id or len(absence.sources) > 1
     return "probable" if corroborated and not peers_disagree else "possible"
 
 
@@ -205,7 +204,7 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
     yield tables[ETCD_MEMBERS].drop_nulls("healthy")
     yield tables[OPERATOR_REPORT]
     yield member_conditions(tables)
-    if rows := [absence.sightings[0].row["path"] for absence in absences(tables)]:
+    if rows := [absence.reports[0].row["path"] for absence in absences(tables)]:
         yield pl.DataFrame({"path": rows})
 
 

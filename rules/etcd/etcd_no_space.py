@@ -33,10 +33,10 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.members import Member, roster
-from analyzer.signals.etcd.peers import ID
-
-from ._sources import alerts_named, firing, logs_of
+from analyzer.signals.etcd.coverage import logs_of
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.metrics import alerts_named, firing
+from analyzer.signals.etcd.peer_messages import ID
 
 _ALERT = "etcdDatabaseQuotaLowSpace"
 _EXCEEDED = "mvcc: database space exceeded"
@@ -90,7 +90,7 @@ def _full(
     largest = tables[ETCD_MEMBERS].drop_nulls("db_bytes").sort("db_bytes", "path", "line").tail(1)
     db_bytes = next(iter(largest["db_bytes"]), None)
     member_id = next(iter(raised["id"].drop_nulls()), None)
-    member = roster(tables).find(Member(id=member_id)) if member_id else None
+    member = member_list(tables).find(Member(id=member_id)) if member_id else None
     sources = {each.label for each in evidence}
     return Detection(
         title="etcd was out of space and refused writes"
@@ -139,4 +139,4 @@ def _quoted(tables: Tables) -> list[pl.DataFrame]:
     return [tables[table].filter(says_so) for table in (EVENTS, CONDITIONS)]
 
 
-RULE = Rule("etcd-no-space", detect, looks_at, reads=(_ALARM, _REFUSED, roster))
+RULE = Rule("etcd-no-space", detect, looks_at, reads=(_ALARM, _REFUSED, member_list))

@@ -21,16 +21,16 @@ import polars as pl
 
 from analyzer.rulekit import Detection, Lanes, Limits, Rule, Severity, Span, Subject, Tables, span
 from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.signals.etcd.coverage import logs_of
+from analyzer.signals.etcd.describe import lanes
 from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.quorum_losses import Loss, quorum_losses
 from analyzer.signals.etcd.raft import leaderless
-from analyzer.signals.etcd.sightings import member_conditions
+from analyzer.signals.etcd.unreachable_reports import member_conditions
 from analyzer.signals.rollouts import rollouts
 
 from .._crowd import first_few
 from .._planned import ended_during
-from ._quorum_losses import Loss, quorum_losses
-from ._sources import logs_of
-from ._story import lanes
 
 _MOST_EVIDENCE = 10
 
@@ -81,9 +81,9 @@ def _picture(loss: Loss, tables: Tables) -> Lanes | None:
     if not (loss.start and loss.end and loss.seconds):
         return None
     spans = [
-        Span(spell.member.label, spell.start, spell.end, "no leader", "waiting")
-        for spell in leaderless(tables)
-        if loss.overlaps(spell.start, spell.end)
+        Span(episode.member.label, episode.start, episode.end, "no leader", "waiting")
+        for episode in leaderless(tables)
+        if loss.overlaps(episode.start, episode.end)
     ]
     whole = Span("cluster", loss.start, loss.end, "no quorum", "fault")
     return lanes(tables, [whole, *spans], loss.start, loss.end, led=False)

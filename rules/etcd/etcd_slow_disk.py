@@ -37,15 +37,14 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.coverage import runs_to_the_end
-from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.coverage import is_ongoing, logs_of, writer
+from analyzer.signals.etcd.describe import subject
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.metrics import alerts_named, firing, metrics_events
 from analyzer.signals.rollouts import rollouts
 
 from .._crowd import first_few, worst_and_the_rest
 from .._planned import ended_during
-from ._metrics_events import metrics_events
-from ._sources import alerts_named, firing, logs_of, writer
-from ._story import subject
 
 _MOST_POINTS = 500
 _ALERTS = ("etcdHighFsyncDurations", "etcdHighCommitDurations")
@@ -73,7 +72,7 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
     found = _from_fsyncs(tables, limits)
     if not any(each.severity != "low" for each in found):
         found += [*_from_metrics(tables, limits)] or [*islice(_from_delays(tables, limits), 1)]
-    return worst_and_the_rest(found, "spells of slow writes")
+    return worst_and_the_rest(found, "episodes of slow writes")
 
 
 def _from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
@@ -98,7 +97,7 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
     )
     worst, members = disks[0], [writer(tables, disk) for disk in disks]
     start, end = syncs.select(pl.col("time").min(), pl.col("last_time").max()).row(0)
-    ongoing = runs_to_the_end(tables, [worst["stream"]], end)
+    ongoing = is_ongoing(tables, [worst["stream"]], end)
     severity: Severity = "low"
     if worst["waited"] >= limits["stalled"]:
         severity = "high" if worst["most"] >= limits["severe_fsync"] else "medium"
@@ -179,7 +178,7 @@ def _from_metrics(tables: Tables, limits: Limits) -> Iterator[Detection]:
     evidence, member, p99 = [*alerts], Member(), None
     if readings:
         p99, name, event = max(readings, key=lambda reading: reading[:2])
-        member = roster(tables).find(Member(name))
+        member = member_list(tables).find(Member(name))
         evidence.insert(0, cite(event, "Metrics", f"{name}: 1% of fsyncs took over {span(p99)}"))
     if evidence:
         yield Detection(
@@ -231,5 +230,5 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
 
 
 RULE = Rule(
-    "etcd-slow-disk", detect, looks_at, reads=(_FSYNC, _WRITE, _HEARTBEAT, roster, rollouts)
+    "etcd-slow-disk", detect, looks_at, reads=(_FSYNC, _WRITE, _HEARTBEAT, member_list, rollouts)
 )

@@ -15,7 +15,7 @@ from etcd_lines import (
 from support import at, klog, load
 
 from analyzer.signals.etcd import api_outages, elections, member_absences
-from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.members import Member, member_list
 
 RULES = ["etcd-member-hang", "etcd-leader-churn"]
 
@@ -25,7 +25,7 @@ def tables(folder, files):
 
 
 def test_a_member_is_found_by_any_of_its_names(tmp_path):
-    members = roster(tables(tmp_path, {"a.log": started("a")}))
+    members = member_list(tables(tmp_path, {"a.log": started("a")}))
     for key, value in fact("b").items():
         assert members.find(Member(**{key: value})).fact == fact("b")
 
@@ -33,7 +33,7 @@ def test_a_member_is_found_by_any_of_its_names(tmp_path):
 def test_a_replaced_member_has_no_id_by_address(tmp_path):
     added = f"added member {IDS['e']} [http://{ADDRESSES['b']}:2380] to cluster 1234567890abcdef"
     removed = f"removed member {IDS['b']} from cluster 1234567890abcdef"
-    members = roster(tables(tmp_path, {"a.log": survivor(text(0, removed), text(9, added))}))
+    members = member_list(tables(tmp_path, {"a.log": survivor(text(0, removed), text(9, added))}))
     assert members.find(Member(address=ADDRESSES["b"])).fact == fact("b") | {"id": None}
     assert members.find(Member(id=IDS["e"])).name == "cp-b"
     assert members.size == 3
@@ -45,7 +45,7 @@ def test_a_learner_has_no_vote_until_it_is_promoted(tmp_path):
         for name in "de"
     ]  # fmt: skip
     promoted = zap(5, "promote member", promoted_member_id=IDS["d"])
-    members = roster(tables(tmp_path, {"a.log": started("a"), "b.log": [*added, promoted]}))
+    members = member_list(tables(tmp_path, {"a.log": started("a"), "b.log": [*added, promoted]}))
     assert (members.learners, members.size) == ({IDS["e"]}, 4)
 
 

@@ -1,4 +1,4 @@
-"""One absence per member and period, from the sightings that can be believed."""
+"""One absence per member and period, from the reports that can be believed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,18 +9,18 @@ import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, QUOTED, TEXT, TEXTS, TIME, Row, Table
-from analyzer.signals.etcd.coverage import runs_to_the_end
-from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.coverage import is_ongoing
+from analyzer.signals.etcd.members import Member, member_list
 from analyzer.signals.etcd.period import length, overlap
-from analyzer.signals.etcd.sightings import Manner, Sighting, Witness
-from analyzer.signals.etcd.testimony import NOTICE, testimony
+from analyzer.signals.etcd.report_filter import DETECTION_DELAY, filtered_reports
+from analyzer.signals.etcd.unreachable_reports import Manner, Source, UnreachableReport
 from analyzer.tables import Tables, signal
 
 # Clients and the operator retry slowly, so their reports of one absence have holes.
 _HOLE = timedelta(minutes=5)
 # A member finishes its requests before it closes its connections.
 _STOPPING = timedelta(seconds=60)
-_TRUST: tuple[Witness, ...] = ("peer", "client", "etcdctl", "socket", "operator")
+_TRUST: tuple[Source, ...] = ("peer", "client", "etcdctl", "socket", "operator")
 
 _SHUTDOWN = Message(
     "etcd-shutdown", (" signal, shutting down...", '"received signal; shutting down"')
@@ -29,8 +29,8 @@ _SHUTDOWN = Message(
 
 @dataclass(frozen=True, eq=False)
 class Absence:
-    sightings: tuple[Sighting, ...]
-    """The most trusted witness first."""
+    reports: tuple[UnreachableReport, ...]
+    """The most trusted source first."""
     removed: datetime | None = None
     ongoing: bool | None = None
     shutdown: Row | None = None
@@ -38,13 +38,13 @@ class Absence:
 
     @cached_property
     def member(self) -> Member:
-        return max((each.member for each in self.sightings), key=lambda m: len(m.aliases))
+        return max((each.member for each in self.reports), key=lambda m: len(m.aliases))
 
     @property
     def manner(self) -> Manner:
         if self.shutdown:
             return "stopped"
-        known = [each.manner for each in self.sightings if each.manner != "unknown"]
+        known = [each.manner for each in self.reports if each.manner != "unknown"]
         return known[0] if known else "unknown"
 
     @property
@@ -53,30 +53,28 @@ class Absence:
         return self.manner in ("silent", "frozen")
 
     @property
-    def witnesses(self) -> list[Witness]:
-        return list(dict.fromkeys(each.witness for each in self.sightings))
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(each.source for each in self.reports))
 
     @cached_property
     def start(self) -> datetime | None:
-        return self.onset or min(
-            (each.start for each in self.sightings if each.start), default=None
-        )
+        return self.onset or min((each.start for each in self.reports if each.start), default=None)
 
     @cached_property
     def onset(self) -> datetime | None:
         """The start, if someone saw it happen."""
-        return min((s.start for s in self.sightings if s.from_onset and s.start), default=None)
+        return min((s.start for s in self.reports if s.from_onset and s.start), default=None)
 
     @cached_property
     def returned(self) -> Row | None:
-        returns = [each.returned for each in self.sightings if each.returned]
+        returns = [each.returned for each in self.reports if each.returned]
         return max(returns, key=lambda row: row["time"], default=None)
 
     @cached_property
     def end(self) -> datetime | None:
         if self.returned and self.start:
             return max(self.start, self.returned["time"])
-        return self.removed or max((each.end for each in self.sightings if each.end), default=None)
+        return self.removed or max((each.end for each in self.reports if each.end), default=None)
 
     @property
     def seconds(self) -> float | None:
@@ -85,15 +83,15 @@ class Absence:
     overlaps = overlap
 
 
-@signal(testimony, roster, _SHUTDOWN)
+@signal(filtered_reports, member_list, _SHUTDOWN)
 def absences(tables: Tables) -> list[Absence]:
-    merged = [Absence(_by_trust(group)) for group in _grouped(testimony(tables).believed)]
+    merged = [Absence(_by_trust(group)) for group in _grouped(filtered_reports(tables).trusted)]
     return [_with_outcome(_with_shutdown(absence, tables), tables) for absence in merged]
 
 
-def _grouped(found: Sequence[Sighting]) -> list[list[Sighting]]:
-    groups: list[list[Sighting]] = []
-    newest: dict[Member, list[Sighting]] = {}
+def _grouped(found: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
+    groups: list[list[UnreachableReport]] = []
+    newest: dict[Member, list[UnreachableReport]] = {}
     for each in sorted((each for each in found if each.start), key=_order):
         same = [group for member, group in newest.items() if member.is_same(each.member)]
         group = next((group for group in same if _continues(group, each)), None)
@@ -110,44 +108,50 @@ def _grouped(found: Sequence[Sighting]) -> list[list[Sighting]]:
     return groups
 
 
-def _chance_of_being_caught(group: Sequence[Sighting]) -> float:
+def _chance_of_being_caught(group: Sequence[UnreachableReport]) -> float:
     """A command's output has no time, and most likely shows the longest absence."""
     return Absence(tuple(group)).seconds or 0
 
 
-def _continues(group: Sequence[Sighting], sighting: Sighting) -> bool:
+def _continues(group: Sequence[UnreachableReport], report: UnreachableReport) -> bool:
     absence = Absence(tuple(group))
-    if sighting.start is None or absence.end is None:
+    if report.start is None or absence.end is None:
         return True
     if absence.returned:
         # Clients go on dialling for a while. Only a peer that saw it go again proves that it did.
-        return sighting.start <= absence.end + (timedelta() if sighting.from_onset else NOTICE * 2)
+        return report.start <= absence.end + (
+            timedelta() if report.from_onset else DETECTION_DELAY * 2
+        )
     # Clients are refused while a member first starts, which says nothing of how it later went.
-    restarted = sighting.from_onset and sighting.start > absence.end + NOTICE and not absence.onset
-    return sighting.start <= absence.end + _HOLE and not restarted
+    restarted = (
+        report.from_onset and report.start > absence.end + DETECTION_DELAY and not absence.onset
+    )
+    return report.start <= absence.end + _HOLE and not restarted
 
 
-def _order(sighting: Sighting) -> tuple[float, str, int]:
-    start = sighting.start.timestamp() if sighting.start else 0
-    return start, sighting.row["path"], sighting.row["line"] or 0
+def _order(report: UnreachableReport) -> tuple[float, str, int]:
+    start = report.start.timestamp() if report.start else 0
+    return start, report.row["path"], report.row["line"] or 0
 
 
-def _by_trust(group: Iterable[Sighting]) -> tuple[Sighting, ...]:
-    return tuple(sorted(group, key=lambda each: (_TRUST.index(each.witness), _order(each))))
+def _by_trust(group: Iterable[UnreachableReport]) -> tuple[UnreachableReport, ...]:
+    return tuple(sorted(group, key=lambda each: (_TRUST.index(each.source), _order(each))))
 
 
 def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
     if absence.start is None or tables[_SHUTDOWN].is_empty():
         return absence
-    shortly_before = pl.col("time").is_between(absence.start - _STOPPING, absence.start + NOTICE)
+    shortly_before = pl.col("time").is_between(
+        absence.start - _STOPPING, absence.start + DETECTION_DELAY
+    )
     for row in tables[_SHUTDOWN].filter(shortly_before).iter_rows(named=True):
-        if roster(tables).writer(row["stream"]).is_same(absence.member):
+        if member_list(tables).writer(row["stream"]).is_same(absence.member):
             return replace(absence, shutdown=row)
     return absence
 
 
 def _with_outcome(absence: Absence, tables: Tables) -> Absence:
-    removed = roster(tables).removed(absence.member)
+    removed = member_list(tables).removed(absence.member)
     until_then = (
         removed
         and absence.start
@@ -158,8 +162,8 @@ def _with_outcome(absence: Absence, tables: Tables) -> Absence:
         return replace(absence, removed=removed, ongoing=False)
     if absence.returned or absence.end is None:
         return replace(absence, ongoing=False if absence.returned else None)
-    observers = {each.observer for each in absence.sightings}
-    return replace(absence, ongoing=runs_to_the_end(tables, observers, absence.end))
+    observers = {each.observer for each in absence.reports}
+    return replace(absence, ongoing=is_ongoing(tables, observers, absence.end))
 
 
 _ABSENCES = Table(
@@ -173,7 +177,7 @@ _ABSENCES = Table(
         "member_id": (TEXT, "Its id"),
         "address": (TEXT, "Its address"),
         "manner": (TEXT, "`silent`, `frozen`, `stopped` or `unknown`"),
-        "witnesses": (TEXTS, "Of `peer`, `client`, `etcdctl`, `socket` and `operator`"),
+        "sources": (TEXTS, "Of `peer`, `client`, `etcdctl`, `socket` and `operator`"),
         "ongoing": (FLAG, "Whether it was still missing when the logs end"),
     },
 )
@@ -183,14 +187,14 @@ _ABSENCES = Table(
 def member_absences(tables: Tables) -> pl.DataFrame:
     return _ABSENCES.frame(
         {
-            **{column: absence.sightings[0].row.get(column) for column in QUOTED},
+            **{column: absence.reports[0].row.get(column) for column in QUOTED},
             "time": absence.start,
             "last_time": absence.end,
             "member": absence.member.label,
             "member_id": absence.member.id,
             "address": absence.member.address,
             "manner": absence.manner,
-            "witnesses": absence.witnesses,
+            "sources": absence.sources,
             "ongoing": absence.ongoing,
         }
         for absence in absences(tables)

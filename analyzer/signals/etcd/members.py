@@ -13,7 +13,7 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.peers import HOST, ID, PEER_TROUBLE
+from analyzer.signals.etcd.peer_messages import HOST, ID, PEER_TROUBLE
 from analyzer.signals.hosts import Hosts, hosts
 from analyzer.tables import Tables, signal, sole
 
@@ -115,7 +115,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Roster:
+class MemberList:
     _claims: frozenset[Member]
     """Each is what one line said about one member, and so is usually incomplete."""
     _writers: Mapping[str, str]
@@ -160,7 +160,7 @@ class Roster:
         return max(len(ids), len(names))
 
     @property
-    def blocking(self) -> int:
+    def fewest_to_lose_quorum(self) -> int:
         """How many members must be out for quorum to be lost, in a cluster of three or more."""
         return (max(self.size, 3) + 1) // 2
 
@@ -182,7 +182,7 @@ class Roster:
     *(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _VOTED, _LISTED, PEER_TROUBLE),
     *(_REMOVED, _BOOTSTRAP_REMOVAL),
 )
-def roster(tables: Tables) -> Roster:
+def member_list(tables: Tables) -> MemberList:
     ids: defaultdict[str, list[str | None]] = defaultdict(list)
     signatures = ((STARTED, "id"), (_PUBLISHED, "id"), (_VOTED, "id"), (PEER_TROUBLE, "local"))
     for message, column in signatures:
@@ -190,7 +190,7 @@ def roster(tables: Tables) -> Roster:
             ids[stream].append(member_id)
     writers = {stream: only for stream, found in ids.items() if (only := sole(found))}
     claims = frozenset(_claims(tables, writers))
-    return Roster(claims, writers, tuple(_removals(tables)), hosts(tables), _learners(tables))
+    return MemberList(claims, writers, tuple(_removals(tables)), hosts(tables), _learners(tables))
 
 
 def _learners(tables: Tables) -> frozenset[str]:

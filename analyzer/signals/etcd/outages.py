@@ -96,7 +96,7 @@ _OUTAGES = Table(
         "last_time": (TIME, "When the last call failed"),
         "seconds": (NUMBER, "Its length"),
         "count": (INTEGER, "Records of failed calls; one call can leave several"),
-        "witnesses": (TEXTS, "Of `server`, `audit`, `answer` (a client got a 504) and `client`"),
+        "sources": (TEXTS, "Of `server`, `audit`, `answer` (a client got a 504) and `client`"),
         "nodes": (TEXTS, "Hosts that logged it"),
         "from_etcd": (FLAG, "Whether a live etcd member answered that it had timed out"),
     },
@@ -107,8 +107,8 @@ _OUTAGES = Table(
 def failed_calls(tables: Tables) -> pl.DataFrame:
     """Records of calls, each from `time` to `last_time`; `timed` if `time` is when it was sent."""
     found = [
-        shape(hits).with_columns(witness=pl.lit(witness), logged=hits["time"])
-        for message, witness, shape in (
+        shape(hits).with_columns(source=pl.lit(source), logged=hits["time"])
+        for message, source, shape in (
             (_SERVER_TIMEOUT, "server", _as_logged),
             (_SLOW_TRACE, "server", _traced),
             (_AUDITED_FAILURE, "audit", _audited),
@@ -160,21 +160,21 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
         count=pl.when("timed").then(pl.max_horizontal("count", "most")).otherwise("count")
     ).cast({"count": pl.Int64})
     starts = _starts(bursts(covering, gap_seconds=_BREAK_SECONDS))
-    witness = pl.col("witness")
-    telling = witness.replace_strict({"server": 0, "answer": 1, "audit": 2, "client": 3}).arg_min()
+    source = pl.col("source")
+    telling = source.replace_strict({"server": 0, "answer": 1, "audit": 2, "client": 3}).arg_min()
     outages = (
         calls.join_asof(starts, on="time", check_sortedness=False)
         .group_by("start", "end", maintain_order=True)
         .agg(
             pl.col("path", "line", "text", "context").get(telling),
             pl.col("count").sum(),
-            witnesses=witness.unique().sort(),
+            sources=source.unique().sort(),
             nodes=pl.col("node").drop_nulls().unique().sort(),
             streams=pl.col("stream").n_unique(),
             from_etcd=pl.col("from_etcd").is_not_null().any(),
         )
         # One client that hears nothing may just have a dead connection.
-        .filter((pl.col("witnesses") != ["client"]) | (pl.col("nodes").list.len() > 1))
+        .filter((pl.col("sources") != ["client"]) | (pl.col("nodes").list.len() > 1))
     )
     seconds = seconds_between("start", "end")
     return _OUTAGES.conform(outages.with_columns(time="start", last_time="end", seconds=seconds))
@@ -186,7 +186,7 @@ def _starts(runs: pl.DataFrame) -> pl.DataFrame:
     pause = first - last.shift()
     length = (last.max() - first.min()).dt.total_seconds()
     # Somewhere in a large cluster, a client times out every minute or so.
-    telling = (pl.col("witness") != "client").sum()
+    telling = (pl.col("source") != "client").sum()
     unbroken = (telling >= _BURSTS_OF_A_LONE_CALLER) | (pl.col("seconds").sum() > length * _MOSTLY)
     thinned = (telling >= _BURSTS_WHEN_THINNED).over("sparse")
 

@@ -8,8 +8,8 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, QUOTED, TEXT, TIME, Row, Table
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.members import STARTED, Member, roster
-from analyzer.signals.etcd.peers import ID
+from analyzer.signals.etcd.members import STARTED, Member, member_list
+from analyzer.signals.etcd.peer_messages import ID
 from analyzer.tables import Tables, signal
 
 # A member with no leader stands again every one or two election timeouts, so this allows for a
@@ -65,7 +65,7 @@ _ELECTIONS = Table(
 )
 
 
-@signal(_ELECTED, _HANDED_OVER, STARTED, roster)
+@signal(_ELECTED, _HANDED_OVER, STARTED, member_list)
 def elections(tables: Tables) -> pl.DataFrame:
     if tables[_ELECTED].is_empty():
         return _ELECTIONS.frame()
@@ -79,7 +79,9 @@ def elections(tables: Tables) -> pl.DataFrame:
     firsts = reports.with_columns(planned=planned).unique(
         ["term", "leader"], keep="first", maintain_order=True
     )
-    labels = {each: roster(tables).find(Member(id=each)).label for each in set(firsts["leader"])}
+    labels = {
+        each: member_list(tables).find(Member(id=each)).label for each in set(firsts["leader"])
+    }
     return _ELECTIONS.conform(
         firsts.with_columns(
             term=pl.col("term").cast(pl.Int64, strict=False),
@@ -119,7 +121,7 @@ class Leaderless:
         return (self.end - self.start).total_seconds()
 
 
-@signal(_LEADERLESS, _ELECTED, roster)
+@signal(_LEADERLESS, _ELECTED, member_list)
 def leaderless(tables: Tables) -> list[Leaderless]:
     """The times without a leader that lasted longer than an election does."""
     if tables[_LEADERLESS].is_empty():
@@ -145,12 +147,12 @@ def leaderless(tables: Tables) -> list[Leaderless]:
         )
     )
     runs = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
-    members = {each: roster(tables).find(Member(id=each)) for each in set(runs["voter"])}
+    members = {each: member_list(tables).find(Member(id=each)) for each in set(runs["voter"])}
     lasting = runs.filter(pl.col("seconds") >= _ELECTION_SECONDS)
-    return [_spell(run, members[run["voter"]]) for run in lasting.iter_rows(named=True)]
+    return [_episode(run, members[run["voter"]]) for run in lasting.iter_rows(named=True)]
 
 
-def _spell(run: Row, member: Member) -> Leaderless:
+def _episode(run: Row, member: Member) -> Leaderless:
     elected = run["elected"]
     if elected and (elected["time"] - run["last_time"]).total_seconds() > _CAMPAIGN_GAP_SECONDS:
         elected = None

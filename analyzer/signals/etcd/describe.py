@@ -5,12 +5,15 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Lanes, Point, Span, Subject, Tables, cite, counted, span
-from analyzer.signals.etcd import elections
+from analyzer.schema.detection import Evidence, Subject, cite
+from analyzer.schema.picture import Lanes, Point, Span
 from analyzer.signals.etcd.absences import Absence
-from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.members import Member, member_list
 from analyzer.signals.etcd.outages import failed_calls
-from analyzer.signals.etcd.sightings import Sighting
+from analyzer.signals.etcd.raft import elections
+from analyzer.signals.etcd.unreachable_reports import UnreachableReport
+from analyzer.tables import Tables
+from analyzer.wording import counted, span
 
 _BARS = 60
 _AS_PEERS_SAW_IT = {
@@ -25,14 +28,14 @@ def subject(member: Member) -> Subject:
     return Subject("EtcdMember", member.label, node=member.name)
 
 
-def sighted(sighting: Sighting, tables: Tables) -> Evidence:
-    row, member = sighting.row, sighting.member
+def cite_report(report: UnreachableReport, tables: Tables) -> Evidence:
+    row, member = report.row, report.member
     where = member.address or member.label
-    match sighting.witness:
+    match report.source:
         case "peer":
-            peer = roster(tables).writer(row["stream"]).name or row["node"] or "a peer"
+            peer = member_list(tables).writer(row["stream"]).name or row["node"] or "a peer"
             return cite(
-                row, "Member", f"{member.label} {_AS_PEERS_SAW_IT[sighting.manner]} ({peer} saw it)"
+                row, "Member", f"{member.label} {_AS_PEERS_SAW_IT[report.manner]} ({peer} saw it)"
             )
         case "client":
             return cite(row, "Client", f"{row['cause']} at etcd on {where}")
@@ -46,13 +49,13 @@ def sighted(sighting: Sighting, tables: Tables) -> Evidence:
             return cite(row, "Operator", f"{member.label} fails its health check")
 
 
-def one_of_each(absence: Absence, tables: Tables) -> list[Evidence]:
-    """The first sighting by each kind of witness, the most trusted first."""
-    firsts = {each.witness: each for each in reversed(absence.sightings)}
-    return [sighted(firsts[witness], tables) for witness in absence.witnesses]
+def cite_sources(absence: Absence, tables: Tables) -> list[Evidence]:
+    """The first report by each kind of source, the most trusted first."""
+    firsts = {each.source: each for each in reversed(absence.reports)}
+    return [cite_report(firsts[source], tables) for source in absence.sources]
 
 
-def came_back(absence: Absence) -> list[Evidence]:
+def cite_return(absence: Absence) -> list[Evidence]:
     if absence.returned is None:
         return []
     return [cite(absence.returned, "Back", f"rejoined after {span(absence.seconds or 0)}")]

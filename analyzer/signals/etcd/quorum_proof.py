@@ -5,17 +5,17 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Need, Tables, cite
+from analyzer.schema.detection import Evidence, cite
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd import elections
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.members import Member, roster
-from analyzer.signals.etcd.raft import leaderless
-from analyzer.signals.etcd.sightings import OPERATOR_REPORT
-from analyzer.signals.etcd.testimony import NOTICE
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.raft import elections, leaderless
+from analyzer.signals.etcd.report_filter import DETECTION_DELAY
+from analyzer.signals.etcd.unreachable_reports import OPERATOR_REPORT
+from analyzer.tables import Need, Tables
 
-READS: tuple[Need, ...] = (absences, elections, leaderless, roster, OPERATOR_REPORT)
-HEAD_COUNT = r"(\d+) of (\d+) members are available"
+READS: tuple[Need, ...] = (absences, elections, leaderless, member_list, OPERATOR_REPORT)
+AVAILABLE_MEMBERS = r"(\d+) of (\d+) members are available"
 SHOWS_QUORUM = pl.col("leader") | (pl.col("healthy") & pl.col("term").is_null())
 """A row of etcdctl's. A health check needs quorum to pass, but any live member gives its status."""
 
@@ -33,23 +33,27 @@ def quorum_proof(absence: Absence, tables: Tables) -> Evidence | None:
 def _new_leader(absence: Absence, tables: Tables) -> Evidence | None:
     if absence.onset is None or absence.end is None:
         return None
-    until = absence.end - timedelta(seconds=1) if absence.returned else absence.end + NOTICE
-    won = elections(tables).filter(pl.col("time").is_between(absence.onset - NOTICE, until))
+    until = (
+        absence.end - timedelta(seconds=1) if absence.returned else absence.end + DETECTION_DELAY
+    )
+    won = elections(tables).filter(
+        pl.col("time").is_between(absence.onset - DETECTION_DELAY, until)
+    )
     for row in won.filter(~pl.col("planned")).iter_rows(named=True):
-        if not roster(tables).find(Member(id=row["member_id"])).is_same(absence.member):
+        if not member_list(tables).find(Member(id=row["member_id"])).is_same(absence.member):
             return cite(row, "Quorum", f"the others elected {row['member']} in term {row['term']}")
     return None
 
 
 def _etcdctl(absence: Absence, tables: Tables) -> Evidence | None:
     """Only from a listing that misses the member too: any other may be of another time."""
-    paths = [each.row["path"] for each in absence.sightings if each.witness == "etcdctl"]
+    paths = [each.row["path"] for each in absence.reports if each.source == "etcdctl"]
     rows = tables[ETCD_MEMBERS].filter(pl.col("path").is_in(paths), SHOWS_QUORUM)
     leader_first = rows.sort(
         "leader", "path", "line", descending=[True, False, False], nulls_last=True
     )
     for row in leader_first.iter_rows(named=True):
-        other = roster(tables).find(Member(row["name"], row["address"], row["id"]))
+        other = member_list(tables).find(Member(row["name"], row["address"], row["id"]))
         if not other.is_same(absence.member):
             does = (
                 "is the leader" if row["leader"] else "passes its health check, which takes quorum"
@@ -59,12 +63,12 @@ def _etcdctl(absence: Absence, tables: Tables) -> Evidence | None:
 
 
 def _operator(absence: Absence, tables: Tables) -> Evidence | None:
-    rows = [each.row for each in absence.sightings if each.witness == "operator"]
+    rows = [each.row for each in absence.reports if each.source == "operator"]
     if absence.start and absence.end:
         during = pl.col("time").is_between(absence.start, absence.end)
         rows += tables[OPERATOR_REPORT].filter(during).drop_nulls("voters").head(1).to_dicts()
     for row in rows:
-        said = re.search(HEAD_COUNT, row.get("message") or "")
+        said = re.search(AVAILABLE_MEMBERS, row.get("message") or "")
         available, voters = said.groups() if said else (row.get("available"), row.get("voters"))
         if available and voters and int(voters) < 2 * int(available) < 2 * int(voters):
             return cite(row, "Quorum", f"{available} of {voters} members pass the health check")
@@ -73,15 +77,15 @@ def _operator(absence: Absence, tables: Tables) -> Evidence | None:
 
 def _survivor(absence: Absence, tables: Tables) -> Evidence | None:
     """Only if raft's lines are in that log at all; an excerpt without them proves nothing."""
-    for each in absence.sightings:
-        if each.witness != "peer" or not (each.start and each.end):
+    for each in absence.reports:
+        if each.source != "peer" or not (each.start and each.end):
             continue
-        writer = roster(tables).writer(each.row["stream"])
+        writer = member_list(tables).writer(each.row["stream"])
         lacked = any(
-            spell.stream == each.observer
-            and spell.start < each.end - NOTICE
-            and each.start < spell.end
-            for spell in leaderless(tables)
+            episode.stream == each.observer
+            and episode.start < each.end - DETECTION_DELAY
+            and each.start < episode.end
+            for episode in leaderless(tables)
         )
         complete = writer.id is not None and not elections(tables).is_empty()
         if complete and not lacked and each.end - each.start >= _WATCHED:

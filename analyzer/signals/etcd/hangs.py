@@ -6,17 +6,16 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Need, Tables
+from analyzer.schema.detection import Evidence
 from analyzer.schema.inputs import FILES
 from analyzer.schema.table import Row
-from analyzer.signals.etcd import api_outages
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, failed_calls, outages_among
-from analyzer.signals.etcd.testimony import NOTICE
-
-from ._quorum_losses import quorum_losses
-from ._quorum_proof import quorum_proof
-from ._stuck_calls import StuckCalls, stuck_calls
+from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages, failed_calls, outages_among
+from analyzer.signals.etcd.quorum_losses import quorum_losses
+from analyzer.signals.etcd.quorum_proof import quorum_proof
+from analyzer.signals.etcd.report_filter import DETECTION_DELAY
+from analyzer.signals.etcd.stuck_calls import StuckCalls, stuck_calls
+from analyzer.tables import Need, Tables
 
 READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
 
@@ -25,7 +24,7 @@ _MOST_WAITS = 25
 # The first call to fail may be made a while after the loss, and then takes 60 s to time out.
 _FIRST_FAILURE = timedelta(minutes=3)
 # The operator checks about once a minute, and waits 30 s for an answer.
-_LATE_WITNESS = timedelta(seconds=90)
+_OPERATOR_DELAY = timedelta(seconds=90)
 # A client with keepalive pings after 30 s and gives up after 10 more.
 _KEEPALIVE = timedelta(seconds=40)
 # The longest that the kernel has been seen to keep a dead connection.
@@ -118,12 +117,12 @@ def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
     if wait.start is None or wait.end is None:
         return absence.returned is None
     if absence.start is None:
-        paths = [each.row["path"] for each in absence.sightings]
+        paths = [each.row["path"] for each in absence.reports]
         taken = tables[FILES].filter(pl.col("path").is_in(paths))["taken_at"]
         return any(time is None or time >= wait.start for time in taken)
     if wait.outage is None:  # Dumps give only the least that the wait has lasted.
         return absence.overlaps(wait.start, wait.end)
-    lag = timedelta() if absence.onset else _LATE_WITNESS
+    lag = timedelta() if absence.onset else _OPERATOR_DELAY
     began_in_time = wait.start <= absence.start + _FIRST_FAILURE
     was_back = absence.returned and absence.returned["time"] < wait.start
     return began_in_time and absence.start - lag <= wait.end and not was_back
@@ -131,7 +130,9 @@ def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
 
 def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
     """The outage without what came before the loss, or after the return and its election."""
-    since = max(outage["time"], absence.onset - NOTICE) if absence.onset else outage["time"]
+    since = (
+        max(outage["time"], absence.onset - DETECTION_DELAY) if absence.onset else outage["time"]
+    )
     until = absence.returned["time"] if absence.returned else outage["last_time"]
     calls = failed_calls(tables).filter(
         pl.col("time").is_between(since, min(until, outage["last_time"]))
@@ -141,17 +142,17 @@ def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
 
 
 def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
-    if absence.manner == "unknown" and absence.witnesses == ["operator"]:
+    if absence.manner == "unknown" and absence.sources == ["operator"]:
         return "a member that is only restarting also fails the operator's health check"
     if wait.outage is None or wait.start is None:
         return None
     if absence.onset and wait.start < absence.onset - _FIRST_FAILURE:
         return "calls were failing already before the member went"
-    if absence.start is None and wait.outage["witnesses"] == ["client"]:
+    if absence.start is None and wait.outage["sources"] == ["client"]:
         return "only clients saw the outage, and nothing dates the member's absence"
-    if wait.outage["witnesses"] == ["client"] and not {"client", "socket"} & {*absence.witnesses}:
+    if wait.outage["sources"] == ["client"] and not {"client", "socket"} & {*absence.sources}:
         return "only clients saw the outage, and they may have waited on that host's API server"
-    if absence.witnesses == ["client"] and wait.seconds > _TCP_AT_MOST.total_seconds():
+    if absence.sources == ["client"] and wait.seconds > _TCP_AT_MOST.total_seconds():
         return "no dead connection lasts so long, and the address may be that of a former member"
     calls = failed_calls(tables).filter(pl.col("time").is_between(wait.start, wait.end))
     if calls["from_etcd"].is_not_null().all():

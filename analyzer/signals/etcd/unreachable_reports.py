@@ -1,4 +1,4 @@
-"""Each witness's report that a member does not answer, before the reports are weighed together."""
+"""Each source's report that a member does not answer, before the reports are weighed together."""
 
 import re
 from collections import defaultdict
@@ -14,12 +14,19 @@ from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.members import LOOPBACK, Member, Roster, roster
+from analyzer.signals.etcd.members import LOOPBACK, Member, MemberList, member_list
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
-from analyzer.signals.etcd.peers import HOST, NO_ABSENCE, PEER_BACK, PEER_TROUBLE, SILENT, STOPPED
+from analyzer.signals.etcd.peer_messages import (
+    HOST,
+    NO_ABSENCE,
+    PEER_BACK,
+    PEER_TROUBLE,
+    SILENT,
+    STOPPED,
+)
 from analyzer.tables import Tables, signal
 
-Witness: TypeAlias = Literal["peer", "client", "operator", "etcdctl", "socket"]
+Source: TypeAlias = Literal["peer", "client", "operator", "etcdctl", "socket"]
 Manner: TypeAlias = Literal["silent", "frozen", "stopped", "unknown"]
 """`silent`: no packet comes back. `frozen`: its kernel answers and etcd does not. `stopped`: its
 host closed or refused the connection, which is all that a client needs to move on."""
@@ -69,16 +76,16 @@ OPERATOR_REPORT = Message(
 
 
 @dataclass(frozen=True)
-class Sighting:
+class UnreachableReport:
     member: Member
-    witness: Witness
+    source: Source
     manner: Manner
     row: Row
     start: datetime | None = None
     end: datetime | None = None
     """Both are null for the output of a command, which has no time."""
     from_onset: bool = False
-    """Whether `start` is when the member went, and not merely when this witness noticed."""
+    """Whether `start` is when the member went, and not merely when this source noticed."""
     returned: Row | None = None
 
     @property
@@ -86,8 +93,8 @@ class Sighting:
         return str(self.row.get("stream") or self.row["path"])
 
 
-@signal(PEER_TROUBLE, PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, roster)
-def sightings(tables: Tables) -> list[Sighting]:
+@signal(PEER_TROUBLE, PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, member_list)
+def unreachable_reports(tables: Tables) -> list[UnreachableReport]:
     found = [
         *_by_peers(tables[PEER_TROUBLE], tables[PEER_BACK]),
         *_by_clients(tables[_CLIENT_TROUBLE]),
@@ -95,10 +102,10 @@ def sightings(tables: Tables) -> list[Sighting]:
         *_by_etcdctl(tables[ETCD_MEMBERS]),
         *_by_sockets(tables[SOCKETS]),
     ]
-    return _identified(found, roster(tables))
+    return _identified(found, member_list(tables))
 
 
-def _identified(found: list[Sighting], members: Roster) -> list[Sighting]:
+def _identified(found: list[UnreachableReport], members: MemberList) -> list[UnreachableReport]:
     known = {member: members.find(member) for member in {each.member for each in found}}
     return [replace(each, member=known[each.member]) for each in found]
 
@@ -109,29 +116,29 @@ def _manner(cause: str | None) -> Manner:
     return "silent" if re.search(SILENT, cause or "") else "unknown"
 
 
-def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Sighting]:
+def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[UnreachableReport]:
     if trouble.is_empty():
         return
-    for spell in _spells(trouble, returns).iter_rows(named=True):
-        manner, returned = _manner(spell["cause"]), spell["returned"]
-        if returned and returned["time"] - spell["last_time"] > _SAME_ABSENCE:
+    for episode in _episodes(trouble, returns).iter_rows(named=True):
+        manner, returned = _manner(episode["cause"]), episode["returned"]
+        if returned and returned["time"] - episode["last_time"] > _SAME_ABSENCE:
             returned = None
-        reconnected = returned and returned["time"] - spell["time"] < _RECONNECT
-        if reconnected or re.search(NO_ABSENCE, spell["cause"] or ""):
+        reconnected = returned and returned["time"] - episode["time"] < _RECONNECT
+        if reconnected or re.search(NO_ABSENCE, episode["cause"] or ""):
             continue
-        yield Sighting(
-            Member(address=spell["address"], id=spell["peer"]),
+        yield UnreachableReport(
+            Member(address=episode["address"], id=episode["peer"]),
             "peer",
-            "frozen" if spell["frozen"] and manner != "stopped" else manner,
-            spell,
-            spell["time"],
-            returned["time"] if returned else spell["last_time"],
-            spell["from_onset"],
+            "frozen" if episode["frozen"] and manner != "stopped" else manner,
+            episode,
+            episode["time"],
+            returned["time"] if returned else episode["last_time"],
+            episode["from_onset"],
             returned,
         )
 
 
-def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
+def _episodes(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
     """One row for all that a member logged about a peer up to that peer's next return."""
     probe = pl.col("probe").is_not_null()
     back = returns.drop_nulls("time").select(
@@ -154,13 +161,13 @@ def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
         .sort("time", "path", "line")
     )
     pause = pl.col("time") - pl.col("last_time").shift()
-    spell = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
+    episode = (pause > _SAME_ABSENCE).fill_null(False).cum_sum().over("stream", "peer", "at")
     # Not `arg_max`, which gives the last row when all of them have a cause.
     first_cause = pl.col("cause").is_not_null().arg_true().first().fill_null(0)
     unanswered = pl.col("count").filter(probe & pl.col("cause").str.contains("imeout")).sum()
     return (
-        reports.with_columns(spell=spell)
-        .group_by("stream", "peer", "at", "spell", maintain_order=True)
+        reports.with_columns(episode=episode)
+        .group_by("stream", "peer", "at", "episode", maintain_order=True)
         .agg(
             pl.col("path", "line", "text", "context", "node", "cause").get(first_cause),
             pl.col("time", "returned").first(),
@@ -172,7 +179,7 @@ def _spells(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _by_clients(trouble: pl.DataFrame) -> Iterator[Sighting]:
+def _by_clients(trouble: pl.DataFrame) -> Iterator[UnreachableReport]:
     if trouble.is_empty():
         return
     # Loopback says nothing about which member it is, and cannot go silent.
@@ -180,25 +187,31 @@ def _by_clients(trouble: pl.DataFrame) -> Iterator[Sighting]:
     runs = bursts(remote, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
     for run in runs.iter_rows(named=True):
         member = Member(address=run["address"])
-        yield Sighting(member, "client", _manner(run["cause"]), run, run["time"], run["last_time"])
+        yield UnreachableReport(
+            member, "client", _manner(run["cause"]), run, run["time"], run["last_time"]
+        )
 
 
-def _by_operator(tables: Tables) -> Iterator[Sighting]:
+def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
     reports = tables[OPERATOR_REPORT]
     if reports.height:
         runs = bursts(reports.drop_nulls("name"), gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
         for run in runs.iter_rows(named=True):
             member = Member(name=run["name"])
-            yield Sighting(member, "operator", "unknown", run, run["time"], run["last_time"])
+            yield UnreachableReport(
+                member, "operator", "unknown", run, run["time"], run["last_time"]
+            )
     events = tables[EVENTS].filter(reason="UnhealthyEtcdMember").drop_nulls("message")
     for event in events.iter_rows(named=True):
         for name in re.split(r"[, ]+", event["message"].partition(": ")[2].strip()):
             if name and not name.startswith("NAME-PENDING"):  # Added, and not yet started.
                 start = event["first_time"] or event["time"]
-                yield Sighting(Member(name), "operator", "unknown", event, start, event["time"])
+                yield UnreachableReport(
+                    Member(name), "operator", "unknown", event, start, event["time"]
+                )
     for row in member_conditions(tables).iter_rows(named=True):
         for name in sorted(set(re.findall(_UNHEALTHY, row["message"]))):
-            yield Sighting(Member(name), "operator", "unknown", row)
+            yield UnreachableReport(Member(name), "operator", "unknown", row)
 
 
 def member_conditions(tables: Tables) -> pl.DataFrame:
@@ -206,7 +219,7 @@ def member_conditions(tables: Tables) -> pl.DataFrame:
     return tables[CONDITIONS].filter(pl.col("message").str.contains("members are available"))
 
 
-def _by_etcdctl(rows: pl.DataFrame) -> Iterator[Sighting]:
+def _by_etcdctl(rows: pl.DataFrame) -> Iterator[UnreachableReport]:
     if rows.is_empty():
         return
     error = pl.col("error").fill_null("")
@@ -214,10 +227,10 @@ def _by_etcdctl(rows: pl.DataFrame) -> Iterator[Sighting]:
     for row in rows.filter(~pl.col("healthy"), ~answered).iter_rows(named=True):
         member = Member(row["name"] or None, row["address"], row["id"])
         if member.aliases:
-            yield Sighting(member, "etcdctl", _manner(row["error"]), row)
+            yield UnreachableReport(member, "etcdctl", _manner(row["error"]), row)
 
 
-def _by_sockets(sockets: pl.DataFrame) -> Iterator[Sighting]:
+def _by_sockets(sockets: pl.DataFrame) -> Iterator[UnreachableReport]:
     if sockets.is_empty():
         return
     peers: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
@@ -229,7 +242,7 @@ def _by_sockets(sockets: pl.DataFrame) -> Iterator[Sighting]:
     for (_, address), rows in peers.items():
         if stuck := _unacknowledged(rows):
             row = {**stuck[0], "count": len(stuck)}
-            yield Sighting(Member(address=address), "socket", "silent", row)
+            yield UnreachableReport(Member(address=address), "socket", "silent", row)
 
 
 def _unacknowledged(rows: list[Row]) -> list[Row]:

@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Tables, cite, counted, signal, span
+from analyzer.schema.detection import Evidence, cite
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.tables import Tables, signal
+from analyzer.wording import counted, span
 
 # Watches and keepalives are old by design, so only calls that expect one answer count.
 _V3_CALL = r"etcdserverpb\.\(\*(kVClient\)\.(Range|Txn|Put|DeleteRange)|leaseClient\)\.LeaseGrant)$"

@@ -6,38 +6,33 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.rulekit import (
-    CONFIDENCES,
-    Confidence,
-    Evidence,
-    Tables,
-    cite,
-    cite_first,
-    listed,
-    signal,
-    span,
-)
+from analyzer.schema.detection import CONFIDENCES, Confidence, Evidence, cite, cite_first
 from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.absences import absences
-from analyzer.signals.etcd.coverage import members_watching, runs_to_the_end
-from analyzer.signals.etcd.members import Member, roster
+from analyzer.signals.etcd.coverage import is_ongoing, logs_of, members_logging, writer
+from analyzer.signals.etcd.describe import cite_report
+from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.metrics import firing
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.signals.etcd.period import length, overlap
+from analyzer.signals.etcd.quorum_proof import AVAILABLE_MEMBERS, READS, SHOWS_QUORUM, quorum_proof
 from analyzer.signals.etcd.raft import Leaderless, leaderless
-from analyzer.signals.etcd.sightings import OPERATOR_REPORT, Sighting, member_conditions
-from analyzer.signals.etcd.testimony import NOTICE, testimony
-
-from ._quorum_proof import HEAD_COUNT, READS, SHOWS_QUORUM, quorum_proof
-from ._sources import firing, logs_of, writer
-from ._story import sighted
+from analyzer.signals.etcd.report_filter import DETECTION_DELAY, filtered_reports
+from analyzer.signals.etcd.unreachable_reports import (
+    OPERATOR_REPORT,
+    UnreachableReport,
+    member_conditions,
+)
+from analyzer.tables import Tables, signal
+from analyzer.wording import listed, span
 
 # Watches are reopened at once, and so fail again within a second or two.
 _ERROR_GAP_SECONDS = 20
 _OPERATOR_GAP_SECONDS = 150
-# Spells are compared with each other, and only the longest few are ever reported.
-_MOST_SPELLS = 100
+# Episodes are compared with each other, and only the longest few are ever reported.
+_MOST_EPISODES = 100
 _INSIDE, _OUTSIDE = frozenset({"inside"}), frozenset({"outside"})
 
 NO_LEADER = Message("etcd-no-leader-error", ("etcdserver: no leader",), unless=QUOTES_AN_OLD_ERROR)
@@ -62,7 +57,7 @@ class Loss:
     overlaps = overlap
 
 
-@signal(*READS, testimony, NO_LEADER)
+@signal(*READS, filtered_reports, NO_LEADER)
 def quorum_losses(tables: Tables) -> list[Loss]:
     """Best evidence first."""
     signs = [
@@ -70,10 +65,10 @@ def quorum_losses(tables: Tables) -> list[Loss]:
         *_from_etcdctl(tables),
         *_from_operator(tables),
         *_from_errors(tables),
-        *_from_outnumbered(tables),
+        *_from_doubtful(tables),
     ]
     losses: list[Loss] = []
-    for sign in sorted(signs, key=_rank)[: 2 * _MOST_SPELLS]:
+    for sign in sorted(signs, key=_rank)[: 2 * _MOST_EPISODES]:
         if sign.confidence == "possible" and _is_one_member_cut_off(sign, tables):
             continue
         same = next(
@@ -108,9 +103,12 @@ def _is_one_member_cut_off(sign: Loss, tables: Tables) -> bool:
         absence
         for absence in absences(tables)
         if absence.manner != "stopped"
-        and (not (sign.start and sign.end) or absence.overlaps(sign.start - NOTICE, sign.end))
+        and (
+            not (sign.start and sign.end)
+            or absence.overlaps(sign.start - DETECTION_DELAY, sign.end)
+        )
     ]
-    if len({absence.member for absence in away}) >= roster(tables).blocking:
+    if len({absence.member for absence in away}) >= member_list(tables).fewest_to_lose_quorum:
         return False
     return any(
         quorum_proof(absence, tables) or (sign.views == _INSIDE and absence.member in sign.members)
@@ -119,7 +117,7 @@ def _is_one_member_cut_off(sign: Loss, tables: Tables) -> bool:
 
 
 @dataclass(frozen=True)
-class _Out:
+class _Unavailable:
     """A time in which a member was of no use to a majority."""
 
     member: Member
@@ -131,79 +129,86 @@ class _Out:
 
 
 def _from_raft(tables: Tables) -> Iterator[Loss]:
-    spells = [each for each in leaderless(tables) if not roster(tables).removed(each.member)]
-    longest = sorted(spells, key=lambda each: -each.seconds)[:_MOST_SPELLS]
-    outs = [*map(_without_a_leader, longest), *_reported_out(tables)] if spells else []
-    for spell in sorted(longest, key=lambda each: each.start):
-        out = [_without_a_leader(spell), *_companions(spell, outs)][: roster(tables).blocking]
+    episodes = [each for each in leaderless(tables) if not member_list(tables).removed(each.member)]
+    longest = sorted(episodes, key=lambda each: -each.seconds)[:_MOST_EPISODES]
+    outs = [*map(_without_a_leader, longest), *_reported_out(tables)] if episodes else []
+    for episode in sorted(longest, key=lambda each: each.start):
+        out = [_without_a_leader(episode), *_companions(episode, outs)][
+            : member_list(tables).fewest_to_lose_quorum
+        ]
         start, end = max(each.start for each in out), min(each.end for each in out)
         confidence: Confidence = "possible"
-        if len(out) == roster(tables).blocking and start < end:
+        if len(out) == member_list(tables).fewest_to_lose_quorum and start < end:
             confidence = "confirmed" if all(each.by_its_own_word for each in out) else "probable"
-        elif _others_ran_calmly(spell, tables):
+        elif _others_ran_calmly(episode, tables):
             continue
-        ended = [cite(spell.elected, "Leader", "one was elected again")] if spell.elected else []
+        ended = (
+            [cite(episode.elected, "Leader", "one was elected again")] if episode.elected else []
+        )
         yield Loss(
             confidence,
             _INSIDE,
             (*(each.evidence for each in out), *ended),
             start,
             max(start, end),
-            False if ended else runs_to_the_end(tables, [spell.stream], end),
+            False if ended else is_ongoing(tables, [episode.stream], end),
             tuple(each.member for each in out),
         )
 
 
-def _without_a_leader(spell: Leaderless) -> _Out:
-    evidence = cite(spell.row, "No leader", f"{spell.member.label}, for {span(spell.seconds)}")
-    return _Out(spell.member, spell.start, spell.end, evidence, by_its_own_word=True)
+def _without_a_leader(episode: Leaderless) -> _Unavailable:
+    evidence = cite(
+        episode.row, "No leader", f"{episode.member.label}, for {span(episode.seconds)}"
+    )
+    return _Unavailable(episode.member, episode.start, episode.end, evidence, by_its_own_word=True)
 
 
-def _reported_out(tables: Tables) -> Iterator[_Out]:
+def _reported_out(tables: Tables) -> Iterator[_Unavailable]:
     """Only reports that would stand even if the leaderless member had merely been cut off."""
-    weighed = testimony(tables)
-    standing = weighed.believed + [
+    filtered = filtered_reports(tables)
+    standing = filtered.trusted + [
         each
-        for each in weighed.outnumbered
+        for each in filtered.doubtful
         if each.manner == "stopped"
-        or (each.witness == "client" and not _shares_a_host(each, tables))
+        or (each.source == "client" and not _shares_a_host(each, tables))
     ]
     for each in standing:
-        if each.start and each.end and each.witness != "operator":
-            period = each.start - NOTICE, each.end + NOTICE
+        if each.start and each.end and each.source != "operator":
+            period = each.start - DETECTION_DELAY, each.end + DETECTION_DELAY
             stopped = each.manner == "stopped"
-            yield _Out(each.member, *period, sighted(each, tables), stopped=stopped)
+            yield _Unavailable(each.member, *period, cite_report(each, tables), stopped=stopped)
 
 
-def _companions(spell: Leaderless, outs: Sequence[_Out]) -> list[_Out]:
+def _companions(episode: Leaderless, outs: Sequence[_Unavailable]) -> list[_Unavailable]:
     """The other members that were out for much of the same time, each once."""
-    enough = min(2 * NOTICE, (spell.end - spell.start) / 2)
-    others: dict[Member, _Out] = {}
+    enough = min(2 * DETECTION_DELAY, (episode.end - episode.start) / 2)
+    others: dict[Member, _Unavailable] = {}
     for out in outs:
-        shared = min(out.end, spell.end) - max(out.start, spell.start)
+        shared = min(out.end, episode.end) - max(out.start, episode.start)
         # The member that a client misses may be the leaderless one, unless it is not running.
-        stopped_meanwhile = out.stopped and not out.member.is_same(spell.member)
-        if shared >= enough and (out.member.is_other(spell.member) or stopped_meanwhile):
+        stopped_meanwhile = out.stopped and not out.member.is_same(episode.member)
+        if shared >= enough and (out.member.is_other(episode.member) or stopped_meanwhile):
             others.setdefault(out.member, out)
     return list(others.values())
 
 
-def _shares_a_host(client: Sighting, tables: Tables) -> bool:
+def _shares_a_host(client: UnreachableReport, tables: Tables) -> bool:
     """A client on a member's host is cut off when that member is."""
     node = client.row.get("node")
     return bool(node) and (
-        node in logs_of(tables, "etcd")["node"] or roster(tables).find(Member(node)) != Member(node)
+        node in logs_of(tables, "etcd")["node"]
+        or member_list(tables).find(Member(node)) != Member(node)
     )
 
 
-def _others_ran_calmly(spell: Leaderless, tables: Tables) -> bool:
+def _others_ran_calmly(episode: Leaderless, tables: Tables) -> bool:
     """Whether another member was logging then, and yet did not lack a leader."""
     troubled = [
         each.member
         for each in leaderless(tables)
-        if each.start < spell.end and spell.start < each.end
+        if each.start < episode.end and episode.start < each.end
     ]
-    watching = members_watching(tables, spell.start + NOTICE)
+    watching = members_logging(tables, episode.start + DETECTION_DELAY)
     return any(member.id and member not in troubled for member in watching)
 
 
@@ -212,11 +217,14 @@ def _from_etcdctl(tables: Tables) -> Iterator[Loss]:
     for listing in checked.partition_by("path") if checked.height else ():
         missed = [
             each
-            for each in (*testimony(tables).believed, *testimony(tables).outnumbered)
-            if each.witness == "etcdctl" and each.row["path"] == listing["path"][0]
+            for each in (*filtered_reports(tables).trusted, *filtered_reports(tables).doubtful)
+            if each.source == "etcdctl" and each.row["path"] == listing["path"][0]
         ]
         members = tuple(dict.fromkeys(each.member for each in missed))
-        if len(members) < roster(tables).blocking or listing.select(SHOWS_QUORUM.any()).item():
+        if (
+            len(members) < member_list(tables).fewest_to_lose_quorum
+            or listing.select(SHOWS_QUORUM.any()).item()
+        ):
             continue
         live = listing.filter(
             pl.col("term").is_not_null()
@@ -239,7 +247,7 @@ def _from_operator(tables: Tables) -> Iterator[Loss]:
             note = f"{run['available']} of {run['voters']} members are available"
             # With none, the operator's own network is as likely to be at fault.
             sure: Confidence = "possible" if run["available"] == "0" else "probable"
-            ongoing = runs_to_the_end(tables, run["streams"], run["last_time"])
+            ongoing = is_ongoing(tables, run["streams"], run["last_time"])
             yield Loss(
                 sure,
                 _OUTSIDE,
@@ -249,7 +257,7 @@ def _from_operator(tables: Tables) -> Iterator[Loss]:
                 ongoing,
             )
     if (conditions := member_conditions(tables)).height:
-        counts = pl.col("message").str.extract_groups(HEAD_COUNT)
+        counts = pl.col("message").str.extract_groups(AVAILABLE_MEMBERS)
         counted = conditions.with_columns(available=counts.struct[0], voters=counts.struct[1])
         for row in counted.filter(minority | (pl.col("reason") == "NoQuorum")).head(1).to_dicts():
             note = f"{row['available']} of {row['voters']} members are available"
@@ -264,42 +272,42 @@ def _from_errors(tables: Tables) -> Iterator[Loss]:
     if tables[NO_LEADER].is_empty():
         return
     runs = bursts(tables[NO_LEADER], gap_seconds=_ERROR_GAP_SECONDS)
-    for run in runs.filter(pl.col("seconds") >= NOTICE.total_seconds()).to_dicts():
+    for run in runs.filter(pl.col("seconds") >= DETECTION_DELAY.total_seconds()).to_dicts():
         evidence = cite(run, "API", f"etcd answered `no leader` for {span(run['seconds'])}")
-        ongoing = runs_to_the_end(tables, run["streams"], run["last_time"])
+        ongoing = is_ongoing(tables, run["streams"], run["last_time"])
         yield Loss("possible", _INSIDE, (evidence,), run["time"], run["last_time"], ongoing)
 
 
-def _from_outnumbered(tables: Tables) -> Iterator[Loss]:
-    by_observer: dict[str, list[Sighting]] = {}
-    for each in testimony(tables).outnumbered:
-        if each.witness != "etcdctl":
+def _from_doubtful(tables: Tables) -> Iterator[Loss]:
+    by_observer: dict[str, list[UnreachableReport]] = {}
+    for each in filtered_reports(tables).doubtful:
+        if each.source != "etcdctl":
             by_observer.setdefault(each.observer, []).append(each)
     for reports in by_observer.values():
         for group in _concurrent(reports):
             first = group[0]
             members = tuple(dict.fromkeys(each.member for each in group))
-            if len(members) < roster(tables).blocking:
+            if len(members) < member_list(tables).fewest_to_lose_quorum:
                 continue
-            inside = first.witness == "peer" or _shares_a_host(first, tables)
-            witness = writer(tables, first.row) if inside else Member()
+            inside = first.source == "peer" or _shares_a_host(first, tables)
+            source = writer(tables, first.row) if inside else Member()
             start = max((each.start for each in group if each.start), default=None)
             end = min((each.end for each in group if each.end), default=None)
             yield Loss(
                 "possible",
                 _INSIDE if inside else _OUTSIDE,
-                tuple(sighted(each, tables) for each in group),
+                tuple(cite_report(each, tables) for each in group),
                 start,
                 max(start, end) if start and end else None,
-                members=(*members, witness) if witness.aliases else members,
+                members=(*members, source) if source.aliases else members,
             )
 
 
-def _concurrent(reports: Sequence[Sighting]) -> list[list[Sighting]]:
-    groups: list[list[Sighting]] = []
+def _concurrent(reports: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
+    groups: list[list[UnreachableReport]] = []
     for each in sorted(reports, key=lambda report: report.start.timestamp() if report.start else 0):
         until = groups[-1][0].end if groups else None
-        if not groups or (until and each.start and each.start > until + NOTICE * 4):
+        if not groups or (until and each.start and each.start > until + DETECTION_DELAY * 4):
             groups.append([])
         groups[-1].append(each)
     return groups
