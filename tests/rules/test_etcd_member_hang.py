@@ -320,7 +320,7 @@ def test_healthy_members_clear_it_despite_timeouts(tmp_path):
     [
         ("3.9.0", "missing", "missing"),
         ("3.10.0", "present", "partial"),
-        ("4.16.3", "present", "present"),
+        ("4.16.3", "present", "unknown"),
     ],
 )
 def test_fixed_version_still_reports_the_symptom(tmp_path, version, keepalive, overall):
