@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from analyzer.case import Case
+from analyzer.credentials import mask_manifests
 from analyzer.engine.registry import Registry, RulePack
 from analyzer.errors import UsageError
 from analyzer.gate.comparison import compare_documents
@@ -20,12 +21,20 @@ from analyzer.render.manual import rule_page
 
 Comparable: TypeAlias = Case | Mapping[str, Any] | str | os.PathLike[str]
 
+# How many lines above an excerpt its `data:` may stand. A ConfigMap holds at most 1 MiB.
+_LONGEST_SECTION = 50_000
 _SAVED_RESULT = re.compile(rb'[\x80-\xff]{0,3}\s*\{\s*"schema"\s*:')
 
 
 def show(path: str | os.PathLike[str], line: int, *, context: int = 5) -> pl.DataFrame:
-    """The `line` and `text` of a cited line and those around it, inside archives too."""
-    return read_excerpt(os.fspath(path), line, context)
+    """Return the `line` and `text` of a cited line and those around it, inside archives too.
+
+    Credentials, environment values and the data of ConfigMaps are masked.
+    """
+    rows = read_excerpt(os.fspath(path), line, context + _LONGEST_SECTION)
+    rows = rows.filter(pl.col("line") <= line + context + 1)  # `describe` underlines a key.
+    rows = rows.with_columns(text=pl.Series(mask_manifests(rows["text"].to_list())))
+    return rows.filter(pl.col("line").is_between(line - context, line + context))
 
 
 def list_rules(*, rule_packs: Iterable[RulePack] = ()) -> pl.DataFrame:

@@ -3,18 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
-import polars as pl
-
-from analyzer.credentials import head, mask_frame
+from analyzer.credentials import clean_contexts
 from analyzer.engine.advice import advise
 from analyzer.engine.causality import Candidate, Causes, by_importance, would_explain
 from analyzer.engine.fingerprint import fingerprint
 from analyzer.engine.result import Finding, FoldedFinding
 from analyzer.engine.version_history import History
 from analyzer.schema.detection import Detection, Evidence
-from analyzer.schema.logs import CONTEXT_CHARACTERS
 
 
 def make_findings(
@@ -77,11 +73,8 @@ def _folded(rule: str, detection: Detection) -> FoldedFinding:
 
 
 def _with_masked_context(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """Mask credentials in the lines around each record. The tables are masked already."""
-    if not (lines := [line for item in evidence for line in item.context]):
-        return tuple(evidence)
-    cut = pl.DataFrame({"text": lines}).select(head(pl.col("text"), CONTEXT_CHARACTERS))
-    clean = iter(mask_frame(cut)["text"])
+    """Mask the lines around each record and drop shell commands. The tables are masked already."""
+    contexts = clean_contexts([(each.path, each.context) for each in evidence])
     return tuple(
-        replace(each, context=tuple(islice(clean, len(each.context)))) for each in evidence
+        replace(each, context=context) for each, context in zip(evidence, contexts, strict=True)
     )
