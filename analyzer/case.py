@@ -16,6 +16,7 @@ from analyzer.engine.timeline import timeline_with_findings
 from analyzer.finding import Finding
 from analyzer.gate.baseline import write_baseline
 from analyzer.gate.verdict import Verdict, judge
+from analyzer.outputs import check_output
 from analyzer.parsers.reading import Reading
 from analyzer.render.formats import Format, format_of, render
 from analyzer.render.json import as_document
@@ -43,6 +44,8 @@ class Case:
 
     def __init__(self, reading: Reading, tables: Tables, result: Result, zone: tzinfo) -> None:
         self._reading, self._tables, self._result, self._zone = reading, tables, result, zone
+        # Resolved now, since the working folder may change before a report is written.
+        self._input_paths = [os.path.realpath(x.path) for x in result.inputs if x.path != "-"]
         self.findings: list[Finding] = [Finding._of(each) for each in result.findings]
         self.checks: list[Check] = list(result.checks)
         self.problems: list[Problem] = list(result.problems)
@@ -148,11 +151,17 @@ class Case:
         return self._render(format, redact=redact, everything=all)
 
     def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
-        """Write the result in the format that the extension names: .json, .md, .xml or .html."""
+        """Write the result in the format that the extension names: .json, .md, .xml or .html.
+
+        Raises `UsageError` if that would replace a file of the input.
+        """
+        in_use = [*self._input_paths, self._result.gate.baseline]
+        check_output(path, filter(None, in_use), replaces="report")
         write_atomically(path, self.render(format_of(path), redact=redact).encode())
 
     def write_baseline(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
         """Accept the findings, so that `load(..., baseline=path)` does not fail on them."""
+        check_output(path, self._input_paths, replaces="baseline")
         write_baseline(path, self._shown(redact)[0], inherit=self._result.gate.baseline)
 
     def __repr__(self) -> str:

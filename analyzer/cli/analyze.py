@@ -9,6 +9,7 @@ import click
 from analyzer.cli import options
 from analyzer.cli.output import complain, emit, screen_width, wants_colour
 from analyzer.errors import EXIT_TROUBLE, NothingRecognisedError, UsageError
+from analyzer.outputs import check_output
 from analyzer.render.formats import FORMATS, Format, format_of
 
 if TYPE_CHECKING:
@@ -66,10 +67,13 @@ def analyze(
     Exits with 2 on wrong usage or a crashed rule, 1 on a finding that reaches --fail-on, 3 if the
     data is too little to judge, and otherwise 0.
     """
-    precious = [*paths, write_baseline, load_options["baseline"], load_options["config"]]
+    # The case checks these too, but only after the analysis, which may take minutes.
+    in_use = [*paths, write_baseline, load_options["baseline"], load_options["config"]]
     for report in reports:
         format_of(report)
-    options.check_outputs(reports, filter(None, precious))
+        check_output(report, filter(None, in_use), replaces="report")
+    if write_baseline:
+        check_output(write_baseline, paths, replaces="baseline")
     case, refusal = _load(paths, load_options)
     writes = [partial(case.report, report, redact=redact) for report in reports]
     if write_baseline is not None and not refusal:

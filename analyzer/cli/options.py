@@ -1,14 +1,13 @@
 """Options that several commands share. Their names are the keywords of `analyzer.load`."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import analyzer
 from analyzer.cli.output import complain, progress_bar
-from analyzer.errors import EXIT_TROUBLE, UsageError
+from analyzer.errors import EXIT_TROUBLE
 from analyzer.wording import listed
 
 if TYPE_CHECKING:
@@ -95,13 +94,6 @@ def rule_options(command: Command) -> Command:
         rule_option("--skip", help="Do not run these rules."),
         pack_option,
     )(command)
-
-
-def check_outputs(outputs: Iterable[str], precious: Iterable[str]) -> None:
-    taken = {os.path.realpath(path) for path in precious}
-    for output in outputs:
-        if os.path.realpath(output) in taken:
-            raise UsageError(f"{output}: this would overwrite another file of this run")
 
 
 def load_case(paths: Sequence[str], **options: Any) -> "Case":

@@ -9,6 +9,7 @@ import click
 from analyzer.atomic import replacing
 from analyzer.cli import options
 from analyzer.cli.output import complain, emit, is_terminal, new_screen
+from analyzer.outputs import check_output
 
 if TYPE_CHECKING:
     import polars as pl
@@ -69,7 +70,8 @@ def query(
         raise click.UsageError("give --format, or end --output in .csv, .json or .parquet")
     if format == "parquet" and not output:
         raise click.UsageError("Parquet needs --output FILE")
-    options.check_outputs(filter(None, [output]), paths)
+    if output:
+        check_output(output, paths)
     check_query(sql)
     case = options.load_case(paths, **load_options)
     rows = case.sql(sql, lazy=True)
