@@ -13,7 +13,7 @@ from analyzer.engine.registry import pack_list
 from analyzer.errors import UsageError
 from analyzer.fleet.records import RELEASE, Job, Outcome
 from analyzer.fleet.running import run_locally, run_on_dask
-from analyzer.fleet.store import Store, code_digest, stamp_of
+from analyzer.fleet.store import MANIFEST, OWN_NAMES, Store, code_digest, stamp_of
 from analyzer.fleet.summary import Fleet
 from analyzer.rulekit.rule import Rule
 from analyzer.sources.folders import printable
@@ -88,14 +88,17 @@ def scan(
 def _places(paths: Iterable[str | os.PathLike[str]], out: Path) -> list[tuple[str, Path]]:
     """Each case once, however many names it was given under."""
     names: dict[Path, str] = {}
+    results = {out, *(out / name for name in OWN_NAMES)}
+    holds_results = os.access(out / MANIFEST, os.F_OK) or not any(out.glob("*"))
     for path in sorted(os.fspath(each) for each in paths):
         if path in (STANDARD_INPUT, ""):
             raise UsageError(f"{path!r} is not a case: each must be a file or a folder")
         place = Path(os.path.realpath(path))
-        if place in out.parents:
+        if place in results and holds_results:
+            continue  # As when `runs/*` matches `runs/out` the second time.
+        if place in results or place in out.parents:
             raise UsageError(f"the results would be written into the case {printable(path)}")
-        if place != out:  # As when `runs/*` matches `runs/out` the second time.
-            names.setdefault(place, path)
+        names.setdefault(place, path)
     if not names:
         raise UsageError("no case was given")
     return [(printable(path), Path(path).absolute()) for path in names.values()]

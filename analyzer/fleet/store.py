@@ -15,6 +15,10 @@ from analyzer.engine.file_format import read_versioned
 from analyzer.errors import UsageError
 from analyzer.fleet.records import CASES, FINDINGS, VERSION, Job, Outcome
 
+MANIFEST = "fleet.json"
+OWN_NAMES = (MANIFEST, "cases", f"{CASES.name}.parquet", f"{FINDINGS.name}.parquet")
+"""All that a scan writes into its folder."""
+
 
 class Scan(msgspec.Struct, frozen=True):
     """`fleet.json`: all that shapes a case's result, other than the case."""
@@ -31,7 +35,7 @@ class _Saved(msgspec.Struct, frozen=True):
 class Store:
     def __init__(self, folder: Path, recipe: dict[str, Any]) -> None:
         self._folder = folder
-        manifest = folder / "fleet.json"
+        manifest = folder / MANIFEST
         encoded = msgspec.json.encode(Scan(VERSION, recipe), order="sorted")
         recipe = msgspec.json.decode(encoded, type=Scan).recipe
         earlier = recipe
@@ -75,7 +79,7 @@ class Store:
 
 
 def stamp_of(place: Path) -> str:
-    """Changes if a file is added, removed or resized, as while a bundle is being downloaded."""
+    """Return a digest that changes whenever a file of the case is added, removed or written to."""
     return _digest(name + _status(name) for name in _files(place))
 
 
@@ -99,7 +103,13 @@ def _status(file: bytes) -> bytes:
         status = os.lstat(file)
     except OSError:
         return b""
-    return b" %d %o" % (status.st_size, status.st_mode)
+    # An editor or `cp -p` can put the time of modification back, but not that of the last change.
+    return b" %d %o %d %d" % (
+        status.st_size,
+        status.st_mode,
+        status.st_mtime_ns,
+        status.st_ctime_ns,
+    )
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import socket
@@ -109,6 +110,15 @@ def test_a_changed_case_or_damaged_record_is_redone_alone(ledger):
     assert ledger.cases() == ["a", "b", "b", "c", "c"]
 
 
+def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(ledger):
+    scan(*cases(a=[order("high", "worker-1")]))
+    before = (log := Path("a/app.log")).stat()
+    cases(a=[order("high", "worker-2")])
+    os.utime(log, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert log.stat().st_size == before.st_size
+    assert scan("a").findings["name"].to_list() == ["worker-2"]
+
+
 def test_changed_options_are_noticed_and_the_old_results_kept(ledger):
     cases(a=[order("low")])
     pack, notices = shutil.copytree(PACK, Path("pack")), []
@@ -142,6 +152,8 @@ def test_the_working_folder_is_not_imported(ledger):
     [
         (["a"], {"rules": ["http-stal"]}, "did you mean http-stall"),
         (["a"], {"out": "a/out"}, "written into the case a"),
+        (["a"], {"out": "a"}, "written into the case a"),
+        (["a", "cases"], {"out": "."}, "written into the case cases"),
         (["a"], {"scheduler": "tcp://127.0.0.1:1"}, "not for a Dask cluster"),
         (["-"], {}, "not a case"),
         ([], {}, "no case was given"),
