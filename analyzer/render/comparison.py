@@ -1,4 +1,4 @@
-"""A comparison for a terminal."""
+"""Render a comparison for a terminal."""
 
 from analyzer.gate.comparison import Document
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen
@@ -9,13 +9,19 @@ _HEADINGS = {
     "remaining": "Remains",
     "unchecked": "Could not be checked afterwards",
 }
+_HEADINGS_FOR_TWO_CLUSTERS = {
+    "unchecked": "Found only in the first",
+    "new": "Found only in the second",
+    "remaining": "Found in both",
+}
 
 
 def render_comparison(comparison: Document, screen: Screen) -> str:
-    ids = {comparison[side]["id"] for side in ("before", "after")} - {None}
-    if len(ids) > 1:
-        screen.paragraph("These are two different clusters.", bold=True)
-    for group, heading in _HEADINGS.items():
+    headings = _HEADINGS
+    if reason := comparison["different_clusters"]:
+        screen.paragraph(f"These are two different clusters: {reason}.", bold=True)
+        headings = _HEADINGS_FOR_TWO_CLUSTERS
+    for group, heading in headings.items():
         screen.gap()
         screen.put(screen.styled(f"{heading}: {len(comparison[group]) or 'nothing'}", bold=True))
         for finding in comparison[group]:
