@@ -28,6 +28,10 @@ _TWO_CLOCKS = re.compile(
     r"(?m)^\w{3} [ \d]\d (?P<hour>\d\d):(?P<minute>\d\d):\d\d\S* \S+ \S+: "
     rf'(?:time="|\{{"level":"\w+","ts":"){_WALL}{_ZONE}'
 )
+# `describe` prints dates in the zone of the machine that ran it: Tue, 05 Mar 2024 18:00:00 +0800
+_DESCRIBED = re.compile(
+    rf", (?P<day>\d\d) (?P<month>\w{{3}}) (?P<year>\d{{4}}) {_CLOCK} (?P<zone>[+-]\d{{4}})"
+)
 _LONGEST_CLOCK_FILE = 4096
 _HEADER_LINES = 20
 
@@ -64,6 +68,9 @@ def read_log_headers(source: Source) -> Iterator[Row]:
             minutes = (int(match["hour"]) - exact.hour) * 60 + int(match["minute"]) - exact.minute
             quarters = round(((minutes + 11 * 60) % 1440 - 11 * 60) / 15)
             yield {**row, "offset_seconds": quarters * 900}
+    for match in {match["zone"]: match for match in _DESCRIBED.finditer(text)}.values():
+        if row := _row(source, "described", text.count("\n", 0, match.start()) + 1, match):
+            yield row
 
 
 def _row(source: Source, kind: str, line: int, match: re.Match[str]) -> Row | None:

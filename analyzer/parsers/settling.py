@@ -1,7 +1,7 @@
 """Give times the year and zone that they lacked, from the best evidence in the whole case."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -25,6 +25,8 @@ _FULL_DATES = [
     (PODS, "created"),
 ]
 _PLAUSIBLE_YEARS = range(2001, 2200)  # An unset Go time is year 1, and an unset clock is 1970.
+# A log and a `describe` that are collected by hand end about this far apart.
+_COLLECTED_APART = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,8 @@ class Calendar:
         self._tz, self._year = tz, year
         self._files = frames[FILES]
         self._statements: defaultdict[str, list[Row]] = defaultdict(list)
-        for row in (
-            frames.get(CLOCKS, CLOCKS.frame()).sort("path", "line", "kind").iter_rows(named=True)
-        ):
+        clocks = frames.get(CLOCKS, CLOCKS.frame()).sort("path", "line", "kind")
+        for row in clocks.filter(pl.col("kind") != "described").iter_rows(named=True):
             self._statements[row["path"]].append(row)
         self._bundle_offsets = {
             path.partition("sos_commands/")[0]: row["offset_seconds"]
@@ -67,14 +68,11 @@ class Calendar:
         self._case_year = self._year_of_case(frames, dated.filter(clock="year")["time"])
         lacking = dated.drop_nulls("clock").group_by("path").agg(pl.col("clock").min())
         self._lacks: dict[str, str] = dict(lacking.sort("path").rows())
-        self._plan = pl.DataFrame(
-            [
-                (path, self._year_of(path).begins, self._zone_of(path).offset_seconds)
-                for path in self._lacks
-            ],
-            {"path": pl.String, "_begins": TIME, "_offset": pl.Int64},
-            orient="row",
-        )
+        self._fitted_offsets: dict[str, int] = {}
+        self._plan = self._make_plan()
+        if not tz and (offsets := set(clocks["offset_seconds"].drop_nulls()) - {0}):
+            self._fitted_offsets = self._fit_offsets(frames, offsets)
+            self._plan = self._make_plan()
         self.is_year_unknown = "year" in self._lacks.values() and self._case_year.basis == _NO_YEAR
 
     def settle(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -97,6 +95,33 @@ class Calendar:
                 parts.append(f"no zone in the log; {basis}")
             rows += [{"path": path, "message": part} for part in parts]
         return ASSUMPTIONS.frame(rows)
+
+    def _make_plan(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            [
+                (path, self._year_of(path).begins, self._zone_of(path).offset_seconds)
+                for path in self._lacks
+            ],
+            {"path": pl.String, "_begins": TIME, "_offset": pl.Int64},
+            orient="row",
+        )
+
+    def _fit_offsets(
+        self, frames: Mapping[Table, pl.DataFrame], offsets: Collection[int]
+    ) -> dict[str, int]:
+        """Find the logs with no zone that fit one of the case's `offsets` better than UTC."""
+        node_times = _node_times(frames)
+        if node_times.is_empty() or ACTIVITY not in frames:
+            return {}
+        logs = self.settle(frames[ACTIVITY].drop_nulls(["clock", "time"]))
+        periods = logs.group_by("path").agg(pl.min("time"), pl.max("last_time"))
+        return {
+            path: offset
+            for path, start, end in periods.rows()
+            for offset in sorted(offsets)
+            if self._zone_of(path) == _ASSUMED_UTC
+            and _fits_better_than_utc(timedelta(seconds=offset), start, end, node_times)
+        }
 
     def _settled(self, wall: pl.Expr) -> pl.Expr:
         begins = pl.col("_begins")
@@ -130,7 +155,9 @@ class Calendar:
                 return _Zone(offset, f"{_as_offset(offset)} taken from the host's `date` output")
         if self._tz:
             return _Zone(offset_seconds(self._tz), f"{self._tz} taken from --tz")
-        return _Zone(0, "UTC assumed (set with --tz)")
+        if fitted := self._fitted_offsets.get(path):
+            return _Zone(fitted, f"{_as_offset(fitted)} assumed from other files (set with --tz)")
+        return _ASSUMED_UTC
 
     def _year_of(self, path: str) -> _Year:
         statements = {row["kind"]: row["time"] for row in self._statements.get(path, ())}
@@ -168,6 +195,28 @@ class Calendar:
 
 
 _NO_YEAR = f"{STAND_IN_YEAR} stands in; year unknown (set with --year)"
+_ASSUMED_UTC = _Zone(0, "UTC assumed (set with --tz)")
+
+
+def _node_times(frames: Mapping[Table, pl.DataFrame]) -> pl.Series:
+    """Return the exact times at which nodes changed or sent a heartbeat."""
+    conditions = frames.get(CONDITIONS, CONDITIONS.frame()).filter(kind="Node")
+    events = frames.get(EVENTS, EVENTS.frame()).filter(pl.col("clock").is_null(), kind="Node")
+    return pl.concat([conditions["time"], conditions["heartbeat"], events["time"]]).drop_nulls()
+
+
+def _fits_better_than_utc(
+    offset: timedelta, start: datetime, end: datetime, node_times: pl.Series
+) -> bool:
+    """Return True if a log's period agrees with the nodes' times only after this offset."""
+
+    def overlaps(shift: timedelta) -> bool:
+        period = start - shift - _COLLECTED_APART, end - shift + _COLLECTED_APART
+        return node_times.is_between(*period).any()
+
+    # A long log overlaps either way, but read as UTC it ends hours after everything else.
+    ends_too_late = offset > timedelta() and (node_times <= end - offset + _COLLECTED_APART).all()
+    return overlaps(offset) and (ends_too_late or not overlaps(timedelta()))
 
 
 def _dated_rows(frames: Mapping[Table, pl.DataFrame]) -> pl.DataFrame:

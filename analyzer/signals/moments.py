@@ -67,19 +67,56 @@ def collected_at(tables: Tables) -> datetime | None:
 
 
 @signal()
+def listing_times(tables: Tables) -> pl.DataFrame:
+    """Return `listed_at` for each `listing` of nodes: the newest heartbeat of a live kubelet.
+
+    A kubelet posts its status at least every five minutes. A heartbeat that is far ahead of most
+    others comes from a wrong clock, and is left out.
+    """
+    heartbeat = pl.col("heartbeat")
+    median = heartbeat.sort().get((pl.len() - 1) // 2)
+    return (
+        tables[CONDITIONS]
+        .filter(pl.col("status") != "Unknown", kind="Node", type="Ready")
+        .drop_nulls("heartbeat")
+        .group_by("listing")
+        .agg(listed_at=heartbeat.filter(heartbeat <= median + COLLECTION_TAKES).max())
+    )
+
+
+@signal()
 def horizon(tables: Tables) -> datetime | None:
-    """When the input was collected or, failing that, the last moment that it shows."""
+    """Return when the input was collected or, if it does not say, the last time that it shows.
+
+    Where heartbeats show when the nodes were listed, a much later time needs support: a log that
+    states its zone, or the clocks of two hosts. So one wrong clock cannot move the result.
+    """
     if collected := collected_at(tables):
         return collected
-    columns = [
-        tables[ACTIVITY]["last_time"],
-        tables[EVENTS]["time"],
-        tables[CONDITIONS]["time"],
-        tables[CONDITIONS]["heartbeat"],
-        tables[CONTAINERS]["started"],
-        tables[CONTAINERS]["finished"],
-    ]
-    return max(filter(None, map(latest, columns)), default=None)
+    shown = _times_shown(tables)
+    if listed := latest(listing_times(tables)["listed_at"]):
+        by_host = shown.filter("has_zone").group_by("host").agg(pl.max("time"))
+        supported = by_host["time"].sort(descending=True)[1:]
+        logged = tables[ACTIVITY].filter(pl.col("clock").is_null())["last_time"]
+        certain = max(filter(None, (listed, latest(supported), latest(logged))))
+        shown = shown.filter(pl.col("time") <= certain + COLLECTION_TAKES)
+    return latest(shown["time"])
+
+
+def _times_shown(tables: Tables) -> pl.DataFrame:
+    """Return the times in the case, each with the `host` whose clock gave it, if that is known."""
+    has_zone, always = pl.col("clock").is_null(), pl.lit(True)
+    own_name = pl.when(kind="Node").then("name")
+    sources = (
+        (ACTIVITY, pl.col("last_time"), pl.col("node"), has_zone),
+        (EVENTS, pl.col("time"), pl.coalesce("host", own_name), has_zone),
+        (CONDITIONS, pl.max_horizontal("time", "heartbeat"), own_name, always),
+        (CONTAINERS, pl.max_horizontal("started", "finished"), pl.col("node"), always),
+    )
+    return pl.concat(
+        tables[table].select(time=time, host=host, has_zone=zoned)
+        for table, time, host, zoned in sources
+    ).drop_nulls("time")
 
 
 def age(tables: Tables, since: str) -> pl.Expr:

@@ -14,6 +14,7 @@ _HEARTBEATS = (
     "Failed to update lease",
     "lease exists, will retry",
 )
+_NODE_LEASES = "kube-node-lease"
 
 # Go wraps errors from the outside in, so the leftmost of these is the one that tells.
 _ERRORS = {
@@ -37,6 +38,7 @@ _FAILED = Message(
         *_HEARTBEATS,
         "Client.Timeout exceeded",
         "error retrieving resource lock",
+        "Error retrieving lease lock",
         "read: connection timed out",
         "write: connection timed out",
         "read: no route to host",
@@ -47,6 +49,9 @@ _FAILED = Message(
     unless=f"{ECHO}|{_PROBE}",
     fields={
         "heartbeat": f"({'|'.join(_HEARTBEATS)})",
+        # Leader elections and API servers renew leases too, in the same words.
+        "election": r"(leaderelection\.go|lease optimistically| lock=)",
+        "lease_namespace": r"/namespaces/([\w-]+)/leases",
         "named": r'(?:getting|for) node \\*"([\w.-]+)|(?:node-lease/leases|v1/nodes)/([\w.-]+)',
         "server": _URL + r'([^/\s"\\]+)',
         "api": rf"https?://[^/\s]+/(api)s?/|{_WATCH}",
@@ -68,7 +73,12 @@ def failed_requests(tables: Tables) -> pl.DataFrame:
     hits = tables[_FAILED]
     if hits.is_empty():
         return hits.with_columns(heartbeat=pl.lit(False))
-    heartbeat = pl.col("heartbeat").is_not_null()
+    heartbeat = (
+        pl.col("heartbeat").is_not_null()
+        & pl.col("election").is_null()
+        & (pl.col("lease_namespace").fill_null(_NODE_LEASES) == _NODE_LEASES)
+        & pl.col("component").ne_missing("kube-apiserver")
+    )
     own_name = pl.when(heartbeat).then("named")
     # A file often has no host in its path, but a heartbeat names its node for the whole process.
     of_process = own_name.drop_nulls().first().over("stream", "pid")

@@ -17,7 +17,7 @@ from analyzer.tables import Tables, signal
 # One start shows in the log, then in the audit log, then in events, each a little later.
 _SAME_START = timedelta(seconds=45)
 
-_STARTED = Message("kubelet-started", ("Started kubelet",), where=r'\] "?Started kubelet')
+_STARTED = Message("kubelet-started", ("Started kubelet",), where=r'(?:^|\] )"?Started kubelet')
 _BOOTED = Message("kernel-booted", ("Linux version ",), where=r"^(?:\[.*\] )?Linux version \d")
 _REGISTRATION = Message(
     "audited-registration",
