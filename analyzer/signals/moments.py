@@ -103,6 +103,14 @@ def horizon(tables: Tables) -> datetime | None:
     return latest(shown["time"])
 
 
+def objects_listed_at(tables: Tables) -> datetime | None:
+    """Return when the objects were listed. It is earlier than `horizon` if logs came much later."""
+    end, listed = horizon(tables), latest(listing_times(tables)["listed_at"])
+    if collected_at(tables) or not end or not listed:
+        return end
+    return listed if end - listed > COLLECTION_TAKES else end
+
+
 def _times_shown(tables: Tables) -> pl.DataFrame:
     """Return the times in the case, each with the `host` whose clock gave it, if that is known."""
     has_zone, always = pl.col("clock").is_null(), pl.lit(True)
@@ -120,8 +128,8 @@ def _times_shown(tables: Tables) -> pl.DataFrame:
 
 
 def age(tables: Tables, since: str) -> pl.Expr:
-    """Seconds from the column `since` to the row's listing, or else to the case's horizon."""
-    seen = pl.col("seen_at").fill_null(pl.lit(horizon(tables), TIME))
+    """Return the seconds from the column `since` to the time when the row was listed."""
+    seen = pl.col("seen_at").fill_null(pl.lit(objects_listed_at(tables), TIME))
     return pl.coalesce("age_seconds", seconds_between(since, seen).clip(0))
 
 

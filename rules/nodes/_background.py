@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.rulekit import Tables, signal
+from analyzer.rulekit import EVENTS, Tables, signal
 from analyzer.schema.logs import HITS
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
@@ -41,6 +41,7 @@ class Background:
             )
         )
         self._trouble = bursts(pl.concat(_server_trouble(tables)), gap_seconds=2 * gap).to_dicts()
+        self._writes = tables[EVENTS].filter(pl.col("form") != "log")["time"].drop_nulls()
         self._no_leader = [{"time": s.start, "last_time": s.end} for s in leaderless(tables)]
 
     def had_other_errors(self, node: str | None, start: datetime, end: datetime) -> bool:
@@ -61,6 +62,12 @@ class Background:
         """A hung server's errors come in waves, so a third of the time is enough."""
         covered = (_covered(each, start, end) for each in (self._trouble, self._no_leader))
         return max(covered) > (end - start) / 3
+
+    def server_was_working(self, start: datetime, end: datetime) -> bool:
+        """Return True if the API stored events, or heard other nodes, in the middle third."""
+        third = (end - start) / 3
+        heard = any(self.was_heard(node, start, end) for node in list(self._arrivals))
+        return heard or self._writes.is_between(start + third, end - third).any()
 
     def server_ever_failed_for(self, seconds: float) -> bool:
         return any(run["seconds"] > seconds / 3 for run in self._trouble)
@@ -83,7 +90,7 @@ def _server_trouble(tables: Tables) -> Iterator[pl.DataFrame]:
     to_api = failed_requests(tables).filter(pl.col("api").is_not_null() | pl.col("heartbeat"))
     yield to_api.filter(pl.col("error").is_in(["answered", "refused"])).select(*HITS)
     if not failed_calls(tables).is_empty():
-        yield failed_calls(tables).filter(pl.col("witness") != "client").select(*HITS)
+        yield failed_calls(tables).filter(pl.col("source") != "client").select(*HITS)
 
 
 def _by_node(periods: pl.DataFrame) -> defaultdict[str | None, list[Row]]:

@@ -1,7 +1,7 @@
 """One source's view of a client that may be stuck on a dead connection."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Literal, TypeAlias
 
@@ -44,6 +44,10 @@ class Clue:
     """Whether the period ended with a restart of the client."""
     untimed: bool = False
     """Whether a heartbeat is seen to have had no timeout."""
+    cut_short: bool = False
+    """Whether the log ends so soon that it cannot show how long this went on."""
+    zone_error: timedelta = timedelta()
+    """How far its times were moved back to agree with other files."""
 
     @property
     def saw_end(self) -> bool:

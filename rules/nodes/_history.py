@@ -10,6 +10,7 @@ from analyzer.rulekit import Limits, Tables, cite, counted, span
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import episodes, program
 from analyzer.signals.nodes import node_outages
+from analyzer.signals.nodes.excerpts import with_log_extent
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.requests import failed_requests
 
@@ -97,11 +98,17 @@ def timeout_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
     by = [*process, "server", "unbroken"]
     runs = episodes(tables, timeouts, gap_seconds=limits["gap_seconds"], by=by)
     lasting = runs.filter(pl.col("seconds") + _TIMEOUT_SECONDS >= limits["stall_seconds"])
-    for row in lasting.iter_rows(named=True):
+    for row in with_log_extent(tables, lasting).iter_rows(named=True):
         yield _timeout_clue(row, kernels(tables).of(row["node"]), limits)
+    short = with_log_extent(tables, runs.join(lasting, on=["path", "line"], how="anti"))
+    of_api = pl.col("api").is_not_null() & pl.col("fills_log") & (pl.col("count") > 1)
+    for row in short.filter("ends_log", pl.col("heartbeat") | of_api).iter_rows(named=True):
+        clue = _timeout_clue(row, kernels(tables).of(row["node"]), limits)
+        yield replace(clue, weight=Weight.CONTEXT, cut_short=True)
     # An excerpt keeps the first errors and the last. Two brief outages look the same.
     spans = episodes(tables, timeouts.filter("heartbeat"), gap_seconds=Patience().seconds, by=by)
-    for row in spans.join(lasting, on=["path", "line", "count"], how="anti").iter_rows(named=True):
+    spans = spans.join(lasting, on=["path", "line", "count"], how="anti")
+    for row in with_log_extent(tables, spans).iter_rows(named=True):
         patience = kernels(tables).of(row["node"])
         if fits(row["seconds"] + _TIMEOUT_SECONDS, patience, limits):
             yield replace(_timeout_clue(row, patience, limits), weight=Weight.BACKING)
@@ -111,16 +118,17 @@ def _timeout_clue(row: Row, patience: Patience, limits: Limits) -> Clue:
     seconds = row["seconds"] + _TIMEOUT_SECONDS
     what = "heartbeat" if row["heartbeat"] else "request"
     note = f"{counted(row['count'], what)} timed out in a row, with no other error"
+    evidence = [cite(row, "Timeouts", note), cite(row["final"], "Timeouts", "the last of them")]
     return Clue(
         kind="timeouts",
         weight=_weigh_timeouts(row, seconds, patience, limits),
-        evidence=(cite(row, "Timeouts", note), cite(row["final"], "Timeouts", "the last of them")),
+        evidence=tuple(evidence if row["count"] > 1 else evidence[:1]),
         node=row["node"],
         client=HEARTBEAT if row["heartbeat"] else program(row),
         namespace=row["namespace"],
         server=row["server"],
         to_api=bool(row["heartbeat"] or row["api"]),
-        start=row["time"] - timedelta(seconds=_TIMEOUT_SECONDS),
+        start=row["time"] and row["time"] - timedelta(seconds=_TIMEOUT_SECONDS),
         end=row["last_time"],
         seconds=seconds,
         # A log that has nothing to say after the last error may have recovered, or not.
@@ -132,7 +140,7 @@ def _weigh_timeouts(row: Row, seconds: float, patience: Patience, limits: Limits
     kernels_own = fits(seconds, patience, limits)
     steady = row["seconds"] / row["count"] <= limits["rhythm_seconds"]
     if not row["heartbeat"]:
-        return Weight.HINT if row["api"] and kernels_own else Weight.BACKING
-    if kernels_own or (steady and limits["long_seconds"] <= seconds <= 2 * patience.seconds):
+        return Weight.HINT if row["api"] and (kernels_own or row["fills_log"]) else Weight.BACKING
+    if kernels_own:
         return Weight.PROOF
-    return Weight.HINT if steady else Weight.BACKING
+    return Weight.HINT if steady or row["fills_log"] else Weight.BACKING

@@ -1,14 +1,16 @@
 """What the rules about nodes share: citing an outage, and merging one symptom on many nodes."""
 
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 import polars as pl
 
-from analyzer.rulekit import Evidence, Tables, counted, span
+from analyzer.rulekit import Evidence, Missing, Tables, counted, span
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import Row
+from analyzer.signals.nodes.agents import LEAST_LOG_SECONDS, agent_activity, agent_logs
 from analyzer.signals.nodes.starts import starts
 
 T = TypeVar("T")
@@ -19,6 +21,12 @@ _START_UP = timedelta(seconds=10)
 
 def node_events(tables: Tables) -> pl.DataFrame:
     return tables[EVENTS].filter(kind="Node")
+
+
+def too_short(tables: Tables) -> Iterator[Missing]:
+    """Say so if the input has a kubelet's log, but only a short excerpt of it."""
+    if agent_logs(tables).is_empty() and not agent_activity(tables).is_empty():
+        yield Missing(f"the kubelet log covers less than {span(LEAST_LOG_SECONDS)}")
 
 
 def identity_of(nodes: Sized) -> str | None:
@@ -45,6 +53,9 @@ def cite_outage(outage: Row) -> tuple[Evidence, ...]:
         found.append(_cite_part(outage, "restart", "Restart", note, None))
     if outage["ended_by"] == "deletion":
         found.append(_cite_part(outage, "end", "Deleted", "the node was removed", outage["end"]))
+    elif outage["end_inferred"]:
+        last_error = _cite_part(outage, "end", "Back", "the kubelet's last error about it", None)
+        found.append(replace(last_error, inferred=True))
     elif outage["end_path"]:
         note = f"Ready again{_when(outage['end'], None)}"
         found.append(_cite_part(outage, "end", "Back", note, outage["end"]))

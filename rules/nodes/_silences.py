@@ -1,19 +1,34 @@
 """Outages that nothing records, but that a long break in a node's heartbeats implies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Subject, Tables, cite, span
+from analyzer.rulekit import (
+    EVENTS,
+    Detection,
+    Limits,
+    Subject,
+    Tables,
+    cite,
+    earliest,
+    latest,
+    span,
+)
 from analyzer.schema.table import Row
-from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import episodes
 from analyzer.signals.nodes import node_outages
+from analyzer.signals.nodes.excerpts import with_log_extent
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
+from analyzer.signals.nodes.kubelet_faults import fault_episodes
 from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.nodes.zone_errors import zone_error
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
 from ._outage import and_the_others, identity_of, node_events, restarts_between, together
+
+# A kubelet's errors begin and end within this time of the gap in the audit log.
+_SAME_SECONDS = 30
 
 HEARTBEAT_ERRORS = {
     "unreachable": "it could not open a connection to the API",
@@ -27,31 +42,73 @@ HEARTBEAT_ERRORS = {
 
 
 def unrecorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    silences = [*_failing(tables, limits), *_missing(tables, limits)]
+    silences = [*_failing(tables, limits), *_missing(tables, limits), *_faulty(tables, limits)]
     if not silences:
         return
-    # Where a node's events are in the input, they would show that it had been marked.
-    on_record = {*node_outages(tables)["node"], *node_events(tables)["name"]}
-    unrecorded = [each for each in silences if each["node"] not in on_record]
-    groups = together(
+    recorded = _recorded_periods(tables)
+    unrecorded: list[Row] = []
+    for each in sorted(silences, key=lambda each: bool(each.get("clock"))):
+        if not recorded(each) and not any(_is_zone_copy(each, other) for other in unrecorded):
+            unrecorded.append(each)
+    for group in together(
         unrecorded,
         lambda each: each["time"],
         limits["together_seconds"],
         lambda each: -each["seconds"],
+    ):
+        yield _detection(group, tables)
+
+
+def _recorded_periods(tables: Tables) -> Callable[[Row], bool]:
+    """Return a test of whether the input already shows what became of a node at that time."""
+    with_outages, with_events = set(node_outages(tables)["node"]), set(node_events(tables)["name"])
+    times = tables[EVENTS]["time"]
+    first, last = earliest(tables[EVENTS]["first_time"].fill_null(times)), latest(times)
+
+    def recorded(silence: Row) -> bool:
+        time = silence["time"]
+        in_period = not (first and last and time) or first <= time <= last
+        return silence["node"] in with_outages or (silence["node"] in with_events and in_period)
+
+    return recorded
+
+
+def _is_zone_copy(copy: Row, original: Row) -> bool:
+    return bool(
+        copy.get("clock")
+        and copy["time"]
+        and original["time"]
+        and copy["node"] == original["node"]
+        and copy["path"] != original["path"]
+        and abs(copy["seconds"] - original["seconds"]) <= _SAME_SECONDS
+        and zone_error(copy["time"], original["time"], _SAME_SECONDS)
     )
-    found = (_detection(group, tables) for group in groups)
-    yield from worst_and_the_rest(found, "breaks in nodes' heartbeats")
 
 
 def _failing(tables: Tables, limits: Limits) -> Iterator[Row]:
-    failures = failed_requests(tables).filter(
-        "heartbeat", pl.col("error").is_in([*HEARTBEAT_ERRORS])
-    )
+    failures = failed_requests(tables).filter("heartbeat")
     if failures.is_empty():
         return
-    runs = bursts(failures, gap_seconds=limits["brief_seconds"], by=["node"])
-    for run in runs.filter(pl.col("seconds") >= limits["silence_seconds"]).iter_rows(named=True):
-        yield {**run, "note": HEARTBEAT_ERRORS[run["error"]], "restart": None}
+    # Other errors, such as a node that is not registered yet, are usual while a kubelet starts.
+    is_known = pl.col("error").is_in([*HEARTBEAT_ERRORS])
+    failures = failures.filter(is_known | ~is_known.any().over("node")).with_columns(known=is_known)
+    found = episodes(tables, failures, gap_seconds=limits["brief_seconds"], by=["node"])
+    lasting = pl.col("known") & (pl.col("seconds") >= limits["silence_seconds"])
+    for row in with_log_extent(tables, found).filter(lasting | pl.col("ends_log")).to_dicts():
+        note = HEARTBEAT_ERRORS.get(row["error"], "its heartbeats failed")
+        yield {**row, "note": note, "restart": None}
+
+
+def _faulty(tables: Tables, limits: Limits) -> Iterator[Row]:
+    if (found := fault_episodes(tables)).is_empty():
+        return
+    # A new node has no network until its plugin has started, so only a lasting lack counts.
+    is_network = pl.col("fault").str.contains("network")
+    lasting = pl.col("seconds") >= limits["silence_seconds"]
+    is_excerpt = pl.col("ends_log") & pl.col("fills_log")
+    wanted = pl.when(is_network).then(lasting & pl.col("ends_log")).otherwise(lasting) | is_excerpt
+    for row in with_log_extent(tables, found).filter(wanted).to_dicts():
+        yield {**row, "note": f"the kubelet repeats: {row['fault']}", "restart": None}
 
 
 def _missing(tables: Tables, limits: Limits) -> Iterator[Row]:
@@ -66,26 +123,34 @@ def _detection(group: list[Row], tables: Tables) -> Detection:
     lead = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
     who = and_the_others(lead["node"] or "A node", len(nodes))
-    evidence = [cite(lead, "Heartbeat", lead["note"])]
+    fault, cut_short = lead.get("fault"), lead.get("ends_log")
+    at_least = "at least " if cut_short else ""
+    length = f" for {at_least}{span(lead['seconds'])}" if lead["seconds"] else ""
+    what = f"got no heartbeat through{length}" if length else "failed to send a heartbeat"
+    if fault:
+        what = f"reported a fault{length}: {fault}"
+    why = "That marks a node NotReady" if fault else "A minute of that marks a node NotReady"
+    evidence = [cite(lead, "Fault" if fault else "Heartbeat", lead["note"])]
     if restart := lead["restart"]:
         evidence.append(cite(restart, "Restart", "a new kubelet started"))
     planned = rollouts(tables).explains(lead["time"], lead["last_time"], lead["node"])
     return Detection(
-        title=f"{who} got no heartbeat through for {span(lead['seconds'])}",
+        title=f"{who} {what}",
         severity="low" if planned else "medium",
         confidence="possible",
         subject=Subject("Node", lead["node"], node=lead["node"]),
         evidence=evidence,
-        why="That is long enough to be marked NotReady, but the input has no record of its status.",
+        why=f"{why}, but the input has no record of its status.",
         start=lead["time"],
         end=lead["last_time"],
+        ongoing=False if lead.get("ongoing", False) is False else None,
         facts={
             "duration_seconds": None,
             "silent_seconds": round(lead["seconds"]),
             "restart": restart and restart["kind"],
             "nodes": nodes,
         },
-        tags={"restarted" if restart else "silent"},
+        tags={"restarted" if restart else "reported" if fault else "silent"},
         hosts=nodes,
         identity=identity_of(nodes),
     )

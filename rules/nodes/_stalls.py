@@ -50,6 +50,10 @@ class Stall:
         return bool(self.first("client") == HEARTBEAT)
 
     @property
+    def is_cut_short(self) -> bool:
+        return self.clues[0].cut_short
+
+    @property
     def measure(self) -> Clue | None:
         """The clue that shows its length best: one that saw it end, or else the longest."""
         timed = sorted((c for c in self.clues if c.seconds), key=lambda c: -(c.seconds or 0))
@@ -84,7 +88,8 @@ def _may_coincide(clue: Clue, other: Clue) -> bool:
 def gather(clues: Iterable[Clue]) -> list[Stall]:
     """The stalls for which there is at least a hint, or two clues that back each other."""
     by_node: defaultdict[str | None, list[Stall]] = defaultdict(list)
-    for clue in sorted(clues, key=_most_specific_first):
+    ordered = sorted(clues, key=_most_specific_first)
+    for clue in (each for each in ordered if not each.cut_short):
         pool = by_node[clue.node] if clue.node else list(chain(*by_node.values()))
         # Outages never join one another, and there can be very many of them.
         stall = None
@@ -94,11 +99,14 @@ def gather(clues: Iterable[Clue]) -> list[Stall]:
         if stall is None:
             by_node[clue.node].append(stall := Stall())
         stall.clues.append(clue)
-    return [
+    stalls = [
         stall
         for stall in chain(*by_node.values())
         if stall.kinds(Weight.HINT) or len(stall.kinds(Weight.BACKING)) > 1
     ]
+    # A few timeouts at the end of a log prove nothing, so they stand alone or not at all.
+    excerpts = [each for each in ordered if each.cut_short]
+    return stalls + [Stall([each]) for each in excerpts if not any(s.admits(each) for s in stalls)]
 
 
 def _most_specific_first(clue: Clue) -> tuple[bool, ...]:

@@ -39,8 +39,14 @@ class _Extent(NamedTuple):
 def judge(stall: Stall, tables: Tables, limits: Limits) -> Verdict | None:
     patience, known = kernels(tables).of(stall.node), background(tables)
     start, end, seconds, basis = _extent(stall, patience, limits)
+    # A log may begin after the stall did, but a stall cannot begin after the outage that it caused.
+    outage = stall.best("not-ready")
+    if start and end and outage and outage.start and outage.start < start:
+        since_outage = (end - outage.start).total_seconds()
+        if since_outage <= patience.seconds + limits["late_seconds"]:
+            start, seconds = outage.start, max(since_outage, seconds or 0)
     grace = limits["grace_seconds"] if basis == "not-ready" else 0
-    if seconds is not None and seconds + grace < limits["stall_seconds"]:
+    if seconds is not None and seconds + grace < limits["stall_seconds"] and not stall.is_cut_short:
         return None
     restarted = any(clue.restarted for clue in stall.clues)
     # A restart is also the cure for a stall, so it rules out only what rests on the length alone.
@@ -48,7 +54,8 @@ def judge(stall: Stall, tables: Tables, limits: Limits) -> Verdict | None:
         return None
     alive = None
     if start and end:
-        if _is_look_alike(stall, start, end, known):
+        zone_errors = {clue.zone_error for clue in stall.clues}
+        if any(_is_look_alike(stall, start + each, end + each, known) for each in zone_errors):
             return None
         if stall.is_heartbeat and not restarted:
             row = known.sign_of_life(stall.node, start, end)
@@ -112,6 +119,12 @@ def _confidence(
         return "probable"
     if from_client and stall.kinds(Weight.HINT) & from_cluster:
         return "probable"
+    # A server that hangs gives the same timeouts, unless it is seen to serve others meanwhile.
+    timeouts = stall.best("timeouts")
+    if stall.is_heartbeat and hinted and timeouts and timeouts.start and timeouts.end:
+        is_long = limits["long_seconds"] <= (timeouts.seconds or 0) <= 2 * patience.seconds
+        if is_long and known.server_was_working(timeouts.start, timeouts.end):
+            return "probable"
     # That the node was marked down, or its requests never came, shows the API working without it.
     least = limits["backed_seconds"]
     if hinted == {"gave-up"}:  # Keepalive gives the same error after any outage of a few minutes.

@@ -8,8 +8,10 @@ the connection is replaced.
 
 Evidence: an established socket whose retransmissions have gone unanswered for minutes; a goroutine
 that has waited minutes for a reply; `read: connection timed out` on a heartbeat that had no
-deadline; an unbroken run of timeouts. Each can be enough alone, and two that include the kernel's
-own view confirm it. A NotReady period, or a gap in the audit log, of the kernel's length is only a
+deadline; nothing but timeouts for as long as the kernel retries. Each can be enough alone, and two
+that include the kernel's own view confirm it. Timeouts for any other length of time, even a few at
+the end of an excerpt, are only a hint unless the API is seen to work meanwhile.
+A NotReady period, or a gap in the audit log, of the kernel's length is only a
 hint, even if the kubelet logged throughout. The length follows `tcp_retries2` where the input
 shows it.
 
@@ -21,7 +23,7 @@ that is reused (`stuck-connection`); watches and idle connections, which are old
 connections to etcd (`etcd-member-hang`).
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -34,6 +36,7 @@ from analyzer.rulekit import (
     FixStatus,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Span,
     Subject,
@@ -47,27 +50,26 @@ from analyzer.schema.objects import NODES
 from analyzer.schema.probes import SOCKETS
 from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.agents import LEAST_LOG_SECONDS, agent_logs
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
-from analyzer.signals.nodes.requests import failed_requests
 
-from .._crowd import worst_and_the_rest
 from ._background import background
 from ._clue import Kind
 from ._drops import gave_up_clues
 from ._history import audit_clues, outage_clues, timeout_clues
-from ._outage import and_the_others, identity_of, node_events, together
+from ._outage import and_the_others, identity_of, node_events, together, too_short
 from ._snapshots import socket_clues, stack_clues
 from ._stalls import gather
-from ._tcp import fits, kernels
+from ._tcp import kernels
 from ._verdict import Verdict, judge
+from ._zones import in_one_zone
 
 _SOURCES = (outage_clues, audit_clues, timeout_clues, gave_up_clues, socket_clues, stack_clues)
 _STORY: tuple[Kind, ...] = ("not-ready", "socket", "stack", "timeouts", "gave-up", "audit-gap")
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    stalls = gather(clue for source in _SOURCES for clue in source(tables, limits))
+    stalls = gather(in_one_zone(tables, (c for source in _SOURCES for c in source(tables, limits))))
     verdicts = [verdict for stall in stalls if (verdict := judge(stall, tables, limits))]
     groups = [
         group
@@ -80,22 +82,12 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         )
     ]
     groups.sort(key=lambda group: _worst_first(group[0]))
-    found = (_detection(_doubting_a_crowd(group, limits), tables) for group in groups)
-    yield from worst_and_the_rest(found, "stalls on dead connections")
+    return (_detection(group, tables) for group in groups)
 
 
 def _worst_first(verdict: Verdict) -> tuple[int, bool, float, str]:
     sureness = CONFIDENCES.index(verdict.confidence)
     return -sureness, not verdict.stall.is_heartbeat, -(verdict.seconds or 0), _who(verdict)
-
-
-def _doubting_a_crowd(group: list[Verdict], limits: Limits) -> list[Verdict]:
-    """Timeouts on many nodes, and nothing else, are also what a hung API server causes."""
-    lead = group[0]
-    only_timeouts = all(each.stall.kinds() == {"timeouts"} for each in group)
-    if len(group) > 1 and only_timeouts and not fits(lead.seconds or 0, lead.patience, limits):
-        return [replace(each, confidence="possible") for each in group]
-    return group
 
 
 def _detection(group: list[Verdict], tables: Tables) -> Detection:
@@ -153,7 +145,8 @@ def _length(verdict: Verdict) -> str:
         return "an unknown time"
     if verdict.basis == "tcp_retries2":
         return f"about {span(verdict.seconds)}"
-    return ("at least " if verdict.basis in ("socket", "stack") else "") + span(verdict.seconds)
+    is_least = verdict.basis in ("socket", "stack") or verdict.stall.is_cut_short
+    return ("at least " if is_least else "") + span(verdict.seconds)
 
 
 def _title(verdict: Verdict, nodes: int) -> str:
@@ -206,6 +199,10 @@ def _why(verdict: Verdict, nodes: list[str]) -> str:
         why = "The peer stopped answering without closing. The log does not show for how long."
     else:
         why = "This fits a connection dropped with no FIN or RST, and also a server that hangs."
+    if verdict.stall.is_cut_short:
+        why += f" The log ends too soon to tell: {patience} of it, or `ss`, would show which."
+    if error := max(abs(clue.zone_error) for clue in verdict.stall.clues):
+        why += f" A log with no zone was moved by {span(error.total_seconds())} to fit the others."
     if len(nodes) > 1:
         why += f" {listed(nodes)} began together, which points at a shared load balancer."
     return why
@@ -213,11 +210,13 @@ def _why(verdict: Verdict, nodes: list[str]) -> str:
 
 def _tags(verdict: Verdict, tables: Tables) -> Iterator[str]:
     stall = verdict.stall
+    if verdict.confidence == "possible":
+        yield "unproven"
     if not stall.is_heartbeat:
         yield "api-client" if stall.first("to_api") else "other-client"
         return
     yield "kubelet"
-    if "timeouts" in stall.kinds():
+    if "timeouts" in stall.kinds() and verdict.confidence != "possible":
         yield "reused"
     versions = tables[NODES].filter(pl.col("name").eq_missing(stall.node))["kubelet_version"]
     if versions.str.starts_with("v1.14.").any():
@@ -252,9 +251,28 @@ def _bars(verdict: Verdict) -> Iterator[Span]:
             yield Span(lane, clue.end, None, marks[clue.kind])
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    logs = agent_activity(tables), failed_requests(tables), heartbeats(tables)
-    return *logs, node_events(tables), node_outages(tables), tables[SOCKETS], tables[DUMPS]
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    logs = agent_logs(tables)
+    # A profile does not say how long its goroutines have waited.
+    dumps = tables[DUMPS].filter(~pl.col("form").is_in(["debug=1", "pprof"]))
+    silent = node_outages(tables).filter(
+        pl.col("status").ne_missing("False"),
+        pl.col("restart").is_null(),
+        pl.col("ended_by").ne_missing("deletion"),
+        pl.col("duration_seconds").fill_null(LEAST_LOG_SECONDS) >= LEAST_LOG_SECONDS,
+    )
+    logged = logs.select("node", log_start="time", log_end="last_time")
+    covered = silent.join(logged, on="node").filter(
+        pl.col("start").is_between(pl.col("log_start"), pl.col("log_end")).fill_null(True)
+    )
+    unseen = silent.join(covered, on=["path", "line"], how="anti")
+    if unseen.is_empty():
+        yield from (logs, heartbeats(tables), node_events(tables))
+    else:
+        nodes = listed(sorted(set(unseen["node"].fill_null("the node"))))
+        yield Missing(f"no kubelet log of {nodes} for the time when it was NotReady")
+    yield from (tables[SOCKETS], dumps)
+    yield from too_short(tables)
 
 
 RULE = Rule(

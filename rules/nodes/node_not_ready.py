@@ -7,8 +7,8 @@ heartbeats met. Nodes that failed together in the same way are one finding.
 
 Evidence: the Ready condition, even as stray pasted rows; `NodeNotReady` and `NodeReady` events,
 with times or only ages; the logs of the controller manager and the kubelet; `oc get nodes`. Where
-none of these records an outage, heartbeats that failed or never arrived for minutes make one
-possible.
+none of these records an outage, it is possible if heartbeats failed or never arrived for minutes,
+if the kubelet repeated a fault for as long, or if a log ends during such errors.
 
 Look-alikes: an outage that ended within an install, an upgrade or a machine config reboot, and a
 restart from which the node returned before its pods were evicted, are `low`. A node that was
@@ -16,7 +16,7 @@ deleted soon after it went silent was scaled down, and is not reported.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -28,6 +28,7 @@ from analyzer.rulekit import (
     Evidence,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Severity,
     Span,
@@ -40,14 +41,14 @@ from analyzer.schema.objects import CONDITIONS, NODES
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.agents import agent_logs
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
+from analyzer.signals.nodes.kubelet_faults import fault_episodes
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
 from .._planned import during
-from ._outage import and_the_others, cite_outage, identity_of, node_events, together
+from ._outage import and_the_others, cite_outage, identity_of, node_events, together, too_short
 from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
 
 # Heartbeats begin to fail a grace period before the node is marked.
@@ -64,7 +65,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     alike: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
     for outage in node_outages(tables).iter_rows(named=True):
         if severity := _severity(outage, tables, limits):
-            key = severity, outage["status"], outage["restart"], outage["ongoing"]
+            key = severity, outage["status"], outage["restart"], outage["ongoing"], outage["listed"]
             alike[key].append({**outage, "severity": severity})
     groups = [
         group
@@ -74,8 +75,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         )
     ]
     groups.sort(key=lambda group: _worst_first(group[0]))
-    found = (_detection(group, tables, limits) for group in groups)
-    yield from worst_and_the_rest(found, "node outages")
+    yield from (_detection(group, tables, limits) for group in groups)
     yield from unrecorded_outages(tables, limits)
 
 
@@ -85,6 +85,10 @@ def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
     evicting = seconds is None or seconds >= limits["eviction_seconds"]
     if outage["ended_by"] == "deletion":
         return "low" if seconds and evicting else None
+    if outage["ongoing"] is None and outage["listed"]:
+        return "medium"
+    if outage["ongoing"] is None and outage["restart"] and outage["status"] == "False":
+        return "low"  # A shutdown. At default verbosity the new kubelet does not log its recovery.
     if outage["ongoing"] is not False:
         # A node that is joining reports False for a moment; Unknown is never routine.
         return "high" if evicting else "low" if brief and outage["status"] == "False" else "medium"
@@ -120,7 +124,7 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
         title=_title(lead, len(nodes)),
         severity=lead["severity"],
         # With no recovery on record and no later look at the node, it may have been a moment.
-        confidence="possible" if lead["ongoing"] is None else "confirmed",
+        confidence="possible" if lead["ongoing"] is None and not lead["listed"] else "confirmed",
         subject=Subject("Node", lead["node"], node=lead["node"]),
         evidence=evidence,
         why=_why(lead, failure, _planned(lead, tables, limits)),
@@ -176,6 +180,8 @@ def _length(outage: Row, nodes: int = 1) -> str:
 
 def _title(outage: Row, nodes: int) -> str:
     who = and_the_others(outage["node"] or "A node", nodes)
+    if outage["ongoing"] is None and outage["listed"]:
+        return f"{who} {'were' if nodes > 1 else 'was'} NotReady in a listing that has no time"
     if outage["ongoing"] is None:
         return f"{who} went NotReady, and no recovery is recorded"
     length = _length(outage, nodes)
@@ -220,14 +226,17 @@ def _picture(group: list[Row], limits: Limits) -> Lanes | None:
     return Lanes(tuple(bars), ruler=(limits["eviction_seconds"], "eviction")) if bars else None
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    objects = tables[NODES], tables[CONDITIONS].filter(kind="Node"), node_events(tables)
-    return *objects, node_outages(tables), agent_activity(tables), heartbeats(tables)
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield tables[NODES].drop_nulls("ready")
+    yield tables[CONDITIONS].filter(kind="Node", type="Ready")
+    yield from (node_events(tables), node_outages(tables), agent_logs(tables), heartbeats(tables))
+    if tables[NODES].is_empty():
+        yield from too_short(tables)
 
 
 RULE = Rule(
     "node-not-ready",
     detect,
     looks_at,
-    reads=(node_outages, failed_requests, agent_activity, heartbeat_gaps, rollouts),
+    reads=(node_outages, failed_requests, fault_episodes, heartbeat_gaps, rollouts),
 )

@@ -21,6 +21,7 @@ from analyzer.rulekit import (
     Detection,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Severity,
     Span,
@@ -36,11 +37,10 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Row, Table
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import horizon, seconds_between
+from analyzer.signals.moments import objects_listed_at, seconds_between
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
-from .._workloads import CONTROL_PLANE, kubelet_events, workload
+from .._workloads import CONTROL_PLANE, workload
 
 _VICTIM = r"Kill(?:ed)? process \d+ \(([^)]+)\)"
 # Kernels before 5.0 say why in a `Kill process` line; their `Killed process` line does not.
@@ -76,7 +76,8 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     found = [*_from_pods(tables), *_from_events(tables[EVENTS]), *_from_kernel(tables[_KILLED])]
     if not found:
         return
-    ago = pl.coalesce("age_seconds", seconds_between("last_time", pl.lit(horizon(tables), TIME)))
+    now = pl.lit(objects_listed_at(tables), TIME)
+    ago = pl.coalesce("age_seconds", seconds_between("last_time", now))
     kills = pl.concat(map(_KILLS.conform, found)).with_columns(
         pl.col("count").fill_null(1),
         node=hosts(tables).column(pl.col("node")),
@@ -90,8 +91,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         .filter(pl.col("stale") == pl.col("stale").all().over("key"))
         .partition_by("key")
     )
-    detections = (_detection(tables, group) for group in groups)
-    yield from worst_and_the_rest(detections, "workloads were killed for lack of memory")
+    yield from (_detection(tables, group) for group in groups)
 
 
 def _from_pods(tables: Tables) -> list[pl.DataFrame]:
@@ -224,7 +224,8 @@ def _detection(tables: Tables, kills: pl.DataFrame) -> Detection:
             "nodes": nodes,
             "during": during,
         },
-        tags={"node" if lead["whole_node"] else "container", *(set(victims) & set(_VITAL))},
+        tags={"node" if lead["whole_node"] else "container", "pod" if lead["pod"] else "process"}
+        | ({"etcd"} & set(victims)),
         hosts=nodes,
         identity="node" if lead["whole_node"] else f"{lead['namespace']}/{lead['victim']}",
         picture=_picture(kills) if count > 1 else None,
@@ -259,10 +260,16 @@ def _picture(kills: pl.DataFrame) -> Lanes | None:
     return Lanes(marks) if marks else None
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    kernel = tables[ACTIVITY].filter(component="kernel")
-    kills = _from_events(tables[EVENTS])
-    return [tables[PODS], kubelet_events(tables), kernel, tables[_KILLED], *kills]
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    """A container that passes its own limit leaves no event, and `get pods` soon forgets it."""
+    pods, containers = tables[PODS], tables[CONTAINERS]
+    has_status = pl.col("name").is_in(containers["pod"].implode())
+    restarted = pods.filter(pl.col("restarts") > 0, ~has_status)
+    yield from (containers, tables[ACTIVITY].filter(component="kernel"), tables[_KILLED])
+    if restarted.is_empty():
+        yield pods
+    else:
+        yield Missing("a table of pods does not say why they restarted")
 
 
 RULE = Rule("oom-kill", detect, looks_at, reads=(_KILLED, rollouts))

@@ -12,25 +12,33 @@ Look-alikes: `pleg has yet to be successful`, which every kubelet logs as it sta
 heartbeats stop, which is `Unknown` and not `False` (`http-stall`, `node-not-ready`).
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Lanes, Limits, Rule, Span, Subject, Tables, cite, span
+from analyzer.rulekit import (
+    Detection,
+    Lanes,
+    Limits,
+    Missing,
+    Rule,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    span,
+)
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row
 from analyzer.signals.episodes import MOST_FINDINGS, episodes, mentions
 from analyzer.signals.goroutines.waiting import waiting_in
-from analyzer.signals.hosts import hosts
-from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.nodes.agents import agent_activity, agent_logs, with_agent_nodes
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
 from .._planned import during
-from ._outage import and_the_others, identity_of, together
+from ._outage import and_the_others, identity_of, together, too_short
 
 _UNHEALTHY = Message(
     "pleg-unhealthy",
@@ -45,7 +53,12 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     hits = pl.concat([mentions(tables, _UNHEALTHY), *_blocked_relists(tables, limits)])
     if hits.is_empty():
         return
-    hits = _by_node(hits, tables)
+    # A condition has the time of its transition, but a message that is rewritten at each heartbeat.
+    of_condition = pl.col("stream").str.starts_with("Node/")
+    waited = pl.when(of_condition).then(limits["relist_seconds"]).otherwise("least").fill_null(0)
+    hits = _by_node(hits, tables).with_columns(
+        began=pl.col("time") - pl.duration(milliseconds=(waited * 1000).round().cast(pl.Int64))
+    )
     runs = episodes(tables, hits, gap_seconds=limits["gap_seconds"], by=["node"])
     stated = tables[CONDITIONS].filter(_says_so())["name"].to_list()
     newest = pl.col("node").is_last_distinct()
@@ -53,8 +66,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     groups = together(
         runs.to_dicts(), lambda run: run["time"], limits["together_seconds"], _worst_first
     )
-    found = (_detection(group, tables, limits) for group in groups)
-    yield from worst_and_the_rest(found, "spells of a slow container runtime")
+    yield from (_detection(group, tables, limits) for group in groups)
 
 
 def _says_so() -> pl.Expr:
@@ -63,12 +75,9 @@ def _says_so() -> pl.Expr:
 
 def _by_node(hits: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     """A log with no host in its path takes its kubelet's name, or the only name there is."""
-    agents = agent_activity(tables).select("stream", named="node").drop_nulls()
-    agents = agents.unique("stream", keep="first", maintain_order=True)
-    node = hosts(tables).column(pl.coalesce("named", "node"))
+    node = pl.col("node")
     only = pl.when(node.drop_nulls().n_unique() == 1).then(node.drop_nulls().first())
-    named = hits.join(agents, on="stream", how="left", maintain_order="left")
-    return named.with_columns(node=pl.coalesce(node, only)).drop("named")
+    return with_agent_nodes(tables, hits).with_columns(node=pl.coalesce(node, only))
 
 
 def _blocked_relists(tables: Tables, limits: Limits) -> Iterator[pl.DataFrame]:
@@ -89,7 +98,6 @@ def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detectio
     where = and_the_others(run["node"] or "a node", len(nodes))
     longest = run["most"] or limits["relist_seconds"]
     end = None if run["ongoing"] else run["last_time"]
-    start = run["time"] and min(run["time"], run["last_time"] - timedelta(seconds=longest))
     lasting = run["ongoing"] or max(longest, run["seconds"]) >= limits["lasting_seconds"]
     planned = None if lasting else rollouts(tables).explains(run["time"], end, run["node"])
     evidence = [cite(run, "PLEG", "a pass over the containers is overdue")]
@@ -104,7 +112,7 @@ def _detection(group: Sequence[Row], tables: Tables, limits: Limits) -> Detectio
         subject=Subject("Node", run["node"], node=run["node"]),
         evidence=evidence,
         why=during(why, planned),
-        start=start,
+        start=run["began"],
         end=end,
         ongoing=run["ongoing"],
         facts={"longest_wait_seconds": round(longest), "nodes": nodes},
@@ -118,8 +126,11 @@ def _bar(run: Row) -> Span:
     return Span(run["node"] or "the node", run["time"], run["last_time"], "unhealthy", "fault")
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    return agent_activity(tables), tables[_UNHEALTHY], tables[CONDITIONS].filter(kind="Node")
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    # A node whose heartbeats have stopped no longer says how its runtime is doing.
+    reporting = tables[CONDITIONS].filter(pl.col("status") != "Unknown", kind="Node", type="Ready")
+    yield from (agent_logs(tables), reporting)
+    yield from too_short(tables)
 
 
 RULE = Rule("pleg-unhealthy", detect, looks_at, reads=(_UNHEALTHY, agent_activity, rollouts))

@@ -78,6 +78,24 @@ def test_a_log_crosses_new_year(tmp_path, files, options):
     ]
 
 
+@pytest.mark.parametrize(
+    ("changed", "options", "expected"),
+    [
+        ("12:05:00 +0800", {}, "04:00"),
+        ("12:05:00 -0500", {}, "17:00"),
+        ("20:05:00 +0800", {}, "12:00"),
+        ("02:00:00 +0800", {}, "12:00"),
+        ("12:05:00 +0800", {"tz": "UTC"}, "12:00"),
+    ],
+    ids=["east", "west", "the log is in UTC", "neither fits", "--tz decides"],
+)
+def test_a_log_takes_the_zone_of_describe_only_if_that_fits(tmp_path, changed, options, expected):
+    row = f"Tue, 05 Mar 2024 {changed} NodeStatusUnknown Kubelet stopped posting node status."
+    found, said = times(tmp_path, {"a.log": [AT_NOON], "describe.txt": [row]}, **options)
+    assert found == [f"2024-03-05 {expected}"]
+    assert ("assumed from other files" in said) == (expected != "12:00")
+
+
 def test_a_named_zone_follows_summer_time(tmp_path):
     lines = [
         AT_NOON.replace("0305 12:00", day) for day in ("0330 12:00", "0331 02:30", "0331 12:00")

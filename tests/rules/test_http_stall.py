@@ -14,6 +14,7 @@ from node_inputs import (
     goroutine,
     heartbeat_error,
     kubelet,
+    node,
     outage,
     renewals,
 )
@@ -83,7 +84,7 @@ def test_hit_when_every_heartbeat_times_out_on_the_same_connection():
         (SAMPLE, "*/ss-*", "probable", 799, "socket"),
         (SAMPLE, "*/audit.log", "possible", 958, "audit-gap"),
         (SAMPLE, "*.yaml", "possible", 905, "not-ready"),
-        (TIMEOUTS, "*/kubelet.log.gz", "probable", 745, "timeouts"),
+        (TIMEOUTS, "*/kubelet.log.gz", "possible", 745, "timeouts"),
         (TIMEOUTS, "*/goroutines*", "probable", 420, "stack"),
     ],
 )
@@ -157,7 +158,7 @@ def test_the_first_and_last_timeouts_confirm_an_outage_of_the_kernels_length(tmp
     [stall] = alarms(run(tmp_path / "a", files), RULE)
     assert stall.facts["duration_seconds"] == 930
     files["events.json"] = listing(*outage(45, 50))
-    assert not found(run(tmp_path / "b", files), RULE)
+    assert not alarms(run(tmp_path / "b", files), RULE)
 
 
 def test_pasted_rows_take_their_node_from_the_log_beside_them(tmp_path):
@@ -231,7 +232,7 @@ def test_nodes_that_stall_together_are_one_finding(tmp_path):
 
 def test_two_stalls_of_one_node_are_two_findings(tmp_path):
     case = run(tmp_path, {"journal": failing(0, 930) + failing(7200, 7900)})
-    assert sorted(stall.facts["duration_seconds"] for stall in alarms(case, RULE)) == [710, 940]
+    assert sorted(stall.facts["duration_seconds"] for stall in found(case, RULE)) == [710, 940]
 
 
 def test_an_operator_that_was_silent_until_tcp_gave_up(tmp_path):
@@ -402,6 +403,119 @@ def test_fixed_version_by_step(tmp_path, version, expected):
     case = run(tmp_path, {"events.json": listing(*outage(0, 900))}, cluster_version=version)
     [stall] = found(case, RULE)
     assert statuses(stall) == dict(zip(("1464653", "63492", "95981"), expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("beside", "confidence"),
+    [
+        ({}, "possible"),
+        ({"events.json": listing(event("Starting", 350, "worker-2"))}, "probable"),
+        ({"audit.log": [x.replace("worker-1", "worker-2") for x in renewals(0, 700)]}, "probable"),
+    ],
+    ids=["alone", "events were stored", "another node was heard"],
+)
+def test_long_timeouts_need_a_sign_that_the_api_worked(tmp_path, beside, confidence):
+    [stall] = found(run(tmp_path, {"journal": failing(0, 700), **beside}), RULE)
+    assert stall.confidence == confidence
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        failing(0, 0),
+        failing(0, 10),
+        chatter(0, 500) + failing(510, 540),
+        failing(0, 400, every=100),
+        [line.rpartition("] ")[2] for line in failing(0, 20)],
+    ],
+    ids=["one", "two", "at the end of a log", "sampled", "without times"],
+)
+def test_an_excerpt_of_timeouts_is_a_lead(tmp_path, lines):
+    [lead] = found(run(tmp_path, {"paste.txt": lines}), RULE)
+    assert (lead.confidence, lead.subject.node) == ("possible", "worker-1")
+    assert "ss -tino" in lead.advice.now[0].command
+
+
+def test_timeouts_that_the_log_outlasts_were_brief(tmp_path):
+    case = run(tmp_path, {"journal": chatter(0, 100) + failing(110, 130) + chatter(140, 600)})
+    assert check(case, RULE).status == "clear"
+
+
+def test_an_excerpt_does_not_make_a_dead_node_a_stall(tmp_path):
+    nodes = listing(node("Unknown", 50), node("True", 0, "worker-2", heartbeat=9000))
+    assert not alarms(run(tmp_path, {"journal": failing(10, 30), "nodes.json": nodes}), RULE)
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"journal": failing(0, 20, REFUSED)}, "covers less than"),
+        ({"events.json": listing(*outage(0, 700))}, "no kubelet log of worker-1"),
+        (
+            {"events.json": listing(*outage(0, 700)), "journal": chatter(2000, 3000)},
+            "no kubelet log of worker-1",
+        ),
+    ],
+    ids=["a short log", "an outage with no log", "a log that begins too late"],
+)
+def test_input_that_could_not_show_a_stall_is_not_clear(tmp_path, files, reason):
+    result = check(run(tmp_path, files), RULE)
+    assert result.status == "not_checked"
+    assert reason in result.reason
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        '"Failed to update lease optimistically, falling back to slow path" err="{}" lock="a/b"',
+        '"Failed to update lease" err="{}"',
+    ],
+)
+def test_the_lease_of_a_leader_is_no_heartbeat(tmp_path, said):
+    error = f"Put {API}/apis/coordination.k8s.io/v1/namespaces/a/leases/b?timeout=10s: {TIMEOUT}"
+    log = [klog(second, said.format(error), "E") for second in range(0, 200, 14)]
+    case = load(tmp_path, {"worker-1/operator.log": log}, rules=[RULE, "node-not-ready"])
+    assert [each.subject.kind for each in case.findings] == ["Process"]
+
+
+@pytest.mark.parametrize("hours", [8, -5, 5.5])
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"events.json": listing(*outage(45, 940))},
+        {
+            "copy.log": [
+                pod_log(s, klog(s, x.split("] ")[1]))
+                for s, x in zip(range(10, 931, 10), failing(10, 930), strict=True)
+            ]
+        },
+    ],
+    ids=["events", "a copy in UTC"],
+)
+def test_one_stall_in_two_zones_is_one_finding(tmp_path, hours, other):
+    shift = int(hours * 3600)
+    files = {"journal": failing(shift + 10, shift + 930), **other}
+    [stall] = found(run(tmp_path, files), RULE)
+    assert (stall.confidence, stall.start, stall.end) == ("probable", at(0), at(930))
+
+
+def test_two_stalls_in_two_files_stay_two(tmp_path):
+    files = {"a.log": failing(0, 930), "b.log": failing(7500, 8430)}
+    assert len(alarms(run(tmp_path, files), RULE)) == 2
+
+
+def test_a_stall_does_not_begin_after_its_outage(tmp_path):
+    files = {"journal": failing(80, 930), "events.json": listing(*outage(45, 940))}
+    stall, symptom = load(tmp_path, files, rules=[RULE, "node-not-ready"]).findings
+    assert stall.start <= symptom.start
+
+
+@pytest.mark.parametrize(
+    ("version", "ssh"), [("1.29.0", "ssh worker-1"), ("4.16.0", "ssh core@worker-1")]
+)
+def test_commands_fit_the_platform(tmp_path, version, ssh):
+    [stall] = found(run(tmp_path, {"journal": failing(0, 930)}, cluster_version=version), RULE)
+    assert all(step.command.startswith(f"{ssh} sudo ") for step in stall.advice.now)
 
 
 def test_missing_input(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
-from manifests import listing, upgrade
-from node_inputs import ETCD_ONLY, NO_ROUTE, chatter, event, failing, node, outage
+from manifests import listing, pod, running, table, upgrade
+from node_inputs import ETCD_ONLY, NO_ROUTE, REFUSED, chatter, event, failing, kubelet, node, outage
 from support import DATA, SAMPLES, alarms, check, found, load
 
 import analyzer
@@ -105,9 +105,143 @@ def test_healthy_node(tmp_path):
     assert check(case, RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [finding] = alarms(run(tmp_path, *outage(0, 400), cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
+NOT_READY_TABLE = ["NAME STATUS ROLES AGE VERSION", "worker-1 NotReady worker 9d v1.29.1"]
+DEAD = node("Unknown", 0, heartbeat=-40), node("True", -9000, "worker-2", heartbeat=2500)
+
+
+def became_not_ready(
+    seconds,
+    form='"Node became not ready" node="worker-1" condition={{"type":"Ready","status":"False","message":"{}"}}',
+    fault="container runtime is down",
+):
+    return kubelet(seconds, form.format(fault))
+
+
+def skipping(start, end):
+    said = '"Skipping pod synchronization" err="container runtime is down"'
+    return [kubelet(second, said) for second in range(start, end + 1, 5)]
+
+
+@pytest.mark.parametrize("late", [0, 2, 20])
+@pytest.mark.parametrize("by", ["node-controller", "unknown-reporter"])
+def test_a_repeated_event_leaves_a_dead_node_an_alarm(tmp_path, late, by):
+    repeated = event("NodeNotReady", late, first=-50000, count=2, by=by)
+    [finding] = alarms(run(tmp_path, *DEAD, repeated), RULE)
+    assert (finding.ongoing, finding.facts["duration_seconds"]) == (True, 2500)
+
+
+def test_a_pod_with_a_wrong_clock_adds_no_time(tmp_path):
+    [finding] = alarms(run(tmp_path, *DEAD, pod("web-0", running(30000), on="worker-2")), RULE)
+    assert finding.facts["duration_seconds"] == 2500
+
+
+def test_a_node_with_a_wrong_clock_adds_no_time(tmp_path):
+    [finding] = alarms(run(tmp_path, *DEAD, node("True", -9000, "worker-3", heartbeat=30000)), RULE)
+    assert finding.facts["duration_seconds"] == 2500
+
+
+@pytest.mark.parametrize("begins", [-600, -200_000])
+def test_a_journal_in_the_zone_of_describe_adds_no_time(tmp_path, begins):
+    changed = "Tue, 05 Mar 2024 18:00:00 +0800"
+    files = {
+        "describe.txt": [f"Ready Unknown {changed} {changed} NodeStatusUnknown Kubelet stopped."],
+        "journal": chatter(28800 + begins, 28800 + 2400),
+    }
+    [finding] = alarms(run(tmp_path, files=files), RULE)
+    assert finding.facts["duration_seconds"] == 2400
+
+
+def test_an_old_outage_does_not_hide_a_listed_one(tmp_path):
+    events = table(
+        ("LAST SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE"),
+        (
+            "50m",
+            "Normal",
+            "NodeNotReady",
+            "node/worker-1",
+            "Node worker-1 status is now: NodeNotReady",
+        ),
+        ("49m", "Normal", "NodeReady", "node/worker-1", "Node worker-1 status is now: NodeReady"),
+    )
+    findings = alarms(run(tmp_path, *DEAD, files={"events.txt": events}), RULE)
+    assert [each.facts["duration_seconds"] for each in findings if each.ongoing] == [2500]
+
+
+def test_an_event_leaves_a_row_of_get_nodes_an_alarm(tmp_path):
+    case = run(tmp_path, event("NodeNotReady", 0), files={"paste.txt": NOT_READY_TABLE})
+    assert [each.ongoing for each in alarms(case, RULE)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("folder", "ongoing"),
+    [
+        ("oc-20240305T100500Z", [False]),
+        ("oc-20240305T120000Z", [False, True]),
+        ("oc", [False, None]),
+    ],
+)
+def test_a_row_of_get_nodes_beside_an_outage_that_ended(tmp_path, folder, ongoing):
+    case = run(tmp_path, *outage(0, 600), files={f"{folder}/nodes.txt": NOT_READY_TABLE})
+    assert sorted((each.ongoing for each in alarms(case, RULE)), key=bool) == ongoing
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '"Node became not ready" node="worker-1" condition={{"type":"Ready","status":"False","message":"{}"}}',
+        '"Node became not ready" node="worker-1" condition={{Type:Ready Status:False Message:{}}}',
+        "Node became not ready: {{Type:Ready Status:False Reason:KubeletNotReady Message:{}}}",
+    ],
+)
+def test_a_kubelet_at_default_verbosity(tmp_path, form):
+    log = [*skipping(0, 0), became_not_ready(3, form), *skipping(5, 900)]
+    [finding] = alarms(run(tmp_path, files={"kubelet.log": log}), RULE)
+    assert (finding.subject.node, finding.ongoing) == ("worker-1", True)
+    assert finding.facts["duration_seconds"] == 897
+    assert finding.why == "The kubelet reported: container runtime is down"
+
+
+def test_the_end_of_a_kubelets_errors_ends_the_outage(tmp_path):
+    log = [became_not_ready(0), *skipping(0, 400), *chatter(410, 2000)]
+    [finding] = alarms(run(tmp_path, files={"kubelet.log": log}), RULE)
+    assert (finding.ongoing, finding.facts["duration_seconds"]) == (False, 415)
+    assert finding.citations[-1].inferred
+
+
+def test_what_a_kubelet_reports_as_it_starts_is_no_outage(tmp_path):
+    starting = became_not_ready(0, fault="PLEG is not healthy: pleg has yet to be successful")
+    case = run(tmp_path, files={"kubelet.log": [starting, *chatter(1, 900)]})
+    assert check(case, RULE).status == "clear"
+
+
+def test_an_old_fault_in_a_log_is_not_the_start_of_todays_outage(tmp_path):
+    log = [became_not_ready(-90000, fault="node is shutting down")]
+    [finding] = alarms(run(tmp_path, *DEAD, files={"kubelet.log": log}), RULE)
+    assert finding.facts["duration_seconds"] == 2500
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [failing(0, 10, REFUSED), failing(0, 600, "Unauthorized"), skipping(0, 10)],
+    ids=["refused", "unauthorized", "runtime down"],
+)
+def test_an_excerpt_of_failures_is_a_lead(tmp_path, lines):
+    [lead] = found(run(tmp_path, files={"paste.txt": lines}), RULE)
+    assert (lead.confidence, lead.subject.node) == ("possible", "worker-1")
+
+
+def test_events_of_another_time_do_not_excuse_failed_heartbeats(tmp_path):
+    case = run(tmp_path, event("Starting", 9000), files={"journal": failing(0, 400, NO_ROUTE)})
+    assert [each.facts["silent_seconds"] for each in found(case, RULE)] == [400]
+
+
+def test_failed_heartbeats_in_two_zones_are_one_finding(tmp_path):
+    files = {"a.log": failing(0, 400, NO_ROUTE), "b.log": failing(7200, 7600, NO_ROUTE)}
+    assert len(found(run(tmp_path, files=files), RULE)) == 1
+
+
+def test_a_short_log_is_not_clear(tmp_path):
+    assert check(run(tmp_path, files={"journal": chatter(0, 50)}), RULE).status == "not_checked"
 
 
 def test_missing_input(tmp_path):

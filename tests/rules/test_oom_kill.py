@@ -39,16 +39,31 @@ def test_hit(tmp_path):
     ],
 )
 def test_near_miss(tmp_path, item):
-    assert check(analyse(tmp_path, gather(0, item)), RULE).status == "clear"
+    assert (
+        check(analyse(tmp_path, gather(0, item, pod("web-0", running(-99)))), RULE).status
+        == "clear"
+    )
 
 
 def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    case = analyse(tmp_path, gather(0, killed()), cluster_version="4.20.0")
-    assert [finding.advice.fixes for finding in alarms(case, RULE)] == [()]
+@pytest.mark.parametrize(("restarts", "status"), [(0, "clear"), (4, "not_checked")])
+def test_a_table_does_not_say_why_pods_restarted(tmp_path, restarts, status):
+    rows = ("NAME", "READY", "STATUS", "RESTARTS", "AGE"), (POD, "1/1", "Running", restarts, "9d")
+    assert check(analyse(tmp_path, {"pods.txt": table(*rows)}), RULE).status == status
+
+
+def test_events_cannot_show_that_no_container_was_killed(tmp_path):
+    files = gather(0, event(0, "Started", "Started container app", f"Pod/{POD}"))
+    assert check(analyse(tmp_path, files), RULE).status == "not_checked"
+
+
+def test_a_process_is_not_described_as_a_pod(tmp_path):
+    files = {"journal.log": [kernel(0, "Memory cgroup out of memory", "java")]}
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert finding.advice.now[0].command.endswith("spec.nodeName=worker-1")
 
 
 def test_missing_input(tmp_path):

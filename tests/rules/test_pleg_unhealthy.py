@@ -62,12 +62,33 @@ def test_near_miss_a_slow_pass(tmp_path):
     "said", ["PLEG is not healthy: pleg has yet to be successful", overdue("2562047h47m16.8s")]
 )
 def test_healthy_start(tmp_path, said):
-    assert check(run(tmp_path, {"journal": [kubelet(0, said)]}), RULE).status == "clear"
+    assert (
+        check(run(tmp_path, {"journal": [kubelet(0, said), *chatter(1, 300)]}), RULE).status
+        == "clear"
+    )
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [finding] = alarms(run(tmp_path, {"j": skipping(0, 60)}, cluster_version="4.18.1"), RULE)
-    assert not finding.advice.fixes
+def test_one_line_gives_the_length_that_it_states(tmp_path):
+    [finding] = alarms(run(tmp_path, {"paste.txt": [kubelet(0, overdue("12m0s"))]}), RULE)
+    assert (finding.severity, finding.facts["longest_wait_seconds"]) == ("high", 720)
+
+
+def test_a_condition_began_three_minutes_before_its_transition(tmp_path):
+    files = {"node.json": listing(node("False", 0, heartbeat=2280, message=overdue("41m0s")))}
+    assert [each.start for each in found(run(tmp_path, files), RULE)] == [at(-180)]
+
+
+@pytest.mark.parametrize(("version", "unit"), [("1.29.0", "containerd"), ("4.16.0", "crio")])
+def test_the_restart_names_the_runtime_in_use(tmp_path, version, unit):
+    started = kubelet(0, f'"Container runtime initialized" containerRuntime="{unit}"')
+    case = run(tmp_path, {"journal": [started, *skipping(200, 300)]}, cluster_version=version)
+    [finding] = found(case, RULE)
+    assert finding.advice.now[0].command.endswith(f"systemctl restart {unit}")
+
+
+def test_a_silent_node_says_nothing_of_its_runtime(tmp_path):
+    files = {"node.json": listing(node("Unknown", 0))}
+    assert check(run(tmp_path, files), RULE).status == "not_checked"
 
 
 def test_missing_input(tmp_path):

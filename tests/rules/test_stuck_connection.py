@@ -49,7 +49,18 @@ def test_it_explains_the_outage_and_is_no_stall(tmp_path):
 
 
 def test_near_miss_one_burst(tmp_path):
-    assert not found(run(tmp_path, failing(0, 20, CLOSED, every=1)), RULE)
+    assert not found(run(tmp_path, failing(0, 20, CLOSED, every=1) + chatter(30, 300)), RULE)
+
+
+def test_an_excerpt_is_a_lead(tmp_path):
+    [lead] = found(run(tmp_path, failing(0, 10, CLOSED)), RULE)
+    assert lead.confidence == "possible"
+
+
+def test_the_socket_command_works_with_ipv6(tmp_path):
+    closed = CLOSED.replace(SOCKET, "[2001:db8::21]:40100->[2001:db8::10]:6443")
+    [finding] = alarms(run(tmp_path, failing(0, 300, closed)), RULE)
+    assert finding.advice.confirm[0].command == "ssh worker-1 sudo ss -tn sport = :40100"
 
 
 def test_a_new_port_each_time(tmp_path):

@@ -67,6 +67,32 @@ def test_old_controller_manager_log(tmp_path):
     assert found == [("worker-1", 400, "Unknown")]
 
 
+def controller(seconds, reason):
+    return klog(seconds, f'"Recording event message for node" node="worker-1" event="{reason}"')
+
+
+def test_a_repeated_change_in_a_log_is_not_one_long_outage(tmp_path):
+    log = [
+        controller(0, "NodeNotReady"),
+        controller(9000, "NodeNotReady"),
+        controller(9100, "NodeReady"),
+    ]
+    assert outages(tmp_path, {"a.log": log}, "duration_seconds") == [(None,), (100,)]
+
+
+def test_an_old_event_is_not_the_start_of_the_present_outage(tmp_path):
+    objects = listing(event("NodeNotReady", 0), node("Unknown", 9000))
+    found = outages(tmp_path, {"o.json": objects}, "start", "ongoing")
+    assert found == [(at(0), False), (at(9000), True)]
+
+
+@pytest.mark.parametrize("shift", [28800, -18000])
+def test_one_outage_in_two_zones_counts_once(tmp_path, shift):
+    log = [controller(shift, "NodeNotReady"), controller(shift + 400, "NodeReady")]
+    files = {"a.log": log, "events.json": listing(*outage(1, 401))}
+    assert outages(tmp_path, files, "start", "duration_seconds") == [(at(1), 400)]
+
+
 def test_restarts_count_once_and_leave_out_the_first_start():
     [row] = restarts(analyzer.load(STOPPED, **ONLY)._tables).to_dicts()
     assert (row["node"], row["kind"], f"{row['time']:%H:%M}") == ("worker-4", "kubelet", "05:45")

@@ -4,8 +4,12 @@ import polars as pl
 
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.hosts import hosts
+from analyzer.signals.moments import seconds_between
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables, signal
+
+LEAST_LOG_SECONDS = 120
+"""A shorter log is an excerpt. It can show that a fault happened, but not that there was none."""
 
 _REGISTERING = Message(
     "node-registering",
@@ -37,4 +41,25 @@ def agent_activity(tables: Tables) -> pl.DataFrame:
         .with_columns(node=hosts(tables).column(pl.coalesce("named", "node")))
         .drop("named", "agent")
         .sort("time", "path", "line")
+    )
+
+
+def with_agent_nodes(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
+    """Set each record's `node` to the name that the agent which wrote it gives its node."""
+    if hits.is_empty():
+        return hits
+    agents = agent_activity(tables).select("stream", agent_node="node").drop_nulls()
+    agents = agents.unique("stream", keep="first", maintain_order=True)
+    named = hits.join(agents, on="stream", how="left", maintain_order="left")
+    node = hosts(tables).column(pl.coalesce("agent_node", "node"))
+    return named.with_columns(node=node).drop("agent_node")
+
+
+def agent_logs(tables: Tables) -> pl.DataFrame:
+    """Return the period of each agent's log that is long enough to show a fault."""
+    return (
+        agent_activity(tables)
+        .with_columns(pl.min("time").over("stream"), pl.max("last_time").over("stream"))
+        .filter(seconds_between("time", "last_time") >= LEAST_LOG_SECONDS)
+        .unique(["stream", "path"], keep="first", maintain_order=True)
     )

@@ -5,6 +5,7 @@ keeps its own axis, so that its rounded ages never blur the exact times of other
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 import polars as pl
 
@@ -12,7 +13,8 @@ from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
 from analyzer.schema.table import FLAG, NUMBER, TEXT, TIME, Table
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import MOMENT, moment
+from analyzer.signals.moments import MOMENT, listing_times, moment
+from analyzer.signals.nodes.kubelet_faults import fault_episodes, reported_faults
 from analyzer.signals.nodes.starts import as_printed
 from analyzer.tables import Tables, signal
 
@@ -23,6 +25,8 @@ UNDATED = "undated"
 _WATCHED_SECONDS = 1
 # A new node is NotReady until its network plugin has been pulled and started.
 _JOINING_SECONDS = 180
+# The kubelet posts its status every 10 s, so the status follows a fault within this time.
+_STATUS_DELAY = timedelta(seconds=15)
 
 _LOGGED = Message(
     "node-readiness",
@@ -57,6 +61,11 @@ _SIGHTINGS = Table(
         "repeats": (NUMBER, "For the last occurrence of a counted event, `at` of its first"),
         "seen_at": (TIME, "When its listing was made"),
         "heartbeat": (TIME, "The last heartbeat, for a condition"),
+        "listed_at": (TIME, "The last time at which a condition is known to have been true"),
+        "current": (FLAG, "Whether this was still the node's state when its source was collected"),
+        "continues": (FLAG, "Whether it shows that an outage went on, and not that one began"),
+        "inferred": (FLAG, "Whether the change is inferred from the end of a repeated error"),
+        "clock": (TEXT, "Set if its time was written with no zone"),
     },
 )
 
@@ -74,14 +83,15 @@ _CONDITION_STATUSES = {
 }
 
 
-@signal(_LOGGED)
+@signal(_LOGGED, reported_faults, fault_episodes)
 def readiness(tables: Tables) -> pl.DataFrame:
     """Sightings in order, by node and axis."""
     found = [
-        *_in_conditions(tables[CONDITIONS]),
+        *_in_conditions(tables),
         *_in_events(tables[EVENTS]),
         *_in_logs(tables[_LOGGED]),
-        *_in_tables(tables[NODES]),
+        *_in_kubelet_faults(tables),
+        *_in_tables(tables),
     ]
     sightings = pl.concat([_SIGHTINGS.frame(), *map(_SIGHTINGS.conform, found)])
     if not (sightings["state"] == "down").any():
@@ -95,15 +105,18 @@ def readiness(tables: Tables) -> pl.DataFrame:
     return sightings.sort("node", "axis", order, down_first, "source", "path", "line")
 
 
-def _in_conditions(conditions: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    if conditions.is_empty():
+def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
+    if (conditions := tables[CONDITIONS]).is_empty():
         return
     implied = pl.col("reason").replace_strict(_CONDITION_STATUSES, default=None)
     ready = (
         conditions.filter(pl.col("type").fill_null("Ready") == "Ready", kind="Node")
         .with_columns(status=pl.coalesce("status", implied))
         .drop_nulls(["status", "time"])
+        .join(listing_times(tables), on="listing", how="left", maintain_order="left")
         .with_columns(
+            listed_at=pl.coalesce("seen_at", "listed_at"),
+            current=True,
             node="name",
             state=pl.when(status="True").then(pl.lit("up")).otherwise(pl.lit("down")),
             source=pl.lit("condition"),
@@ -155,9 +168,44 @@ def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     yield folded.with_columns(**moment(pl.col("last_time")), repeats=first["at"])
 
 
-def _in_tables(nodes: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    if nodes.is_empty():
+def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
+    faults, errors = reported_faults(tables).drop_nulls("time"), fault_episodes(tables)
+    if faults.is_empty():
         return
+    down = {"state": pl.lit("down"), "source": pl.lit("log"), "status": pl.lit("False")}
+    yield faults.with_columns(**moment(pl.col("time")), **down, message="fault")
+    if errors.is_empty():
+        return
+    reported = pl.col("reported").is_between(
+        pl.col("time") - _STATUS_DELAY, pl.col("last_time") + _STATUS_DELAY
+    )
+    ends = (
+        errors.join(faults.select("stream", reported="time"), on="stream")
+        .filter(reported)
+        .unique(["path", "line"], keep="first", maintain_order=True)
+        .select("node", "clock", "ongoing", "recovered", "reported", "final")
+        .unnest("final")
+        .with_columns(time=pl.max_horizontal("time", "reported"))
+    )
+    yield ends.with_columns(
+        **moment(pl.col("time")),
+        **down,
+        continues=True,
+        current=pl.col("ongoing") & ~pl.col("recovered"),
+    )
+    # As late as it can have been, so that a record of the recovery itself comes first.
+    ready = moment(pl.col("time") + _STATUS_DELAY) | {"slack": pl.lit(_STATUS_DELAY.seconds)}
+    yield ends.filter("recovered").with_columns(
+        **ready, state=pl.lit("up"), source=pl.lit("log"), inferred=True
+    )
+
+
+def _in_tables(tables: Tables) -> Iterator[pl.DataFrame]:
+    if (nodes := tables[NODES]).is_empty():
+        return
+    # A node's condition says the same as its row, and also since when.
+    dated = tables[CONDITIONS].filter(kind="Node", type="Ready").drop_nulls(["status", "time"])
+    nodes = nodes.join(dated, on=["path", "name"], how="anti", maintain_order="left")
     joining = (pl.col("ready") == "NotReady") & (pl.col("age_seconds") < _JOINING_SECONDS)
     yield (
         nodes.drop_nulls("ready")
@@ -168,6 +216,8 @@ def _in_tables(nodes: pl.DataFrame) -> Iterator[pl.DataFrame]:
             state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
             source=pl.lit("table"),
             status=pl.when(pl.col("ready") != "NotReady").then("ready"),
+            listed_at="seen_at",
+            current=True,
         )
     )
 

@@ -1,0 +1,191 @@
+"""Pair one node's changes of readiness into outages, so that each outage counts once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
+
+from analyzer.schema.table import Row
+from analyzer.signals.nodes.readiness import UNDATED
+from analyzer.signals.nodes.zone_errors import zone_error
+
+AGREEMENT_SECONDS = 10
+"""Sources differ by up to this much on the time of one change."""
+
+# A kubelet that cannot post its status records the same change again at its next attempts.
+_RETRY_SECONDS = 60
+# A kubelet that shuts down reports `False`, and its node is `Unknown` within this time.
+_SHUTDOWN_SECONDS = 600
+
+
+@dataclass
+class Outage:
+    downs: list[Row]
+    up: Row | None = None
+    ended: bool = False
+    current: bool = False
+    """Whether a source shows that the node was still not Ready when it was collected."""
+
+    @property
+    def down(self) -> Row:
+        """Return the first record, or an exact one of the same change if the first is rounded."""
+        first = self.downs[0]
+        near = first["slack"] or 0
+        same = (row for row in self.downs if row["at"] and row["at"] - first["at"] <= near)
+        return min(same, key=lambda row: row["slack"] or 0) if near else first
+
+    @property
+    def is_measured(self) -> bool:
+        return self.up is not None and self.up["at"] is not None and not self.up["vague"]
+
+    @property
+    def has_condition(self) -> bool:
+        return any(row["source"] == "condition" for row in self.downs)
+
+    @property
+    def listed_at(self) -> datetime | None:
+        """Return the last time at which a listing shows the node as not Ready."""
+        return max(filter(None, (row["listed_at"] for row in self.downs)), default=None)
+
+
+def outages_of(changes: Iterable[Row]) -> list[Outage]:
+    """Return a node's outages from its best source, and the state that any other source lists."""
+    by_axis = [list(rows) for _, rows in groupby(changes, itemgetter("axis"))]
+    histories = [_without_zone_copies(list(_paired(rows))) for rows in by_axis]
+    best, *others = sorted(filter(None, histories), key=_quality, reverse=True) or [[]]
+    for history in others:
+        for outage in history:
+            if outage.current and not outage.ended:
+                _add_listed(best, outage)
+    for outage in best:
+        if outage.current and not outage.ended and outage.down["axis"] == UNDATED:
+            _compare_with_recoveries(outage, (row for rows in by_axis for row in rows))
+    return best
+
+
+def _quality(history: list[Outage]) -> tuple[bool, bool, bool, int]:
+    axis = history[0].down["axis"]
+    return any(each.is_measured for each in history), axis == "", axis != UNDATED, len(history)
+
+
+def _paired(changes: Iterable[Row]) -> Iterator[Outage]:
+    outage: Outage | None = None
+    disbelieved: set[str] = set()
+    for row in changes:
+        begins_again = row["state"] == "down" and bool(outage and _begins_again(outage, row))
+        if outage and outage.has_condition and (begins_again or row["state"] != "down"):
+            # A log in another zone shows earlier outages after the one that the node is still in.
+            if begins_again and row["clock"]:
+                disbelieved.add(row["path"])
+            if row["path"] in disbelieved or _was_listed_after(outage, row):
+                continue
+        if row["state"] != "down":
+            if outage and _is_later(row, outage):
+                yield Outage(outage.downs, row, ended=True)
+                outage = None
+            continue
+        if outage is None:
+            outage = Outage([])
+        elif begins_again:
+            earlier = [each for each in outage.downs if not _is_same_change(each, row)]
+            yield Outage(earlier, ended=True)
+            outage = Outage(outage.downs[len(earlier) :], current=outage.current)
+        outage.downs.append(row)
+        outage.current |= bool(row["current"])
+    if outage:
+        yield outage
+
+
+def _begins_again(outage: Outage, down: Row) -> bool:
+    """Return True if `down` is a new change, which means that the node had recovered before it."""
+    first, last = outage.downs[0], outage.downs[-1]
+    if down["at"] is None or down["continues"] or _is_same_change(first, down):
+        return False
+    # Only the first and the last occurrence of a counted event have a time.
+    if down["repeats"] and down["repeats"] >= first["at"] - AGREEMENT_SECONDS - down["slack"]:
+        return True
+    gap = down["at"] - last["at"] - down["slack"] - last["slack"]
+    if gap <= _RETRY_SECONDS or down["status"] is None:
+        return False
+    if last["status"] is None:
+        return bool(down["source"] == "condition" or down["status"] == "Unknown")
+    # The controller manager records `NodeNotReady` only for a node that was Ready.
+    if down["status"] == last["status"] or (
+        down["status"] == "Unknown" and down["source"] != "condition"
+    ):
+        return True
+    # At default verbosity, a kubelet does not log that its node is Ready again.
+    return bool(last["source"] == "log" and last["status"] == "False" and gap > _SHUTDOWN_SECONDS)
+
+
+def _is_same_change(earlier: Row, later: Row) -> bool:
+    return bool(later["at"] - earlier["at"] <= AGREEMENT_SECONDS + later["slack"])
+
+
+def _was_listed_after(outage: Outage, change: Row) -> bool:
+    listed, time = outage.listed_at, change["time"]
+    if change["source"] == "condition" or not listed or not time:
+        return False
+    return bool((listed - time).total_seconds() > AGREEMENT_SECONDS + change["slack"])
+
+
+def _is_later(up: Row, outage: Outage) -> bool:
+    """Return False for two listings with no time in different files, whose order is unknown."""
+    down = outage.downs[-1]
+    has_order = up["path"] == down["path"] or (up["seen_at"] and down["seen_at"])
+    return bool(up["axis"] != UNDATED or has_order)
+
+
+def _add_listed(history: list[Outage], listed: Outage) -> None:
+    """Add an outage that another source lists as current, unless `history` shows that it ended."""
+    last = history[-1]
+    if not last.ended:
+        if listed.has_condition and not last.has_condition:
+            history[-1] = listed
+        elif not last.current:
+            last.downs += listed.downs
+            last.current = True
+        return
+    seen, end = listed.listed_at or listed.down["time"], last.up and last.up["time"]
+    if not (seen and end and (seen - end).total_seconds() <= AGREEMENT_SECONDS):
+        history.append(listed)
+
+
+def _compare_with_recoveries(outage: Outage, changes: Iterable[Row]) -> None:
+    """Decide whether a row of `get nodes` is still current, if other files show the node Ready."""
+    listed = outage.listed_at
+    for up in changes:
+        time = up["time"] or up["seen_at"]
+        if up["state"] == "down" or (up["axis"] == UNDATED and up["path"] == outage.down["path"]):
+            continue
+        if listed and time:
+            outage.ended |= time > listed
+        elif up["path"] != outage.down["path"]:
+            outage.current = False
+
+
+def _without_zone_copies(outages: list[Outage]) -> list[Outage]:
+    """Drop each outage from a log with no zone that another file shows whole hours away."""
+    if len({each.down["path"] for each in outages}) < 2:
+        return outages
+    kept: list[Outage] = []
+    for outage in sorted(outages, key=_best_first):
+        if not (outage.down["clock"] and any(_is_zone_copy(outage, each) for each in kept)):
+            kept.append(outage)
+    kept_ids = set(map(id, kept))
+    return [each for each in outages if id(each) in kept_ids]
+
+
+def _best_first(outage: Outage) -> tuple[bool, bool]:
+    return bool(outage.down["clock"]) and not outage.has_condition, not outage.is_measured
+
+
+def _is_zone_copy(copy: Outage, original: Outage) -> bool:
+    if copy.has_condition or copy.down["path"] == original.down["path"]:
+        return False
+    pairs = [(copy.down["time"], original.down["time"])]
+    if copy.up and original.up and copy.is_measured and original.is_measured:
+        pairs.append((copy.up["time"], original.up["time"]))
+    errors = {zone_error(a, b, AGREEMENT_SECONDS) if a and b else None for a, b in pairs}
+    return len(errors) == 1 and None not in errors
