@@ -103,13 +103,8 @@ def _status(file: bytes) -> bytes:
         status = os.lstat(file)
     except OSError:
         return b""
-    # An editor or `cp -p` can put the time of modification back, but not that of the last change.
-    return b" %d %o %d %d" % (
-        status.st_size,
-        status.st_mode,
-        status.st_mtime_ns,
-        status.st_ctime_ns,
-    )
+    # `cp -p` can put the mtime back, but not the ctime, which also shows a change of permissions.
+    return b" %d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -51,7 +51,7 @@ def _by_fingerprint(result: Document) -> dict[str, list[Document]]:
 
     Objects whose names differ only in a generated suffix share a fingerprint.
     """
-    groups = defaultdict(list)
+    groups: dict[str, list[Document]] = defaultdict(list)
     for finding in result["findings"]:
         for each in finding.get("folded") or [finding]:
             groups[each["fingerprint"]].append({"rule": finding["rule"], **each})

@@ -37,6 +37,9 @@ class Aliases:
     def thing(self, name: str) -> Thing | None:
         return self._things.get(_folded(name))
 
+    def names(self, kind: str | None = None) -> list[str]:
+        return [name for name, thing in self._things.items() if kind in (None, thing.kind)]
+
     def add(self, name: str, thing: Thing) -> None:
         """The first claim on a name stands."""
         name = _folded(name)

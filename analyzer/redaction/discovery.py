@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -11,6 +11,8 @@ from analyzer.redaction.aliases import Aliases, Thing
 
 _NOT_A_MAILBOX = re.compile(r"@v\d|\.(?:service|slice|scope|mount|socket|timer|target|device)$")
 _SOURCE_FILE = re.compile(rf".*\.(?:{patterns.FILE_ENDING})")
+_PATTERNS_PER_SEARCH = 100
+_SITE_AND_ROLE = re.compile(r"([a-z][a-z0-9-]*-)[a-z]+-?\d+")
 
 
 class Discovery:
@@ -67,6 +69,8 @@ class Discovery:
         for address in _found(texts, patterns.MAC):
             if not re.fullmatch(r"[\d-]+", address):  # That is more likely a date and a time.
                 self.add("mac", address)
+        for name in _found(texts, patterns.DISTINGUISHED_NAME):
+            self._add_distinguished_name(name)
         for address in _found(texts, patterns.EMAIL):
             if not _NOT_A_MAILBOX.search(address):
                 self._aliases.add(address, Thing("email", address.lower().replace("%40", "@")))
@@ -77,6 +81,36 @@ class Discovery:
             self._add_endpoint(name)
         for word in _found(texts, patterns.DOTTED):
             self._add_dotted(word)
+        for name in _found(texts, *patterns.USERS):
+            self._add_user(name)
+        self._read_similar_hosts(texts)
+
+    def _read_similar_hosts(self, texts: pl.Series) -> None:
+        """Learn the hosts that are named like a known one: `acme-db07` beside `acme-web01`."""
+        shapes = sorted({x for name in self._aliases.names("host") for x in _name_patterns(name)})
+        for start in range(0, len(shapes), _PATTERNS_PER_SEARCH):
+            pattern = patterns.whole_name("|".join(shapes[start : start + _PATTERNS_PER_SEARCH]))
+            found = _found(texts, pattern)
+            self.suspect_hosts(name for name in found if self._aliases.thing(name) is None)
+
+    def _add_user(self, name: str) -> None:
+        is_built_in = patterns.ORDINARY.fullmatch(name) or patterns.BUILT_IN_USER.fullmatch(name)
+        if not is_built_in and name not in self._spared:
+            self._aliases.add(name, Thing("user", name.lower()))
+            # An identity provider's prefix or a Windows domain may be left off elsewhere.
+            if (short := re.split(r"[:#\\]", name)[-1]) != name and short:
+                self._add_user(short)
+
+    def _add_distinguished_name(self, name: str) -> None:
+        """Learn an LDAP name, and the person and the domain in it."""
+        parts = [part.strip().partition("=") for part in re.split(r"(?<!\\),", name)]
+        keys = [key.lower() for key, _, _ in parts]
+        if not {"ou", "dc"} & {*keys} or patterns.CLUSTERS_OWN_SUBJECT.search(name):
+            return
+        self._aliases.add(name, Thing("ldap", name.lower()))
+        if keys[0] == "uid" or (keys[0] == "cn" and " " in parts[0][2]):
+            self._add_user(parts[0][2])
+        self._add_domain(".".join(value for key, _, value in parts if key.lower() == "dc"))
 
     def _read_ids(self, texts: pl.Series) -> None:
         for kind, own in patterns.BY_KIND.items():
@@ -131,6 +165,18 @@ class Discovery:
         role = patterns.ROLE.fullmatch(name)
         if role and not patterns.PUBLIC.fullmatch(name.lower()):
             self.add("domain", role[1])
+
+
+def _name_patterns(host: str) -> Iterator[str]:
+    """Yield patterns for the names that differ from this one in a number, a suffix or the role."""
+    if not re.fullmatch(r"(?=.*[a-z]{3})[a-z][a-z0-9-]*", host):
+        return
+    stem = patterns.GENERATED_SUFFIX.sub("", host)
+    suffix = f"[a-z0-9]{{{len(host) - len(stem)}}}" if stem != host else ""
+    yield re.sub(r"\d+", "[0-9]+", stem) + suffix
+    named = _SITE_AND_ROLE.fullmatch(host)
+    if named and not patterns.ORDINARY.fullmatch(named[1][:-1]):
+        yield named[1] + "[a-z]+-?[0-9]+"
 
 
 def _found(texts: pl.Series, *wanted: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 import re
 
+from analyzer.schema.names import RANDOM_CHARACTER
+
 _ESCAPE = r"%[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4}"
 _START = rf"(?:^|[^A-Za-z0-9]|{_ESCAPE})"
 _END = r"(?-u:\b)"
@@ -87,11 +89,55 @@ BY_KIND = {
         r"(ocid1\.[a-z0-9._-]*[a-z0-9])",
         r"(crn:v1:[A-Za-z0-9:/_.-]*[A-Za-z0-9])",
     ),
-    "user": (rf"(?:^|[\s\x22'=])(?:/home|/Users|[A-Z]:\\+Users)[/\\]+({_NAME})",),
 }
 
+_LOGIN = r"[A-Za-z][A-Za-z0-9._-]*[A-Za-z0-9]"
+_USER_KEY = r"(?:^|[^A-Za-z])(?i:r?user(?:[_-]?name)?|logname|acct|login|requester|sAMAccountName)"
+USERS = (
+    rf"(?:^|[\s\x22'=:])(?:(?:/var)?/home|/Users|[A-Z]:\\+Users)[/\\]+({_NAME})",
+    # In quotes, a name may have spaces, and the prefix of its identity provider.
+    rf"""{_USER_KEY}(?:\.openshift\.io)?(?:{_QUOTE})?(?:: ?|=| ){_QUOTE}"""
+    r"""([A-Za-z](?:\\+[A-Za-z]|[^"'\\\n]){1,80}?)\\*["']""",
+    rf"{_USER_KEY}(?:=|: *)({_LOGIN})(?:$|[,;&)\]}}]| +[A-Za-z]+[=:]| ;)",
+    rf"{_USER_KEY}=({_LOGIN})\s",
+    rf"(?:--user(?:name)?[= ]|--as[= ]|(?:login|curl) (?:\S+ )*?-u[= ]?|-creds[= ])"
+    rf"({_LOGIN})(?:$|\s|:\*)",
+    rf"(?:(?:for|of|[Ii]nvalid|authenticating|from) user|(?:publickey|password) for) ({_LOGIN})"
+    r"(?:\.?$|\(| by | from | [0-9])",
+    rf"by ({_LOGIN})\(uid=",  # PAM
+    rf"(?:^| )({_LOGIN}) : (?:TTY|PWD)=",  # sudo
+    rf"(?:^\[?|\) |://|(?:ssh|scp) (?:\S+ )*?)({_LOGIN})(?::\*\*\*)?@"
+    r"[A-Za-z0-9][A-Za-z0-9.-]*(?:$|[ :/])",
+    rf"/(?:user\.openshift\.io/v1|oapi/v1)/users/({_LOGIN})",
+    rf"\(uid=({_LOGIN})\)",  # An LDAP filter
+)
+BUILT_IN_USER = re.compile(
+    r"""
+    (?:system|kube):.*|(?:etcd|kube|openshift|cluster|system|kubernetes)-.*|kubeadm(?:in)?|minikube
+    |anonymous|nobody|guest|git|docker|ubuntu|centos|(?:ec2|cloud)-user|azureuser|administrator
+    |postgres|mysql|redis|nginx|haproxy|prometheus|grafana|openvswitch|chrony|sshd|dbus|daemon
+    |operator|controller|scheduler|pod|service|deploy|backup|failed|required|invalid|empty
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+"""Accounts that every cluster or image has, and words that follow `user:` in an error."""
+
+_ATTRIBUTE = r"(?i:cn|uid|ou|dc|o|l|st|c)="
+DISTINGUISHED_NAME = (
+    rf"""{_START}((?:{_ATTRIBUTE}(?:\\+,|[^,="\\\n]){{1,64}}, ?)+{_ATTRIBUTE}[\w-]*[A-Za-z0-9])"""
+)
+CLUSTERS_OWN_SUBJECT = re.compile(r"=system:|OU=openshift$")
+"""The subject of a cluster's certificate is written like an LDAP name."""
+
+GENERATED_SUFFIX = re.compile(rf"(?<=vmss)[a-z0-9]{{6}}$|(?<=-){RANDOM_CHARACTER}{{5}}$")
+
+
+def whole_name(pattern: str) -> str:
+    return rf"{_START}((?i-u:{pattern}))(?:$|[^A-Za-z0-9])"
+
+
 INFRASTRUCTURE = re.compile(
-    r"(.+-[bcdfghjklmnpqrstvwxz2456789]{5})-(?:master|worker|infra|bootstrap|control-plane)\b"
+    rf"(.+-{RANDOM_CHARACTER}{{5}})-(?:master|worker|infra|bootstrap|control-plane)\b"
 )
 """The installer names machines after the cluster and five random characters."""
 
@@ -126,7 +172,7 @@ PUBLIC = re.compile(
 )
 """API groups, module hosts and service endpoints that are the same for everyone."""
 
-POD = re.compile(r".*-[bcdfghjklmnpqrstvwxz2456789]{8,10}-[bcdfghjklmnpqrstvwxz2456789]{5}")
+POD = re.compile(rf".*-{RANDOM_CHARACTER}{{8,10}}-{RANDOM_CHARACTER}{{5}}")
 """A Deployment's pod, which calls itself a host."""
 
 CUT_WORD = re.compile(r"(?<![\w.:@%-])(?=[a-z]*[\d:@%-]|\w+\.\w)[\w.:@%-]+(?=\.\.\.$)")
@@ -137,7 +183,7 @@ SHARED_ADDRESSES = ("169.254.169.254", "168.63.129.16")  # The clouds' own servi
 ORDINARY = re.compile(
     r"""
     localhost|default|unknown|none|null|nil|true|false|name|status|api|apiserver|kube-apiserver
-    |etcd|kubelet|kubernetes|openshift|cluster|node|nodes|host|machine|member|leader|master|worker
+    |etcd|kube|k8s|kubelet|kubernetes|openshift|cluster|node|nodes|host|machine|member|leader|master|worker
     |infra|(?:etcd-)?bootstrap|control-plane|controlplane|server|client|proxy|metrics|root|core|admin|user
     |local|system|test|prod|dev|demo|lab|app|the|not|ready|notready|error|[a-z]|[0-9.]+|[0-9a-f]{15,16}
     """,

@@ -1,36 +1,24 @@
 """Rewrite a result, and the frames shown with it, under one set of aliases."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import polars as pl
 
-from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Gate, Input, Result
+from analyzer.engine.result import Result
 from analyzer.redaction.aliases import Aliases
 from analyzer.redaction.discovery import Discovery
+from analyzer.redaction.local_paths import LocalPaths
 from analyzer.redaction.patterns import CUT_WORD
-from analyzer.schema.detection import Subject
+from analyzer.redaction.walk import records, rewritten
 from analyzer.schema.goroutines import STACK_FRAMES
+from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS
-from analyzer.schema.picture import Span
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables
 
-# These fields are the tool's own words. Any other, a new one too, is redacted.
-_OWN_WORDS: Mapping[type, tuple[str, ...]] = {
-    Advice: ("fix_status", "fixes"),
-    Check: ("rule", "status", "collect"),
-    Cluster: ("openshift_version", "kubernetes_version", "platform"),
-    Coverage: ("source",),
-    Finding: ("id", "fingerprint", "rule", "severity", "confidence", "caused_by", "may_explain"),
-    Gate: ("fail_on", "require"),
-    Input: ("sha256",),
-    Span: ("tone",),
-    Subject: ("kind",),
-}
 _HOST_COLUMNS = ("node", "nodes", "host", "hosts", "addresses")
 _MACHINE_COLUMNS = {"machine": "machine", "machines": "machine", "machine_set": "machineset"}
 _UNREAD_COLUMNS = ("arguments", "function", "file", "created_by", "created_file", "uid", "boot_id")
@@ -39,10 +27,11 @@ _UNREAD_COLUMNS = ("arguments", "function", "file", "created_by", "created_file"
 class Redactor:
     def __init__(self, tables: Tables, result: Result) -> None:
         self._aliases = Aliases()
+        self._paths = LocalPaths(result, tables[FILES]["path"].to_list())
         self._discovery = discovery = Discovery(self._aliases)
         discovery.spare(_look_alikes(tables, result))
         _learn_objects(discovery, tables)
-        _learn_subjects(discovery, result)
+        _learn_result(discovery, result)
         frames = [rows for rows in tables.frames() if not rows.is_empty()]
         for rows in frames:
             _learn_columns(discovery, rows)
@@ -51,7 +40,7 @@ class Redactor:
         self.result(result)
 
     def result(self, result: Result) -> Result:
-        redacted: Result = _rewritten(result, self._text)
+        redacted: Result = rewritten(result, self._text)
         return replace(redacted, redacted=True)
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -59,50 +48,43 @@ class Redactor:
         texts = _texts(frame, skip=())
         _learn_columns(self._discovery, frame)
         self._discovery.read(texts)
-        # No name holds a space, and there are far fewer distinct words than distinct lines.
-        words = texts.str.split(" ").explode().drop_nulls().unique(maintain_order=True)
-        changed = {word: new for word in words if (new := self._aliases.replace(word)) != word}
-        if not changed:
-            return frame
+        # There are far fewer distinct words than distinct lines, and few names hold a space.
+        spaced = [name for name in (*self._aliases.names(), *self._paths.names()) if " " in name]
+        is_whole = texts.str.contains_any(spaced or ["\0"], ascii_case_insensitive=True)
+        lines = self._changes(texts.filter(is_whole))
+        words = self._changes(texts.filter(~is_whole).str.split(" ").explode())
 
         def redacted(text: pl.Expr) -> pl.Expr:
-            return text.str.split(" ").list.eval(pl.element().replace(changed)).list.join(" ")
+            by_word = text.str.split(" ").list.eval(pl.element().replace(words)).list.join(" ")
+            return text.replace_strict(lines, default=by_word, return_dtype=pl.String)
 
         lists = pl.selectors.by_dtype(pl.List(pl.String)).as_expr()
         return frame.with_columns(
             redacted(pl.selectors.string().as_expr()), lists.list.eval(redacted(pl.element()))
         )
 
-    def _text(self, text: str) -> str:
-        return self._aliases.replace(_without_cut_word(text))
+    def _changes(self, texts: pl.Series) -> dict[str, str]:
+        distinct = texts.drop_nulls().unique(maintain_order=True)
+        pairs = ((x, self._aliases.replace(self._paths.replace(x))) for x in distinct)
+        return {old: new for old, new in pairs if old != new}
+
+    def _text(self, text: str, field: str) -> str:
+        text = self._paths.replace(_without_cut_word(text), is_path=field == "path")
+        return self._aliases.replace(text)
 
 
 def _without_cut_word(text: str) -> str:
     return CUT_WORD.sub("", text) if text.endswith("...") else text
 
 
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return rewrite(value)
-    if isinstance(value, list | tuple):
-        return type(value)(_rewritten(each, rewrite) for each in value)
-    if isinstance(value, Mapping):
-        return {_rewritten(key, rewrite): _rewritten(each, rewrite) for key, each in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        own = next((names for kind, names in _OWN_WORDS.items() if isinstance(value, kind)), ())
-        names = (each.name for each in fields(value) if each.name not in own)
-        return replace(value, **{name: _rewritten(getattr(value, name), rewrite) for name in names})
-    return value
-
-
 def _texts_in(result: Result) -> pl.Series:
     texts = []
 
-    def note(text: str) -> str:
+    def note(text: str, _: str) -> str:
         texts.append(_without_cut_word(text))
         return text
 
-    _rewritten(result, note)
+    rewritten(result, note)
     return pl.Series(texts, dtype=pl.String)
 
 
@@ -133,18 +115,19 @@ def _learn_objects(discovery: Discovery, tables: Tables) -> None:
         discovery.add("machine", name)
 
 
-def _learn_subjects(discovery: Discovery, result: Result) -> None:
-    for finding in result.findings:
-        subject, member = finding.subject, finding.facts.get("member")
-        named = [subject.node, *(finding.facts.get(key) for key in _HOST_COLUMNS)]
+def _learn_result(discovery: Discovery, result: Result) -> None:
+    """Learn the hosts and machines that a subject, a chain, a fact or any other record names."""
+    for record in records(result):
+        kind, name, member = str(record.get("kind")), record.get("name"), record.get("member")
+        named = [record.get(key) for key in _HOST_COLUMNS]
         named += [member.get("name"), member.get("address")] if isinstance(member, Mapping) else []
-        named += [subject.name] if subject.kind.endswith(("Node", "Member")) else []
+        named += [name] if kind.endswith(("Node", "Member")) else []
         for value in named:
-            for name in value if isinstance(value, list | tuple) else [value]:
-                if isinstance(name, str):
-                    discovery.add_host(name)
-        if subject.name and subject.kind in ("Machine", "MachineSet"):
-            discovery.add(subject.kind.lower(), subject.name)
+            for host in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(host, str):
+                    discovery.add_host(host)
+        if isinstance(name, str) and kind in ("Machine", "MachineSet"):
+            discovery.add(kind.lower(), name)
 
 
 def _learn_columns(discovery: Discovery, rows: pl.DataFrame) -> None:

@@ -2,17 +2,20 @@
 
 import json
 import re
-from dataclasses import replace
+import tarfile
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import polars as pl
 import pytest
 from findings import finding, result, saturated
-from support import SAMPLES, iso, journal, klog, load
+from support import SAMPLES, iso, journal, klog, load, pod_log, write
 
 import analyzer
-from analyzer.engine.result import Cluster
+from analyzer.engine.result import Cluster, Result
 from analyzer.redaction import Redactor
 from analyzer.rulekit import counting_rule
+from analyzer.schema.detection import ObjectState
 from analyzer.schema.objects import CLUSTERS, MACHINES, NODES
 from analyzer.tables import Tables
 
@@ -65,6 +68,21 @@ REWRITTEN = {
     "gnu-east-x7k2p-lb of gnu-east": "cluster-1-lb of cluster-1",
     'tapir-a-1 of tapir-a, machine "yak-b-2"': 'machine-1 of machineset-1, machine "machine-2"',
     "/home/jdoe/case.tar": "/home/user-1/case.tar",
+    'User "jdoe" cannot get pods; ask jdoe': 'User "user-1" cannot get pods; ask user-1',
+    'User \\"oidc:Jo Doe\\" cannot; Jo Doe left': 'User \\"user-1\\" cannot; user-2 left',
+    '{"user":{"username":"QUAGGA\\\\jdoe"}}': '{"user":{"username":"user-1"}}',
+    "user=jdoe verb=get username: asmith": "user=user-1 verb=get username: user-2",
+    "Accepted publickey for jdoe from 10.77.1.2": "Accepted publickey for user-1 from ip-1",
+    "session opened for user root by jdoe(uid=7)": "session opened for user root by user-1(uid=7)",
+    "sudo[7]:   jdoe : TTY=pts/0": "sudo[7]:   user-1 : TTY=pts/0",
+    "[jdoe@ibex ~]$ oc login -u asmith": "[user-1@host-1 ~]$ oc login -u user-2",
+    "git clone https://jdoe:***@github.com/a": "git clone https://user-1:***@github.com/a",
+    "bind CN=Jo Doe,OU=Platform Team,DC=quagga,DC=weird failed for Jo Doe": "bind ldap-1 failed for user-1",
+    'dn="uid=jdoe, ou=people, dc=quagga, dc=weird" of quagga.weird': 'dn="ldap-1" of domain-1',
+    "filter (&(sAMAccountName=jdoe)(uid=asmith))": "filter (&(sAMAccountName=user-1)(uid=user-2))",
+    "okapi-100, okapi-7 and etcd-OKAPI-8": "host-1, host-2 and etcd-host-3",
+    'node "ibex-db01" cannot reach ibex-lb2': 'node "host-1" cannot reach host-2',
+    'node "pool-a-x7k2p", then pool-a-9zzbq': 'node "host-1", then host-2',
     "cannot reach https://oauth.prod.quag...": "cannot reach https://...",
 }
 
@@ -77,7 +95,10 @@ UNCHANGED = [
     "https://kubernetes.default.svc:443 https://localhost:6443 127.0.0.1 0.0.0.0 [::1] std::a::b",
     "10:00:00.123 2024-03-05T10:00:00Z 0xc000123456 member 8e9e05c52164694d",
     "user@1000.service grpc@v1.58.3 spec.host data.ca-bundle.crt net.ipv4.tcp_retries2",
-    "the master node is not ready; node-role.kubernetes.io/master; okapi-100",
+    "the master node is not ready; node-role.kubernetes.io/master; okapi-ish",
+    'User "system:serviceaccount:shop:web" cannot; user=system:admin; unknown user: not found',
+    "CN=system:kube-proxy,O=system:nodes CN=root-ca,OU=openshift; for user namespaces to work",
+    "user@1000.service: Succeeded; the user can retry; user root",
     "oc get --raw '/api/v1/nodes/NODE/proxy/debug/pprof/goroutine?debug=2'; Starting...",
 ]
 
@@ -102,6 +123,72 @@ def test_what_identifies_nobody_is_unchanged(text):
 
 def test_every_field_that_the_input_reaches_is_rewritten_and_no_other():
     assert redacted(saturated("zebra")) == replace(saturated("host-1"), redacted=True)
+
+
+def test_a_new_field_of_any_shape_is_redacted():
+    class Pair(NamedTuple):
+        node: str
+        lines: frozenset[str]
+
+    @dataclass(frozen=True)
+    class Digest:
+        fingerprint: str
+        pairs: dict[str, Pair]
+        note: str = field(init=False, default="at 10.77.1.2")
+
+    @dataclass(frozen=True, kw_only=True)
+    class Larger(Result):
+        digest: Digest
+
+    digest = Digest("v1:zebra", {"zebra": Pair("ibex", frozenset({"ibex is down"}))})
+    hidden = redacted(Larger(**vars(result(coverage=())), digest=digest)).digest
+    assert hidden.pairs == {"host-1": Pair("host-2", frozenset({"host-2 is down"}))}
+    assert (hidden.fingerprint, hidden.note) == ("v1:zebra", "at ip-1")
+
+
+def test_the_clusters_own_names_are_hidden():
+    cluster = Cluster(UUID, None, None, None, None, infrastructure="gnu-east-x7k2p")
+    hidden = redacted(result(cluster=cluster)).cluster
+    assert (hidden.id, hidden.infrastructure) == ("id-1", "cluster-1")
+
+
+def test_a_chain_names_hosts_too():
+    chain = (ObjectState("Node", None, "ibex", "ibex is cordoned"),)
+    [hidden] = redacted(result(finding(chain=chain))).findings
+    assert hidden.chain == (ObjectState("Node", None, "host-2", "host-2 is cordoned"),)
+
+
+@pytest.mark.parametrize(
+    ("given", "cited"),
+    [
+        ("quagga", "path-1/logs/app.log"),
+        ("./quagga/", "path-1/logs/app.log"),
+        ("{}/quagga", "path-1/logs/app.log"),
+        ("{}/quagga/logs/app.log", "path-1/app.log"),
+        ("quagga bank.tar.gz", "path-1.tar.gz!/path-1/logs/app.log"),
+    ],
+)
+def test_local_paths_are_hidden(tmp_path, monkeypatch, given, cited):
+    monkeypatch.chdir(tmp_path)
+    lines = [pod_log(n, klog(n, "refused")) for n in range(3)]
+    write(tmp_path / "quagga", {"logs/app.log": lines, "logs/copy.log": lines, "a.bin": b"\0\xff"})
+    write(tmp_path / "quagga-ci", {"gate.toml": "version = 1"})
+    with tarfile.open("quagga bank.tar.gz", "w:gz") as archive:
+        archive.add("quagga", "quagga bank")
+    rule = counting_rule("no", "refused", at_least=2, within_seconds=9, title="No", now="Look.")
+    options = {"rules": ["no"], "rule_packs": [rule], "config": "quagga-ci/gate.toml"}
+    case = analyzer.load(given.format(tmp_path), **options)
+
+    assert case.to_dict(redact=True)["findings"][0]["evidence"][0]["path"] == cited
+    for each in FORMATS:
+        shown = case.render(each, redact=True, all=True)
+        assert re.findall(f"quagga|{tmp_path.name}", shown) == [], each
+
+
+def test_a_frame_loses_names_that_hold_spaces():
+    rows = pl.DataFrame({"summary": ['User "Jo Doe" on zebra', "zebra", None]})
+    shown = Redactor(TABLES, result(coverage=())).frame(rows)["summary"].to_list()
+    assert shown == ['User "user-1" on host-1', "host-1", None]
 
 
 def test_a_version_that_looks_like_an_address_is_kept():
