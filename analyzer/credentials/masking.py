@@ -88,6 +88,7 @@ def _changes(columns: list[pl.Series]) -> dict[str, str]:
     if not columns:
         return {}
     texts = pl.concat(each if each.dtype == pl.String else each.explode() for each in columns)
+    texts = texts.drop_nulls().unique()
     matches = [_matching(_matching(texts, each.hint), each.pattern) for each in _SEARCHES]
     original = masked = pl.concat(matches).unique()
     for search, matched in zip(_SEARCHES, matches, strict=True):

@@ -40,6 +40,7 @@ _TOKEN = (
     r"|secret|shared|signing|subscription)[_.-]?key)|SECRET|_KEY|_CRED(?:ENTIAL)?S)"
 )
 _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
+_VARIABLE = "(?:PASSWORD|_(?:PASSWD|PWD|PASS|SECRET|TOKEN|KEY))"
 # In Kubernetes these mostly introduce the name of an object, or an error.
 _AMBIGUOUS_NAME = r"(?:(?i-u:secret|auth|cred(?:ential)?s?|psk)|(?-u:\b)(?:pass|PWD))"
 
@@ -57,7 +58,8 @@ _AT_HOST = r"@(?:[^s]|s[^h]|sh[^a]|sha[^25]|$)"  # Not the `@sha256:` of an imag
 
 _PLACEHOLDER = (
     r"(?i-u:true|false|yes|no|nil|null|none|unset|\[?(?:redacted|filtered|hidden|masked)\]?"
-    r"|unauthorized|forbidden|denied|required|invalid|incorrect|expired|missing|empty|timeout|eof)"
+    r"|unauthorized|forbidden|denied|required|invalid|incorrect|expired|missing|empty|timeout|eof"
+    r"|unbound|parameter|variable|environment|command|value|must|not|is)"
     r"[.:)\]}]*|<(?:nil|none|set to |[a-z -]+>).*|[0-9]+ bytes|[|>][+-]?|\{\}|\[\]"
     r"|\$[({]?[A-Z_]+[)}]?|\{\{.*|(?:file://|\.{0,2})/[a-z][a-z0-9_.-]+(?:/[A-Za-z0-9_.*-]*)+[:\]]?"
 )
@@ -97,6 +99,9 @@ _LABELLED = (
     Form(rf"{_TOKEN}(?:=|%3[Dd]| = | => )", f"{_BARE}{{6,}}"),
     # As `describe` and YAML print it, the value is the rest of the line.
     Form(rf"(?m:^| )[ \t](?:- )?[A-Za-z0-9_.-]*{_NAME}: +|{_NAME}:(?:\t| [ \t])[ \t]*", r"[^\s].*"),
+    Form(rf"{_VARIABLE}: ", f"{_WORD}+"),
+    Form(rf"\{{[A-Z0-9_]*{_VARIABLE} ", "[^ \n]+", r" (?:<?nil>?)\}"),  # An EnvVar, printed by `%v`
+    *_quoted(rf"[Ss]ecret{_QUOTE}? ?=> ?"),
     Form("[Pp]assword:", f"[A-Za-z0-9]{_BARE}{{3,}}"),
     Form(f"{_PASSWORD}: ", f"{_BARE}+", "(?m:$)"),
     Form(rf"{_TOKEN}:\[?", f"{_OPAQUE}{{8,}}=*"),
@@ -130,7 +135,9 @@ _IN_URLS = (
     Form("://", f"{_USER_INFO}+[:@]{_USER_INFO}*|{_USER_INFO}{{16,}}", _AT_HOST),
     Form("%3[Aa]%2[Ff]%2[Ff][A-Za-z0-9_.-]+%3[Aa]", rf"[A-Za-z]{_URL_ENCODED}*?", "%40"),
     # The DSNs of Go's MySQL driver and of Oracle have no `://`.
-    Form(r"""(?:^|[ \t="'(])[A-Za-z0-9_.-]+:""", f"{_WORD}+", r"@(?:tcp[46]?|unix)?\("),
+    Form(
+        r"""(?:^|[ \t="'(])[A-Za-z0-9_.-]+:""", f"{_WORD}+", r"@(?:(?:tcp[46]?|unix)?\(|/[A-Za-z])"
+    ),
     Form("(?:oracle:[a-z]+:|sqlplus (?:-[A-Za-z] )*)[A-Za-z0-9_]+/", f"{_WORD}+", "@"),
     Form("[?&](?i-u:sig|(?:x-[a-z]+-)?signature)=", f"{_URL_ENCODED}+"),
     Form("[?&](?:key|code)=", "[A-Za-z0-9_~%=-]{20,}"),
@@ -208,8 +215,11 @@ _NOT_A_COMMANDS_SECRET = (
 # In these places an error goes on in words, as in `invalid token: expired`.
 _UNLESS_WORDS = (
     Form(f"{_PASSWORD}: ", f"{_BARE}{{4,}}"),
-    Form(rf"{_TOKEN}: \[?", f"{_OPAQUE}{{12,}}=*"),
-    # The name of an object has no capital.
+    Form(rf"{_TOKEN}: \[?", f"{_OPAQUE}{{8,}}=*"),
+    Form("(?i-u:authorization|(?:access|api|certificate|secret) key): ", f"{_OPAQUE}{{16,}}=*"),
+    Form("[Pp]assword is |rootpw |auth_pass ", f"{_BARE}{{4,}}"),
+    Form(f"[Ss]ecret{_IS}{_QUOTE}?", "[a-z]*[0-9][a-z0-9]{7,}", "(?:$|[^A-Za-z0-9./-])"),
+    # The name of an object has no capital letter.
     Form(
         f"{_AMBIGUOUS_NAME}{_IS}{_QUOTE}?",
         f"[a-z0-9+]*[A-Z][A-Za-z0-9+_!@#$%-]{_BARE}{{6,}}|[0-9a-f]{{32,}}",
@@ -219,20 +229,21 @@ _UNLESS_WORDS = (
     Form(
         r"""(?:^|[ \t="'])[A-Za-z0-9_.-]+:""",
         f"{_USER_INFO}+",
-        "@[A-Za-z0-9.-]+:[0-9]{2,5}(?-u:\\b)",
+        "@[A-Za-z0-9.-]+(?::[0-9]{2,5}(?-u:\\b)|/[a-z])",
     ),
 )
 _WORDS = (
-    r"[(\[]?(?:[a-z]{1,15}|(?:[A-Z]{1,12}[a-z]{2,15}|No|Is|In|To|Of|Id)+|[a-z]{2,15}(?:[A-Z][a-z]{2,15})+)"
-    r"(?:[/_.-][A-Za-z][a-z]{1,14})*[.:)\]}]*|[A-Za-z_]+=[^=].*|[0-9.:]+:[0-9]+|[A-Z_]+:?"
+    r"[(\[]?(?:[a-z]{1,15}|(?:[a-z]{2,15})?(?:[A-Z]{1,12}[a-z]{2,15}|No|Is|In|To|Of|Id)+)"
+    r"(?:[/_.][A-Za-z][a-z]{1,14})*[.:=)\]}]*|[A-Za-z_]+=[^=].*|[0-9.:]+:[0-9]+|[A-Z_]+:?"
 )
+"""A word, an error's name such as `InvalidToken` or `invalid_grant`, `key=value`, or two ports."""
 
 # A line of a PEM block, alone or after a log prefix. Unlike a hash, it soon has a capital.
 _PEM_LINE = Form(r"(?m:^)|[ \t]", f"[a-z0-9+/]{{0,11}}[A-Z]{_BASE64}{{52,75}}=*", "(?m:$)")
 
 # One pattern for all of these would be too large for the regex engine's fast automaton.
 FAMILIES = (
-    Family(_LABELLED, f"{_NAME}|[Ss]ecret(?:[>&]|.u003e| [A-Za-z]+=)", _PLACEHOLDER),
+    Family(_LABELLED, f"{_NAME}|[Ss]ecret(?:[>&]|{_QUOTE}? ?=>|.u003e| [A-Za-z]+=)", _PLACEHOLDER),
     Family(_IN_REQUESTS, "[Dd]ata[^a-z]|[Aa]uth|AUTH|[Bb]earer|[Cc]ookie", _PLACEHOLDER),
     Family(_IN_URLS, r"@|%40|[?&][A-Za-z-]+=|hook|telegram|pagerduty|hc-ping|nosnch", _PLACEHOLDER),
     Family(_FORMATS, "", _PLACEHOLDER),
@@ -242,7 +253,9 @@ FAMILIES = (
         f"{_PLACEHOLDER}|{_NOT_A_COMMANDS_SECRET}",
     ),
     Family(
-        _UNLESS_WORDS, f"@|-p=|(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]", f"{_PLACEHOLDER}|{_WORDS}"
+        _UNLESS_WORDS,
+        f"@|-p=|(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
+        f"{_PLACEHOLDER}|{_WORDS}",
     ),
     Family((_PEM_LINE,), f"{_BASE64}{{53}}=*(?m:$)", "[A-Za-z]+"),
 )
