@@ -1,3 +1,4 @@
+import heapq
 import json
 
 import pytest
@@ -63,6 +64,7 @@ def test_hit_in_the_sample():
     assert finding.title == "9 new machines have not started while 3 are being deleted"
     assert (finding.severity, finding.confidence) == ("high", "confirmed")
     assert (finding.facts["queued"], finding.facts["budget"]) == (6, "web")
+    assert (finding.facts["workers"], finding.facts["busy_seconds"]) == (1, 202)
     assert (finding.subject.name, finding.advice.fix_status) == ("demo-worker-a", "missing")
 
 
@@ -235,3 +237,114 @@ def test_a_newer_machine_that_has_started_shows_a_free_worker(tmp_path, age, con
     rows = [*machines(age="5m"), machines("Provisioning", age, cluster="tan")[1]]
     [finding] = found(analyse(tmp_path, {"paste.txt": rows}), RULE)
     assert finding.confidence == confidence
+
+
+def simulate(messages, *, workers, blocked, attempt, pause, until, new=3, requested_at=50):
+    """Return the log of a controller whose workers take machines from one queue, in order."""
+    queue = [(i / 100, f"pool-o{i}") for i in range(blocked)]
+    queue += [(requested_at + i / 100, f"pool-n{i}") for i in range(new)]
+    records = [(at, messages["requested"].format(name)) for at, name in queue[blocked:]]
+    free = [0] * workers
+    heapq.heapify(queue)
+    while queue and (now := max(free[0], queue[0][0]) + 0.01) < until:
+        name = heapq.heappop(queue)[1]
+        is_new = "-n" in name
+        records.append((now, messages["create" if is_new else "started"].format(name)))
+        if not is_new:
+            records.append((now + attempt, messages["failed"].format(name)))
+            heapq.heappush(queue, (now + attempt + pause, name))
+        heapq.heapreplace(free, now + (0.1 if is_new else attempt))
+    records = [*(record for record in sorted(records) if record[0] < until), (until, "idle")]
+    return [klog(at, message) for at, message in records]
+
+
+CLUSTER_API = {
+    "requested": '"Created machine 1 of 3" controller="machineset" Machine="fleet/{}"',
+    "create": '"Waiting for bootstrap provider to generate data secret" Machine="fleet/{}"',
+    "started": '"Draining node" controller="machine" Machine="fleet/{0}" Node="node-{0}"',
+    "failed": '"Drain failed, retry in 20s" err="global timeout reached: 20s" Machine="fleet/{}"',
+}
+GARDENER = {
+    "requested": 'Adding machine object to queue "ns/{}", reason: handling machine obj ADD event',
+    "create": 'Creating a VM for machine "{}", please wait!',
+    "started": 'Normal delete/drain has been triggerred for machine "{}" with drain-timeout:2h0m0s',
+    "failed": 'Drain failed for machine "{}". ',
+}
+
+
+def cluster_api(workers, blocked, messages=CLUSTER_API):
+    return simulate(messages, workers=workers, blocked=blocked, attempt=20, pause=20, until=300)
+
+
+def gardener(workers, blocked, until=3000):
+    return simulate(GARDENER, workers=workers, blocked=blocked, attempt=7200, pause=5, until=until)
+
+
+@pytest.mark.parametrize(("workers", "blocked"), [(10, 50), (3, 15), (1, 5)])
+def test_drains_fill_the_workers_of_cluster_api(tmp_path, workers, blocked):
+    [finding] = alarms(analyse(tmp_path, {"capi.log": cluster_api(workers, blocked)}), RULE)
+    facts = [finding.facts[name] for name in ("controller", "workers", "waiting", "deleting")]
+    assert facts == ["cluster-api", workers, 3, blocked]
+    assert [(fix.id, fix.status) for fix in finding.advice.fixes] == [
+        ("cluster-api-pr-11074", "missing")
+    ]
+    assert not any("openshift" in (step.command or "") for step in finding.advice.now)
+
+
+@pytest.mark.parametrize("blocked", [2, 9, 10])
+def test_cluster_api_with_a_free_worker_is_clear(tmp_path, blocked):
+    case = analyse(tmp_path, {"capi.log": cluster_api(10, blocked)})
+    assert check(case, RULE).status == "clear"
+
+
+def test_full_workers_that_delay_nobody_are_only_possible(tmp_path):
+    [finding] = found(analyse(tmp_path, {"capi.log": cluster_api(10, 21)}), RULE)
+    assert (finding.confidence, finding.facts["waiting"]) == ("possible", None)
+
+
+def test_the_stated_number_of_workers_counts(tmp_path):
+    stated = klog(-60, '"Starting workers" controller="machine" worker count=20')
+    assert not found(analyse(tmp_path, {"capi.log": [stated, *cluster_api(10, 50)]}), RULE)
+
+
+def test_current_cluster_api_holds_no_worker(tmp_path):
+    failed = '"Drain not completed yet, requeuing in 20s" Machine="fleet/{}"'
+    lines = cluster_api(10, 50, {**CLUSTER_API, "failed": failed})
+    assert check(analyse(tmp_path, {"capi.log": lines}), RULE).status == "clear"
+
+
+@pytest.mark.parametrize(
+    ("workers", "blocked", "until", "confidence"),
+    [
+        (50, 60, 3000, "probable"),
+        (5, 5, 3000, "probable"),
+        (4, 4, 3000, "possible"),
+        (4, 4, 7300, "probable"),
+    ],
+)
+def test_drains_fill_the_workers_of_gardener(tmp_path, workers, blocked, until, confidence):
+    [finding] = found(analyse(tmp_path, {"mcm.log": gardener(workers, blocked, until)}), RULE)
+    assert (finding.facts["controller"], finding.facts["waiting"]) == ("gardener", 3)
+    assert finding.confidence == confidence
+
+
+def test_gardener_with_a_free_worker_is_clear(tmp_path):
+    case = analyse(tmp_path, {"mcm.log": gardener(50, 10, until=7300)})
+    assert not alarms(case, RULE)
+    case = analyse(tmp_path, {"mcm.log": gardener(50, 10)})
+    assert not found(case, RULE)
+
+
+def test_a_log_without_times_is_not_clear(tmp_path):
+    lines = [line.partition("] ")[2] for line in log(3)]
+    result = check(analyse(tmp_path, {"controller.log": lines}), RULE)
+    assert result.status == "not_checked"
+    assert "no times" in result.reason
+
+
+def test_only_the_failures_of_a_log_are_a_lead(tmp_path):
+    failures = [line for line in log(3, new=0) if "drain failed" in line]
+    lines = [line.replace("timeout", "global timeout reached: 20s") for line in failures]
+    [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert (finding.confidence, finding.advice.fix_status) == ("possible", "unknown")
+    assert check(analyse(tmp_path, {"paste.txt": failures}), RULE).status == "not_checked"

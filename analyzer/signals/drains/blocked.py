@@ -1,0 +1,208 @@
+"""Find the drains that did not finish at once, and the pod and budget that block each."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import polars as pl
+
+from analyzer.schema.detection import Evidence, cite
+from analyzer.schema.rollouts import BUDGETS
+from analyzer.schema.table import Row
+from analyzer.signals.drains.history import drains
+from analyzer.tables import Tables, signal
+from analyzer.wording import listed
+
+_MOST_PODS_CITED = 5
+_REASONS = {
+    "several-budgets": "cannot be evicted: more than one budget selects it",
+    "webhook": "cannot be evicted: a webhook refuses or fails",
+    "slow-pod": "does not terminate",
+}
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """What keeps a drain from finishing. A field is None where the input does not show it."""
+
+    cause: str | None = None
+    """`budget`, `several-budgets`, `webhook` or `slow-pod`."""
+    namespace: str | None = None
+    pod: str | None = None
+    """The pod that is named most often."""
+    budget: str | None = None
+    """The budget that a message names, or the only one in the namespace that allows nothing."""
+    refusals: tuple[Row, ...] = ()
+    """One message for each pod that stays, the one for `pod` first."""
+    candidates: tuple[Row, ...] = ()
+    """The budgets that allow nothing and may select the pod. Selectors are not compared."""
+
+    def evidence(self) -> list[Evidence]:
+        """Cite the budgets, and then the pods."""
+        cited = [self._budget_evidence()] if self.candidates else []
+        for row in self.refusals[:_MOST_PODS_CITED]:
+            pod = _full_name(row["pod_namespace"], row["pod_name"]) if row["pod_name"] else "a pod"
+            if row["budget"]:
+                text = f"budget {_full_name(row['pod_namespace'], row['budget'])} protects {pod}"
+            elif row["cause"] == "budget":
+                text = f"a disruption budget protects {pod}"
+            else:
+                text = f"{pod} {_REASONS.get(row['cause'], 'could not be evicted')}"
+            cited.append(cite(row, "Pod" if self.candidates else "Blocker", text))
+        return cited
+
+    def _budget_evidence(self) -> Evidence:
+        first, names = self.candidates[0], [_name_of(row) for row in self.candidates]
+        text = f"{listed(names, most=2)} {'allow' if len(names) > 1 else 'allows'} 0 disruptions"
+        if len(names) == 1 and None not in (first["healthy"], first["needed"]):
+            text += f" ({first['healthy']} healthy, {first['needed']} needed)"
+        is_named = any(row["budget"] for row in self.refusals[:1])
+        return cite(first, "Blocker" if self.budget else "Suspect", text, inferred=not is_named)
+
+
+@dataclass(frozen=True)
+class BlockedDrain:
+    """A drain that was seen not to finish. Whether it took too long is for a rule to decide."""
+
+    controller: str
+    machine: str | None
+    node: str | None
+    start: datetime | None
+    end: datetime | None
+    seconds: float
+    ongoing: bool | None
+    """True if it is blocked now, and None if its log ends well before the rest of the input."""
+    blocker: Blocker
+    row: Row
+    """The row of `drains` that shows it for longest."""
+
+    @property
+    def name(self) -> str | None:
+        return self.machine or self.node
+
+
+@signal(drains)
+def blocked_drains(tables: Tables) -> list[BlockedDrain]:
+    """Return the drains, longest first. One that has not ended is there once, from all sources."""
+    if drains(tables).is_empty():
+        return []
+    rows = (
+        drains(tables)
+        .drop_nulls("worst_step")
+        .sort("seconds", descending=True, maintain_order=True)
+    )
+    drained = set(drains(tables).filter(outcome="drained")["subject"])
+    groups: dict[object, list[Row]] = {}
+    for number, row in enumerate(rows.rows(named=True)):
+        if row["worst_step"] == "deleting" and row["subject"] in drained:
+            continue
+        is_open = row["subject"] and row["ongoing"] is not False
+        groups.setdefault((row["controller"], row["subject"]) if is_open else number, []).append(
+            row
+        )
+    budgets = _exhausted_budgets(tables) if groups else []
+    found = [_merge(group, budgets) for group in groups.values()]
+    return sorted(_with_unnamed_merged(found), key=lambda drain: -drain.seconds)
+
+
+def _merge(rows: Sequence[Row], budgets: Sequence[Row]) -> BlockedDrain:
+    # The time since a machine's deletion says less than any report of its drain.
+    rows = [row for row in rows if row["worst_step"] != "deleting"] or rows
+    longest = rows[0]
+    ongoing = True if any(row["ongoing"] for row in rows) else longest["ongoing"]
+    refusals = [each for row in rows for each in row["refusals"]]
+    node = next((row["node"] for row in rows if row["node"]), None)
+    return BlockedDrain(
+        controller=longest["controller"],
+        machine=longest["machine"],
+        node=node,
+        start=min((row["time"] for row in rows if row["time"]), default=None),
+        end=max((row["last_time"] for row in rows if row["last_time"]), default=None),
+        seconds=longest["seconds"],
+        ongoing=ongoing,
+        blocker=_find_blocker(refusals, budgets, has_ended=ongoing is False),
+        row=longest,
+    )
+
+
+def _with_unnamed_merged(found: Sequence[BlockedDrain]) -> Iterable[BlockedDrain]:
+    """Give refusals that name no node to the drains that were going on at the same time."""
+    unnamed = [drain for drain in found if not drain.name and drain.blocker.refusals]
+    named = [drain for drain in found if drain.name or not drain.blocker.refusals]
+    for drain in named:
+        other = next((each for each in unnamed if _overlap(drain, each)), None)
+        yield (
+            replace(drain, blocker=other.blocker) if other and not drain.blocker.refusals else drain
+        )
+    for drain in unnamed:
+        if not any(_overlap(each, drain) and each.seconds >= drain.seconds for each in named):
+            yield drain
+
+
+def _overlap(drain: BlockedDrain, unnamed: BlockedDrain) -> bool:
+    if unnamed.controller not in ("unknown", drain.controller):
+        return False
+    if drain.start and drain.end and unnamed.start and unnamed.end:
+        return drain.start <= unnamed.end and (bool(drain.ongoing) or unnamed.start <= drain.end)
+    return bool(drain.ongoing and unnamed.ongoing)
+
+
+def _exhausted_budgets(tables: Tables) -> list[Row]:
+    """Return the budgets that select some pod and allow no eviction, as last listed."""
+    if tables[BUDGETS].is_empty():
+        return []
+    # A table of budgets does not count their pods, but a description beside it does.
+    expected = pl.col("expected").drop_nulls().last().over("namespace", "name")
+    budgets = (
+        tables[BUDGETS]
+        .sort("seen_at", "path", "line")
+        .with_columns(expected.fill_null(1))
+        .unique(["namespace", "name"], keep="last")
+        .filter(pl.col("expected") > 0, allowed=0)
+    )
+    return [*budgets.sort("namespace", "name").rows(named=True)]
+
+
+def _find_blocker(refusals: Sequence[Row], budgets: Sequence[Row], *, has_ended: bool) -> Blocker:
+    if not refusals:
+        return Blocker(candidates=tuple(budgets))
+    by_pod = _one_per_pod(refusals)
+    main = by_pod[0]
+    cause, namespace, budget = main["cause"], main["pod_namespace"], main["budget"]
+    candidates = tuple(
+        row
+        for row in budgets
+        if cause not in ("slow-pod", "webhook")
+        and (namespace is None or row["namespace"] in (None, namespace))
+        and budget in (None, row["name"])
+    )
+    # A listing shows the present, and so says nothing about a drain that has ended.
+    if namespace and len(candidates) == 1 and cause != "several-budgets" and not has_ended:
+        cause, budget = "budget", candidates[0]["name"]
+    return Blocker(cause, namespace, main["pod_name"], budget, tuple(by_pod), candidates)
+
+
+def _one_per_pod(refusals: Sequence[Row]) -> list[Row]:
+    """Return the message that says most about each pod, the likeliest blocker first."""
+    counts: Counter[str | None] = Counter()
+    for row in refusals:
+        counts[row["pod_name"]] += row["count"]
+
+    def rank(row: Row) -> tuple[bool, bool, int, bool]:
+        # Pods take a while to terminate in any drain, so a refused eviction says more.
+        is_slow = row["cause"] == "slow-pod"
+        return not row["budget"], is_slow, -counts[row["pod_name"]], not row["cause"]
+
+    best: dict[str | None, Row] = {}
+    for row in sorted(refusals, key=rank):
+        best.setdefault(row["pod_name"], row)
+    return list(best.values())
+
+
+def _name_of(budget: Row) -> str:
+    return _full_name(budget["namespace"], budget["name"])
+
+
+def _full_name(namespace: str | None, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name

@@ -1,0 +1,187 @@
+"""A node's drain keeps failing, so the deletion or update that needs it cannot go on.
+
+The Machine API, Cluster API, Gardener's machine-controller-manager and Karpenter drain a node
+before they delete its machine. The machine config operator drains a node before it reboots it, and
+people do so with `kubectl drain`. The usual cause of failure is a pod disruption budget that allows
+no eviction. The others are a pod that does not terminate, a pod that two budgets select, and a
+webhook that refuses.
+
+Evidence: failed attempts and refused evictions in those programs' logs, events and output; the
+drain conditions of a Machine or NodeClaim; `failed to drain node` in a node's annotations or a
+pool's conditions. A length that a message states counts. A budget is named if a message names it,
+or if it is the only one in the pod's namespace that allows nothing. The fault is only `possible`
+where the input ends a short time into the failures, or where a machine has been `Deleting` for long
+beside a budget that allows nothing.
+
+Look-alikes: a few refusals while a replacement pod starts; control plane machines, which wait for
+each other on purpose; a lifecycle hook; a budget that allows nothing while no node is drained, as
+in Karpenter's `DisruptionBlocked`. A drain that finished is `low` unless it took very long.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from analyzer.rulekit import (
+    Confidence,
+    Detection,
+    Lanes,
+    Limits,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    span,
+)
+from analyzer.signals.drains import BlockedDrain, blocked_drains
+
+from .coverage import looks_at
+
+_WHY = {
+    "machine-api": "A machine is deleted only once its node is drained, however long that takes.",
+    "cluster-api": "A machine is deleted only once its node is drained or its timeout passes.",
+    "gardener": "A machine is deleted only once its node is drained or its timeout passes.",
+    "karpenter": "Karpenter removes a node only once it is drained or its grace period passes.",
+    "machine-config": "A node takes its new config only once drained, and its pool waits for it.",
+    "kubectl": "kubectl retries a refused eviction every 5 s, until its timeout if it has one.",
+    "unknown": "A refused eviction is retried every 5 s until the drain times out.",
+}
+_MOST_CITED = 20
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    groups: dict[object, list[BlockedDrain]] = {}
+    for drain in blocked_drains(tables):
+        if _is_stuck(drain, limits) or _is_lead(drain, limits):
+            cause = drain.blocker.namespace, drain.blocker.budget
+            groups.setdefault((drain.controller, drain.ongoing is False, cause), []).append(drain)
+    for group in groups.values():
+        yield _detection(group, limits)
+
+
+def _is_stuck(drain: BlockedDrain, limits: Limits) -> bool:
+    """Return True if the drain failed for longer than a healthy one does."""
+    step = drain.row["worst_step"]
+    if step in ("failed", "refused"):
+        is_degraded = drain.controller == "machine-config" and drain.row["source"] == "state"
+        return is_degraded or drain.seconds >= limits["stuck"]
+    return step == "waiting" and drain.seconds >= limits["lingering"]
+
+
+def _is_lead(drain: BlockedDrain, limits: Limits) -> bool:
+    """Return True if the drain may be stuck, but the input shows too little of it."""
+    step = drain.row["worst_step"]
+    if drain.ongoing is False or (step == "deleting" and not drain.blocker.candidates):
+        return False
+    return step not in ("deleting", "started") or drain.seconds >= limits["lingering"]
+
+
+def _detection(group: Sequence[BlockedDrain], limits: Limits) -> Detection:
+    stuck = [drain for drain in group if _is_stuck(drain, limits)]
+    drains = stuck or group
+    worst, blocker = drains[0], drains[0].blocker
+    names = list(dict.fromkeys(drain.name for drain in drains))
+    nodes = sorted({drain.node for drain in drains if drain.node})
+    kind = "Node"
+    if worst.machine:
+        kind = "NodeClaim" if worst.controller == "karpenter" else "Machine"
+    tags = {worst.controller, blocker.cause or "unexplained"}
+    if blocker.budget:
+        tags.add("named")
+    if worst.controller in ("machine-api", "machine-config"):
+        tags.add("openshift")
+    return Detection(
+        title=_title(worst, len(names), kind, is_stuck=bool(stuck)),
+        severity=_severity(worst, limits),
+        confidence=_confidence(worst, limits) if stuck else "possible",
+        subject=Subject(kind, worst.name, node=worst.node),
+        evidence=[
+            *blocker.evidence(),
+            *(cite(drain.row, "Drain", _note(drain)) for drain in drains[:_MOST_CITED]),
+        ],
+        why=_WHY[worst.controller],
+        start=min((drain.start for drain in group if drain.start), default=None),
+        end=max((drain.end for drain in drains if drain.end), default=None),
+        ongoing=True if any(drain.ongoing for drain in drains) else worst.ongoing,
+        facts={
+            "driver": worst.controller,
+            "drains": len(names),
+            "nodes": nodes,
+            "machines": sorted({drain.machine for drain in drains if drain.machine}),
+            "duration_seconds": round(worst.seconds),
+            "cause": blocker.cause,
+            "budget": blocker.budget,
+            "pod": blocker.pod,
+            "pod_namespace": blocker.namespace,
+        },
+        tags=tags,
+        hosts=nodes,
+        identity=_identity(worst),
+        picture=_picture(drains),
+    )
+
+
+def _title(worst: BlockedDrain, count: int, kind: str, *, is_stuck: bool) -> str:
+    noun = "node claim" if kind == "NodeClaim" else kind.lower()
+    what = counted(count, noun) if count > 1 else worst.name or "a node"
+    has_ended, by_budget = worst.ongoing is False, worst.blocker.cause == "budget"
+    if not is_stuck or not worst.seconds:
+        if by_budget:
+            return f"A disruption budget is blocking the drain of {what}"
+        return f"The drain of {what} has not finished"
+    bound = "over " if worst.row["at_least"] else "up to " if count > 1 else ""
+    length = bound + span(worst.seconds)
+    if by_budget:
+        verb = "blocked" if has_ended else "has blocked"
+        return f"A disruption budget {verb} the drain of {what} for {length}"
+    return f"The drain of {what} {'failed' if has_ended else 'has been stuck'} for {length}"
+
+
+def _note(drain: BlockedDrain) -> str:
+    row, name, length = drain.row, drain.name or "a node", span(drain.seconds)
+    if row["worst_step"] == "deleting":
+        return f"{name}: deleted {length} ago and still there"
+    if not drain.seconds:
+        return f"{name}: not drained; the input does not show for how long"
+    ending = ", then drained" if row["outcome"] == "drained" else ""
+    if row["at_least"] or not row["failures"]:
+        return f"{name}: not drained after {length}{ending}"
+    # The count of an event can lag behind the attempts by half an hour.
+    bound = "at least " if row["source"] == "event" else ""
+    return f"{name}: {bound}{counted(row['failures'], 'failure')} in {length}{ending}"
+
+
+def _severity(worst: BlockedDrain, limits: Limits) -> Severity:
+    is_long = worst.seconds >= limits["long"]
+    if worst.ongoing is False:
+        return "medium" if is_long else "low"
+    return "high" if is_long else "medium"
+
+
+def _confidence(worst: BlockedDrain, limits: Limits) -> Confidence:
+    return "confirmed" if worst.blocker.refusals or worst.seconds >= limits["long"] else "probable"
+
+
+def _identity(drain: BlockedDrain) -> str:
+    """Name the fault after its blocker, since machines get new names. Baselines store this."""
+    blocker = drain.blocker
+    workload = (blocker.pod or "").partition("-")[0]
+    alike = [row for row in blocker.candidates if workload and row["name"].startswith(workload)]
+    likely = alike or blocker.candidates
+    budget = likely[0] if len(likely) == 1 else {}
+    controller = "unknown" if drain.controller == "kubectl" else drain.controller
+    namespace = blocker.namespace or budget.get("namespace")
+    return f"{controller} {namespace}/{blocker.budget or budget.get('name') or blocker.pod}"
+
+
+def _picture(drains: Sequence[BlockedDrain]) -> Lanes | None:
+    spans = tuple(
+        Span(drain.name or "drain", drain.start, drain.end, "failing", "fault")
+        for drain in drains
+        if drain.start and drain.end
+    )
+    return Lanes(spans) if spans else None
+
+
+RULE = Rule("drain-blocked", detect, looks_at, reads=(blocked_drains,))
