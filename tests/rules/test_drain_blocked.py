@@ -42,6 +42,7 @@ def test_hit_names_the_pod_and_its_budget(tmp_path):
     assert finding.title == "A disruption budget has blocked the drain of pool-a for 10m00s"
     assert (finding.facts["budget"], finding.facts["pod"]) == ("db", "db-0")
     assert finding.advice.confirm[0].command == "oc -n shop get pdb db"
+    assert [each.name for each in finding.chain] == ["pool-a", "db-0", "db"]
 
 
 def test_near_miss_a_few_refusals(tmp_path):

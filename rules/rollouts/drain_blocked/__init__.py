@@ -25,6 +25,7 @@ from analyzer.rulekit import (
     Detection,
     Lanes,
     Limits,
+    ObjectState,
     Rule,
     Severity,
     Span,
@@ -117,6 +118,7 @@ def _detection(group: Sequence[BlockedDrain], limits: Limits) -> Detection:
         },
         tags=tags,
         hosts=nodes,
+        chain=_chain(worst, kind),
         identity=_identity(worst),
         picture=_picture(drains),
     )
@@ -161,6 +163,20 @@ def _severity(worst: BlockedDrain, limits: Limits) -> Severity:
 
 def _confidence(worst: BlockedDrain, limits: Limits) -> Confidence:
     return "confirmed" if worst.blocker.refusals or worst.seconds >= limits["long"] else "probable"
+
+
+def _chain(drain: BlockedDrain, kind: str) -> list[ObjectState]:
+    """Return the machine or node, the pod that stays and its budget, as far as they are known."""
+    blocker = drain.blocker
+    if drain.ongoing is False or not blocker.refusals:
+        return []
+    pod_state = "does not terminate" if blocker.cause == "slow-pod" else "cannot be evicted"
+    chain = [
+        ObjectState(kind, None, drain.name, "not drained"),
+        ObjectState("Pod", blocker.namespace, blocker.pod, pod_state),
+        ObjectState("PodDisruptionBudget", blocker.namespace, blocker.budget, "allows no eviction"),
+    ]
+    return [each for each in chain if each.name]
 
 
 def _identity(drain: BlockedDrain) -> str:
