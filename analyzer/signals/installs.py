@@ -9,11 +9,11 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.schema.logs import Message
+from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import INTEGER, TEXT
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import MOMENT, event_time, moment
+from analyzer.signals.moments import MOMENT, event_time, moment, seconds_between
 from analyzer.tables import Tables, signal
 
 OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
@@ -64,6 +64,7 @@ _RETARGETED = Message(
 _STEPS = pl.Schema(
     {**MOMENT, "step": TEXT, "source": TEXT, "operand": TEXT, "node": TEXT, "revision": INTEGER}
 )
+_FILE_NAME = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
 
 
 def operand_of(*texts: str | pl.Expr) -> pl.Expr:
@@ -78,6 +79,11 @@ def event_operand() -> pl.Expr:
     return pl.coalesce(operand_of("namespace"), deployment)
 
 
+def log_operand() -> pl.Expr:
+    """Return the operand of a log line, from its pod's namespace or else the name of its file."""
+    return operand_of("namespace", _FILE_NAME)
+
+
 def with_own_times(quoted: pl.DataFrame) -> pl.DataFrame:
     """Quoted events, less those of a listing: they all carry the moment at which it was printed."""
     neighbours = (pl.col("time").diff(step).over("path").abs() for step in (1, -1))
@@ -85,9 +91,15 @@ def with_own_times(quoted: pl.DataFrame) -> pl.DataFrame:
     return quoted.sort("time", "path", "line").filter(apart)
 
 
+def is_in_excerpt(tables: Tables, seconds: float) -> pl.Expr:
+    """Return a filter for the rows that come from a log file shorter than `seconds`."""
+    length = seconds_between(pl.min("time"), pl.max("last_time")).over("path")
+    return pl.col("path").is_in(tables[ACTIVITY].filter(length < seconds)["path"].implode())
+
+
 @signal(_WRITTEN, _QUOTED, _YIELDED, _RETARGETED)
 def install_steps(tables: Tables) -> pl.DataFrame:
-    """Every sighting of a step, with its `source` (`event`, `pod` or `log`), oldest first."""
+    """Return each step with its `source` (`event`, `pod`, `log` or `named file`)."""
     found = [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]
     if not found:
         return pl.DataFrame(schema=_STEPS)
@@ -119,10 +131,12 @@ def installs(tables: Tables) -> pl.DataFrame:
     )
 
 
-def _step(rows: pl.DataFrame, step: str | pl.Expr, source: str, parts: pl.Expr) -> pl.DataFrame:
+def _step(
+    rows: pl.DataFrame, step: str | pl.Expr, source: str | pl.Expr, parts: pl.Expr
+) -> pl.DataFrame:
     return rows.with_columns(
         step=pl.lit(step) if isinstance(step, str) else step,
-        source=pl.lit(source),
+        source=pl.lit(source) if isinstance(source, str) else source,
         node=parts.struct["node"],
         revision=parts.struct["revision"].cast(pl.Int64, strict=False),
     )
@@ -193,11 +207,10 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
 
 
 def _from_logs(tables: Tables) -> list[pl.DataFrame]:
-    file = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
-    installer = pl.coalesce("pod", file).str.extract_groups(_INSTALLER)
+    installer = pl.coalesce("pod", _FILE_NAME).str.extract_groups(_INSTALLER)
     revision = pl.coalesce("revision", installer.struct["revision"])
     own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
-    located = operand_of("namespace", "path")
+    located = log_operand()
     quoted = pl.col("installer").str.extract_groups(_INSTALLER).struct["node"]
     quotes = with_own_times(tables[_QUOTED])
     targets = pl.struct(node="target", revision="revision")
@@ -207,8 +220,11 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
         (tables[_YIELDED], "superseded", located, own),
         (tables[_RETARGETED], "targeted", located, targets),
     ]
+    # A file that is named like an installer pod tells its steps apart, but proves no node's name.
+    source = pl.when(pl.col("pod").is_null() & _FILE_NAME.str.contains(_INSTALLER))
+    source = source.then(pl.lit("named file")).otherwise(pl.lit("log"))
     return [
-        _step(hits.with_columns(operand=operand, **moment(pl.col("time"))), step, "log", parts)
+        _step(hits.with_columns(operand=operand, **moment(pl.col("time"))), step, source, parts)
         for hits, step, operand, parts in kinds
         if not hits.is_empty()
     ]

@@ -10,6 +10,7 @@ from analyzer.signals.installs import (
     OPERAND,
     QUOTES_AN_EVENT,
     event_operand,
+    log_operand,
     operand_of,
     with_own_times,
 )
@@ -40,7 +41,7 @@ def triggers(tables: Tables) -> pl.DataFrame:
         operand=operand_of("namespace"), **moment(pl.col("created"), pl.col("age_seconds"))
     )
     quoted = with_own_times(tables[_QUOTED]).with_columns(
-        operand=pl.coalesce("operator", operand_of("namespace", "path")),
+        operand=pl.coalesce("operator", log_operand()),
         revision=pl.col("revision").cast(pl.Int64, strict=False),
         **moment(pl.col("time")),
     )

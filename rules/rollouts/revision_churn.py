@@ -8,10 +8,12 @@ the operand. The installer's delay, which ended revision storms, does nothing ag
 Evidence: `RevisionTriggered`, `StartingNewRevision` and `RevisionCreate` events, as objects, as a
 table or in the operator's log, and the `revision-status-N` config maps, which outlive them.
 Revisions count once however often they are announced. A slower churn that lasts hours is reported
-as `possible`.
+as `possible`. So is an excerpt that shows only one trigger, and either ends among its revisions or
+skips enough revision numbers.
 
 Look-alikes: an install makes many revisions, but for different reasons. A high revision number is
-only age. A short burst that ended within an install or upgrade is `low`.
+only age. A short burst that ended within an install or upgrade is `low`. Where the input has no
+history of the cluster, low revision numbers are taken as the sign of an install.
 """
 
 from collections.abc import Iterator
@@ -19,10 +21,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import (
+    Confidence,
     Curves,
     Detection,
     Evidence,
     Limits,
+    Missing,
     Point,
     Rule,
     Subject,
@@ -31,25 +35,37 @@ from analyzer.rulekit import (
     listed,
     span,
 )
-from analyzer.schema.objects import EVENTS
-from analyzer.signals.installs import event_operand, install_steps
+from analyzer.schema.objects import EVENTS, VERSIONS
+from analyzer.signals.installs import event_operand, install_steps, is_in_excerpt
 from analyzer.signals.moments import horizon
 from analyzer.signals.rollouts import rollouts
 
 from ._triggers import triggers
 from ._windows import longest_run, longest_span, when
 
+_TEN_MINUTES = 600
+
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    repeated = triggers(tables).filter(
-        pl.len().over("axis", "operand", "trigger") >= limits["revisions"]
-    )
-    for revisions in repeated.partition_by("operand"):
-        series = revisions.partition_by("axis", "trigger")
+    for revisions in triggers(tables).partition_by("operand"):
+        is_frequent = pl.len().over("axis", "trigger") >= limits["revisions"]
+        series = revisions.filter(is_frequent).partition_by("axis", "trigger")
         if runs := _runs(series, limits["window"], limits["revisions"]):
-            yield _detection(tables, limits, runs, fast=True)
+            yield _detection(tables, limits, runs, "confirmed")
         elif runs := _runs(series, limits["slow_window"], limits["slow_revisions"]):
-            yield _detection(tables, limits, runs, fast=False)
+            yield _detection(tables, limits, runs, "possible")
+        elif _is_excerpt_of_churn(tables, limits, revisions):
+            yield _detection(tables, limits, [revisions], "possible")
+
+
+def _is_excerpt_of_churn(tables: Tables, limits: Limits, revisions: pl.DataFrame) -> bool:
+    """Return True if the few revisions that the input shows may be part of many more."""
+    if revisions.n_unique(["axis", "trigger"]) > 1 or longest_span(revisions) > limits["window"]:
+        return False
+    numbered = revisions["revision"][-1] - revisions["revision"][0] + 1
+    return bool(numbered >= limits["revisions"]) or (
+        revisions.height >= limits["excerpt_revisions"] and not _has_paused(tables, revisions)
+    )
 
 
 def _runs(series: list[pl.DataFrame], seconds: float, least: float) -> list[pl.DataFrame]:
@@ -61,16 +77,14 @@ def _runs(series: list[pl.DataFrame], seconds: float, least: float) -> list[pl.D
 
 
 def _detection(
-    tables: Tables, limits: Limits, runs: list[pl.DataFrame], *, fast: bool
+    tables: Tables, limits: Limits, runs: list[pl.DataFrame], confidence: Confidence
 ) -> Detection:
     run = runs[0]
     first, last = run.row(0, named=True), run.row(-1, named=True)
     operand, trigger, seconds = first["operand"], first["trigger"], longest_span(run)
     kind, _, name = trigger.partition("/")
-    ongoing = _ongoing(tables, limits, run)
-    during = (
-        None if ongoing else rollouts(tables).explains(first["time"], last["time"], operands=())
-    )
+    has_ended = _has_paused(tables, run, at_least=limits["window"])
+    during = _planned_change(tables, limits, run)
     usual = during is not None and run.height <= limits["usual_revisions"]
     others = sorted({other["trigger"][0] for other in runs} - {trigger})
     change = "was missing" if first["missing"] else "changed"
@@ -85,7 +99,7 @@ def _detection(
     return Detection(
         title=f"{trigger} forced {run.height} revisions of {operand} in {span(seconds)}",
         severity="low" if usual else "medium",
-        confidence="confirmed" if fast else "possible",
+        confidence=confidence,
         subject=Subject("StaticPod", operand, f"openshift-{operand}"),
         evidence=evidence,
         why=(
@@ -95,7 +109,7 @@ def _detection(
         ),
         start=first["time"],
         end=last["time"],
-        ongoing=ongoing,
+        ongoing=False if has_ended else None,
         facts={
             "operand": operand,
             "trigger": trigger,
@@ -109,7 +123,7 @@ def _detection(
             "trigger_name": name or None,
             "operator_namespace": f"openshift-{operand}-operator",
         },
-        tags={"missing" if first["missing"] else "flapping"},
+        tags={"openshift", "missing" if first["missing"] else "flapping"},
         identity=f"{operand} {trigger}",
         picture=Curves(
             tuple(Point(trigger, when(row), row["revision"]) for row in run.rows(named=True)),
@@ -118,14 +132,26 @@ def _detection(
     )
 
 
-def _ongoing(tables: Tables, limits: Limits, run: pl.DataFrame) -> bool | None:
-    """False once the input goes on for a whole window without another revision."""
+def _has_paused(tables: Tables, run: pl.DataFrame, at_least: float = 0) -> bool:
+    """Return True if the input goes on for well past the time of the next revision."""
     now, last = horizon(tables), run.row(-1, named=True)
-    quiet = (now - last["time"]).total_seconds() if now and last["time"] else None
+    quiet = (now - last["time"]).total_seconds() if now and last["time"] else 0
     if last["axis"]:
         quiet = -last["at"]
-    pace = longest_span(run) / run.height
-    return False if quiet and quiet > max(limits["window"], 3 * pace) else None
+    return bool(quiet > max(at_least, 3 * longest_span(run) / run.height))
+
+
+def _planned_change(tables: Tables, limits: Limits, run: pl.DataFrame) -> str | None:
+    """Return the install or upgrade that the revisions were part of."""
+    if during := rollouts(tables).explains(run["time"][0], run["time"][-1], operands=()):
+        return during
+    is_like_install = (
+        tables[VERSIONS]["started"].count() == 0
+        and run["revision"][-1] <= limits["install_revision"]
+        and longest_span(run) <= limits["usual_length"]
+        and _has_paused(tables, run)
+    )
+    return "what looks like the install" if is_like_install else None
 
 
 def _installed(tables: Tables, run: pl.DataFrame) -> list[Evidence]:
@@ -140,9 +166,18 @@ def _installed(tables: Tables, run: pl.DataFrame) -> list[Evidence]:
     return [cite(done.row(0, named=True), "Installed", note)]
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     of_operators = tables[EVENTS].filter(event_operand().is_not_null(), kind="Deployment")
-    return [triggers(tables), of_operators]
+    revisions = triggers(tables)
+    if revisions.is_empty() and of_operators.is_empty():
+        return
+    is_long_enough = ~is_in_excerpt(tables, _TEN_MINUTES)
+    is_exact = pl.col("slack") < _TEN_MINUTES
+    if revisions.height and revisions.filter(is_exact).is_empty():
+        yield Missing("the ages of the revisions are too coarse")
+        return
+    seen = [revisions.filter(is_long_enough, is_exact), of_operators.filter(is_long_enough)]
+    yield from seen if any(map(len, seen)) else [Missing("the operator's log is too short")]
 
 
 RULE = Rule("revision-churn", detect, looks_at, reads=(triggers, install_steps, rollouts))

@@ -20,17 +20,19 @@ of one revision; all four operands rolling at once.
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from analyzer.rulekit import (
     CONFIDENCES,
+    NODES,
     Confidence,
     Curves,
     Detection,
     Evidence,
     Limits,
+    Missing,
     Point,
     Rule,
     Subject,
@@ -40,7 +42,7 @@ from analyzer.rulekit import (
     listed,
     span,
 )
-from analyzer.signals.installs import install_steps
+from analyzer.signals.installs import install_steps, is_in_excerpt
 from analyzer.signals.rollouts import rollouts
 
 from ._aftermath import WAITING, aftermath
@@ -49,6 +51,8 @@ from ._windows import densest, longest_span, when
 
 _FIX = "bugzilla-2052056"
 _FIXED_INSTALLER_WAITS = 30  # seconds; it cannot be configured
+_MINUTE = 60
+_FEWEST_IN_EXCERPTS = 4  # Fewer installers could not have shown a storm.
 _PROOFS = ("completed", "succeeded", "current")
 _STARTS = ("started", "targeted")
 
@@ -78,9 +82,8 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         recorded = steps["step"].is_in(["completed", "succeeded"]).any()
         kinds = _PROOFS if fixed or recorded else _PROOFS + _STARTS
         if bursts := list(_bursts(steps, kinds, limits)):
-            yield _detection(
-                tables, steps, sorted(bursts, key=lambda each: each.rank, reverse=True)
-            )
+            bursts.sort(key=lambda each: each.rank, reverse=True)
+            yield _detection(tables, steps, _without_guessed_nodes(tables, bursts))
 
 
 def _any_dense(steps: pl.DataFrame, limits: Limits) -> bool:
@@ -109,6 +112,14 @@ def _bursts(steps: pl.DataFrame, kinds: tuple[str, ...], limits: Limits) -> Iter
             yield _Burst(dense, _confidence(dense, limits))
 
 
+def _without_guessed_nodes(tables: Tables, bursts: list[_Burst]) -> list[_Burst]:
+    """Drop the name of a node that only the names of files give."""
+    stated = install_steps(tables).filter(pl.col("source") != "named file")["node"]
+    known = pl.concat([stated, tables[NODES]["name"]]).implode()
+    node = pl.when(pl.col("node").is_in(known)).then("node")
+    return [replace(each, rows=each.rows.with_columns(node=node)) for each in bursts]
+
+
 def _confidence(rows: pl.DataFrame, limits: Limits) -> Confidence:
     step = rows["step"][0]
     if step in _STARTS:
@@ -134,7 +145,7 @@ def _detection(tables: Tables, steps: pl.DataFrame, bursts: list[_Burst]) -> Det
     deed = (
         f"installed {rows.height} revisions" if burst.installed else f"began {rows.height} installs"
     )
-    tags = {"harmed" if after.harmed else "unharmed"}
+    tags = {"openshift", "harmed" if after.harmed else "unharmed"}
     if rows.height in counts.values():
         tags.add("one-trigger")
     return Detection(
@@ -210,16 +221,27 @@ def _picture(steps: pl.DataFrame, rows: pl.DataFrame) -> Curves:
     alike = steps.filter(axis=first["axis"], step=first["step"])
     alike = alike.unique(["node", "revision"], keep="first", maintain_order=True)
     points = tuple(
-        Point(row["node"] or "unknown node", when(row), row["revision"])
+        Point((first["node"] and row["node"]) or "unknown node", when(row), row["revision"])
         for row in alike.rows(named=True)
     )
     quantity = f"{first['operand'] or 'static pod'} revision"
     return Curves(points, quantity, highlight=(when(first), when(last)))
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    """Only steps that are placed to the minute could have shown a storm."""
-    return [install_steps(tables).drop_nulls("at").filter(pl.col("slack") <= 60)]
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    steps = install_steps(tables)
+    if steps.is_empty():
+        return
+    step = pl.col("step")
+    # The operator's events leave out the revisions that a node was given during an install.
+    is_of_installer = step.is_in(["started", "completed", "succeeded"]) | (
+        (step == "targeted") & (pl.col("source") == "log")
+    )
+    installers = steps.drop_nulls("at").filter(is_of_installer, pl.col("slack") <= _MINUTE)
+    seen = pl.len().over("operand", "step", "source")
+    enough = pl.when(is_in_excerpt(tables, _MINUTE)).then(_FEWEST_IN_EXCERPTS).otherwise(2)
+    judged = installers.filter(seen >= enough)
+    yield judged if judged.height else Missing("too few installers, or no times to the minute")
 
 
 RULE = Rule("revision-storm", detect, looks_at, reads=(install_steps, triggers, rollouts, WAITING))

@@ -46,7 +46,7 @@ def test_hit(tmp_path):
     ],
 )
 def test_near_miss(tmp_path, events):
-    assert check(of_events(tmp_path, events), RULE).status == "clear"
+    assert check(analyse(tmp_path, gather(3000, *events)), RULE).status == "clear"
 
 
 def test_healthy():
@@ -106,7 +106,7 @@ def test_the_number_in_revision_create_is_not_counted_beside_the_true_one(tmp_pa
         operator_event(40 * i, "RevisionCreate", message.format(19 + i), "kube-apiserver")
         for i in range(5)
     ]
-    assert not found(of_events(tmp_path, [*churn(5), *created]), RULE)
+    assert not found(analyse(tmp_path, gather(3000, *churn(5), *created)), RULE)
 
 
 def test_a_table_with_only_ages(tmp_path):
@@ -149,3 +149,34 @@ def test_hit_in_the_description_of_the_operator(tmp_path):
     ]
     [finding] = alarms(analyse(tmp_path, {"paste.txt": paste}), RULE)
     assert (finding.facts["operand"], finding.facts["revisions"]) == ("etcd", 7)
+
+
+def logged(seconds, revision, trigger=FLAPPING):
+    about = 'Kind:"Deployment", Namespace:"openshift-etcd-operator", Name:"etcd-operator"'
+    head = f"Event(v1.ObjectReference{{{about}}}): type: 'Normal' reason: 'RevisionTriggered' "
+    return klog(seconds, head + said(revision, trigger))
+
+
+@pytest.mark.parametrize(("first", "severity"), [(2, "low"), (200, "medium")])
+def test_a_log_alone_shows_an_install_by_its_low_revision_numbers(tmp_path, first, severity):
+    lines = [*(logged(6 * i, first + i) for i in range(7)), klog(300, "idle")]
+    [finding] = found(analyse(tmp_path, {"operator.log": lines}), RULE)
+    assert finding.severity == severity
+
+
+@pytest.mark.parametrize("revisions", [(41, 42, 43), (41, 60)])
+def test_an_excerpt_of_one_trigger_is_a_lead(tmp_path, revisions):
+    lines = [logged(2 * revision, revision) for revision in revisions]
+    [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert (finding.confidence, finding.facts["last_revision"]) == ("possible", revisions[-1])
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(30, "not_checked"), (900, "clear")])
+def test_a_log_must_be_as_long_as_the_window(tmp_path, seconds, status):
+    lines = [logged(0, 41), klog(seconds, "idle")]
+    assert check(analyse(tmp_path, {"operator.log": lines}), RULE).status == status
+
+
+def test_the_name_of_a_folder_gives_no_operand(tmp_path):
+    rows = [f"{iso(20 * n)} {said(n)}" for n in range(30, 40)]
+    assert not found(analyse(tmp_path, {"openshift-etcd-case/paste.txt": rows}), RULE)

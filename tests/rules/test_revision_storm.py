@@ -125,17 +125,20 @@ def test_a_table_of_pods(tmp_path, status, count):
 
 
 @pytest.mark.parametrize(
-    "path",
+    ("path", "node"),
     [
-        "namespaces/openshift-etcd/pods/installer-{}-cp-a/installer/installer/logs/current.log",
-        "installer-{}-cp-a.log",
+        (
+            "namespaces/openshift-etcd/pods/installer-{}-cp-a/installer/installer/logs/current.log",
+            "cp-a",
+        ),
+        ("installer-{}-output.log", None),
     ],
 )
-def test_installer_logs_alone(tmp_path, path):
+def test_installer_logs_alone(tmp_path, path, node):
     message = 'Writing static pod manifest "/etc/kubernetes/manifests/etcd-pod.yaml" ...'
     files = {path.format(i): [pod_log(8 * i, klog(8 * i, message))] for i in range(2, 7)}
     [finding] = alarms(analyse(tmp_path, files), RULE)
-    assert (finding.facts["operand"], finding.facts["node"]) == ("etcd", "cp-a")
+    assert (finding.facts["operand"], finding.facts["node"]) == ("etcd", node)
     assert finding.facts["revisions"] == 5
 
 
@@ -270,3 +273,24 @@ def test_a_listing_that_was_printed_into_a_log_has_no_times_of_its_own(tmp_path)
     rows = event_table("50m", "40m", "30m", "20m", "10m")["paste.txt"]
     log = [pod_log(index / 100, row) for index, row in enumerate(rows)]
     assert not found(analyse(tmp_path, {"job.log": log}), RULE)
+
+
+def test_a_few_pasted_completions_are_not_clear(tmp_path):
+    rows = [f"{iso(9 * n)} installer-{n}-cp-a Successfully installed revision {n}" for n in (2, 3)]
+    assert check(analyse(tmp_path, {"paste.txt": rows}), RULE).status == "not_checked"
+
+
+def test_the_operators_events_alone_are_not_clear(tmp_path):
+    message = 'Updated node "cp-a" from revision {} to {} because static pod is ready'
+    events = [
+        operator_event(300 * i, "NodeCurrentRevisionChanged", message.format(5 * i, 5 * i + 5))
+        for i in range(3)
+    ]
+    assert check(of_events(tmp_path, events), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(("reached", "steps"), [(15, 1), (2, 2)])
+def test_advice_knows_whether_the_nodes_have_caught_up(tmp_path, reached, steps):
+    [finding] = alarms(of_events(tmp_path, [*burst(), statuses(reached, 15, 15)]), RULE)
+    assert len(finding.advice.now) == steps
+    assert ("nothing to repair" in finding.advice.now[0].text) == (reached == 15)
