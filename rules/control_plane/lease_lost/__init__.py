@@ -37,8 +37,8 @@ from analyzer.signals.bursts import bursts
 from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, mentions, program
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
-from .._planned import during
+from ..._crowd import worst_and_the_rest
+from ..._planned import during
 
 # A program logs its exit, and gets its signal to stop, within this time of giving up its lease.
 _EXIT = timedelta(seconds=30)

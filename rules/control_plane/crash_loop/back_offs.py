@@ -9,8 +9,7 @@ from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Tab
 from analyzer.signals.episodes import ECHO, episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import horizon, newest, seconds_between
-
-from .._workloads import workload
+from analyzer.signals.workloads import workload
 
 BACK_OFF = Message(
     "container-back-off",
@@ -30,7 +29,7 @@ _FIRST_DELAY_SECONDS = 10
 
 _LOOPS = Table(
     "loops",
-    "One row per container, spell and source.",
+    "One row per container, episode and source.",
     {
         **QUOTED,
         "source": (TEXT, "`status`, `event` or `log`"),
@@ -40,7 +39,7 @@ _LOOPS = Table(
         "node": (TEXT, "Node"),
         "time": (TIME, "First sighting"),
         "last_time": (TIME, "Last sighting"),
-        "seconds": (NUMBER, "Length of the spell"),
+        "seconds": (NUMBER, "Length of the episode"),
         "delay": (NUMBER, "Its longest back-off"),
         "waiting": (FLAG, "Whether the status is `CrashLoopBackOff`"),
         "restarts": (INTEGER, "Restart count"),
@@ -59,13 +58,11 @@ def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
         *_from_events(tables, limits),
         *_from_logs(tables, limits),
     ]
-    spells = pl.concat([_LOOPS.frame(), *map(_LOOPS.conform, found)]).drop_nulls("pod")
+    rows = pl.concat([_LOOPS.frame(), *map(_LOOPS.conform, found)]).drop_nulls("pod")
     # A pasted table may leave out the namespace that another source gives.
     namespace = pl.col("namespace").fill_null(pl.col("namespace").max().over("pod"))
     node = hosts(tables).column(pl.col("node"))
-    return spells.with_columns(
-        namespace=namespace, node=node, workload=workload(pl.col("pod"), node)
-    )
+    return rows.with_columns(namespace=namespace, node=node, workload=workload(pl.col("pod"), node))
 
 
 def _recent(tables: Tables, time: str) -> pl.Expr:
@@ -114,7 +111,7 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     if events.is_empty():
         return []
     aged = pl.col("first_age_seconds") - pl.col("age_seconds")
-    spells = events.with_columns(
+    rows = events.with_columns(
         source=pl.lit("event"),
         pod="name",
         container=message.str.extract(r"failed container (\S+) in pod"),
@@ -129,17 +126,17 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     # The kubelet repeats the event at every sync, so a few spread over hours are separate crashes.
     unbroken = pl.col("seconds") <= pl.col("count") * _RESET_SECONDS / 2
     long = pl.col("seconds") >= _delay_after(limits["restarts"] + 1)
-    return [_unless_recovered(tables, spells.filter(long, unbroken))]
+    return [_unless_recovered(tables, rows.filter(long, unbroken))]
 
 
 def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     least_delay = _delay_after(limits["restarts"])
     if not (tables[BACK_OFF]["most"] >= least_delay).any():
         return []
-    spells = episodes(
+    rows = episodes(
         tables, tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed")
     )
-    spells = spells.filter(pl.col("most") >= least_delay).with_columns(
+    rows = rows.filter(pl.col("most") >= least_delay).with_columns(
         source=pl.lit("log"),
         namespace="home",
         pod="owner",
@@ -147,7 +144,7 @@ def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         delay="most",
         ongoing=_recent(tables, "last_time").fill_null(True),
     )
-    return [_unless_recovered(tables, spells)]
+    return [_unless_recovered(tables, rows)]
 
 
 def _delay_after(restarts: float) -> float:
@@ -155,12 +152,10 @@ def _delay_after(restarts: float) -> float:
     return float(min(_FIRST_DELAY_SECONDS * 2 ** (restarts - 1), _RESET_SECONDS / 2))
 
 
-def _unless_recovered(tables: Tables, spells: pl.DataFrame) -> pl.DataFrame:
-    """End the spells of pods whose containers have all been up for longer than a crash takes."""
+def _unless_recovered(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
+    """End the rows of pods whose containers have all been up for longer than a crash takes."""
     current = tables[CONTAINERS].filter(~pl.col("previous"))
     up = seconds_between("started", pl.lit(horizon(tables), TIME)) >= _RESET_SECONDS / 2
     settled = ((pl.col("state") == "running") & up) | (pl.col("reason") == "Completed")
     recovered = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
-    return spells.with_columns(
-        ongoing=pl.col("ongoing") & ~pl.col("pod").is_in(recovered.implode())
-    )
+    return rows.with_columns(ongoing=pl.col("ongoing") & ~pl.col("pod").is_in(recovered.implode()))

@@ -38,10 +38,10 @@ from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import PODS
 from analyzer.schema.table import Row
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.workloads import CONTROL_PLANE, kubelet_events
 
-from .._crowd import summed_up, worst_and_the_rest
-from .._workloads import CONTROL_PLANE, kubelet_events
-from ._back_offs import BACK_OFF, loops
+from ..._crowd import summed_up, worst_and_the_rest
+from .back_offs import BACK_OFF, loops
 
 _WORKLOAD = ("namespace", "workload")
 _EXITS = {0: "it ends without error", 137: "killed", 139: "segmentation fault", 143: "terminated"}
@@ -54,7 +54,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     # An old loop that ended says nothing about one that goes on.
     current = ranked.filter(pl.col("ongoing") == pl.col("ongoing").any().over(_WORKLOAD))
     groups = current.rows_by_key(_WORKLOAD, named=True, include_key=True).values()
-    detections = [_detection(tables, limits, spells) for spells in groups]
+    detections = [_detection(tables, limits, episodes) for episodes in groups]
     usual = [each for each in detections if _is_usual(each)]
     if len(usual) > 1:
         changes = listed(sorted({each.facts["during"] for each in usual}), most=2)
@@ -67,25 +67,25 @@ def _is_usual(loop: Detection) -> bool:
     return loop.facts["during"] is not None and not loop.ongoing
 
 
-def _detection(tables: Tables, limits: Limits, spells: Sequence[Row]) -> Detection:
-    worst = spells[0]
-    ongoing, pods = worst["ongoing"], len(set(_known(spells, "pod")))
-    of_worst = [spell for spell in spells if spell["pod"] == worst["pod"]]
+def _detection(tables: Tables, limits: Limits, episodes: Sequence[Row]) -> Detection:
+    worst = episodes[0]
+    ongoing, pods = worst["ongoing"], len(set(_known(episodes, "pod")))
+    of_worst = [episode for episode in episodes if episode["pod"] == worst["pod"]]
     container = next(iter(_known(of_worst, "container")), None)
-    start = min(_known(spells, "time"), default=None)
-    end = max(_known(spells, "last_time"), default=None)
-    seconds = max(_known(spells, "seconds"), default=None)
+    start = min(_known(episodes, "time"), default=None)
+    end = max(_known(episodes, "last_time"), default=None)
+    seconds = max(_known(episodes, "seconds"), default=None)
     during = rollouts(tables).explains(start, end, worst["node"])
-    nodes = sorted(set(_known(spells, "node")))
+    nodes = sorted(set(_known(episodes, "node")))
     what = worst["workload"] + (f" ({pods} pods)" if pods > 1 else "")
     restarted = f": {counted(worst['restarts'], 'restart')}" if worst["restarts"] else ""
     past = f" for {span(seconds)}" if seconds else ""
     return Detection(
         title=f"{what} keeps crashing{restarted}" if ongoing else f"{what} kept crashing{past}",
         severity=_severity(limits, worst, container, seconds, during),
-        confidence="probable" if set(_known(spells, "source")) == {"event"} else "confirmed",
+        confidence="probable" if set(_known(episodes, "source")) == {"event"} else "confirmed",
         subject=Subject("Pod", worst["pod"], worst["namespace"], worst["node"]),
-        evidence=[item for spell in spells[:10] for item in _evidence(spell)],
+        evidence=[item for episode in episodes[:10] for item in _evidence(episode)],
         why=f"This was during {during}, when dependencies come and go." if during else None,
         start=start,
         end=end,
@@ -100,10 +100,10 @@ def _detection(tables: Tables, limits: Limits, spells: Sequence[Row]) -> Detecti
             "duration_seconds": seconds and round(seconds),
             "during": during,
         },
-        tags={"oom" if "OOMKilled" in _known(spells, "reason") else "exits"},
+        tags={"oom" if "OOMKilled" in _known(episodes, "reason") else "exits"},
         hosts=nodes,
         identity=f"{worst['namespace']}/{worst['workload']}",
-        picture=_picture(spells),
+        picture=_picture(episodes),
     )
 
 
@@ -135,17 +135,17 @@ def _evidence(row: Row) -> Iterator[Evidence]:
         yield cite(row, "Last exit", f"code {code}{f' ({meaning})' if meaning else ''}{ran}")
 
 
-def _picture(spells: Sequence[Row]) -> Lanes | None:
+def _picture(episodes: Sequence[Row]) -> Lanes | None:
     spans = tuple(
-        Span(spell["pod"], spell["time"], spell["last_time"], "backing off", "fault")
-        for spell in spells
-        if spell["source"] != "status" and spell["time"]
+        Span(episode["pod"], episode["time"], episode["last_time"], "backing off", "fault")
+        for episode in episodes
+        if episode["source"] != "status" and episode["time"]
     )
     return Lanes(spans) if spans else None
 
 
-def _known(spells: Sequence[Row], column: str) -> list[Any]:
-    return [spell[column] for spell in spells if spell[column] is not None]
+def _known(episodes: Sequence[Row], column: str) -> list[Any]:
+    return [episode[column] for episode in episodes if episode[column] is not None]
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame]:
