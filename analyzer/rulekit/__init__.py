@@ -1,6 +1,6 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
-from analyzer.rulekit.counting import counting_rule, logs_of
+from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
@@ -77,6 +77,7 @@ __all__ = [
     "latest",
     "listed",
     "logs_of",
+    "rows_or_logs",
     "signal",
     "size",
     "sole",

@@ -89,14 +89,11 @@ def counting_rule(
         episodes = find_episodes(tables, rows, gap_seconds=gap, by=by, value_is=value_is)
         return _report(episodes, is_fault or _is_frequent, describe, limits)
 
-    def sources(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    def sources(tables: Tables) -> Sequence[pl.DataFrame | Missing]:
         own = tables[source] if isinstance(source, Message) else source(tables)
-        seen = [tables[ACTIVITY].join(own, on="stream", how="semi")]
-        seen += looks_at(tables) if looks_at else ()
-        yield from seen
-        logs = logs_of(tables, logged_by) if logged_by else None
-        if isinstance(logs, pl.DataFrame) or (logs and not any(map(len, [own, *seen]))):
-            yield logs
+        rows = [tables[ACTIVITY].join(own, on="stream", how="semi")]
+        rows += looks_at(tables) if looks_at else ()
+        return rows_or_logs(tables, rows, logged_by) if logged_by else rows
 
     return Rule(rule_id, detect, sources, reads=(source, rollouts, *reads), sheet=sheet)
 
@@ -109,6 +106,14 @@ def logs_of(tables: Tables, programs: str) -> pl.DataFrame | Missing:
     if long_enough.is_empty() and not logs.is_empty():
         return Missing(f"the logs that could show it cover less than {span(_SHORTEST_LOG_SECONDS)}")
     return long_enough
+
+
+def rows_or_logs(
+    tables: Tables, rows: Sequence[pl.DataFrame], programs: str
+) -> list[pl.DataFrame | Missing]:
+    """Return `rows` and `logs_of`, for a rule that can check either of them."""
+    logs = logs_of(tables, programs)
+    return [*rows] if isinstance(logs, Missing) and any(map(len, rows)) else [*rows, logs]
 
 
 def _report(

@@ -12,7 +12,7 @@ from analyzer.schema.objects import EVENTS, NODES, VERSIONS
 from analyzer.schema.table import CITATION, FLAG, TEXT, TIME, Table
 from analyzer.signals.hosts import Hosts, hosts
 from analyzer.signals.installs import installs
-from analyzer.tables import Tables, signal
+from analyzer.tables import Tables, earliest, signal
 
 # Hosts boot before the cluster records its install, and operators settle after it has ended.
 _BOOTSTRAP = timedelta(minutes=15)
@@ -76,6 +76,16 @@ class Rollouts:
             if affects and (operands is None or period["operand"] in (None, *operands)):
                 return str(period["summary"])
         return None
+
+    @property
+    def has_install(self) -> bool:
+        """Whether the input shows when the cluster was installed."""
+        return "install" in self.periods["kind"]
+
+    def joined(self, node: str | None) -> datetime | None:
+        """Return when a node first registered, if the input shows it."""
+        joins = self.periods.filter(kind="join", node=self._hosts.name(node or ""))
+        return earliest(joins["time"])
 
     @cached_property
     def _with_margins(self) -> pl.DataFrame:

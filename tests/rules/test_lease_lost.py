@@ -1,8 +1,10 @@
-from manifests import listing, upgrade
+import pytest
+from manifests import cluster_version, installed, listing, upgrade
 from node_inputs import API, ETCD_ONLY, REFUSED
 from support import alarms, check, found, klog, load
 
 RULE = "lease-lost"
+LOCAL = "dial tcp [::1]:6443: connect: connection refused"
 
 
 def renewal_error(seconds, name, error=REFUSED):
@@ -46,9 +48,9 @@ def test_several_at_once_are_one_finding(tmp_path):
 
 
 def test_pasted_lines_with_no_time(tmp_path):
-    paste = ["failed to renew lease kube-system/kube-scheduler: context deadline exceeded"]
+    paste = ["failed to renew lease kube-system/kube-scheduler: timed out waiting for it"]
     [finding] = found(run(tmp_path, [klog(0, "started")], {"note.txt": paste}), RULE)
-    assert (finding.severity, finding.start) == ("low", None)
+    assert (finding.confidence, finding.start) == ("possible", None)
 
 
 def test_a_program_that_goes_on_logging_its_loss(tmp_path):
@@ -77,9 +79,94 @@ def test_a_loss_within_an_upgrade_is_low(tmp_path):
 
 
 def test_healthy_standby(tmp_path):
-    lines = [klog(at, "failed to acquire lease kube-system/kube-scheduler") for at in range(60)]
+    lines = [
+        klog(at, "failed to acquire lease kube-system/kube-scheduler") for at in range(0, 600, 4)
+    ]
     assert check(run(tmp_path, lines), RULE).status == "clear"
 
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_an_update_that_fails_in_a_new_client(tmp_path):
+    lines = [
+        klog(0, '"Failed to update lease" err="etcdserver: request timed out" lock="a/b"', "E"),
+        klog(3, '"Failed to renew lease" lock="a/b" err="context deadline exceeded"'),
+    ]
+    [finding] = alarms(run(tmp_path, lines), RULE)
+    assert finding.facts["error"] == "etcdserver: request timed out"
+
+
+def test_a_kubelets_heartbeat_is_not_a_renewal(tmp_path):
+    lines = [klog(0, f'"Failed to update lease" err="{REFUSED}"', "E")]
+    case = load(tmp_path, {"kubelet.log": lines}, rules=[RULE])
+    assert check(case, RULE).status == "not_checked"
+
+
+def test_the_error_can_follow_the_loss(tmp_path):
+    lines = [*exit_lines(100, "a"), renewal_error(100.001, "a", "Client.Timeout exceeded")]
+    assert [each.facts["error"] for each in alarms(run(tmp_path, lines), RULE)] == [
+        "Client.Timeout"
+    ]
+
+
+def test_a_renewal_that_hangs_logs_no_error_of_its_own(tmp_path):
+    lines = [klog(0, "started"), *exit_lines(900, "a", "context deadline exceeded")]
+    assert [each.confidence for each in alarms(run(tmp_path, lines), RULE)] == ["confirmed"]
+
+
+def test_an_exit_in_a_second_log_format_is_the_same_loss(tmp_path):
+    lines = [*loss(100)[:2], "2024/03/05 10:01:40 leader election lost"]
+    assert [each.facts["losses"] for each in alarms(run(tmp_path, lines, year=2024), RULE)] == [1]
+
+
+def local_losses(namespace):
+    """Three controllers on each of three nodes, whose API servers stop 200 s apart."""
+    return {
+        f"namespaces/{namespace}/pods/kube-scheduler-cp-{number}/{name}/{name}/logs/previous.log": [
+            renewal_error(200 * number + 60, name, LOCAL),
+            *exit_lines(200 * number + 95, name),
+        ]
+        for number in range(3)
+        for name in ("alpha", "beta", "gamma")
+    }
+
+
+@pytest.mark.parametrize(
+    ("has_rollout", "expected"), [(True, ("low", "confirmed")), (False, ("medium", "possible"))]
+)
+def test_api_servers_that_restart_in_turn(tmp_path, has_rollout, expected):
+    items = [cluster_version(("4.14.1", -900000, -897000))]
+    items += [installed(200 * n, 7, f"cp-{n}", "kube-apiserver") for n in range(3) if has_rollout]
+    files = {**local_losses("openshift-kube-scheduler"), "objects.json": listing(*items)}
+    [finding] = found(load(tmp_path, files, rules=[RULE], year=2024), RULE)
+    assert (finding.severity, finding.confidence, finding.facts["losses"]) == (*expected, 9)
+
+
+def test_a_local_api_server_that_stops_outside_openshift(tmp_path):
+    [finding] = alarms(load(tmp_path, local_losses("kube-system"), rules=[RULE]), RULE)
+    assert finding.severity == "medium"
+    assert finding.advice.now[0].command.startswith("kubectl -n kube-system")
+
+
+@pytest.mark.parametrize(
+    ("acquired", "has_history", "confidence"),
+    [(-400, False, "possible"), (-9000, False, "confirmed"), (-400, True, "confirmed")],
+)
+def test_a_new_openshift_operator_may_be_installing(tmp_path, acquired, has_history, confidence):
+    lines = [klog(acquired, "successfully acquired lease kube-system/a"), *loss(100, "a")]
+    lines = [line.replace("kube-system", "openshift-dns") for line in lines]
+    others = (
+        {"v.json": listing(cluster_version(("4.14.1", -900000, -897000)))} if has_history else {}
+    )
+    [finding] = found(run(tmp_path, lines, others, year=2024), RULE)
+    assert finding.confidence == confidence
+
+
+@pytest.mark.parametrize(("end", "ongoing"), [(140, None), (900, False)])
+def test_it_has_ended_once_the_lease_is_held_again(tmp_path, end, ongoing):
+    again = klog(130, "successfully acquired lease kube-system/kube-scheduler")
+    [finding] = alarms(run(tmp_path, [*loss(100), again, klog(end, "bound a pod")]), RULE)
+    assert finding.ongoing is ongoing
+    assert ("has a leader again" in finding.advice.now[0].text) == (ongoing is False)

@@ -9,19 +9,25 @@ in a log or in a message that quotes one; the errors of the renewals before it, 
 
 Look-alikes: a program that is told to stop gives its lease up in the same words; `failed to acquire
 lease` on a standby; renewals that fail and then succeed. Losses that fall within an install,
-upgrade or rollout, and a single loss with no error before it, are `low`.
+upgrade or rollout, and a single loss with no error before it, are `low`. A controller that calls
+only its own node's API server loses its lease whenever that server restarts, which says nothing
+about the others. On OpenShift, a loss that is usual for an install or a rollout is only `possible`
+if the input cannot show whether there was one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from analyzer.rulekit import (
+    MOST_CITED,
     Detection,
+    Episode,
     Lanes,
     Limits,
+    Missing,
+    Row,
     Rule,
     Severity,
     Span,
@@ -29,162 +35,145 @@ from analyzer.rulekit import (
     Tables,
     cite,
     counted,
+    find_episodes,
     listed,
+    rows_or_logs,
 )
-from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.table import Row
-from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import ECHO, MOST_FINDINGS, episodes, mentions, program
-from analyzer.signals.rollouts import rollouts
+from analyzer.signals.episodes import program
+from analyzer.signals.platform import shows_openshift
+from analyzer.signals.rollouts import rollouts, with_rollout
 
-from ..._crowd import worst_and_the_rest
-from ..._planned import during
+from .losses import ACQUIRED, LOST, RENEWAL_FAILED, STOPPING, find_losses
 
-# A program logs its exit, and gets its signal to stop, within this time of giving up its lease.
-_EXIT = timedelta(seconds=30)
-# Renewals are retried at most a minute apart, so the last error is never older than this.
-_RETRY = timedelta(minutes=2)
-
-_LOST = Message(
-    "lease-lost",
-    ("ailed to renew lease", "leaderelection lost", "leader election lost"),
-    where=r'renew lease(?: \S+/\S+: |".*lock\W|\W+err=)|election lost',
-    unless=rf"{ECHO}|Event\(v1\.ObjectReference",
-    fields={
-        "lease": r"renew lease (\S+/[^\s:]+):|lock\W{1,4}([\w.-]+/[\w.-]+)",
-        "cancelled": "(context canceled)",
-    },
-)
-_RENEWAL_FAILED = Message(
-    "lease-renewal-failed",
-    (
-        "error retrieving resource lock",
-        "Error retrieving lease lock",
-        "Failed to update lock",
-        '"Failed to update lease optimistically',
-    ),
-    unless=rf"{ECHO}|context canceled",
-    fields={
-        "error": r"(connection refused|etcdserver: [a-z :]*[a-z]|too many requests|x509"
-        r"|Unauthorized|forbidden|client connection lost|i/o timeout|no route to host"
-        r"|deadline exceeded|Client\.Timeout|time allotted)"
-    },
-)
-_STOPPING = Message(
-    "told-to-stop", ("Received SIGTERM or SIGINT", "Requested to terminate", "Received signal to")
-)
-
-_MEANINGS = {
+_ERROR_WORDS = {
     "deadline exceeded": "timed out",
     "Client.Timeout": "timed out",
     "time allotted": "timed out",
     "x509": "a certificate error",
 }
+_ERROR_TAGS = {"too many requests": "rejected", "x509": "certificate"}
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    hits = mentions(tables, _LOST)
-    if hits.is_empty():
-        return
-    losses = _losses(tables, hits)
+    losses = find_losses(tables, limits)
     if losses.is_empty():
         return
-    waves = episodes(tables, losses, gap_seconds=limits["together_seconds"])
-    waves = waves.sort(pl.col("streams").list.len(), descending=True, maintain_order=True)
-    found = [_detection(wave, _of(wave, losses), tables, limits) for wave in waves.to_dicts()]
-    yield from worst_and_the_rest(found, "losses of leader leases")
+    # A rollout restarts one API server after another, so each of these losses is judged alone.
+    restarts = [_local_restart(loss, tables) for loss in losses.iter_rows(named=True)]
+    losses = losses.with_columns(restart=pl.Series(restarts, dtype=pl.String))
+    losses = losses.with_columns(is_planned=pl.col("restart").is_not_null())
+    gap = limits["together_seconds"]
+    episodes = find_episodes(tables, losses, gap_seconds=gap, by=["is_planned"])
+    for episode in sorted(episodes, key=lambda each: -each.count):
+        yield _judged(episode, limits)
 
 
-def _losses(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
-    """One row per exit that was not asked for, with `failure`: the last renewal error before it."""
-    exits = episodes(tables, hits, gap_seconds=_EXIT.total_seconds(), by=["stream", "pid"])
-    exits = exits.filter(pl.col("cancelled").is_null()).sort("time", "path", "line")
-    failures = bursts(tables[_RENEWAL_FAILED], gap_seconds=_RETRY.total_seconds(), by=["stream"])
-    failures = failures.sort("time").select(
-        "stream",
-        "error",
-        failing_from="time",
-        failing_until="last_time",
-        failure=pl.struct("path", "line", "text", "context", "time"),
+def _local_restart(loss: Row, tables: Tables) -> str | None:
+    """Return the rollout that stopped the API server on the controller's own node, if any."""
+    if not loss["is_local"]:
+        return None
+    since = loss["failing_since"]
+    return rollouts(tables).explains(since, since, loss["node"], operands=["kube-apiserver"])
+
+
+def _judged(episode: Episode, limits: Limits) -> Detection:
+    """Describe the losses, and lower the finding if they are usual or the input cannot tell."""
+    losses = episode.records.sort(pl.col("error").is_null(), maintain_order=True).to_dicts()
+    found = _describe(episode, losses, limits)
+    start = min(filter(None, (each["failing_since"] for each in losses)), default=episode.start)
+    if rollout := episode["restart"] or rollouts(episode.tables).explains(start, episode.end):
+        return replace(found, severity="low", why=with_rollout(found.why or "", rollout))
+    if doubt := _doubt(episode.tables, losses, limits):
+        return replace(found, confidence="possible", why=f"{found.why} {doubt}")
+    return found
+
+
+def _doubt(tables: Tables, losses: Sequence[Row], limits: Limits) -> str | None:
+    """Return why the input cannot tell these losses from harmless ones, if it cannot."""
+    if len({(_name(each), each["stream"]) for each in losses}) < len(losses):
+        return None  # A controller that loses its lease again is not healthy.
+    if all(each["lacks_context"] and not (each["failure"] or each["error"]) for each in losses):
+        return "The log begins too late to show whether it was only told to stop."
+    if not _is_openshift(tables, losses):
+        return None
+    if all(each["is_local"] for each in losses):
+        return "That is usual when a new revision restarts it, but the input shows no rollout then."
+    if not rollouts(tables).has_install and all(_is_new_leader(x, limits) for x in losses):
+        return "That is usual early in an install, and the input does not show the cluster's age."
+    return None
+
+
+def _is_new_leader(loss: Row, limits: Limits) -> bool:
+    held = loss["acquired"] and loss["time"] - loss["acquired"]
+    return held is not None and held.total_seconds() < limits["new_leader_seconds"]
+
+
+def _is_openshift(tables: Tables, losses: Sequence[Row]) -> bool:
+    return any((x["lease"] or "").startswith("openshift-") for x in losses) or shows_openshift(
+        tables
     )
-    stops = tables[_STOPPING].select("stream", stopped="time").drop_nulls().sort("stopped")
-    by_stream: dict[str, Any] = {"left_on": "last_time", "by": "stream", "check_sortedness": False}
-    failing = (pl.col("failing_until") >= pl.col("time") - _RETRY).fill_null(False)
-    return (
-        exits.sort("last_time", maintain_order=True)
-        .join_asof(failures, right_on="failing_from", **by_stream)
-        .join_asof(stops, right_on="stopped", **by_stream)
-        .filter((pl.col("stopped") < pl.col("time") - _EXIT).fill_null(True))
-        .with_columns(pl.when(failing).then(pl.col("failure", "error", "failing_from")), count=1)
-        .with_columns(last_time="time")
-        .drop("final", "streams", "nodes", "seconds", "ongoing")
-        .cast({"count": pl.Int64})
-    )
 
 
-def _of(wave: Row, losses: pl.DataFrame) -> Sequence[Row]:
-    """Those with a known cause first."""
-    if wave["time"]:
-        losses = losses.filter(pl.col("time").is_between(wave["time"], wave["last_time"]))
-    return losses.sort(pl.col("failure").is_null(), maintain_order=True).to_dicts()
-
-
-def _name(loss: Row) -> str:
-    lease = loss["lease"] and loss["lease"].partition("/")[2]
-    return str(loss["container"] or lease or program(loss))
-
-
-def _detection(wave: Row, losses: Sequence[Row], tables: Tables, limits: Limits) -> Detection:
+def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detection:
     lead, names = losses[0], list(dict.fromkeys(map(_name, losses)))
-    several = len(names) > 1
-    start = min((t for each in losses if (t := each["failing_from"] or each["time"])), default=None)
-    planned = rollouts(tables).explains(start, wave["last_time"])
-    evidence = [cite(each, "Lost", _name(each)) for each in losses[:MOST_FINDINGS]]
+    evidence = [cite(each, "Lost", _name(each)) for each in losses[:MOST_CITED]]
     if lead["failure"]:
-        error = _MEANINGS.get(lead["error"], lead["error"] or "see the line")
+        error = _ERROR_WORDS.get(lead["error"], lead["error"] or "see the line")
         evidence.insert(0, cite(lead["failure"], "Renewal", f"a renewal fails: {error}"))
-    if several:
+    if len(names) > 1:
         title = f"{counted(len(names), 'controller')} lost their leader leases together"
         why = f"{listed(names)} share little but the API server and etcd."
+        subject = Subject("Lease")
     else:
         title = f"{names[0]} lost its leader lease and exited"
         title += f" {len(losses)} times" if len(losses) > 1 else ""
         why = "It could not renew the lease in time. That is nearly always a symptom."
+        subject = Subject("Lease", names[0], lead["namespace"])
+    tags = {_ERROR_TAGS.get(each["error"], "unavailable") for each in losses}
+    if all(each["is_local"] for each in losses):
+        why = "The API server on the same node refused connections."
+        tags.add("local")
+    has_cause = lead["failure"] or lead["error"]
+    is_minor = len(losses) == 1 and not has_cause and not lead["lacks_context"]
     return Detection(
         title=title,
-        severity="low" if planned else _severity(losses, len(names), limits),
-        confidence="confirmed" if lead["failure"] else "probable" if lead["lease"] else "possible",
-        subject=Subject("Lease") if several else Subject("Lease", names[0], lead["namespace"]),
+        severity="low" if is_minor else _severity(losses, limits),
+        confidence="confirmed" if has_cause else "probable" if lead["lease"] else "possible",
+        subject=subject,
         evidence=evidence,
-        why=during(why, planned),
-        start=wave["time"],
-        end=wave["last_time"],
+        why=why,
+        start=episode.start,
+        end=episode.end,
+        ongoing=False if all(each["is_recovered"] for each in losses) else None,
         facts={"controllers": sorted(names), "losses": len(losses), "error": lead["error"]},
-        tags={_cause(each["error"]) for each in losses},
-        hosts=wave["nodes"],
-        picture=Lanes(tuple(bar for each in losses for bar in _bars(each))) if start else None,
+        tags=tags | ({"openshift"} if _is_openshift(episode.tables, losses) else set()),
+        hosts=episode.nodes,
+        picture=Lanes(tuple(bar for x in losses for bar in _bars(x))) if episode.start else None,
     )
 
 
-def _severity(losses: Sequence[Row], controllers: int, limits: Limits) -> Severity:
-    if controllers >= limits["many_controllers"]:
-        return "high"
-    return "medium" if losses[0]["failure"] or len(losses) > 1 else "low"
+def _severity(losses: Sequence[Row], limits: Limits) -> Severity:
+    # Only controllers that can reach any API server show that all of them were unavailable.
+    remote = {_name(each) for each in losses if not each["is_local"]}
+    return "high" if len(remote) >= limits["many_controllers"] else "medium"
 
 
-def _cause(error: str | None) -> str:
-    return {"too many requests": "rejected", "x509": "certificate"}.get(error or "", "unavailable")
+def _name(loss: Row) -> str:
+    lease = loss["lease"] and loss["lease"].partition("/")[2]
+    return str(loss["container"] or lease or program(loss, "A controller"))
 
 
 def _bars(loss: Row) -> Iterator[Span]:
-    if loss["failing_from"]:
-        yield Span(_name(loss), loss["failing_from"], loss["time"], "renewals fail", "waiting")
+    if loss["failing_since"] and loss["failing_since"] < loss["time"]:
+        yield Span(_name(loss), loss["failing_since"], loss["time"], "renewals fail", "waiting")
     yield Span(_name(loss), loss["time"], None, "lease lost", "fault")
 
 
-def looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    leaders = pl.col("component").str.contains("scheduler|operator|controller|csi")
-    return tables[ACTIVITY].filter(leaders), tables[_LOST], tables[_RENEWAL_FAILED]
+def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    records = [tables[LOST], tables[RENEWAL_FAILED]]
+    return rows_or_logs(tables, records, "scheduler|operator|controller|csi")
 
 
-RULE = Rule("lease-lost", detect, looks_at, reads=(_LOST, _RENEWAL_FAILED, _STOPPING, rollouts))
+RULE = Rule(
+    "lease-lost", detect, looks_at, reads=(LOST, RENEWAL_FAILED, ACQUIRED, STOPPING, rollouts)
+)
