@@ -91,5 +91,6 @@ RULE = counting_rule(
     describe=describe,
     is_fault=is_fault,
     by=(),
-    logged_by="^audit$|^kube|operator|controller",
+    # Only the audit log shows every rejection. The controller manager is the busiest client.
+    logged_by="^(?:audit|kube-controller-manager)$",
 )

@@ -16,7 +16,6 @@ deadline had already passed for another reason; a 429 from the server (`api-thro
 import polars as pl
 
 from analyzer.rulekit import (
-    GOROUTINES,
     Detection,
     Episode,
     Limits,
@@ -76,7 +75,9 @@ def describe(episode: Episode, limits: Limits) -> Detection:
             "duration_seconds": round(episode.seconds),
             "waits": episode.count,
             "pod": episode["pod"],
+            "container": episode["container"],
         },
+        tags={"in-pod"} if episode["pod"] and episode["container"] else (),
     )
 
 
@@ -88,5 +89,4 @@ RULE = counting_rule(
     prepare=long_waits,
     reads=(_REFUSED,),
     logged_by="^kube|operator|controller",
-    looks_at=lambda tables: [tables[GOROUTINES]],
 )

@@ -17,7 +17,6 @@ an episode that ended within an install or upgrade, are `low`.
 import polars as pl
 
 from analyzer.rulekit import (
-    EVENTS,
     Detection,
     Episode,
     Limits,
@@ -26,6 +25,7 @@ from analyzer.rulekit import (
     Tables,
     counted,
     counting_rule,
+    sole,
     span,
 )
 from analyzer.signals.goroutines.waiting import waiting_in
@@ -70,8 +70,10 @@ _THROTTLED = Message(
         "gcp": r"(googleapi|Quota exceeded for quota metric)",
         # Any service can say that a rate limit was exceeded.
         "bare": r"(ateLimitExceeded|RATE_LIMIT_EXCEEDED)",
+        "operation": r"\(\w+::(\w+)\)|operation error [\w ]+: (\w+)|(\w+Client#\w+)"
+        r"|throttled for operation (\w+)",
     },
-    value=r"Retry-?After\W{1,4}(\d{1,5})s?\b",
+    value=r"Retry-?After\W{1,4}(\d{1,5})s?\b|to avoid RequestLimitExceeded: (\d+)s",
     unit="number",
 )
 
@@ -99,9 +101,11 @@ def is_fault(episode: Episode, limits: Limits) -> bool:
 
 def describe(episode: Episode, limits: Limits) -> Detection:
     cloud, wait = episode["cloud"], span(episode.most)
-    what = counted(episode.count, "call") + episode.lasting("over")
+    operation = sole(episode.records["operation"].fill_null("").unique())
+    call = f"{operation} call" if operation else "call"
+    what = counted(episode.count, call) + episode.lasting("over")
     if episode.most > episode.seconds / 2:
-        what = f"calls and made them wait {wait}"
+        what = f"{call}s and made them wait {wait}"
     return Detection(
         title=f"{_NAMES.get(cloud, 'A cloud API')} throttled {what}",
         severity="medium",
@@ -111,6 +115,7 @@ def describe(episode: Episode, limits: Limits) -> Detection:
         why="The rate limit is shared by everything that uses the same subscription or account.",
         facts={
             "cloud": cloud,
+            "operation": operation or None,
             "refusals": episode.count,
             "duration_seconds": round(episode.seconds),
             "longest_wait_seconds": episode.most or None,
@@ -129,6 +134,6 @@ RULE = counting_rule(
     value_is="wait",
     prepare=with_cloud,
     reads=(lock_waits,),
-    logged_by="kubelet|controller|csi|cloud|autoscaler",
-    looks_at=lambda tables: [tables[EVENTS]],
+    logged_by="^(?:kube-controller-manager|machine-controller|csi-driver|ebs-plugin)$"
+    "|cloud-controller|cluster-autoscaler$",
 )

@@ -61,3 +61,20 @@ def test_healthy_audit_log(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_a_kubelets_log_does_not_clear_it(tmp_path):
+    files = {"kubelet.log": [klog(second, "SyncLoop") for second in range(0, 900, 100)]}
+    assert check(load(tmp_path, files, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_an_excerpt_is_a_lead(tmp_path):
+    [finding] = found(run(tmp_path, rejections(10)), RULE)
+    assert (finding.severity, finding.confidence) == ("medium", "possible")
+
+
+@pytest.mark.parametrize(("version", "client"), [("1.30.2", "kubectl"), ("4.16.3", "oc")])
+def test_commands_fit_the_platform(tmp_path, version, client):
+    case = load(tmp_path, {"audit.log": rejections(90)}, rules=[RULE], cluster_version=version)
+    [finding] = alarms(case, RULE)
+    assert finding.advice.now[0].command.startswith(f"{client} get --raw")

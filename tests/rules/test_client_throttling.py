@@ -68,3 +68,7 @@ def test_missing_input(tmp_path):
 def test_discovery_that_is_repeated_for_ever(tmp_path):
     said = WAITED.format("11.2s").replace("/api/v1/pods", "/apis/shop.example.com/v1?timeout=32s")
     assert not found(run(tmp_path, said), RULE)
+
+
+def test_a_few_seconds_of_log_do_not_clear_it(tmp_path):
+    assert check(run(tmp_path, "synced", 20), RULE).status == "not_checked"

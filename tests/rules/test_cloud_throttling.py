@@ -97,3 +97,19 @@ def test_fixed_version(tmp_path, version, status):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_a_kubelets_log_does_not_clear_it(tmp_path):
+    files = {"kubelet.log": [klog(second, "SyncLoop") for second in range(0, 900, 100)]}
+    assert check(load(tmp_path, files, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_an_excerpt_is_a_lead_that_names_the_call_and_its_delay(tmp_path):
+    call = "AWS request (ec2::DescribeVolumes)"
+    lines = [
+        klog(0, f"Got RequestLimitExceeded error on {call}", "W"),
+        klog(1, f"Inserting delay before {call} to avoid RequestLimitExceeded: 21s", "W"),
+    ]
+    [finding] = found(load(tmp_path, {"paste.txt": lines}, rules=[RULE]), RULE)
+    assert finding.title == "AWS throttled DescribeVolumes calls and made them wait 21 s"
+    assert (finding.severity, finding.confidence) == ("medium", "possible")
