@@ -1,8 +1,8 @@
 """Connections kept failing because a certificate was not accepted.
 
 A certificate that has expired, names another host or comes from an unknown authority fails every
-handshake at once. That tells it from a hang: the peer is up, and it answers. One that is not yet
-valid points at a clock. An episode is one finding, however many programs report it.
+handshake at once. Unlike in a hang, the peer is up, and it answers. One that is not yet valid
+points at a clock. An episode is one finding, however many programs report it.
 
 Evidence: Go's `x509:` errors in logs, events and conditions, and the kubelet's message that its
 client certificate has expired. An error is an alarm when it lasts for minutes, or when it repeats
@@ -13,10 +13,11 @@ kubelet that has no serving certificate yet (`csr-pending`). Brief errors while 
 being rotated, and those that ended within an install or upgrade, are `low`.
 """
 
+import re
+
 import polars as pl
 
 from analyzer.rulekit import (
-    EVENTS,
     MOST_CITED,
     Detection,
     Episode,
@@ -48,7 +49,8 @@ _REFUSED = Message(
         "said": r"current time \S+ (is before)|(unknown authority|is expired)"
         r"|x509: (?:certificate is (?:not )?(valid for)|(cannot validate))",
         "wanted": r"is valid for .*?, not ([\w.:*-]*\w)|validate certificate for ([\w.:-]*\w)",
-        "server": r'https://([^/\s"\\]+)|connect to \{(?:Addr: \\*")?([\w.:-]+)',
+        "server": r"https://([\w.:\[\]-]*[\w\]])"
+        r'|connect to \{\s*(?:"?Addr"?: \\*")?(?:https://)?([\w.:\[\]-]+)',
         "valid_until": r"is after (\d[\w:+-]+)|is expired: (\d+-\d+-\d+)",
         "etcd_client": r"(addrConn\.createTransport).*:2379",
         "of_client": r"(Unable to authenticate the request)",
@@ -111,6 +113,7 @@ def describe(episode: Episode, limits: Limits) -> Detection:
             "failures": episode.count,
             "duration_seconds": round(episode.seconds),
             "server": server,
+            "address": _with_port(episode["server"]),
             "expected_name": episode.first["wanted"],
             "valid_until": episode.first["valid_until"],
             "nodes": episode.nodes,
@@ -127,6 +130,11 @@ def _is_unresolved(episode: Episode) -> bool:
 
 def _is_expired_now(episode: Episode) -> bool:
     return episode["kind"] == "expired" and _is_unresolved(episode)
+
+
+def _with_port(server: str | None) -> str | None:
+    """Add the port that an https URL leaves out. An IPv6 address is already in brackets."""
+    return server and (server if re.search(r":\d+$", server) else f"{server}:443")
 
 
 def _note(row: Row) -> str:
@@ -149,6 +157,5 @@ RULE = counting_rule(
     is_fault=is_fault,
     by=("kind",),
     prepare=with_kind,
-    logged_by=".",
-    looks_at=lambda tables: [tables[EVENTS]],
+    logged_by="^kube|^etcd$|operator|controller|^(?:crio|containerd|dockerd|k3s|rke2)",
 )

@@ -1,6 +1,6 @@
 import pytest
 from manifests import condition, listing, operator, upgrade
-from node_inputs import API, ETCD_ONLY, event
+from node_inputs import API, event
 from support import alarms, check, found, klog, load
 
 RULE = "certificate-error"
@@ -15,7 +15,7 @@ WRONG_MEMBER = (
 
 def run(folder, error, seconds=600, until=None, others=None, **options):
     lines = [klog(at, error, "E") for at in range(0, seconds + 1, 10)]
-    files = {"client.log": [*lines, klog(until or seconds, "synced")], **(others or {})}
+    files = {"operator.log": [*lines, klog(until or seconds, "synced")], **(others or {})}
     return load(folder, files, rules=[RULE], **options)
 
 
@@ -81,7 +81,7 @@ def test_healthy_server_with_a_stray_client(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "status"), [("1.15.3", "missing"), ("1.16.2", "unknown"), ("1.17.0", "present")]
+    ("version", "status"), [("1.15.3", "missing"), ("1.16.2", "missing"), ("1.16.3", "present")]
 )
 def test_fixed_version_of_the_etcd_client(tmp_path, version, status):
     [finding] = alarms(run(tmp_path, WRONG_MEMBER, cluster_version=version), RULE)
@@ -89,4 +89,34 @@ def test_fixed_version_of_the_etcd_client(tmp_path, version, status):
 
 
 def test_missing_input(tmp_path):
-    assert check(load(tmp_path, ETCD_ONLY, rules=[RULE]), RULE).status == "not_checked"
+    files = {"shop.log": [klog(0, "started"), klog(600, "sold")]}
+    assert check(load(tmp_path, files, rules=[RULE]), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(
+    ("said", "address"),
+    [
+        ('Get "https://registry.example.test/v2/"', "registry.example.test:443"),
+        ("Get https://registry.example.test:", "registry.example.test:443"),
+        ('Get "https://[2001:db8::5]/v2/"', "'[2001:db8::5]:443'"),
+        ('Get "https://[2001:db8::5]:6443/api"', "'[2001:db8::5]:6443'"),
+        ("failed to connect to {https://192.0.2.5:2379  <nil> 0 <nil>}.", "192.0.2.5:2379"),
+        ('failed to connect to {Addr: "[2001:db8::5]:2379", }.', "'[2001:db8::5]:2379'"),
+    ],
+)
+def test_the_openssl_command_names_a_port(tmp_path, said, address):
+    [finding] = alarms(run(tmp_path, f"{said} {UNKNOWN}"), RULE)
+    assert f"-connect {address} " in finding.advice.confirm[0].command
+
+
+def test_an_expiry_that_a_condition_states_is_not_hidden_by_later_logs(tmp_path):
+    others = {"co.json": listing(operator("dns", condition("Degraded", "True", 0, EXPIRED)))}
+    [finding] = alarms(run(tmp_path, "synced", 3000, others=others, year=2024), RULE)
+    assert finding.ongoing
+
+
+def test_errors_that_have_stopped_need_no_repair(tmp_path):
+    [finding] = alarms(run(tmp_path, UNKNOWN, until=5000), RULE)
+    assert [step.text.partition(".")[0] for step in finding.advice.now] == [
+        "The errors have stopped"
+    ]
