@@ -1,9 +1,9 @@
 """Kubelets' certificate requests are not being approved.
 
 A kubelet needs a client certificate to join the cluster and a serving certificate for logs, exec
-and metrics. The machine approver grants both within seconds if the request matches a Machine. If it
-does not, or there is no Machine API, the request waits for a person, and the kubelet makes another
-every 15 minutes. A new machine then stays `Provisioned`.
+and metrics. OpenShift's machine approver grants both within seconds if the request matches a
+Machine; plain Kubernetes grants only the first. Any other request waits for a person, and the
+kubelet makes another every 15 minutes. A new machine then stays `Provisioned`.
 
 Evidence: pending kubelet requests, as objects or in `oc get csr`, by their age; the approver
 refusing requests that it never approves, or giving up because too many are pending; a kubelet that
@@ -11,33 +11,35 @@ has no serving certificate for minutes.
 
 Look-alikes: a request that is seconds old; refusals while a new node's Machine is being linked; a
 stale request from a node whose later one was approved; requests for other signers. A wait that
-ended is `low`.
+ended is `low`. An excerpt, or a log that stops during the wait, gives a `possible` finding.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from analyzer.rulekit import (
+    MACHINES,
     Detection,
+    Episode,
     Evidence,
     Limits,
+    Message,
+    Missing,
     Rule,
     Subject,
     Tables,
     cite,
     counted,
-    earliest,
-    latest,
+    find_episodes,
     listed,
+    rows_or_logs,
     span,
 )
-from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.objects import MACHINES
 from analyzer.schema.rollouts import CSRS
-from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import age, newest
+from analyzer.signals.rollouts import rollouts
 
 _REFUSED = Message(
     "csr-refused",
@@ -57,60 +59,65 @@ _REASON = Message(
 )
 _UNSERVED = Message("no-serving-certificate", ("no serving certificate available for the kubelet",))
 
-# A kubelet gives up on a request after 15 minutes and makes the next.
-_RENEWAL_SECONDS = 1000
-
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    logs = (_extent(tables[message]) for message in (_REFUSED, _UNSERVED))
-    if "Pending" not in tables[CSRS]["state"] and max(logs) < limits["wait"]:
+    if not any(len(tables[each]) for each in (CSRS, _REFUSED, _UNSERVED)):
         return
     pending = _pending(tables, limits)
-    refusals = _lasting(tables, limits, _never_approved(tables), by=())
-    unserved = _lasting(tables, limits, tables[_UNSERVED], by=("node",))
-    logged = pl.concat([refusals, unserved], how="diagonal")
-    if pending.is_empty() and logged.is_empty():
+    refusals = _episodes(tables, limits, _never_approved(tables), by=())
+    unserved = _episodes(tables, limits, tables[_UNSERVED], by=("node",))
+    logged = [*refusals, *unserved]
+    if pending.is_empty() and not logged:
         return
-    names = [*pending["node"], *unserved["node"]]
+    names = [*pending["node"], *(each["node"] for each in unserved)]
     nodes = sorted({hosts(tables).name(name) for name in names if name})
-    ongoing = pending.height > 0 or bool(logged["ongoing"].any())
-    seconds = max(filter(None, [*pending["seconds"], *logged["seconds"]]), default=None)
+    ongoing = True if pending.height else _is_ongoing(tables, logged)
+    seconds = max([*pending["seconds"], *(each.seconds for each in logged)])
+    starts = [*pending["created"], *(each.start for each in logged)]
+    needs_client = pending["client"].any()
+    is_certain = seconds >= limits["wait"] and ongoing is not None
+    is_planned = not ongoing and all(each.rollout for each in logged)
+    is_openshift = refusals or pending["requester"].str.contains(":openshift-").any()
     yield Detection(
-        title=_title(pending, nodes, seconds, ongoing=ongoing),
-        severity="low" if not ongoing else "high" if pending["client"].any() else "medium",
-        confidence="confirmed" if pending["seconds"].count() else "probable",
+        title=_title(pending, nodes, seconds, has_refusals=bool(refusals)),
+        severity="low" if ongoing is False or is_planned else "high" if needs_client else "medium",
+        confidence="confirmed" if pending.height else "probable" if is_certain else "possible",
         subject=Subject("CertificateSigningRequest", node=nodes[0] if len(nodes) == 1 else None),
         evidence=[
             *_pending_evidence(pending),
             *_log_evidence(tables, refusals, unserved),
-            *_unjoined(tables, limits),
+            *_machines_with_no_node(tables, limits),
         ],
         why=(
             "Without a client certificate a node cannot join or report."
-            if pending["client"].any()
+            if needs_client
             else "Without a serving certificate, logs, exec and metrics fail for a node's pods."
         ),
-        start=earliest(pl.concat([pending["created"], logged["time"]])),
-        end=None if ongoing else latest(logged["last_time"]),
+        start=min(filter(None, starts), default=None),
+        end=None if ongoing else max(filter(None, (each.end for each in logged)), default=None),
         ongoing=ongoing,
         facts={
             "pending": pending.height or None,
             "csr": pending["name"].last(),
             "nodes": nodes,
-            "duration_seconds": seconds and round(seconds),
+            "duration_seconds": round(seconds),
         },
-        tags={"client"} if pending["client"].any() else (),
+        tags={"client" if needs_client else "serving", *(["openshift"] if is_openshift else [])},
         hosts=nodes,
     )
 
 
-def _extent(hits: pl.DataFrame) -> float:
-    first, last = earliest(hits["time"]), latest(hits["last_time"])
-    return (last - first).total_seconds() if first and last else 0
+def _is_ongoing(tables: Tables, logged: Sequence[Episode]) -> bool | None:
+    states = {each.ongoing for each in logged}
+    if True in states:
+        return True
+    # Where a log stops early, a listing with no request pending still shows that the wait ended.
+    none_pending = not tables[CSRS].is_empty() and "Pending" not in tables[CSRS]["state"]
+    return False if states == {False} or none_pending else None
 
 
 def _pending(tables: Tables, limits: Limits) -> pl.DataFrame:
-    """Kubelets' requests that have waited long, the oldest first."""
+    """Return the kubelets' requests that have waited long, the oldest first."""
     signer, requester = pl.col("signer").fill_null(""), pl.col("requester").fill_null("")
     client = signer.str.ends_with("client-kubelet") | requester.str.contains("bootstrap")
     node = requester.str.extract("^system:node:(.+)")
@@ -137,25 +144,27 @@ def _never_approved(tables: Tables) -> pl.DataFrame:
     return tables[_REFUSED].filter(~pl.col("csr").is_in(granted.implode()).fill_null(False))
 
 
-def _lasting(
-    tables: Tables, limits: Limits, hits: pl.DataFrame, by: tuple[str, ...]
-) -> pl.DataFrame:
-    spells = episodes(tables, hits, gap_seconds=_RENEWAL_SECONDS, by=by)
-    return spells.filter(pl.col("seconds") >= limits["wait"], pl.col("count") > 2).sort(
-        pl.col("ongoing").fill_null(False), "seconds", descending=True, maintain_order=True
-    )
+def _episodes(
+    tables: Tables, limits: Limits, records: pl.DataFrame, by: Sequence[str]
+) -> list[Episode]:
+    """Return the long episodes, those that go on first. With none, return the excerpts."""
+    found = find_episodes(tables, records, gap_seconds=limits["gap_seconds"], by=by)
+    long = [x for x in found if x.seconds >= limits["wait"] and x.count >= limits["errors"]]
+    excerpts = [each for each in found if each.is_excerpt and each.seconds < limits["wait"]]
+    return sorted(long or excerpts, key=lambda each: not each.ongoing)
 
 
-def _title(pending: pl.DataFrame, nodes: list[str], seconds: float | None, *, ongoing: bool) -> str:
-    length = span(seconds or 0)
+def _title(pending: pl.DataFrame, nodes: list[str], seconds: float, *, has_refusals: bool) -> str:
+    length = span(seconds)
     if pending.height == 1:
         return f"A kubelet's certificate request has been pending for {length}"
     if pending.height:
         return f"{pending.height} kubelet certificate requests have been pending for up to {length}"
-    if nodes:
-        who = nodes[0] if len(nodes) == 1 else counted(len(nodes), "node")
-        return f"{who} went without a serving certificate for {length}"
-    return f"Kubelets' certificate requests {'have gone' if ongoing else 'went'} unmet for {length}"
+    lasting = f" for {length}" if seconds >= 1 else ""
+    if has_refusals and not nodes:
+        return f"Kubelets' certificate requests were not approved{lasting}"
+    who = counted(len(nodes), "node") if len(nodes) > 1 else next(iter(nodes), "A kubelet")
+    return f"{who} had no serving certificate{lasting}"
 
 
 def _pending_evidence(pending: pl.DataFrame) -> Iterator[Evidence]:
@@ -168,23 +177,21 @@ def _pending_evidence(pending: pl.DataFrame) -> Iterator[Evidence]:
 
 
 def _log_evidence(
-    tables: Tables, refusals: pl.DataFrame, unserved: pl.DataFrame
+    tables: Tables, refusals: Sequence[Episode], unserved: Sequence[Episode]
 ) -> Iterator[Evidence]:
-    for spell in refusals.head(1).rows(named=True):
-        what = "refused requests" if spell["csr"] else "ignored all requests, as too many wait,"
-        yield cite(spell, "Approver", f"{what} for {span(spell['seconds'])}")
+    for episode in refusals[:1]:
+        what = "refused requests" if episode.first["csr"] else "ignored all requests"
+        yield cite(episode.first, "Approver", what + episode.lasting())
     for row in tables[_REASON].drop_nulls("reason").tail(1).rows(named=True):
         late = row["reason"] == "CSR creation time"
         note = "a request came too long after its Machine was made" if late else row["reason"]
         yield cite(row, "Reason", note)
-    for spell in unserved.head(3).rows(named=True):
-        note = (
-            f"{spell['node'] or 'a node'} had no serving certificate for {span(spell['seconds'])}"
-        )
-        yield cite(spell, "Kubelet", note)
+    for episode in unserved[:3]:
+        note = f"{episode['node'] or 'a node'} had no serving certificate{episode.lasting()}"
+        yield cite(episode.first, "Kubelet", note)
 
 
-def _unjoined(tables: Tables, limits: Limits) -> Iterator[Evidence]:
+def _machines_with_no_node(tables: Tables, limits: Limits) -> Iterator[Evidence]:
     machines = newest(tables[MACHINES], "namespace", "name").filter(
         age(tables, "created") >= limits["wait"], phase="Provisioned"
     )
@@ -192,9 +199,10 @@ def _unjoined(tables: Tables, limits: Limits) -> Iterator[Evidence]:
         yield cite(machine, "Effect", f"{counted(machines.height, 'machine')} up, but with no node")
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    logs = tables[ACTIVITY].filter(pl.col("component").str.contains("machine-approver"))
-    return [tables[CSRS], logs, *(tables[each] for each in (_REFUSED, _APPROVED, _UNSERVED))]
+def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    return rows_or_logs(tables, [tables[CSRS]], "machine-approver")
 
 
-RULE = Rule("csr-pending", detect, looks_at, reads=(_REFUSED, _APPROVED, _REASON, _UNSERVED))
+RULE = Rule(
+    "csr-pending", detect, looks_at, reads=(_REFUSED, _APPROVED, _REASON, _UNSERVED, rollouts)
+)

@@ -1,13 +1,13 @@
 """A cluster operator or machine config pool reports that it is degraded or unavailable.
 
 Each operator sums up its part of the cluster in two conditions. `Degraded` means that it has long
-failed to reach the state that it wants, and holds up an upgrade. `Available=False` means that the
+failed to reach the state that it wants, and blocks an upgrade. `Available=False` means that the
 part does not work. Either is a symptom: the condition's message, and any finding that this one is
 folded under, lead to the cause.
 
 Evidence: the conditions of ClusterOperator and MachineConfigPool objects, or `oc get co` and
 `oc get mcp`; of two listings the later one counts. Where no listing shows an operator, its
-`OperatorStatusChanged` events make an unfinished spell `possible`.
+`OperatorStatusChanged` events make an unfinished episode `possible`.
 
 Look-alikes: operators are degraded or unavailable for some minutes during every install and
 upgrade, which is `low`. `Progressing` is not a fault. A status event that merely quotes an old
@@ -22,6 +22,7 @@ from analyzer.rulekit import (
     Detection,
     Evidence,
     Limits,
+    Missing,
     Rule,
     Severity,
     Subject,
@@ -34,8 +35,6 @@ from analyzer.schema.table import Row
 from analyzer.signals.moments import age, collection, horizon, newest
 from analyzer.signals.rollouts import rollouts
 
-from .._crowd import worst_and_the_rest
-
 _OPERATOR, _POOL = "ClusterOperator", "MachineConfigPool"
 _CHANGE = r"(?<type>Degraded|Available) changed from \w+ to (?<status>\w+)"
 _NOTE_LENGTH = 120
@@ -47,7 +46,7 @@ _TAGS = {
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    if all(rows.is_empty() for rows in looks_at(tables)):
+    if _listed(tables).is_empty() and _status_events(tables).is_empty():
         return
     listed = newest(_listed(tables), "kind", "name", "type").with_columns(listed=True)
     reported = _reported(tables).filter(~pl.col("name").is_in(listed["name"].implode()))
@@ -61,11 +60,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         .with_columns(seconds=age(tables, "time"))
         .sort("kind", "type", "time", "name", nulls_last=True)
     )
-    # The machine config operator speaks for its pools, so they are one finding.
+    # The machine config operator repeats the faults of its pools, so they are one finding.
     owner = pl.when(kind=_POOL).then(pl.lit("machine-config")).otherwise("name")
     groups = faults.with_columns(owner=owner).partition_by("owner")
-    detections = (_detection(tables, limits, group.rows(named=True)) for group in groups)
-    yield from worst_and_the_rest(detections, "operators are degraded or unavailable")
+    for group in groups:
+        yield _detection(tables, limits, group.rows(named=True))
 
 
 def _listed(tables: Tables) -> pl.DataFrame:
@@ -77,7 +76,7 @@ def _status_events(tables: Tables) -> pl.DataFrame:
 
 
 def _reported(tables: Tables) -> pl.DataFrame:
-    """Each operator's last change of each condition, as its events tell it."""
+    """Return each operator's last change of each condition, from its events."""
     message = pl.col("message")
     changes = _status_events(tables).with_columns(
         name=message.str.extract(r"clusteroperator/(\S+) changed"),
@@ -102,7 +101,7 @@ def _detection(tables: Tables, limits: Limits, faults: Sequence[Row]) -> Detecti
     name, seconds = worst["name"], worst["seconds"]
     state = "unavailable" if worst["type"] == "Available" else "degraded"
     what = f"The {name} {'pool' if worst['kind'] == _POOL else 'operator'}"
-    # Events alone do not show that a spell went on: the one that ended it may have been lost.
+    # Events alone do not show that it went on: the event that ended it may have been lost.
     until = (worst["seen_at"] or horizon(tables)) if worst["listed"] else worst["time"]
     during = rollouts(tables).explains(worst["time"], until)
     messages = " ".join(fault["message"] or "" for fault in faults)
@@ -128,7 +127,12 @@ def _detection(tables: Tables, limits: Limits, faults: Sequence[Row]) -> Detecti
             "pools": pools,
             "during": during,
         },
-        tags={worst["owner"], state, *(tag for tag, sign in _TAGS.items() if sign in messages)},
+        tags={
+            "openshift",
+            worst["owner"],
+            state,
+            *(tag for tag, sign in _TAGS.items() if sign in messages),
+        },
     )
 
 
@@ -151,8 +155,12 @@ def _evidence(fault: Row) -> Evidence:
     return cite(fault, label, said or f"{fault['type']} is {fault['status']}")
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    return [_listed(tables).select("path"), _status_events(tables)]
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    listed = _listed(tables)
+    yield listed.select("path")
+    # Events show only changes, and so miss an operator that was degraded before they begin.
+    if _OPERATOR not in listed["kind"] and (len(listed) or len(_status_events(tables))):
+        yield Missing("the cluster operators are not listed")
 
 
 RULE = Rule("operator-degraded", detect, looks_at, reads=(rollouts,))

@@ -68,13 +68,12 @@ def test_caught_between_crashes(tmp_path):
     assert [f.facts["restarts"] for f in alarms(analyse(tmp_path, files), RULE)] == [40]
 
 
-def test_the_loops_of_an_install_are_summed_up(tmp_path):
+def test_the_loops_of_an_install_are_low(tmp_path):
     message = "Back-off restarting failed container"
     events = [event(0, "BackOff", message, f"Pod/{name}-0", until=400, count=9) for name in "abc"]
     files = gather(9000, cluster_version(("4.14.2", -100, 2400)), *events)
-    [finding] = found(analyse(tmp_path, files), RULE)
-    assert finding.title == "3 workloads crashed for a while during the install"
-    assert finding.severity == "low"
+    findings = found(analyse(tmp_path, files), RULE)
+    assert [(f.severity, f.facts["during"]) for f in findings] == [("low", "the install")] * 3
 
 
 def test_a_table(tmp_path):
@@ -116,3 +115,25 @@ def test_a_long_loop_that_ended_within_the_install_is_low(tmp_path):
     assert [f.severity for f in found(analyse(tmp_path, files), RULE)] == ["medium"]
     files["version.json"] = listing(cluster_version(("4.14.2", -100, 2400)))
     assert [f.severity for f in found(analyse(tmp_path, files, year=2024), RULE)] == ["low"]
+
+
+def test_a_log_that_stops_early_does_not_show_an_end(tmp_path):
+    files = kubelet(["40s", "1m20s", "2m40s"], 210)
+    files["other.log"] = [klog(0, "started"), klog(9000, "synced")]
+    [finding] = found(analyse(tmp_path, files), RULE)
+    assert finding.title == "cart kept crashing for at least 3m20s"
+    assert (finding.ongoing, finding.confidence) == (None, "possible")
+
+
+@pytest.mark.parametrize(("joined", "confidence"), [(-600, "possible"), (-9000, "confirmed")])
+def test_the_log_of_a_new_node_may_be_from_an_install(tmp_path, joined, confidence):
+    files = kubelet(["40s", "1m20s", "2m40s"], 210)
+    files["kubelet.log"].insert(0, journal(joined, klog(joined, "Successfully registered node")))
+    assert [f.confidence for f in found(analyse(tmp_path, files), RULE)] == [confidence]
+
+
+def test_the_log_command_names_the_container(tmp_path):
+    [finding] = alarms(analyse(tmp_path, kubelet(["5m0s"], 10)), RULE)
+    assert (
+        finding.advice.now[0].command == f"kubectl -n shop logs {POD} -c app --previous --tail=50"
+    )

@@ -26,7 +26,7 @@ def test_hit(tmp_path):
     [finding] = alarms(analyse(tmp_path, files), RULE)
     assert (finding.facts["pending"], finding.facts["duration_seconds"]) == (2, 47 * 60)
     assert (finding.severity, finding.subject.node) == ("medium", "worker-3")
-    assert finding.advice.now[0].command == "oc adm certificate approve csr-1"
+    assert finding.advice.now[0].command == "kubectl certificate approve csr-1"
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,7 @@ def test_a_client_request_keeps_a_machine_from_joining(tmp_path):
     [finding] = alarms(analyse(tmp_path, files), RULE)
     assert finding.severity == "high"
     assert [item.label for item in finding.citations] == ["Pending", "Effect"]
+    assert finding.advice.now[0].command == "oc adm certificate approve csr-a"
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_a_kubelet_with_no_serving_certificate(tmp_path, end, severity):
     assert (finding.severity, finding.facts["nodes"]) == (severity, ["worker-1"])
 
 
-def test_a_spell_that_goes_on_is_cited_before_one_whose_log_stops(tmp_path):
+def test_an_episode_that_goes_on_is_cited_before_one_whose_log_stops(tmp_path):
     error = "http: TLS handshake error: no serving certificate available for the kubelet"
     files = {
         f"{host}.log": [journal(start + t, error, host) for t in range(0, 901, 30)]
@@ -89,3 +90,22 @@ def test_a_spell_that_goes_on_is_cited_before_one_whose_log_stops(tmp_path):
     }
     [finding] = alarms(analyse(tmp_path, files), RULE)
     assert finding.citations[0].path.endswith("w2.log")
+
+
+def unserved(seconds):
+    error = "http: TLS handshake error: no serving certificate available for the kubelet"
+    return {"kubelet.log": [journal(t, error) for t in range(0, seconds + 1, 30)]}
+
+
+def test_a_log_that_stops_early_does_not_show_an_end(tmp_path):
+    files = unserved(900) | {"other.log": [klog(0, "started"), klog(9000, "synced")]}
+    [finding] = found(analyse(tmp_path, files), RULE)
+    assert (finding.ongoing, finding.severity, finding.confidence) == (None, "medium", "possible")
+    files |= requests(("2h", SERVING, "Approved,Issued"))
+    assert [each.ongoing for each in found(analyse(tmp_path, files), RULE)] == [False]
+
+
+def test_an_excerpt_is_a_lead(tmp_path):
+    [finding] = found(analyse(tmp_path, unserved(60)), RULE)
+    assert finding.title == "worker-1 had no serving certificate for 60 s"
+    assert (finding.severity, finding.confidence) == ("medium", "possible")

@@ -80,7 +80,7 @@ def test_a_pool_alone(tmp_path):
     assert (finding.subject.kind, finding.facts["pools"]) == ("MachineConfigPool", ["infra"])
 
 
-def test_a_crowd_is_summed_up(tmp_path):
+def test_many_operators_are_summed_up(tmp_path):
     files = gather(900, *(operator(f"op-{i}", DEGRADED) for i in range(9)))
     findings = alarms(analyse(tmp_path, files), RULE)
     [rest] = [finding for finding in findings if "others" in finding.facts]
@@ -104,3 +104,10 @@ def test_events_alone(tmp_path, later, expected):
     ]
     findings = found(analyse(tmp_path, {"events.json": listing(*events)}), RULE)
     assert [finding.confidence for finding in findings] == expected
+
+
+def test_events_alone_do_not_clear_it(tmp_path):
+    said = "Status for clusteroperator/dns changed: Degraded changed from True to False"
+    files = {"events.json": listing(operator_event(0, "OperatorStatusChanged", said))}
+    result = check(analyse(tmp_path, files), RULE)
+    assert (result.status, result.reason) == ("not_checked", "the cluster operators are not listed")

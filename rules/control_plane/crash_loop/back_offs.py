@@ -1,20 +1,21 @@
-"""Spells in which a container crashed again and again, from each source that shows one."""
+"""Find episodes of repeated crashes in pod statuses, events and the kubelet's log."""
 
 import polars as pl
 
-from analyzer.rulekit import Limits, Tables
+from analyzer.rulekit import ACTIVITY, Limits, Tables, latest
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
-from analyzer.signals.episodes import ECHO, episodes
+from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import horizon, newest, seconds_between
+from analyzer.signals.mentions import OPERATOR_STATUS
+from analyzer.signals.moments import collected_at, horizon, newest, seconds_between
 from analyzer.signals.workloads import workload
 
 BACK_OFF = Message(
     "container-back-off",
     (" restarting failed container=",),
-    unless=f"{ECHO}|Degraded|is waiting: ",
+    unless=f"{OPERATOR_STATUS}|Degraded|is waiting: ",
     fields={
         "crashed": r"restarting failed container=(\S+)",
         "owner": r"restarting failed container=\S+ pod=([^_\s]+)_",
@@ -26,6 +27,7 @@ BACK_OFF = Message(
 # The kubelet forgets a container's crashes once it has run for this long.
 _RESET_SECONDS = 600
 _FIRST_DELAY_SECONDS = 10
+_LONGEST_DELAY_SECONDS = 300
 
 _LOOPS = Table(
     "loops",
@@ -37,8 +39,8 @@ _LOOPS = Table(
         "pod": (TEXT, "Pod"),
         "container": (TEXT, "Container"),
         "node": (TEXT, "Node"),
-        "time": (TIME, "First sighting"),
-        "last_time": (TIME, "Last sighting"),
+        "time": (TIME, "When it was first seen"),
+        "last_time": (TIME, "When it was last seen"),
         "seconds": (NUMBER, "Length of the episode"),
         "delay": (NUMBER, "Its longest back-off"),
         "waiting": (FLAG, "Whether the status is `CrashLoopBackOff`"),
@@ -46,12 +48,16 @@ _LOOPS = Table(
         "reason": (TEXT, "Why the last run ended"),
         "exit_code": (INTEGER, "Its exit code"),
         "ran": (NUMBER, "Its length in seconds"),
-        "ongoing": (FLAG, "Whether it lasted until the input was collected"),
+        "ongoing": (
+            FLAG,
+            "Whether it goes on; null if its source stops early",
+        ),
     },
 )
 
 
 def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
+    """Return one row per container, episode and source, with the pod's `workload`."""
     found = [
         *_from_containers(tables, limits),
         *_from_tables(tables, limits),
@@ -69,19 +75,25 @@ def _recent(tables: Tables, time: str) -> pl.Expr:
     return seconds_between(time, pl.lit(horizon(tables), TIME)) <= _RESET_SECONDS
 
 
+def _is_ongoing(tables: Tables, time: str, source_end: pl.Expr) -> pl.Expr:
+    """Return true for a recent crash, false if its source goes on without one, and else null."""
+    has_ended = seconds_between(time, source_end) > _LONGEST_DELAY_SECONDS
+    return pl.when(_recent(tables, time)).then(True).when(has_ended).then(False)
+
+
 def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     containers = tables[CONTAINERS]
     if not (containers["restarts"] >= limits["restarts"]).any():
         return []
     key = ("namespace", "pod", "name")
-    latest = newest(containers.filter(~pl.col("previous")), *key)
+    current = newest(containers.filter(~pl.col("previous")), *key)
     exits = (
         containers.filter(state="terminated")
         .sort("finished", "path", "line")
         .unique(key, keep="last", maintain_order=True)
         .select(*key, "reason", "exit_code", time="started", last_time="finished")
     )
-    states = latest.select(
+    states = current.select(
         *QUOTED, *key, "node", "restarts", waiting=pl.col("reason").eq_missing("CrashLoopBackOff")
     ).join(exits, on=key, how="left", nulls_equal=True, maintain_order="left")
     ran = seconds_between("time", "last_time")
@@ -110,6 +122,7 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     events = events.filter(message.str.contains("Back-off restarting failed", literal=True))
     if events.is_empty():
         return []
+    events_end = pl.lit(collected_at(tables) or latest(tables[EVENTS]["time"]), TIME)
     aged = pl.col("first_age_seconds") - pl.col("age_seconds")
     rows = events.with_columns(
         source=pl.lit("event"),
@@ -120,11 +133,11 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         last_time="time",
         seconds=pl.coalesce(seconds_between("first_time", "time"), aged),
         ongoing=pl.coalesce(
-            pl.col("age_seconds") <= _RESET_SECONDS, _recent(tables, "time"), False
+            pl.col("age_seconds") <= _RESET_SECONDS, _is_ongoing(tables, "time", events_end)
         ),
     )
     # The kubelet repeats the event at every sync, so a few spread over hours are separate crashes.
-    unbroken = pl.col("seconds") <= pl.col("count") * _RESET_SECONDS / 2
+    unbroken = pl.col("seconds") <= pl.col("count") * _LONGEST_DELAY_SECONDS
     long = pl.col("seconds") >= _delay_after(limits["restarts"] + 1)
     return [_unless_recovered(tables, rows.filter(long, unbroken))]
 
@@ -136,26 +149,30 @@ def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     rows = episodes(
         tables, tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed")
     )
+    ends = tables[ACTIVITY].group_by("stream").agg(log_end=pl.col("last_time").max())
+    rows = rows.join(ends, on="stream", how="left", maintain_order="left")
     rows = rows.filter(pl.col("most") >= least_delay).with_columns(
         source=pl.lit("log"),
         namespace="home",
         pod="owner",
         container="crashed",
         delay="most",
-        ongoing=_recent(tables, "last_time").fill_null(True),
+        ongoing=pl.when(pl.col("time").is_null())
+        .then(True)
+        .otherwise(_is_ongoing(tables, "last_time", pl.col("log_end"))),
     )
     return [_unless_recovered(tables, rows)]
 
 
 def _delay_after(restarts: float) -> float:
-    """The back-off that follows a crash after so many restarts in a row."""
-    return float(min(_FIRST_DELAY_SECONDS * 2 ** (restarts - 1), _RESET_SECONDS / 2))
+    """Return the back-off that follows a crash after so many restarts in a row."""
+    return float(min(_FIRST_DELAY_SECONDS * 2 ** (restarts - 1), _LONGEST_DELAY_SECONDS))
 
 
 def _unless_recovered(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
-    """End the rows of pods whose containers have all been up for longer than a crash takes."""
+    """End the episodes of pods whose containers have all been up for five minutes."""
     current = tables[CONTAINERS].filter(~pl.col("previous"))
-    up = seconds_between("started", pl.lit(horizon(tables), TIME)) >= _RESET_SECONDS / 2
+    up = seconds_between("started", pl.lit(horizon(tables), TIME)) >= _LONGEST_DELAY_SECONDS
     settled = ((pl.col("state") == "running") & up) | (pl.col("reason") == "Completed")
     recovered = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
     return rows.with_columns(ongoing=pl.col("ongoing") & ~pl.col("pod").is_in(recovered.implode()))
