@@ -27,6 +27,7 @@ NODE_OUTAGES = Table(
         "restart_line": (INTEGER, "Line in that file"),
         "restart_text": (TEXT, "That line or a part of it"),
         "age_seconds": (NUMBER, "Age of its start, where it comes from a table of ages"),
+        "node_age_seconds": (NUMBER, "The node's own age, where `get nodes` shows the outage"),
         "listed": (FLAG, "Whether the Node object or `get nodes` shows it"),
         "end_inferred": (FLAG, "Whether its end is inferred from the kubelet's last error"),
     },

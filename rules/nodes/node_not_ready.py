@@ -83,6 +83,8 @@ def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
     seconds = outage["duration_seconds"]
     brief = seconds is not None and seconds < limits["brief_seconds"]
     evicting = seconds is None or seconds >= limits["eviction_seconds"]
+    if (age := outage["node_age_seconds"]) is not None and age < limits["joining_seconds"]:
+        return None
     if outage["ended_by"] == "deletion":
         return "low" if seconds and evicting else None
     if outage["ongoing"] is None and outage["listed"]:

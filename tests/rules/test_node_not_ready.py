@@ -80,6 +80,15 @@ def test_a_stall_is_its_cause():
     assert (symptom.rule, list(symptom.caused_by)) == (RULE, [stall.id])
 
 
+def test_a_stall_is_still_its_cause_if_a_restart_ended_it(tmp_path):
+    files = {
+        "events.json": listing(*outage(50, 420), event("Starting", 418)),
+        "journal": failing(10, 410) + chatter(418, 600, pid=950),
+    }
+    stall, symptom = load(tmp_path, files, rules=["http-stall", RULE]).findings
+    assert list(symptom.caused_by) == [stall.id]
+
+
 @pytest.mark.parametrize(("seconds", "severity"), [(59, "info"), (60, "medium"), (300, "high")])
 def test_near_miss_by_length(tmp_path, seconds, severity):
     assert [each.severity for each in found(run(tmp_path, *outage(0, seconds)), RULE)] == [severity]

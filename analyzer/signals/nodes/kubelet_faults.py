@@ -6,7 +6,7 @@ plugin is the cause, it also repeats an error every five seconds, which shows ho
 
 import polars as pl
 
-from analyzer.schema.logs import Message
+from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.episodes import episodes
 from analyzer.signals.nodes.agents import agent_activity, with_agent_nodes
 from analyzer.tables import Tables, signal
@@ -47,7 +47,7 @@ def fault_episodes(tables: Tables) -> pl.DataFrame:
     if hits.is_empty():
         return hits
     process = ["stream", "pid"]
-    lifetimes = agent_activity(tables).group_by(process).agg(last_seen=pl.max("last_time"))
+    lifetimes = tables[ACTIVITY].group_by(process).agg(last_seen=pl.max("last_time"))
     quiet = (pl.col("last_seen") - pl.col("last_time")).dt.total_seconds()
     return (
         episodes(tables, hits, gap_seconds=_GAP_SECONDS, by=process)

@@ -63,6 +63,7 @@ def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
         "status": next(filter(None, (row["status"] for row in outage.downs)), None),
         "message": next(filter(None, (row["message"] for row in reversed(outage.downs))), None),
         "ended_by": {"up": "recovery", "gone": "deletion"}.get(up.get("state", "")),
+        "node_age_seconds": outage.downs[-1]["node_age_seconds"],
         "age_seconds": None if down["axis"] in ("", UNDATED) else -down["at"],
     }
 

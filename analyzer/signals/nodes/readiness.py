@@ -23,8 +23,6 @@ UNDATED = "undated"
 
 # A watch prints each event as it happens, always with an age of a second or less.
 _WATCHED_SECONDS = 1
-# A new node is NotReady until its network plugin has been pulled and started.
-_JOINING_SECONDS = 180
 # The kubelet posts its status every 10 s, so the status follows a fault within this time.
 _STATUS_DELAY = timedelta(seconds=15)
 
@@ -62,6 +60,7 @@ _SIGHTINGS = Table(
         "seen_at": (TIME, "When its listing was made"),
         "heartbeat": (TIME, "The last heartbeat, for a condition"),
         "listed_at": (TIME, "The last time at which a condition is known to have been true"),
+        "node_age_seconds": (NUMBER, "The node's age, for a row of `get nodes`"),
         "current": (FLAG, "Whether this was still the node's state when its source was collected"),
         "continues": (FLAG, "Whether it shows that an outage went on, and not that one began"),
         "inferred": (FLAG, "Whether the change is inferred from the end of a repeated error"),
@@ -206,17 +205,15 @@ def _in_tables(tables: Tables) -> Iterator[pl.DataFrame]:
     # A node's condition says the same as its row, and also since when.
     dated = tables[CONDITIONS].filter(kind="Node", type="Ready").drop_nulls(["status", "time"])
     nodes = nodes.join(dated, on=["path", "name"], how="anti", maintain_order="left")
-    joining = (pl.col("ready") == "NotReady") & (pl.col("age_seconds") < _JOINING_SECONDS)
     yield (
-        nodes.drop_nulls("ready")
-        .filter(~joining.fill_null(False))
-        .with_columns(
+        nodes.drop_nulls("ready").with_columns(
             node="name",
             axis=pl.lit(UNDATED),
             state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
             source=pl.lit("table"),
             status=pl.when(pl.col("ready") != "NotReady").then("ready"),
             listed_at="seen_at",
+            node_age_seconds=pl.when(ready="NotReady").then("age_seconds"),
             current=True,
         )
     )
