@@ -28,6 +28,8 @@ NODE_OUTAGES = Table(
         "restart_text": (TEXT, "That line or a part of it"),
         "age_seconds": (NUMBER, "Age of its start, where it comes from a table of ages"),
         "node_age_seconds": (NUMBER, "The node's own age, where `get nodes` shows the outage"),
+        "repeats": (INTEGER, "How often its `NodeNotReady` event has occurred, if more than once"),
+        "repeats_seconds": (NUMBER, "The time from the first of those to this one"),
         "listed": (FLAG, "Whether the Node object or `get nodes` shows it"),
         "end_inferred": (FLAG, "Whether its end is inferred from the kubelet's last error"),
     },

@@ -27,7 +27,9 @@ class Background:
 
     def __init__(self, tables: Tables) -> None:
         beats = failed_requests(tables).filter("heartbeat")
-        telling = beats.filter(~pl.col("error").is_in(["timeout", "throttled", "gave-up"]))
+        telling = beats.filter(
+            ~pl.col("error").is_in(["timeout", "throttled", "summary", "gave-up"])
+        )
         gap = _RETRY.total_seconds()
         self._errors = _by_node(bursts(telling, gap_seconds=gap, by=["node", "error"]))
         self._arrivals = _by_node(heartbeats(tables))

@@ -84,7 +84,7 @@ def timeout_clues(tables: Tables, limits: Limits) -> Iterator[Clue]:
         return
     process, error = ["stream", "pid"], pl.col("error")
     # Any other error shows that the connection was alive, or had been replaced.
-    broken = (~error.is_in(["timeout", "throttled"])).cum_sum().over(*process, "server")
+    broken = (~error.is_in(["timeout", "throttled", "summary"])).cum_sum().over(*process, "server")
     timeouts = (
         failures.with_columns(pl.col("server").forward_fill().over(process))
         .with_columns(

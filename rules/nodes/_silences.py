@@ -89,11 +89,8 @@ def _failing(tables: Tables, limits: Limits) -> Iterator[Row]:
     failures = failed_requests(tables).filter("heartbeat")
     if failures.is_empty():
         return
-    # Other errors, such as a node that is not registered yet, are usual while a kubelet starts.
-    is_known = pl.col("error").is_in([*HEARTBEAT_ERRORS])
-    failures = failures.filter(is_known | ~is_known.any().over("node")).with_columns(known=is_known)
     found = episodes(tables, failures, gap_seconds=limits["brief_seconds"], by=["node"])
-    lasting = pl.col("known") & (pl.col("seconds") >= limits["silence_seconds"])
+    lasting = pl.col("seconds") >= limits["silence_seconds"]
     for row in with_log_extent(tables, found).filter(lasting | pl.col("ends_log")).to_dicts():
         note = HEARTBEAT_ERRORS.get(row["error"], "its heartbeats failed")
         yield {**row, "note": note, "restart": None}

@@ -94,12 +94,21 @@ def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
     if outage["ongoing"] is not False:
         # A node that is joining reports False for a moment; Unknown is never routine.
         return "high" if evicting else "low" if brief and outage["status"] == "False" else "medium"
+    if _is_flapping(outage, limits) and not _planned(outage, tables, limits):
+        return "high" if seconds and evicting else "medium"
     if brief:
         # Every kubelet reports itself not Ready as it starts.
         return None if outage["restart"] == "kubelet" else "info"
     if seconds is None or (outage["restart"] and not evicting) or _planned(outage, tables, limits):
         return "low"
     return "high" if evicting and not outage["restart"] else "medium"
+
+
+def _is_flapping(outage: Row, limits: Limits) -> bool:
+    repeats = outage["repeats"] or 0
+    return (
+        repeats >= limits["flaps"] and outage["repeats_seconds"] <= repeats * limits["flap_seconds"]
+    )
 
 
 def _planned(outage: Row, tables: Tables, limits: Limits) -> str | None:
@@ -122,8 +131,11 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
         evidence.insert(1, cite(failure, "Heartbeat", HEARTBEAT_ERRORS[failure["error"]]))
     evidence += [_also(each) for each in group[1:MOST_FINDINGS]]
     seconds = lead["duration_seconds"]
+    title = _title(lead, len(nodes))
+    if _is_flapping(lead, limits):
+        title += f" ({lead['repeats']:,} times in {span(lead['repeats_seconds'])})"
     return Detection(
-        title=_title(lead, len(nodes)),
+        title=title,
         severity=lead["severity"],
         # With no recovery on record and no later look at the node, it may have been a moment.
         confidence="possible" if lead["ongoing"] is None and not lead["listed"] else "confirmed",

@@ -50,7 +50,7 @@ def overdue_passes(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.D
     overdue = pl.when(found_in="condition").then(pl.col("most") - limits["relist_seconds"])
     return records.with_columns(
         pl.col("node").fill_null(pl.lit(sole(records["node"]), pl.String)),
-        pl.col("last_time") + pl.duration(seconds=overdue.fill_null(0).clip(0)),
+        pl.col("time", "last_time") + pl.duration(seconds=overdue.fill_null(0).clip(0)),
     )
 
 

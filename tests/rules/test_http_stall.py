@@ -441,6 +441,13 @@ def test_timeouts_that_the_log_outlasts_were_brief(tmp_path):
     assert check(case, RULE).status == "clear"
 
 
+def test_the_summary_of_five_timeouts_is_no_other_error(tmp_path):
+    said = "Unable to update node status: update node status exceeds retry count"
+    journal = sorted([*failing(0, 930), *(kubelet(second, said) for second in range(41, 930, 50))])
+    [stall] = alarms(run(tmp_path, {"journal": journal}), RULE)
+    assert stall.facts["duration_seconds"] == 940
+
+
 def test_an_excerpt_does_not_make_a_dead_node_a_stall(tmp_path):
     nodes = listing(node("Unknown", 50), node("True", 0, "worker-2", heartbeat=9000))
     assert not alarms(run(tmp_path, {"journal": failing(10, 30), "nodes.json": nodes}), RULE)

@@ -231,8 +231,14 @@ def test_an_old_fault_in_a_log_is_not_the_start_of_todays_outage(tmp_path):
 
 @pytest.mark.parametrize(
     "lines",
-    [failing(0, 10, REFUSED), failing(0, 600, "Unauthorized"), skipping(0, 10)],
-    ids=["refused", "unauthorized", "runtime down"],
+    [
+        failing(0, 10, REFUSED),
+        failing(0, 600, "Unauthorized"),
+        skipping(0, 10),
+        [kubelet(0, "Unable to update node status: update node status exceeds retry count")],
+        [became_not_ready(0).partition("main.go:1] ")[2]],
+    ],
+    ids=["refused", "unauthorized", "runtime down", "retries", "without a time"],
 )
 def test_an_excerpt_of_failures_is_a_lead(tmp_path, lines):
     [lead] = found(run(tmp_path, files={"paste.txt": lines}), RULE)
@@ -247,6 +253,21 @@ def test_events_of_another_time_do_not_excuse_failed_heartbeats(tmp_path):
 def test_failed_heartbeats_in_two_zones_are_one_finding(tmp_path):
     files = {"a.log": failing(0, 400, NO_ROUTE), "b.log": failing(7200, 7600, NO_ROUTE)}
     assert len(found(run(tmp_path, files=files), RULE)) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "titles"),
+    [(-9000, ["worker-1 was NotReady for 20 s (40 times in 2h30m)"]), (-900000, [])],
+)
+def test_the_count_of_an_event_shows_a_flapping_node(tmp_path, first, titles):
+    case = run(tmp_path, event("NodeNotReady", 0, first=first, count=40), event("NodeReady", 20))
+    assert [each.title for each in alarms(case, RULE)] == titles
+
+
+def test_any_error_that_lasts_makes_an_outage_possible(tmp_path):
+    log = failing(0, 900, "Unauthorized") + chatter(910, 2000)
+    [lead] = found(run(tmp_path, files={"journal": log}), RULE)
+    assert (lead.facts["silent_seconds"], lead.ongoing) == (900, False)
 
 
 def test_a_short_log_is_not_clear(tmp_path):

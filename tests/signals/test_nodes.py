@@ -1,5 +1,5 @@
 import pytest
-from manifests import listing
+from manifests import listing, table
 from node_inputs import chatter, event, node, outage
 from support import DATA, at, klog, load
 
@@ -78,6 +78,24 @@ def test_a_repeated_change_in_a_log_is_not_one_long_outage(tmp_path):
         controller(9100, "NodeReady"),
     ]
     assert outages(tmp_path, {"a.log": log}, "duration_seconds") == [(None,), (100,)]
+
+
+def test_the_first_loss_is_not_paired_with_the_last_recovery(tmp_path):
+    events = listing(
+        event("NodeReady", 9000, first=-9000, count=6),
+        event("NodeNotReady", 9100, first=0, count=6),
+    )
+    assert outages(tmp_path, {"e.json": events}, "duration_seconds") == [(None,), (None,)]
+
+
+@pytest.mark.parametrize(("started", "lengths"), [([], [None, 60]), ([("5m", "Starting")], [9960])])
+def test_two_rows_of_get_events_are_one_outage_only_over_a_restart(tmp_path, started, lengths):
+    rows = [("170m", "NodeNotReady"), *started, ("5m", "NodeNotReady"), ("4m", "NodeReady")]
+    lines = table(
+        ("LAST SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE"),
+        *((age, "Normal", reason, "node/worker-1", f"{reason} kubelet") for age, reason in rows),
+    )
+    assert outages(tmp_path, {"e.txt": lines}, "duration_seconds") == [(x,) for x in lengths]
 
 
 def test_an_old_event_is_not_the_start_of_the_present_outage(tmp_path):

@@ -50,6 +50,7 @@ def _last_look(tables: Tables, sightings: pl.DataFrame) -> datetime | None:
 
 def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
     down, up = outage.down, outage.up or {}
+    repeated = next((row for row in outage.downs if row["repeats"] is not None), None)
     return {
         **{column: down[column] for column in ("node", "path", "line", "text")},
         **{f"end_{column}": up.get(column) for column in ("path", "line", "text")},
@@ -63,6 +64,8 @@ def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
         "status": next(filter(None, (row["status"] for row in outage.downs)), None),
         "message": next(filter(None, (row["message"] for row in reversed(outage.downs))), None),
         "ended_by": {"up": "recovery", "gone": "deletion"}.get(up.get("state", "")),
+        "repeats": repeated and repeated["count"],
+        "repeats_seconds": repeated and repeated["at"] - repeated["repeats"],
         "node_age_seconds": outage.downs[-1]["node_age_seconds"],
         "age_seconds": None if down["axis"] in ("", UNDATED) else -down["at"],
     }

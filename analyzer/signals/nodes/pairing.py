@@ -37,7 +37,13 @@ class Outage:
 
     @property
     def is_measured(self) -> bool:
-        return self.up is not None and self.up["at"] is not None and not self.up["vague"]
+        if self.up is None or self.up["at"] is None or self.up["vague"]:
+            return False
+        # Between the first of many losses and the last of many recoveries lie all the others.
+        down = self.downs[-1]
+        is_first_loss, is_last_recovery = down["repeats"] is None, self.up["repeats"] is not None
+        are_many = min(down["count"] or 1, self.up["count"] or 1) > 2
+        return not (is_first_loss and is_last_recovery and are_many)
 
     @property
     def has_condition(self) -> bool:
@@ -106,8 +112,10 @@ def _begins_again(outage: Outage, down: Row) -> bool:
     if down["repeats"] and down["repeats"] >= first["at"] - AGREEMENT_SECONDS - down["slack"]:
         return True
     gap = down["at"] - last["at"] - down["slack"] - last["slack"]
-    if gap <= _RETRY_SECONDS or down["status"] is None:
+    if gap <= _RETRY_SECONDS:
         return False
+    if down["status"] is None:
+        return bool(gap > _SHUTDOWN_SECONDS)
     if last["status"] is None:
         return bool(down["source"] == "condition" or down["status"] == "Unknown")
     # The controller manager records `NodeNotReady` only for a node that was Ready.

@@ -11,7 +11,7 @@ import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
-from analyzer.schema.table import FLAG, NUMBER, TEXT, TIME, Table
+from analyzer.schema.table import FLAG, INTEGER, NUMBER, TEXT, TIME, Table
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import MOMENT, listing_times, moment
 from analyzer.signals.nodes.kubelet_faults import fault_episodes, reported_faults
@@ -23,6 +23,8 @@ UNDATED = "undated"
 
 # A watch prints each event as it happens, always with an age of a second or less.
 _WATCHED_SECONDS = 1
+# A kubelet that has started records its first status within this time.
+_START_SECONDS = 30
 # The kubelet posts its status every 10 s, so the status follows a fault within this time.
 _STATUS_DELAY = timedelta(seconds=15)
 
@@ -57,6 +59,7 @@ _SIGHTINGS = Table(
         "message": (TEXT, "Why the kubelet says `False`"),
         "vague": (FLAG, "Whether the change happened at some time before this sighting"),
         "repeats": (NUMBER, "For the last occurrence of a counted event, `at` of its first"),
+        "count": (INTEGER, "Occurrences of its event; only the first and the last have a time"),
         "seen_at": (TIME, "When its listing was made"),
         "heartbeat": (TIME, "The last heartbeat, for a condition"),
         "listed_at": (TIME, "The last time at which a condition is known to have been true"),
@@ -128,23 +131,31 @@ def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
 
 
 def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    if events.is_empty():
+    if (events := events.filter(kind="Node")).is_empty():
         return
+    first, last = as_printed("first_time", "first_age_seconds"), as_printed("time", "age_seconds")
+    # `get events` does not name the reporter, but a kubelet reports `False` as it starts.
+    started = last["at"].filter(pl.col("reason").is_in(["Starting", "Rebooted"])).max()
+    at_start = (last["at"] - started.over("name", "path")).abs() <= _START_SECONDS + last["slack"]
     reporter = pl.col("component").str
-    changes = events.filter(pl.col("reason").is_in([*_EVENT_STATES]), kind="Node").with_columns(
-        node="name",
-        state=pl.col("reason").replace(_EVENT_STATES),
-        source=pl.when(form="log").then(pl.lit("log")).otherwise(pl.lit("event")),
-        status=pl.when(reporter.contains("kubelet"))
-        .then(pl.lit("False"))
-        .when(reporter.contains("controller"))
-        .then(pl.lit("Unknown")),
-        message=None,
+    changes = (
+        events.with_columns(
+            status=pl.when(reporter.contains("controller"))
+            .then(pl.lit("Unknown"))
+            .when(reporter.contains("kubelet") | at_start)
+            .then(pl.lit("False"))
+        )
+        .filter(pl.col("reason").is_in([*_EVENT_STATES]))
+        .with_columns(
+            node="name",
+            state=pl.col("reason").replace(_EVENT_STATES),
+            source=pl.when(form="log").then(pl.lit("log")).otherwise(pl.lit("event")),
+            message=None,
+        )
     )
     placed = pl.col("time").is_not_null() | (pl.col("age_seconds") > _WATCHED_SECONDS)
     placed = placed.fill_null(False)
     yield changes.filter(~placed).with_columns(axis=pl.lit(UNDATED), source=pl.lit("table"))
-    first, last = as_printed("first_time", "first_age_seconds"), as_printed("time", "age_seconds")
     repeated = first["at"] < last["at"]
     yield changes.filter(placed).with_columns(**last, repeats=pl.when(repeated).then(first["at"]))
     yield changes.filter(placed, repeated).with_columns(**first)
@@ -168,11 +179,12 @@ def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
-    faults, errors = reported_faults(tables).drop_nulls("time"), fault_episodes(tables)
+    faults, errors = reported_faults(tables), fault_episodes(tables)
     if faults.is_empty():
         return
     down = {"state": pl.lit("down"), "source": pl.lit("log"), "status": pl.lit("False")}
-    yield faults.with_columns(**moment(pl.col("time")), **down, message="fault")
+    axis = pl.when(pl.col("time").is_null()).then(pl.lit(UNDATED)).otherwise(pl.lit(""))
+    yield faults.with_columns(**moment(pl.col("time")) | {"axis": axis}, **down, message="fault")
     if errors.is_empty():
         return
     reported = pl.col("reported").is_between(

@@ -9,6 +9,7 @@ from analyzer.tables import Tables, signal
 
 _HEARTBEATS = (
     "Error updating node status",
+    "Unable to update node status",
     "failed to update node lease",
     "failed to update lease, error",
     "Failed to update lease",
@@ -25,6 +26,7 @@ _ERRORS = {
     "unreachable": r"dial tcp \S+ (?:i/o timeout|connect: [nc]\w+ [rti])|dial tcp: "
     r"|while waiting for connection|TLS handshake timeout",
     "throttled": r"client rate limiter",
+    "summary": r"exceeds retry count",
     "answered": r"rpc error|etcdserver: |the server was unable|Timeout: request did not",
     "timeout": r'Client\.Timeout exceeded|context deadline exceeded|request canceled(?:$|["\\])',
 }
