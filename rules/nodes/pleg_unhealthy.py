@@ -38,6 +38,7 @@ _UNHEALTHY = Message(
     unless=r"last seen active 2562047h",
     value=r"last seen active ([\d.hms]+) ago",
 )
+_STATUS_SECONDS = 10
 _RELIST = pl.col("function").str.contains(r"\(\*GenericPLEG\)\.[rR]elist$")
 
 
@@ -46,11 +47,13 @@ def overdue_passes(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.D
     blocked = waiting_in(tables, _RELIST).filter(pl.col("most") >= limits["relist_seconds"])
     records = pl.concat([logged, _UNHEALTHY.table.conform(blocked)], how="diagonal")
     records = with_agent_nodes(tables, records)
-    # A condition keeps the time of its transition, while the wait in its message grows.
+    # A condition stands for all the reports since its transition, and holds only the last wait.
     overdue = pl.when(found_in="condition").then(pl.col("most") - limits["relist_seconds"])
+    overdue = overdue.fill_null(0).clip(0).cast(pl.Int64)
     return records.with_columns(
         pl.col("node").fill_null(pl.lit(sole(records["node"]), pl.String)),
-        pl.col("time", "last_time") + pl.duration(seconds=overdue.fill_null(0).clip(0)),
+        pl.col("last_time") + pl.duration(seconds=overdue),
+        pl.col("count") + overdue // _STATUS_SECONDS,
     )
 
 

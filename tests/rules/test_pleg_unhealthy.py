@@ -73,8 +73,12 @@ def test_one_line_gives_the_length_that_it_states(tmp_path):
     assert (finding.severity, finding.facts["longest_wait_seconds"]) == ("high", 720)
 
 
-def test_a_condition_began_three_minutes_before_its_transition(tmp_path):
-    files = {"node.json": listing(node("False", 0, heartbeat=2280, message=overdue("41m0s")))}
+@pytest.mark.parametrize("log", [{}, {"journal": skipping(1, 60)}], ids=["alone", "with a log"])
+def test_a_condition_began_three_minutes_before_its_transition(tmp_path, log):
+    files = {
+        "node.json": listing(node("False", 0, heartbeat=2280, message=overdue("41m0s"))),
+        **log,
+    }
     assert [each.start for each in found(run(tmp_path, files), RULE)] == [at(-180)]
 
 
