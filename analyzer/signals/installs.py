@@ -1,7 +1,7 @@
-"""Installs of static pod revisions, per operand and node.
+"""Find the installs of static pod revisions, per operand and node.
 
 An operator picks a revision for a node (`targeted`) and runs an installer pod there (`started`).
-The installer writes the manifest (`completed`) or yields to a newer one (`superseded`), and at last
+The installer writes the manifest (`completed`) or stops for a newer one (`superseded`), and at last
 the pod is ready (`current`). A table of pods shows that an installer `succeeded`, but not when.
 """
 
@@ -20,13 +20,13 @@ OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
 QUOTES_AN_EVENT = (
     r'Event\(v1\.ObjectReference|"Event occurred"|Server rejected|Unable to write event'
 )
-"""A record that is read as an event anyway, or that was logged long after its event."""
+"""Matches a log line that is also read as an event, or that was written long after its event."""
 _INSTALLER = r"installer-(?<revision>\d+)-(?:retry-\d+-)?(?<node>[a-z0-9][a-z0-9.-]*)"
-_MOVE = r'node \\?"(?<node>[^"\\]+)\\?" from revision \d+ to (?<revision>\d+)'
-# Printing a row takes less than this, and making or installing a revision takes more.
-_PRINTING = timedelta(milliseconds=500)
+_NODE_UPDATE = r'node \\?"(?<node>[^"\\]+)\\?" from revision \d+ to (?<revision>\d+)'
+# Printing a row takes less than this, and creating or installing a revision takes more.
+_ROW_PRINT_TIME = timedelta(milliseconds=500)
 
-_WRITTEN = Message(
+_MANIFEST_WRITTEN = Message(
     "installer-wrote-manifest",
     ("Writing static pod manifest ", 'Writing pod manifest "/etc/kubernetes/static-pod-resources'),
     fields={
@@ -34,8 +34,8 @@ _WRITTEN = Message(
         "revision": r'-pod-(\d+)/[a-z-]+\.yaml" \.\.\.|"revision":"(\d+)"',
     },
 )
-# An event as `jq`, a CI job or a person has laid it out: any line with a time and the message.
-_QUOTED = Message(
+# An event as `jq`, a CI job or a person printed it: any line with a time and the message.
+_COMPLETION_TEXT = Message(
     "installer-completed",
     ("Successfully installed revision ",),
     unless=QUOTES_AN_EVENT,
@@ -45,7 +45,7 @@ _QUOTED = Message(
         "revision": r"Successfully installed revision (\d+)",
     },
 )
-_YIELDED = Message(
+_SUPERSEDED = Message(
     "installer-yielded",
     ("more recent revision present on node",),
     unless="OperatorStatusChanged|InstallerPodFailed|Degraded",
@@ -68,13 +68,13 @@ _FILE_NAME = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
 
 
 def operand_of(*texts: str | pl.Expr) -> pl.Expr:
-    """The operand whose namespace, or whose operator's, the first of `texts` to name one names."""
+    """Return the operand from the first of `texts` that holds its namespace."""
     columns = (pl.col(text) if isinstance(text, str) else text for text in texts)
     return pl.coalesce(column.str.extract(f"openshift-{OPERAND}") for column in columns)
 
 
 def event_operand() -> pl.Expr:
-    """The operand of an event; a pasted table may show only the operator's deployment."""
+    """Return the operand of an event. A pasted table may show only the operator's deployment."""
     deployment = pl.col("name").str.extract(f"^(?:openshift-)?{OPERAND}-operator$")
     return pl.coalesce(operand_of("namespace"), deployment)
 
@@ -84,10 +84,10 @@ def log_operand() -> pl.Expr:
     return operand_of("namespace", _FILE_NAME)
 
 
-def with_own_times(quoted: pl.DataFrame) -> pl.DataFrame:
-    """Quoted events, less those of a listing: they all carry the moment at which it was printed."""
+def without_printed_tables(quoted: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows of an event table in a log: they carry the time at which it was printed."""
     neighbours = (pl.col("time").diff(step).over("path").abs() for step in (1, -1))
-    apart = (pl.min_horizontal(neighbours) >= _PRINTING).fill_null(True)
+    apart = (pl.min_horizontal(neighbours) >= _ROW_PRINT_TIME).fill_null(True)
     return quoted.sort("time", "path", "line").filter(apart)
 
 
@@ -97,7 +97,7 @@ def is_in_excerpt(tables: Tables, seconds: float) -> pl.Expr:
     return pl.col("path").is_in(tables[ACTIVITY].filter(length < seconds)["path"].implode())
 
 
-@signal(_WRITTEN, _QUOTED, _YIELDED, _RETARGETED)
+@signal(_MANIFEST_WRITTEN, _COMPLETION_TEXT, _SUPERSEDED, _RETARGETED)
 def install_steps(tables: Tables) -> pl.DataFrame:
     """Return each step with its `source` (`event`, `pod`, `log` or `named file`)."""
     found = [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]
@@ -111,7 +111,7 @@ def install_steps(tables: Tables) -> pl.DataFrame:
 
 @signal(install_steps)
 def installs(tables: Tables) -> pl.DataFrame:
-    """One row per operand, node and revision that has a time.
+    """Return one row per operand, node and revision that has a time.
 
     It cites the completion, or else the first step. `started`, `completed` and `current` are the
     times of those steps, where they were seen.
@@ -154,7 +154,10 @@ def _from_events(tables: Tables) -> list[pl.DataFrame]:
         return []
     reason, message = pl.col("reason"), pl.col("message")
     pod = pl.coalesce(message.str.extract(r"Created Pod/(\S+)"), "name")
-    installer, move = pod.str.extract_groups(f"^{_INSTALLER}$"), message.str.extract_groups(_MOVE)
+    installer, move = (
+        pod.str.extract_groups(f"^{_INSTALLER}$"),
+        message.str.extract_groups(_NODE_UPDATE),
+    )
     parts = pl.struct(
         node=pl.coalesce(move.struct["node"], installer.struct["node"]),
         revision=pl.coalesce(
@@ -180,7 +183,7 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
     parts = pl.struct(
         node=pl.coalesce("node", named.struct["node"]), revision=named.struct["revision"]
     )
-    # A table lists one namespace without naming it; the static pods in it give it away.
+    # A table lists one namespace without naming it; the static pods in it show which.
     static = pl.col("name").str.extract(f"^(?:openshift-)?{OPERAND}-").drop_nulls().first()
     operand = pl.when(pl.col("namespace").is_null()).then(static.over("listing"))
     pods = (
@@ -212,17 +215,17 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
     own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
     located = log_operand()
     quoted = pl.col("installer").str.extract_groups(_INSTALLER).struct["node"]
-    quotes = with_own_times(tables[_QUOTED])
+    quotes = without_printed_tables(tables[_COMPLETION_TEXT])
     targets = pl.struct(node="target", revision="revision")
     kinds = [
-        (tables[_WRITTEN], "completed", pl.col("operand"), own),
+        (tables[_MANIFEST_WRITTEN], "completed", pl.col("operand"), own),
         (quotes, "completed", pl.coalesce("operand", located), pl.struct("revision", node=quoted)),
-        (tables[_YIELDED], "superseded", located, own),
+        (tables[_SUPERSEDED], "superseded", located, own),
         (tables[_RETARGETED], "targeted", located, targets),
     ]
     # A file that is named like an installer pod tells its steps apart, but proves no node's name.
-    source = pl.when(pl.col("pod").is_null() & _FILE_NAME.str.contains(_INSTALLER))
-    source = source.then(pl.lit("named file")).otherwise(pl.lit("log"))
+    is_named = pl.col("pod").is_null() & _FILE_NAME.str.contains(_INSTALLER)
+    source = pl.when(is_named).then(pl.lit("named file")).otherwise(pl.lit("log"))
     return [
         _step(hits.with_columns(operand=operand, **moment(pl.col("time"))), step, source, parts)
         for hits, step, operand, parts in kinds
@@ -231,13 +234,13 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
 
 
 def _with_operands(steps: pl.DataFrame) -> pl.DataFrame:
-    """Give a step with no operand the only one that its file speaks of."""
+    """Give a step with no operand the only one that its file names."""
     named = pl.col("operand").drop_nulls()
     only = pl.when(named.n_unique() == 1).then(named.first()).over("path")
     return steps.with_columns(operand=pl.coalesce("operand", only))
 
 
 def _with_nodes(steps: pl.DataFrame) -> pl.DataFrame:
-    """Give a step with no node that of the revision's step before it: nodes take turns."""
+    """Give a step with no node that of the step before it: one node installs at a time."""
     last = pl.col("node").forward_fill().over("axis", "operand", "revision")
     return steps.with_columns(node=last)

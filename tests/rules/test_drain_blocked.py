@@ -59,7 +59,7 @@ def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
 
 
-def test_fixed_version_of_the_machine_controller_is_blocked_all_the_same(tmp_path):
+def test_the_fixed_machine_controller_is_blocked_too(tmp_path):
     requeued = event(0, "DrainRequeued", REQUEUED, "Machine/pool-a", until=4000, count=30)
     case = analyse(tmp_path, gather(4100, requeued), cluster_version="4.18.2")
     [finding] = alarms(case, RULE)
@@ -148,16 +148,16 @@ def test_a_lingering_machine_needs_a_budget_that_allows_nothing(tmp_path, allowe
     assert [f.confidence for f in found(analyse(tmp_path, files), RULE)] == expected
 
 
-def test_it_explains_starved_provisioning():
+def test_it_explains_machines_that_wait():
     case = analyzer.load(SAMPLES / "serialized-drain", rules=[RULE, "serialized-drain"])
-    [blocked], [starved] = alarms(case, RULE), alarms(case, "serialized-drain")
-    assert starved.caused_by == (blocked.id,)
+    [blocked], [waiting] = alarms(case, RULE), alarms(case, "serialized-drain")
+    assert waiting.caused_by == (blocked.id,)
 
 
 def test_a_cause_is_not_dated_after_its_effect():
     case = analyzer.load(SAMPLES / "serialized-drain", rules=[RULE, "serialized-drain"])
-    [blocked], [starved] = alarms(case, RULE), alarms(case, "serialized-drain")
-    assert blocked.start <= starved.start
+    [blocked], [waiting] = alarms(case, RULE), alarms(case, "serialized-drain")
+    assert blocked.start <= waiting.start
 
 
 TIMEOUT = 'error when evicting pods/"db-0" -n "shop": global timeout reached: 20s'

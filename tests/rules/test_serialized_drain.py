@@ -29,9 +29,9 @@ def objects(old_phases=("Deleting", "Deleting", "Running", "Running"), **old):
 
 
 def log(rounds=1, new=4, source="controller.go:456", between=()):
-    """Rounds of three blocked drains, each followed by a turn of every new machine."""
+    """Rounds of three blocked drains, each followed by a reconcile of every new machine."""
     lines, now = [], 0
-    for turn in range(rounds):
+    for number in range(rounds):
         for name in ("red-pool-o0", "red-pool-o1", "red-pool-o2"):
             lines += [
                 klog(now, f"{name}: reconciling Machine"),
@@ -42,7 +42,7 @@ def log(rounds=1, new=4, source="controller.go:456", between=()):
             now += 20.1
         for name in (f"red-pool-n{i}" for i in range(new)):
             lines.append(klog(now, f"{name}: reconciling Machine"))
-            if turn == 2:
+            if number == 2:
                 lines.append(klog(now, f"{name}: reconciling machine triggers idempotent create"))
             now += 0.1
     return lines
@@ -174,18 +174,18 @@ def test_a_log_with_nobody_waiting_is_only_possible(tmp_path):
     assert (finding.confidence, finding.facts["waiting"]) == ("possible", None)
 
 
-def test_old_machines_that_get_a_turn_are_not_taken_for_new(tmp_path):
+def test_old_machines_that_are_reconciled_are_not_taken_for_new(tmp_path):
     sequels = {
         "red-pool-r1": "reconciling machine triggers idempotent update",
         "red-pool-f1": 'machine has gone "Failed" phase. It won\'t reconcile',
         "red-pool-h1": "not draining machine: lifecycle blocked by pre-drain hook",
     }
-    turns = [
+    reconciles = [
         klog(61, f"{name}: {said}")
         for name, sequel in sequels.items()
         for said in ("reconciling Machine", sequel)
     ]
-    lines = [*log(new=0), *turns, klog(61, "red-pool-r2: reconciling Machine")]
+    lines = [*log(new=0), *reconciles, klog(61, "red-pool-r2: reconciling Machine")]
     assert not alarms(analyse(tmp_path, {"controller.log": lines}), RULE)
 
 
@@ -210,7 +210,9 @@ def test_the_machine_set_controller_shows_who_waits(tmp_path):
     "lines",
     [
         pytest.param(log(3, source="drain_controller.go:150"), id="its file"),
-        pytest.param(log(3, between=["red-pool-n9: reconciling Machine"]), id="turns interleave"),
+        pytest.param(
+            log(3, between=["red-pool-n9: reconciling Machine"]), id="reconciles interleave"
+        ),
     ],
 )
 def test_the_fixed_controllers_log_is_clear(tmp_path, lines):

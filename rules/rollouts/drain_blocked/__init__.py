@@ -48,7 +48,7 @@ _WHY = {
     "kubectl": "kubectl retries a refused eviction every 5 s, until its timeout if it has one.",
     "unknown": "A refused eviction is retried every 5 s until the drain times out.",
 }
-_MOST_CITED = 20
+_MOST_DRAINS_CITED = 20
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
@@ -99,7 +99,7 @@ def _detection(group: Sequence[BlockedDrain], limits: Limits) -> Detection:
         subject=Subject(kind, worst.name, node=worst.node),
         evidence=[
             *blocker.evidence(),
-            *(cite(drain.row, "Drain", _note(drain)) for drain in drains[:_MOST_CITED]),
+            *(cite(drain.row, "Drain", _note(drain)) for drain in drains[:_MOST_DRAINS_CITED]),
         ],
         why=_WHY[worst.controller],
         start=min((drain.start for drain in group if drain.start), default=None),

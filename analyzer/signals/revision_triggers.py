@@ -1,8 +1,7 @@
-"""The revisions that each operator created, and what made it do so."""
+"""Find the static pod revisions that each operator created, and what triggered each."""
 
 import polars as pl
 
-from analyzer.rulekit import Tables, signal
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.rollouts import REVISIONS
@@ -12,17 +11,18 @@ from analyzer.signals.installs import (
     event_operand,
     log_operand,
     operand_of,
-    with_own_times,
+    without_printed_tables,
 )
 from analyzer.signals.moments import MOMENT, event_time, moment
+from analyzer.tables import Tables, signal
 
 _OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
 _COLUMNS = (*MOMENT, "operand", "revision", "reason")
 _NUMBER = r"[Rr]evision (\d+)"
 _CAUSE = r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'
 
-# An event as `jq`, a CI job or a person has laid it out: any line with a time and the message.
-_QUOTED = Message(
+# An event as `jq`, a CI job or a person printed it: any line with a time and the message.
+_TRIGGER_TEXT = Message(
     "revision-triggered",
     (' triggered by "',),
     where=r"new revision \d+ triggered by",
@@ -31,21 +31,21 @@ _QUOTED = Message(
 )
 
 
-@signal(_QUOTED)
+@signal(_TRIGGER_TEXT)
 def triggers(tables: Tables) -> pl.DataFrame:
-    """One row per operand, revision and `trigger`, such as `secret/serving-cert`, oldest first.
+    """Return one row per operand, revision and `trigger`, such as `secret/serving-cert`.
 
-    `missing` says that the object did not exist, as opposed to having changed.
+    The oldest comes first. `missing` is True if the object did not exist.
     """
     config_maps = tables[REVISIONS].with_columns(
         operand=operand_of("namespace"), **moment(pl.col("created"), pl.col("age_seconds"))
     )
-    quoted = with_own_times(tables[_QUOTED]).with_columns(
+    quoted = without_printed_tables(tables[_TRIGGER_TEXT]).with_columns(
         operand=pl.coalesce("operator", log_operand()),
         revision=pl.col("revision").cast(pl.Int64, strict=False),
         **moment(pl.col("time")),
     )
-    sources = (_announced(tables[EVENTS]), config_maps, quoted)
+    sources = (_from_events(tables[EVENTS]), config_maps, quoted)
     revisions = pl.concat(each.select(_COLUMNS) for each in sources)
     part, named = pl.col("part"), pl.col("part").str.extract_groups(_OBJECT).struct
     # An operator that misses its copy of an input names the copy, which ends in the last revision.
@@ -62,7 +62,7 @@ def triggers(tables: Tables) -> pl.DataFrame:
     )
 
 
-def _announced(events: pl.DataFrame) -> pl.DataFrame:
+def _from_events(events: pl.DataFrame) -> pl.DataFrame:
     reason, message = pl.col("reason"), pl.col("message")
     # `RevisionCreate` prints the previous number in 4.6 to 4.14, so it is never mixed with others.
     exact = reason != "RevisionCreate"

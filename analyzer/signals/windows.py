@@ -1,20 +1,20 @@
-"""Dense stretches among rows that lie on one axis."""
+"""Find the windows of time that hold the most rows. The rows are in order, on one axis."""
 
 import polars as pl
 
-from analyzer.rulekit import Moment
+from analyzer.schema.picture import Moment
 from analyzer.schema.table import Row
 
 
-def densest(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:
-    """The most rows within `seconds` of each other, the earliest such; `rows` are in order."""
+def densest_window(rows: pl.DataFrame, seconds: float) -> pl.DataFrame:
+    """Return the rows of the earliest window of `seconds` that holds the most rows."""
     sizes = _window_sizes(rows, seconds)
     start = sizes.arg_max() or 0
     return rows.slice(start, sizes[start])
 
 
-def longest_run(rows: pl.DataFrame, seconds: float, least: float) -> pl.DataFrame:
-    """The longest chain of overlapping windows of `seconds` that each hold `least` rows."""
+def longest_episode(rows: pl.DataFrame, seconds: float, least: float) -> pl.DataFrame:
+    """Return the rows of the longest chain of overlapping windows that each hold `least` rows."""
     best = current = range(0)
     for start, size in enumerate(_window_sizes(rows, seconds)):
         if size >= least:
@@ -23,12 +23,13 @@ def longest_run(rows: pl.DataFrame, seconds: float, least: float) -> pl.DataFram
     return rows.slice(best.start, len(best))
 
 
-def longest_span(rows: pl.DataFrame) -> float:
-    """The most seconds that can lie between the first row and the last, given rounded ages."""
+def longest_duration(rows: pl.DataFrame) -> float:
+    """Return the most seconds that can lie between the first and last row, as ages are rounded."""
     return float(rows["at"][-1] - rows["at"][0] + rows["slack"][0])
 
 
-def when(row: Row) -> Moment:
+def plot_position(row: Row) -> Moment:
+    """Return a row's time or, if it has only an age, its seconds before the listing."""
     moment: Moment = row["time"] or row["at"]
     return moment
 

@@ -1,4 +1,4 @@
-"""Whether the nodes came out of a revision storm with their static pods."""
+"""Find out whether the nodes run their static pods after a revision storm."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.rollouts import NODE_REVISIONS
 from analyzer.signals.moments import newest
 
-WAITING = Message(
+POD_AWAITED = Message(
     "static-pod-awaited",
     ("but has not made progress because waiting for static pod of revision",),
     fields={
@@ -20,28 +20,28 @@ WAITING = Message(
     },
 )
 
-_MISSING = (
+_MISSING_POD_REPORT = (
     r'namespace: \\*"openshift-(?<operand>[a-z-]+)\\*" for revision: (?<revision>\d+) '
     r'on node: \\*"(?<node>[^"\\]+)\\*" didn.t show up(?:, waited: (?<waited>[\w.]+))?'
 )
 
 
 @dataclass(frozen=True)
-class Aftermath:
+class NodeState:
     evidence: list[Evidence]
-    harmed: bool
-    converged: bool | None
-    """Whether every node got to the storm's last revision; null if nothing says."""
+    is_pod_missing: bool
+    has_converged: bool | None
+    """Whether every node got to the storm's last revision; None if nothing says."""
 
 
-def aftermath(tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame) -> Aftermath:
+def find_node_state(tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame) -> NodeState:
     converged, state = _convergence(tables, steps, burst)
-    missing = _missing_pod(tables, burst)
-    awaited = [] if converged or missing else _awaited(tables[WAITING], burst)
-    return Aftermath([*missing, *state, *awaited], bool(missing) and not converged, converged)
+    missing = _cite_missing_pod(tables, burst)
+    awaited = [] if converged or missing else _cite_awaited_pod(tables[POD_AWAITED], burst)
+    return NodeState([*missing, *state, *awaited], bool(missing) and not converged, converged)
 
 
-def _missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
+def _cite_missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
     columns = ("path", "line", "text", "time", "message")
     reports = pl.concat(
         [
@@ -49,9 +49,11 @@ def _missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
             tables[CONDITIONS].filter(pl.col("type").str.ends_with("Degraded")).select(columns),
         ]
     )
-    reports = reports.with_columns(pl.col("message").str.extract_groups(_MISSING)).unnest("message")
+    reports = reports.with_columns(
+        pl.col("message").str.extract_groups(_MISSING_POD_REPORT)
+    ).unnest("message")
     ours = reports.filter(
-        pl.col("operand").eq_missing(burst["operand"][0]), _of(burst, pl.col("node"))
+        pl.col("operand").eq_missing(burst["operand"][0]), _is_in_burst(burst, pl.col("node"))
     )
     return [
         cite(row, "Effect", f"the pod of revision {row['revision']} never appeared{waited}")
@@ -60,15 +62,15 @@ def _missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
     ]
 
 
-def _awaited(waits: pl.DataFrame, burst: pl.DataFrame) -> list[Evidence]:
-    last = waits.filter(_of(burst, pl.col("target"))).drop_nulls("found").tail(1)
+def _cite_awaited_pod(waits: pl.DataFrame, burst: pl.DataFrame) -> list[Evidence]:
+    last = waits.filter(_is_in_burst(burst, pl.col("target"))).drop_nulls("found").tail(1)
     return [
         cite(row, "Effect", f"the kubelet still ran revision {row['found']}, not {row['revision']}")
         for row in last.rows(named=True)
     ]
 
 
-def _of(burst: pl.DataFrame, node: pl.Expr) -> pl.Expr:
+def _is_in_burst(burst: pl.DataFrame, node: pl.Expr) -> pl.Expr:
     ours = pl.col("revision").is_in(burst["revision"].cast(pl.String).implode())
     return ours & node.eq_missing(burst["node"][0])
 
