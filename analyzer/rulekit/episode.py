@@ -29,6 +29,8 @@ long it will go on (`Retry-After: 900`), or how many times it happened (`57 requ
 # Someone who pastes a fault picks its lines, and includes a few of their neighbours.
 _EXCERPT_SHARE = 1 / 3
 _MOST_LANES = 20
+# A larger number in a message is a mistake, and would overflow a time or a count.
+_LARGEST_STATED = 1e9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,7 +130,8 @@ def find_episodes(
     if records.is_empty():
         return []
     numbered = _numbered(_with_source(tables, records, value_is), gap_seconds, by)
-    value = pl.duration(microseconds=(pl.col("most").fill_null(0) * 1e6).cast(pl.Int64))
+    seconds = pl.col("most").fill_null(0).clip(0, _LARGEST_STATED)
+    value = pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))
     began = pl.col("last_time") - value if value_is == "elapsed" else pl.col("time")
     stated = ["stated_seconds", *(["most"] if value_is in ("elapsed", "wait") else [])]
     rows = summarize(
@@ -179,9 +182,11 @@ def _with_source(
     share = pl.col("count").sum().over("stream") / pl.col("log_lines")
     # An event says how often it happened. A condition, a goroutine or a line with no time does not.
     in_excerpt = pl.col("found_in").ne_missing("event") & (share >= _EXCERPT_SHARE).fill_null(True)
-    repeats = pl.col("least").cast(pl.Int64).fill_null(1) if value_is == "count" else 1
+    repeats = (
+        pl.col("least").fill_null(1).clip(1, _LARGEST_STATED) if value_is == "count" else pl.lit(1)
+    )
     return records.join(lines, on="stream", how="left", maintain_order="left").with_columns(
-        in_excerpt=in_excerpt, count=pl.col("count") * repeats
+        in_excerpt=in_excerpt, count=pl.col("count") * repeats.cast(pl.Int64)
     )
 
 

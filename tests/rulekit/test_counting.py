@@ -118,6 +118,12 @@ def test_a_stated_count_counts(tmp_path, said, value_is):
     assert finding.facts["count"] == 57
 
 
+@pytest.mark.parametrize("value_is", ["elapsed", "wait", "count"])
+def test_an_absurd_number_does_not_stop_the_rule(tmp_path, value_is):
+    lines = log(500, said=f"pump stalled ({'9' * 30})")
+    assert len(found(run(tmp_path, {"kubelet.log": lines}, value_is=value_is), RULE)) == 1
+
+
 def test_an_event_counts(tmp_path):
     events = listing(event("Failed", 900, first=0, count=40, message="pump stalled"))
     [finding] = found(run(tmp_path, {"events.json": events}), RULE)
