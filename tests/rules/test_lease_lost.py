@@ -170,3 +170,15 @@ def test_it_has_ended_once_the_lease_is_held_again(tmp_path, end, ongoing):
     [finding] = alarms(run(tmp_path, [*loss(100), again, klog(end, "bound a pod")]), RULE)
     assert finding.ongoing is ongoing
     assert ("has a leader again" in finding.advice.now[0].text) == (ongoing is False)
+
+
+def test_an_operator_that_keeps_losing_its_lease_is_not_installing(tmp_path):
+    lines = [
+        line.replace("kube-system", "openshift-dns")
+        for start in (0, 600, 1200)
+        for line in (
+            klog(start, "successfully acquired lease kube-system/a"),
+            *loss(start + 500, "a"),
+        )
+    ]
+    assert len(alarms(run(tmp_path, lines), RULE)) == 3

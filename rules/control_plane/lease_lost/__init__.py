@@ -61,7 +61,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     # A rollout restarts one API server after another, so each of these losses is judged alone.
     restarts = [_local_restart(loss, tables) for loss in losses.iter_rows(named=True)]
     losses = losses.with_columns(restart=pl.Series(restarts, dtype=pl.String))
-    losses = losses.with_columns(is_planned=pl.col("restart").is_not_null())
+    losses = losses.with_columns(
+        is_planned=pl.col("restart").is_not_null(),
+        is_openshift=pl.col("lease").str.starts_with("openshift-") | shows_openshift(tables),
+        losses_in_log=pl.len().over("stream"),
+    )
     gap = limits["together_seconds"]
     episodes = find_episodes(tables, losses, gap_seconds=gap, by=["is_planned"])
     for episode in sorted(episodes, key=lambda each: -each.count):
@@ -94,7 +98,7 @@ def _doubt(tables: Tables, losses: Sequence[Row], limits: Limits) -> str | None:
         return None  # A controller that loses its lease again is not healthy.
     if all(each["lacks_context"] and not (each["failure"] or each["error"]) for each in losses):
         return "The log begins too late to show whether it was only told to stop."
-    if not _is_openshift(tables, losses):
+    if not any(each["is_openshift"] for each in losses):
         return None
     if all(each["is_local"] for each in losses):
         return "That is usual when a new revision restarts it, but the input shows no rollout then."
@@ -104,14 +108,11 @@ def _doubt(tables: Tables, losses: Sequence[Row], limits: Limits) -> str | None:
 
 
 def _is_new_leader(loss: Row, limits: Limits) -> bool:
+    # A controller that keeps losing its lease is also a new leader each time.
+    if loss["losses_in_log"] >= limits["many_losses"]:
+        return False
     held = loss["acquired"] and loss["time"] - loss["acquired"]
     return held is not None and held.total_seconds() < limits["new_leader_seconds"]
-
-
-def _is_openshift(tables: Tables, losses: Sequence[Row]) -> bool:
-    return any((x["lease"] or "").startswith("openshift-") for x in losses) or shows_openshift(
-        tables
-    )
 
 
 def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detection:
@@ -133,6 +134,8 @@ def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detect
     if all(each["is_local"] for each in losses):
         why = "The API server on the same node refused connections."
         tags.add("local")
+    if any(each["is_openshift"] for each in losses):
+        tags.add("openshift")
     has_cause = lead["failure"] or lead["error"]
     is_minor = len(losses) == 1 and not has_cause and not lead["lacks_context"]
     return Detection(
@@ -146,7 +149,7 @@ def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detect
         end=episode.end,
         ongoing=False if all(each["is_recovered"] for each in losses) else None,
         facts={"controllers": sorted(names), "losses": len(losses), "error": lead["error"]},
-        tags=tags | ({"openshift"} if _is_openshift(episode.tables, losses) else set()),
+        tags=tags,
         hosts=episode.nodes,
         picture=Lanes(tuple(bar for x in losses for bar in _bars(x))) if episode.start else None,
     )
