@@ -76,9 +76,29 @@ def misses(peer, start, end, cause=SILENT, *, back=False, probe="dial tcp "):
     ]  # fmt: skip
 
 
+def cannot_resolve(peer, start, end):
+    error = f"dial tcp: lookup cp-{peer} on 198.51.100.53:53: read udp 198.51.100.11:4000->198.51.100.53:53: i/o timeout"
+    message = f"health check for peer {IDS[peer]} could not connect: {error}"
+    return [text(second, message) for second in range(start, end, 5)]
+
+
 def survivor(*lines, name="a", members="abc", until=None):
-    later = [text(until, "finished scheduled compaction at 9", "mvcc")] if until else []
+    later = [compacted(until)] if until else []
     return [*started(name, members), *sorted(lines), *later]
+
+
+def compacted(seconds):
+    return text(seconds, "finished scheduled compaction at 9", "mvcc")
+
+
+def serving(start, end):
+    """An API server's log with nothing wrong in it."""
+    return [klog(s, "OpenAPI AggregationController: Processing item") for s in range(start, end, 2)]
+
+
+def etcd_servers(*hosts):
+    urls = ",".join(f"https://{ADDRESSES.get(host, host)}:2379" for host in hosts)
+    return klog(-500, f'FLAG: --etcd-servers="[{urls}]"')
 
 
 def timeouts(start, end, every=5):
@@ -87,7 +107,7 @@ def timeouts(start, end, every=5):
 
 
 def dials(peer, start, end, cause=SILENT):
-    target = f"{ADDRESSES[peer]}:2379"
+    target = f"{ADDRESSES.get(peer, peer)}:2379"
     error = f'grpc: addrConn.createTransport failed to connect to {{{target}}}. Err :connection error: desc = "transport: Error while dialing dial tcp {target}: {cause}"'
     return [klog(second, error, "W", "clientconn.go:1208") for second in range(start, end + 1, 10)]
 

@@ -18,10 +18,12 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from analyzer.rulekit import (
+    Confidence,
     Curves,
     Detection,
     Evidence,
     Limits,
+    Missing,
     Point,
     Rule,
     Subject,
@@ -33,9 +35,16 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.coverage import is_ongoing, logs_of, writer
+from analyzer.signals.etcd.coverage import (
+    complete_logs,
+    excerpts,
+    is_ongoing,
+    log_gaps,
+    usable_logs,
+    writer,
+)
 from analyzer.signals.etcd.members import Member, member_list
-from analyzer.signals.etcd.metrics import alerts_named, firing
+from analyzer.signals.etcd.metrics import firing
 from analyzer.signals.etcd.peer_messages import ID
 
 _ALERTS = ("NodeClockNotSynchronising", "NodeClockSkewDetected")
@@ -75,15 +84,17 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         )
 
 
-def _lasting(tables: Tables, limits: Limits) -> list[Row]:
+def _lasting(tables: Tables, limits: Limits) -> Sequence[Row]:
     if tables[_DRIFT].is_empty():
         return []
     # The true round trip is up to a second more than its whole seconds.
     on_the_wire = (pl.col("rtt").cast(pl.Float64) + 1).fill_null(0)
     real = tables[_DRIFT].drop_nulls("peer").filter(pl.col("most") > on_the_wire)
     runs = bursts(real, gap_seconds=_GAP_SECONDS, by=["stream", "peer"])
-    lasting = runs.filter(pl.col("seconds") >= limits["lasting"])
-    return list(lasting.sort("most", "path", "line", descending=[True, False, False]).to_dicts())
+    ranked = runs.sort("most", "path", "line", descending=[True, False, False]).to_dicts()
+    in_excerpt = excerpts(tables, real)
+    lasting = [run for run in ranked if run["seconds"] >= limits["lasting"]]
+    return lasting or [run for run in ranked if run["stream"] in in_excerpt]
 
 
 def _measured(
@@ -104,10 +115,13 @@ def _measured(
         cite(run, "Drift", f"{ours.label} and {theirs.label}: up to {span(run['most'])} apart")
         for run, (ours, theirs) in zip(runs, pairs, strict=True)
     ]
+    confidence: Confidence = "confirmed" if len(runs) > 1 or alerts else "probable"
+    if not alerts and runs[0]["seconds"] < limits["lasting"]:
+        confidence = "possible"
     return Detection(
         title=f"{who} by up to {span(drift)}",
         severity="high" if drift >= limits["severe"] else "medium",
-        confidence="confirmed" if len(runs) > 1 or alerts else "probable",
+        confidence=confidence,
         subject=Subject("Node", culprit.label, node=culprit.name) if culprit else Subject("Node"),
         evidence=[*measured[:4], *alerts],
         why=_WHY,
@@ -142,8 +156,12 @@ def _odd_one_out(pairs: Sequence[tuple[Member, Member]]) -> Member | None:
     return member if count == len(distinct) > 1 else None
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield from (logs_of(tables, "etcd"), tables[_DRIFT], alerts_named(tables, *_ALERTS))
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    if member_list(tables).size == complete_logs(tables)["stream"].n_unique() == 1:
+        yield Missing("etcd has one member, and so compares no clocks")
+    else:
+        yield usable_logs(tables)
+        yield from map(Missing, log_gaps(tables))
 
 
-RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, member_list))
+RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, usable_logs))

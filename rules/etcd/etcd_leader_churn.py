@@ -25,6 +25,7 @@ from analyzer.rulekit import (
     Evidence,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Span,
     Subject,
@@ -35,13 +36,17 @@ from analyzer.rulekit import (
 from analyzer.schema.logs import Message
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd import elections
-from analyzer.signals.etcd.coverage import logs_of
-from analyzer.signals.etcd.metrics import alerts_named, firing, metrics_events
+from analyzer.signals.etcd.coverage import (
+    complete_logs,
+    excerpts,
+    log_gaps,
+    members_logging,
+    usable_logs,
+)
+from analyzer.signals.etcd.members import member_list
+from analyzer.signals.etcd.metrics import firing, metrics_events
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few
-from .._planned import ended_during
+from analyzer.signals.rollouts import rollouts, with_rollout
 
 _MOST_CITED = 3
 _ALERT = "etcdHighNumberOfLeaderChanges"
@@ -59,17 +64,22 @@ _LEADER_CHANGED = Message(
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     reports = _reports(tables, limits)
     terms = elections(tables).filter(~pl.col("planned"))
-    found = first_few(
-        _dense_runs(terms, limits),
-        lambda run: _churn(run, "confirmed", [*_elected(run), *reports], tables, limits),
-    )
-    if not found and tables[_LEADER_CHANGED].height:
-        errors = bursts(tables[_LEADER_CHANGED], gap_seconds=_ONE_ELECTION_SECONDS)
-        found = first_few(
-            [run for run in _dense_runs(errors, limits) if not _was_watched(run, tables)],
-            lambda run: _churn(run, "probable", [*_interrupted(run), *reports], tables, limits),
-        )
-    return found or ([_reported(reports, tables)] if reports else [])
+    errors = tables[_LEADER_CHANGED]
+    if errors.height:
+        errors = bursts(errors, gap_seconds=_ONE_ELECTION_SECONDS)
+    if runs := _dense_runs(terms, limits):
+        return [_churn(run, "confirmed", reports, tables, limits) for run in runs]
+    if runs := [run for run in _dense_runs(errors, limits) if not _was_watched(run, tables)]:
+        return [_churn(run, "probable", reports, tables, limits) for run in runs]
+    if reports:
+        return [_reported(reports, tables)]
+    # An excerpt cannot show how many elections there were in all. Any lost member causes one.
+    recent = pl.col("time") >= pl.col("time").max() - timedelta(seconds=limits["window"])
+    if complete_logs(tables).is_empty() and terms.filter(recent).height > 1:
+        return [_churn(terms.filter(recent), "possible", [], tables, limits)]
+    if errors.height and {*errors["stream"]} <= excerpts(tables, tables[_LEADER_CHANGED]):
+        return [_churn(errors.filter(recent), "possible", [], tables, limits)]
+    return []
 
 
 def _dense_runs(changes: pl.DataFrame, limits: Limits) -> list[pl.DataFrame]:
@@ -91,14 +101,15 @@ def _was_watched(run: pl.DataFrame, tables: Tables) -> bool:
     return any(time <= run["time"][0] for time in elections(tables)["time"])
 
 
-def _elected(run: pl.DataFrame) -> Iterator[Evidence]:
-    for row in (*run.head(_MOST_CITED - 1).to_dicts(), run.row(-1, named=True)):
-        yield cite(row, f"Term {row['term']}", f"{row['member']} elected at {row['time']:%H:%M:%S}")
-
-
-def _interrupted(run: pl.DataFrame) -> Iterator[Evidence]:
-    for row in (*run.head(_MOST_CITED - 1).to_dicts(), run.row(-1, named=True)):
-        yield cite(row, "Client", f"an election interrupted a call at {row['time']:%H:%M:%S}")
+def _cited(run: pl.DataFrame) -> Iterator[Evidence]:
+    """Cite the first elections and the last."""
+    rows = run.to_dicts()
+    for row in [*rows[:-1][: _MOST_CITED - 1], rows[-1]]:
+        at = f"at {row['time']:%H:%M:%S}"
+        if "term" in row:
+            yield cite(row, f"Term {row['term']}", f"{row['member']} elected {at}")
+        else:
+            yield cite(row, "Client", f"an election interrupted a call {at}")
 
 
 def _reports(tables: Tables, limits: Limits) -> list[Evidence]:
@@ -115,7 +126,7 @@ def _reports(tables: Tables, limits: Limits) -> list[Evidence]:
 def _churn(
     run: pl.DataFrame,
     confidence: Confidence,
-    evidence: list[Evidence],
+    reports: list[Evidence],
     tables: Tables,
     limits: Limits,
 ) -> Detection:
@@ -125,17 +136,26 @@ def _churn(
     planned = rollouts(tables).explains(start, end, operands=["etcd"]) if few else None
     named = "member" in run.columns
     leaders = run["member"].to_list() if named else ["etcd"] * run.height
+    often = f" {run.height} times in {span(seconds)}" if run.height > 1 else ""
+    why = _WHY if confidence != "possible" else f"{_WHY} The input is too short to show how often."
+    # It is over once etcd has logged for a whole window with no election.
+    calm_until = end + timedelta(seconds=limits["window"])
     return Detection(
-        title=f"etcd elected a new leader {run.height} times in {span(seconds)}",
+        title=f"etcd elected a new leader{often}",
         severity="low" if planned else "medium",
         confidence=confidence,
         subject=Subject("Etcd", "cluster"),
-        evidence=evidence,
-        why=ended_during(_WHY, planned),
+        evidence=[*_cited(run), *reports],
+        why=with_rollout(why, planned, ended=True),
         ruled_out=["Handovers and restarts: they were not counted"] if named else [],
         start=start,
         end=end,
-        facts={"elections": run.height, "duration_seconds": round(seconds)},
+        ongoing=False if members_logging(tables, calm_until) else None,
+        facts={
+            "elections": run.height,
+            "duration_seconds": round(seconds),
+            "endpoints": member_list(tables).endpoints,
+        },
         hosts=sorted(set(leaders)) if named else [],
         picture=Lanes(
             tuple(
@@ -163,9 +183,11 @@ def _reported(reports: list[Evidence], tables: Tables) -> Detection:
     )
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield from (logs_of(tables, "etcd"), elections(tables), tables[_LEADER_CHANGED])
-    yield from (metrics_events(tables), alerts_named(tables, _ALERT))
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield usable_logs(tables)
+    yield from map(Missing, log_gaps(tables))
 
 
-RULE = Rule("etcd-leader-churn", detect, looks_at, reads=(elections, _LEADER_CHANGED, rollouts))
+RULE = Rule(
+    "etcd-leader-churn", detect, looks_at, reads=(elections, _LEADER_CHANGED, usable_logs, rollouts)
+)

@@ -20,17 +20,22 @@ quorum (`etcd-quorum-lost`). The member that was cut off, whose own log accuses 
 Watches and keepalives, which are old by design. Health checks and start-up errors in the audit log.
 """
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
 import polars as pl
 
 from analyzer.rulekit import (
+    ACTIVITY,
     Confidence,
     Detection,
     Evidence,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Severity,
     Span,
@@ -44,15 +49,23 @@ from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.coverage import is_ongoing, logs_of, members_logging
+from analyzer.signals.etcd.coverage import (
+    excerpts,
+    is_ongoing,
+    logs,
+    logs_of,
+    members_logging,
+    unseen_outage,
+    usable_logs,
+)
 from analyzer.signals.etcd.describe import cite_return, cite_sources, lanes, subject
 from analyzer.signals.etcd.hangs import READS, Hang, hangs
-from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.members import ETCD_SERVERS, endpoint_hosts, member_list
+from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages, failed_calls
+from analyzer.signals.etcd.quorum_losses import quorum_losses
 from analyzer.signals.etcd.stuck_calls import dumps_of_clients
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few
-from .._planned import ended_during
+from analyzer.signals.etcd.unreachable_reports import unreachable_reports
+from analyzer.signals.rollouts import rollouts, with_rollout
 
 # With the default tcp_retries2 the kernel gives up after 925 s in theory, and 950 s as measured.
 _TCP_GIVES_UP = (840, 1080)
@@ -64,11 +77,14 @@ _SOURCES = {
     "client": "clients",
 }
 
-_ENDPOINTS = Message(
-    "apiserver-etcd-servers",
-    ("FLAG: --etcd-servers=",),
-    fields={"endpoints": r'--etcd-servers=\\?"?\[([^\]]*)'},
+_PROXY_STARTED = Message(
+    "etcd-proxy-started",
+    ("listening for grpc-proxy client requests on ", "listening for gRPC proxy client requests"),
+    fields={"port": r'(?:requests on |"address":")[^\s"]*:(\d+)'},
 )
+# etcd's client port, and the default of its gRPC proxy. OpenShift runs one on another for metrics.
+_PROXY_PORTS = ("2379", "23790")
+_PROXY_PROGRAMS = "haproxy|nginx|envoy"
 # The `target` of these lines names the client, and not the member that failed.
 _CALL_TIMED_OUT = Message(
     "etcd-call-timed-out", ("retrying of unary invoker failed",), where="DeadlineExceeded"
@@ -81,15 +97,17 @@ _KEEPALIVE = Message(
 _SERVING = Message("apiserver-serving", ("Serving securely on ",))
 
 
-def detect(tables: Tables, limits: Limits) -> list[Detection]:
-    def describe(hang: Hang) -> Detection:
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    found = False
+    for hang in hangs(tables, limits["failover"]):
         if hang.absence:
-            return _on_a_member(hang, hang.absence, tables, limits)
-        return _without_a_member(hang)
-
-    found = hangs(tables, limits["failover"])
-    worthy = [hang for hang in found if hang.absence or _is_worth_a_lead(hang, tables, limits)]
-    return first_few(worthy, describe)
+            found = True
+            yield _on_a_member(hang, hang.absence, tables, limits)
+        elif _is_worth_a_lead(hang, tables, limits):
+            found = True
+            yield _without_a_member(hang)
+    if not found and (outage := _outage_in_excerpt(tables)):
+        yield _without_a_member(Hang(None, outage, None))
 
 
 def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -> Detection:
@@ -97,7 +115,7 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
     ongoing = _is_ongoing(hang, absence, tables)
     brief = not ongoing and (hang.doubt or hang.seconds < limits["usual_in_rollout"])
     planned = rollouts(tables).explains(hang.start, hang.end, operands=["etcd"]) if brief else None
-    only_endpoint = _only_endpoint(absence, tables)
+    route = _route(absence, tables)
     keepalive = _in_the_server(_KEEPALIVE, "Keepalive", "it dropped a connection", hang, tables)
     first, *others = cite_sources(absence, tables)
     quorum = "quorum held" if hang.quorum else "quorum unknown"
@@ -110,20 +128,18 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
         evidence=[
             first,
             *filter(None, [hang.quorum]),
+            *([route.evidence] if route else []),
             *_waiting(hang),
-            *(
-                cite(row, "Endpoint", "it is this API server's only etcd endpoint")
-                for row in only_endpoint
-            ),
             *others,
             *_in_the_server(
                 _CALL_TIMED_OUT, "Storage", "its calls to etcd timed out", hang, tables
             ),
             *keepalive,
             *_restart(hang, tables),
+            *(_proxy_restart(hang, tables) if route else []),
             *cite_return(absence),
         ],
-        why=_why(hang, absence, bool(only_endpoint), planned),
+        why=_why(hang, absence, route, planned),
         ruled_out=_ruled_out(hang, absence),
         start=hang.start,
         end=hang.end,
@@ -134,11 +150,12 @@ def _on_a_member(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -
             "manner": absence.manner,
             "quorum": "intact" if hang.quorum else "unknown",
             "member_address": member.address,
+            "endpoints": member_list(tables).endpoints,
         },
         tags={
-            "member",
+            *([] if absence.returned or absence.removed else ["still-away"]),
             *(["quorum"] if hang.quorum else []),
-            *(["one-endpoint"] if only_endpoint else _clients(hang, tables)),
+            *([route.kind] if route else _clients(hang, tables)),
         },
         fix_evidence={"kubernetes-pr-58008": "present"} if keepalive else {},
         hosts=member.aliases,
@@ -157,9 +174,13 @@ def _confidence(hang: Hang, absence: Absence) -> Confidence:
 def _waiting(hang: Hang) -> Iterator[Evidence]:
     if hang.outage:
         seen_by = ", ".join(sorted({_SOURCES[each] for each in hang.outage["sources"]}))
-        yield cite(hang.outage, "API", f"calls timed out for {span(hang.seconds)} ({seen_by})")
+        yield cite(hang.outage, "API", f"calls timed out{_lasting(hang)} ({seen_by})")
     if hang.stuck:
         yield hang.stuck.evidence
+
+
+def _lasting(hang: Hang) -> str:
+    return f" for {span(hang.seconds)}" if hang.seconds >= 1 else ""
 
 
 def _calls(hang: Hang, tables: Tables) -> pl.DataFrame:
@@ -174,15 +195,43 @@ def _is_ongoing(hang: Hang, absence: Absence, tables: Tables) -> bool | None:
     return is_ongoing(tables, _calls(hang, tables)["stream"].unique(), hang.end)
 
 
-def _only_endpoint(absence: Absence, tables: Tables) -> list[Row]:
-    """The flag that shows it, if no API server in the case had a second endpoint."""
-    flags: list[Row] = [*tables[_ENDPOINTS].to_dicts()]
-    hosts = [f"//{alias}:" for alias in absence.member.aliases]
-    alone = all(
-        "," not in (urls := row["endpoints"] or "") and any(host in urls for host in hosts)
-        for row in flags
-    )
-    return flags[:1] if alone else []
+@dataclass(frozen=True)
+class Route:
+    """A way of reaching etcd that leaves the API server's own client no means to fail over."""
+
+    kind: Literal["one-endpoint", "proxy"]
+    evidence: Evidence
+
+
+def _route(absence: Absence, tables: Tables) -> Route | None:
+    """Return how the API servers reach etcd, unless any of them is given several members."""
+    for report in absence.reports:
+        if re.match(_PROXY_PROGRAMS, process := report.row.get("process") or ""):
+            return Route("proxy", cite(report.row, "Proxy", f"{process} holds the dead connection"))
+    flags = tables[ETCD_SERVERS]
+    endpoints = [endpoint_hosts(urls) for urls in flags["endpoints"]]
+    if any(len(hosts) != 1 for hosts in endpoints):
+        return None
+    hosts = {host for (host,) in endpoints}
+    if hosts and hosts <= {*absence.member.aliases}:
+        note = "it is this API server's only etcd endpoint"
+        return Route("one-endpoint", *cite_first(flags, "Endpoint", note))
+    ports = re.findall(r":(\d+)/?$", "\n".join(flags["endpoints"]), re.MULTILINE) or _PROXY_PORTS
+    proxies = tables[_PROXY_STARTED].filter(pl.col("port").is_in(ports))
+    if not proxies.is_empty():
+        note = "the API server reaches etcd through etcd's gRPC proxy"
+        return Route("proxy", cite(proxies.row(0, named=True), "Proxy", note, inferred=not hosts))
+    if hosts and all(map(member_list(tables).is_outsider, hosts)):
+        note = f"the only etcd endpoint, {endpoints[0][0]}, is no member: a proxy or load balancer"
+        return Route("proxy", cite(flags.row(0, named=True), "Proxy", note, inferred=True))
+    return None
+
+
+def _proxy_restart(hang: Hang, tables: Tables) -> list[Evidence]:
+    if hang.end is None:
+        return []
+    starts = tables[_PROXY_STARTED].filter((pl.col("time") - hang.end).abs() <= _RESTART)
+    return cite_first(starts, "Restart", "the timeouts ended when the proxy restarted")
 
 
 def _clients(hang: Hang, tables: Tables) -> list[str]:
@@ -216,8 +265,13 @@ def _restart(hang: Hang, tables: Tables) -> Iterator[Evidence]:
         )
 
 
-def _why(hang: Hang, absence: Absence, only_endpoint: bool, planned: str | None) -> str:
-    if only_endpoint:
+def _why(hang: Hang, absence: Absence, route: Route | None, planned: str | None) -> str:
+    if route and route.kind == "proxy":
+        why = (
+            "A proxy kept its dead connection to the member. The API server's own connection, to"
+            " the proxy, stayed alive, so its keepalive could not help."
+        )
+    elif route:
         why = "The API server was given no other member, so it had nowhere to fail over to."
     elif absence.manner == "frozen":
         why = "Its host keeps connections open, so the etcd client waited instead of failing over."
@@ -229,7 +283,7 @@ def _why(hang: Hang, absence: Absence, only_endpoint: bool, planned: str | None)
         why += " The length fits TCP giving up."
     if hang.doubt:
         why += f" In doubt: {hang.doubt}."
-    return ended_during(why, planned)
+    return with_rollout(why, planned, ended=True)
 
 
 def _ruled_out(hang: Hang, absence: Absence) -> list[str]:
@@ -248,29 +302,46 @@ def _picture(hang: Hang, absence: Absence, tables: Tables) -> Lanes | None:
         return None
     spans = [Span("API", hang.start, hang.end, "calls time out", "waiting")]
     if absence.start and absence.end:
-        spans.insert(0, Span(absence.member.label, absence.start, absence.end, "missing", "fault"))
+        # If nobody saw the member go, it was gone by the time that calls began to hang.
+        since = absence.onset or min(absence.start, hang.start)
+        spans.insert(0, Span(absence.member.label, since, absence.end, "missing", "fault"))
     return lanes(tables, spans, min(hang.start, absence.start or hang.start), hang.end)
 
 
 def _is_worth_a_lead(hang: Hang, tables: Tables, limits: Limits) -> bool:
     """Timeouts have many causes, so they must be long, and nothing may speak for the members."""
-    if hang.outage and not hang.stuck:
-        at_the_server = {"server", "audit"} & set(hang.outage["sources"])
-        if hang.outage["from_etcd"] or not at_the_server or hang.seconds < limits["unexplained"]:
-            return False
+    is_long = hang.seconds >= limits["unexplained"]
+    if hang.outage and not hang.stuck and not (is_long and _was_at_the_server(hang.outage)):
+        return False
     watched = members_logging(tables, hang.start) if hang.start else logs_of(tables, "etcd").height
     checked = tables[ETCD_MEMBERS].drop_nulls("healthy")
-    stopped = any(
-        each.manner == "stopped" and each.overlaps(hang.start, hang.end)
-        for each in absences(tables)
-    )
+    # A member that was stopped meanwhile explains the timeouts in another way.
+    middle = hang.start + (hang.end - hang.start) / 2 if hang.start and hang.end else None
+    stopped = any(x.manner == "stopped" and x.overlaps(middle, middle) for x in absences(tables))
     return not (watched or checked.height or stopped)
+
+
+def _outage_in_excerpt(tables: Tables) -> Row | None:
+    """Return the timeouts that an excerpt ends with, if nothing shows the state of the members."""
+    if unreachable_reports(tables) or quorum_losses(tables) or tables[ETCD_MEMBERS].height:
+        return None
+    in_excerpt = excerpts(tables, failed_calls(tables))
+    for outage in api_outages(tables).sort("seconds", "time", descending=True).to_dicts():
+        is_cut_short = is_ongoing(tables, [outage["stream"]], outage["last_time"])
+        if outage["stream"] in in_excerpt and is_cut_short and _was_at_the_server(outage):
+            return outage
+    return None
+
+
+def _was_at_the_server(outage: Row) -> bool:
+    """Return True if the API server itself timed out, with no answer from etcd."""
+    return not outage["from_etcd"] and not {"server", "audit"}.isdisjoint(outage["sources"])
 
 
 def _without_a_member(hang: Hang) -> Detection:
     what = "Calls to etcd waited" if hang.stuck else "API calls timed out"
     return Detection(
-        title=f"{what} for {span(hang.seconds)}; an etcd member may be lost",
+        title=f"{what}{_lasting(hang)}; an etcd member may be lost",
         severity="high",
         confidence="possible",
         subject=Subject("EtcdMember"),
@@ -282,19 +353,29 @@ def _without_a_member(hang: Hang) -> Detection:
     )
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield (servers := logs_of(tables, "kube-apiserver", "audit"))
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    if unseen_outage(tables):
+        yield Missing("API calls timed out, and no etcd log covers that time")
+        return
+    servers = {
+        stream: log
+        for stream, log in logs(tables).items()
+        if log.component in ("kube-apiserver", "audit") and log.end - log.start > REQUEST_TIMEOUT
+    }
+    losses = [each.start for each in absences(tables) if each.is_abrupt and each.start]
+    for loss in losses:
+        if not any(log.start <= loss + REQUEST_TIMEOUT <= log.end for log in servers.values()):
+            yield Missing("no API server log covers the minute after a member was lost")
+            return
+    yield tables[ACTIVITY].filter(pl.col("stream").is_in(list(servers)))
     yield dumps_of_clients(tables)
-    if failed_calls(tables).height:
-        yield failed_calls(tables)
-    # With none of those, members that were all there still rule it out.
-    if servers.is_empty() and not absences(tables):
-        yield logs_of(tables, "etcd")
+    if not unreachable_reports(tables):  # Members that were all there rule it out too.
+        yield usable_logs(tables)
 
 
 RULE = Rule(
     "etcd-member-hang",
     detect,
     looks_at,
-    reads=(*READS, rollouts, _ENDPOINTS, _CALL_TIMED_OUT, _KEEPALIVE, _SERVING),
+    reads=(*READS, usable_logs, rollouts, _PROXY_STARTED, _CALL_TIMED_OUT, _KEEPALIVE, _SERVING),
 )

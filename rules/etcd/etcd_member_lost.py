@@ -27,6 +27,7 @@ from analyzer.rulekit import (
     Evidence,
     Lanes,
     Limits,
+    Missing,
     Rule,
     Severity,
     Span,
@@ -34,21 +35,28 @@ from analyzer.rulekit import (
     cite,
     span,
 )
+from analyzer.rulekit import logs_of as long_logs_of
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.etcd import api_outages
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.coverage import logs_of, members_logging
+from analyzer.signals.etcd.coverage import (
+    excerpts,
+    log_gaps,
+    members_logging,
+    unseen_outage,
+    usable_logs,
+)
 from analyzer.signals.etcd.describe import cite_return, cite_sources, lanes, subject
 from analyzer.signals.etcd.hangs import READS, hangs
 from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.peer_messages import PEER_TROUBLE
 from analyzer.signals.etcd.quorum_losses import quorum_losses
 from analyzer.signals.etcd.quorum_proof import quorum_proof
-from analyzer.signals.etcd.unreachable_reports import OPERATOR_REPORT, member_conditions
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few
+from analyzer.signals.etcd.unreachable_reports import (
+    CLIENT_TROUBLE,
+)
+from analyzer.signals.rollouts import rollouts, with_rollout
 
 _FELT_SECONDS = 1800
 _AROUND = timedelta(seconds=60)
@@ -59,6 +67,7 @@ _HOW = {
     ),
     "frozen": ("froze", "Its host accepts connections, but the process is paused or starved."),
     "stopped": ("went down", "Its host refuses connections: etcd was stopped, or it crashed."),
+    "unresolved": ("could not be found in DNS", "The member may be gone, or DNS may be at fault."),
     "unknown": ("did not answer", "The input does not show whether it was stopped or cut off."),
 }
 
@@ -66,32 +75,48 @@ _HOW = {
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     if not absences(tables):
         return []
-    hung_on = [hang.absence for hang in hangs(tables, limits["failover"]) if not hang.doubt]
+    hung_on = {hang.absence for hang in hangs(tables, limits["failover"]) if not hang.doubt}
+    in_excerpt = excerpts(tables, tables[PEER_TROUBLE]) | excerpts(tables, tables[CLIENT_TROUBLE])
     by_member: dict[Member, list[Absence]] = {}
     for absence in absences(tables):
-        if (
-            absence not in hung_on
-            and _matters(absence, limits)
-            and not _cost_quorum(absence, tables)
-        ):
+        matters = _is_long_enough(absence, limits) or _is_cut_short(absence, in_excerpt, limits)
+        if matters and absence not in hung_on and not _cost_quorum(absence, tables):
             by_member.setdefault(absence.member, []).append(absence)
-    found = [
-        max((_detection(each, len(own), tables, limits) for each in _longest(own)), key=_weight)
-        for own in by_member.values()
-    ]
-    return first_few(sorted(found, key=_weight, reverse=True), lambda each: each)
+
+    def weight(absence: Absence) -> tuple[bool, int, float]:
+        severity = SEVERITIES.index(_severity(absence, tables, limits))
+        return _is_long_enough(absence, limits), severity, absence.seconds or 0
+
+    worst = {max(own, key=weight): len(own) for own in by_member.values()}
+    ranked = sorted(worst, key=weight, reverse=True)
+    return [_detection(absence, worst[absence], tables, limits) for absence in ranked]
 
 
-def _longest(own: list[Absence]) -> list[Absence]:
-    """Several, because the longest of all may turn out to be planned."""
-    return sorted(own, key=lambda each: (not each.ongoing, -(each.seconds or 0)))[:MOST_FINDINGS]
+def _is_cut_short(absence: Absence, in_excerpt: set[str | None], limits: Limits) -> bool:
+    """Return True if the input stops too early to tell the absence from a restart."""
+    if absence.ongoing and (absence.seconds or 0) >= limits["blip"]:
+        return True
+    return absence.ongoing is not False and all(x.observer in in_excerpt for x in absence.reports)
 
 
-def _weight(detection: Detection) -> tuple[int, float]:
-    return SEVERITIES.index(detection.severity), detection.facts["duration_seconds"] or 0
+def _rollout(absence: Absence, tables: Tables, limits: Limits) -> str | None:
+    if absence.ongoing is not False and _is_long_enough(absence, limits):
+        return None
+    return rollouts(tables).explains(absence.start, absence.end, operands=["etcd"])
 
 
-def _matters(absence: Absence, limits: Limits) -> bool:
+def _severity(absence: Absence, tables: Tables, limits: Limits) -> Severity:
+    is_learner = absence.member.id in member_list(tables).learners
+    if is_learner or absence.removed or _rollout(absence, tables, limits):
+        return "low"
+    if not _is_long_enough(absence, limits):
+        return "medium"
+    if absence.manner == "stopped" and 0 < (absence.seconds or 0) < limits["restart"]:
+        return "low"
+    return "high" if absence.ongoing else "medium"
+
+
+def _is_long_enough(absence: Absence, limits: Limits) -> bool:
     if absence.seconds is None:
         return True
     if absence.is_abrupt:
@@ -110,25 +135,24 @@ def _cost_quorum(absence: Absence, tables: Tables) -> bool:
 
 def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> Detection:
     member, quorum = absence.member, quorum_proof(absence, tables)
-    over = absence.ongoing is False
-    planned = over and rollouts(tables).explains(absence.start, absence.end, operands=["etcd"])
-    learner = member.id in member_list(tables).learners
+    is_long = _is_long_enough(absence, limits)
     outage = _failover(absence, tables)
     first, *others = cite_sources(absence, tables)
     why = [_HOW[absence.manner][1]]
-    if learner:
+    if member.id in member_list(tables).learners:
         why.append("It is a learner, so quorum does not depend on it.")
-    if planned:
-        why.append(f"It ended during {planned}.")
-    restarting = absence.manner == "stopped" and 0 < (absence.seconds or 0) < limits["restart"]
-    severity: Severity = "low" if restarting else "high" if absence.ongoing else "medium"
+    if absence.sources == ["client"] and member_list(tables).is_outsider(member.address):
+        why.append("No known member has this address, so it may be a proxy or a former member.")
+    if not is_long:
+        why.append("The input stops too early to tell this from a restart.")
+    rollout = _rollout(absence, tables, limits)
     return Detection(
         title=_title(absence) + ("; quorum held" if quorum else ""),
-        severity="low" if planned or learner or absence.removed else severity,
-        confidence=_confidence(absence, tables),
+        severity=_severity(absence, tables, limits),
+        confidence=_confidence(absence, tables) if is_long else "possible",
         subject=subject(member),
         evidence=[first, *filter(None, [quorum]), *_felt(outage), *cite_return(absence), *others],
-        why=" ".join(why),
+        why=with_rollout(" ".join(why), rollout, ended=absence.ongoing is False),
         ruled_out=["A loss of quorum: the others kept it"] if quorum else [],
         start=absence.start,
         end=absence.end,
@@ -140,6 +164,7 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
             "absences": times,
             "quorum": "intact" if quorum else "unknown",
             "api_failure_seconds": round(outage["seconds"]) if outage else None,
+            "endpoints": member_list(tables).endpoints,
         },
         tags=set(_tags(absence, quorum, outage)),
         hosts=member.aliases,
@@ -150,6 +175,8 @@ def _detection(absence: Absence, times: int, tables: Tables, limits: Limits) -> 
 def _tags(absence: Absence, quorum: Evidence | None, outage: Row | None) -> Iterator[str]:
     if quorum:
         yield "quorum"
+    if absence.removed:
+        yield "removed"
     # Only the failover hurts clients, so a long absence explains nothing that happens within it.
     if (outage or absence.is_abrupt) and (absence.seconds or 0) <= _FELT_SECONDS:
         yield "felt"
@@ -167,6 +194,8 @@ def _title(absence: Absence) -> str:
 
 def _confidence(absence: Absence, tables: Tables) -> Confidence:
     observers = {each.observer for each in absence.reports}
+    if absence.manner == "unresolved" and absence.sources == ["peer"]:
+        return "possible"
     if "peer" in absence.sources:
         return "confirmed" if len(observers) > 1 else "probable"
     if {"etcdctl", "operator"} & set(absence.sources):
@@ -199,13 +228,18 @@ def _failover(absence: Absence, tables: Tables) -> Row | None:
     return next(outages.iter_rows(named=True), None)
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield logs_of(tables, "etcd", "kube-apiserver", "etcd-operator")
-    yield tables[ETCD_MEMBERS].drop_nulls("healthy")
-    yield tables[OPERATOR_REPORT]
-    yield member_conditions(tables)
-    if rows := [absence.reports[0].row["path"] for absence in absences(tables)]:
-        yield pl.DataFrame({"path": rows})
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield usable_logs(tables)
+    yield from map(Missing, log_gaps(tables))
+    if unseen_outage(tables):
+        return
+    # OpenShift's etcd operator checks every member's health, and logs each failure.
+    if isinstance(operator := long_logs_of(tables, "^etcd-operator$"), pl.DataFrame):
+        yield operator
+    checked = tables[ETCD_MEMBERS].drop_nulls("healthy")
+    # Without `--endpoints`, etcdctl checks only the local member.
+    if checked.select("address", "id").n_unique() >= (member_list(tables).size or 2):
+        yield checked
 
 
-RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, rollouts))
+RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, usable_logs, rollouts))

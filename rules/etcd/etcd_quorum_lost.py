@@ -19,18 +19,31 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Lanes, Limits, Rule, Severity, Span, Subject, Tables, span
+from analyzer.rulekit import (
+    Detection,
+    Lanes,
+    Limits,
+    Missing,
+    Rule,
+    Severity,
+    Span,
+    Subject,
+    Tables,
+    span,
+)
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.coverage import logs_of
+from analyzer.signals.etcd.coverage import (
+    log_gaps,
+    unseen_outage,
+    usable_logs,
+)
 from analyzer.signals.etcd.describe import lanes
+from analyzer.signals.etcd.members import member_list
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.quorum_losses import Loss, quorum_losses
+from analyzer.signals.etcd.quorum_proof import SHOWS_QUORUM
 from analyzer.signals.etcd.raft import leaderless
-from analyzer.signals.etcd.unreachable_reports import member_conditions
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few
-from .._planned import ended_during
+from analyzer.signals.rollouts import rollouts, with_rollout
 
 _MOST_EVIDENCE = 10
 
@@ -42,7 +55,7 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
         if loss.seconds is None or loss.ongoing or loss.seconds >= limits["election"]
     ]
     lasting.sort(key=lambda loss: (loss.confidence == "possible", -(loss.seconds or 0)))
-    return first_few(lasting, lambda loss: _detection(loss, tables, limits))
+    return [_detection(loss, tables, limits) for loss in lasting]
 
 
 def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
@@ -51,8 +64,11 @@ def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
     planned = rollouts(tables).explains(loss.start, loss.end, operands=["etcd"]) if brief else None
     length = f" for {span(loss.seconds)}" if loss.seconds else ""
     if loss.confidence == "possible":
-        title = f"etcd lost quorum{length}, or one host was cut off"
-        why = "All of this was seen from one side. Another member's log would tell which it was."
+        title = f"etcd may have lost quorum{length}"
+        why = (
+            "Only one side saw this. One host may have been cut off, or the cluster may have more"
+            " members than the input shows. Another member's log would tell."
+        )
     else:
         title = f"etcd had no quorum{length}" + (", and still has none" if loss.ongoing else "")
         why = "Without a majority etcd has no leader, so no write or consistent read succeeds."
@@ -63,13 +79,14 @@ def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
         confidence=loss.confidence,
         subject=Subject("Etcd", "cluster"),
         evidence=sorted(loss.evidence, key=lambda each: each.label == "Leader")[:_MOST_EVIDENCE],
-        why=ended_during(why, planned),
+        why=with_rollout(why, planned, ended=True),
         start=loss.start,
         end=loss.end,
         ongoing=loss.ongoing,
         facts={
             "duration_seconds": None if loss.seconds is None else round(loss.seconds),
             "members": sorted({member.label for member in loss.members}),
+            "endpoints": member_list(tables).endpoints,
         },
         tags={"in-doubt"} if loss.confidence == "possible" else (),
         hosts=sorted({alias for member in loss.members for alias in member.aliases}),
@@ -89,12 +106,13 @@ def _picture(loss: Loss, tables: Tables) -> Lanes | None:
     return lanes(tables, [whole, *spans], loss.start, loss.end, led=False)
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield logs_of(tables, "etcd", "kube-apiserver", "etcd-operator")
-    yield tables[ETCD_MEMBERS].drop_nulls("healthy")
-    yield member_conditions(tables)
-    if paths := [loss.evidence[0].path for loss in quorum_losses(tables)]:
-        yield pl.DataFrame({"path": paths})
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield usable_logs(tables)
+    yield from map(Missing, log_gaps(tables))
+    if not unseen_outage(tables):  # etcdctl shows only the moment at which it was run.
+        yield tables[ETCD_MEMBERS].filter(SHOWS_QUORUM)
 
 
-RULE = Rule("etcd-quorum-lost", detect, looks_at, reads=(quorum_losses, failed_calls, rollouts))
+RULE = Rule(
+    "etcd-quorum-lost", detect, looks_at, reads=(quorum_losses, failed_calls, usable_logs, rollouts)
+)

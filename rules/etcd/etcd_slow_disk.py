@@ -25,6 +25,7 @@ from analyzer.rulekit import (
     Detection,
     Evidence,
     Limits,
+    Missing,
     Point,
     Rule,
     Severity,
@@ -32,19 +33,24 @@ from analyzer.rulekit import (
     cite,
     cite_first,
     counted,
+    find_episodes,
     span,
 )
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.coverage import is_ongoing, logs_of, writer
+from analyzer.signals.etcd.coverage import (
+    excerpts,
+    is_ongoing,
+    log_gaps,
+    usable_logs,
+    writer,
+)
 from analyzer.signals.etcd.describe import subject
 from analyzer.signals.etcd.members import Member, member_list
-from analyzer.signals.etcd.metrics import alerts_named, firing, metrics_events
-from analyzer.signals.rollouts import rollouts
-
-from .._crowd import first_few, worst_and_the_rest
-from .._planned import ended_during
+from analyzer.signals.etcd.metrics import firing, metrics_events
+from analyzer.signals.etcd.outages import ETCD_TIMED_OUT, QUOTES_AN_OLD_ERROR
+from analyzer.signals.rollouts import rollouts, with_rollout
 
 _MOST_POINTS = 500
 _ALERTS = ("etcdHighFsyncDurations", "etcdHighCommitDurations")
@@ -58,7 +64,7 @@ _FSYNC = Message(
 _WRITE = Message(
     "etcd-slow-write",
     ("apply request took too long", '" took too long (', "apply entries took too long"),
-    unless="read-only range",
+    fields={"read": "(read-only range)"},
     value=rf'took too long [(\[]{_DURATION}|"took":"{_DURATION}"',
 )
 _HEARTBEAT = Message(
@@ -68,11 +74,14 @@ _HEARTBEAT = Message(
 )
 
 
+_TIMED_OUT = Message("etcd-request-timed-out", (ETCD_TIMED_OUT,), unless=QUOTES_AN_OLD_ERROR)
+
+
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     found = _from_fsyncs(tables, limits)
     if not any(each.severity != "low" for each in found):
         found += [*_from_metrics(tables, limits)] or [*islice(_from_delays(tables, limits), 1)]
-    return worst_and_the_rest(found, "episodes of slow writes")
+    return found
 
 
 def _from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
@@ -84,10 +93,13 @@ def _from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
     starts = bursts(syncs, gap_seconds=limits["quiet"]).select("time", episode="time")
     episodes = syncs.join_asof(starts, on="time", check_sortedness=False).partition_by("episode")
     episodes.sort(key=lambda each: -each["waited"].sum())
-    return first_few(episodes, lambda each: _episode(each, tables, limits))
+    in_excerpt = excerpts(tables, syncs)
+    return [_episode(each, in_excerpt, tables, limits) for each in episodes]
 
 
-def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
+def _episode(
+    syncs: pl.DataFrame, in_excerpt: set[str | None], tables: Tables, limits: Limits
+) -> Detection:
     disks = (
         syncs.sort("most", "path", "line", descending=[True, False, False])
         .group_by("stream", maintain_order=True)
@@ -107,6 +119,8 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
     confidence: Confidence = (
         "possible" if worst["count"] == 1 else "confirmed" if support else "probable"
     )
+    if severity == "low" and ongoing and worst["stream"] in in_excerpt:
+        severity, confidence = "medium", "possible"
     return Detection(
         title=f"{_who(members[0])} waited up to {span(worst['most'])} for its disk",
         severity="low" if planned else severity,
@@ -118,7 +132,9 @@ def _episode(syncs: pl.DataFrame, tables: Tables, limits: Limits) -> Detection:
             *map(_synced, disks[1:], members[1:]),
             *firing(tables, *_ALERTS),
         ],
-        why=ended_during("Each write waits for an fsync, which should take under 10 ms.", planned),
+        why=with_rollout(
+            "Each write waits for an fsync, which should take under 10 ms.", planned, ended=True
+        ),
         start=start - timedelta(seconds=syncs["most"][0]),
         end=end,
         ongoing=ongoing,
@@ -151,7 +167,12 @@ def _support(disk: Row, start: datetime, end: datetime, tables: Tables) -> Itera
     there = pl.col("stream").eq(disk["stream"]) & pl.col("time").is_between(
         start - near, end + near
     )
-    writes = tables[_WRITE].filter(there).drop_nulls("most").sort("most", "line")
+    writes = (
+        tables[_WRITE]
+        .filter(there, pl.col("read").is_null())
+        .drop_nulls("most")
+        .sort("most", "line")
+    )
     if writes.height:
         slowest = writes.row(-1, named=True)
         slow = counted(int(writes["count"].sum()), "slow write")
@@ -198,37 +219,66 @@ def _from_metrics(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 
 def _from_delays(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    for message, least, label, deed in (
-        (_WRITE, limits["slow_write"], "Writes", "took up to {} to apply writes"),
-        (_HEARTBEAT, limits["late_heartbeat"], "Heartbeat", "sent heartbeats up to {} late"),
+    """Yield leads from delays that a slow disk causes, the strongest first."""
+    requests, is_read = tables[_WRITE], pl.col("read").is_not_null()
+    writes, reads = requests.filter(~is_read), requests.filter(is_read)
+    frames = [requests, tables[_HEARTBEAT], tables[_TIMED_OUT]]
+    in_excerpt = excerpts(tables, pl.concat(frames, how="diagonal"))
+    # In a complete log, reads and timeouts have too many other causes.
+    for delays, least, label, what in (
+        (writes, limits["slow_write"], "Writes", "took up to {} to apply writes"),
+        (
+            tables[_HEARTBEAT],
+            limits["late_heartbeat"],
+            "Heartbeat",
+            "sent heartbeats up to {} late",
+        ),
+        (reads, None, "Reads", "took up to {} to serve reads"),
+        (tables[_TIMED_OUT], None, "Timeouts", "timed out requests"),
     ):
-        if (delays := tables[message].filter(pl.col("least") >= least)).is_empty():
-            continue
-        runs = bursts(delays, gap_seconds=limits["quiet"], by=["stream"])
-        lasting = runs.filter(pl.col("count") >= limits["delays"])
-        for run in lasting.sort("most", "path", descending=[True, False]).to_dicts():
-            member = writer(tables, run)
+        is_long = pl.col("least") >= least if least else pl.lit(False)
+        rows = delays.filter(is_long | pl.col("stream").is_in([*filter(None, in_excerpt)]))
+        episodes = find_episodes(tables, rows, gap_seconds=limits["quiet"], by=["stream"])
+        for episode in sorted(episodes, key=lambda each: -each.most):
+            is_cut_short = episode["stream"] in in_excerpt and episode.ongoing
+            if not (
+                is_cut_short
+                or (least and episode.count >= limits["delays"] and episode.most >= least)
+            ):
+                continue
+            member = writer(tables, episode.first) if episode.most else Member()
             yield Detection(
-                title=f"{_who(member)} {deed.format(span(run['most']))}",
+                title=f"{_who(member)} {what.format(span(episode.most))}",
                 severity="low",
                 confidence="possible",
                 subject=subject(member),
                 evidence=[
-                    cite(run, label, f"{run['count']:,} delays of over {span(run['least'])}")
+                    cite(
+                        episode.first,
+                        label,
+                        counted(episode.count, "such warning") + episode.lasting("in"),
+                    )
                 ],
-                why="A slow disk does this, but so does a lack of CPU. No slow fsync was logged.",
-                start=run["time"],
-                end=run["last_time"],
-                facts={"member": member.fact, "longest_seconds": round(run["most"], 3)},
+                why="A slow disk does this, but so can a lack of CPU or of a leader.",
+                start=episode.start,
+                end=episode.end,
+                ongoing=episode.ongoing,
+                facts={"member": member.fact, "longest_seconds": round(episode.most, 3) or None},
                 hosts=member.aliases,
             )
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield from (logs_of(tables, "etcd"), tables[_FSYNC], tables[_WRITE], tables[_HEARTBEAT])
-    yield from (metrics_events(tables), alerts_named(tables, *_ALERTS))
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield (seen := usable_logs(tables))
+    yield from map(Missing, log_gaps(tables))
+    # Each member logs only its own disk.
+    if 0 < (logged := seen["stream"].n_unique()) < (size := member_list(tables).size):
+        yield Missing(f"only {logged} of {size} members' logs are in the input")
 
 
 RULE = Rule(
-    "etcd-slow-disk", detect, looks_at, reads=(_FSYNC, _WRITE, _HEARTBEAT, member_list, rollouts)
+    "etcd-slow-disk",
+    detect,
+    looks_at,
+    reads=(_FSYNC, _WRITE, _HEARTBEAT, _TIMED_OUT, usable_logs, rollouts),
 )

@@ -1,3 +1,4 @@
+import pytest
 from etcd_lines import IDS, UNRELATED, alert, survivor, text, zap
 from support import check, found, load
 
@@ -61,3 +62,19 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+def test_an_excerpt_of_one_report_is_a_lead_with_the_stated_drift(tmp_path):
+    [lead] = drift(tmp_path, {"paste.txt": against("c", "40s", rounds=1)})
+    assert (lead.confidence, lead.facts["drift_seconds"]) == ("possible", 40)
+
+
+def test_a_single_member_compares_no_clocks(tmp_path):
+    case = load(tmp_path, {"etcd.log": survivor(members="a")}, rules=[RULE])
+    assert check(case, RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize(("until", "command"), [(100, "timedatectl"), (900, "journalctl")])
+def test_the_advice_knows_whether_the_clocks_agree_again(tmp_path, until, command):
+    [finding] = drift(tmp_path, {"a.log": survivor(*against("c"), until=until)})
+    assert finding.advice.now[0].command.startswith(f"ssh NODE sudo {command}")

@@ -75,3 +75,15 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize("excerpt", [terms(3), [klog(0, "etcdserver: leader changed", "E")]])
+def test_an_excerpt_of_a_few_elections_is_a_lead(tmp_path, excerpt):
+    assert [each.confidence for each in churn(tmp_path, {"paste.txt": excerpt})] == ["possible"]
+
+
+@pytest.mark.parametrize(("until", "ongoing"), [(400, None), (900, False)])
+def test_it_is_over_after_a_whole_window_with_no_election(tmp_path, until, ongoing):
+    [finding] = churn(tmp_path, {"a.log": survivor(*terms(7), until=until)})
+    assert finding.ongoing is ongoing
+    assert ("have stopped" in finding.advice.now[0].text) == (ongoing is False)

@@ -6,14 +6,17 @@ from etcd_lines import (
     UNRELATED,
     audit,
     campaigns,
+    cannot_resolve,
     captured,
     dials,
     elected,
+    etcd_servers,
     event,
     fact,
     health,
     heartbeats_time_out,
     misses,
+    serving,
     started,
     survivor,
     text,
@@ -21,7 +24,7 @@ from etcd_lines import (
     zap,
 )
 from manifests import install
-from support import SAMPLES, alarms, check, found, klog, load
+from support import SAMPLES, alarms, at, check, found, klog, load
 
 import analyzer
 
@@ -203,7 +206,7 @@ def test_an_election_among_the_others_shows_quorum(tmp_path):
 
 
 def test_a_single_endpoint_gets_advice_and_no_patch(tmp_path):
-    flag = klog(-500, f'FLAG: --etcd-servers="[https://{ADDRESSES["c"]}:2379]"')
+    flag = etcd_servers("c")
     [hang] = hangs(tmp_path, hung(**{"api.log": [flag, *timeouts(60, 360)]}))
     assert advice(hang).startswith("List every member")
     assert not fixes(hang)
@@ -444,3 +447,121 @@ def test_kubelets_may_have_waited_on_the_lost_hosts_api_server(tmp_path):
     files = {f"{n}.log": heartbeats_time_out(f"worker-{n}", 10 + n, 300) for n in (1, 2)}
     files["a.log"] = survivor(*misses("c", 5, 400))
     assert [hang.confidence for hang in hangs(tmp_path, files)] == ["possible"]
+
+
+PROXY = "198.51.100.99"
+
+
+def proxy_started(seconds, address=f"{PROXY}:2379"):
+    return text(seconds, f"listening for grpc-proxy client requests on {address}", "etcdmain")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"api.log": [etcd_servers(PROXY), *timeouts(60, 360)]},
+        {"proxy.log": [proxy_started(-500)]},
+        {
+            "api.log": [etcd_servers("127.0.0.1"), *timeouts(60, 360)],
+            "proxy.log": [
+                zap(-500, "listening for gRPC proxy client requests", address="127.0.0.1:2379")
+            ],
+        },
+        {
+            "ss.txt": [
+                "State Recv-Q Send-Q Local Address:Port  Peer Address:Port Process",
+                f'ESTAB 0      376    {PROXY}:32920  {ADDRESSES["c"]}:2379 users:(("haproxy",pid=7,fd=9)) timer:(on,55sec,11)',
+            ]
+        },
+    ],
+    ids=["flag", "proxy's log", "local proxy", "socket"],
+)
+def test_a_proxy_that_held_the_connection_is_named_and_no_client_fix_is(tmp_path, files):
+    [hang] = hangs(tmp_path, hung(**files))
+    assert "Proxy" in hang.evidence["label"]
+    assert advice(hang).startswith("Restart the proxy")
+    assert not fixes(hang)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"metrics.log": [proxy_started(-500, "0.0.0.0:9977")]},
+        {"api.log": [etcd_servers(*"abc"), *timeouts(60, 360)], "proxy.log": [proxy_started(-500)]},
+        {"api.log": [etcd_servers("127.0.0.1"), *timeouts(60, 360)]},
+        {"api.log": [etcd_servers("etcd.example"), *timeouts(60, 360)]},
+    ],
+    ids=["for metrics", "unused", "local member", "name of a member"],
+)
+def test_near_miss_no_proxy_is_claimed(tmp_path, files):
+    [hang] = hangs(tmp_path, hung(**files))
+    assert "Proxy" not in hang.evidence["label"]
+
+
+def test_a_proxy_restart_while_the_member_is_cut_off_does_not_hide_the_hang(tmp_path):
+    files = hung(
+        **{
+            "c.log": survivor(*campaigns("c", 1, 400), name="c"),
+            "api.log": [*timeouts(60, 360), *dials(PROXY, 361, 361, REFUSED)],
+            "proxy.log": [proxy_started(-500), proxy_started(362)],
+        }
+    )
+    case = load(tmp_path, files, rules=[RULE, "etcd-quorum-lost"])
+    [hang] = case.findings
+    assert (hang.rule, hang.is_alarm) == (RULE, True)
+    assert "the timeouts ended when the proxy restarted" in hang.evidence["note"]
+
+
+def test_a_brief_loss_of_quorum_does_not_explain_a_long_hang(tmp_path):
+    def log(name):
+        election = [*campaigns(name, 400, 420), elected(420, name, "a", 3)]
+        return survivor(*election, *misses("c", 5, 900), name=name)
+
+    files = {"a.log": log("a"), "b.log": log("b"), "api.log": timeouts(10, 890)}
+    assert [hang.facts["duration_seconds"] for hang in hangs(tmp_path, files)] == [880]
+
+
+def test_a_failed_dns_lookup_beside_timeouts_is_only_a_lead(tmp_path):
+    [lead] = hangs(tmp_path, hung(**{"a.log": survivor(*cannot_resolve("c", 5, 400))}))
+    assert (lead.confidence, lead.facts["member"]) == ("possible", fact("c"))
+
+
+def test_a_hang_is_not_dated_before_the_loss(tmp_path):
+    [hang] = hangs(tmp_path, hung(**{"api.log": [audit(s, 60) for s in range(-10, 200, 10)]}))
+    assert hang.start == at(0)
+
+
+def test_a_clients_timeout_dates_its_call(tmp_path):
+    files = {f"{n}.log": heartbeats_time_out(f"worker-{n}", 20, 300) for n in (1, 2)}
+    [hang] = hangs(tmp_path, files | {"a.log": survivor(*misses("c", 5, 400))})
+    assert hang.start == at(10)
+
+
+@pytest.mark.parametrize("removed", [True, False])
+def test_nobody_is_told_to_bring_back_a_member_that_was_removed(tmp_path, removed):
+    removal = event("MemberRemove", f"removed member with ID: {int(IDS['c'], 16)}", 410)
+    [hang] = hangs(tmp_path, hung(**({"event.json": removal} if removed else {})))
+    assert ("Make sure that cp-c is back" in advice(hang)) != removed
+
+
+def test_an_excerpt_of_a_few_timeouts_is_a_lead(tmp_path):
+    assert [each.confidence for each in hangs(tmp_path, {"paste.txt": timeouts(0, 10)})] == [
+        "possible"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({"kube-apiserver.log": serving(0, 300)}, "clear"),
+        ({"kube-apiserver.log": serving(0, 30)}, "not_checked"),
+        ({"kube-apiserver.log": [*timeouts(0, 100), *serving(101, 400)]}, "not_checked"),
+        (
+            {"kube-apiserver.log": serving(900, 1200), "a.log": survivor(*misses("c", 5, 400))},
+            "not_checked",
+        ),
+    ],
+    ids=["calm", "too short", "unexplained timeouts", "begins after the loss"],
+)
+def test_an_api_servers_log_clears_it_only_for_the_time_that_matters(tmp_path, files, status):
+    assert check(load(tmp_path, files, rules=[RULE]), RULE).status == status

@@ -5,19 +5,22 @@ from etcd_lines import (
     REFUSED,
     UNRELATED,
     campaigns,
+    cannot_resolve,
     captured,
+    compacted,
     dials,
     etcd_condition,
     event,
     fact,
     health,
     misses,
+    serving,
     survivor,
     text,
     timeouts,
 )
 from manifests import install
-from support import check, found, load
+from support import at, check, found, klog, load
 
 RULE = "etcd-member-lost"
 
@@ -44,7 +47,7 @@ def test_hit_gives_the_length_of_the_absence_and_of_the_failover(tmp_path):
     files = {"a.log": survivor(*misses("c", 5, 100, back=True)), "api.log": timeouts(5, 15)}
     [loss] = losses(tmp_path, files)
     assert (loss.severity, loss.ongoing, loss.facts["member"]) == ("medium", False, fact("c"))
-    assert (loss.facts["duration_seconds"], loss.facts["api_failure_seconds"]) == (95, 10)
+    assert (loss.facts["duration_seconds"], loss.facts["api_failure_seconds"]) == (100, 10)
 
 
 def test_a_member_that_connects_but_never_replies_is_frozen(tmp_path):
@@ -165,10 +168,89 @@ def test_missing_input(tmp_path):
     ("lines", "ending"),
     [
         (misses("c", 0, 100, back=True)[2:], "went silent for at least 95 s"),
-        ([*misses("c", 0, 1), text(0.07, f"peer {IDS['c']} became inactive")], "went silent"),
+        ([text(0, f"peer {IDS['c']} became inactive")], "did not answer"),
     ],
     ids=["start not seen", "nothing after the loss"],
 )
 def test_the_title_claims_no_length_that_was_not_seen(tmp_path, lines, ending):
     [lost] = found(load(tmp_path, {"a.log": lines}, rules=[RULE]), RULE)
     assert lost.title.endswith(ending)
+
+
+def test_a_silent_loss_is_dated_from_the_last_contact_and_so_before_its_symptoms(tmp_path):
+    [loss] = losses(tmp_path, {"a.log": survivor(*misses("c", 5, 100, back=True))})
+    assert loss.start == at(0)
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "name"),
+    [("c", ADDRESSES["c"]), ("127.0.0.1", "127.0.0.1")],
+    ids=["remote", "local"],
+)
+def test_an_endpoint_that_keeps_failing_in_an_api_servers_log_is_a_lead(tmp_path, endpoint, name):
+    log = sorted([*serving(-600, 70), *dials(endpoint, 0, 70, REFUSED)])
+    [lead] = losses(tmp_path, {"kube-apiserver.log": sorted(log, key=lambda line: line[1:])})
+    assert (lead.confidence, lead.severity, lead.subject.name) == ("possible", "medium", name)
+
+
+def test_near_miss_an_endpoint_that_answered_again_after_a_restart(tmp_path):
+    log = [*dials("c", 0, 70, REFUSED), *serving(71, 400)]
+    assert not losses(tmp_path, {"kube-apiserver.log": log})
+
+
+def test_a_local_endpoint_beside_the_members_is_no_further_member(tmp_path):
+    log = sorted([*dials("c", 0, 400, REFUSED), *dials("127.0.0.1", 0, 400, REFUSED)])
+    assert [loss.subject.name for loss in losses(tmp_path, {"api.log": log})] == [ADDRESSES["c"]]
+
+
+@pytest.mark.parametrize("excerpt", [dials("c", 0, 0, REFUSED), misses("c", 0, 11, REFUSED)[2:]])
+def test_an_excerpt_of_a_few_failures_is_a_lead(tmp_path, excerpt):
+    assert [loss.confidence for loss in losses(tmp_path, {"paste.txt": excerpt})] == ["possible"]
+
+
+def test_an_address_that_no_member_has_may_be_a_proxy(tmp_path):
+    files = {"a.log": survivor(until=900), "api.log": dials("198.51.100.99", 0, 400, REFUSED)}
+    [lead] = losses(tmp_path, files)
+    assert (lead.confidence, "may be a proxy" in lead.why) == ("possible", True)
+
+
+def test_the_operators_log_names_each_unhealthy_member_that_has_started(tmp_path):
+    said = "UnhealthyEtcdMember found: [cp-c NAME-PENDING-198.51.100.14 cp-e]"
+    log = [klog(second, said, "W") for second in range(0, 600, 60)]
+    assert {loss.subject.name for loss in losses(tmp_path, {"operator.log": log})} == {
+        "cp-c",
+        "cp-e",
+    }
+
+
+def test_a_failed_dns_lookup_is_a_lead_and_does_not_blame_the_dns_server(tmp_path):
+    [lead] = losses(tmp_path, {"a.log": cannot_resolve("c", 0, 400)})
+    assert (lead.confidence, lead.facts["manner"]) == ("possible", "unresolved")
+    assert lead.facts["member"] == {"name": None, "address": None, "id": IDS["c"]}
+
+
+def test_a_socket_states_how_long_the_member_has_been_silent(tmp_path):
+    lines = [
+        "State Recv-Q Send-Q Local Address:Port  Peer Address:Port Process",
+        f"ESTAB 0      376    198.51.100.1:32920  {ADDRESSES['c']}:2379 timer:(on,55sec,11)",
+        "\t cubic rto:120000 backoff:11 lastsnd:64000 lastrcv:395000 lastack:395000",
+    ]
+    [loss] = losses(tmp_path, {"ss.txt": lines})
+    assert loss.facts["duration_seconds"] == 395
+
+
+def test_two_of_five_in_a_rotated_log_are_two_losses(tmp_path):
+    log = [compacted(-100), *sorted([*misses("d", 5, 100), *misses("e", 5, 100)])]
+    case = load(tmp_path, {"a.log": log}, rules=[RULE, "etcd-quorum-lost"])
+    assert [(each.rule, each.facts["quorum"]) for each in case.findings] == [(RULE, "intact")] * 2
+
+
+def test_nobody_is_told_to_bring_back_a_member_that_was_removed(tmp_path):
+    removal = event("MemberRemove", f"removed member with ID: {int(IDS['c'], 16)}", 110)
+    [loss] = losses(tmp_path, {"a.log": survivor(*misses("c", 5, 100)), "event.json": removal})
+    assert [step.text[:21] for step in loss.advice.now] == ["cp-c has been removed"]
+
+
+def test_a_check_of_the_local_member_alone_does_not_clear_it(tmp_path):
+    case = load(tmp_path, {"health.txt": health("a", "")}, rules=[RULE])
+    assert check(case, RULE).status == "not_checked"

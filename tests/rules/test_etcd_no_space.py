@@ -1,5 +1,5 @@
 import pytest
-from etcd_lines import IDS, UNRELATED, alert, event, fact, survivor, text, zap
+from etcd_lines import IDS, UNRELATED, alert, compacted, event, fact, serving, survivor, text, zap
 from support import check, found, klog, load
 
 RULE = "etcd-no-space"
@@ -67,3 +67,51 @@ def test_fixed_version_does_not_exist(tmp_path):
 
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
+
+
+def refused_then(*lines):
+    """The log of etcd 3.6, which says nothing about its alarms."""
+    refusals = [zap(s, "failed to apply request", error="etcdserver: no space") for s in range(5)]
+    return {"etcd.log": [*refusals, *lines]}
+
+
+def put(second, response_size):
+    fields = {
+        "response type": "/etcdserverpb.KV/Put",
+        "response size": response_size,
+        "request content": 'key:"a" value_size:1 ',
+    }
+    return zap(second, "request stats", **fields)
+
+
+@pytest.mark.parametrize(
+    ("files", "ongoing"),
+    [
+        (refused_then(put(5, 0)), True),
+        (refused_then(put(9, 27)), False),
+        (refused_then(zap(9, "finished defragment")), None),
+        (refused_then(compacted(900)), None),
+        ({"kube-apiserver.log": [klog(0, EXCEEDED, "E"), *serving(1, 300)]}, False),
+        ({"etcd.log": [RAISED, zap(9, "finished defragment"), compacted(900)]}, True),
+    ],
+    ids=["still refused", "a write", "defragmented", "quiet", "API server", "logged alarm"],
+)
+def test_its_end_is_found_without_a_logged_disarming(tmp_path, files, ongoing):
+    [finding] = full(tmp_path, files)
+    assert finding.ongoing is ongoing
+    assert (finding.advice.now[0].command == "etcdctl alarm list") == (ongoing is None)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_alarm"),
+    [(f"Error from server: {EXCEEDED}", True), (f"We once had {EXCEEDED} here.", False)],
+)
+def test_a_commands_error_is_an_alarm_and_a_note_is_none(tmp_path, line, is_alarm):
+    assert any(each.is_alarm for each in full(tmp_path, {"a.txt": [line], **UNRELATED})) == is_alarm
+
+
+def test_defragmenting_on_openshift_sets_the_endpoint_through_the_environment(tmp_path):
+    [finding] = full(tmp_path, {"a.log": survivor(RAISED)}, cluster_version="4.18.0")
+    [defrag] = [step.command for step in finding.advice.now if step.command.endswith("defrag")]
+    assert "env ETCDCTL_ENDPOINTS=" in defrag
+    assert "--endpoints" not in defrag

@@ -8,8 +8,10 @@ from etcd_lines import (
     dials,
     elected,
     etcd_condition,
+    etcd_servers,
     health,
     misses,
+    serving,
     survivor,
 )
 from manifests import install
@@ -153,3 +155,71 @@ def test_missing_input(tmp_path):
 def test_the_member_that_a_client_misses_may_be_the_leaderless_one(tmp_path):
     files = {"c.log": campaigns("c", 0, 100), "api.log": dials("c", 0, 100)}
     assert [loss.confidence for loss in losses(tmp_path, files)] == ["possible"]
+
+
+@pytest.mark.parametrize("others", [{}, {"a.log": survivor(*misses("c", 4, 600, back=True))}])
+@pytest.mark.parametrize("refused_for", [0, 120])
+def test_a_proxy_that_restarts_is_no_second_member(tmp_path, others, refused_for):
+    api = dials("198.51.100.99", 300, 300 + refused_for, REFUSED)
+    files = {"c.log": leaderless("c", 600), "api.log": api, **others}
+    assert not any(loss.is_alarm for loss in losses(tmp_path, files))
+
+
+def test_a_peer_that_kept_its_leader_outweighs_a_client_that_was_refused(tmp_path):
+    files = {
+        "c.log": leaderless("c", 600),
+        "a.log": survivor(*misses("c", 4, 600, back=True)),
+        "api.log": dials("b", 300, 400, REFUSED),
+    }
+    assert not losses(tmp_path, files)
+
+
+def test_a_client_that_two_members_refuse_gives_one_lead_on_quorum(tmp_path):
+    log = sorted([*dials("b", 0, 400, REFUSED), *dials("c", 10, 400, REFUSED)])
+    case = load(tmp_path, {"api.log": log}, rules=[RULE, "etcd-member-lost"])
+    assert [(each.rule, each.confidence) for each in case.findings] == [(RULE, "possible")]
+
+
+def test_near_miss_members_that_restart_in_turn(tmp_path):
+    log = [*dials("b", 0, 60, REFUSED), *dials("c", 70, 130, REFUSED), *serving(131, 400)]
+    assert not losses(tmp_path, {"api.log": log})
+
+
+@pytest.mark.parametrize(("members", "reported"), [("abc", True), ("abcde", False)])
+def test_the_api_servers_endpoints_give_the_size_of_the_cluster(tmp_path, members, reported):
+    log = [etcd_servers(*members), *sorted([*dials("b", 0, 100), *dials("c", 0, 100)])]
+    assert bool(losses(tmp_path, {"api.log": log})) == reported
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"paste.txt": [klog(second, "etcdserver: no leader", "E") for second in (0, 2)]},
+        {"paste.txt": ["Error from server: etcdserver: no leader"]},
+        {"a.log": campaigns("a", 0, 5), "b.log": campaigns("b", 0, 5)},
+    ],
+)
+def test_an_excerpt_of_a_few_seconds_is_a_lead(tmp_path, files):
+    assert [loss.confidence for loss in losses(tmp_path, files)] == ["possible"]
+
+
+@pytest.mark.parametrize(
+    ("version", "command"),
+    [
+        ("1.30.1", "etcdctl --endpoints=198.51.100.11:2379,198.51.100.12:2379,198.51.100.13:2379 "),
+        ("3.11.0", "etcdctl --endpoints=198.51.100.11:2379,"),
+        ("4.18.0", "ssh core@"),
+    ],
+)
+def test_its_commands_work_without_quorum_and_without_the_api(tmp_path, version, command):
+    files = {"a.log": survivor(*campaigns("a", 0, 99)), "b.log": campaigns("b", 0, 99)}
+    [loss] = losses(tmp_path, files, cluster_version=version)
+    [step] = loss.advice.confirm
+    assert step.command.startswith(command)
+    assert "--cluster" not in step.command
+
+
+def test_members_that_have_not_yet_joined_in_an_install_refuse_clients(tmp_path):
+    log = [*sorted([*dials("b", 0, 40, REFUSED), *dials("c", 0, 40, REFUSED)]), *serving(41, 400)]
+    assert losses(tmp_path / "1", {"api.log": log})
+    assert not losses(tmp_path / "2", {"api.log": log, "version.json": install(-900, 900)})

@@ -1,7 +1,7 @@
 import pytest
 from etcd_lines import UNRELATED, alert, captured, elected, event, survivor, zap
 from manifests import install
-from support import check, found, load
+from support import check, found, klog, load
 
 RULE = "etcd-slow-disk"
 
@@ -91,7 +91,9 @@ def test_stalls_that_ended_in_an_install_are_low(tmp_path):
 
 def test_healthy_with_slow_reads_and_routine_warnings(tmp_path):
     lines = sorted([*applies("180ms"), *applies("7s", prefix="read-only range ")])
-    assert check(load(tmp_path, {"etcd.log": lines}, rules=[RULE]), RULE).status == "clear"
+    assert (
+        check(load(tmp_path, {"etcd.log": survivor(*lines)}, rules=[RULE]), RULE).status == "clear"
+    )
 
 
 def test_fixed_version_does_not_exist(tmp_path):
@@ -105,10 +107,41 @@ def test_missing_input(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("late", "titles"), [("4ms", []), ("2s", ["An etcd member sent heartbeats up to 2 s late"])]
+    ("late", "titles"), [("4ms", []), ("2s", ["etcd on cp-a sent heartbeats up to 2 s late"])]
 )
 def test_late_heartbeats_alone_are_a_hint(tmp_path, late, titles):
     said = "leader failed to send out heartbeat on time; took too long"
     lines = [zap(second, said, exceeded_duration=late) for second in range(0, 120, 10)]
-    hints = disks(tmp_path, {"etcd.log": lines})
+    hints = disks(tmp_path, {"etcd.log": survivor(*lines)})
     assert [hint.title for hint in hints if not hint.is_alarm] == titles
+
+
+@pytest.mark.parametrize(
+    ("excerpt", "title"),
+    [
+        (fsyncs(1.2, 1.4), "waited up to 1.4 s for its disk"),
+        (applies("800ms")[:3], "took up to 800 ms to apply writes"),
+        (applies("7s", prefix="read-only range ")[:3], "took up to 7 s to serve reads"),
+        (
+            [klog(s, "update failed: etcdserver: request timed out", "E") for s in (0, 7)],
+            "timed out requests",
+        ),
+    ],
+)
+def test_an_excerpt_of_a_few_delays_is_a_lead(tmp_path, excerpt, title):
+    [lead] = disks(tmp_path, {"paste.txt": excerpt})
+    assert (lead.confidence, lead.title) == ("possible", f"An etcd member {title}")
+
+
+@pytest.mark.parametrize(("members", "partial"), [("ab", True), ("abc", False)])
+def test_each_member_shows_only_its_own_disk(tmp_path, members, partial):
+    files = {f"{name}.log": survivor(name=name) for name in members}
+    result = check(load(tmp_path, files, rules=[RULE]), RULE)
+    assert (result.status, result.partial) == ("clear", partial)
+
+
+def test_every_episode_is_counted(tmp_path):
+    stalls = [
+        zap(3600 * hour + s, "slow fdatasync", took="3s") for hour in range(8) for s in (0, 9)
+    ]
+    assert disks(tmp_path, {"a.log": survivor(*stalls)})[-1].title.startswith("4 more episodes")

@@ -1,18 +1,23 @@
 import polars as pl
+import pytest
 from etcd_lines import (
     ADDRESSES,
     IDS,
     audit,
     captured,
+    compacted,
+    etcd_condition,
     fact,
     misses,
+    serving,
     started,
     survivor,
     text,
     timeouts,
     zap,
 )
-from support import at, klog, load
+from manifests import install
+from support import at, check, klog, load
 
 from analyzer.signals.etcd import api_outages, elections, member_absences
 from analyzer.signals.etcd.members import Member, member_list
@@ -62,7 +67,7 @@ def test_two_peers_report_one_absence(tmp_path):
     }
     absences = member_absences(tables(tmp_path, files))
     assert absences.select("member", "time", "last_time", "manner").rows() == [
-        ("cp-c", at(5), at(101), "silent")
+        ("cp-c", at(0), at(101), "silent")
     ]
 
 
@@ -86,3 +91,39 @@ def test_folded_rows_keep_the_lengths_of_outages(tmp_path):
     lines = [line for line in (*timeouts(0, 600, 1), *timeouts(3000, 3100, 1)) for _ in range(20)]
     outages = api_outages(tables(tmp_path, {"api.log": lines}))
     assert outages.select(pl.col("seconds", "count")).rows() == [(600, 12_020), (100, 2_020)]
+
+
+def test_ipv6_endpoints_have_brackets(tmp_path):
+    peers = ",".join(f"cp-{n}=https://[fd00::{n}]:2380" for n in (1, 2, 3))
+    members = member_list(tables(tmp_path, {"a.log": [text(0, f"initial cluster = {peers}")]}))
+    assert members.endpoints == "[fd00::1]:2379,[fd00::2]:2379,[fd00::3]:2379"
+
+
+LOG_RULES = [
+    "clock-drift",
+    "etcd-leader-churn",
+    "etcd-member-lost",
+    "etcd-quorum-lost",
+    "etcd-slow-disk",
+]
+OUTAGE = {"kube-apiserver.log": [*timeouts(0, 100), *serving(101, 200)]}
+
+
+@pytest.mark.parametrize(
+    ("files", "status", "reason"),
+    [
+        ({"etcd.log": [compacted(-300), compacted(300)], **OUTAGE}, "clear", ""),
+        ({"etcd.log": [compacted(600), compacted(900)], **OUTAGE}, "not_checked", "no etcd log covers"),
+        ({"etcd.log": [compacted(600)], "version.json": install(-900, 900), **OUTAGE}, "clear", ""),
+        ({"etcd.log": [compacted(-900), compacted(-600)], **OUTAGE}, "not_checked", "no etcd log covers"),
+        ({"etcd.log": [text(s, "rejected connection", "embed") for s in (0, 900)]}, "not_checked", "excerpt"),
+        ({"kube-apiserver.log": serving(0, 300)}, "not_checked", "no etcd log"),
+        ({"etcd.json": etcd_condition("EtcdMembersAvailable", "True", "EtcdQuorate", "3 members are available")}, "not_checked", "no etcd log"),
+    ],
+    ids=["covers", "begins late", "after an install", "ends early", "filtered", "API server only", "condition only"],
+)  # fmt: skip
+def test_only_a_complete_etcd_log_of_the_right_time_clears_a_check(tmp_path, files, status, reason):
+    case = load(tmp_path, files, rules=LOG_RULES, year=2024)
+    for rule in LOG_RULES:
+        assert check(case, rule).status == status, rule
+        assert reason in (check(case, rule).reason or ""), rule

@@ -44,8 +44,8 @@ class Absence:
     def manner(self) -> Manner:
         if self.shutdown:
             return "stopped"
-        known = [each.manner for each in self.reports if each.manner != "unknown"]
-        return known[0] if known else "unknown"
+        manners = [each.manner for each in self.reports]
+        return min(manners, key=lambda manner: (manner == "unknown", manner == "unresolved"))
 
     @property
     def is_abrupt(self) -> bool:
@@ -78,7 +78,11 @@ class Absence:
 
     @property
     def seconds(self) -> float | None:
-        return length(self)
+        if self.start:
+            return length(self)
+        # `ss -i` states how long a socket has had no acknowledgement.
+        stated = (each.row.get("silent_seconds") for each in self.reports)
+        return max(filter(None, stated), default=None)
 
     overlaps = overlap
 
@@ -176,7 +180,7 @@ _ABSENCES = Table(
         "member": (TEXT, "Its name, or else its address or id"),
         "member_id": (TEXT, "Its id"),
         "address": (TEXT, "Its address"),
-        "manner": (TEXT, "`silent`, `frozen`, `stopped` or `unknown`"),
+        "manner": (TEXT, "`silent`, `frozen`, `stopped`, `unresolved` or `unknown`"),
         "sources": (TEXTS, "Of `peer`, `client`, `etcdctl`, `socket` and `operator`"),
         "ongoing": (FLAG, "Whether it was still missing when the logs end"),
     },

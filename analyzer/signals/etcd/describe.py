@@ -20,6 +20,7 @@ _AS_PEERS_SAW_IT = {
     "silent": "went silent",
     "frozen": "accepts connections but never replies",
     "stopped": "closed or refused the connection",
+    "unresolved": "has a name that does not resolve",
     "unknown": "stopped answering",
 }
 

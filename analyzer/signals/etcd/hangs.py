@@ -11,7 +11,7 @@ from analyzer.schema.inputs import FILES
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages, failed_calls, outages_among
-from analyzer.signals.etcd.quorum_losses import quorum_losses
+from analyzer.signals.etcd.quorum_losses import Loss, quorum_losses
 from analyzer.signals.etcd.quorum_proof import quorum_proof
 from analyzer.signals.etcd.report_filter import DETECTION_DELAY
 from analyzer.signals.etcd.stuck_calls import StuckCalls, stuck_calls
@@ -19,8 +19,7 @@ from analyzer.tables import Need, Tables
 
 READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
 
-# Each is compared with every absence, and only the longest few are ever reported.
-_MOST_WAITS = 25
+
 # The first call to fail may be made a while after the loss, and then takes 60 s to time out.
 _FIRST_FAILURE = timedelta(minutes=3)
 # The operator checks about once a minute, and waits 30 s for an answer.
@@ -62,15 +61,13 @@ def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
     waits = [
         Hang(None, outage, stuck if stuck and _coincide(stuck, outage) else None)
-        for outage in long.sort("seconds", "time", descending=[True, False])
-        .head(_MOST_WAITS)
-        .to_dicts()
+        for outage in long.sort("seconds", "time", descending=[True, False]).to_dicts()
     ]
     if stuck and stuck.seconds > failover_seconds and not any(wait.stuck for wait in waits):
         waits.append(Hang(None, None, stuck))
     found: list[Hang] = []
     for wait in waits:
-        taken = [hang.absence for hang in found]
+        taken = {hang.absence for hang in found}
         free = [absence for absence in absences(tables) if absence not in taken]
         found += _explained(wait, free, tables, failover_seconds)
     return found
@@ -83,7 +80,7 @@ def _coincide(stuck: StuckCalls, outage: Row) -> bool:
 def _explained(
     wait: Hang, candidates: list[Absence], tables: Tables, failover_seconds: float
 ) -> Iterator[Hang]:
-    losses = [loss for loss in quorum_losses(tables) if loss.overlaps(wait.start, wait.end)]
+    losses = [loss for loss in quorum_losses(tables) if _explains(loss, wait, failover_seconds)]
     if any(loss.start and loss.confidence != "possible" for loss in losses):
         return
     suspects = sorted((each for each in candidates if _fits(each, wait, tables)), key=_strength)
@@ -107,8 +104,19 @@ def _explained(
     yield Hang(absence, outage, wait.stuck, quorum, doubt)
 
 
+def _explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
+    """Return False if the loss of quorum was at another time, or is a small part of the wait."""
+    if not loss.overlaps(wait.start, wait.end):
+        return False
+    if not (loss.start and loss.end and wait.start and wait.end) or loss.ongoing is not False:
+        return True
+    shared = (min(loss.end, wait.end) - max(loss.start, wait.start)).total_seconds()
+    # Clients take as long as a failover to recover, and a request as long to time out.
+    return wait.seconds - shared <= max(shared, 2 * failover_seconds)
+
+
 def _strength(absence: Absence) -> tuple[bool, bool]:
-    return absence.manner == "unknown", absence.start is None
+    return not absence.is_abrupt, absence.start is None
 
 
 def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
@@ -137,6 +145,9 @@ def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
     calls = failed_calls(tables).filter(
         pl.col("time").is_between(since, min(until, outage["last_time"]))
     )
+    if absence.onset:  # A call that was sent earlier began to hang only then.
+        calls = calls.filter(pl.col("last_time") >= absence.onset)
+        calls = calls.with_columns(pl.col("time").clip(lower_bound=absence.onset))
     parts = outages_among(calls).sort("seconds", "time", descending=[True, False])
     return next(parts.iter_rows(named=True), None)
 
@@ -144,6 +155,10 @@ def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
 def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
     if absence.manner == "unknown" and absence.sources == ["operator"]:
         return "a member that is only restarting also fails the operator's health check"
+    if absence.manner == "unresolved":
+        return (
+            "only the DNS lookup of the member's name failed, which leaves open connections alone"
+        )
     if wait.outage is None or wait.start is None:
         return None
     if absence.onset and wait.start < absence.onset - _FIRST_FAILURE:

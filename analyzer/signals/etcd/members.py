@@ -19,6 +19,8 @@ from analyzer.tables import Tables, signal, sole
 
 _URL = rf"https?://{HOST}:\d+"
 LOOPBACK = r"^(127\.|::1$|localhost$)"
+_IP_ADDRESS = r"[\d.]+|.*:.*"
+_USUAL_SIZE = 3
 BOOTSTRAP = "etcd-bootstrap"
 """OpenShift's name for the temporary member that an install begins with."""
 
@@ -68,6 +70,11 @@ _LISTED = Message(
     "etcd-member-listed",
     (", started, ",),
     fields={"rows": r"([0-9a-f]{8,16}, started, (?s:.*, started, )?\S+, http[^,]+)"},
+)
+ETCD_SERVERS = Message(
+    "apiserver-etcd-servers",
+    ("FLAG: --etcd-servers=",),
+    fields={"endpoints": r'--etcd-servers=\\?"?\[(\S*)\]'},
 )
 _REMOVED = Message(
     "etcd-member-removed",
@@ -121,6 +128,8 @@ class MemberList:
     _writers: Mapping[str, str]
     _removals: tuple[tuple[Member, datetime], ...]
     _hosts: Hosts
+    _endpoint_count: int
+    """The most endpoints that an API server was given."""
     learners: frozenset[str]
     """The ids of members that have no vote."""
 
@@ -143,6 +152,22 @@ class MemberList:
         """The member whose log this is; empty if the log does not say."""
         return self.find(Member(id=self._writers.get(stream or "")))
 
+    def is_outsider(self, address: str | None) -> bool:
+        """Return True if the members' IP addresses are known, and this is not one of them."""
+        if not address or re.search(LOOPBACK, address):
+            return False
+        known = {claim.address for claim in self._claims if claim.address}
+        comparable = all(re.fullmatch(_IP_ADDRESS, each) for each in (address, *known))
+        return comparable and len(known) >= max(self.size, _USUAL_SIZE) and address not in known
+
+    @cached_property
+    def endpoints(self) -> str | None:
+        """The value for etcdctl's `--endpoints`, if every member has a known address."""
+        addresses = {each.address for each in self._voters if each.address}
+        if len(addresses) < max(self.size, 1) or any(re.search(LOOPBACK, x) for x in addresses):
+            return None
+        return ",".join(f"[{x}]:2379" if ":" in x else f"{x}:2379" for x in sorted(addresses))
+
     def removed(self, member: Member) -> datetime | None:
         times = [time for gone, time in self._gone if self._may_be(member, gone)]
         return min(times, default=None)
@@ -150,19 +175,19 @@ class MemberList:
     @cached_property
     def size(self) -> int:
         """The known voters that were not removed. The cluster may have more."""
-        present = [
-            m
-            for m in map(self.find, self._claims)
-            if not (self.removed(m) or m.id in self.learners)
-        ]
-        ids = {member.id for member in present} - {None}
-        names = {member.name for member in present} - {None}
+        ids = {member.id for member in self._voters} - {None}
+        names = {member.name for member in self._voters} - {None}
         return max(len(ids), len(names))
+
+    @cached_property
+    def _voters(self) -> list[Member]:
+        members = map(self.find, self._claims)
+        return [each for each in members if not (self.removed(each) or each.id in self.learners)]
 
     @property
     def fewest_to_lose_quorum(self) -> int:
         """How many members must be out for quorum to be lost, in a cluster of three or more."""
-        return (max(self.size, 3) + 1) // 2
+        return (max(self.size, self._endpoint_count, _USUAL_SIZE) + 1) // 2
 
     @cached_property
     def _gone(self) -> list[tuple[Member, datetime]]:
@@ -180,7 +205,7 @@ class MemberList:
 
 @signal(
     *(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _VOTED, _LISTED, PEER_TROUBLE),
-    *(_REMOVED, _BOOTSTRAP_REMOVAL),
+    *(_REMOVED, _BOOTSTRAP_REMOVAL, ETCD_SERVERS),
 )
 def member_list(tables: Tables) -> MemberList:
     ids: defaultdict[str, list[str | None]] = defaultdict(list)
@@ -190,7 +215,16 @@ def member_list(tables: Tables) -> MemberList:
             ids[stream].append(member_id)
     writers = {stream: only for stream, found in ids.items() if (only := sole(found))}
     claims = frozenset(_claims(tables, writers))
-    return MemberList(claims, writers, tuple(_removals(tables)), hosts(tables), _learners(tables))
+    flags = [endpoint_hosts(each) for each in tables[ETCD_SERVERS]["endpoints"].unique()]
+    remote = [[host for host in flag if not re.search(LOOPBACK, host)] for flag in flags]
+    endpoint_count = max(map(len, remote), default=0)
+    removals = tuple(_removals(tables))
+    return MemberList(claims, writers, removals, hosts(tables), endpoint_count, _learners(tables))
+
+
+def endpoint_hosts(urls: str | None) -> list[str]:
+    """Return the hosts in a list of URLs."""
+    return [ipv6 or host for ipv6, host in re.findall(_URL, urls or "")]
 
 
 def _learners(tables: Tables) -> frozenset[str]:

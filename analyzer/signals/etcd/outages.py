@@ -5,9 +5,9 @@ from datetime import timedelta
 import polars as pl
 
 from analyzer.schema.logs import Message
-from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXTS, TIME, Table
+from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TEXTS, TIME, Table
 from analyzer.signals.bursts import bursts
-from analyzer.signals.episodes import ECHO
+from analyzer.signals.mentions import OPERATOR_STATUS
 from analyzer.signals.moments import seconds_between
 from analyzer.tables import Tables, signal
 
@@ -26,14 +26,14 @@ _MOSTLY = 0.75
 _THINNED_PAUSE = timedelta(seconds=150)
 _BURSTS_WHEN_THINNED = 6
 
-QUOTES_AN_OLD_ERROR = rf"{ECHO}|Event\(v1\.ObjectReference|Server rejected event"
+QUOTES_AN_OLD_ERROR = rf"{OPERATOR_STATUS}|Event\(v1\.ObjectReference|Server rejected event"
 """An event can be logged long after the error that it quotes."""
 # Health checks fail for many reasons, and the discovery of an API group reads nothing from etcd.
 _NOT_STORAGE = (
     r"failed calling webhook|metrics\.k8s\.io|/(proxy|exec|attach|portforward|log)\b"
     r'|/(readyz|livez|healthz)\b|/apis/[\w.-]+/v\w+[?"\\]'
 )
-_ETCD_ANSWERED = "etcdserver: request timed out"
+ETCD_TIMED_OUT = "etcdserver: request timed out"
 
 _SERVER_TIMEOUT = Message(
     "api-server-timeout",
@@ -70,10 +70,10 @@ _RELAYED_TIMEOUT = Message(
         "unable to return a response in the time allotted",
         "cannot complete the requested operation at this time",
         "request did not complete within",
-        _ETCD_ANSWERED,
+        ETCD_TIMED_OUT,
     ),
     unless=rf'{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|"stageTimestamp"|took too long|unary invoker',
-    fields={"from_etcd": f"({_ETCD_ANSWERED})"},
+    fields={"from_etcd": f"({ETCD_TIMED_OUT})"},
 )
 _UNANSWERED = Message(
     "api-no-answer",
@@ -84,6 +84,7 @@ _UNANSWERED = Message(
     ),
     where=r"https://[^/\s]+/apis?/",
     unless=rf"{_NOT_STORAGE}|{QUOTES_AN_OLD_ERROR}|waiting for connection|dial tcp",
+    value=r'[?&]timeout=(\d\w*)\\?": [^"]*Client\.Timeout',
 )
 
 _OUTAGES = Table(
@@ -92,6 +93,7 @@ _OUTAGES = Table(
     {
         **QUOTED,
         "context": (TEXTS, "The lines around it"),
+        "stream": (TEXT, "The log of that line"),
         "time": (TIME, "When the first call was sent, if that is known, or else when it failed"),
         "last_time": (TIME, "When the last call failed"),
         "seconds": (NUMBER, "Its length"),
@@ -113,7 +115,7 @@ def failed_calls(tables: Tables) -> pl.DataFrame:
             (_SLOW_TRACE, "server", _traced),
             (_AUDITED_FAILURE, "audit", _audited),
             (_RELAYED_TIMEOUT, "answer", _as_logged),
-            (_UNANSWERED, "client", _as_logged),
+            (_UNANSWERED, "client", _traced),
         )
         if (hits := tables[message]).height
     ]
@@ -129,7 +131,9 @@ def _as_logged(hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def _traced(hits: pl.DataFrame) -> pl.DataFrame:
-    return hits.with_columns(time=pl.col("time") - _duration(pl.col("least")), timed=True)
+    """Date each call from when it was sent, if its record states how long it took."""
+    sent = pl.col("time") - _duration(pl.col("least").fill_null(0))
+    return hits.with_columns(time=sent, timed=pl.col("least").is_not_null())
 
 
 def _audited(hits: pl.DataFrame) -> pl.DataFrame:
@@ -166,11 +170,10 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
         calls.join_asof(starts, on="time", check_sortedness=False)
         .group_by("start", "end", maintain_order=True)
         .agg(
-            pl.col("path", "line", "text", "context").get(telling),
+            pl.col("path", "line", "text", "context", "stream").get(telling),
             pl.col("count").sum(),
             sources=source.unique().sort(),
             nodes=pl.col("node").drop_nulls().unique().sort(),
-            streams=pl.col("stream").n_unique(),
             from_etcd=pl.col("from_etcd").is_not_null().any(),
         )
         # One client that hears nothing may just have a dead connection.

@@ -1,8 +1,9 @@
 """Periods in which etcd had no quorum, or may have had none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -11,9 +12,16 @@ from analyzer.schema.logs import Message
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.absences import absences
-from analyzer.signals.etcd.coverage import is_ongoing, logs_of, members_logging, writer
+from analyzer.signals.etcd.coverage import (
+    excerpts,
+    is_complete,
+    is_ongoing,
+    logs_of,
+    members_logging,
+    writer,
+)
 from analyzer.signals.etcd.describe import cite_report
-from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.members import LOOPBACK, Member, member_list
 from analyzer.signals.etcd.metrics import firing
 from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
 from analyzer.signals.etcd.period import length, overlap
@@ -25,14 +33,14 @@ from analyzer.signals.etcd.unreachable_reports import (
     UnreachableReport,
     member_conditions,
 )
+from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed, span
 
 # Watches are reopened at once, and so fail again within a second or two.
 _ERROR_GAP_SECONDS = 20
 _OPERATOR_GAP_SECONDS = 150
-# Episodes are compared with each other, and only the longest few are ever reported.
-_MOST_EPISODES = 100
+
 _INSIDE, _OUTSIDE = frozenset({"inside"}), frozenset({"outside"})
 
 NO_LEADER = Message("etcd-no-leader-error", ("etcdserver: no leader",), unless=QUOTES_AN_OLD_ERROR)
@@ -57,7 +65,7 @@ class Loss:
     overlaps = overlap
 
 
-@signal(*READS, filtered_reports, NO_LEADER)
+@signal(*READS, filtered_reports, rollouts, NO_LEADER)
 def quorum_losses(tables: Tables) -> list[Loss]:
     """Best evidence first."""
     signs = [
@@ -65,10 +73,10 @@ def quorum_losses(tables: Tables) -> list[Loss]:
         *_from_etcdctl(tables),
         *_from_operator(tables),
         *_from_errors(tables),
-        *_from_doubtful(tables),
+        *_from_reports(tables),
     ]
     losses: list[Loss] = []
-    for sign in sorted(signs, key=_rank)[: 2 * _MOST_EPISODES]:
+    for sign in sorted(signs, key=_rank):
         if sign.confidence == "possible" and _is_one_member_cut_off(sign, tables):
             continue
         same = next(
@@ -129,31 +137,44 @@ class _Unavailable:
 
 
 def _from_raft(tables: Tables) -> Iterator[Loss]:
-    episodes = [each for each in leaderless(tables) if not member_list(tables).removed(each.member)]
-    longest = sorted(episodes, key=lambda each: -each.seconds)[:_MOST_EPISODES]
-    outs = [*map(_without_a_leader, longest), *_reported_out(tables)] if episodes else []
-    for episode in sorted(longest, key=lambda each: each.start):
-        out = [_without_a_leader(episode), *_companions(episode, outs)][
-            : member_list(tables).fewest_to_lose_quorum
-        ]
+    members = member_list(tables)
+    episodes = [each for each in leaderless(tables) if not members.removed(each.member)]
+    if not episodes:
+        return
+    lasting = [each for each in episodes if not each.may_be_an_election]
+    unavailable = [*map(_without_a_leader, lasting), *_reported_out(tables)]
+    for episode in sorted(episodes, key=lambda each: each.start):
+        others = [] if episode.may_be_an_election else _companions(episode, unavailable)
+        out = [_without_a_leader(episode), *others][: members.fewest_to_lose_quorum]
         start, end = max(each.start for each in out), min(each.end for each in out)
         confidence: Confidence = "possible"
-        if len(out) == member_list(tables).fewest_to_lose_quorum and start < end:
+        if len(out) == members.fewest_to_lose_quorum and start < end:
             confidence = "confirmed" if all(each.by_its_own_word for each in out) else "probable"
+            if _was_cut_off(episode.member, others, start, end, tables):
+                continue
         elif _others_ran_calmly(episode, tables):
             continue
-        ended = (
-            [cite(episode.elected, "Leader", "one was elected again")] if episode.elected else []
-        )
-        yield Loss(
-            confidence,
-            _INSIDE,
-            (*(each.evidence for each in out), *ended),
-            start,
-            max(start, end),
-            False if ended else is_ongoing(tables, [episode.stream], end),
-            tuple(each.member for each in out),
-        )
+        evidence = [each.evidence for each in out]
+        if episode.elected:
+            evidence.append(cite(episode.elected, "Leader", "one was elected again"))
+        ongoing = False if episode.elected else is_ongoing(tables, [episode.stream], end)
+        involved = tuple(each.member for each in out)
+        yield Loss(confidence, _INSIDE, tuple(evidence), start, max(start, end), ongoing, involved)
+
+
+def _was_cut_off(
+    member: Member, others: Sequence[_Unavailable], start: datetime, end: datetime, tables: Tables
+) -> bool:
+    """Return True if a peer missed `member` for the whole period, and itself kept a leader."""
+    for report in filtered_reports(tables).trusted:
+        if not (report.source == "peer" and report.start and report.end):
+            continue
+        throughout = report.start - DETECTION_DELAY <= start and end <= report.end + DETECTION_DELAY
+        if throughout and report.member.is_same(member) and is_complete(tables, report.observer):
+            peer = writer(tables, report.row)
+            if peer.id and not any(each.member.is_same(peer) for each in others):
+                return True
+    return False
 
 
 def _without_a_leader(episode: Leaderless) -> _Unavailable:
@@ -164,7 +185,7 @@ def _without_a_leader(episode: Leaderless) -> _Unavailable:
 
 
 def _reported_out(tables: Tables) -> Iterator[_Unavailable]:
-    """Only reports that would stand even if the leaderless member had merely been cut off."""
+    """Yield the reports that would also stand if the member with no leader was only cut off."""
     filtered = filtered_reports(tables)
     standing = filtered.trusted + [
         each
@@ -173,10 +194,19 @@ def _reported_out(tables: Tables) -> Iterator[_Unavailable]:
         or (each.source == "client" and not _shares_a_host(each, tables))
     ]
     for each in standing:
-        if each.start and each.end and each.source != "operator":
-            period = each.start - DETECTION_DELAY, each.end + DETECTION_DELAY
+        if each.start and each.end and each.source != "operator" and _is_of_a_member(each, tables):
             stopped = each.manner == "stopped"
+            # A client is refused at once, but other failures take time to be noticed.
+            margin = timedelta() if stopped and each.source == "client" else DETECTION_DELAY
+            period = each.start - margin, each.end + margin
             yield _Unavailable(each.member, *period, cite_report(each, tables), stopped=stopped)
+
+
+def _is_of_a_member(report: UnreachableReport, tables: Tables) -> bool:
+    """Return False if a client's endpoint may be a proxy, or a second name for any member."""
+    address = report.member.address
+    is_unknown = member_list(tables).is_outsider(address) or re.search(LOOPBACK, address or "")
+    return report.source != "client" or not is_unknown
 
 
 def _companions(episode: Leaderless, outs: Sequence[_Unavailable]) -> list[_Unavailable]:
@@ -269,45 +299,82 @@ def _from_operator(tables: Tables) -> Iterator[Loss]:
 
 
 def _from_errors(tables: Tables) -> Iterator[Loss]:
-    if tables[NO_LEADER].is_empty():
+    errors = tables[NO_LEADER]
+    if errors.is_empty():
         return
-    runs = bursts(tables[NO_LEADER], gap_seconds=_ERROR_GAP_SECONDS)
-    for run in runs.filter(pl.col("seconds") >= DETECTION_DELAY.total_seconds()).to_dicts():
-        evidence = cite(run, "API", f"etcd answered `no leader` for {span(run['seconds'])}")
+    in_excerpt = excerpts(tables, errors)
+    runs = bursts(errors, gap_seconds=_ERROR_GAP_SECONDS).to_dicts()
+    for run in runs:
         ongoing = is_ongoing(tables, run["streams"], run["last_time"])
-        yield Loss("possible", _INSIDE, (evidence,), run["time"], run["last_time"], ongoing)
+        cut_short = run["stream"] in in_excerpt and ongoing is not False
+        if cut_short or run["seconds"] >= DETECTION_DELAY.total_seconds():
+            lasted = f" for {span(run['seconds'])}" if run["seconds"] else ""
+            evidence = cite(run, "API", f"etcd answered `no leader`{lasted}")
+            yield Loss("possible", _INSIDE, (evidence,), run["time"], run["last_time"], ongoing)
+    if in_excerpt and not runs:
+        yield Loss("possible", _INSIDE, (*cite_first(errors, "API", "etcd answered `no leader`"),))
 
 
-def _from_doubtful(tables: Tables) -> Iterator[Loss]:
-    by_observer: dict[str, list[UnreachableReport]] = {}
-    for each in filtered_reports(tables).doubtful:
-        if each.source != "etcdctl":
-            by_observer.setdefault(each.observer, []).append(each)
-    for reports in by_observer.values():
-        for group in _concurrent(reports):
-            first = group[0]
-            members = tuple(dict.fromkeys(each.member for each in group))
-            if len(members) < member_list(tables).fewest_to_lose_quorum:
-                continue
-            inside = first.source == "peer" or _shares_a_host(first, tables)
-            source = writer(tables, first.row) if inside else Member()
-            start = max((each.start for each in group if each.start), default=None)
-            end = min((each.end for each in group if each.end), default=None)
-            yield Loss(
-                "possible",
-                _INSIDE if inside else _OUTSIDE,
-                tuple(cite_report(each, tables) for each in group),
-                start,
-                max(start, end) if start and end else None,
-                members=(*members, source) if source.aliases else members,
-            )
+def _from_reports(tables: Tables) -> Iterator[Loss]:
+    """Find the times at which one peer or client could not reach a majority."""
+    filtered, needed = filtered_reports(tables), member_list(tables).fewest_to_lose_quorum
+    doubtful = [each for each in filtered.doubtful if each.source != "etcdctl"]
+    for reports in _by_observer(doubtful):
+        for group in _concurrent(reports, slack=4 * DETECTION_DELAY):
+            if len({each.member for each in group}) >= needed:
+                yield _seen_by_one(group, tables)
+    # Where a member's log covers that time, it tells more than a client can.
+    unseen = [
+        each
+        for each in filtered.trusted
+        if each.source == "client" and each.end and not members_logging(tables, each.end)
+    ]
+    for reports in _by_observer([each for each in unseen if _is_of_a_member(each, tables)]):
+        for group in _concurrent(reports, slack=DETECTION_DELAY):
+            if len({each.member for each in group}) >= needed:
+                loss = _seen_by_one(group, tables)
+                is_long = (loss.seconds or 0) >= DETECTION_DELAY.total_seconds()
+                # In an install, clients are given the members before those have joined.
+                if loss.ongoing or (
+                    is_long and not rollouts(tables).explains(loss.start, loss.end)
+                ):
+                    yield loss
 
 
-def _concurrent(reports: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
-    groups: list[list[UnreachableReport]] = []
-    for each in sorted(reports, key=lambda report: report.start.timestamp() if report.start else 0):
-        until = groups[-1][0].end if groups else None
-        if not groups or (until and each.start and each.start > until + DETECTION_DELAY * 4):
-            groups.append([])
-        groups[-1].append(each)
-    return groups
+def _by_observer(reports: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
+    groups: dict[str, list[UnreachableReport]] = {}
+    for each in reports:
+        groups.setdefault(each.observer, []).append(each)
+    return list(groups.values())
+
+
+def _seen_by_one(group: Sequence[UnreachableReport], tables: Tables) -> Loss:
+    first = group[0]
+    inside = first.source == "peer" or _shares_a_host(first, tables)
+    observer = [writer(tables, first.row)] if inside else []
+    members = [*(each.member for each in group), *(each for each in observer if each.aliases)]
+    start = max((each.start for each in group if each.start), default=None)
+    end = min((each.end for each in group if each.end), default=None)
+    end = max(start, end) if start and end else None
+    return Loss(
+        "possible",
+        _INSIDE if inside else _OUTSIDE,
+        tuple(cite_report(each, tables) for each in group),
+        start,
+        end,
+        is_ongoing(tables, [first.observer], end) if end and first.source == "client" else None,
+        tuple(dict.fromkeys(members)),
+    )
+
+
+def _concurrent(
+    reports: Sequence[UnreachableReport], slack: timedelta
+) -> Iterator[list[UnreachableReport]]:
+    """Yield the largest groups of reports that are all open at one time."""
+    group: list[UnreachableReport] = []
+    for new in sorted(reports, key=lambda each: each.start.timestamp() if each.start else 0):
+        still_open = [x for x in group if not (x.end and new.start) or new.start <= x.end + slack]
+        if len(still_open) < len(group):
+            yield group
+        group = [*still_open, new]
+    yield group

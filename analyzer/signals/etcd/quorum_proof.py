@@ -8,6 +8,7 @@ import polars as pl
 from analyzer.schema.detection import Evidence, cite
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd.absences import Absence, absences
+from analyzer.signals.etcd.coverage import is_complete
 from analyzer.signals.etcd.members import Member, member_list
 from analyzer.signals.etcd.raft import elections, leaderless
 from analyzer.signals.etcd.report_filter import DETECTION_DELAY
@@ -20,7 +21,7 @@ SHOWS_QUORUM = pl.col("leader") | (pl.col("healthy") & pl.col("term").is_null())
 """A row of etcdctl's. A health check needs quorum to pass, but any live member gives its status."""
 
 # A survivor that had lost its leader would have stood for election long before this.
-_WATCHED = timedelta(seconds=10)
+_WATCHED = timedelta(seconds=15)
 
 
 def quorum_proof(absence: Absence, tables: Tables) -> Evidence | None:
@@ -87,7 +88,7 @@ def _survivor(absence: Absence, tables: Tables) -> Evidence | None:
             and each.start < episode.end
             for episode in leaderless(tables)
         )
-        complete = writer.id is not None and not elections(tables).is_empty()
+        complete = is_complete(tables, each.observer)
         if complete and not lacked and each.end - each.start >= _WATCHED:
             note = f"{writer.label} kept a leader throughout"
             return cite(each.row, "Quorum", note, inferred=True)

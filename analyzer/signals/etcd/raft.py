@@ -8,6 +8,7 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, QUOTED, TEXT, TIME, Row, Table
 from analyzer.signals.bursts import bursts
+from analyzer.signals.etcd.coverage import excerpts, logs
 from analyzer.signals.etcd.members import STARTED, Member, member_list
 from analyzer.signals.etcd.peer_messages import ID
 from analyzer.tables import Tables, signal
@@ -120,8 +121,13 @@ class Leaderless:
     def seconds(self) -> float:
         return (self.end - self.start).total_seconds()
 
+    @property
+    def may_be_an_election(self) -> bool:
+        """True if the log stops before an ordinary election would have been over."""
+        return self.seconds < _ELECTION_SECONDS
 
-@signal(_LEADERLESS, _ELECTED, member_list)
+
+@signal(_LEADERLESS, _ELECTED, member_list, logs)
 def leaderless(tables: Tables) -> list[Leaderless]:
     """The times without a leader that lasted longer than an election does."""
     if tables[_LEADERLESS].is_empty():
@@ -148,7 +154,9 @@ def leaderless(tables: Tables) -> list[Leaderless]:
     )
     runs = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
     members = {each: member_list(tables).find(Member(id=each)) for each in set(runs["voter"])}
-    lasting = runs.filter(pl.col("seconds") >= _ELECTION_SECONDS)
+    in_excerpt = pl.col("stream").is_in([*filter(None, excerpts(tables, tables[_LEADERLESS]))])
+    cut_short = in_excerpt & pl.col("at").is_null()
+    lasting = runs.filter((pl.col("seconds") >= _ELECTION_SECONDS) | cut_short)
     return [_episode(run, members[run["voter"]]) for run in lasting.iter_rows(named=True)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from analyzer.signals.etcd.coverage import is_complete, logs
 from analyzer.signals.etcd.members import Member, MemberList, member_list
 from analyzer.signals.etcd.raft import Leaderless, leaderless
 from analyzer.signals.etcd.unreachable_reports import UnreachableReport, unreachable_reports
@@ -42,9 +43,17 @@ def filtered_reports(tables: Tables) -> FilteredReports:
             if any(episode.member.is_same(report.member) for episode in cut_off):
                 filtered.trusted.append(report)
             elif not _during(report, cut_off):
-                doubtful = _during(report, episodes) or several >= members.fewest_to_lose_quorum
+                too_many = several >= members.fewest_to_lose_quorum
+                doubtful = _during(report, episodes) or (too_many and not _ran_on(report, tables))
                 (filtered.doubtful if doubtful else filtered.trusted).append(report)
     return filtered
+
+
+def _ran_on(report: UnreachableReport, tables: Tables) -> bool:
+    """Return True if the reporting member's log would show it if it had then lost its leader."""
+    if report.source != "peer" or not report.start or not is_complete(tables, report.observer):
+        return False
+    return logs(tables)[report.observer].end >= report.start + DETECTION_DELAY
 
 
 def _after_removal(report: UnreachableReport, members: MemberList) -> bool:

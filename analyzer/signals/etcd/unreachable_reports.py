@@ -23,18 +23,24 @@ from analyzer.signals.etcd.peer_messages import (
     PEER_TROUBLE,
     SILENT,
     STOPPED,
+    UNRESOLVED,
 )
 from analyzer.tables import Tables, signal
 
 Source: TypeAlias = Literal["peer", "client", "operator", "etcdctl", "socket"]
-Manner: TypeAlias = Literal["silent", "frozen", "stopped", "unknown"]
+Manner: TypeAlias = Literal["silent", "frozen", "stopped", "unresolved", "unknown"]
 """`silent`: no packet comes back. `frozen`: its kernel answers and etcd does not. `stopped`: its
-host closed or refused the connection, which is all that a client needs to move on."""
+host closed or refused the connection, which is all that a client needs to move on.
+`unresolved`: the DNS lookup of its name failed."""
 
 _CLIENT_PORTS = (2379, 4001)
+# The operator's name for a member that was added and has not yet started.
+_NOT_STARTED = "NAME-PENDING"
 _UNHEALTHY = r", ([\w.-]+) is unhealthy"
 # Peers probe every 5 s, and the last probe to fail is logged after the member has returned.
 _PROBE_LAG = timedelta(seconds=15)
+# A peer logs a timeout this long after it last heard from the member.
+_PEER_TIMEOUT = timedelta(seconds=5)
 # Peers replace their connections when they meet again, and log that as a loss and a return.
 _RECONNECT = timedelta(seconds=2)
 # Old versions say nothing more until TCP gives up on their probe, which takes 16 minutes.
@@ -44,7 +50,7 @@ _RETRY_GAP_SECONDS = 150
 # Three retransmissions take over a second, which a live host on a LAN never needs.
 _RETRANSMITS = 3
 
-_CLIENT_TROUBLE = Message(
+CLIENT_TROUBLE = Message(
     "etcd-client-trouble",
     tuple(
         f"{port}: {error}"
@@ -65,10 +71,16 @@ _CLIENT_TROUBLE = Message(
 )
 OPERATOR_REPORT = Message(
     "etcd-operator-report",
-    ("health check for member (", "Unhealthy etcd member found: ", " members are available, "),
+    (
+        "health check for member (",
+        "Unhealthy etcd member found: ",
+        "UnhealthyEtcdMember found: [",
+        " members are available, ",
+    ),
     unless=QUOTES_AN_OLD_ERROR,
     fields={
-        "name": rf"for member \(([\w.-]+)\) failed|member found: ([\w.-]+)|{_UNHEALTHY}",
+        "name": rf"for member \(([\w.-]+)\) failed|member found: ([\w.-]+)|{_UNHEALTHY}"
+        r"|UnhealthyEtcdMember found: \[([\w. -]+)\]",
         "available": r"(\d+) of \d+ members are available",
         "voters": r"\d+ of (\d+) members are available",
     },
@@ -93,11 +105,11 @@ class UnreachableReport:
         return str(self.row.get("stream") or self.row["path"])
 
 
-@signal(PEER_TROUBLE, PEER_BACK, _CLIENT_TROUBLE, OPERATOR_REPORT, member_list)
+@signal(PEER_TROUBLE, PEER_BACK, CLIENT_TROUBLE, OPERATOR_REPORT, member_list)
 def unreachable_reports(tables: Tables) -> list[UnreachableReport]:
     found = [
         *_by_peers(tables[PEER_TROUBLE], tables[PEER_BACK]),
-        *_by_clients(tables[_CLIENT_TROUBLE]),
+        *_by_clients(tables[CLIENT_TROUBLE]),
         *_by_operator(tables),
         *_by_etcdctl(tables[ETCD_MEMBERS]),
         *_by_sockets(tables[SOCKETS]),
@@ -111,6 +123,8 @@ def _identified(found: list[UnreachableReport], members: MemberList) -> list[Unr
 
 
 def _manner(cause: str | None) -> Manner:
+    if cause == UNRESOLVED:
+        return "unresolved"
     if re.search(STOPPED, cause or ""):
         return "stopped"
     return "silent" if re.search(SILENT, cause or "") else "unknown"
@@ -126,12 +140,13 @@ def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Unreacha
         reconnected = returned and returned["time"] - episode["time"] < _RECONNECT
         if reconnected or re.search(NO_ABSENCE, episode["cause"] or ""):
             continue
+        timed_out = episode["from_onset"] and episode["cause"] == "i/o timeout"
         yield UnreachableReport(
             Member(address=episode["address"], id=episode["peer"]),
             "peer",
             "frozen" if episode["frozen"] and manner != "stopped" else manner,
             episode,
-            episode["time"],
+            episode["time"] - _PEER_TIMEOUT if timed_out else episode["time"],
             returned["time"] if returned else episode["last_time"],
             episode["from_onset"],
             returned,
@@ -182,20 +197,25 @@ def _episodes(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
 def _by_clients(trouble: pl.DataFrame) -> Iterator[UnreachableReport]:
     if trouble.is_empty():
         return
-    # Loopback says nothing about which member it is, and cannot go silent.
-    remote = trouble.filter(~pl.col("address").str.contains(LOOPBACK))
-    runs = bursts(remote, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
+    # Beside other endpoints, a loopback address is a second name for one of them.
+    is_local = pl.col("address").str.contains(LOOPBACK)
+    is_api_server = pl.col("component").fill_null("kube-apiserver") == "kube-apiserver"
+    failures = trouble.drop_nulls("address").filter(~is_local | (is_api_server & is_local.all()))
+    runs = bursts(failures, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
     for run in runs.iter_rows(named=True):
-        member = Member(address=run["address"])
-        yield UnreachableReport(
-            member, "client", _manner(run["cause"]), run, run["time"], run["last_time"]
-        )
+        is_on_host = run["node"] and re.search(LOOPBACK, run["address"])
+        member = Member(name=run["node"]) if is_on_host else Member(address=run["address"])
+        manner = _manner(run["cause"])
+        yield UnreachableReport(member, "client", manner, run, run["time"], run["last_time"])
 
 
 def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
     reports = tables[OPERATOR_REPORT]
     if reports.height:
-        runs = bursts(reports.drop_nulls("name"), gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
+        names = pl.col("name").str
+        each_member = reports.drop_nulls("name").with_columns(names.split(" ")).explode("name")
+        started = each_member.filter(~names.starts_with(_NOT_STARTED))
+        runs = bursts(started, gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
         for run in runs.iter_rows(named=True):
             member = Member(name=run["name"])
             yield UnreachableReport(
@@ -204,7 +224,7 @@ def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
     events = tables[EVENTS].filter(reason="UnhealthyEtcdMember").drop_nulls("message")
     for event in events.iter_rows(named=True):
         for name in re.split(r"[, ]+", event["message"].partition(": ")[2].strip()):
-            if name and not name.startswith("NAME-PENDING"):  # Added, and not yet started.
+            if name and not name.startswith(_NOT_STARTED):
                 start = event["first_time"] or event["time"]
                 yield UnreachableReport(
                     Member(name), "operator", "unknown", event, start, event["time"]
