@@ -114,6 +114,7 @@ def test_described_objects(tmp_path):
         "env: [{name: A, value: planted}]\n",
         "env:\n  - {name: A, value: planted}\n",
         "data: {a: planted}\n",
+        '{"data":{"a":"looksLikeBase64","b":"planted words"}}\n',
         "[10:00:00] Data\n[10:00:00] ====\n[10:00:00] a:\n[10:00:00] ----\n[10:00:00] planted\n",
         '"Env": [\n  "A=planted"\n]\n',
         '{"config":{"Env":["A=planted","B=planted"]}}\n',

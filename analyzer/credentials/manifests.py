@@ -32,7 +32,7 @@ _ON_ONE_LINE = [
         rf"(?P<kept>{_QUOTE}{_LAST_APPLIED}(?P=q): ?){_STRING}",
         rf"(?P<kept>{_QUOTE}name(?P=q): ?(?P=q)[\w.-]+(?P=q), ?(?P=q)value(?P=q): ?){_STRING}",
         rf"(?P<kept>\{{ ?{_QUOTE}value(?P=q): ?)(?>{_STRING})(?=, ?(?P=q)name(?P=q))",
-        rf"(?P<kept>{_QUOTE}(?:string|binary)?[Dd]ata(?P=q): ?\{{ ?)"
+        rf"(?P<kept>{_QUOTE}(?:string|binary)?[Dd]ata(?P=q): ?\{{ ?)(?:\*\*\*)?"
         rf"(?:(?P=q)[\w.-]+(?P=q): ?{_STRING},? ?)+",
         rf"(?P<kept>{_QUOTE}[Ee]nv(?P=q): ?\[ ?)(?:{_STRING},? ?)+",
         r"(?P<kept>\{ ?name: [\w.-]+, value: ).*(?=\})",

@@ -133,7 +133,7 @@ GENERATED_SUFFIX = re.compile(rf"(?<=vmss)[a-z0-9]{{6}}$|(?<=-){RANDOM_CHARACTER
 
 
 def whole_name(pattern: str) -> str:
-    return rf"{_START}((?i-u:{pattern}))(?:$|[^A-Za-z0-9])"
+    return rf"{_START}((?i-u:{pattern}))(?:{_END}|_)"
 
 
 INFRASTRUCTURE = re.compile(

@@ -80,7 +80,7 @@ REWRITTEN = {
     "bind CN=Jo Doe,OU=Platform Team,DC=quagga,DC=weird failed for Jo Doe": "bind ldap-1 failed for user-1",
     'dn="uid=jdoe, ou=people, dc=quagga, dc=weird" of quagga.weird': 'dn="ldap-1" of domain-1',
     "filter (&(sAMAccountName=jdoe)(uid=asmith))": "filter (&(sAMAccountName=user-1)(uid=user-2))",
-    "okapi-100, okapi-7 and etcd-OKAPI-8": "host-1, host-2 and etcd-host-3",
+    "okapi-100 okapi-7 etcd-OKAPI-8_x": "host-1 host-2 etcd-host-3_x",
     'node "ibex-db01" cannot reach ibex-lb2': 'node "host-1" cannot reach host-2',
     'node "pool-a-x7k2p", then pool-a-9zzbq': 'node "host-1", then host-2',
     "cannot reach https://oauth.prod.quag...": "cannot reach https://...",
