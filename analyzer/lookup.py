@@ -1,4 +1,4 @@
-"""The public functions that need no case of their own."""
+"""The public functions other than `load` and `scan`: `show`, `compare` and the rule manual."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from analyzer.render.manual import rule_page
 
 Comparable: TypeAlias = Case | Mapping[str, Any] | str | os.PathLike[str]
 
-# How many lines above an excerpt its `data:` may stand. A ConfigMap holds at most 1 MiB.
+# How many lines above an excerpt to look for `env:` or `data:`. A ConfigMap holds at most 1 MiB.
 _LONGEST_SECTION = 50_000
 _SAVED_RESULT = re.compile(rb'[\x80-\xff]{0,3}\s*\{\s*"schema"\s*:')
 
@@ -38,13 +38,13 @@ def show(path: str | os.PathLike[str], line: int, *, context: int = 5) -> pl.Dat
 
 
 def list_rules(*, rule_packs: Iterable[RulePack] = ()) -> pl.DataFrame:
-    """The `id`, `area` and `summary` of every rule."""
+    """Return the `id`, `area` and `summary` of every rule."""
     rows = [(each.rule.id, each.area, each.sheet.summary) for each in Registry(rule_packs)]
     return pl.DataFrame(rows, ["id", "area", "summary"], orient="row").sort("area", "id")
 
 
 def explain(rule: str, *, rule_packs: Iterable[RulePack] = ()) -> str:
-    """A rule's manual page, in Markdown."""
+    """Return a rule's manual page, in Markdown."""
     return rule_page(Registry(rule_packs)[rule])
 
 

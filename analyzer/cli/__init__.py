@@ -1,4 +1,7 @@
-"""Private. The command line: thin over the API, and quick to start, so no Polars until it runs."""
+"""The `whystuck` commands, one to a module, with their shared `options` and `output`.
+
+They only call the public API. Polars is imported when a command runs, so that `--help` is quick.
+"""
 
 from analyzer.cli.program import main
 

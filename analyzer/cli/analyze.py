@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from analyzer.cli import options
-from analyzer.cli.output import complain, emit, screen_width, wants_colour
+from analyzer.cli.output import emit, screen_width, wants_colour, warn
 from analyzer.errors import EXIT_TROUBLE, NothingRecognisedError, UsageError
 from analyzer.outputs import check_output
 from analyzer.render.formats import FORMATS, Format, format_of
@@ -15,7 +15,7 @@ from analyzer.render.formats import FORMATS, Format, format_of
 if TYPE_CHECKING:
     from analyzer.case import Case
 
-_SEVERITIES = "info", "low", "medium", "high", "critical"  # The engine's list needs Polars.
+_SEVERITIES = "info", "low", "medium", "high", "critical"  # Importing these would load Polars.
 _FILE = click.Path(dir_okay=False)
 
 
@@ -33,7 +33,11 @@ _FILE = click.Path(dir_okay=False)
 @click.option(
     "--all", "everything", is_flag=True, help="Show every finding, check and file in full."
 )
-@click.option("--redact", is_flag=True, help="Replace hosts, addresses and ids with aliases.")
+@click.option(
+    "--redact",
+    is_flag=True,
+    help="Replace hosts, addresses, users, ids and local paths with aliases.",
+)
 @options.period_options
 @options.clock_options
 @options.rule_options
@@ -64,8 +68,8 @@ def analyze(
 
     Each PATH is a file, a folder, an archive, or - for stdin. Together they are one case.
 
-    Exits with 2 on wrong usage or a crashed rule, 1 on a finding that reaches --fail-on, 3 if the
-    data is too little to judge, and otherwise 0.
+    Exits with 2 on wrong usage or a crashed rule, 1 on a finding that reaches --fail-on, 3 if
+    there is too little data to judge, and otherwise 0.
     """
     # The case checks these too, but only after the analysis, which may take minutes.
     in_use = [*paths, write_baseline, load_options["baseline"], load_options["config"]]
@@ -74,29 +78,29 @@ def analyze(
         check_output(report, filter(None, in_use), replaces="report")
     if write_baseline:
         check_output(write_baseline, paths, replaces="baseline")
-    case, refusal = _load(paths, load_options)
+    case, load_error = _load(paths, load_options)
     writes = [partial(case.report, report, redact=redact) for report in reports]
-    if write_baseline is not None and not refusal:
+    if write_baseline is not None and not load_error:
         writes.append(partial(case.write_baseline, write_baseline, redact=redact))
-    failures = list(filter(None, map(_attempt, writes)))
-    if not (refusal and format == "text"):
+    failures = list(filter(None, map(_write_error, writes)))
+    if not (load_error and format == "text"):
         width, colour = screen_width(), wants_colour()
         emit(case._render(format, redact=redact, everything=everything, width=width, colour=colour))
-    for message in (*failures, *([refusal] if refusal else _reasons(case, redact))):
-        complain(message)
+    for message in (*failures, *([load_error] if load_error else _reasons(case, redact))):
+        warn(message)
     context.exit(EXIT_TROUBLE if failures else case.verdict.exit_code)
 
 
 def _load(paths: tuple[str, ...], load_options: dict[str, Any]) -> tuple["Case", str | None]:
-    """A CI job wants its reports even when there was nothing to analyse."""
+    """Return the case and, if nothing was recognised, the error. CI needs reports even then."""
     try:
         return options.load_case(paths, **load_options), None
     except NothingRecognisedError as error:
         return cast("Case", error._case), str(error)
 
 
-def _attempt(write: Callable[[], None]) -> str | None:
-    """One file that cannot be written does not cost the others."""
+def _write_error(write: Callable[[], None]) -> str | None:
+    """Write a file and return the error, if any, so that the other files are still written."""
     try:
         write()
     except UsageError as error:
@@ -105,7 +109,7 @@ def _attempt(write: Callable[[], None]) -> str | None:
 
 
 def _reasons(case: "Case", redact: bool) -> tuple[str, ...]:
-    """They quote titles, and a CI log is often as public as the reports."""
+    """Return why the gate failed. The reasons quote titles, so they are redacted too."""
     if not redact or case.verdict.passed:
         return case.verdict.reasons
     return tuple(case.to_dict(redact=True)["verdict"]["reasons"])

@@ -6,7 +6,7 @@ import click
 
 import analyzer
 from analyzer.cli import options
-from analyzer.cli.output import complain, emit, new_screen, progress_bar
+from analyzer.cli.output import emit, new_screen, progress_bar, warn
 from analyzer.errors import EXIT_TROUBLE
 
 
@@ -22,9 +22,10 @@ from analyzer.errors import EXIT_TROUBLE
 def compare(
     context: click.Context, /, before: str, after: str, format: str, **load_options: Any
 ) -> None:
-    """Say what went away, what is new, what remains and what could not be checked.
+    """Say what went away, what is new, what remains and how it changed.
 
-    BEFORE and AFTER are each a file, a folder, an archive, or a result saved as JSON.
+    BEFORE and AFTER are each a file, a folder, an archive, or a result saved as JSON. A finding
+    that AFTER could not have shown is listed as not checked.
     """
     from analyzer.render.comparison import render_comparison
     from analyzer.render.json import dumps
@@ -33,5 +34,5 @@ def compare(
         comparison = analyzer.compare(before, after, progress=progress, **load_options)
     emit(dumps(comparison) if format == "json" else render_comparison(comparison, new_screen()))
     if failed := comparison["failed_rules"]:
-        complain(f"these rules failed: {', '.join(failed)}")
+        warn(f"these rules failed: {', '.join(failed)}")
         context.exit(EXIT_TROUBLE)

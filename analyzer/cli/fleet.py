@@ -7,11 +7,11 @@ import click
 
 import analyzer
 from analyzer.cli import options
-from analyzer.cli.output import complain, emit, progress_bar
+from analyzer.cli.output import emit, progress_bar, warn
 from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE
 from analyzer.wording import counted
 
-_LOGGED_STEPS = 20  # A CI log has no bar, so it gets a line at each twentieth.
+_LOGGED_STEPS = 20  # Without a terminal there is no bar, so progress is logged every 5%.
 
 
 @click.command()
@@ -23,7 +23,9 @@ _LOGGED_STEPS = 20  # A CI log has no bar, so it gets a line at each twentieth.
     type=click.Path(file_okay=False),
     help="Where the results go. A second run resumes from it.",
 )
-@click.option("--format", type=click.Choice(("text", "json")), default="text", help="Of stdout.")
+@click.option(
+    "--format", type=click.Choice(("text", "json")), default="text", help="Format of stdout."
+)
 @click.option(
     "--jobs",
     "-j",
@@ -44,22 +46,22 @@ def fleet(
     format: Literal["text", "json"],
     **scan_options: Any,
 ) -> None:
-    """Scan many cases: how often, since when, on which versions and platforms?
+    """Scan many cases, and count each fault by version and platform.
 
     Each PATH is a case of its own. Writes DIR/cases.parquet and DIR/findings.parquet.
     """
-    # Dask logs a traceback for a lost scheduler, which the scan reports in a sentence.
+    # Dask logs a traceback for a lost scheduler, and the scan has its own message for that.
     logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
     with progress_bar("Cases") as bar:
-        result = analyzer.scan(*paths, progress=bar or _log, notice=complain, **scan_options)
+        result = analyzer.scan(*paths, progress=bar or _log_progress, notice=warn, **scan_options)
     emit(result.render(format))
     if result.unfinished:
-        complain(f"{counted(len(result.unfinished), 'case')} did not finish; run again to retry")
+        warn(f"{counted(len(result.unfinished), 'case')} did not finish; run again to retry")
         context.exit(EXIT_TROUBLE)
     if not result.to_dict()["counts"]["analysed"]:
         context.exit(EXIT_NO_DATA)
 
 
-def _log(done: int, total: int) -> None:
+def _log_progress(done: int, total: int) -> None:
     if done * _LOGGED_STEPS // total > (done - 1) * _LOGGED_STEPS // total:
-        complain(f"{done:,} of {counted(total, 'case')} done")
+        warn(f"{done:,} of {counted(total, 'case')} done")

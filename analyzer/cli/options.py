@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import analyzer
-from analyzer.cli.output import complain, progress_bar
+from analyzer.cli.output import progress_bar, warn
 from analyzer.errors import EXIT_TROUBLE
 from analyzer.wording import listed
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def _combined(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -53,7 +53,7 @@ def config_option(command: Command) -> Command:
 
 
 def clock_options(command: Command) -> Command:
-    return _together(
+    return _combined(
         click.option(
             "--tz",
             metavar="ZONE",
@@ -64,7 +64,7 @@ def clock_options(command: Command) -> Command:
 
 
 def period_options(command: Command) -> Command:
-    return _together(
+    return _combined(
         click.option(
             "--since", metavar="TIME", help="Keep only what lasted until this time or later."
         ),
@@ -84,7 +84,7 @@ def pack_option(command: Command) -> Command:
 
 
 def rule_options(command: Command) -> Command:
-    return _together(
+    return _combined(
         click.option(
             "--cluster-version",
             metavar="VERSION",
@@ -101,28 +101,26 @@ def load_case(paths: Sequence[str], **options: Any) -> "Case":
         return analyzer.load(*paths, progress=progress, **options)
 
 
-def warn_of_problems(case: "Case", most: int = 5) -> None:
-    """For commands whose own output has no place for them."""
-    for problem in case.problems[:most]:
+def warn_of_problems(case: "Case", limit: int = 5) -> None:
+    """Print the case's problems, for a command whose own output does not list them."""
+    for problem in case.problems[:limit]:
         place = problem.path if problem.line is None else f"{problem.path}:{problem.line}"
-        complain(f"{place}: {problem.message}")
-    if len(case.problems) > most:
-        complain(
-            f"and {len(case.problems) - most} more problems; `whystuck analyze --all` lists them"
-        )
+        warn(f"{place}: {problem.message}")
+    if len(case.problems) > limit:
+        warn(f"and {len(case.problems) - limit} more problems; `whystuck analyze --all` lists them")
 
 
 def warn_of_assumptions(case: "Case") -> None:
     for message in dict.fromkeys(each.message for each in case.assumptions):
         paths = [each.path for each in case.assumptions if each.message == message]
-        complain(f"{listed(paths, 1)}: {message}")
+        warn(f"{listed(paths, 1)}: {message}")
 
 
-def fail_if_a_rule_did(case: "Case") -> None:
+def exit_if_a_rule_failed(case: "Case") -> None:
     from analyzer.engine.result import crashes
 
     failed = crashes(case.checks)
     for sentence in failed:
-        complain(sentence)
+        warn(sentence)
     if failed:
         raise click.exceptions.Exit(EXIT_TROUBLE)

@@ -1,4 +1,4 @@
-"""Results to stdout; progress and warnings to stderr."""
+"""Write results to stdout, and progress and warnings to stderr."""
 
 import os
 import shutil
@@ -14,31 +14,31 @@ from analyzer.errors import UsageError
 from analyzer.render.terminal import Screen, safe
 
 _QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
-_WIDTHS = 60, 100, 140  # The least, the one for a pipe, and the most that reads well.
+_WIDTHS = 60, 100, 140  # The minimum, the width for a pipe, and the maximum.
 
 
 def emit(text: str) -> bool:
-    """False if nobody reads any more, as after `| head`. That must not change the exit code."""
+    """Write to stdout. Return False if the pipe is closed, as by `| head`, which is no error."""
     try:
         # As UTF-8 whatever the locale, so that the same input gives the same bytes.
         click.echo(text.encode(errors="replace"), nl=False)
     except OSError as error:
-        _discard(sys.stdout)
+        _redirect_to_null(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise UsageError(f"standard output cannot be written: {error.strerror}") from error
         return False
     return True
 
 
-def complain(message: str) -> None:
+def warn(message: str) -> None:
     try:
         click.echo("whystuck: " + "\n".join(map(safe, message.split("\n"))), err=True)
     except OSError:
-        _discard(sys.stderr)
+        _redirect_to_null(sys.stderr)
 
 
-def _discard(stream: TextIO) -> None:
-    """Or Python would fail again as it flushes the stream at exit."""
+def _redirect_to_null(stream: TextIO) -> None:
+    """Redirect a broken stream, so that Python does not fail again when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -51,8 +51,9 @@ def new_screen() -> Screen:
 
 
 def screen_width() -> int:
-    least, usual, most = _WIDTHS
-    return min(most, max(least, shutil.get_terminal_size().columns)) if is_terminal() else usual
+    minimum, default, maximum = _WIDTHS
+    columns = shutil.get_terminal_size().columns
+    return min(maximum, max(minimum, columns)) if is_terminal() else default
 
 
 def wants_colour() -> bool:
@@ -61,7 +62,7 @@ def wants_colour() -> bool:
 
 @contextmanager
 def progress_bar(label: str = "Reading") -> Iterator[Callable[[int, int], None] | None]:
-    """A callback that shows a bar on stderr once the work has lasted a while; none for a pipe."""
+    """Yield a callback that shows a bar on stderr after a second, or None without a terminal."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield None
         return

@@ -1,4 +1,4 @@
-"""The `whystuck` command, and what it does with errors."""
+"""The `whystuck` command group, which turns errors into messages and exit codes."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ from analyzer.cli.analyze import analyze
 from analyzer.cli.compare import compare
 from analyzer.cli.fleet import fleet
 from analyzer.cli.goroutines import goroutines
-from analyzer.cli.output import complain
+from analyzer.cli.output import warn
 from analyzer.cli.query import query
 from analyzer.cli.rules import explain, rules
 from analyzer.cli.show import show
@@ -21,25 +21,25 @@ from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE, NothingRecognisedError, 
 
 class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # Imports and parsers make millions of objects and few cycles; the default is 700.
+        # Collect garbage less often: imports and parsers make millions of objects and few cycles.
         gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            complain("interrupted")
+            warn("interrupted")
             ctx.exit(130)  # Click's own code for this is 1, which means a finding.
         except WhystuckError as error:
-            complain(str(error))
+            warn(str(error))
             ctx.exit(EXIT_NO_DATA if isinstance(error, NothingRecognisedError) else EXIT_TROUBLE)
         except SystemExit:
             raise
         except BaseException as error:  # A panic in Polars is not an Exception.
             if os.environ.get("WHYSTUCK_DEBUG"):
                 raise
-            complain(f"internal error: {type(error).__name__}: {error}")
-            complain("set WHYSTUCK_DEBUG=1 for the traceback, and please report it")
+            warn(f"internal error: {type(error).__name__}: {error}")
+            warn("set WHYSTUCK_DEBUG=1 for the traceback, and please report it")
             ctx.exit(EXIT_TROUBLE)
 
 

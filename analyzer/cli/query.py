@@ -8,7 +8,7 @@ import click
 
 from analyzer.atomic import replacing
 from analyzer.cli import options
-from analyzer.cli.output import complain, emit, is_terminal, new_screen
+from analyzer.cli.output import emit, is_terminal, new_screen, warn
 from analyzer.outputs import check_output
 
 if TYPE_CHECKING:
@@ -105,4 +105,4 @@ def _as_text(rows: "pl.LazyFrame", format: str) -> Iterator[str]:
         first = rows.head(_TABLE_ROWS + 1).collect()
         yield frames.as_table(first.head(_TABLE_ROWS), new_screen(), fit=is_terminal())
         if len(first) > _TABLE_ROWS:
-            complain(f"only the first {_TABLE_ROWS:,} rows are shown; --format csv gives all")
+            warn(f"only the first {_TABLE_ROWS:,} rows are shown; --format csv gives all")

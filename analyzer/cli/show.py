@@ -21,7 +21,10 @@ _CONTEXT_CHARACTERS = 2000
     help="Lines to show on each side.",
 )
 def show(citation: str, context: int) -> None:
-    """Open a citation with its context, inside archives too."""
+    """Open a citation with its context, inside archives too.
+
+    Credentials, environment values and the data of ConfigMaps are masked.
+    """
     path, _, line = citation.rpartition(":")
     if not path or not line.isdecimal():
         raise click.BadParameter("give a path and a line, such as kubelet.log:120")

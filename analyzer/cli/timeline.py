@@ -64,4 +64,4 @@ def timeline(
         )
     options.warn_of_problems(case)
     options.warn_of_assumptions(case)
-    options.fail_if_a_rule_did(case)
+    options.exit_if_a_rule_failed(case)

@@ -171,16 +171,16 @@ _FORMATS = (
     ),
 )
 
-_THEN = r"(?: [^\n|;]*?)?? "
-"""From a program's name to one of its flags."""
+_OTHER_ARGUMENTS = r"(?: [^\n|;]*?)?? "
+"""What stands between a program's name and one of its flags."""
 _VALUE = rf"(?:=|[ \t]+|{_QUOTE},? ?){_QUOTE}?"
-"""From a flag to its value, in a shell or in a list of arguments."""
+"""What stands between a flag and its value, in a shell or in a list of arguments."""
 _ARGUMENT = rf"""[^ \t\n"'\\=-]{_WORD}*"""
 _PASSWORD_FLAGS = (
-    rf"(?:login|sshpass|mongo(?:sh|dump|restore)?){_THEN}-p",
-    rf"redis-cli{_THEN}-a",
-    rf"ldap[a-z]+{_THEN}-w",
-    rf"(?:ipmitool|sqlcmd){_THEN}-P",
+    rf"(?:login|sshpass|mongo(?:sh|dump|restore)?){_OTHER_ARGUMENTS}-p",
+    rf"redis-cli{_OTHER_ARGUMENTS}-a",
+    rf"ldap[a-z]+{_OTHER_ARGUMENTS}-w",
+    rf"(?:ipmitool|sqlcmd){_OTHER_ARGUMENTS}-P",
 )
 _SHORT_FLAG = rf"(?-u:\b)(?:{'|'.join(_PASSWORD_FLAGS)})"
 _LONG_FLAG = rf"(?:^|[ \t\x22'\[])--?[a-z.-]*(?:{_NAME}|-pass)"
@@ -190,10 +190,10 @@ _COMMANDS = (
     *_quoted(rf"(?:{_SHORT_FLAG}[= ]?|{_LONG_FLAG} +|(?:IDENTIFIED BY|PASSWORD|with password) )"),
     Form(f"{_SHORT_FLAG}(?:{_VALUE})?", _ARGUMENT),
     Form(_LONG_FLAG + _VALUE, f"{_ARGUMENT}{_WORD}{{3}}"),
-    Form(rf"(?:mysql|mariadb)[a-z-]*{_THEN}-p{_QUOTE}?", _ARGUMENT),
+    Form(rf"(?:mysql|mariadb)[a-z-]*{_OTHER_ARGUMENTS}-p{_QUOTE}?", _ARGUMENT),
     Form(rf" -u[= ]{_WORD}+ -p{_VALUE}", f"{_ARGUMENT}{_WORD}{{5}}"),
     Form(
-        rf"(?:(?:curl|etcdctl){_THEN}(?:-[A-Za-z]*[uU]|--(?:proxy-)?user)|--[a-z-]*creds)"
+        rf"(?:(?:curl|etcdctl){_OTHER_ARGUMENTS}(?:-[A-Za-z]*[uU]|--(?:proxy-)?user)|--[a-z-]*creds)"
         rf"""(?:{_VALUE})?[^ \t\n:"'=-][^ \t\n:]*:{_QUOTE}?""",
         f"{_WORD}+",
     ),
@@ -207,13 +207,13 @@ _COMMANDS = (
     Form(r"echo (?:-n )?", r"[^|\n]*[^|\n ]", r" *\|[^|\n]*(?:-stdin|chpasswd)"),
     Form(rf"login {_WORD}+ password |configure set [a-z_]*{_TOKEN} |requirepass ", _ARGUMENT),
 )
-_NOT_A_COMMANDS_SECRET = (
+_HARMLESS_ARGUMENT = (
     "flags?|option|argument|must|cannot|requires|instead|were|will|with|warning|notice"
     "|system:.*|kube:admin|[0-9.:]+:[0-9]+(?:/tcp|/udp)?"
 )
 
-# In these places an error goes on in words, as in `invalid token: expired`.
-_UNLESS_WORDS = (
+# Here an error's own words may follow, as in `invalid token: expired`, so words are kept.
+_IN_SENTENCES = (
     Form(f"{_PASSWORD}: ", f"{_BARE}{{4,}}"),
     Form(rf"{_TOKEN}: \[?", f"{_OPAQUE}{{8,}}=*"),
     Form("(?i-u:authorization|(?:access|api|certificate|secret) key): ", f"{_OPAQUE}{{16,}}=*"),
@@ -250,10 +250,10 @@ FAMILIES = (
     Family(
         _COMMANDS,
         f" -[A-Za-z]|-user|-from-literal|creds|-pass|-stdin|IDENTIFIED|{_NAME}",
-        f"{_PLACEHOLDER}|{_NOT_A_COMMANDS_SECRET}",
+        f"{_PLACEHOLDER}|{_HARMLESS_ARGUMENT}",
     ),
     Family(
-        _UNLESS_WORDS,
+        _IN_SENTENCES,
         f"@|-p=|(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
         f"{_PLACEHOLDER}|{_WORDS}",
     ),

@@ -1,1 +1,5 @@
-"""Private. Many cases at once: each analysed in a child process, here or on a Dask cluster."""
+"""The scan of many cases, each in a worker process, on this machine or on a Dask cluster.
+
+`scanning` has `scan`. `executors` hands its jobs to a `process_pool` of `worker`s, `store` saves
+the `records` that come back, and `summary` and `screen` add them up.
+"""

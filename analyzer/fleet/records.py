@@ -1,4 +1,4 @@
-"""What a worker is asked, and what it answers. The answers are also what a scan saves."""
+"""The jobs that workers receive, the outcomes that they return, and the scan's two tables."""
 
 from datetime import datetime
 from importlib.metadata import version
@@ -10,17 +10,17 @@ from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME, Table
 
 RELEASE = version("whystuck")
 VERSION = 1
-"""Of everything in a scan's folder. Columns and fields may be added without raising it."""
+"""The format version of a scan's folder. Adding a column or a field does not change it."""
 
 
 class Job(Struct, frozen=True):
     case: str
     """The path as the user gave it."""
-    place: bytes
-    """Its absolute path, since a worker has another working folder. It need not be UTF-8."""
+    absolute_path: bytes
+    """A worker may have another working folder. These are bytes, since a path need not be UTF-8."""
     options: dict[str, Any]
     release: str
-    """Of the whystuck that asks."""
+    """The version of whystuck that sent the job."""
 
 
 class CaseRow(Struct, frozen=True, kw_only=True):
@@ -67,7 +67,7 @@ class Outcome(Struct, frozen=True):
     row: CaseRow
     findings: tuple[FindingRow, ...] = ()
     finished: bool = True
-    """False if another try might end otherwise, as after a crash. Such a case is not saved."""
+    """False if a retry might succeed, as after a crash. Such a case is not saved."""
 
 
 def failure(case: str, error: str, *, finished: bool = False) -> Outcome:

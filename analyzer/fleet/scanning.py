@@ -11,9 +11,9 @@ from typing import Any
 from analyzer.engine.plan import Plan, id_list, make_plan
 from analyzer.engine.registry import pack_list
 from analyzer.errors import UsageError
+from analyzer.fleet.executors import run_locally, run_on_dask
 from analyzer.fleet.records import RELEASE, Job, Outcome
-from analyzer.fleet.running import run_locally, run_on_dask
-from analyzer.fleet.store import MANIFEST, OWN_NAMES, Store, code_digest, stamp_of
+from analyzer.fleet.store import MANIFEST, OWN_NAMES, Store, case_digest, code_digest
 from analyzer.fleet.summary import Fleet
 from analyzer.rulekit.rule import Rule
 from analyzer.sources.folders import printable
@@ -59,12 +59,12 @@ def scan(
         "config": None if config is None else os.path.realpath(config),
     }
     plan = make_plan(**options)
-    places = _places(paths, Path(os.path.realpath(out)))
-    store = Store(Path(out), _recipe(plan, options))
-    work = [Job(case, bytes(place), options, RELEASE) for case, place in places]
-    stamps = [stamp_of(place) for _, place in places]
+    case_paths = _case_paths(paths, Path(os.path.realpath(out)))
+    store = Store(Path(out), _settings(plan, options))
+    work = [Job(case, bytes(path), options, RELEASE) for case, path in case_paths]
+    digests = [case_digest(path) for _, path in case_paths]
 
-    saved = [store.saved(job, stamp) for job, stamp in zip(work, stamps, strict=True)]
+    saved = [store.saved(job, digest) for job, digest in zip(work, digests, strict=True)]
     outcomes: list[Outcome] = [each for each in saved if each]
     pending = [index for index, each in enumerate(saved) if not each]
     if notice and store.changed:
@@ -76,7 +76,7 @@ def scan(
         with closing(run_on_dask(left, scheduler) if scheduler else run_locally(left, jobs)) as run:
             for index, outcome in run:
                 if outcome.finished:
-                    store.save(left[index], stamps[pending[index]], outcome)
+                    store.save(left[index], digests[pending[index]], outcome)
                 outcomes.append(outcome)
                 if progress:
                     progress(len(outcomes), len(work))
@@ -85,20 +85,20 @@ def scan(
     return fleet
 
 
-def _places(paths: Iterable[str | os.PathLike[str]], out: Path) -> list[tuple[str, Path]]:
-    """Each case once, however many names it was given under."""
+def _case_paths(paths: Iterable[str | os.PathLike[str]], out: Path) -> list[tuple[str, Path]]:
+    """Return each case's name and absolute path, once even if it was given under several names."""
     names: dict[Path, str] = {}
     results = {out, *(out / name for name in OWN_NAMES)}
     holds_results = os.access(out / MANIFEST, os.F_OK) or not any(out.glob("*"))
     for path in sorted(os.fspath(each) for each in paths):
         if path in (STANDARD_INPUT, ""):
             raise UsageError(f"{path!r} is not a case: each must be a file or a folder")
-        place = Path(os.path.realpath(path))
-        if place in results and holds_results:
-            continue  # As when `runs/*` matches `runs/out` the second time.
-        if place in results or place in out.parents:
+        resolved = Path(os.path.realpath(path))
+        if resolved in results and holds_results:
+            continue  # On a second run, `runs/*` also matches `runs/out`.
+        if resolved in results or resolved in out.parents:
             raise UsageError(f"the results would be written into the case {printable(path)}")
-        names.setdefault(place, path)
+        names.setdefault(resolved, path)
     if not names:
         raise UsageError("no case was given")
     return [(printable(path), Path(path).absolute()) for path in names.values()]
@@ -113,8 +113,8 @@ def _folders(rule_packs: Iterable[str | os.PathLike[str]]) -> list[str]:
     return folders
 
 
-def _recipe(plan: Plan, options: dict[str, Any]) -> dict[str, Any]:
-    """What the options come to, so that editing a named file counts and renaming it does not."""
+def _settings(plan: Plan, options: dict[str, Any]) -> dict[str, Any]:
+    """Return all that affects a result. For a file that is its content, and not its name."""
     return {
         "whystuck": RELEASE,
         "tz": options["tz"],

@@ -1,4 +1,4 @@
-"""A scan's summary as text."""
+"""Render a scan's summary as text."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ _LEGEND = (
     "ALARMS: cases with an alarm, of those that the rule could check. LESSER: cases with only"
     " lesser findings. Dates are those of alarms, in UTC."
 )
-_MOST_ERRORS = 10
+_MAX_ERRORS = 10
 
 
 def render_summary(document: dict[str, Any]) -> str:
@@ -28,12 +28,12 @@ def render_summary(document: dict[str, Any]) -> str:
     elif counts["analysed"]:
         screen.paragraph("No findings. cases.parquet lists the rules that had data in each case.")
     screen.gap()
-    for each in errors[:_MOST_ERRORS]:
+    for each in errors[:_MAX_ERRORS]:
         lead = "Failed: " if each["status"] == "failed" else "Incomplete: "
         error = each["error"].removeprefix(f"{each['case']}: ")
         screen.paragraph(f"{each['case']}: {error}", lead=lead, hang=2)
-    if len(errors) > _MOST_ERRORS:
-        screen.paragraph(f"And {len(errors) - _MOST_ERRORS:,} more; cases.parquet has them all.")
+    if len(errors) > _MAX_ERRORS:
+        screen.paragraph(f"And {len(errors) - _MAX_ERRORS:,} more; cases.parquet has them all.")
     return screen.text()
 
 
@@ -42,15 +42,15 @@ def _rows(rule: dict[str, Any]) -> Iterator[tuple[str, ...]]:
     affected = [group for group in rule["groups"] if group["alarms"] or group["lesser"]]
     for group in affected:
         yield f"  {group['version'] or 'unknown'}", group["platform"] or "unknown", *_figures(group)
-    if spared := rule["checked"] - sum(group["checked"] for group in affected):
-        yield "  elsewhere", "", f"0 of {spared:,}", "0%", "0", "-", "-"
+    if unaffected := rule["checked"] - sum(group["checked"] for group in affected):
+        yield "  elsewhere", "", f"0 of {unaffected:,}", "0%", "0", "-", "-"
 
 
-def _figures(tally: dict[str, Any]) -> tuple[str, ...]:
-    alarms, checked = tally["alarms"], tally["checked"]
+def _figures(counts: dict[str, Any]) -> tuple[str, ...]:
+    alarms, checked = counts["alarms"], counts["checked"]
     return (
         f"{alarms:,} of {checked:,}",
         "<1%" if 0 < alarms * 100 < checked else f"{alarms * 100 // checked}%",
-        f"{tally['lesser']:,}",
-        *((tally[name] or "-").partition("T")[0] for name in ("first_seen", "last_seen")),
+        f"{counts['lesser']:,}",
+        *((counts[name] or "-").partition("T")[0] for name in ("first_seen", "last_seen")),
     )

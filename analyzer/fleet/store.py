@@ -21,43 +21,46 @@ OWN_NAMES = (MANIFEST, "cases", f"{CASES.name}.parquet", f"{FINDINGS.name}.parqu
 
 
 class Scan(msgspec.Struct, frozen=True):
-    """`fleet.json`: all that shapes a case's result, other than the case."""
+    """The content of `fleet.json`."""
 
     version: int
-    recipe: dict[str, Any]
+    settings: dict[str, Any] = msgspec.field(name="recipe")
+    """All that affects a result, other than the case itself."""
 
 
 class _Saved(msgspec.Struct, frozen=True):
-    stamp: str
+    digest: str = msgspec.field(name="stamp")
     outcome: Outcome
 
 
 class Store:
-    def __init__(self, folder: Path, recipe: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         self._folder = folder
         manifest = folder / MANIFEST
-        encoded = msgspec.json.encode(Scan(VERSION, recipe), order="sorted")
-        recipe = msgspec.json.decode(encoded, type=Scan).recipe
-        earlier = recipe
+        encoded = msgspec.json.encode(Scan(VERSION, settings), order="sorted")
+        settings = msgspec.json.decode(encoded, type=Scan).settings
+        earlier = settings
         if os.access(manifest, os.F_OK):
-            earlier = read_versioned(manifest, Scan, "JSON", VERSION).recipe
-        self.changed = tuple(sorted(n for n in recipe | earlier if recipe.get(n) != earlier.get(n)))
-        """What differs from the scan that last used this folder."""
-        # A mistyped option must not cost a night's work, so each recipe has a folder.
-        self._cases = folder / "cases" / _digest([encoded])
+            earlier = read_versioned(manifest, Scan, "JSON", VERSION).settings
+        self.changed = tuple(
+            sorted(x for x in settings | earlier if settings.get(x) != earlier.get(x))
+        )
+        """The settings that differ from those of the last scan into this folder."""
+        # Each set of settings has its own folder, so that a mistyped option loses no results.
+        self._cases = folder / "cases" / _hash([encoded])
         if self.changed:
-            self._withdraw_tables()
+            self._delete_tables()
         write_atomically(manifest, msgspec.json.format(encoded) + b"\n")
 
-    def saved(self, job: Job, stamp: str) -> Outcome | None:
+    def saved(self, job: Job, digest: str) -> Outcome | None:
         try:
             saved = msgspec.json.decode(self._file(job).read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
-            return None  # Not done yet, or damaged; either way it is done now.
-        return saved.outcome if saved.stamp == stamp else None
+            return None  # Missing or damaged, so the case is analysed again.
+        return saved.outcome if saved.digest == digest else None
 
-    def save(self, job: Job, stamp: str, outcome: Outcome) -> None:
-        write_atomically(self._file(job), msgspec.json.encode(_Saved(stamp, outcome)) + b"\n")
+    def save(self, job: Job, digest: str, outcome: Outcome) -> None:
+        write_atomically(self._file(job), msgspec.json.encode(_Saved(digest, outcome)) + b"\n")
 
     def publish(self, cases: pl.DataFrame, findings: pl.DataFrame) -> None:
         for table, rows in ((FINDINGS, findings), (CASES, cases)):
@@ -65,8 +68,8 @@ class Store:
             rows.write_parquet(content, metadata={"whystuck.version": str(VERSION)})
             write_atomically(self._folder / f"{table.name}.parquet", content.getvalue())
 
-    def _withdraw_tables(self) -> None:
-        """Or an interrupted scan would leave them beside options that did not make them."""
+    def _delete_tables(self) -> None:
+        """Delete the tables, so that an interrupted scan leaves none made with other settings."""
         for table in (CASES, FINDINGS):
             path = self._folder / f"{table.name}.parquet"
             try:
@@ -75,25 +78,25 @@ class Store:
                 raise UsageError(f"{path}: cannot be replaced: {error.strerror}") from error
 
     def _file(self, job: Job) -> Path:
-        return self._cases / f"{_digest([job.case.encode()])}.json"
+        return self._cases / f"{_hash([job.case.encode()])}.json"
 
 
-def stamp_of(place: Path) -> str:
+def case_digest(path: Path) -> str:
     """Return a digest that changes whenever a file of the case is added, removed or written to."""
-    return _digest(name + _status(name) for name in _files(place))
+    return _hash(name + _status(name) for name in _files(path))
 
 
 def code_digest(folder: Path) -> str:
     sources = [Path(os.fsdecode(x)) for x in _files(folder) if x.endswith((b".py", b".toml"))]
     try:
-        return _digest(os.fsencode(each.name) + each.read_bytes() for each in sources)
+        return _hash(os.fsencode(each.name) + each.read_bytes() for each in sources)
     except OSError as error:
         raise UsageError(f"{error.filename}: cannot be read: {error.strerror}") from error
 
 
-def _files(place: Path) -> list[bytes]:
-    """As bytes, since a `Path` for each of a fleet's millions of files would take minutes."""
-    root = os.fsencode(os.path.realpath(place))
+def _files(path: Path) -> list[bytes]:
+    """List the files below a path, as bytes: a `Path` for each of millions would take minutes."""
+    root = os.fsencode(os.path.realpath(path))
     below = (folder + b"/" + name for folder, _, names in os.walk(root) for name in names)
     return sorted(below) or [root]
 
@@ -107,5 +110,5 @@ def _status(file: bytes) -> bytes:
     return b" %d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _digest(parts: Iterable[bytes]) -> str:
+def _hash(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""What a scan found: how often, since when, and on which versions and platforms."""
+"""Add up a scan: how often each fault occurs, since when, and on which versions and platforms."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -28,15 +28,15 @@ class Fleet:
             for finding in each.findings
         )
         self.unfinished: list[str] = [each.row.case for each in ordered if not each.finished]
-        """The cases that a missing path or a crash cut short. The next scan tries them again."""
+        """The cases with a missing path or a crash. The next scan tries them again."""
 
     @property
     def summary(self) -> pl.DataFrame:
-        """Per rule that found anything, release series and platform: cases, first and last seen."""
-        return self._tally(*_GROUP)
+        """Counts of cases and dates, for each rule with a finding, release series and platform."""
+        return self._count_cases(*_GROUP)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         analysed = self.cases.filter(status="analysed")
         groups = self.summary.partition_by("rule", as_dict=True, include_key=False)
         return plain(
@@ -50,14 +50,14 @@ class Fleet:
                 },
                 "rules": [
                     total | {"groups": groups[total["rule"],].to_dicts()}
-                    for total in self._tally("rule").to_dicts()
+                    for total in self._count_cases("rule").to_dicts()
                 ],
                 "errors": self.cases.select("case", "status", "error").drop_nulls().to_dicts(),
             }
         )
 
     def render(self, format: Literal["text", "json"] = "text") -> str:
-        """The summary, as `whystuck fleet` prints it."""
+        """Return the summary as `whystuck fleet` prints it."""
         if format not in ("text", "json"):
             raise UsageError(f"unknown format {format!r}; choose from text, json")
         return (dumps if format == "json" else render_summary)(self.to_dict())
@@ -65,8 +65,8 @@ class Fleet:
     def __repr__(self) -> str:
         return f"<Fleet of {len(self.cases)} cases: {len(self.findings)} findings>"
 
-    def _tally(self, *by: str) -> pl.DataFrame:
-        """A rule's rate is out of the cases that it could check, never out of all."""
+    def _count_cases(self, *by: str) -> pl.DataFrame:
+        """Count the cases in each group. A case that a rule could not check does not count."""
         alarm, seen = pl.col("alarm"), pl.col("seen")
         found = self.findings.group_by("case", "rule").agg(
             alarm.any(), first_seen=seen.filter(alarm).min(), last_seen=seen.filter(alarm).max()
@@ -77,7 +77,7 @@ class Fleet:
             .join(found, on="rule", how="semi")
             .join(found, on=("case", "rule"), how="left")
         )
-        tally = checks.group_by(by).agg(
+        counts = checks.group_by(by).agg(
             pl.col("first_seen").min(),
             pl.col("last_seen").max(),
             alarms=alarm.sum().cast(pl.Int64),
@@ -89,11 +89,11 @@ class Fleet:
             numbers = pl.col("version").str.extract_all(r"\d+").cast(pl.List(pl.Int64))
             order += [pl.col("version").str.head(1), numbers, pl.col("platform")]
         columns = (*by, "alarms", "lesser", "checked", "first_seen", "last_seen")
-        return tally.sort(order, nulls_last=True).select(columns)
+        return counts.sort(order, nulls_last=True).select(columns)
 
 
 def _series() -> pl.Expr:
-    """`OpenShift 4.10`: in CI, nearly every run has a build of its own."""
+    """Return the release series, such as `OpenShift 4.10`. In CI, nearly every build differs."""
     return pl.coalesce(
         product + " " + pl.col(f"{product.lower()}_version").str.extract(r"(\d{1,4}\.\d{1,4})")
         for product in ("OpenShift", "Kubernetes")

@@ -1,4 +1,4 @@
-"""The child process that analyses cases: a job a line on stdin, an outcome a line on stdout."""
+"""The worker process. It reads jobs from stdin and writes outcomes to stdout, as JSON lines."""
 
 import os
 import queue
@@ -17,48 +17,48 @@ from analyzer.fleet.records import RELEASE, CaseRow, FindingRow, Job, Outcome, f
 from analyzer.loading import load
 from analyzer.sources.folders import printable
 
-# A Dask worker outlives the scan, and should get its memory back.
+# An idle worker exits to free its memory, since its Dask worker keeps running after the scan.
 _IDLE_SECONDS = 30
 
 
 def main() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    responses = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A rule may print.
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+    threading.Thread(target=_read_jobs, args=(requests, jobs), daemon=True).start()
     while True:
         try:
             job = msgspec.json.decode(jobs.get(timeout=_IDLE_SECONDS), type=Job)
         except queue.Empty:
             os._exit(0)
-        answers.write(msgspec.json.encode(_examine(job)) + b"\n")
-        answers.flush()
+        responses.write(msgspec.json.encode(_analyse(job)) + b"\n")
+        responses.flush()
 
 
-def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes]) -> None:
+def _read_jobs(requests: BinaryIO, jobs: queue.SimpleQueue[bytes]) -> None:
     for line in requests:
         jobs.put(line)
-    os._exit(0)  # The parent is gone, however it went, and nobody wants the answer.
+    os._exit(0)  # The parent has exited or was killed.
 
 
-def _examine(job: Job) -> Outcome:
+def _analyse(job: Job) -> Outcome:
     if job.release != RELEASE:
         return failure(job.case, f"the worker has whystuck {RELEASE}, not {job.release}")
     try:
-        return _outcome(job, load(os.fsdecode(job.place), **job.options))
+        return _outcome(job, load(os.fsdecode(job.absolute_path), **job.options))
     except NothingRecognisedError as error:
         # The message's last line lists what is accepted, which is the same for every case.
-        causes = _as_given(job, str(error)).splitlines()[:-1]
+        causes = _with_given_path(job, str(error)).splitlines()[:-1]
         return failure(job.case, " ".join(causes), finished=True)
     except WhystuckError as error:
-        return failure(job.case, _as_given(job, str(error)))
+        return failure(job.case, _with_given_path(job, str(error)))
     except BaseException as error:  # A panic in Polars is not an Exception.
         return failure(job.case, printable(f"internal error: {type(error).__name__}: {error}"))
 
 
 def _outcome(job: Job, case: Case) -> Outcome:
-    # A year that was made up must not become a fleet's "first seen".
+    # A guessed year must not appear as "first seen".
     is_dated = not case._reading.calendar.is_year_unknown
     cluster, crashed = case.cluster, [each for each in case.checks if each.status == "error"]
     row = CaseRow(
@@ -107,13 +107,13 @@ def _finding_row(job: Job, finding: Finding, is_dated: bool) -> FindingRow:
         caused_by=finding.caused_by,
         fix_status=finding.advice.fix_status,
         facts=msgspec.json.encode(finding.facts).decode(),
-        path=_as_given(job, first.path),
+        path=_with_given_path(job, first.path),
         line=first.line,
     )
 
 
-def _as_given(job: Job, text: str) -> str:
-    return printable(text).replace(job.place.decode(errors="replace"), job.case.rstrip("/"))
+def _with_given_path(job: Job, text: str) -> str:
+    return printable(text).replace(job.absolute_path.decode(errors="replace"), job.case.rstrip("/"))
 
 
 if __name__ == "__main__":

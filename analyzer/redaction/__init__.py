@@ -1,7 +1,8 @@
-"""Aliases in place of what identifies a customer: addresses, hosts, domains and ids.
+"""Redaction: aliases in place of hosts, addresses, domains, users, ids and local paths.
 
-`discovery` learns the names from the whole case, by the `patterns`; `aliases` then replaces them
-wherever they stand, so a name that one line gives away is hidden in all the others too.
+`discovery` learns the names from the whole case with the `patterns`, and `aliases` replaces them
+everywhere, so a name that is recognised in one line is hidden in all. `local_paths` does the same
+for the input's paths, and `redactor` applies both to every text that `walk` finds in a result.
 """
 
 from analyzer.redaction.redactor import Redactor

@@ -1,4 +1,4 @@
-"""Known names, and their replacement in text in a time that does not grow with their number."""
+"""Replace known names with aliases. The time does not grow with the number of names."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 # A name begins with a run of letters and digits, or right after an escape (`name%3Dworker-1`) or
 # the `pod` of a cgroup.
-_ATOM = re.compile(
+_FIRST_WORD = re.compile(
     r"(?:(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\x[0-9a-f]{2})|(?<=\\u[0-9a-f]{4})"
     r"|(?<=[-/]pod)(?=[0-9a-f]{8}))(?=([a-z0-9]+))"
 )
 _LOWER_CASE = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 
-class Thing(NamedTuple):
-    """What a name stands for. All the names of one thing share an alias."""
+class Entity(NamedTuple):
+    """The host, address or other item that a name refers to. All its names share an alias."""
 
     kind: str
     key: str
@@ -24,33 +24,33 @@ class Thing(NamedTuple):
 class Mention(NamedTuple):
     start: int
     end: int
-    thing: Thing
+    entity: Entity
 
 
 class Aliases:
     def __init__(self) -> None:
-        self._things: dict[str, Thing] = {}
-        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # By a name's first atom.
-        self._given: dict[Thing, str] = {}
+        self._entities: dict[str, Entity] = {}
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # By a name's first word.
+        self._assigned: dict[Entity, str] = {}
         self._numbers: Counter[str] = Counter()
 
-    def thing(self, name: str) -> Thing | None:
-        return self._things.get(_folded(name))
+    def entity(self, name: str) -> Entity | None:
+        return self._entities.get(_lower_case(name))
 
     def names(self, kind: str | None = None) -> list[str]:
-        return [name for name, thing in self._things.items() if kind in (None, thing.kind)]
+        return [name for name, entity in self._entities.items() if kind in (None, entity.kind)]
 
-    def add(self, name: str, thing: Thing) -> None:
-        """The first claim on a name stands."""
-        name = _folded(name)
-        if atom := _ATOM.match(name):
-            self._things.setdefault(name, thing)
-            self._lengths[atom[1]].add(len(name))
+    def add(self, name: str, entity: Entity) -> None:
+        """Add a name of an entity, unless the name is known already."""
+        name = _lower_case(name)
+        if word := _FIRST_WORD.match(name):
+            self._entities.setdefault(name, entity)
+            self._lengths[word[1]].add(len(name))
 
     def mentions(self, text: str) -> list[Mention]:
-        """Whole names in any case. Overlapping names make one mention, so no part is left."""
+        """Find whole names, ignoring case. Names that overlap make one mention."""
         found: list[Mention] = []
-        for each in self._longest_at_each_place(_folded(text)):
+        for each in self._longest_at_each_place(_lower_case(text)):
             if not found or each.start >= found[-1].end:
                 found.append(each)
             elif each.end > found[-1].end:
@@ -59,34 +59,34 @@ class Aliases:
 
     def replace(self, text: str) -> str:
         parts, done = [], 0
-        for start, end, thing in self.mentions(text):
-            parts += [text[done:start], self._alias(thing)]
+        for start, end, entity in self.mentions(text):
+            parts += [text[done:start], self._alias(entity)]
             done = end
         return "".join(parts) + text[done:]
 
     def _longest_at_each_place(self, text: str) -> Iterator[Mention]:
-        for atom in _ATOM.finditer(text):
-            start = atom.start()
-            for length in sorted(self._lengths.get(atom[1], ()), reverse=True):
+        for word in _FIRST_WORD.finditer(text):
+            start = word.start()
+            for length in sorted(self._lengths.get(word[1], ()), reverse=True):
                 end = start + length
-                is_whole = end == len(text) or (end < len(text) and not _is_plain(text[end]))
-                if is_whole and (thing := self._things.get(text[start:end])):
-                    yield Mention(start, end, thing)
+                is_whole = end == len(text) or (end < len(text) and not _is_alphanumeric(text[end]))
+                if is_whole and (entity := self._entities.get(text[start:end])):
+                    yield Mention(start, end, entity)
                     break
 
-    def _alias(self, thing: Thing) -> str:
-        """Numbered by first use, and never the real name of something else."""
-        while thing not in self._given:
-            self._numbers[thing.kind] += 1
-            if (alias := f"{thing.kind}-{self._numbers[thing.kind]}") not in self._things:
-                self._given[thing] = alias
-        return self._given[thing]
+    def _alias(self, entity: Entity) -> str:
+        """Return an alias, numbered by first use, that is not the real name of anything."""
+        while entity not in self._assigned:
+            self._numbers[entity.kind] += 1
+            if (alias := f"{entity.kind}-{self._numbers[entity.kind]}") not in self._entities:
+                self._assigned[entity] = alias
+        return self._assigned[entity]
 
 
-def _folded(text: str) -> str:
-    """Unlike `lower`, this never changes the length."""
+def _lower_case(text: str) -> str:
+    """Return the text in lower case. Unlike `str.lower`, this never changes the length."""
     return text.lower() if text.isascii() else text.translate(_LOWER_CASE)
 
 
-def _is_plain(character: str) -> bool:
+def _is_alphanumeric(character: str) -> bool:
     return character.isascii() and character.isalnum()

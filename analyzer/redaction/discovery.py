@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from analyzer.redaction import patterns
-from analyzer.redaction.aliases import Aliases, Thing
+from analyzer.redaction.aliases import Aliases, Entity
 
 _NOT_A_MAILBOX = re.compile(r"@v\d|\.(?:service|slice|scope|mount|socket|timer|target|device)$")
 _SOURCE_FILE = re.compile(rf".*\.(?:{patterns.FILE_ENDING})")
@@ -18,50 +18,50 @@ _SITE_AND_ROLE = re.compile(r"([a-z][a-z0-9-]*-)[a-z]+-?\d+")
 class Discovery:
     def __init__(self, aliases: Aliases) -> None:
         self._aliases = aliases
-        self._spared: set[str] = set(patterns.SHARED_ADDRESSES)
+        self._kept: set[str] = set(patterns.SHARED_ADDRESSES)
 
-    def spare(self, names: Iterable[str]) -> None:
-        """These look like names to hide, but are versions, API groups, Go modules or pods."""
-        self._spared.update(names)
+    def keep(self, names: Iterable[str]) -> None:
+        """Do not hide these names: they are versions, API groups, Go modules or pods."""
+        self._kept.update(names)
 
     def add(self, kind: str, name: str, *, same_as: str | None = None) -> None:
-        if not patterns.ORDINARY.fullmatch(name) and " " not in name:
-            thing = self._aliases.thing(same_as or name) or Thing(kind, name.lower())
-            self._aliases.add(name, thing)
-            if kind in ("host", "machine") and (built := patterns.INFRASTRUCTURE.match(name)):
-                self.add_infrastructure(built[1])
+        if not patterns.COMMON_WORD.fullmatch(name) and " " not in name:
+            entity = self._aliases.entity(same_as or name) or Entity(kind, name.lower())
+            self._aliases.add(name, entity)
+            if kind in ("host", "machine") and (match := patterns.INFRASTRUCTURE.match(name)):
+                self.add_infrastructure(match[1])
 
     def add_infrastructure(self, name: str) -> None:
-        if any(each.thing.kind == "cluster" for each in self._aliases.mentions(name)):
+        if any(each.entity.kind == "cluster" for each in self._aliases.mentions(name)):
             return
         self.add("cluster", name)
         self.add("cluster", re.sub(r"-[a-z0-9]{5}$", "", name), same_as=name)
 
     def add_host(self, name: str, *, same_as: str | None = None) -> None:
-        """With its short name and its domain."""
+        """Learn a host, with its short name and its domain."""
         if self._add_address(name) or patterns.PUBLIC.fullmatch(name):
             return
         short, _, domain = name.partition(".")
         # `db.east` and `db.west` are two hosts, but `db` is whichever came first.
-        known = self._aliases.thing(short)
+        known = self._aliases.entity(short)
         self.add("host", name, same_as=same_as or (short if known == ("host", short) else None))
         self.add("host", short, same_as=name)
         if "." in domain:
             self._add_domain(domain)
 
-    def suspect_hosts(self, names: Iterable[str]) -> None:
-        """Programs also give pods and routes as their host: `etcd-db1` should keep its `etcd-`."""
+    def add_likely_hosts(self, names: Iterable[str]) -> None:
+        """Learn names that programs call hosts. Some are routes, or pods such as `etcd-db1`."""
         for name in sorted(names, key=lambda name: (len(name), name)):
-            if name in self._spared or patterns.POD.fullmatch(name) or _SOURCE_FILE.fullmatch(name):
+            if name in self._kept or patterns.POD.fullmatch(name) or _SOURCE_FILE.fullmatch(name):
                 continue
-            if not self._add_long_host(name):
-                role = patterns.ROLE.fullmatch(name)
+            if not self._add_if_known_host(name):
+                role = patterns.CLUSTER_DOMAIN.fullmatch(name)
                 (self._add_domain if role and role[1] != name else self.add_host)(name)
 
     def read(self, texts: pl.Series) -> None:
-        """The order matters: the most telling kind gets the first claim on a name."""
+        """Learn the names in these texts. A name keeps its first kind, so the order matters."""
         texts = texts.drop_nulls().unique()
-        self.spare(_found(texts, patterns.RELEASE, *patterns.API_GROUP))
+        self.keep(_found(texts, patterns.RELEASE, *patterns.API_GROUP))
         for address in _found(texts, patterns.IPV4, patterns.IPV6):
             self._add_address(address)
         for address in _found(texts, patterns.POD_ADDRESS):
@@ -73,9 +73,9 @@ class Discovery:
             self._add_distinguished_name(name)
         for address in _found(texts, patterns.EMAIL):
             if not _NOT_A_MAILBOX.search(address):
-                self._aliases.add(address, Thing("email", address.lower().replace("%40", "@")))
+                self._aliases.add(address, Entity("email", address.lower().replace("%40", "@")))
                 self._add_endpoint(re.split("@|%40", address)[1])
-        self.suspect_hosts(_found(texts, *patterns.HOSTS))
+        self.add_likely_hosts(_found(texts, *patterns.HOSTS))
         self._read_ids(texts)
         for name in _found(texts, *patterns.ENDPOINTS):
             self._add_endpoint(name)
@@ -91,12 +91,12 @@ class Discovery:
         for start in range(0, len(shapes), _PATTERNS_PER_SEARCH):
             pattern = patterns.whole_name("|".join(shapes[start : start + _PATTERNS_PER_SEARCH]))
             found = _found(texts, pattern)
-            self.suspect_hosts(name for name in found if self._aliases.thing(name) is None)
+            self.add_likely_hosts(name for name in found if self._aliases.entity(name) is None)
 
     def _add_user(self, name: str) -> None:
-        is_built_in = patterns.ORDINARY.fullmatch(name) or patterns.BUILT_IN_USER.fullmatch(name)
-        if not is_built_in and name not in self._spared:
-            self._aliases.add(name, Thing("user", name.lower()))
+        is_built_in = patterns.COMMON_WORD.fullmatch(name) or patterns.BUILT_IN_USER.fullmatch(name)
+        if not is_built_in and name not in self._kept:
+            self._aliases.add(name, Entity("user", name.lower()))
             # An identity provider's prefix or a Windows domain may be left off elsewhere.
             if (short := re.split(r"[:#\\]", name)[-1]) != name and short:
                 self._add_user(short)
@@ -107,7 +107,7 @@ class Discovery:
         keys = [key.lower() for key, _, _ in parts]
         if not {"ou", "dc"} & {*keys} or patterns.CLUSTERS_OWN_SUBJECT.search(name):
             return
-        self._aliases.add(name, Thing("ldap", name.lower()))
+        self._aliases.add(name, Entity("ldap", name.lower()))
         if keys[0] == "uid" or (keys[0] == "cn" and " " in parts[0][2]):
             self._add_user(parts[0][2])
         self._add_domain(".".join(value for key, _, value in parts if key.lower() == "dc"))
@@ -115,23 +115,23 @@ class Discovery:
     def _read_ids(self, texts: pl.Series) -> None:
         for kind, own in patterns.BY_KIND.items():
             for name in _found(texts, *own):
-                if kind == "account":  # All digits, which is ordinary anywhere else.
-                    self._aliases.add(name, Thing(kind, name))
+                if kind == "account":  # `add` would skip a name that is all digits.
+                    self._aliases.add(name, Entity(kind, name))
                 else:
                     self.add(kind, name)
 
     def _add_address(self, text: str) -> bool:
-        # An IPv6 address may run into a port, or into the colon of an error's chain.
+        # An IPv6 address may be followed by a port, or by the colon of a wrapped error.
         for written in (text, text.rpartition(":")[0]):
             try:
                 address = ipaddress.ip_address(written)
             except ValueError:
                 continue
             is_special = address.is_loopback or address.is_unspecified or text.startswith("255.")
-            if not is_special and written not in self._spared and re.search(r"\d", written):
-                thing = Thing("ip" if address.version == 4 else "ipv6", str(address))
+            if not is_special and written not in self._kept and re.search(r"\d", written):
+                entity = Entity("ip" if address.version == 4 else "ipv6", str(address))
                 for separator in ("\\g<0>", "-", "%3A"):
-                    self._aliases.add(re.sub("[.:]", separator, written), thing)
+                    self._aliases.add(re.sub("[.:]", separator, written), entity)
             return True
         return False
 
@@ -140,20 +140,20 @@ class Discovery:
             return
         if "." not in name:
             if re.search(r"^[a-z].*\d", name) and not re.fullmatch("[0-9a-f]{1,4}", name):
-                self.suspect_hosts([name])
-        elif not self._add_long_host(name):
+                self.add_likely_hosts([name])
+        elif not self._add_if_known_host(name):
             self._add_domain(name)
 
     def _add_dotted(self, word: str) -> None:
         match = patterns.DOMAIN.match(word)
-        if match and match[1] not in self._spared and not self._add_long_host(match[1]):
+        if match and match[1] not in self._kept and not self._add_if_known_host(match[1]):
             self._add_domain(match[1])
 
-    def _add_long_host(self, name: str) -> bool:
-        """Whether a known host accounts for it, as in the pod name `etcd-db1.example.com`."""
-        for start, end, thing in self._aliases.mentions(name):
+    def _add_if_known_host(self, name: str) -> bool:
+        """Learn a known host's long name from one like `etcd-db1.example.com`; False if none."""
+        for start, end, entity in self._aliases.mentions(name):
             if (
-                thing.kind == "host"
+                entity.kind == "host"
                 and "." not in name[:start]
                 and name[end : end + 1] in ("", ".")
             ):
@@ -162,7 +162,7 @@ class Discovery:
         return False
 
     def _add_domain(self, name: str) -> None:
-        role = patterns.ROLE.fullmatch(name)
+        role = patterns.CLUSTER_DOMAIN.fullmatch(name)
         if role and not patterns.PUBLIC.fullmatch(name.lower()):
             self.add("domain", role[1])
 
@@ -175,7 +175,7 @@ def _name_patterns(host: str) -> Iterator[str]:
     suffix = f"[a-z0-9]{{{len(host) - len(stem)}}}" if stem != host else ""
     yield re.sub(r"\d+", "[0-9]+", stem) + suffix
     named = _SITE_AND_ROLE.fullmatch(host)
-    if named and not patterns.ORDINARY.fullmatch(named[1][:-1]):
+    if named and not patterns.COMMON_WORD.fullmatch(named[1][:-1]):
         yield named[1] + "[a-z]+-?[0-9]+"
 
 

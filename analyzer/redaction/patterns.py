@@ -1,4 +1,4 @@
-"""How names give themselves away, in Rust's regex syntax. The first group is the name."""
+"""Patterns that find the names to hide. Strings are in Rust's syntax, with the name in group 1."""
 
 import re
 
@@ -133,6 +133,7 @@ GENERATED_SUFFIX = re.compile(rf"(?<=vmss)[a-z0-9]{{6}}$|(?<=-){RANDOM_CHARACTER
 
 
 def whole_name(pattern: str) -> str:
+    """Return a pattern that finds this one as a whole word, ignoring case."""
     return rf"{_START}((?i-u:{pattern}))(?:{_END}|_)"
 
 
@@ -153,8 +154,8 @@ DOMAIN = re.compile(
 )
 """The domain that a dotted word begins with, if it is not a Go symbol or a field's path."""
 
-ROLE = re.compile(r"(?:(?:api|api-int|www|etcd-\d+|(?:[\w-]+\.)?apps)\.)?(.+\..+)")
-"""A domain less a beginning that is the same in every cluster, and worth seeing."""
+CLUSTER_DOMAIN = re.compile(r"(?:(?:api|api-int|www|etcd-\d+|(?:[\w-]+\.)?apps)\.)?(.+\..+)")
+"""A domain without a prefix that every cluster has, such as `api.`, which stays readable."""
 
 PUBLIC = re.compile(
     r"""
@@ -173,14 +174,14 @@ PUBLIC = re.compile(
 """API groups, module hosts and service endpoints that are the same for everyone."""
 
 POD = re.compile(rf".*-{RANDOM_CHARACTER}{{8,10}}-{RANDOM_CHARACTER}{{5}}")
-"""A Deployment's pod, which calls itself a host."""
+"""A Deployment's pod. Its programs give its name as their host name."""
 
 CUT_WORD = re.compile(r"(?<![\w.:@%-])(?=[a-z]*[\d:@%-]|\w+\.\w)[\w.:@%-]+(?=\.\.\.$)")
 """What may be the start of a name, at the end of a sentence that a rule shortened."""
 
 SHARED_ADDRESSES = ("169.254.169.254", "168.63.129.16")  # The clouds' own services.
 
-ORDINARY = re.compile(
+COMMON_WORD = re.compile(
     r"""
     localhost|default|unknown|none|null|nil|true|false|name|status|api|apiserver|kube-apiserver
     |etcd|kube|k8s|kubelet|kubernetes|openshift|cluster|node|nodes|host|machine|member|leader|master|worker
@@ -189,4 +190,4 @@ ORDINARY = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-"""Words that identify nobody, and whose alias would garble every sentence that has them."""
+"""Words that identify nobody. An alias for one would make many sentences unreadable."""

@@ -29,7 +29,7 @@ class Redactor:
         self._aliases = Aliases()
         self._paths = LocalPaths(result, tables[FILES]["path"].to_list())
         self._discovery = discovery = Discovery(self._aliases)
-        discovery.spare(_look_alikes(tables, result))
+        discovery.keep(_names_to_keep(tables, result))
         _learn_objects(discovery, tables)
         _learn_result(discovery, result)
         frames = [rows for rows in tables.frames() if not rows.is_empty()]
@@ -88,8 +88,8 @@ def _texts_in(result: Result) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def _look_alikes(tables: Tables, result: Result) -> Iterator[str]:
-    """OpenShift 3's versions look like addresses, and Go's modules begin with a domain."""
+def _names_to_keep(tables: Tables, result: Result) -> Iterator[str]:
+    """Yield versions, which in OpenShift 3 look like addresses, and the domains of Go modules."""
     fixes = (fix for finding in result.findings for fix in finding.advice.fixes)
     yield from (release.version for fix in fixes for release in fix.fixed_in)
     yield from _distinct(tables[VERSIONS]["version"].str.strip_chars_start("v"))
@@ -106,7 +106,7 @@ def _learn_objects(discovery: Discovery, tables: Tables) -> None:
     certain = tables[NODES]["name"], about.filter(kind="Node")["name"], tables[ACTIVITY]["node"]
     for name in _distinct(*certain):
         discovery.add_host(name)
-    discovery.spare(_distinct(tables[PODS]["name"], about.filter(kind="Pod")["name"]))
+    discovery.keep(_distinct(tables[PODS]["name"], about.filter(kind="Pod")["name"]))
     for name in _distinct(tables[NODES]["addresses"].explode(), tables[ETCD_MEMBERS]["name"]):
         discovery.add_host(name, same_as=hosts(tables).name(name))
     for name in _distinct(tables[ETCD_MEMBERS]["address"]):
@@ -133,7 +133,7 @@ def _learn_result(discovery: Discovery, result: Result) -> None:
 def _learn_columns(discovery: Discovery, rows: pl.DataFrame) -> None:
     for column in rows.columns:
         if column in _HOST_COLUMNS:
-            discovery.suspect_hosts(_texts(rows.select(column)))
+            discovery.add_likely_hosts(_texts(rows.select(column)))
         elif column in _MACHINE_COLUMNS:
             for name in _distinct(_texts(rows.select(column))):
                 discovery.add(_MACHINE_COLUMNS[column], name)

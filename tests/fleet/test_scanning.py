@@ -15,7 +15,7 @@ from support import SAMPLES, at, klog, write
 
 import analyzer
 from analyzer import UsageError
-from analyzer.fleet import running
+from analyzer.fleet import executors
 from analyzer.fleet.records import CASES, FINDINGS
 
 WHYSTUCK = "-c", "from analyzer.cli import main; main()"
@@ -185,7 +185,7 @@ def test_results_of_version_1_are_still_opened(ledger):
 
 
 def test_a_scheduler_that_is_not_there_is_a_clear_error(ledger, monkeypatch):
-    monkeypatch.setattr(running, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # Held, but not listening.
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

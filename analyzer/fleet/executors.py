@@ -9,42 +9,42 @@ from functools import partial
 from typing import Any
 
 from analyzer.errors import UsageError
-from analyzer.fleet.crew import Crew
+from analyzer.fleet.process_pool import WorkerPool
 from analyzer.fleet.records import Job, Outcome, failure
 
-Arrivals = Generator[tuple[int, Outcome], None, None]
-"""Each job's index with its outcome. Closing it stops the work."""
+Outcomes = Generator[tuple[int, Outcome], None, None]
+"""Yields each job's index and outcome. Closing it stops the work."""
 
-_MOST_PROCESSES = 8  # By default; a sick bundle can take over a gigabyte.
+_MAX_PROCESSES = 8  # The default limit, since one large case can need more than a gigabyte.
 _CONNECT_SECONDS = 10
-_WAKE_SECONDS = 0.2
-_DASK_CREW = Crew()  # On a Dask worker; it starts no process until it is asked.
+_POLL_SECONDS = 0.2
+_DASK_POOL = WorkerPool()  # Used in a Dask worker. It starts no process until it has a job.
 
 
-def run_locally(jobs: Sequence[Job], processes: int | None) -> Arrivals:
+def run_locally(jobs: Sequence[Job], processes: int | None) -> Outcomes:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    processes = min(len(jobs), processes or min(cores or 1, _MOST_PROCESSES))
-    crew = Crew({"POLARS_MAX_THREADS": str(max(1, (cores or 1) // processes))})
+    processes = min(len(jobs), processes or min(cores or 1, _MAX_PROCESSES))
+    pool = WorkerPool({"POLARS_MAX_THREADS": str(max(1, (cores or 1) // processes))})
     threads = futures.ThreadPoolExecutor(processes)
     try:
-        for index, task in _as_done([threads.submit(crew.examine, job) for job in jobs]):
+        for index, task in _as_completed([threads.submit(pool.run, job) for job in jobs]):
             yield index, task.result()
     finally:
-        crew.dismiss()
+        pool.close()
         threads.shutdown(cancel_futures=True)
 
 
-def run_on_dask(jobs: Sequence[Job], scheduler: str) -> Arrivals:
-    """The scheduler hands a lost worker's cases to the others; only this process writes."""
+def run_on_dask(jobs: Sequence[Job], scheduler: str) -> Outcomes:
+    """Run the jobs on a Dask cluster, whose scheduler reassigns the jobs of a lost worker."""
     dask = _distributed()
     try:
-        # A client that fails on its address would fail again, loudly, as it is collected.
+        # Check the address first: a client with a bad one prints a traceback when it is deleted.
         dask.comm.registry.get_backend(dask.comm.parse_address(scheduler)[0])
         client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"{scheduler}: no Dask scheduler answers: {error}") from error
     with client:
-        for index, task in _as_done(client.map(_examine_on_dask, jobs, pure=False)):
+        for index, task in _as_completed(client.map(_run_in_dask_worker, jobs, pure=False)):
             try:
                 outcome = task.result()
             except futures.CancelledError as error:
@@ -56,20 +56,23 @@ def run_on_dask(jobs: Sequence[Job], scheduler: str) -> Arrivals:
             yield index, outcome
 
 
-def _as_done(tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-    """Not `as_completed`: with Polars loaded, Ctrl-C does not end a wait that has no timeout."""
+def _as_completed(tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+    """Yield each task with its index when it is done.
+
+    This polls, because with Polars loaded, Ctrl-C does not end a wait that has no timeout.
+    """
     done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
     for index, task in enumerate(tasks):
         task.add_done_callback(partial(lambda index, task: done.put((index, task)), index))
     left = len(tasks)
     while left:
         with suppress(queue.Empty):
-            yield done.get(timeout=_WAKE_SECONDS)
+            yield done.get(timeout=_POLL_SECONDS)
             left -= 1
 
 
-def _examine_on_dask(job: Job) -> Outcome:
-    return _DASK_CREW.examine(job)
+def _run_in_dask_worker(job: Job) -> Outcome:
+    return _DASK_POOL.run(job)
 
 
 def _distributed() -> Any:
