@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import polars as pl
 import pytest
-from support import klog, load
+from support import klog, load, pod_log
 
 from analyzer.credentials import clean_contexts, head, mask_frame
 from analyzer.rulekit import counting_rule
@@ -302,3 +302,12 @@ def test_no_output_holds_a_planted_secret(tmp_path):
     assert "pull failed: token=***" in formats[-1]
     assert re.findall(".{0,40}planted", shown.lower().replace(tmp_path.name, "")) == []
     assert "eyJ" not in shown
+
+
+def test_a_report_quotes_no_shell_history(tmp_path):
+    lines = [pod_log(second, klog(second, "login refused")) for second in range(6)]
+    lines.insert(1, "[root@a ~]# ./unlock planted")
+    rule = counting_rule("no", "refused", at_least=2, within_seconds=9, title="No", now="Look.")
+    case = load(tmp_path, {"session.txt": lines}, rules=["no"], rule_packs=[rule])
+    assert case.findings[0].citations[0].context
+    assert "unlock" not in case.render("json") + case.render("html")
