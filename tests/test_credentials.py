@@ -21,7 +21,7 @@ def encoded(text):
 JWT = ".".join(encoded(part).rstrip("=") for part in ('{"alg":"none"}', '{"sub":"planted"}', "x"))
 PULL_SECRET = {"auths": {"quay.io": {"auth": encoded("planted:planted")}}}
 PRIVATE = "PRIVATE" + " KEY-----"
-PEM_LINE = "q7x/MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7plantedZ"
+PEM_LINE = "q7x/" + "Planted0" * 7 + "ends"
 
 # The line with a place for the secret, and the secret.
 PLANTED = [
@@ -51,7 +51,7 @@ PLANTED = [
     ("  token: {}", "plantedplantedplanted"),
     ("GET /cb?access_token={}&state=1", "planted"),
     ('"aadClientSecret": "{}"', "planted~value"),
-    ("aws_secret_access_key = {}", "Planted/K7MDENG+bPxRfiCY"),
+    ("aws_secret_access_key = {}", "Planted/0+" * 3),
     ("using key {} in us-east-1", "AKIA" + "PLANTED2" * 2),
     ("AccountName=x;AccountKey={};Suffix=y", "cGxhbnRlZA=="),
     ("PUT /blob?sv=2020&sig={}&se=1", "planted%2Bsig"),
@@ -162,7 +162,7 @@ ORDINARY = [
     'failed to fetch token: Post "https://10.0.0.1:6443/api/v1/token": i/o timeout',
     "reload interval=10m0s username=false token=true",
     'MountVolume.SetUp failed for volume "default-token-x7k2p" : secret "serving-cert" not found',
-    'Caches populated secret="openshift-etcd/etcd-all-certs"',
+    'Caches populated secret="openshift-etcd/etcd-all-certs"',  # pragma: allowlist secret
     'new revision 7 triggered by "secret/localhost-recovery-client-token has changed"',
     "--token-auth-file=/etc/kubernetes/tokens.csv --password-file=/etc/pw",
     "EnvVar{Name:DB_PASSWORD,Value:,ValueFrom:&EnvVarSource{}} EnvVar{Name:PORT,Value:80,}",
@@ -188,7 +188,7 @@ ORDINARY = [
     "      DB_PASSWORD:  <set to the key 'password' in secret 'db'>  Optional: false",
     "password:  12 bytes",
     "the password is incorrect; API_TOKEN: not set; oauth2: cannot fetch token: invalid_grant",
-    'secret="default-token-x7k2p" secret="shop/db2-credentials"',
+    'secret="default-token-x7k2p" secret="shop/db2-credentials"',  # pragma: allowlist secret
     "DB_PASSWORD=$(DB_PASSWORD) --token=${TOKEN}",
     "--tls-private-key=/etc/tls/tls.key --client-key /etc/pki/a.key",
     "--password flag is required; Using --password via the CLI is insecure",
@@ -206,7 +206,7 @@ ORDINARY = [
     "kubeadm join --discovery-token-ca-cert-hash sha256:" + "0123456789abcdef" * 4,
     "ssh://git@example.test/a.git",
     'failed calling webhook: Post "https://a.b.svc:443/webhook/validate-pods?timeout=10s"',
-    'Syncing serviceKey="shop/web" key="shop/web-0"',
+    'Syncing serviceKey="shop/web" key="shop/web-0"',  # pragma: allowlist secret
     "no basic auth credentials: NoCredentialProviders: no valid providers",
 ]
 

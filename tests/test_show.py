@@ -114,6 +114,7 @@ def test_described_objects(tmp_path):
         "env: [{name: A, value: planted}]\n",
         "env:\n  - {name: A, value: planted}\n",
         "data: {a: planted}\n",
+        "\t- env:\n\t\t- name: a\n\t\t\tvalue: planted\n",
         '{"data":{"a":"looksLikeBase64","b":"planted words"}}\n',
         "[10:00:00] Data\n[10:00:00] ====\n[10:00:00] a:\n[10:00:00] ----\n[10:00:00] planted\n",
         '"Env": [\n  "A=planted"\n]\n',
@@ -124,6 +125,14 @@ def test_described_objects(tmp_path):
 )
 def test_other_ways_to_write_them(tmp_path, text):
     assert "planted" not in shown(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", [DESCRIBED_POD, DESCRIBED_CONFIG_MAP, as_kubectl_yaml(POD)])
+@pytest.mark.parametrize(
+    ("old", "new"), [("\n", "   \n"), ("\n", "\r\n"), (" ", "\xa0"), ("\n", "\n> "), ("\n", "\n\t")]
+)
+def test_as_people_paste_them(tmp_path, text, old, new):
+    assert "planted" not in shown(tmp_path, text.replace(old, new))
 
 
 def test_a_value_far_below_its_key_is_masked(tmp_path):

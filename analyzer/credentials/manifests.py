@@ -13,10 +13,10 @@ from analyzer.credentials.patterns import MASK
 _HINT = re.compile(r"[Ee]nv|[Dd]ata|value|last-applied|- name: [A-Z]")
 _LAST_APPLIED = r"kubectl\.kubernetes\.io/last-applied-configuration"
 _HEADING = re.compile(
-    rf'(?:^| )(?P<key>"?(?P<name>[Ee]nv|Environment|(?:string|binary)?[Dd]ata'
+    rf'(?:^|\s)(?P<key>"?(?P<name>[Ee]nv|Environment|(?:string|binary)?[Dd]ata'
     rf'|{_LAST_APPLIED})"?:)(?P<value>\s.*)?$'
 )
-_VARIABLE = re.compile(r"(?:^| )(?P<key>- name:) [A-Z][A-Z0-9_]*$")
+_VARIABLE = re.compile(r"(?:^|\s)(?P<key>- name:) [A-Z][A-Z0-9_]*$")
 _NO_VALUE = re.compile(r"\s*(?:[\[\]{},]*|null,?|<none>|[|>][+-]?\d?)\s*")
 _ENTRY = re.compile(r'(?P<key>\s*(?:- +)?"?(?P<name>[\w./-]+)"?(?::(?=\s|$)\s*|=))(?P<value>.*)')
 _REFERENCE = re.compile(r"<set to the key |\(v1:|\S+ \((?:limits|requests)\.")
@@ -43,13 +43,14 @@ _ON_ONE_LINE = [
 
 def mask_manifests(lines: Sequence[str]) -> list[str]:
     """Return as many lines, with names and references kept and values replaced by `***`."""
-    masked = list(lines)
-    index = 0
-    while index < len(masked):
-        section = _section(masked, index) if _HINT.search(masked[index]) else [masked[index]]
-        masked[index : index + len(section)] = section
-        index += len(section)
-    return masked
+    # Text that was copied from a terminal or a browser has padding, tabs and no-break spaces.
+    plain = [line.replace("\xa0", " ").expandtabs(2).rstrip() for line in lines]
+    masked: list[str] = []
+    while (index := len(masked)) < len(plain):
+        masked += _section(plain, index) if _HINT.search(plain[index]) else [plain[index]]
+    return [
+        new if new != old else line for line, old, new in zip(lines, plain, masked, strict=True)
+    ]
 
 
 def _section(lines: list[str], start: int) -> list[str]:
