@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from analyzer.parsers.clocks import read_clock_file, read_log_headers
+from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.copies import Imprint, find_copies
@@ -12,6 +13,7 @@ from analyzer.parsers.logs.scan import LogScan
 from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
 from analyzer.parsers.loose import LooseLines
 from analyzer.parsers.objects import is_document, read_documents
+from analyzer.parsers.own_reports import is_report, without_screens
 from analyzer.schema.inputs import CLOCKS, FILES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
@@ -28,6 +30,7 @@ class Reader:
         self._loose = LooseLines(harvest)
         self._imprints: dict[str, Imprint] = {}
         self._lines: dict[str, int] = {}
+        self.exports = Unwrapper(harvest)
         self.logs = LogScan(messages, pool, self._loose.add)
 
     def read(self, source: Source) -> None:
@@ -45,8 +48,12 @@ class Reader:
         elif statements := read_clock_file(source):
             self._harvest.add(CLOCKS, statements)
             self._harvest.recognise(source.path, "clock")
+        elif is_report(source.head):
+            self._harvest.recognise(source.path, "report")
         else:
-            self._read_text(source, imprint.follow(source.blocks))
+            source = self.exports.unwrap(replace(source, blocks=imprint.follow(source.blocks)))
+            source = without_screens(source, self._harvest)
+            self._read_text(source, source.blocks)
 
     def finish(self) -> None:
         self.logs.finish()

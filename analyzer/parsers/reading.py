@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from analyzer.credentials import head, holds_any, mask_frame
+from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
 from analyzer.parsers.logs.activity import stretches
@@ -35,7 +36,10 @@ class Reading:
         logs = self.frames[FILES].filter(pl.col("log_lines") > 0, pl.col("copy_of").is_null())
         # A file that mixes logs with objects may hold a Secret, so only its stamped lines count.
         mixed = logs.filter(pl.col("kind").str.contains("objects|paste|secret"))["path"].implode()
-        for lines in all_lines(self.inputs.sources(Harvest()), set(logs["path"])):
+        paths, exports = set(logs["path"]), Unwrapper(Harvest())
+        sources = (each for each in self.inputs.sources(Harvest()) if each.path in paths)
+        for numbered_anew in all_lines(map(exports.unwrap, sources)):
+            lines = exports.restore_lines(numbered_anew)
             kept = lines.filter(pl.col("wrapped") | pl.col("headed") | ~pl.col("path").is_in(mixed))
             yield mask_frame(_with_nodes(LOGS.conform(self.calendar.settle(kept)), self.frames))
 
@@ -80,7 +84,9 @@ def _read_once(
             reader.read(source)
         reader.finish()
     harvest.add_frame(ACTIVITY, reader.logs.activity())
-    return harvest.frames(), reader.logs.records()
+    restore, records = reader.exports.restore_lines, reader.logs.records()
+    frames = {table: restore(rows) for table, rows in harvest.frames().items()}
+    return frames, None if records is None else restore(records)
 
 
 def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:

@@ -13,6 +13,9 @@ ORIGIN: Columns = {
 EVIDENCE_KINDS = "log|dump|objects|paste"
 """Matches the `kind` of a file that there is something to analyse in."""
 
+CUT_LINES_KIND = "cut-lines"
+"""In the `kind` of a log whose long lines were cut. It can show a fault, but not its absence."""
+
 FILES = Table(
     "files",
     "Every file that was read, archive members included.",
@@ -49,7 +52,7 @@ CLOCKS = Table(
     "Statements of the date or zone, from which incomplete times are settled.",
     {
         **CITATION,
-        "kind": (TEXT, "`collected`, `log-begins`, `log-ends` or `log-holds`"),
+        "kind": (TEXT, "`collected`, `log-begins`, `log-ends`, `log-holds` or `described`"),
         "time": (TIME, "The time stated"),
         "offset_seconds": (INTEGER, "The host's offset from UTC, if the statement shows it"),
     },

@@ -25,7 +25,15 @@ _DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[Any], Any]] = {
     re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): zstd.open,
 }
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
-_UNREADABLE = {b"7z\xbc\xaf\x27\x1c": "a 7z archive", b"Rar!\x1a\x07": "a RAR archive"}
+_UNREADABLE = {
+    b"7z\xbc\xaf\x27\x1c": "a 7z archive, which whystuck cannot open; unpack it first",
+    b"Rar!\x1a\x07": "a RAR archive, which whystuck cannot open; unpack it first",
+    b"LPKSHH": "a binary journal, which whystuck cannot read; "
+    "convert it with `journalctl --file FILE -o short-iso-precise > journal.log`",
+}
+# The names that `split` and 7-Zip give, such as `a.tar.gz.aa`, `a.tgz.part-01` and `a.zip.001`.
+_PART_NAME = re.compile(r"\.(?:tar|tgz|gz|xz|bz2|zst|zip)[._-]?(?:part[._-]?)?(?:a[a-z]|\d{1,3})$")
+_ZIP_PART_NAME = re.compile(r"\.z\d\d$")
 _TOO_EXPANSIVE = f"expands more than {limits.EXPANSION_RATIO} times; the rest was refused"
 # What the standard library raises on a malformed directory entry, besides its own errors.
 _MALFORMED = (*READ_ERRORS, tarfile.TarError, ValueError, NotImplementedError, RuntimeError)
@@ -49,9 +57,12 @@ class Unpacker:
         magic = stream.peek(tarfile.BLOCKSIZE)
         opener = next((each for start, each in _DECOMPRESSORS.items() if start.match(magic)), None)
         is_tar, is_zip = _begins_tar(magic), magic[:4] in _ZIP_MAGIC
-        if kind := _UNREADABLE.get(magic[:6]):
-            self._lost(path, f"{kind}, which whystuck cannot open; unpack it first")
-        elif not (opener or is_tar or is_zip):
+        is_packed = opener or is_tar or is_zip
+        if cause := _UNREADABLE.get(magic[:6]):
+            self._lost(path, cause)
+        elif not is_packed and not depth and _how_to_join(path):
+            self._lost(path, "not read")
+        elif not is_packed:
             yield path, stream
         elif depth >= limits.NESTING:
             self._lost(path, f"nested more than {limits.NESTING} layers deep; refused")
@@ -166,7 +177,7 @@ class Unpacker:
         return self._members <= limits.MEMBERS and self._allowance >= 0
 
     def _lost(self, path: str, cause: str) -> None:
-        self._notes.problem(path, None, cause, blind=True)
+        self._notes.problem(path, None, cause + _how_to_join(path), blind=True)
 
 
 class _Tape:
@@ -195,6 +206,15 @@ class _Tape:
 
     def seek(self, position: int) -> None:
         self._stream.skip(position - self._stream.position)
+
+
+def _how_to_join(path: str) -> str:
+    """Return advice to add to a problem, if the file is named like a part of a split archive."""
+    if _ZIP_PART_NAME.search(path):
+        return "; it is part of a split zip, so join the parts: `zip -s 0 NAME.zip --out whole.zip`"
+    if _PART_NAME.search(path):
+        return "; it is part of a split archive, so join the parts in order: `cat PARTS > whole`"
+    return ""
 
 
 def _begins_tar(block: bytes) -> bool:

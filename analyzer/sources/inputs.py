@@ -1,7 +1,6 @@
 """The paths of one case, which can be read as often as needed."""
 
 import hashlib
-import itertools
 import os
 import shutil
 import signal
@@ -17,7 +16,7 @@ from analyzer.sources import limits
 from analyzer.sources.archives import Unpacker
 from analyzer.sources.folders import files_below, printable
 from analyzer.sources.layouts import origin_of
-from analyzer.sources.source import Block, Notes, Source
+from analyzer.sources.source import Block, Notes, Source, with_head
 from analyzer.sources.stream import Stream
 from analyzer.sources.text import is_binary, text_blocks
 
@@ -119,14 +118,4 @@ def _source(path: str, stream: Stream, notes: Notes) -> Source:
     if is_binary(stream):
         chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
         return Source(path, origin_of(path), stream.peek(limits.HEAD_BYTES), chunks, binary=True)
-    blocks = text_blocks(path, stream, notes)
-    first: list[Block] = []
-    head = b""
-    for block in blocks:
-        first.append(block)
-        head += block.data[: limits.HEAD_BYTES - len(head)]
-        if len(head) == limits.HEAD_BYTES:
-            break
-    # Popping lets go of each block once it has been handed on.
-    replay = (first.pop(0) for _ in range(len(first)))
-    return Source(path, origin_of(path), head, itertools.chain(replay, blocks))
+    return with_head(Source(path, origin_of(path), b"", iter(())), text_blocks(path, stream, notes))

@@ -19,6 +19,7 @@ _LOG_PATHS = [
         rf"namespaces/{_NAMESPACE}/pods/{_POD}/{_CONTAINER}/{_PART}/logs/(?:rotated/)?{_PART}",
         rf"host_service_logs/{_PART}/(?P<unit>{_PART})_service\.log",
         rf"nodes/{_NODE}/{_PART}_logs_(?P<unit>\w+)",
+        rf"nodes/{_NODE}/(?P<unit>dmesg)",
         rf"static-pods/(?P<unit>{_PART})/{_NODE}-termination\.log",
         rf"audit_logs/{_PART}/{_NODE}-(?P<unit>audit)[^/]*\.log",
         # Insights
@@ -70,8 +71,14 @@ _PROGRAMS = {
         "kube-controller-manager": r"(?:atomic-openshift|origin)-master-controllers",
         "etcd": r"etcd(?:-member|_container)?",
         "crio": r"cri-?o",
+        "kernel": r"dmesg|kern",
     }.items()
 }
+_OTHER_PROGRAMS = re.compile(
+    r"kube-(?:controller-manager|scheduler|proxy)|(?:openshift|oauth)-apiserver|containerd|dockerd"
+    r"|haproxy|coredns|karpenter|bootkube|k3s|rke2-(?:server|agent)|machine-(?:approver|config-daemon)"
+    r"|[a-z][a-z-]*-(?:operator|controller|controller-manager|autoscaler)"
+)
 
 
 def origin_of(path: str) -> Origin:
@@ -109,6 +116,12 @@ def program(name: str | None) -> str | None:
         return None
     bare = _last(name).removeprefix("snap.").removesuffix(".daemon").removesuffix(".service")
     return next((each for each, pattern in _PROGRAMS.items() if pattern.fullmatch(bare)), bare)
+
+
+def known_program(name: str | None) -> str | None:
+    """Return the program for a name that people may have chosen freely, if it is a program's."""
+    found = program(name)
+    return found if found in _PROGRAMS or _OTHER_PROGRAMS.fullmatch(found or "") else None
 
 
 def node_of_static_pod(namespace: str | None, pod: str | None) -> str | None:

@@ -1,10 +1,13 @@
 """One file of the input, as the parsers receive it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Protocol
+
+from analyzer.sources.limits import HEAD_BYTES
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Block:
 
     first_line: int
     data: bytes
+    origin: Origin | None = None
+    """Who wrote these lines, where an export says more than the file's path does."""
 
     @cached_property
     def line_count(self) -> int:
@@ -46,6 +51,20 @@ class Source:
     """Can be read once, and only until the next source is asked for."""
     binary: bool = False
     """Not text: `head` and `blocks` hold the decompressed bytes as they are."""
+
+
+def with_head(source: Source, blocks: Iterator[Block]) -> Source:
+    """Return the source with these blocks, and with their first bytes as its head."""
+    first: list[Block] = []
+    head = b""
+    for block in blocks:
+        first.append(block)
+        head += block.data[: HEAD_BYTES - len(head)]
+        if len(head) == HEAD_BYTES:
+            break
+    # Popping frees each block once it has been handed on.
+    replay = (first.pop(0) for _ in range(len(first)))
+    return replace(source, head=head, blocks=chain(replay, blocks))
 
 
 class Notes(Protocol):

@@ -1,6 +1,6 @@
 """Every line of every log, read again on demand."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -10,14 +10,13 @@ from analyzer.parsers.logs.tracks import Tracks
 from analyzer.sources.source import Source
 
 
-def all_lines(sources: Iterable[Source], paths: Collection[str]) -> Iterator[pl.DataFrame]:
-    """The parsed lines of the files in `paths`, a batch at a time, with times yet to be settled."""
+def all_lines(sources: Iterable[Source]) -> Iterator[pl.DataFrame]:
+    """The parsed lines of the sources, a batch at a time, with times yet to be settled."""
     tracks, batcher = Tracks(), Batcher()
 
     def batches() -> Iterator[Batch]:
         for source in sources:
-            if source.path in paths:
-                yield from batcher.add(tracks.divide(source, source.blocks))
+            yield from batcher.add(tracks.divide(source, source.blocks))
         yield from batcher.rest()
 
     for batch in batches():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.parsers.logs.envelopes import join_partial_lines, unwrap_json
+from analyzer.parsers.logs.partial_lines import join_partial_lines
 from analyzer.parsers.logs.shapes import Shape
 from analyzer.parsers.logs.tracks import Track
 from analyzer.sources import limits
@@ -35,7 +35,7 @@ class Batch:
         # A leading newline keeps Polars from taking text that starts with `x^` for zlib.
         text = b"".join([b"\n", *(block.data for piece in self.pieces for block in piece.blocks)])
         raw = pl.read_lines(text, name="raw").to_series()[1:].rechunk()
-        lines = self._positions().with_columns(raw=unwrap_json(raw) if self.shape.envelope else raw)
+        lines = self._positions().with_columns(raw=raw)
         return join_partial_lines(lines) if self.shape.may_be_split else lines
 
     def _positions(self) -> pl.DataFrame:

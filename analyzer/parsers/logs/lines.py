@@ -4,7 +4,6 @@ from functools import cache
 
 import polars as pl
 
-from analyzer.parsers.logs.envelopes import unwrap_json
 from analyzer.schema.table import STAND_IN_YEAR, TIME
 from analyzer.zones import MONTH_PATTERN
 
@@ -13,14 +12,13 @@ _ZONE = r"(?:Z|[+-][0-9]{2}:?[0-9]{2})"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _NAME = r"[A-Za-z0-9_.-]+"
 
-# What `grep` and `oc logs --prefix` put in front, and the indent of a paste.
-_LEAD = r"[ \t]*(?:\[pod/[!-~]+\] |[A-Za-z0-9_./-]+\.log:(?:[0-9]+:)?)?"
+_LEAD = r"[ \t]*"  # The indent of a paste.
 
 # 2021-08-03T09:21:42.353811478Z stderr F ...
 # Aug 03 09:17:48.066707 master-0 hyperkube[1354]: ...
 # 2016-08-21T01:21:50+00:00 localhost haproxy[379]: ...
 # Without a pid, `a b: ` after an ISO time is more often a program's own words than a host and tag.
-_WRAPPER = (
+WRAPPER = (
     rf"^(?P<wrapper>{_LEAD}(?:<[0-9]+>)?(?:"
     rf"(?P<iso>{_DATE}T{_CLOCK}{_ZONE}?)"
     rf"(?: std(?:out|err) [FP]| (?P<iso_who>{_NAME} (?:[!-9;-Z^-~]+\[[0-9]+\]|kernel)):)?"
@@ -59,6 +57,20 @@ _LEVELS = {
     **dict.fromkeys("EA", "error"),
     **dict.fromkeys("FCP", "fatal"),
 }
+_KERNEL_LEVELS = {
+    "F": r"^Kernel panic",
+    "E": r"(?:^|[ :(])(?:BUG:|Oops|[Oo]ut of memory:|I/O [Ee]rror|general protection fault)"
+    r"|segfault at|-fs error|[Cc]orruption (?:detected|of)|Remounting filesystem read-only"
+    r"|Aborting journal|[Ff]ilesystem has been shut down|Shutting down filesystem"
+    r"|blocked for more than [0-9]+ seconds|(?:soft|hard) (?i:lockup) |detected stalls? on"
+    r"|table full, dropping|\[Hardware Error\]|critical (?:medium|target) error"
+    r"|transmit queue [0-9]+ timed out",
+    "W": r"^WARNING:|-fs warning|invoked oom-killer|page allocation failure|Link is Down"
+    r"|not responding|table overflow|Possible SYN flooding|I/O .*timeout",
+    "I": "",
+}
+KLOG_JSON = r'^\{(?:"[^"]*": ?"(?:[^"\\]|\\.)*",)*"ts": ?1[0-9.]+[,}]'
+"""A record of `--logging-format=json`: its time is a number. Unlike zap's, it has no `level`."""
 _MILLISECOND_EPOCH = 1e11  # klog's JSON format once wrote milliseconds, zap writes seconds.
 
 
@@ -88,7 +100,7 @@ def parse_lines(lines: pl.DataFrame, parts: tuple[str, ...] = PARTS) -> pl.DataF
     """
     if lines.is_empty():
         return lines.hstack(_no_lines()[parts])
-    return lines.hstack(_parsed(unwrap_json(lines["raw"]), parts))
+    return lines.hstack(_parsed(lines["raw"], parts))
 
 
 @cache
@@ -107,7 +119,7 @@ def _parsed(texts: pl.Series, parts: tuple[str, ...]) -> pl.DataFrame:
 def _with_wrapper(lines: pl.LazyFrame) -> pl.LazyFrame:
     who = pl.coalesce("iso_who", "short_who")
     return (
-        lines.with_columns(_wrapper=pl.col("_text").str.extract_groups(_WRAPPER))
+        lines.with_columns(_wrapper=pl.col("_text").str.extract_groups(WRAPPER))
         .unnest("_wrapper")
         .with_columns(
             body=_after("_text", "wrapper"),
@@ -141,7 +153,7 @@ def _with_header(lines: pl.LazyFrame) -> pl.LazyFrame:
             .str.replace(" ", "T", literal=True)
         )
         .with_columns(
-            exact=pl.coalesce(_time(written, "%Y-%m-%dT%H:%M:%S%.f%#z"), _epoch(written)),
+            exact=pl.coalesce(_time(written, "%Y-%m-%dT%H:%M:%S%.f%#z"), epoch_time(written)),
         )
         .with_columns(
             zoneless=pl.coalesce(
@@ -159,11 +171,14 @@ def _with_header(lines: pl.LazyFrame) -> pl.LazyFrame:
 @cache
 def _columns() -> list[pl.Expr]:
     fields = pl.col("fields")
+    tag = pl.coalesce("tag", pl.when(pl.col("dmesg").is_not_null()).then(pl.lit("kernel")))
     level = pl.coalesce(
         "klog_level",
         "plain_level",
         fields.str.extract(_LEVEL_FIELD).str.to_uppercase(),
         pl.col("message").str.extract(_LEVEL_WORD).str.head(1),
+        _klog_json_level(fields),
+        _kernel_level(pl.when(tag == "kernel").then("message")),
     )
     clock = (
         pl.when(pl.col("exact").is_not_null())
@@ -179,7 +194,7 @@ def _columns() -> list[pl.Expr]:
         pl.col("wrapper").is_not_null().alias("wrapped"),
         pl.coalesce("header", "field_time").is_not_null().alias("headed"),
         pl.col("host"),
-        pl.coalesce("tag", pl.when(pl.col("dmesg").is_not_null()).then(pl.lit("kernel"))),
+        tag,
         pl.coalesce("journal_pid", "klog_pid").cast(pl.Int64, strict=False).alias("pid"),
         pl.col("body"),
         level.replace_strict(_LEVELS, default=None, return_dtype=pl.String).alias("level"),
@@ -188,6 +203,21 @@ def _columns() -> list[pl.Expr]:
         ),
         pl.col("message"),
     ]
+
+
+def _klog_json_level(fields: pl.Expr) -> pl.Expr:
+    """In klog's JSON format, every record but an error has a verbosity."""
+    is_info = fields.str.contains(r'[{,]"v": ?[0-9]')
+    letter = pl.when(is_info).then(pl.lit("I")).otherwise(pl.lit("E"))
+    return pl.when(fields.str.contains(KLOG_JSON)).then(letter)
+
+
+def _kernel_level(message: pl.Expr) -> pl.Expr:
+    """Neither `dmesg` nor a journal's text shows a line's priority, so its words must tell."""
+    return pl.coalesce(
+        pl.when(message.str.contains(words)).then(pl.lit(letter))
+        for letter, words in _KERNEL_LEVELS.items()
+    )
 
 
 def _after(text: str, prefix: str) -> pl.Expr:
@@ -202,7 +232,8 @@ def _yearless(text: pl.Expr, day: str) -> pl.Expr:
     return _time(f"{STAND_IN_YEAR} " + text, f"%Y {day} %H:%M:%S%.f")
 
 
-def _epoch(text: pl.Expr) -> pl.Expr:
+def epoch_time(text: pl.Expr) -> pl.Expr:
+    """Return the time for a count of seconds or milliseconds since 1970."""
     number = text.cast(pl.Float64, strict=False)
     microseconds = number * pl.when(number > _MILLISECOND_EPOCH).then(1e3).otherwise(1e6)
     return microseconds.round().cast(pl.Int64, strict=False).cast(TIME)

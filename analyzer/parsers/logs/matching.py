@@ -1,12 +1,14 @@
 """Find the declared messages in a batch of lines."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from analyzer.parsers.captures import Patterns
 from analyzer.parsers.go_durations import seconds
+from analyzer.parsers.logs.klog_json import as_klog_text
 from analyzer.parsers.logs.lines import parse_lines
+from analyzer.parsers.logs.prose import is_prose
 from analyzer.parsers.logs.records import with_records
 from analyzer.schema.logs import CONTEXT_CHARACTERS, TEXT_CHARACTERS, Message
 
@@ -28,17 +30,36 @@ class Matcher:
         self._literals = sorted(set(self._owners["literal"]))
         self._any_literal = "|".join(map(pl.escape_regex, self._literals))
 
-    def candidates(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """The lines that hold any literal, parsed, and sharing no memory with the batch."""
-        hits = lines.filter(lines["raw"].str.contains(self._any_literal))
+    def candidates(self, lines: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFrame:
+        """Return the lines that hold any literal, parsed, and sharing no memory with the batch.
+
+        `sure_logs` are the tracks that are known to hold nothing but a program's output.
+        """
+        hits = lines.filter(as_klog_text(lines["raw"]).str.contains(self._any_literal))
         parts = ("time", "clock", "host", "tag", "pid", "body", "headed")
         hits = parse_lines(hits.with_columns(pl.col("raw") + ""), parts)
         hits = with_records(hits, lines).filter("owned")
-        return hits.select(*_PLACE, "body", "record", "record_line", context=_context(hits, lines))
+        hits = self._without_prose(hits, sure_logs)
+        return hits.select(
+            *_PLACE,
+            "body",
+            "record_line",
+            searched=as_klog_text(hits["body"]),
+            record=as_klog_text(hits["record"]),
+            context=_context(hits, lines),
+        )
+
+    def _without_prose(self, hits: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFrame:
+        is_bare = ~pl.col("headed") & pl.col("tag").is_null() & (pl.col("record") == pl.col("body"))
+        doubtful = hits.filter(is_bare, ~pl.col("track").is_in(sure_logs))
+        if doubtful.is_empty():
+            return hits
+        prose = doubtful.filter(is_prose(pl.col("body"), self._any_literal))["row"]
+        return hits.filter(~pl.col("row").is_in(prose.implode()))
 
     def records(self, candidates: pl.DataFrame) -> pl.DataFrame:
         """A row for each message that a candidate is, with its fields, as `Records` keeps them."""
-        found = pl.col("body").str.extract_many(self._literals, overlapping=True)
+        found = pl.col("searched").str.extract_many(self._literals, overlapping=True)
         pairs = (
             candidates.lazy()
             .select(pl.row_index(), "track", "record_line", literal=found)

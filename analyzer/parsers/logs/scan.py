@@ -106,4 +106,5 @@ class LogScan:
 
 def _digest(batch: Batch, matcher: Matcher) -> _Digest:
     lines = batch.lines()
-    return _Digest(*survey(lines, batch.shape), matcher.candidates(lines))
+    sure_logs = [piece.track.number for piece in batch.pieces if piece.track.origin.log]
+    return _Digest(*survey(lines, batch.shape), matcher.candidates(lines, sure_logs))

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import polars as pl
 
-from analyzer.parsers.logs.envelopes import DOCKER_JSON, JOURNAL_JSON
 from analyzer.zones import MONTH_PATTERN
 
 _RAW = pl.col("raw")
@@ -27,8 +26,6 @@ class Shape:
     begins: str
     keys: tuple[pl.Expr, ...]
     regular: str
-    envelope: bool = False
-    """Lines are to be taken out of JSON first."""
     may_be_split: bool = False
 
 
@@ -40,8 +37,6 @@ def _journal_keys(minute_end: int) -> tuple[pl.Expr, ...]:
 _STAMPED = (_RAW.str.head(16),)
 IRREGULAR = Shape("", (), "", may_be_split=True)
 _SHAPES = [
-    Shape(DOCKER_JSON, _STAMPED, _MINUTE, envelope=True, may_be_split=True),
-    Shape(JOURNAL_JSON, _journal_keys(16), _MINUTE, envelope=True),
     Shape(rf"{_MINUTE}\S+ std(?:out|err) [FP]", _STAMPED, _MINUTE, may_be_split=True),
     Shape(rf"{_MINUTE}\S+ \S+ (?:\S+\[\d+\]|kernel): ", _journal_keys(16), _MINUTE),
     Shape(_MINUTE, _STAMPED, _MINUTE),
@@ -57,19 +52,6 @@ _SHAPES = [
 ]
 _BEGINNINGS = [(re.compile(shape.begins), shape) for shape in _SHAPES]
 _ANY_BEGINNING = re.compile("|".join(shape.begins for shape in _SHAPES))
-
-# What only one program writes. Used where neither the path nor a journal tag names the program.
-_SIGNATURES = {
-    "audit": [b'"apiVersion":"audit.k8s.io/'],
-    "etcd": [
-        *(b" | %s: " % package for package in (b"etcdmain", b"etcdserver", b"rafthttp", b"raft")),
-        *(b'"caller":"%s/' % package for package in (b"etcdmain", b"etcdserver", b"rafthttp")),
-    ],
-    "kubelet": [b" kubelet.go:", b" kubelet_node_status.go:", b"--node-status-update-frequency="],
-    "kube-apiserver": [b"FLAG: --etcd-servers=", b"apiserver received an error that is not"],
-    "kube-controller-manager": [b" node_lifecycle_controller.go:", b"--node-monitor-grace-period="],
-    "machine-controller": [b": reconciling Machine"],
-}
 
 
 @lru_cache(maxsize=1)  # Asked twice for each file.
@@ -88,8 +70,3 @@ def shape_of(head: bytes) -> Shape:
         if 3 * sum(beginning.match(line) is not None for line in lines) > len(lines):
             return shape
     return IRREGULAR
-
-
-def program_in(head: bytes) -> str | None:
-    found = [name for name, marks in _SIGNATURES.items() if any(mark in head for mark in marks)]
-    return found[0] if len(found) == 1 else None

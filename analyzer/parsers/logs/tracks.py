@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from analyzer.parsers.logs.shapes import IRREGULAR, Shape, program_in, shape_of
-from analyzer.sources.layouts import node_of_static_pod, program, stream_name
+from analyzer.parsers.logs.programs import program_in, program_in_name
+from analyzer.parsers.logs.shapes import IRREGULAR, Shape, shape_of
+from analyzer.sources import limits
+from analyzer.sources.layouts import known_program, node_of_static_pod, program, stream_name
 from analyzer.sources.source import Block, Origin, Source
 
 _SECTION_START = b"==== START logs for container "
@@ -32,7 +34,13 @@ class Tracks:
 
     def divide(self, source: Source, blocks: Iterable[Block]) -> Iterator[tuple[Track, Block]]:
         whole = None  # Most files are all documents, and need no track.
+        of_writer: dict[Origin, Track] = {}
         for block in blocks:
+            if block.origin:
+                if block.origin not in of_writer:
+                    of_writer[block.origin] = self._writer(source, block.origin, block.data)
+                yield of_writer[block.origin], block
+                continue
             if whole is None:
                 shape = shape_of(source.head)
                 whole = track = self._add(source.path, _with_program(source), shape)
@@ -71,6 +79,13 @@ class Tracks:
         schema = {"track": pl.UInt32, **dict.fromkeys(("path", "stream", *_ORIGIN), pl.String)}
         return pl.DataFrame([row(self.all[number]) for number in numbers], schema, orient="row")
 
+    def _writer(self, source: Source, origin: Origin, text: bytes) -> Track:
+        """Add a track for a pod or host in an export. A container may have any name, as `main`."""
+        head = text[: limits.HEAD_BYTES]
+        by_name = origin.component or (None if origin.pod else program_in_name(source.path))
+        component = known_program(origin.component) or program_in(head) or by_name
+        return self._add(source.path, replace(origin, component=component), shape_of(head))
+
     def _section(self, source: Source, mark: re.Match[bytes]) -> Track:
         namespace, pod, container = (mark[x].decode() for x in ("namespace", "pod", "container"))
         origin = replace(
@@ -92,5 +107,5 @@ class Tracks:
 def _with_program(source: Source) -> Origin:
     if source.origin.component:
         return source.origin
-    stem = stream_name(source.path).rpartition("/")[2].removesuffix(".log").removesuffix(".txt")
-    return replace(source.origin, component=program_in(source.head) or program(stem))
+    component = program_in(source.head) or program_in_name(source.path)
+    return replace(source.origin, component=component)

@@ -1,7 +1,5 @@
 """All lines are synthetic."""
 
-import json
-
 import polars as pl
 import pytest
 from support import load
@@ -94,30 +92,6 @@ KLOG = "W0305 10:00:01.500000     77 pump.go:12] low"
             None,
             {},
         ),
-        (
-            json.dumps(
-                {"log": KLOG + "\n", "stream": "stderr", "time": "2024-03-05T10:00:11Z"},
-                separators=(",", ":"),
-            ),
-            "2024-03-05 10:00:11",
-            None,
-            {"body": KLOG},
-        ),
-        (
-            json.dumps(
-                {
-                    "MESSAGE": KLOG,
-                    "_HOSTNAME": "n1",
-                    "_COMM": "kubelet",
-                    "_PID": "9",
-                    "__REALTIME_TIMESTAMP": "1709632812000000",
-                }
-            ),
-            "2024-03-05 10:00:12",
-            None,
-            {"host": "n1", "body": KLOG},
-        ),
-        (f"node/kubelet.log:120:{KLOG}", "2000-03-05 10:00:01.500000", "year", {"message": "low"}),
         (
             "[Tue Mar  5 10:00:13 2024] Out of memory",
             "2024-03-05 10:00:13",

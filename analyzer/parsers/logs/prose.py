@@ -1,0 +1,42 @@
+"""Tell an error that a program printed from a sentence or a command that only mentions it."""
+
+import polars as pl
+
+# Words of a person who writes about an error. Programs rarely use them before or after one.
+_PERSONAL = (
+    r"(?:^|[\s(])(?:I|I'\w+|(?i:we|we'\w+|our|my|anywhere|nowhere|anymore|fyi|todo|grep(?:ped)?"
+    r"|customer|colleague|runbook|ruled? out|no (?:sign|trace|mention|occurrence|evidence)s?"
+    r"|(?:not|never|n't) (?:see|seen|saw|appear|occur|observed?)|e\.g\.))(?:[\s,.:]|$)|[a-z\"`]\?$"
+)
+_INTRODUCES = (
+    r"(?i)(?:^|\s)(?:see|sees|saw|seen|if|whether|unless|checked|searched|look(?:ed|ing)? for"
+    r"|such as|like|about|says?|shows?|means|mentions?|fires|alerts? on|due to|because of|no)\s"
+)
+_STARTS_A_SENTENCE = r"^[\s*#>-]*(?:This|That|There|These|It|An?|Any|After|Before|When|Once|Also) "
+_IS_A_COMMAND = r"^\s*(?:\S{0,80}[$#] |\+ )?\S.*\b(?:[ez]?grep|rg|awk|sed|echo|Select-String) "
+_OPEN_QUOTE = r"""(?:^|[\w,] |\()(?:"[^"]*|`[^`]*|'[^']*|[“„«‘][^”»’]*)$"""  # noqa: RUF001
+_SENTENCE_GOES_ON = (
+    r"""^[^:=]*(?: (?:errors?|messages?|lines?|was|were|is|means|appears) .*| errors)\.$"""
+)
+
+
+def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
+    """Return whether a line with no header only mentions the message that `any_literal` finds."""
+    before = text.str.extract(f"^(.*?)(?:{any_literal})")
+    after = text.str.extract(f"(?:{any_literal})(.*)$")
+    # A program puts `: ` between a context and its cause, so only the first clause is looked at.
+    clause = before.str.extract(r"^(?:[^:=]|:\S)*", 0)
+    unquoted = before.str.replace_all(r'"[^"]*"|`[^`]*`', "")
+    is_quoted = unquoted.str.contains(_OPEN_QUOTE) & ~unquoted.str.contains(
+        r"""^[^"`']*[:=].*["`']"""
+    )
+    return (
+        text.str.contains(_PERSONAL)
+        | before.str.contains(_IS_A_COMMAND)
+        | is_quoted & (before.str.len_chars() > 1)
+        | clause.str.contains(_INTRODUCES)
+        & clause.str.contains(r"^[\s*#>-]*[A-Z]|^\s*[*#-]")
+        & ~clause.str.contains(r"^\s*(?:Error|Unable|Failed|Cannot|Warning)\b")
+        | before.str.contains(_STARTS_A_SENTENCE) & (clause == before)
+        | after.str.contains(_SENTENCE_GOES_ON) & (clause == before)
+    ).fill_null(False)
