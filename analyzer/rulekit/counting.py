@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TypeAlias
 
 import polars as pl
@@ -81,7 +82,7 @@ def counting_rule(
     def records(tables: Tables) -> pl.DataFrame:
         return mentions(tables, source) if isinstance(source, Message) else source(tables)
 
-    def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    def detect(tables: Tables, limits: Limits) -> list[Detection]:
         gap = limits.get("gap_seconds", limits.get("within_seconds"))
         if gap is None:
             raise ValueError("a counting rule needs the threshold `gap_seconds`")
@@ -118,36 +119,27 @@ def rows_or_logs(
 
 def _report(
     episodes: Sequence[Episode], is_fault: IsFault, describe: Describe, limits: Limits
-) -> Iterator[Detection]:
+) -> list[Detection]:
+    """Return the faults and leads or, with neither, a note of the longest episode."""
     faults = [each for each in episodes if is_fault(each, limits)]
-    dated = [each for each in faults if each.start]
-    excerpts = [each for each in episodes if each.is_excerpt and not _planned(each, limits)]
-    # A record with no time, or an excerpt, may be another view of a fault that has not ended.
-    uncertain = _first_of_each_group(
-        [*(each for each in faults if not each.start), *excerpts],
-        skip=[each for each in dated if each.ongoing is not False or each.is_excerpt],
-    )
-    leads = set(uncertain) - set(faults)
-    reported = _joined([*dated, *(each for each in uncertain if each not in leads)], limits)
-    found = False
-    for episode in [*reported, *(each for each in uncertain if each in leads)]:
-        if detection := _detection(episode, describe, limits):
-            found = True
-            yield _as_lead(detection) if episode in leads else detection
-    if not found:
-        brief = filter(None, (_detection(each, describe, limits) for each in episodes))
-        if longest := next(brief, None):
-            yield replace(longest, severity="low")
+    # Records with no time, and excerpts, may be another view of a fault that has not ended.
+    current = {_key(each) for each in faults if each.start and each.ongoing is not False}
+    faults = [each for each in faults if each.start or _key(each) not in current]
+    current |= {_key(each) for each in faults if not each.start}
+    leads: dict[tuple[object, ...], Episode] = {}
+    for each in episodes:
+        if each.is_excerpt and _key(each) not in current and not _planned(each, limits):
+            leads.setdefault(_key(each), each)
+
+    def described(chosen: Iterable[Episode]) -> Iterator[Detection]:
+        return filter(None, (_detection(each, describe, limits) for each in chosen))
+
+    found = [*described(_joined(faults, limits)), *map(_as_lead, described(leads.values()))]
+    return found or [replace(each, severity="low") for each in islice(described(episodes), 1)]
 
 
-def _first_of_each_group(episodes: Iterable[Episode], skip: Iterable[Episode]) -> list[Episode]:
-    seen = {tuple(each.group.values()) for each in skip}
-    firsts = []
-    for episode in episodes:
-        if (group := tuple(episode.group.values())) not in seen:
-            seen.add(group)
-            firsts.append(episode)
-    return firsts
+def _key(episode: Episode) -> tuple[object, ...]:
+    return tuple(episode.group.values())
 
 
 def _joined(faults: Sequence[Episode], limits: Limits) -> list[Episode]:

@@ -182,11 +182,9 @@ def _with_source(
     share = pl.col("count").sum().over("stream") / pl.col("log_lines")
     # An event says how often it happened. A condition, a goroutine or a line with no time does not.
     in_excerpt = pl.col("found_in").ne_missing("event") & (share >= _EXCERPT_SHARE).fill_null(True)
-    repeats = (
-        pl.col("least").fill_null(1).clip(1, _LARGEST_STATED) if value_is == "count" else pl.lit(1)
-    )
+    stated = pl.col("least").fill_null(1).clip(1, _LARGEST_STATED).cast(pl.Int64)
     return records.join(lines, on="stream", how="left", maintain_order="left").with_columns(
-        in_excerpt=in_excerpt, count=pl.col("count") * repeats.cast(pl.Int64)
+        in_excerpt=in_excerpt, count=pl.col("count") * (stated if value_is == "count" else 1)
     )
 
 
