@@ -10,7 +10,7 @@ from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import INTEGER, Row
 from analyzer.signals import mentions as _mentions
 from analyzer.signals.bursts import number_episodes, pause_before, summarize
-from analyzer.signals.moments import COLLECTION_TAKES
+from analyzer.signals.moments import COLLECTION_TAKES, objects_listed_at
 from analyzer.tables import Tables, latest, signal
 
 MOST_FINDINGS = 5
@@ -18,6 +18,8 @@ ECHO = _mentions.OPERATOR_STATUS
 
 # An error that is retried with back-off can be silent for this long and still go on.
 _SHORTEST_PROOF_OF_END = timedelta(minutes=2)
+# An event that keeps repeating is written only once in this time.
+_EVENT_DELAY = timedelta(minutes=5)
 
 
 def mentions(tables: Tables, message: Message) -> pl.DataFrame:
@@ -66,7 +68,8 @@ def with_ongoing(tables: Tables, rows: pl.DataFrame, gap_seconds: float) -> pl.D
     if (case_end := last_record(tables)) is None or rows.is_empty():
         return rows.with_columns(ongoing=pl.lit(None, pl.Boolean))
     ends = _log_ends(tables)
-    log_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=case_end)
+    events_end = min(case_end, objects_listed_at(tables) or case_end) - _EVENT_DELAY
+    log_end = pl.element().replace_strict(ends["stream"], ends["last_time"], default=events_end)
     silence = pl.col("streams").list.eval(log_end).list.min() - pl.col("last_time")
     # A back-off doubles, so the next retry can come after twice the longest pause so far.
     retry = (pl.col("longest_pause") * 2).clip(upper_bound=timedelta(seconds=gap_seconds))

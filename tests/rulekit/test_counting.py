@@ -130,6 +130,13 @@ def test_an_event_counts(tmp_path):
     assert (finding.is_alarm, finding.facts["count"], finding.facts["seconds"]) == (True, 40, 900)
 
 
+@pytest.mark.parametrize(("until", "ongoing"), [(1200, True), (2000, False)])
+def test_a_repeating_event_is_written_only_now_and_then(tmp_path, until, ongoing):
+    events = listing(event("Failed", 900, first=0, count=40, message="pump stalled"))
+    case = run(tmp_path, {"events.json": events, "kubelet.log": log(until=until)})
+    assert verdicts(case) == [("high", "confirmed", ongoing)]
+
+
 def test_a_pasted_event_states_its_length(tmp_path):
     rows = table(
         ("LAST SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE"),

@@ -1,6 +1,7 @@
 import pytest
 from manifests import cluster_version, ended, event, gather, listing, node, pod, running, table
-from support import SAMPLES, alarms, check, found, journal, klog, load
+from node_inputs import node as reporting_node
+from support import SAMPLES, alarms, check, found, journal, klog, load, pod_log
 
 import analyzer
 
@@ -137,3 +138,12 @@ def test_the_log_command_names_the_container(tmp_path):
     assert (
         finding.advice.now[0].command == f"kubectl -n shop logs {POD} -c app --previous --tail=50"
     )
+
+
+def test_a_later_log_does_not_hide_a_loop_between_crashes(tmp_path):
+    looping = pod(POD, running(-2), ended(-310, -302), restarts=40)
+    files = {
+        "objects.json": listing(looping, reporting_node("True", -9000, heartbeat=-5)),
+        "app.log": [pod_log(90000, klog(90000, "tick"))],
+    }
+    assert [each.ongoing for each in alarms(analyse(tmp_path, files), RULE)] == [True]

@@ -1,5 +1,7 @@
 """Find episodes of repeated crashes in pod statuses, events and the kubelet's log."""
 
+from datetime import datetime
+
 import polars as pl
 
 from analyzer.rulekit import ACTIVITY, Limits, Tables, latest
@@ -9,7 +11,14 @@ from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Tab
 from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS
-from analyzer.signals.moments import collected_at, horizon, newest, seconds_between
+from analyzer.signals.moments import (
+    COLLECTION_TAKES,
+    collected_at,
+    horizon,
+    newest,
+    objects_listed_at,
+    seconds_between,
+)
 from analyzer.signals.workloads import workload
 
 BACK_OFF = Message(
@@ -71,14 +80,14 @@ def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
     return rows.with_columns(namespace=namespace, node=node, workload=workload(pl.col("pod"), node))
 
 
-def _recent(tables: Tables, time: str) -> pl.Expr:
-    return seconds_between(time, pl.lit(horizon(tables), TIME)) <= _RESET_SECONDS
+def _is_recent(time: str, now: datetime | None) -> pl.Expr:
+    return seconds_between(time, pl.lit(now, TIME)) <= _RESET_SECONDS
 
 
-def _is_ongoing(tables: Tables, time: str, source_end: pl.Expr) -> pl.Expr:
+def _is_ongoing(time: str, now: datetime | None, source_end: pl.Expr) -> pl.Expr:
     """Return true for a recent crash, false if its source goes on without one, and else null."""
     has_ended = seconds_between(time, source_end) > _LONGEST_DELAY_SECONDS
-    return pl.when(_recent(tables, time)).then(True).when(has_ended).then(False)
+    return pl.when(_is_recent(time, now)).then(True).when(has_ended).then(False)
 
 
 def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
@@ -97,7 +106,8 @@ def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         *QUOTED, *key, "node", "restarts", waiting=pl.col("reason").eq_missing("CrashLoopBackOff")
     ).join(exits, on=key, how="left", nulls_equal=True, maintain_order="left")
     ran = seconds_between("time", "last_time")
-    failing = (ran < _RESET_SECONDS) & (pl.col("exit_code") != 0) & _recent(tables, "last_time")
+    is_recent = _is_recent("last_time", objects_listed_at(tables))
+    failing = (ran < _RESET_SECONDS) & (pl.col("exit_code") != 0) & is_recent
     return [
         states.filter(
             (pl.col("waiting") & (pl.col("restarts") >= limits["restarts"]))
@@ -133,7 +143,8 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         last_time="time",
         seconds=pl.coalesce(seconds_between("first_time", "time"), aged),
         ongoing=pl.coalesce(
-            pl.col("age_seconds") <= _RESET_SECONDS, _is_ongoing(tables, "time", events_end)
+            pl.col("age_seconds") <= _RESET_SECONDS,
+            _is_ongoing("time", objects_listed_at(tables), events_end),
         ),
     )
     # The kubelet repeats the event at every sync, so a few spread over hours are separate crashes.
@@ -159,7 +170,7 @@ def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         delay="most",
         ongoing=pl.when(pl.col("time").is_null())
         .then(True)
-        .otherwise(_is_ongoing(tables, "last_time", pl.col("log_end"))),
+        .otherwise(_is_ongoing("last_time", horizon(tables), pl.col("log_end"))),
     )
     return [_unless_recovered(tables, rows)]
 
@@ -172,7 +183,10 @@ def _delay_after(restarts: float) -> float:
 def _unless_recovered(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
     """End the episodes of pods whose containers have all been up for five minutes."""
     current = tables[CONTAINERS].filter(~pl.col("previous"))
-    up = seconds_between("started", pl.lit(horizon(tables), TIME)) >= _LONGEST_DELAY_SECONDS
-    settled = ((pl.col("state") == "running") & up) | (pl.col("reason") == "Completed")
-    recovered = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
-    return rows.with_columns(ongoing=pl.col("ongoing") & ~pl.col("pod").is_in(recovered.implode()))
+    listed = pl.lit(objects_listed_at(tables), TIME)
+    is_up = seconds_between("started", listed) >= _LONGEST_DELAY_SECONDS
+    settled = ((pl.col("state") == "running") & is_up) | (pl.col("reason") == "Completed")
+    pods = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
+    is_listed_since = (pl.col("last_time") <= listed + COLLECTION_TAKES).fill_null(True)
+    has_recovered = pl.col("pod").is_in(pods.implode()) & is_listed_since
+    return rows.with_columns(ongoing=pl.col("ongoing") & ~has_recovered)
