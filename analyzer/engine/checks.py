@@ -31,10 +31,12 @@ def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Chec
         is_damaged = _is_damaged(seen, tables)
     except (Exception, SystemExit, pl.exceptions.PanicException) as error:
         return Check(rule.id, "error", reason=_describe(error)), []
-    missing = next((each.reason for each in looked_at if isinstance(each, Missing)), None)
+    missing = next((each for each in looked_at if isinstance(each, Missing)), None)
     if not seen and not detections:
-        return Check(rule.id, "not_checked", reason=missing or sheet.lacks), []
-    reason = _DAMAGED if is_damaged else missing
+        missing = missing or Missing(sheet.lacks)
+        collect = (sheet.collect or sheet.openshift_collect) if missing.collect else None
+        return Check(rule.id, "not_checked", reason=missing.reason, collect=collect), []
+    reason = _DAMAGED if is_damaged else missing.reason if missing else None
     if detections:
         return Check(rule.id, "found", bool(reason), start, end, reason), detections
     return Check(rule.id, "clear", bool(reason), start, end, reason or sheet.judges), []

@@ -7,12 +7,11 @@ import hashlib
 import re
 
 from analyzer.schema.detection import Detection
+from analyzer.schema.names import RANDOM_CHARACTER
 
 _ANY = "*"
 _HOST_KINDS = ("Node", "Machine", "EtcdMember")
 _ROLE = r"(?:master|control-?plane|worker|infra|bootstrap)"
-# Kubernetes and the OpenShift installer draw suffixes from these, so that they spell no word.
-_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 _NO_WORD = r"(?!(?:dhcpd|httpd|https|mssql|pgsql|smtpd|sshfs)\b)"
 
 # In this order: the longer forms hold the shorter.
@@ -25,7 +24,7 @@ _VARYING = (
     r"\b0x[0-9a-f]+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b",  # Pointers, ids and hashes
     r"(?<=goroutine )\d+|(?<=\.go:)\d+|(?<=vmss)[0-9a-z]{6}",
     r"(?<=-)(?:us|eu|ap|ca|sa|me|af)-(?:north|south|east|west|central)+-\d",  # CI rotates them.
-    rf"(?<=-){_NO_WORD}{_RANDOM}{{5,10}}\b",
+    rf"(?<=-){_NO_WORD}{RANDOM_CHARACTER}{{5,10}}\b",
     r"(?<=-)(?=(?:[a-z]*\d+[a-z]){2})[a-z0-9]{4,10}\b",  # Other tools' suffixes, as a1b2c.
     r"\d{5,}",  # Process ids, ports and Unix times
     r"(?<=-\*-)[a-z0-9]{5}$",  # What follows a ReplicaSet's hash, whatever it spells.
@@ -41,7 +40,7 @@ def fingerprint(rule: str, detection: Detection) -> str:
 
 
 def stable_name(detection: Detection) -> str:
-    """What a detection is about, without the parts that differ from run to run."""
+    """Return what a detection is about, without the parts that differ between runs."""
     if detection.identity:
         return _masked(detection.identity)
     subject = detection.subject
@@ -52,12 +51,12 @@ def stable_name(detection: Detection) -> str:
         name = _host(name)
     elif node:
         name = name.replace(node, _host(node))  # A static pod is named after its node.
-    # Which node a pod lands on is the scheduler's whim.
+    # The scheduler may put the same pod on another node in the next run.
     return f"{_masked(subject.namespace) if subject.namespace else _host(node)}/{_masked(name)}"
 
 
 def _host(name: str) -> str:
-    """`master-0` stays apart from `master-1`, but a cluster's name and a machine's zone go."""
+    """Remove a cluster's name and a machine's zone. `master-0` still differs from `master-1`."""
     short = _masked(name).partition(".")[0]
     return re.sub(_GENERATED_MACHINE, rf"\1-{_ANY}", re.sub(_GENERATED_CLUSTER, "", short))
 

@@ -108,8 +108,8 @@ def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
 def _with_hint(
     check: Check, entry: LoadedRule, unexplained: Mapping[Candidate, Finding], platform: Platform
 ) -> Check:
-    """Add what to collect to a check that lacked data, and the findings that it could explain."""
-    if check.status != "not_checked":
+    """Fit a check's `collect` command to the case, and add the findings that it could explain."""
+    if not check.collect:
         return check
     open_questions = [
         finding for each, finding in unexplained.items() if could_explain(entry.sheet, each)

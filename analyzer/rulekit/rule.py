@@ -23,6 +23,8 @@ class Missing:
     """
 
     reason: str
+    collect: bool = True
+    """False if the sheet's `collect` command would not help."""
 
 
 @dataclass(frozen=True)
