@@ -456,3 +456,24 @@ def test_a_message_that_was_broken_into_lines(tmp_path):
     [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
     assert finding.title == "The drain of w1 has been stuck for over 10m00s"
     assert [each.note.split()[0] for each in finding.citations[:2]] == ["shop/db-0", "shop/db-1"]
+
+
+def test_kubectl_that_drains_one_node_and_is_blocked_on_the_next(tmp_path):
+    lines = ["node/w1 cordoned", "node/w1 drained", "node/w2 cordoned", *[REFUSAL] * 50]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert (finding.subject.name, finding.ongoing) == ("w2", True)
+
+
+@pytest.mark.parametrize(
+    ("count", "uncordoned", "expected"),
+    [
+        (2, [], [(False, 3600), (True, 3600)]),
+        (6, [], [(True, 21600)]),
+        (6, [100], [(False, 3600), (True, 3600)]),
+    ],
+)
+def test_a_repeated_event_can_be_two_drains(tmp_path, count, uncordoned, expected):
+    failed = event(0, "FailedToDrain", GAVE_UP.format("w1"), "Node/w1", until=18000, count=count)
+    done = [event(at, "Uncordon", "Update completed", "Node/w1") for at in uncordoned]
+    findings = found(analyse(tmp_path, gather(20000, failed, *done)), RULE)
+    assert sorted((f.ongoing, f.facts["duration_seconds"]) for f in findings) == expected

@@ -46,12 +46,11 @@ DRAINS = Table(
 @signal(controller_steps)
 def drains(tables: Tables) -> pl.DataFrame:
     """Return the drains, with the columns of `DRAINS` and the list of their `refusals`."""
-    steps = controller_steps(tables)
-    if not steps.is_empty():
-        steps = steps.filter(pl.col("step").is_in(["started", "timed", "finished", *_TROUBLE]))
+    is_of_drain = pl.col("step").is_in(["started", "timed", "finished", *_TROUBLE])
+    steps = controller_steps(tables).filter(is_of_drain)
     if steps.is_empty():
         return DRAINS.frame()
-    rows = _summarise(_with_drain_numbers(_with_limits(tables, steps)))
+    rows = _summarise(_with_drain_numbers(_split_repeats(_with_limits(tables, steps))))
     # Other steps alone are no drain: many are also logged for a node that needs none.
     is_drain = (
         pl.col("worst_step").is_not_null()
@@ -69,13 +68,42 @@ def _with_limits(tables: Tables, steps: pl.DataFrame) -> pl.DataFrame:
     timeout = pl.col("controller").replace_strict(timeouts, default=0, return_dtype=NUMBER)
     is_series = (pl.col("source") == "event") & (pl.col("controller") == "machine-api")
     retry = pl.when(is_series).then(_EVENT_SERIES_SECONDS).otherwise(_LONGEST_RETRY_SECONDS)
+    # An event that reports an hour of failures is repeated only after another hour.
+    next_report = pl.when(source="event").then("stated").fill_null(0)
     now = horizon(tables)
     logs = tables[ACTIVITY].group_by("stream").agg(log_end=pl.max("last_time").dt.epoch("us") / 1e6)
     return steps.join(logs, on="stream", how="left", maintain_order="left").with_columns(
         timeout=timeout,
-        longest_silence=retry + pl.when(step="started").then(timeout).otherwise(0),
+        longest_silence=retry + pl.when(step="started").then(timeout).otherwise(next_report),
         now=pl.when(axis="").then(pl.lit(now and now.timestamp(), NUMBER)).otherwise(0),
         began=pl.col("at") - pl.col("stated").fill_null(0),
+    )
+
+
+def _split_repeats(steps: pl.DataFrame) -> pl.DataFrame:
+    """Split a node's repeated event into its first and last time, which may be two drains."""
+    count, length = pl.col("count"), pl.col("last_at") - pl.col("at")
+    is_repeated = (
+        (pl.col("controller") == "machine-config") & (pl.col("source") == "event") & (length > 0)
+    ).fill_null(False)
+    repeats = steps.filter(is_repeated)
+    if repeats.is_empty():
+        return steps
+    silence = pl.col("longest_silence")
+    is_steady = length <= silence * (count - 1)
+    first = repeats.with_columns(
+        last_at="at",
+        last_time="time",
+        count=pl.lit(1, INTEGER),
+        longest_silence=pl.when(is_steady)
+        .then(pl.max_horizontal(silence, length))
+        .otherwise(silence),
+    )
+    last = repeats.with_columns(
+        at="last_at", time="last_time", began=pl.col("began") + length, count=count - 1
+    )
+    return pl.concat([steps.filter(~is_repeated), first, last]).sort(
+        "axis", "at", maintain_order=True
     )
 
 
@@ -142,13 +170,11 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
 
 def _is_ongoing(tables: Tables) -> pl.Expr:
     """Return whether a drain goes on. One that is retried no more has ended, however it did."""
-    cordoned = newest(tables[NODES], "name").select("name", "unschedulable").drop_nulls()
-    is_uncordoned = pl.col("node").is_in(
-        cordoned.filter(~pl.col("unschedulable"))["name"].implode()
-    )
+    schedulable = newest(tables[NODES], "name").filter(unschedulable=False)["name"]
+    is_uncordoned = pl.col("node").is_in(schedulable.implode())
     is_gone = ~pl.col("machine").is_in(tables[MACHINES]["name"].implode())
     has_ended = (is_uncordoned | (is_gone & (tables[MACHINES].height > 0))).fill_null(False)
-    log_outlives_it = (pl.col("log_end") > pl.col("silent_until")).fill_null(True)
+    log_goes_on = (pl.col("log_end") > pl.col("silent_until")).fill_null(True)
     return (
         pl.when("drained")
         .then(False)
@@ -157,7 +183,7 @@ def _is_ongoing(tables: Tables) -> pl.Expr:
             | (pl.col("now") <= pl.col("silent_until")).fill_null(True)
         )
         .then(True)
-        .when(log_outlives_it | has_ended)
+        .when(log_goes_on | has_ended)
         .then(False)
     )
 

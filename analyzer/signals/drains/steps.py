@@ -64,7 +64,8 @@ def controller_steps(tables: Tables) -> pl.DataFrame:
         pl.col("count").fill_null(1),
         axis=pl.when(pl.col("at").is_null()).then("path").otherwise("axis"),
     )
-    is_last = pl.col("step") == "finished"
+    # Events have whole seconds and no order of lines, so a success is put after a failure.
+    is_last = (pl.col("step") == "finished") & (pl.col("source") == "event")
     return with_subjects(tables, steps.sort("axis", "at", is_last, maintain_order=True))
 
 

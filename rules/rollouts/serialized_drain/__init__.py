@@ -182,19 +182,17 @@ def _title(queue: BlockedQueue) -> str:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    steps, fixed = logged_steps(tables), signs_of_fix(tables)
-    step = pl.col("step")
-    # Only a log that times the work around the drains shows whether a worker was free.
-    shows_work = step.is_in(["reconcile", "create", "update"]).any().over("stream", "axis")
-    length = seconds_between(pl.min("time"), pl.max("last_time")).over("stream", "axis")
-    can_be_judged = (shows_work & (length >= _TWO_ATTEMPTS_SECONDS)).fill_null(False)
-    is_fixed = pl.col("subject").is_in(fixed["machine"].implode()).fill_null(False)
-    failures = steps.filter(step == "failed", ~is_fixed)
-    judged = steps.filter(can_be_judged | is_fixed)
-    if set(failures["stream"]) - set(judged["stream"]):
-        yield Missing("the machine controller's log is too short, filtered, or has no times")
-        return
-    yield judged
+    if not (steps := logged_steps(tables)).is_empty():
+        step, log = pl.col("step"), ("stream", "axis")
+        # Only a log that times the work around the drains shows whether a worker was free.
+        shows_work = step.is_in(["reconcile", "create", "update"]).any().over(log)
+        length = seconds_between(pl.min("time"), pl.max("last_time")).over(log)
+        is_fixed = pl.col("subject").is_in(signs_of_fix(tables)["machine"].implode())
+        judged = steps.filter((shows_work & (length >= _TWO_ATTEMPTS_SECONDS)) | is_fixed)
+        if set(steps.filter(step="failed")["stream"]) - set(judged["stream"]):
+            yield Missing("the machine controller's log is too short, filtered, or has no times")
+            return
+        yield judged
     yield tables[MACHINES].filter(api=OPENSHIFT_API)
     yield goroutines_in_drain(tables, "ReconcileMachine")
     yield goroutines_in_drain(tables, "machineDrainController")

@@ -97,6 +97,8 @@ def goroutines_in_drain(tables: Tables, receiver: str) -> pl.DataFrame:
 
 def find_busy_periods(tables: Tables, limits: Limits) -> Iterator[BusyPeriod]:
     steps = logged_steps(tables).drop_nulls("time")
+    if steps.is_empty():
+        return
     fixed = pl.col("subject").is_in(signs_of_fix(tables)["machine"].implode())
     for log in steps.drop_nulls("subject").partition_by("stream", "controller"):
         drained = log.filter(pl.col("step").is_in(["started", "refused", *_ENDS]), ~fixed)
