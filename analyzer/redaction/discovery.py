@@ -8,6 +8,7 @@ import polars as pl
 
 from analyzer.redaction import patterns
 from analyzer.redaction.aliases import Aliases, Entity
+from analyzer.signals.infrastructure import INSTALLED_HOST
 
 _NOT_A_MAILBOX = re.compile(r"@v\d|\.(?:service|slice|scope|mount|socket|timer|target|device)$")
 _SOURCE_FILE = re.compile(rf".*\.(?:{patterns.FILE_ENDING})")
@@ -28,7 +29,7 @@ class Discovery:
         if not patterns.COMMON_WORD.fullmatch(name) and " " not in name:
             entity = self._aliases.entity(same_as or name) or Entity(kind, name.lower())
             self._aliases.add(name, entity)
-            if kind in ("host", "machine") and (match := patterns.INFRASTRUCTURE.match(name)):
+            if kind in ("host", "machine") and (match := re.match(INSTALLED_HOST, name)):
                 self.add_infrastructure(match[1])
 
     def add_infrastructure(self, name: str) -> None:

@@ -137,11 +137,6 @@ def whole_name(pattern: str) -> str:
     return rf"{_START}((?i-u:{pattern}))(?:{_END}|_)"
 
 
-INFRASTRUCTURE = re.compile(
-    rf"(.+-{RANDOM_CHARACTER}{{5}})-(?:master|worker|infra|bootstrap|control-plane)\b"
-)
-"""The installer names machines after the cluster and five random characters."""
-
 _TOP_LEVEL = (
     "com|net|org|edu|gov|mil|int|biz|io|co|ai|dev|app|cloud|tech|systems|xyz|online|bank"
     "|internal|local|localdomain|lan|corp|home|intra|intranet|private|priv|lab|example|invalid"
