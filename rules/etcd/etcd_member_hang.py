@@ -51,6 +51,7 @@ from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.coverage import (
     excerpts,
+    has_peer_logs,
     is_ongoing,
     logs,
     logs_of,
@@ -357,6 +358,9 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     if unseen_outage(tables):
         yield Missing("API calls timed out, and no etcd log covers that time")
         return
+    if any(loss.confidence == "possible" for loss in quorum_losses(tables)):
+        yield Missing("the input cannot tell one lost member from lost quorum")
+        return
     servers = {
         stream: log
         for stream, log in logs(tables).items()
@@ -369,7 +373,8 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
             return
     yield tables[ACTIVITY].filter(pl.col("stream").is_in(list(servers)))
     yield dumps_of_clients(tables)
-    if not unreachable_reports(tables):  # Members that were all there rule it out too.
+    # Members that were all there rule it out too.
+    if has_peer_logs(tables) and not unreachable_reports(tables):
         yield usable_logs(tables)
 
 

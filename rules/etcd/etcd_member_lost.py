@@ -42,6 +42,7 @@ from analyzer.signals.etcd import api_outages
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.coverage import (
     excerpts,
+    has_peer_logs,
     log_gaps,
     members_logging,
     unseen_outage,
@@ -229,6 +230,9 @@ def _failover(absence: Absence, tables: Tables) -> Row | None:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    if any(loss.confidence == "possible" for loss in quorum_losses(tables)):
+        yield Missing("the input cannot tell one lost member from lost quorum")
+        return
     yield usable_logs(tables)
     yield from map(Missing, log_gaps(tables))
     if unseen_outage(tables):
@@ -240,6 +244,8 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     # Without `--endpoints`, etcdctl checks only the local member.
     if checked.select("address", "id").n_unique() >= (member_list(tables).size or 2):
         yield checked
+    elif usable_logs(tables).height and not has_peer_logs(tables):
+        yield Missing("only one member's log is in the input, and it cannot show its own loss")
 
 
 RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, usable_logs, rollouts))

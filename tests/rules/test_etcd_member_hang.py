@@ -560,8 +560,9 @@ def test_an_excerpt_of_a_few_timeouts_is_a_lead(tmp_path):
             {"kube-apiserver.log": serving(900, 1200), "a.log": survivor(*misses("c", 5, 400))},
             "not_checked",
         ),
+        (hung(**{"a.log": survivor(*campaigns("a", 0, 400))}), "not_checked"),
     ],
-    ids=["calm", "too short", "unexplained timeouts", "begins after the loss"],
+    ids=["calm", "too short", "unexplained timeouts", "begins after the loss", "in doubt"],
 )
 def test_an_api_servers_log_clears_it_only_for_the_time_that_matters(tmp_path, files, status):
     assert check(load(tmp_path, files, rules=[RULE]), RULE).status == status

@@ -254,3 +254,9 @@ def test_nobody_is_told_to_bring_back_a_member_that_was_removed(tmp_path):
 def test_a_check_of_the_local_member_alone_does_not_clear_it(tmp_path):
     case = load(tmp_path, {"health.txt": health("a", "")}, rules=[RULE])
     assert check(case, RULE).status == "not_checked"
+
+
+def test_a_member_cannot_clear_itself(tmp_path):
+    calm = load(tmp_path / "1", {"a.log": survivor()}, rules=[RULE])
+    cut_off = load(tmp_path / "2", {"a.log": survivor(*campaigns("a", 0, 99))}, rules=[RULE])
+    assert (check(calm, RULE).partial, check(cut_off, RULE).status) == (True, "not_checked")

@@ -223,3 +223,8 @@ def test_members_that_have_not_yet_joined_in_an_install_refuse_clients(tmp_path)
     log = [*sorted([*dials("b", 0, 40, REFUSED), *dials("c", 0, 40, REFUSED)]), *serving(41, 400)]
     assert losses(tmp_path / "1", {"api.log": log})
     assert not losses(tmp_path / "2", {"api.log": log, "version.json": install(-900, 900)})
+
+
+def test_near_miss_an_excerpt_of_a_failover(tmp_path):
+    errors = [klog(second, "etcdserver: no leader", "E") for second in (41, 42)]
+    assert not losses(tmp_path, {"api.log": [*dials("c", 0, 40), *errors]})

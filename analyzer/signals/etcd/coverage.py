@@ -118,6 +118,11 @@ def usable_logs(tables: Tables) -> pl.DataFrame:
     return complete_logs(tables).clear() if unseen_outage(tables) else complete_logs(tables)
 
 
+def has_peer_logs(tables: Tables) -> bool:
+    """Return True if each member has a peer with a complete log. No member logs its own loss."""
+    return complete_logs(tables)["stream"].n_unique() > 1 or member_list(tables).size == 1
+
+
 def complete_logs(tables: Tables) -> pl.DataFrame:
     """Return the activity of the complete etcd logs."""
     streams = [stream for stream, log in logs(tables).items() if log.is_complete]

@@ -302,7 +302,8 @@ def _from_errors(tables: Tables) -> Iterator[Loss]:
     errors = tables[NO_LEADER]
     if errors.is_empty():
         return
-    in_excerpt = excerpts(tables, errors)
+    # Where a member is seen to be lost, a few of these errors are part of the failover.
+    in_excerpt = set() if absences(tables) else excerpts(tables, errors)
     runs = bursts(errors, gap_seconds=_ERROR_GAP_SECONDS).to_dicts()
     for run in runs:
         ongoing = is_ongoing(tables, run["streams"], run["last_time"])
