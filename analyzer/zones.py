@@ -1,4 +1,4 @@
-"""Private. Zones and times as people and programs write them."""
+"""Parse zones and times as people and programs write them."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -24,7 +24,7 @@ _ZONE_HOURS = {
 
 
 def offset_seconds(zone: str | None) -> int | None:
-    """From an offset such as `+05:30`, or an unambiguous abbreviation."""
+    """Return the seconds for an offset such as `+05:30`, or for an unambiguous abbreviation."""
     if match := re.fullmatch(r"([+-])([01]\d):?([0-5]\d)?", zone or ""):
         return int(f"{match[1]}1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
     hours = 0 if zone == "Z" else _ZONE_HOURS.get(zone or "")
@@ -42,7 +42,7 @@ def zone_named(name: str) -> tzinfo:
 
 
 def moment(given: str | datetime | None, zone: tzinfo) -> datetime | None:
-    """A time that the user gave, in UTC. One with no zone of its own is in `zone`."""
+    """Return a time that the user gave, in UTC. One with no zone of its own is in `zone`."""
     if given is None:
         return None
     try:

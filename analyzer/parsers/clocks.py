@@ -1,4 +1,4 @@
-"""Statements of the date and zone: `timestamp` files, `date` output and the headers of logs."""
+"""Read statements of the date and zone: `timestamp` files, `date` output and log headers."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _HEADERS = [
     ("log-ends", re.compile(rf"-- (?:Logs|Journal) begin.*, ends? at \w+ {_WALL} {_ZONE}")),
     ("log-begins", re.compile(rf"Log file created at: {_WALL}")),
 ]
-# A journal's wall clock beside the program's own exact time gives away the journal's zone.
+# A journal's wall clock beside the program's own exact time shows the journal's zone.
 _TWO_CLOCKS = re.compile(
     r"(?m)^\w{3} [ \d]\d (?P<hour>\d\d):(?P<minute>\d\d):\d\d\S* \S+ \S+: "
     rf'(?:time="|\{{"level":"\w+","ts":"){_WALL}{_ZONE}'
@@ -37,7 +37,7 @@ _HEADER_LINES = 20
 
 
 def read_clock_file(source: Source) -> list[Row]:
-    """The statements of a file that holds nothing but times; none for any other file."""
+    """Return the statements of a file that holds nothing but times, and none for any other."""
     if len(source.head) > _LONGEST_CLOCK_FILE:
         return []
     lines = source.head.decode(errors="ignore").splitlines()

@@ -44,7 +44,7 @@ class _Zone:
 
 
 class Calendar:
-    """Knows each file's year and zone. Never asks the reader's clock, locale or file system."""
+    """Finds each file's year and zone. It never uses the local clock, locale or file system."""
 
     def __init__(
         self, frames: Mapping[Table, pl.DataFrame], tz: str | None, year: int | None

@@ -1,4 +1,4 @@
-"""The periods for which each kind of source has data. Outside them, silence means nothing."""
+"""Find the periods for which each kind of source has data."""
 
 import polars as pl
 
@@ -20,7 +20,7 @@ _NAMED_COMPONENTS = (
 
 @signal()
 def coverage(tables: Tables) -> pl.DataFrame:
-    """Columns `source`, `node`, `start` and `end`; the periods of one source never overlap."""
+    """Return `source`, `node`, `start` and `end`. The periods of one source never overlap."""
     named = pl.col("component").is_in(_NAMED_COMPONENTS)
     node = hosts(tables).column(pl.col("node"))
     no_node = pl.lit(None, pl.String)

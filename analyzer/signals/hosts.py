@@ -1,4 +1,4 @@
-"""One name for a host, whichever name or address a source used."""
+"""Give each host one name, whichever name or address a source used."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ class Hosts:
     _names: Mapping[str, str]
 
     def name(self, alias: str) -> str:
-        """The node's name if the case shows it; otherwise the best name there is."""
+        """Return the node's name if the case shows it, or else the best name there is."""
         return self._names.get(alias, alias)
 
     def column(self, aliases: pl.Expr) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""Versions that programs announce when they start, for cases with no object that states one."""
+"""Find the versions that programs log as they start, for cases whose objects state none."""
 
 import polars as pl
 
@@ -25,7 +25,7 @@ _KUBERNETES_ITSELF = ("kubelet", "kube-apiserver", "kube-controller-manager", "k
 
 @signal(_ANNOUNCED)
 def logged_versions(tables: Tables) -> pl.DataFrame:
-    """Columns `product` and `version`."""
+    """Return the columns `product` and `version`."""
     lines = tables[_ANNOUNCED]
     kubernetes = lines.filter(pl.col("component").is_in(_KUBERNETES_ITSELF))["kubernetes"]
     rows = [("Kubernetes", version) for version in kubernetes.drop_nulls()]

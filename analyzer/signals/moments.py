@@ -1,8 +1,8 @@
-"""One axis for rows that have a time and rows that have only an age.
+"""Put rows with a time and rows with only an age on a time axis, and find the input's present.
 
 `at` is in seconds: since the epoch where `axis` is empty, and otherwise relative to the pasted
 listing that `axis` names. Only rows on one axis can be compared. A printed age is rounded down, so
-the true moment is up to `slack` seconds before `at`.
+the true time is up to `slack` seconds before `at`.
 """
 
 from datetime import datetime, timedelta
@@ -30,7 +30,7 @@ COLLECTION_TAKES = timedelta(minutes=10)
 
 
 def moment(time: pl.Expr, printed_age: pl.Expr | None = None) -> dict[str, pl.Expr]:
-    """The columns `time`, `axis`, `at` and `slack`. An age needs a table with listings."""
+    """Return the columns `time`, `axis`, `at` and `slack`. An age needs a table with listings."""
     seconds = time.dt.epoch("us") / 1e6
     if printed_age is None:
         return {"time": time, "axis": pl.lit(""), "at": seconds, "slack": pl.lit(0.0)}
@@ -44,7 +44,7 @@ def moment(time: pl.Expr, printed_age: pl.Expr | None = None) -> dict[str, pl.Ex
 
 
 def event_time() -> dict[str, pl.Expr]:
-    """The moment at which an event's message was first true."""
+    """Return the time at which an event's message was first true."""
     # A combined event keeps only the message of its last occurrence.
     combined = pl.col("message").str.starts_with("(combined from similar events)")
     time = pl.when(combined).then("time").otherwise(pl.coalesce("first_time", "time"))
@@ -57,7 +57,7 @@ def seconds_between(start: str | pl.Expr, end: str | pl.Expr) -> pl.Expr:
 
 
 def collection(tables: Tables) -> pl.Series:
-    """The times that the input gives for its own collection, which may take minutes."""
+    """Return the times that the input gives for its own collection, which may take minutes."""
     return tables[CLOCKS].filter(kind="collected")["time"]
 
 
@@ -134,6 +134,6 @@ def age(tables: Tables, since: str) -> pl.Expr:
 
 
 def newest(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """Each object as last listed. Of two listings with no time, the one further down is later."""
+    """Return each object as last listed. Of two listings with no time, the lower one is later."""
     ordered = rows.sort("seen_at", "path", "line", maintain_order=True)
     return ordered.unique(keys, keep="last", maintain_order=True)

@@ -1,1 +1,1 @@
-"""Nodes"""
+"""Rules about nodes and their connections to the API server."""

@@ -28,8 +28,7 @@ from analyzer.rulekit import (
 )
 from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.nodes.agents import agent_activity, with_agent_nodes
-
-from ._outage import and_the_others, identity_of
+from analyzer.signals.nodes.describe import identity_of, with_other_nodes
 
 _UNHEALTHY = Message(
     "pleg-unhealthy",
@@ -48,8 +47,8 @@ def overdue_passes(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.D
     records = pl.concat([logged, _UNHEALTHY.table.conform(blocked)], how="diagonal")
     records = with_agent_nodes(tables, records)
     # A condition stands for all the reports since its transition, and holds only the last wait.
-    overdue = pl.when(found_in="condition").then(pl.col("most") - limits["relist_seconds"])
-    overdue = overdue.fill_null(0).clip(0).cast(pl.Int64)
+    since_change = pl.when(found_in="condition").then(pl.col("most") - limits["relist_seconds"])
+    overdue = since_change.fill_null(0).clip(0).cast(pl.Int64)
     return records.with_columns(
         pl.col("node").fill_null(pl.lit(sole(records["node"]), pl.String)),
         pl.col("last_time") + pl.duration(seconds=overdue),
@@ -58,7 +57,7 @@ def overdue_passes(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.D
 
 
 def describe(episode: Episode, limits: Limits) -> Detection:
-    where = and_the_others(episode["node"] or "a node", len(episode.nodes))
+    where = with_other_nodes(episode["node"] or "a node", len(episode.nodes))
     longest = episode.most or limits["relist_seconds"]
     is_lasting = episode.ongoing or episode.seconds >= limits["lasting_seconds"]
     return Detection(

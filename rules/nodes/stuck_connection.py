@@ -25,9 +25,8 @@ from analyzer.rulekit import (
     signal,
 )
 from analyzer.signals.episodes import program
+from analyzer.signals.nodes.describe import identity_of
 from analyzer.signals.nodes.requests import failed_requests
-
-from ._outage import identity_of
 
 _CONNECTION = ("stream", "pid", "socket")
 

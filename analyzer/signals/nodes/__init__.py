@@ -1,4 +1,4 @@
-"""When nodes were not Ready, when they restarted, and what became of their heartbeats."""
+"""What the node rules share: outages, restarts, heartbeats and failed requests."""
 
 from analyzer.signals.nodes.outages import node_outages
 from analyzer.signals.nodes.starts import restarts

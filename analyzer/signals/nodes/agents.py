@@ -1,4 +1,4 @@
-"""The processes that send nodes' heartbeats: kubelets, and whatever stands in for one."""
+"""Find the logs of node agents: kubelets, and other programs that send a node's heartbeats."""
 
 import polars as pl
 
@@ -7,6 +7,7 @@ from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import seconds_between
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.tables import Tables, signal
+from analyzer.wording import span
 
 LEAST_LOG_SECONDS = 120
 """A shorter log is an excerpt. It can show that a fault happened, but not that there was none."""
@@ -20,7 +21,7 @@ _REGISTERING = Message(
 
 @signal(_REGISTERING, failed_requests)
 def agent_activity(tables: Tables) -> pl.DataFrame:
-    """The rows of `ACTIVITY` that node agents wrote, under the name that each gives its node."""
+    """Return the rows of `ACTIVITY` that node agents wrote, with each agent's own node name."""
     activity = tables[ACTIVITY]
     if activity.is_empty():
         return activity
@@ -63,3 +64,10 @@ def agent_logs(tables: Tables) -> pl.DataFrame:
         .filter(seconds_between("time", "last_time") >= LEAST_LOG_SECONDS)
         .unique(["stream", "path"], keep="first", maintain_order=True)
     )
+
+
+def short_log_reason(tables: Tables) -> str | None:
+    """Return why the agents' logs are not enough, if there are some but all are too short."""
+    if agent_logs(tables).is_empty() and not agent_activity(tables).is_empty():
+        return f"the kubelet log covers less than {span(LEAST_LOG_SECONDS)}"
+    return None

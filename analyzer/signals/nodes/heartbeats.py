@@ -1,4 +1,4 @@
-"""Heartbeats as the API server saw them, in its audit log."""
+"""Find nodes' heartbeats, and the gaps in them, in the API server's audit log."""
 
 import polars as pl
 
@@ -7,10 +7,10 @@ from analyzer.signals.bursts import bursts
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables, signal
 
-# A kubelet reports every 10 s, so a minute without a report is no jitter.
+# A kubelet reports every 10 s, so a minute without a report is a real gap.
 _SILENCE_SECONDS = 60
-# Where leases are not audited, only the five-minute status updates are left: lone records.
-_RHYTHM = 3
+# Where leases are not audited, only the five-minute status updates are left: single records.
+_LEAST_STEADY_COUNT = 3
 
 _AUDITED = Message(
     "audited-heartbeat",
@@ -27,19 +27,19 @@ _AUDITED = Message(
 
 @signal(_AUDITED)
 def heartbeats(tables: Tables) -> pl.DataFrame:
-    """Unbroken runs of each node's heartbeats, whatever the server answered, as `bursts`."""
+    """Return the periods in which each node's heartbeats arrived, whatever the server answered."""
     hits = tables[_AUDITED].with_columns(node=hosts(tables).column(pl.col("named")))
     return bursts(hits, gap_seconds=_SILENCE_SECONDS, by=["node"])
 
 
 @signal(heartbeats)
 def heartbeat_gaps(tables: Tables) -> pl.DataFrame:
-    """Breaks in a steady rhythm, citing the heartbeat before; `resumed` is the one after."""
+    """Return the gaps in steady heartbeats. A row cites the one before, and `resumed` the next."""
     resumed = pl.struct("path", "line", "text", "context", "time").shift(-1).over("node")
     return (
         heartbeats(tables)
         .with_columns(resumed=resumed, last_time=pl.col("time").shift(-1).over("node"))
-        .filter(pl.col("count") >= _RHYTHM, pl.col("last_time").is_not_null())
+        .filter(pl.col("count") >= _LEAST_STEADY_COUNT, pl.col("last_time").is_not_null())
         .select("node", "address", "final", "resumed", "last_time")
         .unnest("final")
         .with_columns(seconds=(pl.col("last_time") - pl.col("time")).dt.total_milliseconds() / 1e3)

@@ -1,4 +1,4 @@
-"""Sightings of readiness, paired into outages."""
+"""Build the table of node outages, each with its length and any restart during it."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -25,27 +25,27 @@ _Starts: TypeAlias = Mapping[tuple[str | None, str], list[Row]]
 
 @signal(readiness, starts, horizon)
 def node_outages(tables: Tables) -> pl.DataFrame:
-    """`NODE_OUTAGES`. Each node is judged by its best source, so that nothing counts twice."""
-    sightings = readiness(tables)
-    if sightings.is_empty():
+    """Return `NODE_OUTAGES`."""
+    changes = readiness(tables)
+    if changes.is_empty():
         return NODE_OUTAGES.frame()
     started: defaultdict[tuple[str | None, str], list[Row]] = defaultdict(list)
     for row in starts(tables).drop_nulls("at").iter_rows(named=True):
         started[row["node"], row["axis"]].append(row)
-    now = _last_look(tables, sightings)
+    now = _last_time_seen(tables, changes)
     rows = [
         _describe(outage, now) | _restart(outage, started)
-        for _, of_node in groupby(sightings.iter_rows(named=True), itemgetter("node"))
+        for _, of_node in groupby(changes.iter_rows(named=True), itemgetter("node"))
         for outage in outages_of(of_node)
     ]
     return NODE_OUTAGES.frame(rows).sort("start", "node", "path", "line", nulls_last=True)
 
 
-def _last_look(tables: Tables, sightings: pl.DataFrame) -> datetime | None:
-    aged = sightings.filter(~pl.col("axis").is_in(["", UNDATED]))
+def _last_time_seen(tables: Tables, changes: pl.DataFrame) -> datetime | None:
+    aged = changes.filter(~pl.col("axis").is_in(["", UNDATED]))
     listed = aged.select(pl.col("time") - pl.duration(seconds="at"))["time"]
-    moments = (listed, sightings["seen_at"], tables[FILES]["taken_at"])
-    return max(filter(None, [horizon(tables), *map(latest, moments)]), default=None)
+    times = (listed, changes["seen_at"], tables[FILES]["taken_at"])
+    return max(filter(None, [horizon(tables), *map(latest, times)]), default=None)
 
 
 def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:

@@ -37,7 +37,7 @@ class Outage:
 
     @property
     def is_measured(self) -> bool:
-        if self.up is None or self.up["at"] is None or self.up["vague"]:
+        if self.up is None or self.up["at"] is None or self.up["only_by_then"]:
             return False
         # Between the first of many losses and the last of many recoveries lie all the others.
         down = self.downs[-1]
@@ -77,14 +77,14 @@ def _quality(history: list[Outage]) -> tuple[bool, bool, bool, int]:
 
 def _paired(changes: Iterable[Row]) -> Iterator[Outage]:
     outage: Outage | None = None
-    disbelieved: set[str] = set()
+    in_other_zone: set[str] = set()
     for row in changes:
         begins_again = row["state"] == "down" and bool(outage and _begins_again(outage, row))
         if outage and outage.has_condition and (begins_again or row["state"] != "down"):
             # A log in another zone shows earlier outages after the one that the node is still in.
             if begins_again and row["clock"]:
-                disbelieved.add(row["path"])
-            if row["path"] in disbelieved or _was_listed_after(outage, row):
+                in_other_zone.add(row["path"])
+            if row["path"] in in_other_zone or _was_listed_after(outage, row):
                 continue
         if row["state"] != "down":
             if outage and _is_later(row, outage):

@@ -1,7 +1,7 @@
-"""Every sighting of a node going down, coming back or being deleted, from any source.
+"""Collect every record of a node going down, coming back or being deleted, from any source.
 
-Sightings lie on the axes of `moments`. A table of ages is dated where the input allows it, but
-keeps its own axis, so that its rounded ages never blur the exact times of other sources.
+Each record has a position on a time axis (`at` and `axis`). A table of ages gets dates where the
+input allows it, but keeps its own axis, so that its rounded ages are not mixed with exact times.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from analyzer.signals.nodes.starts import as_printed
 from analyzer.tables import Tables, signal
 
 UNDATED = "undated"
-"""The axis of sightings that have an order but neither a time nor an age."""
+"""The axis of records that have an order but neither a time nor an age."""
 
 # A watch prints each event as it happens, always with an age of a second or less.
 _WATCHED_SECONDS = 1
@@ -47,7 +47,7 @@ _LOGGED = Message(
     },
 )
 
-_SIGHTINGS = Table(
+_CHANGES = Table(
     "readiness",
     "Changes of readiness.",
     {
@@ -57,7 +57,7 @@ _SIGHTINGS = Table(
         "source": (TEXT, "`condition`, `event`, `log` or `table`"),
         "status": (TEXT, "`Unknown` or `False`, for `down`"),
         "message": (TEXT, "Why the kubelet says `False`"),
-        "vague": (FLAG, "Whether the change happened at some time before this sighting"),
+        "only_by_then": (FLAG, "Whether the change happened at an unknown time before this record"),
         "repeats": (NUMBER, "For the last occurrence of a counted event, `at` of its first"),
         "count": (INTEGER, "Occurrences of its event; only the first and the last have a time"),
         "seen_at": (TIME, "When its listing was made"),
@@ -87,7 +87,7 @@ _CONDITION_STATUSES = {
 
 @signal(_LOGGED, reported_faults, fault_episodes)
 def readiness(tables: Tables) -> pl.DataFrame:
-    """Sightings in order, by node and axis."""
+    """Return the changes of readiness in order, by node and axis."""
     found = [
         *_in_conditions(tables),
         *_in_events(tables[EVENTS]),
@@ -95,16 +95,16 @@ def readiness(tables: Tables) -> pl.DataFrame:
         *_in_kubelet_faults(tables),
         *_in_tables(tables),
     ]
-    sightings = pl.concat([_SIGHTINGS.frame(), *map(_SIGHTINGS.conform, found)])
-    if not (sightings["state"] == "down").any():
-        return sightings.clear()
-    sightings = sightings.with_columns(node=hosts(tables).column(pl.col("node")))
+    changes = pl.concat([_CHANGES.frame(), *map(_CHANGES.conform, found)])
+    if not (changes["state"] == "down").any():
+        return changes.clear()
+    changes = changes.with_columns(node=hosts(tables).column(pl.col("node")))
     # A row that was pasted without its node adds nothing to the same row with one.
     named_too = pl.col("node").is_not_null().any().over("time", "state")
-    sightings = _dated(sightings.filter(pl.col("node").is_not_null() | ~named_too))
+    changes = _dated(changes.filter(pl.col("node").is_not_null() | ~named_too))
     order = pl.when(axis=UNDATED).then(pl.col("seen_at").dt.epoch("s")).otherwise("at")
     down_first = (pl.col("state") != "down") & (pl.col("axis") != UNDATED)
-    return sightings.sort("node", "axis", order, down_first, "source", "path", "line")
+    return changes.sort("node", "axis", order, down_first, "source", "path", "line")
 
 
 def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
@@ -127,7 +127,7 @@ def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
     )
     yield ready.with_columns(**moment(pl.col("time")))
     still_up = ready.filter(pl.col("heartbeat") > pl.col("time"), state="up")
-    yield still_up.with_columns(**moment(pl.col("heartbeat")), vague=True)
+    yield still_up.with_columns(**moment(pl.col("heartbeat")), only_by_then=True)
 
 
 def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -231,25 +231,25 @@ def _in_tables(tables: Tables) -> Iterator[pl.DataFrame]:
     )
 
 
-def _dated(sightings: pl.DataFrame) -> pl.DataFrame:
-    """Give tables of ages their dates, and the node's conditions, where their moment is known."""
+def _dated(changes: pl.DataFrame) -> pl.DataFrame:
+    """Where a table's time is known, date its rows and copy the conditions onto its axis."""
     is_aged = ~pl.col("axis").is_in(["", UNDATED])
-    aged = sightings.filter(is_aged)
+    aged = changes.filter(is_aged)
     if aged.is_empty():
-        return sightings
-    conditions = sightings.filter(source="condition")
-    moments = _moments_of_listings(aged, conditions.filter(pl.col("vague").is_null()))
+        return changes
+    conditions = changes.filter(source="condition")
+    times = _listing_times_by_axis(aged, conditions.filter(pl.col("only_by_then").is_null()))
     now = pl.col("now")
-    aged = aged.join(moments, on=["node", "axis"], how="left").with_columns(
+    aged = aged.join(times, on=["node", "axis"], how="left").with_columns(
         time=now + pl.duration(seconds="at")
     )
-    copies = conditions.drop("axis").join(moments.drop_nulls("now"), on="node")
+    copies = conditions.drop("axis").join(times.drop_nulls("now"), on="node")
     copies = copies.with_columns(at=(pl.col("time") - now).dt.total_seconds())
-    return pl.concat([sightings.filter(~is_aged), *map(_SIGHTINGS.conform, (aged, copies))])
+    return pl.concat([changes.filter(~is_aged), *map(_CHANGES.conform, (aged, copies))])
 
 
-def _moments_of_listings(aged: pl.DataFrame, conditions: pl.DataFrame) -> pl.DataFrame:
-    """`describe node` dates its own events: the newest is its last transition, or else older."""
+def _listing_times_by_axis(aged: pl.DataFrame, conditions: pl.DataFrame) -> pl.DataFrame:
+    """Return when each table of ages was listed. In `describe node`, the condition shows it."""
     newest = aged.sort("at", pl.col("state") != "down").group_by("node", "axis").last()
     described = conditions.sort("time", "line").group_by("node", "path").last()
     beside = described.select("node", "path", changed="time", now_state="state", beat="heartbeat")

@@ -1,10 +1,10 @@
-"""HTTP requests that failed, heartbeats above all, sorted by what the error proves."""
+"""Find failed HTTP requests, above all heartbeats, and classify their errors."""
 
 import polars as pl
 
 from analyzer.schema.logs import Message
-from analyzer.signals.episodes import ECHO
 from analyzer.signals.hosts import hosts
+from analyzer.signals.mentions import OPERATOR_STATUS
 from analyzer.tables import Tables, signal
 
 _HEARTBEATS = (
@@ -17,7 +17,7 @@ _HEARTBEATS = (
 )
 _NODE_LEASES = "kube-node-lease"
 
-# Go wraps errors from the outside in, so the leftmost of these is the one that tells.
+# Go wraps errors from the outside in, so the leftmost of these is the one that counts.
 _ERRORS = {
     "gave-up": r"(?:read|write): (?:connection timed out|no route to host)",
     "closed": r"use of closed network connection",
@@ -48,7 +48,7 @@ _FAILED = Message(
         "http2: client connection lost",
     ),
     where="|".join([*_HEARTBEATS, _URL, _WATCH]),
-    unless=f"{ECHO}|{_PROBE}",
+    unless=f"{OPERATOR_STATUS}|{_PROBE}",
     fields={
         "heartbeat": f"({'|'.join(_HEARTBEATS)})",
         # Leader elections and API servers renew leases too, in the same words.
@@ -67,7 +67,7 @@ _FAILED = Message(
 
 @signal(_FAILED)
 def failed_requests(tables: Tables) -> pl.DataFrame:
-    """The records of failed requests, in time order.
+    """Return the records of failed requests, in time order.
 
     `error` is a key of `_ERRORS`, or `other`. `heartbeat` says whether the request was a node's
     status or lease update. `node` is the client's host, and `socket` is `local->peer`.

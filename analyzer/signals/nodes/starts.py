@@ -1,4 +1,4 @@
-"""When kubelets started and hosts booted."""
+"""Find when kubelets started and hosts booted."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -16,6 +16,9 @@ from analyzer.tables import Tables, signal
 
 # One start shows in the log, then in the audit log, then in events, each a little later.
 _SAME_START = timedelta(seconds=45)
+# A kubelet that has started registers, or sends a heartbeat, within this time of its first line.
+_START_UP = timedelta(seconds=10)
+
 
 _STARTED = Message("kubelet-started", ("Started kubelet",), where=r'(?:^|\] )"?Started kubelet')
 _BOOTED = Message("kernel-booted", ("Linux version ",), where=r"^(?:\[.*\] )?Linux version \d")
@@ -49,7 +52,7 @@ def starts(tables: Tables) -> pl.DataFrame:
 
 @signal(starts)
 def restarts(tables: Tables) -> pl.DataFrame:
-    """`RESTARTS`: each dated start but a node's first, once however many sources show it."""
+    """Return `RESTARTS`: each dated start but a node's first, once however many sources show it."""
     dated = starts(tables).drop_nulls("time")
     if dated.is_empty():
         return RESTARTS.frame()
@@ -63,6 +66,21 @@ def restarts(tables: Tables) -> pl.DataFrame:
         .sort(pl.col("kind") != "reboot", maintain_order=True)
         .unique(["node", "number"], keep="first", maintain_order=True)
         .sort("time", "node")
+    )
+
+
+def with_restarts(tables: Tables, periods: pl.DataFrame) -> pl.DataFrame:
+    """Add `restart`: the last start of `node` from `time` to `last_time`, as a struct."""
+    known = starts(tables).drop_nulls(["node", "time"])
+    known = known.select(
+        "node", started="time", restart=pl.struct("path", "line", "text", "time", "kind")
+    )
+    return (
+        periods.with_columns(until=pl.col("last_time") + _START_UP)
+        .sort("until", "node")
+        .join_asof(known, left_on="until", right_on="started", by="node", check_sortedness=False)
+        .with_columns(restart=pl.when(pl.col("started") > pl.col("time")).then("restart"))
+        .drop("until", "started")
     )
 
 
@@ -83,14 +101,14 @@ def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
         (repeated, "first_time", "first_age_seconds"),
     ):
         yield rows.with_columns(**as_printed(time, age))
-        # The earliest that it can have been, lest a first start seem to fall in a later outage.
+        # Take the earliest time that fits, so that a first start cannot fall in a later outage.
         earliest = pl.col(time) - pl.duration(seconds="age_step_seconds")
         dated = rows.drop_nulls([time, age, "age_step_seconds"])
         yield dated.with_columns(**moment(earliest) | {"slack": pl.col("age_step_seconds")})
 
 
 def as_printed(time: str, age: str) -> dict[str, pl.Expr]:
-    """An event's moment, on its table's own axis if it has an age, even where that was dated."""
+    """Return an event's position in time. One with an age stays on the axis of its table."""
     return moment(pl.when(pl.col(age).is_null()).then(time), pl.col(age))
 
 
@@ -121,7 +139,7 @@ def _in_logs(tables: Tables) -> Iterator[pl.DataFrame]:
 
 
 def _in_boot_ids(tables: Tables) -> Iterator[pl.DataFrame]:
-    """A new boot id has no time of its own; the node's next change of readiness is close to it."""
+    """Find changes of boot id. They have no time, but the next change of readiness is close."""
     booted = tables[NODES].filter(pl.col("boot_id").str.len_bytes() > 0)
     if booted["boot_id"].n_unique() <= booted["name"].n_unique():
         return

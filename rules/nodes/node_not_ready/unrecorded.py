@@ -1,4 +1,4 @@
-"""Outages that nothing records, but that a long break in a node's heartbeats implies."""
+"""Report outages that nothing records, but that a node's errors or missing heartbeats imply."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,6 +8,7 @@ from analyzer.rulekit import (
     EVENTS,
     Detection,
     Limits,
+    Row,
     Subject,
     Tables,
     cite,
@@ -15,17 +16,16 @@ from analyzer.rulekit import (
     latest,
     span,
 )
-from analyzer.schema.table import Row
 from analyzer.signals.episodes import episodes
 from analyzer.signals.nodes import node_outages
+from analyzer.signals.nodes.describe import group_by_start, identity_of, with_other_nodes
 from analyzer.signals.nodes.excerpts import with_log_extent
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
 from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.nodes.starts import with_restarts
 from analyzer.signals.nodes.zone_errors import zone_error
 from analyzer.signals.rollouts import rollouts
-
-from ._outage import and_the_others, identity_of, node_events, restarts_between, together
 
 # A kubelet's errors begin and end within this time of the gap in the audit log.
 _SAME_SECONDS = 30
@@ -50,7 +50,7 @@ def unrecorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
     for each in sorted(silences, key=lambda each: bool(each.get("clock"))):
         if not recorded(each) and not any(_is_zone_copy(each, other) for other in unrecorded):
             unrecorded.append(each)
-    for group in together(
+    for group in group_by_start(
         unrecorded,
         lambda each: each["time"],
         limits["together_seconds"],
@@ -61,7 +61,10 @@ def unrecorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 def _recorded_periods(tables: Tables) -> Callable[[Row], bool]:
     """Return a test of whether the input already shows what became of a node at that time."""
-    with_outages, with_events = set(node_outages(tables)["node"]), set(node_events(tables)["name"])
+    with_outages, with_events = (
+        set(node_outages(tables)["node"]),
+        set(tables[EVENTS].filter(kind="Node")["name"]),
+    )
     times = tables[EVENTS]["time"]
     first, last = earliest(tables[EVENTS]["first_time"].fill_null(times)), latest(times)
 
@@ -112,38 +115,38 @@ def _missing(tables: Tables, limits: Limits) -> Iterator[Row]:
     if heartbeats(tables).is_empty():
         return
     gaps = heartbeat_gaps(tables).filter(pl.col("seconds") >= limits["silence_seconds"])
-    for gap in restarts_between(tables, gaps).iter_rows(named=True):
+    for gap in with_restarts(tables, gaps).iter_rows(named=True):
         yield {**gap, "note": f"the last to reach the API for {span(gap['seconds'])}"}
 
 
 def _detection(group: list[Row], tables: Tables) -> Detection:
-    lead = group[0]
+    worst = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
-    who = and_the_others(lead["node"] or "A node", len(nodes))
-    fault, cut_short = lead.get("fault"), lead.get("ends_log")
+    who = with_other_nodes(worst["node"] or "A node", len(nodes))
+    fault, cut_short = worst.get("fault"), worst.get("ends_log")
     at_least = "at least " if cut_short else ""
-    length = f" for {at_least}{span(lead['seconds'])}" if lead["seconds"] else ""
+    length = f" for {at_least}{span(worst['seconds'])}" if worst["seconds"] else ""
     what = f"got no heartbeat through{length}" if length else "failed to send a heartbeat"
     if fault:
         what = f"reported a fault{length}: {fault}"
     why = "That marks a node NotReady" if fault else "A minute of that marks a node NotReady"
-    evidence = [cite(lead, "Fault" if fault else "Heartbeat", lead["note"])]
-    if restart := lead["restart"]:
+    evidence = [cite(worst, "Fault" if fault else "Heartbeat", worst["note"])]
+    if restart := worst["restart"]:
         evidence.append(cite(restart, "Restart", "a new kubelet started"))
-    planned = rollouts(tables).explains(lead["time"], lead["last_time"], lead["node"])
+    planned = rollouts(tables).explains(worst["time"], worst["last_time"], worst["node"])
     return Detection(
         title=f"{who} {what}",
         severity="low" if planned else "medium",
         confidence="possible",
-        subject=Subject("Node", lead["node"], node=lead["node"]),
+        subject=Subject("Node", worst["node"], node=worst["node"]),
         evidence=evidence,
         why=f"{why}, but the input has no record of its status.",
-        start=lead["time"],
-        end=lead["last_time"],
-        ongoing=False if lead.get("ongoing", False) is False else None,
+        start=worst["time"],
+        end=worst["last_time"],
+        ongoing=False if worst.get("ongoing", False) is False else None,
         facts={
             "duration_seconds": None,
-            "silent_seconds": round(lead["seconds"]),
+            "silent_seconds": round(worst["seconds"]),
             "restart": restart and restart["kind"],
             "nodes": nodes,
         },

@@ -1,4 +1,4 @@
-"""One source's view of a client that may be stuck on a dead connection."""
+"""One source's sign that a client may be stuck on a dead connection."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,20 +10,24 @@ from analyzer.rulekit import Evidence
 Kind: TypeAlias = Literal["audit-gap", "gave-up", "timeouts", "not-ready", "socket", "stack"]
 
 HEARTBEAT = "kubelet"
-"""The `client` of every clue about a node's heartbeats."""
+"""The `client` of every sign about a node's heartbeats."""
 
 
 class Weight(IntEnum):
+    """How much a sign proves alone."""
+
     CONTEXT = 0
-    """Worth showing beside other clues."""
-    BACKING = 1
-    """Too common to report, but it strengthens a clue of another kind."""
+    """Worth showing beside other signs."""
+    SUPPORT = 1
+    """Too common to report, but it strengthens a sign of another kind."""
     HINT = 2
+    """Makes a stall possible."""
     PROOF = 3
+    """Makes a stall probable."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Clue:
+class Sign:
     """A field is None where the source does not show it."""
 
     kind: Kind
@@ -42,7 +46,7 @@ class Clue:
     ongoing: bool | None = None
     restarted: bool = False
     """Whether the period ended with a restart of the client."""
-    untimed: bool = False
+    had_no_timeout: bool = False
     """Whether a heartbeat is seen to have had no timeout."""
     cut_short: bool = False
     """Whether the log ends so soon that it cannot show how long this went on."""
@@ -51,5 +55,5 @@ class Clue:
 
     @property
     def saw_end(self) -> bool:
-        """A log that simply stops has an end, even if the stall may not have had one."""
+        """Return True if it ended, or if its log stops with it, which gives the only known end."""
         return self.ongoing is False or (self.ongoing is None and self.end is not None)

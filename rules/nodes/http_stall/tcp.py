@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from analyzer.rulekit import Limits, Tables, signal
+from analyzer.rulekit import Limits, Row, Tables, signal
 from analyzer.schema.logs import Message
-from analyzer.schema.table import Row
 from analyzer.signals.hosts import hosts
 
 _FIRST_WAIT_SECONDS = 0.2  # TCP_RTO_MIN
@@ -23,14 +22,16 @@ _SETTING = Message(
 
 
 def retransmitting_seconds(retransmissions: int) -> float:
-    """The time from the first attempt to this many retransmissions, each wait twice the last."""
+    """Return the time from the first attempt to this many retransmissions. Each wait doubles."""
     doubling = min(retransmissions, _DOUBLINGS)
     capped = retransmissions - doubling
     return float(_FIRST_WAIT_SECONDS * (2**doubling - 1) + capped * _LONGEST_WAIT_SECONDS)
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetransmitTimeout:
+    """How long a kernel retransmits, given its `tcp_retries2`."""
+
     retries: int = _DEFAULT_RETRIES
     row: Row | None = None
     """The line that shows the setting."""
@@ -39,30 +40,29 @@ class Patience:
     def seconds(self) -> float:
         return retransmitting_seconds(self.retries + 1)
 
-
-def fits(seconds: float, patience: Patience, limits: Limits, rounding: float = 0) -> bool:
-    """Whether a silence of this length is the kernel's."""
-    off = seconds - patience.seconds
-    return -limits["early_seconds"] - rounding <= off <= limits["late_seconds"] + rounding
+    def matches(self, seconds: float, limits: Limits, rounding: float = 0) -> bool:
+        """Return True if a silence of this length is as long as the kernel retransmits."""
+        off = seconds - self.seconds
+        return -limits["early_seconds"] - rounding <= off <= limits["late_seconds"] + rounding
 
 
 @dataclass(frozen=True)
-class Kernels:
-    _by_node: dict[str | None, Patience]
+class TcpSettings:
+    _by_node: dict[str | None, RetransmitTimeout]
 
-    def of(self, node: str | None) -> Patience:
-        """The node's own setting, or else the one that all hosts in the input agree on."""
+    def of(self, node: str | None) -> RetransmitTimeout:
+        """Return the node's own setting, or else the one that all hosts in the input agree on."""
         if node in self._by_node:
             return self._by_node[node]
         if len({each.retries for each in self._by_node.values()}) == 1:
             return next(iter(self._by_node.values()))
-        return Patience()
+        return RetransmitTimeout()
 
 
 @signal(_SETTING)
-def kernels(tables: Tables) -> Kernels:
-    found: dict[str | None, Patience] = {}
+def tcp_settings(tables: Tables) -> TcpSettings:
+    found: dict[str | None, RetransmitTimeout] = {}
     for row in tables[_SETTING].drop_nulls("retries").iter_rows(named=True):
         node = row["node"] and hosts(tables).name(row["node"])
-        found.setdefault(node, Patience(int(row["retries"]), row))
-    return Kernels(found)
+        found.setdefault(node, RetransmitTimeout(int(row["retries"]), row))
+    return TcpSettings(found)

@@ -1,46 +1,29 @@
-"""What the rules about nodes share: citing an outage, and merging one symptom on many nodes."""
+"""Describe outages in findings: cite one, and group those that many nodes share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
-import polars as pl
-
-from analyzer.rulekit import Evidence, Missing, Tables, counted, span
-from analyzer.schema.objects import EVENTS
+from analyzer.schema.detection import Evidence
 from analyzer.schema.table import Row
-from analyzer.signals.nodes.agents import LEAST_LOG_SECONDS, agent_activity, agent_logs
-from analyzer.signals.nodes.starts import starts
+from analyzer.wording import counted, span
 
 T = TypeVar("T")
 
-# A kubelet that has started registers, or sends a heartbeat, within this time of its first line.
-_START_UP = timedelta(seconds=10)
-
-
-def node_events(tables: Tables) -> pl.DataFrame:
-    return tables[EVENTS].filter(kind="Node")
-
-
-def too_short(tables: Tables) -> Iterator[Missing]:
-    """Say so if the input has a kubelet's log, but only a short excerpt of it."""
-    if agent_logs(tables).is_empty() and not agent_activity(tables).is_empty():
-        yield Missing(f"the kubelet log covers less than {span(LEAST_LOG_SECONDS)}")
-
 
 def identity_of(nodes: Sized) -> str | None:
-    """Which of several nodes leads a finding is chance, so a baseline must not depend on it."""
+    """Return the identity of a finding. Which of several nodes is its subject is chance."""
     return "several nodes" if len(nodes) > 1 else None
 
 
-def and_the_others(lead: str, nodes: int) -> str:
-    """`worker-1`, or `worker-1 and 2 other nodes` if there are three in all."""
-    return f"{lead} and {counted(nodes - 1, 'other node')}" if nodes > 1 else lead
+def with_other_nodes(first: str, nodes: int) -> str:
+    """Return `worker-1`, or `worker-1 and 2 other nodes` if there are three in all."""
+    return f"{first} and {counted(nodes - 1, 'other node')}" if nodes > 1 else first
 
 
 def cite_outage(outage: Row) -> tuple[Evidence, ...]:
-    """Its start, then the restart and the end if there are any."""
+    """Cite its start, then the restart and the end if there are any."""
     how = {"Unknown": "heartbeats stopped", "False": "the kubelet reported a fault"}
     lost = f"NotReady{_when(outage['start'], outage['age_seconds'])}"
     if outage["status"] in how:
@@ -73,22 +56,7 @@ def _when(time: datetime | None, age_seconds: float | None) -> str:
     return f" at {time:%H:%M:%S}" if time else ""
 
 
-def restarts_between(tables: Tables, periods: pl.DataFrame) -> pl.DataFrame:
-    """Add `restart`: the last start of `node` from `time` to `last_time`, as a struct."""
-    known = starts(tables).drop_nulls(["node", "time"])
-    known = known.select(
-        "node", started="time", restart=pl.struct("path", "line", "text", "time", "kind")
-    )
-    return (
-        periods.with_columns(until=pl.col("last_time") + _START_UP)
-        .sort("until", "node")
-        .join_asof(known, left_on="until", right_on="started", by="node", check_sortedness=False)
-        .with_columns(restart=pl.when(pl.col("started") > pl.col("time")).then("restart"))
-        .drop("until", "started")
-    )
-
-
-def together(
+def group_by_start(
     items: Iterable[T],
     start_of: Callable[[T], datetime | None],
     seconds: float,

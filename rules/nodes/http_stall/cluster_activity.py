@@ -1,4 +1,4 @@
-"""What else went on during a suspected stall: the facts that tell it from its look-alikes."""
+"""What else happened during a suspected stall. It tells a stall from its look-alikes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.rulekit import EVENTS, Tables, signal
+from analyzer.rulekit import EVENTS, Row, Tables, signal
 from analyzer.schema.logs import HITS
-from analyzer.schema.table import Row
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.raft import leaderless
@@ -20,75 +19,75 @@ from analyzer.signals.nodes.requests import failed_requests
 _EDGE = timedelta(seconds=30)
 # Clients retry, and servers end a request, at least this often.
 _RETRY = timedelta(minutes=1)
+_ERRORS_OF_A_STALL = ("timeout", "throttled", "summary", "gave-up")
 
 
-class Background:
-    """Plain rows by node, since hundreds of stalls each ask a few small questions."""
+class ClusterActivity:
+    """Answers questions about a period. It keeps plain rows, as hundreds of stalls may ask."""
 
     def __init__(self, tables: Tables) -> None:
-        beats = failed_requests(tables).filter("heartbeat")
-        telling = beats.filter(
-            ~pl.col("error").is_in(["timeout", "throttled", "summary", "gave-up"])
-        )
+        failures = failed_requests(tables).filter("heartbeat")
+        other_errors = failures.filter(~pl.col("error").is_in(_ERRORS_OF_A_STALL))
         gap = _RETRY.total_seconds()
-        self._errors = _by_node(bursts(telling, gap_seconds=gap, by=["node", "error"]))
+        self._errors = _by_node(bursts(other_errors, gap_seconds=gap, by=["node", "error"]))
         self._arrivals = _by_node(heartbeats(tables))
         process = ["stream", "pid"]
         self._activity = _by_node(
             agent_activity(tables)
             .drop_nulls(["pid", "time"])
             .with_columns(
-                born=pl.col("time").min().over(process),
-                gone=pl.col("last_time").max().over(process),
+                first_seen=pl.col("time").min().over(process),
+                last_seen=pl.col("last_time").max().over(process),
             )
         )
-        self._trouble = bursts(pl.concat(_server_trouble(tables)), gap_seconds=2 * gap).to_dicts()
+        of_server = pl.concat(_server_failures(tables))
+        self._server_failures = bursts(of_server, gap_seconds=2 * gap).to_dicts()
         self._writes = tables[EVENTS].filter(pl.col("form") != "log")["time"].drop_nulls()
         self._no_leader = [{"time": s.start, "last_time": s.end} for s in leaderless(tables)]
 
     def had_other_errors(self, node: str | None, start: datetime, end: datetime) -> bool:
-        """Heartbeats failed in a way that a silently dead connection cannot cause."""
+        """Return True if heartbeats failed in a way that a dead connection cannot cause."""
         return bool(_midway(self._errors[node], start, end))
 
     def lost_the_route(self, node: str | None, start: datetime, end: datetime) -> bool:
-        """New connections failed too, meanwhile or for more than a minute straight after."""
-        dials = [run for run in self._errors[node] if run["error"] == "unreachable"]
-        after = any(run["time"] <= end + _RETRY < run["last_time"] for run in dials)
+        """Return True if new connections failed too, meanwhile or for over a minute afterwards."""
+        dials = [episode for episode in self._errors[node] if episode["error"] == "unreachable"]
+        after = any(episode["time"] <= end + _RETRY < episode["last_time"] for episode in dials)
         return after or bool(_midway(dials, start, end))
 
-    def was_heard(self, node: str | None, start: datetime, end: datetime) -> bool:
-        """Its heartbeats reached the API server for most of the time."""
+    def heartbeats_arrived(self, node: str | None, start: datetime, end: datetime) -> bool:
+        """Return True if the node's heartbeats reached the API server for most of the time."""
         return _covered(self._arrivals[node], start, end) > (end - start) / 2
 
     def server_was_failing(self, start: datetime, end: datetime) -> bool:
-        """A hung server's errors come in waves, so a third of the time is enough."""
-        covered = (_covered(each, start, end) for each in (self._trouble, self._no_leader))
+        """Return True if it failed for a third of the time. A hung server does not log evenly."""
+        covered = (_covered(each, start, end) for each in (self._server_failures, self._no_leader))
         return max(covered) > (end - start) / 3
 
     def server_was_working(self, start: datetime, end: datetime) -> bool:
         """Return True if the API stored events, or heard other nodes, in the middle third."""
         third = (end - start) / 3
-        heard = any(self.was_heard(node, start, end) for node in list(self._arrivals))
+        heard = any(self.heartbeats_arrived(node, start, end) for node in list(self._arrivals))
         return heard or self._writes.is_between(start + third, end - third).any()
 
     def server_ever_failed_for(self, seconds: float) -> bool:
-        return any(run["seconds"] > seconds / 3 for run in self._trouble)
+        return any(episode["seconds"] > seconds / 3 for episode in self._server_failures)
 
-    def sign_of_life(self, node: str | None, start: datetime, end: datetime) -> Row | None:
-        """Lines from the middle of the period, by a process that was there before and after."""
-        for stretch in _midway(self._activity[node], start + _EDGE, end - _EDGE):
-            if stretch["born"] <= start + _EDGE and stretch["gone"] >= end - 2 * _RETRY:
-                return stretch
+    def lines_of_one_process(self, node: str | None, start: datetime, end: datetime) -> Row | None:
+        """Find lines in the middle of the period from a process that ran before and after it."""
+        for period in _midway(self._activity[node], start + _EDGE, end - _EDGE):
+            if period["first_seen"] <= start + _EDGE and period["last_seen"] >= end - 2 * _RETRY:
+                return period
         return None
 
 
 @signal(failed_requests, heartbeats, agent_activity, failed_calls, leaderless)
-def background(tables: Tables) -> Background:
-    return Background(tables)
+def cluster_activity(tables: Tables) -> ClusterActivity:
+    return ClusterActivity(tables)
 
 
-def _server_trouble(tables: Tables) -> Iterator[pl.DataFrame]:
-    """Failures of the API server by its own account, or in answers and refusals to any client."""
+def _server_failures(tables: Tables) -> Iterator[pl.DataFrame]:
+    """Return the API server's failures, from its own log and from any client's errors."""
     to_api = failed_requests(tables).filter(pl.col("api").is_not_null() | pl.col("heartbeat"))
     yield to_api.filter(pl.col("error").is_in(["answered", "refused"])).select(*HITS)
     if not failed_calls(tables).is_empty():

@@ -1,19 +1,4 @@
-"""A node was not Ready, or is not Ready still.
-
-A node turns `Unknown` when its heartbeats stop, and `False` when its kubelet reports a fault. New
-pods avoid it at once, and after five minutes its pods are evicted. The finding says what the input
-shows of the cause: a reboot, a kubelet restart, the kubelet's own message, or the errors that its
-heartbeats met. Nodes that failed together in the same way are one finding.
-
-Evidence: the Ready condition, even as stray pasted rows; `NodeNotReady` and `NodeReady` events,
-with times or only ages; the logs of the controller manager and the kubelet; `oc get nodes`. Where
-none of these records an outage, it is possible if heartbeats failed or never arrived for minutes,
-if the kubelet repeated a fault for as long, or if a log ends during such errors.
-
-Look-alikes: an outage that ended within an install, an upgrade or a machine config reboot, and a
-restart from which the node returned before its pods were evicted, are `low`. A node that was
-deleted soon after it went silent was scaled down, and is not reported.
-"""
+"""Report the outages that a condition, an event, a table or a log records."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,13 +8,13 @@ from datetime import timedelta
 import polars as pl
 
 from analyzer.rulekit import (
+    MOST_CITED,
     SEVERITIES,
     Detection,
     Evidence,
     Lanes,
     Limits,
-    Missing,
-    Rule,
+    Row,
     Severity,
     Span,
     Subject,
@@ -37,19 +22,17 @@ from analyzer.rulekit import (
     cite,
     span,
 )
-from analyzer.schema.objects import CONDITIONS, NODES
-from analyzer.schema.table import Row
-from analyzer.signals.episodes import MOST_FINDINGS
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.agents import agent_logs
-from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
-from analyzer.signals.nodes.kubelet_faults import fault_episodes
+from analyzer.signals.nodes.describe import (
+    cite_outage,
+    group_by_start,
+    identity_of,
+    with_other_nodes,
+)
 from analyzer.signals.nodes.requests import failed_requests
-from analyzer.signals.rollouts import rollouts
+from analyzer.signals.rollouts import rollouts, with_rollout
 
-from .._planned import during
-from ._outage import and_the_others, cite_outage, identity_of, node_events, together, too_short
-from ._silences import HEARTBEAT_ERRORS, unrecorded_outages
+from .unrecorded import HEARTBEAT_ERRORS
 
 # Heartbeats begin to fail a grace period before the node is marked.
 _GRACE = timedelta(minutes=1)
@@ -61,7 +44,7 @@ _RESTARTS = {
 }
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def recorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
     alike: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
     for outage in node_outages(tables).iter_rows(named=True):
         if severity := _severity(outage, tables, limits):
@@ -70,13 +53,12 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     groups = [
         group
         for outages in alike.values()
-        for group in together(
+        for group in group_by_start(
             outages, lambda each: each["start"], limits["together_seconds"], _worst_first
         )
     ]
     groups.sort(key=lambda group: _worst_first(group[0]))
     yield from (_detection(group, tables, limits) for group in groups)
-    yield from unrecorded_outages(tables, limits)
 
 
 def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
@@ -123,35 +105,35 @@ def _worst_first(outage: Row) -> tuple[int, float, str, str, int]:
 
 
 def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
-    lead = group[0]
+    worst = group[0]
     nodes = sorted({each["node"] for each in group if each["node"]})
-    failure = _commonest_failure(lead, tables)
-    evidence = list(cite_outage(lead))
+    failure = _commonest_failure(worst, tables)
+    evidence = list(cite_outage(worst))
     if failure:
         evidence.insert(1, cite(failure, "Heartbeat", HEARTBEAT_ERRORS[failure["error"]]))
-    evidence += [_also(each) for each in group[1:MOST_FINDINGS]]
-    seconds = lead["duration_seconds"]
-    title = _title(lead, len(nodes))
-    if _is_flapping(lead, limits):
-        title += f" ({lead['repeats']:,} times in {span(lead['repeats_seconds'])})"
+    evidence += [_also(each) for each in group[1:MOST_CITED]]
+    seconds = worst["duration_seconds"]
+    title = _title(worst, len(nodes))
+    if _is_flapping(worst, limits):
+        title += f" ({worst['repeats']:,} times in {span(worst['repeats_seconds'])})"
     return Detection(
         title=title,
-        severity=lead["severity"],
+        severity=worst["severity"],
         # With no recovery on record and no later look at the node, it may have been a moment.
-        confidence="possible" if lead["ongoing"] is None and not lead["listed"] else "confirmed",
-        subject=Subject("Node", lead["node"], node=lead["node"]),
+        confidence="possible" if worst["ongoing"] is None and not worst["listed"] else "confirmed",
+        subject=Subject("Node", worst["node"], node=worst["node"]),
         evidence=evidence,
-        why=_why(lead, failure, _planned(lead, tables, limits)),
-        start=lead["start"],
-        end=lead["end"],
-        ongoing=lead["ongoing"],
+        why=_why(worst, failure, _planned(worst, tables, limits)),
+        start=worst["start"],
+        end=worst["end"],
+        ongoing=worst["ongoing"],
         facts={
             "duration_seconds": None if seconds is None else round(seconds),
-            "status": lead["status"],
-            "restart": lead["restart"],
+            "status": worst["status"],
+            "restart": worst["restart"],
             "nodes": nodes,
         },
-        tags={_kind(lead)},
+        tags={_kind(worst)},
         hosts=nodes,
         identity=identity_of(nodes),
         picture=_picture(group, limits),
@@ -175,10 +157,10 @@ def _commonest_failure(outage: Row, tables: Tables) -> Row | None:
         pl.col("time") <= outage["end"] if outage["end"] else True,
     )
     # Timeouts say least: any other error shows what became of the connection.
-    telling = failures.sort(
+    ranked = failures.sort(
         pl.col("error") == "timeout", -pl.col("count").sum().over("error"), maintain_order=True
     )
-    return next(telling.head(1).iter_rows(named=True), None)
+    return next(ranked.head(1).iter_rows(named=True), None)
 
 
 def _length(outage: Row, nodes: int = 1) -> str:
@@ -193,7 +175,7 @@ def _length(outage: Row, nodes: int = 1) -> str:
 
 
 def _title(outage: Row, nodes: int) -> str:
-    who = and_the_others(outage["node"] or "A node", nodes)
+    who = with_other_nodes(outage["node"] or "A node", nodes)
     if outage["ongoing"] is None and outage["listed"]:
         return f"{who} {'were' if nodes > 1 else 'was'} NotReady in a listing that has no time"
     if outage["ongoing"] is None:
@@ -221,7 +203,7 @@ def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
         )
     else:
         why = "The input does not show the cause."
-    return during(why, planned)
+    return with_rollout(why, planned)
 
 
 def _also(outage: Row) -> Evidence:
@@ -238,19 +220,3 @@ def _picture(group: list[Row], limits: Limits) -> Lanes | None:
         elif seconds and (age := outage["age_seconds"]) is not None:
             bars.append(Span(lane, -age, seconds - age, "NotReady", "fault"))
     return Lanes(tuple(bars), ruler=(limits["eviction_seconds"], "eviction")) if bars else None
-
-
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    yield tables[NODES].drop_nulls("ready")
-    yield tables[CONDITIONS].filter(kind="Node", type="Ready")
-    yield from (node_events(tables), node_outages(tables), agent_logs(tables), heartbeats(tables))
-    if tables[NODES].is_empty():
-        yield from too_short(tables)
-
-
-RULE = Rule(
-    "node-not-ready",
-    detect,
-    looks_at,
-    reads=(node_outages, failed_requests, fault_episodes, heartbeat_gaps, rollouts),
-)

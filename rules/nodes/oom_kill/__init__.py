@@ -1,0 +1,51 @@
+"""Processes were killed, or pods evicted, for lack of memory.
+
+A container that passes its own limit is killed by the kernel, and only it suffers. A node that runs
+out altogether loses whichever process the kernel picks, often after a period of thrashing in which
+it misses heartbeats; the kubelet tries to prevent that by evicting pods. The two need different
+remedies, so they are separate findings: one per workload, and one for all the nodes.
+
+Evidence: `OOMKilled` in a container's status or in `oc get pods`; the kernel's `Killed process`
+lines; `SystemOOM` and `OOMKilling` events; evictions for memory.
+
+Look-alikes: exit code 137 alone is any SIGKILL, such as after a failed liveness probe. An eviction
+may be for disk. A kill more than a day before the input was collected is `low`, and so is a single
+container's single kill during an install or upgrade.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
+from analyzer.schema.logs import ACTIVITY
+from analyzer.schema.objects import CONTAINERS, PODS
+from analyzer.signals.rollouts import rollouts
+
+from .kills import KERNEL_KILL, find_kills
+from .report import describe
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    if (kills := find_kills(tables, limits)).is_empty():
+        return
+    workload = pl.concat_str("namespace", "victim", ignore_nulls=True)
+    kills = kills.with_columns(group=pl.when(~pl.col("whole_node")).then(workload))
+    # Old kills count only where there are no newer ones.
+    kills = kills.filter(pl.col("stale") == pl.col("stale").all().over("group"))
+    yield from (describe(tables, group) for group in kills.partition_by("group"))
+
+
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    # A container that passes its own limit leaves no event, and `get pods` shows it only briefly.
+    pods, containers = tables[PODS], tables[CONTAINERS]
+    has_status = pl.col("name").is_in(containers["pod"].implode())
+    restarted = pods.filter(pl.col("restarts") > 0, ~has_status)
+    yield from (containers, tables[ACTIVITY].filter(component="kernel"), tables[KERNEL_KILL])
+    if restarted.is_empty():
+        yield pods
+    else:
+        yield Missing("a table of pods does not say why they restarted")
+
+
+RULE = Rule("oom-kill", detect, looks_at, reads=(KERNEL_KILL, rollouts))
