@@ -409,10 +409,18 @@ def test_fixed_version_by_step(tmp_path, version, expected):
     ("beside", "confidence"),
     [
         ({}, "possible"),
+        (
+            {
+                "events.json": listing(
+                    event("NodeHasNoDiskPressure", 350) | {"source": {"host": "worker-1"}}
+                )
+            },
+            "possible",
+        ),
         ({"events.json": listing(event("Starting", 350, "worker-2"))}, "probable"),
         ({"audit.log": [x.replace("worker-1", "worker-2") for x in renewals(0, 700)]}, "probable"),
     ],
-    ids=["alone", "events were stored", "another node was heard"],
+    ids=["alone", "its own event", "events were stored", "another node was heard"],
 )
 def test_long_timeouts_need_a_sign_that_the_api_worked(tmp_path, beside, confidence):
     [stall] = found(run(tmp_path, {"journal": failing(0, 700), **beside}), RULE)

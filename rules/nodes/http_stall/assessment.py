@@ -142,7 +142,7 @@ def _confidence(
     timeouts = stall.best("timeouts")
     if stall.is_heartbeat and hinted and timeouts and timeouts.start and timeouts.end:
         is_long = limits["long_seconds"] <= (timeouts.seconds or 0) <= 2 * tcp_timeout.seconds
-        if is_long and activity.server_was_working(timeouts.start, timeouts.end):
+        if is_long and activity.server_was_working(stall.node, timeouts.start, timeouts.end):
             return "probable"
     # That the node was marked down, or its requests never came, shows the API working without it.
     least = limits["backed_seconds"]

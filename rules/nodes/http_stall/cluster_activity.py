@@ -11,6 +11,7 @@ from analyzer.schema.logs import HITS
 from analyzer.signals.bursts import bursts
 from analyzer.signals.etcd.outages import failed_calls
 from analyzer.signals.etcd.raft import leaderless
+from analyzer.signals.hosts import hosts
 from analyzer.signals.nodes.agents import agent_activity
 from analyzer.signals.nodes.heartbeats import heartbeats
 from analyzer.signals.nodes.requests import failed_requests
@@ -42,7 +43,8 @@ class ClusterActivity:
         )
         of_server = pl.concat(_server_failures(tables))
         self._server_failures = bursts(of_server, gap_seconds=2 * gap).to_dicts()
-        self._writes = tables[EVENTS].filter(pl.col("form") != "log")["time"].drop_nulls()
+        stored = tables[EVENTS].filter(pl.col("form") != "log")
+        self._events = stored.select("time", host=hosts(tables).column(pl.col("host")))
         self._no_leader = [{"time": s.start, "last_time": s.end} for s in leaderless(tables)]
 
     def had_other_errors(self, node: str | None, start: datetime, end: datetime) -> bool:
@@ -64,11 +66,14 @@ class ClusterActivity:
         covered = (_covered(each, start, end) for each in (self._server_failures, self._no_leader))
         return max(covered) > (end - start) / 3
 
-    def server_was_working(self, start: datetime, end: datetime) -> bool:
-        """Return True if the API stored events, or heard other nodes, in the middle third."""
+    def server_was_working(self, node: str | None, start: datetime, end: datetime) -> bool:
+        """Return True if the API heard other nodes, or stored others' events midway."""
         third = (end - start) / 3
-        heard = any(self.heartbeats_arrived(node, start, end) for node in list(self._arrivals))
-        return heard or self._writes.is_between(start + third, end - third).any()
+        midway = pl.col("time").is_between(start + third, end - third)
+        # A kubelet sends its events once it can, with the times at which they happened.
+        of_others = pl.col("host").is_null() | (pl.col("host") != pl.lit(node, pl.String))
+        heard = any(self.heartbeats_arrived(other, start, end) for other in list(self._arrivals))
+        return heard or not self._events.filter(midway, of_others).is_empty()
 
     def server_ever_failed_for(self, seconds: float) -> bool:
         return any(episode["seconds"] > seconds / 3 for episode in self._server_failures)
