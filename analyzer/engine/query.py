@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from analyzer.errors import UsageError
-from analyzer.schema.public import PUBLIC_TABLES
+from analyzer.kinds import PUBLIC_TABLES
 from analyzer.schema.table import Table
 
 _UNKNOWN_TABLE = re.compile(r"(?:relation|table|alias)[^'\"]*['\"]([^'\"]+)['\"]")

@@ -1,5 +1,6 @@
-"""Kubernetes objects, whether they came as YAML, JSON, a pasted table or a log line."""
+"""Tables about Kubernetes objects that no one kind owns. Each kind's table is in `kinds`."""
 
+from analyzer.schema._moved import kind_table as __getattr__  # noqa: F401
 from analyzer.schema.table import (
     CLOCK,
     FLAG,
@@ -24,6 +25,53 @@ CREATED: Columns = {
     "age_seconds": (NUMBER, "Age as a table printed it, rounded down"),
     "age_step_seconds": (NUMBER, "That rounding: the true age is less than this much greater"),
 }
+OBJECT_SEEN: Columns = {
+    **SEEN,
+    "form": (
+        TEXT,
+        "`object` (YAML or JSON from the API), `describe`, `table`, or `manifest` (as its author "
+        "wrote it, which does not prove that it exists)",
+    ),
+}
+NOT_SHOWN_COLUMN: Columns = {
+    "not_shown": (TEXTS, "Columns and tables that this form does not show; other nulls are empty"),
+}
+OF_OBJECT: Columns = {
+    **OBJECT_SEEN,
+    "kind": (TEXT, "Kind of the object"),
+    "namespace": (TEXT, "Its namespace"),
+    "name": (TEXT, "Its name"),
+}
+
+OBJECT_REFS = Table(
+    "object_refs",
+    "References from one object to another, which need not exist.",
+    {
+        **OF_OBJECT,
+        "relation": (
+            TEXT,
+            "`owner`, `node`, `claim`, `volume`, `storage-class`, `used-by`, `selects`, `service`, "
+            "`endpoint`, `backend`, `service-account`, `mounts`, `environment`, `pull-secret`, "
+            "`related` or `source`",
+        ),
+        "to_kind": (TEXT, "Kind of the other object"),
+        "to_namespace": (TEXT, "Its namespace"),
+        "to_name": (TEXT, "Its name; null if all of that kind are meant"),
+    },
+)
+
+OBJECT_LISTS = Table(
+    "object_lists",
+    "What was listed whole, even if there was none of it. An object that fits a row here and is "
+    "not in `objects` did not exist.",
+    {
+        **SEEN,
+        "kind": (TEXT, "The kind that was listed"),
+        "namespace": (TEXT, "The namespace; null for the whole cluster"),
+        "name": (TEXT, "Set if only this object was asked for, and it was not found"),
+        "certain": (FLAG, "False if nothing shows that the list was not filtered or trimmed"),
+    },
+)
 
 EVENTS = Table(
     "events",
@@ -52,28 +100,9 @@ EVENTS = Table(
     },
 )
 
-NODES = Table(
-    "nodes",
-    "Nodes: one row for each state in which a node was seen.",
-    {
-        **SEEN,
-        "name": NAMED["name"],
-        "roles": (TEXTS, "Roles, such as `master` and `worker`"),
-        "addresses": (TEXTS, "IP addresses and host names"),
-        "ready": (TEXT, "`True`, `False` or `Unknown`; `NotReady` if a table does not say which"),
-        "unschedulable": (FLAG, "Whether it is cordoned"),
-        "kubelet_version": (TEXT, "Kubelet version"),
-        "boot_id": (TEXT, "Changes with each boot"),
-        "provider_id": (TEXT, "The cloud's id for it"),
-        "config_state": (TEXT, "The machine config daemon's state"),
-        "config_reason": (TEXT, "The daemon's reason for that state"),
-        **CREATED,
-    },
-)
-
 CONDITIONS = Table(
     "conditions",
-    "Conditions of nodes, machines, operators, pools and the cluster version.",
+    "The conditions of objects of every kind.",
     {
         **SEEN,
         "kind": (TEXT, "Kind of the object, such as `Node` or `ClusterOperator`"),
@@ -86,36 +115,6 @@ CONDITIONS = Table(
         "time": (TIME, "Last transition"),
         "heartbeat": (TIME, "Last heartbeat, for a node"),
         "age_seconds": (NUMBER, "Time since the transition, as a table printed it"),
-    },
-)
-
-MACHINES = Table(
-    "machines",
-    "Machines: one row for each listing in which a machine was seen.",
-    {
-        **SEEN,
-        **NAMED,
-        "api": (TEXT, "`machine.openshift.io` or `cluster.x-k8s.io`"),
-        "phase": (TEXT, "Phase; null when the controller has not yet set one"),
-        "machine_set": (TEXT, "Its MachineSet"),
-        "node": (TEXT, "Its node"),
-        "provider_id": (TEXT, "The cloud's id for it"),
-        "deleted": (TIME, "When deletion was requested"),
-        **CREATED,
-    },
-)
-
-PODS = Table(
-    "pods",
-    "Pods: one row for each state in which a pod was seen.",
-    {
-        **SEEN,
-        **NAMED,
-        "node": (TEXT, "Its node"),
-        "address": (TEXT, "Its IP address"),
-        "phase": (TEXT, "Phase, or the STATUS cell of a table"),
-        "restarts": (INTEGER, "Restarts of all its containers"),
-        **CREATED,
     },
 )
 
@@ -135,6 +134,9 @@ CONTAINERS = Table(
         "exit_code": (INTEGER, "Exit code"),
         "started": (TIME, "Start of the run"),
         "finished": (TIME, "End of the run"),
+        "message": (TEXT, "Why it waits, or its termination message"),
+        "init": (FLAG, "Whether it is an init container"),
+        "ready": (FLAG, "Whether the container is ready now"),
     },
 )
 

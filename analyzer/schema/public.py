@@ -1,21 +1,21 @@
-"""The tables that users can query. Their columns are a promise: add, but never change or remove."""
+"""The tables that users can query, besides those of `kinds`. Never change or remove a column."""
 
+from analyzer.schema._moved import kind_table as __getattr__  # noqa: F401
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, LOCK_WAITS, STACK_FRAMES, STACKS
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import LOGS
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_LISTS, OBJECT_REFS
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
 
-PUBLIC_TABLES = (
+FIXED_TABLES = (
     LOGS,
     EVENTS,
-    NODES,
     CONDITIONS,
-    MACHINES,
-    PODS,
     CONTAINERS,
+    OBJECT_REFS,
+    OBJECT_LISTS,
     ETCD_MEMBERS,
     SOCKETS,
     DUMPS,

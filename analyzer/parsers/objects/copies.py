@@ -1,55 +1,73 @@
-"""Copies of an object count once; two moments stay two."""
+"""Merge the copies of an object. Two states or moments of it stay two rows."""
 
 import polars as pl
 
+from analyzer.kinds import MACHINES, NODES, OBJECTS, DetailsTable, Kind
 from analyzer.parsers.objects.event_copies import count_events, merge_events
+from analyzer.parsers.objects.links import selector_matches, with_stated_kinds
 from analyzer.schema.objects import (
     ALERTS,
     CLUSTERS,
     CONDITIONS,
     CONTAINERS,
     EVENTS,
-    MACHINES,
-    NODES,
-    PODS,
+    OBJECT_LISTS,
+    OBJECT_REFS,
     VERSIONS,
 )
-from analyzer.schema.rollouts import BUDGETS, CSRS, NODE_REVISIONS, POOLS, REVISIONS
+from analyzer.schema.rollouts import NODE_REVISIONS, REVISIONS
 from analyzer.schema.table import Table
 
 _WHERE = ("path", "line", "text", "listing")
 _STATES = (
-    *(CONDITIONS, PODS, CONTAINERS, VERSIONS, CLUSTERS, ALERTS),
-    *(REVISIONS, NODE_REVISIONS, BUDGETS, CSRS, POOLS),
+    *(OBJECTS, OBJECT_REFS, OBJECT_LISTS, CONDITIONS, CONTAINERS),
+    *(VERSIONS, CLUSTERS, ALERTS, REVISIONS, NODE_REVISIONS),
 )
 
 
 def merge_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
     """Drop the copies from the object tables, and order their rows whatever the files' order."""
-    merged = dict(frames)
-    for table, frame in frames.items():
-        if frame.is_empty():
-            continue
-        if table is EVENTS:
-            merged[table] = merge_events(frame)
-        elif table is MACHINES:
-            merged[table] = _merge_machines(_by_folder(_in_order(frame)))
-        elif table is NODES:
-            merged[table] = _merge_nodes(_in_order(frame))
-        elif table in _STATES:
-            merged[table] = _in_order(frame).unique(
-                _state(frame), keep="first", maintain_order=True
-            )
+    merged = {table: _merge(table, rows) for table, rows in with_stated_kinds(frames).items()}
+    if matches := selector_matches(merged):
+        stated = merged.get(OBJECT_REFS, OBJECT_REFS.frame())
+        merged[OBJECT_REFS] = _merge(OBJECT_REFS, pl.concat([stated, OBJECT_REFS.frame(matches)]))
     return merged
 
 
 def count_objects(frames: dict[Table, pl.DataFrame]) -> dict[str, int]:
-    """Distinct events, nodes and machines, in frames that `merge_copies` returned."""
+    """Count the distinct events, nodes and machines, in frames that `merge_copies` returned."""
     return {
         "events": count_events(frames[EVENTS]) if EVENTS in frames else 0,
         "nodes": frames[NODES]["name"].drop_nulls().n_unique() if NODES in frames else 0,
         "machines": _count_machines(frames[MACHINES]) if MACHINES in frames else 0,
     }
+
+
+def _merge(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    if rows.is_empty():
+        return rows
+    if table is EVENTS:
+        return merge_events(rows)
+    if table is MACHINES:
+        return _merge_machines(_by_folder(_in_order(rows)))
+    if table is NODES:
+        return _merge_nodes(_in_order(rows))
+    if isinstance(table, DetailsTable):
+        return _distinct_groups(_in_order(rows), "path", "line", "kind", "namespace", "name")
+    if isinstance(table, Kind) or table in _STATES:
+        return _in_order(rows).unique(_state(rows), keep="first", maintain_order=True)
+    return rows
+
+
+def _distinct_groups(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """Drop each group of rows that repeats an earlier group in full."""
+    contents = pl.col("_state").sort().implode().hash().over("_group")
+    return (
+        rows.with_columns(_group=pl.struct(keys).hash(), _state=pl.struct(_state(rows)).hash())
+        .with_columns(_contents=contents)
+        .filter(pl.col("_group") == pl.col("_group").first().over("_contents"))
+        .drop("_group", "_state", "_contents")
+    )
 
 
 def _in_order(frame: pl.DataFrame) -> pl.DataFrame:
@@ -61,7 +79,7 @@ def _state(frame: pl.DataFrame) -> list[str]:
 
 
 def _merge_nodes(nodes: pl.DataFrame) -> pl.DataFrame:
-    """Within a file, a state that comes back after another is news: Ready, NotReady, Ready."""
+    """Keep a state that comes back within one file, as in Ready, NotReady, Ready."""
     state = pl.struct(_state(nodes)).hash()
     return (
         nodes.with_columns(_state=state)
@@ -73,7 +91,7 @@ def _merge_nodes(nodes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_folder(machines: pl.DataFrame) -> pl.DataFrame:
-    """A folder with a file for each machine is one listing, as it is in a must-gather."""
+    """Make one listing of a folder that has a file for each machine, as in a must-gather."""
     folder = pl.col("path").str.replace(r"[^/]*$", "")
     is_alone = (pl.col("listing") == pl.col("path")) & (pl.len().over("path") == 1)
     return (
@@ -88,23 +106,17 @@ def _by_folder(machines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _merge_machines(machines: pl.DataFrame) -> pl.DataFrame:
-    """Listings stay whole, since what a machine's neighbours were doing is the evidence."""
+    """Keep each listing whole, since the state of the other machines is the evidence."""
     # An object says more than a table's row, and the last line of a watch is the newest.
     machines = machines.sort(pl.col("text").is_null(), maintain_order=True).filter(
         pl.struct(
             "listing", "name", pl.col("namespace").fill_null("openshift-machine-api")
         ).is_last_distinct()
     )
-    contents = pl.struct(_state(machines)).hash().sort().implode().hash().over("listing")
-    return (
-        _in_order(machines)
-        .with_columns(_contents=contents)
-        .filter(pl.col("listing") == pl.col("listing").first().over("_contents"))
-        .drop("_contents")
-    )
+    return _distinct_groups(_in_order(machines), "listing")
 
 
 def _count_machines(machines: pl.DataFrame) -> int:
-    """A table leaves the namespace out, so its machine is one that is known by that name."""
-    homes = pl.col("namespace").drop_nulls().n_unique().clip(lower_bound=1)
-    return int(machines.group_by("name").agg(homes)["namespace"].sum())
+    """Count machines. One from a table has no namespace, so it is matched by its name."""
+    namespaces = pl.col("namespace").drop_nulls().n_unique().clip(lower_bound=1)
+    return int(machines.group_by("name").agg(namespaces)["namespace"].sum())

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.parsers.objects.cursor import Cursor
 from analyzer.parsers.objects.intake import Intake
 from analyzer.parsers.objects.json_stream import read_json
@@ -22,7 +24,8 @@ _JSON = r"""(?!\{\s*"kind":\s*"Event",\s*"apiVersion":\s*"audit\.|\{\s*"__CURSOR
 _YAML = r"""(?:(?:-[ ])?(?:apiVersion:[ ][\w./"'-]+|kind:[ ]["']?[A-Z]\w+["']?)[ ]*\n
       |(?:-[ ])?(?:metadata|clientVersion|serverVersion):\n[ ]+[a-z]\w*:
       |(?:items|clusters|users):\n[ ]*-[ ][a-z]\w*:
-      |-[ ]lastHeartbeatTime:)"""
+      |-[ ]last(?:Heartbeat|Probe|Transition)Time:)"""
+_LAST_LINE_CHARS = 400
 _LOGS_START = "==== START logs for "
 
 _JSON_START = re.compile(_JSON, re.VERBOSE)
@@ -53,17 +56,21 @@ def starts_document(text: str, at: int = 0) -> bool:
     return bool(_JSON_START.match(text, at) or _YAML_START.match(text, at))
 
 
-def read_documents(source: Source, harvest: Harvest) -> Iterator[Block]:
+def read_documents(source: Source, harvest: Harvest, kinds: Kinds = BUILT_IN) -> Iterator[Block]:
     """Fill the tables from the file's documents, and yield the rest of its text."""
     cursor = Cursor(source.blocks)
-    intake = Intake(source.path, source.origin, harvest, "objects")
+    intake = Intake(source.path, source.origin, harvest, kinds, "objects")
     cursor.skip(_BETWEEN)
     while not cursor.at_end():
         if read_document(cursor, intake):
+            intake.command = Command()
             cursor.skip(_BETWEEN)
             continue
         for line, text in cursor.pieces_through(_LOGS_END if cursor.sees(_AT_LOGS) else _TEXT_END):
             if text:
+                intake.command = parse_command(
+                    text[-_LAST_LINE_CHARS:].rstrip().rpartition("\n")[2]
+                )
                 yield Block(line, text.encode())
     intake.finish()
 

@@ -1,13 +1,19 @@
-"""Where the decoded values of one file go: to the reader of their kind, and on to the harvest."""
+"""Take the decoded values of one file, and add their rows and problems to the tables."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from analyzer.kinds import OBJECTS, Kind, Kinds
+from analyzer.kinds.values import Fields, get_map, text
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.objects import kinds
-from analyzer.parsers.objects.fields import Fields
+from analyzer.parsers.kubectl import Command
+from analyzer.parsers.objects.identify import Identified, identify, item_kind
+from analyzer.parsers.objects.manifest_rows import CREDENTIALS, manifest_rows
 from analyzer.parsers.objects.refusals import RefusedError
+from analyzer.parsers.objects.whole_lists import folder_lists, manifest_lists
+from analyzer.schema.objects import OBJECT_LISTS
+from analyzer.schema.table import Row, Table
 from analyzer.sources.source import Origin
 from analyzer.wording import counted
 
@@ -16,55 +22,78 @@ _MOST_PROBLEMS = 10
 
 
 class Intake:
-    def __init__(self, path: str, origin: Origin, harvest: Harvest, label: str) -> None:
+    def __init__(
+        self, path: str, origin: Origin, harvest: Harvest, kinds: Kinds, label: str
+    ) -> None:
+        self.command = Command()
+        """The command that printed the next document, if one is shown."""
         self._path = path
         self._gather = origin.gather
         self._harvest = harvest
+        self._kinds = kinds
         self._label = label
         self._seen = {"path": path, "listing": origin.gather or path, "seen_at": origin.taken_at}
         self._list_kind: str | None = None
+        self._listed: dict[tuple[Kind, str | None], None] = {}
+        self._is_list_damaged = False
         self._refused = 0
 
     @contextmanager
     def list_at(self, line: int, kind: str | None) -> Iterator[None]:
-        """Each list of a file is a moment of its own; the file's single objects share one."""
+        """Read a list's items. Each list is a moment of its own; single objects share one."""
         outer = self._seen
         self._seen = {**outer, "listing": self._gather or f"{self._path}:{line}"}
-        self._list_kind = kind
+        self._list_kind, self._listed, self._is_list_damaged = kind, {}, False
         if kind:
-            self.pass_over(kinds.item_kind(kind) or kind)
+            self._recognise(item_kind(kind) or kind)
         try:
             yield
         finally:
             self._seen, self._list_kind = outer, None
 
+    def end_list(self, line: int, fields: Fields) -> None:
+        """Record what the list just read holds whole. `fields` are all but its items."""
+        if self._is_list_damaged or text(get_map(fields, "metadata").get("continue")):
+            return
+        name, api = item_kind(text(fields.get("kind"))), text(fields.get("apiVersion"))
+        stated = self._kinds.of(name, api and api.rpartition("/")[0]) if name else None
+        for row in manifest_lists(self._path, self.command, self._kinds, stated, self._listed):
+            self._add(OBJECT_LISTS, line, row)
+
     def take(self, line: int, value: Any) -> None:
-        for kind, fields in kinds.identify(value, kinds.item_kind(self._list_kind)):
-            self.pass_over(kind)
+        """Add the rows of an item of a list."""
+        for found in identify(value, item_kind(self._list_kind), self._kinds):
+            self._recognise(found.kind)
             try:
-                for table, row in kinds.rows(kind, fields):
-                    self._harvest.add(table, [{**self._seen, "line": line, **row}])
+                self._add_object(line, found)
             except RefusedError as error:
                 self.refuse(line, error)
 
+    def take_document(self, line: int, value: Any) -> None:
+        """Add the rows of a whole document: one object, or a list that is empty or inline."""
+        self._listed, self._is_list_damaged = {}, False
+        self.take(line, value)
+        fields = get_map(value)
+        if "items" in fields and (text(fields.get("kind")) or "").endswith("List"):
+            self.end_list(line, fields)
+
     def salvage(self, line: int, sound_part: Fields, error: RefusedError) -> None:
         """Keep what was sound in a broken object, unless a missing field would be evidence."""
-        found = [kind for kind, _ in kinds.identify(sound_part, None)]
-        if found and kinds.stands_in_part(found[0], sound_part):
+        found = next(identify(sound_part, None, self._kinds), None)
+        has_name = text(get_map(sound_part, "metadata").get("name"))
+        if found and has_name and self._kinds.of(found.kind, found.group).usable_if_truncated:
             self.take(line, sound_part)
             self._problem(line, f"the object here {error}; its sound part was read")
             return
-        for kind in found:
-            self.pass_over(kind)
+        if found:
+            self._recognise(found.kind)
         self.refuse(line, error)
-
-    def pass_over(self, kind: str) -> None:
-        self._harvest.recognise(self._path, "secret" if kind in kinds.SECRET else self._label)
 
     def refuse(self, line: int, error: RefusedError) -> None:
         self._problem(line, f"the object here {error}; it was left out")
 
     def cut_off(self, line: int, items_read: int) -> None:
+        self._is_list_damaged = True
         message = f"cut off inside a list; {counted(items_read, 'item')} read"
         self._harvest.problem(self._path, line, message)
 
@@ -72,8 +101,25 @@ class Intake:
         if (untold := self._refused - _MOST_PROBLEMS) > 0:
             message = f"{counted(untold, 'more object')} could not be read"
             self._harvest.problem(self._path, None, message)
+        if not self._refused:
+            for row in folder_lists(self._path, self._kinds):
+                self._add(OBJECT_LISTS, 1, row)
+
+    def _add_object(self, line: int, found: Identified) -> None:
+        for table, row in manifest_rows(found, self._kinds, self.command):
+            self._add(table, line, row)
+            if table is OBJECTS:
+                self._listed[self._kinds.of(found.kind, found.group), row["namespace"]] = None
+
+    def _add(self, table: Table, line: int, row: Row) -> None:
+        self._harvest.add(table, [{**self._seen, "line": line, **row}])
+
+    def _recognise(self, kind: str) -> None:
+        is_secret = kind in CREDENTIALS or kind == "Secret"
+        self._harvest.recognise(self._path, "secret" if is_secret else self._label)
 
     def _problem(self, line: int, message: str) -> None:
+        self._is_list_damaged = True
         self._refused += 1
         if self._refused <= _MOST_PROBLEMS:
             self._harvest.problem(self._path, line, message)

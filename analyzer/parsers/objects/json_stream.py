@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from analyzer.kinds.values import text
 from analyzer.parsers.objects.cursor import Cursor
-from analyzer.parsers.objects.fields import text
 from analyzer.parsers.objects.intake import Intake
 from analyzer.parsers.objects.refusals import (
     MOST_OBJECT_CHARS,
@@ -37,7 +37,9 @@ def read_json(cursor: Cursor, intake: Intake) -> None:
         if _next_mark(cursor) == "[":
             _read_items(cursor, intake, None)
         elif _read_members(cursor, members, intake):
-            intake.take(line, members)
+            intake.take_document(line, members)
+        else:
+            intake.end_list(line, members)
         cursor.skip(_BLANK_REST)
     except _ListEndedError:
         pass

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from analyzer.parsers.objects.core import Rows
-from analyzer.parsers.objects.fields import Fields, flag, integer, moment, part, parts, text, texts
+from analyzer.kinds.rows import Rows
+from analyzer.kinds.values import Fields, flag, get_map, get_maps, integer, parse_time, text, texts
 from analyzer.schema.objects import ALERTS, VERSIONS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
@@ -28,7 +28,7 @@ def alarm_in(errors: str | None) -> str | None:
 
 
 def etcd_answer(fields: Fields) -> Rows:
-    for member in parts(fields.get("members")):
+    for member in get_maps(fields.get("members")):
         urls = texts(member.get("clientURLs")) + texts(member.get("peerURLs"))
         row = {
             "id": _member_id(member.get("ID")),
@@ -37,12 +37,12 @@ def etcd_answer(fields: Fields) -> Rows:
             "learner": bool(flag(member.get("isLearner"))),
         }
         yield ETCD_MEMBERS, row
-    for raised in parts(fields.get("alarms")):
+    for raised in get_maps(fields.get("alarms")):
         alarm = text(raised.get("alarm")) or ""
         if alarm := _ALARMS.get(alarm, alarm if alarm in _ALARMS.values() else ""):
             yield ETCD_MEMBERS, {"id": _member_id(raised.get("memberID")), "alarm": alarm}
     if address := endpoint_host(text(fields.get("Endpoint"))):
-        yield ETCD_MEMBERS, {"address": address, **_status(part(fields, "Status"))}
+        yield ETCD_MEMBERS, {"address": address, **_status(get_map(fields, "Status"))}
     if address := endpoint_host(text(fields.get("endpoint"))):
         healthy, error = flag(fields.get("health")), text(fields.get("error"))
         yield ETCD_MEMBERS, {"address": address, **health(healthy, error)}
@@ -55,7 +55,7 @@ def health(healthy: bool | None, error: str | None) -> Row:
 
 
 def _status(status: Fields) -> Row:
-    own_id = _member_id(part(status, "header").get("member_id"))
+    own_id = _member_id(get_map(status, "header").get("member_id"))
     errors = ", ".join(texts(status.get("errors"))) or None
     return {
         "id": own_id,
@@ -81,7 +81,7 @@ def _member_id(value: Any) -> str | None:
 
 def server_version(fields: Fields) -> Rows:
     """`kubectl version`, the `/version` endpoint, and troubleshoot.sh's copy of it."""
-    server = part(fields, "serverVersion") or part(fields, "info") or fields
+    server = get_map(fields, "serverVersion") or get_map(fields, "info") or fields
     if version := text(server.get("gitVersion")):
         yield VERSIONS, {"product": "Kubernetes", "version": version}
     if version := text(fields.get("openshiftVersion")):
@@ -90,7 +90,7 @@ def server_version(fields: Fields) -> Rows:
 
 def alerts(fields: Fields) -> Rows:
     for alert in _alerts(fields):
-        labels = part(alert, "labels") or part(alert, "metric")
+        labels = get_map(alert, "labels") or get_map(alert, "metric")
         # Alertmanager is told of firing alerts only, so whatever it lists is firing.
         state = alert.get("state") or labels.get("alertstate") or "firing"
         if state == "firing" and (name := text(labels.get("alertname"))):
@@ -98,18 +98,18 @@ def alerts(fields: Fields) -> Rows:
                 "name": name,
                 "namespace": text(labels.get("namespace")),
                 "severity": text(labels.get("severity")),
-                "time": moment(alert.get("activeAt") or alert.get("startsAt")),
+                "time": parse_time(alert.get("activeAt") or alert.get("startsAt")),
             }
             yield ALERTS, row
 
 
 def _alerts(fields: Fields) -> Iterator[Fields]:
     """Alertmanager's entries, and Prometheus' `alerts`, `rules` and instant `query` answers."""
-    data = part(fields, "data")
+    data = get_map(fields, "data")
     yield fields
-    yield from parts(data.get("alerts"))
+    yield from get_maps(data.get("alerts"))
     if data.get("resultType") == "vector":
-        yield from parts(data.get("result"))
-    for group in parts(data.get("groups")):
-        for rule in parts(group.get("rules")):
-            yield from parts(rule.get("alerts"))
+        yield from get_maps(data.get("result"))
+    for group in get_maps(data.get("groups")):
+        for rule in get_maps(group.get("rules")):
+            yield from get_maps(rule.get("alerts"))

@@ -1,11 +1,11 @@
-"""One YAML document, cut at its indentation into pieces that are parsed, or skipped, alone."""
+"""One YAML document, cut at its indentation into pieces that are parsed alone."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from analyzer.parsers.objects import kinds, yaml_values
+from analyzer.parsers.objects import yaml_values
 from analyzer.parsers.objects.cursor import Cursor
 from analyzer.parsers.objects.intake import Intake
 from analyzer.parsers.objects.refusals import MOST_OBJECT_CHARS, TOO_LARGE, RefusedError
@@ -59,17 +59,16 @@ def read_yaml(cursor: Cursor, intake: Intake) -> None:
         intake.refuse(first_line, RefusedError(TOO_LARGE))
     elif "metadata" in list(entries)[:-1] and _is_flat(entries["metadata"]):
         intake.refuse(first_line, RefusedError(_FLATTENED))
-    elif not is_list:
+    elif is_list:
+        intake.end_list(first_line, _each_alone(list(entries.values())))
+    else:
         _read_object(first_line, entries, intake)
 
 
 def _read_object(line: int, entries: dict[str, str], intake: Intake) -> None:
-    document, kind = "".join(entries.values()), _kind(entries.get("kind", ""))
-    if kind and not kinds.is_needed(kind, document):
-        intake.pass_over(kind)
-        return
+    document = _managed_fields(0).sub("", "".join(entries.values()))
     try:
-        intake.take(line, yaml_values.load(_without_bulk(document, 0, kind)))
+        intake.take_document(line, yaml_values.load(document))
     except RefusedError as error:
         intake.salvage(line, _sound_part(entries), error)
 
@@ -124,12 +123,7 @@ class _Items:
             self._parse()
 
     def _add(self, line: int, item: str, indent: int) -> None:
-        found = _item_kind(indent).search(item) or _KIND.match(item, indent + 2)
-        kind = found[1] if found else kinds.item_kind(self._list_kind)
-        if kind and not kinds.is_needed(kind, item):
-            self._intake.pass_over(kind)
-            return
-        item = _without_bulk(item, indent + 2, kind)
+        item = _managed_fields(indent + 2).sub("", item)
         self._batch.append((line, item))
         self._batch_chars += len(item)
         if self._batch_chars > _BATCH_CHARS:
@@ -182,13 +176,6 @@ def _kind(entry: str) -> str | None:
     return found[1] if (found := _KIND.match(entry)) else None
 
 
-def _without_bulk(document: str, indent: int, kind: str | None) -> str:
-    """Drop what is most of an object's text and that no table needs."""
-    if kind == "Pod":
-        return _bulk(indent, "managedFields|containers|initContainers|volumes").sub("", document)
-    return _bulk(indent, "managedFields").sub("", document)
-
-
 @cache
 def _entry_end(indent: int) -> re.Pattern[str]:
     return re.compile(rf"\n(?= {{0,{indent}}}\S)" if indent else r"\n(?=\S)")
@@ -200,11 +187,7 @@ def _other_than_an_item(indent: int) -> re.Pattern[str]:
 
 
 @cache
-def _item_kind(indent: int) -> re.Pattern[str]:
-    return re.compile("\n" + " " * (indent + 2) + _KIND.pattern)
-
-
-@cache
-def _bulk(indent: int, keys: str) -> re.Pattern[str]:
+def _managed_fields(indent: int) -> re.Pattern[str]:
+    """Return a pattern for `metadata.managedFields`, which can be half of an object's text."""
     margin = "\n" + " " * (indent + 2)
-    return re.compile(rf"{margin}(?:{keys}):(?:{margin}[- ] .*|\n(?=\n))++")
+    return re.compile(rf"{margin}managedFields:(?:{margin}[- ] .*|\n(?=\n))++")

@@ -1,37 +1,28 @@
-"""YAML text to Python values: rapidyaml for speed, and libyaml for whatever that refuses."""
+"""YAML text to Python values: ryaml for speed, and libyaml for whatever that refuses."""
 
-import os
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import orjson
+import ryaml
 
 from analyzer.parsers.objects.refusals import MOST_YAML_ALIASES, MOST_YAML_DEPTH, RefusedError
 
 _TOO_DEEP = f"is nested deeper than the limit of {MOST_YAML_DEPTH} levels"
-_ALIAS = re.compile(r" \*[\w-]+[\n,\]}]")
-_STDERR_LOCK = threading.Lock()
+_ALIAS = re.compile(r"[ \[,]\*[\w-]+ *[\n,\]}]")
+# ryaml has no limit on nesting, and takes quadratic time over it. Each level needs such a mark.
+_NESTING_MARKS = ("[", "{", "- ", "? ")
+_MOST_NESTING_MARKS = 4000
 
 
 def load_quickly(document: str) -> Any:
-    """The value, or None if it takes `load` to read the text or to say what is wrong with it."""
-    import ryml  # type: ignore[import-untyped]
-
-    # rapidyaml would pass an alias on as text, and put a line that starts with a tab anywhere.
-    # A search for one character is many times faster than the search that it spares.
-    if ("*" in document and _ALIAS.search(document)) or ("\t" in document and "\n\t" in document):
+    """Return the value, or None if it takes `load` to read the text or to say what is wrong."""
+    # The search for one character is many times faster than the search that it spares.
+    has_alias = "*" in document and _ALIAS.search(document)
+    if has_alias or sum(map(document.count, _NESTING_MARKS)) > _MOST_NESTING_MARKS:
         return None
     try:
-        with _stderr_muted():
-            tree = ryml.parse_in_arena(document.encode())
-            try:  # Without a buffer, it writes everything twice: first to learn the length.
-                return orjson.loads(ryml.emit_json_in_place(tree, bytearray(2 * len(document))))
-            except IndexError:
-                return orjson.loads(ryml.emit_json(tree))
-    except (ryml.ExceptionBasic, ryml.ExceptionParse, ryml.ExceptionVisit, TypeError, ValueError):
+        return ryaml.loads(document)
+    except (ryaml.InvalidYamlError, ValueError, OverflowError, LookupError):
         return None
 
 
@@ -65,16 +56,3 @@ def _load_carefully(document: str) -> Any:
             raise RefusedError(_TOO_DEEP) from None
         tabs = ": a line is indented with a tab" if "\n\t" in document else ""
         raise RefusedError(f"is not valid YAML{tabs}") from None
-
-
-@contextmanager
-def _stderr_muted() -> Iterator[None]:
-    """rapidyaml prints each error from C++, input and all, and has no setting to stop that."""
-    with _STDERR_LOCK, open(os.devnull, "wb", buffering=0) as nowhere:  # noqa: PTH123
-        stderr = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)

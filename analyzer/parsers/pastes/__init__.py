@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.pastes.patterns import TRIGGER
 from analyzer.sources.source import Origin
@@ -10,11 +11,15 @@ __all__ = ["TRIGGER", "read_paste"]
 
 
 def read_paste(
-    path: str, origin: Origin, lines: Sequence[tuple[int, str]], harvest: Harvest
+    path: str,
+    origin: Origin,
+    lines: Sequence[tuple[int, str]],
+    harvest: Harvest,
+    kinds: Kinds = BUILT_IN,
 ) -> None:
     """Read what is known among `lines`: (number, text) of all that is not a log in one file."""
     # The readers' grammars take a while to build, and most bundles hold no paste.
     from analyzer.parsers.pastes.paste import Paste
     from analyzer.parsers.pastes.readers import read_all
 
-    read_all(Paste(path, origin, lines, harvest))
+    read_all(Paste(path, origin, lines, harvest, kinds))

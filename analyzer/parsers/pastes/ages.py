@@ -6,16 +6,8 @@ from functools import lru_cache
 
 import pyparsing as pp
 
+from analyzer.kinds.values import Age, parse_age
 from analyzer.zones import MONTHS, offset_seconds
-
-_UNIT_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
-
-
-@dataclass(frozen=True)
-class Age:
-    seconds: int
-    step: int
-    """`7h45m` is anything from 7h45m00s to 7h45m59s."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +19,8 @@ class Repeats:
     first: Age | None = None
 
 
-def _to_age(tokens: pp.ParseResults) -> Age:
-    units = [_UNIT_SECONDS[token[-1]] for token in tokens]
-    amounts = [int(token[:-1]) for token in tokens]
-    return Age(sum(amount * unit for amount, unit in zip(amounts, units, strict=True)), units[-1])
-
-
 _NUMBER = pp.Word(pp.nums, max=9).set_parse_action(lambda tokens: int(tokens[0]))
-_AGE = pp.Regex(r"\d{1,6}[ydhms]")[1, 3].set_parse_action(_to_age)
+_AGE = pp.Regex(r"(?:\d{1,6}[ydhms]){1,3}").set_parse_action(lambda tokens: parse_age(tokens[0]))
 _NO_AGE = pp.Suppress(pp.one_of("<unknown> <invalid>"))
 _REPEATS = (_AGE("last") | _NO_AGE) + pp.Opt(
     "(x" + _NUMBER("count") + "over" + (_AGE("first") | _NO_AGE) + ")"
@@ -64,13 +50,9 @@ def repeats(cell: str | None) -> Repeats:
     return Repeats(found.get("last"), found.get("count"), found.get("first"))
 
 
-def age(cell: str | None) -> Age | None:
-    return repeats(cell).last
-
-
 @lru_cache(maxsize=8192)
 def date(cell: str | None) -> datetime | None:
-    """The date at the start of `cell`, in UTC; None unless it states a zone that is certain."""
+    """Return the date at the start of `cell` in UTC; None unless its zone is certain."""
     try:
         found = _DATE.parse_string(cell or "")
         if (offset := offset_seconds(found["zone"])) is None:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
-Cells: TypeAlias = dict[str, str | None]
+from analyzer.kinds.declaration import Cells
 
-_HEADER = re.compile(r"\s*[A-Z][A-Z0-9_.-]+(?:\s+[A-Z][A-Z0-9_().:/-]*)+")
+_HEADER = re.compile(r"\s*[A-Z][A-Z0-9_.-]+(?:\s+[A-Z][A-Z0-9_().:/%-]*)+")
 _SPACED_TITLES = (
     "LAST SEEN|FIRST SEEN|NOMINATED NODE|READINESS GATES|MIN AVAILABLE|MAX UNAVAILABLE"
-    "|ALLOWED DISRUPTIONS|CREATED AT|NODE NAME"
+    "|ALLOWED DISRUPTIONS|CREATED AT|NODE NAME|ACCESS MODES|RECLAIM POLICY|NODE SELECTOR"
 )
 _TITLE = re.compile(rf"{_SPACED_TITLES}|\S+")
+_GAPPED_TITLE = re.compile(r"\S+(?: \S+)*")
 _GAP = re.compile(r"\s*\t\s*|\s{2,}")
 _BLANKS = ("", "<none>", "<nil>")
 # An event's message could swallow these. They count as blank only if what follows cannot be one.
@@ -29,16 +29,24 @@ def is_titles(line: str) -> bool:
     return bool(_HEADER.fullmatch(line))
 
 
-def titles_of(line: str) -> tuple[list[str], list[int]]:
-    """The titles of a header line, without spaces or dashes, and their offsets."""
-    found = list(_TITLE.finditer(line.expandtabs())) if is_titles(line) else []
+def has_gaps(line: str) -> bool:
+    return bool(_GAP.search(line.strip()))
+
+
+def titles_of(line: str, *, by_gaps: bool = False) -> tuple[list[str], list[int]]:
+    """Return the titles of a header line, without spaces or dashes, and their offsets.
+
+    Only the gaps can tell where the titles of an unknown table end.
+    """
+    title = _GAPPED_TITLE if by_gaps and has_gaps(line) else _TITLE
+    found = list(title.finditer(line.expandtabs())) if is_titles(line) else []
     if len(found) > _MOST_COLUMNS:
         return [], []
     return [re.sub("[ _-]", "", each[0]) for each in found], [each.start() for each in found]
 
 
 class Columns:
-    """`forms` has a pattern for the cells of each known title; it matches "" if they can be blank.
+    """The columns of one table. `forms` has a pattern for the cells of each known title.
 
     Checking every cell against its form is what keeps a shifted row from being misread.
     """
@@ -47,28 +55,31 @@ class Columns:
         self,
         titles: Sequence[str],
         forms: Mapping[str, str],
-        needed: frozenset[str],
+        unused: Sequence[str],
         fits: Callable[[Cells], bool],
         offsets: Sequence[int] = (),
+        *,
+        needs_gaps: bool = False,
     ) -> None:
         self.titles = titles
-        self._needed = [title for title in titles if title in needed]
+        self._needed = [title for title in titles if title not in unused]
         self._fits = fits
         self._offsets = offsets
+        self._needs_gaps = needs_gaps
         self._forms = [re.compile(forms.get(title, r"\S+")) for title in titles]
         self._checks = [re.compile(forms.get(title, ".*")) for title in titles]
 
     def split(self, line: str) -> Cells | None:
-        """The row's cells, or None if the line is no row of this table."""
+        """Return the row's cells, or None if the line is no row of this table."""
         if len(line.split(maxsplit=1)) < 2:
             return None
-        cells = (
-            self._by_position(line.expandtabs()) or self._by_gaps(line) or self._by_content(line)
-        )
+        cells = self._by_position(line.expandtabs()) or self._by_gaps(line)
+        if not cells and not self._needs_gaps:
+            cells = self._by_content(line)
         return cells if cells and self._fits(cells) else None
 
     def fit(self, line: str) -> Cells | None:
-        """Like `split`, but an ambiguous row is no row."""
+        """Return the same as `split`, but None for an ambiguous row."""
         try:
             return self.split(line)
         except AmbiguousRowError:
@@ -105,13 +116,15 @@ class Columns:
         if not (left := leftmost.fullmatch(words)) or not (right := rightmost.fullmatch(words)):
             return None
         cells, rival = self._named(left.groups("")), self._named(right.groups(""))
-        if self._fits(cells) and any(cells[title] != rival[title] for title in self._needed):
+        if not self._fits(cells):
+            return rival
+        if any(cells[title] != rival[title] for title in self._needed):
             raise AmbiguousRowError
         return cells
 
     @cached_property
     def _row_patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
-        """The row with its blank cells as far right as they can be, and as far left."""
+        """Patterns for a row with its blank cells as far right as possible, and as far left."""
 
         def cell(title: str, form: re.Pattern[str], maybe: str) -> str:
             if not form.fullmatch(""):

@@ -1,144 +1,170 @@
-"""`oc describe` of nodes, pods and deployments, and of kinds that it prints field by field."""
+"""Read the output of `kubectl describe`, whole or with its first lines cut off."""
 
 import re
-from typing import Any
 
-from analyzer.parsers.objects import core, kinds
+from analyzer.kinds import NODES, PODS, Kind
+from analyzer.kinds.declaration import Cells
+from analyzer.kinds.forms import Description, Section
+from analyzer.kinds.rows import Rows, object_rows
+from analyzer.kinds.values import as_map, get_map, parse_time, text, texts
+from analyzer.parsers.objects.identify import identify
+from analyzer.parsers.objects.manifest_rows import manifest_rows
 from analyzer.parsers.objects.refusals import RefusedError
-from analyzer.parsers.pastes import ages
-from analyzer.parsers.pastes.conditions import LEFT_OUT, condition
+from analyzer.parsers.pastes.conditions import LEFT_OUT, dated_condition, whole_condition
 from analyzer.parsers.pastes.get_tables import read_described_events
-from analyzer.parsers.pastes.outline import ENTRY, Entry, as_object, read_outline
-from analyzer.parsers.pastes.paste import Paste
-from analyzer.schema.objects import CONDITIONS, NODES
+from analyzer.parsers.pastes.outline import ENTRY, as_manifest, read_outline
+from analyzer.parsers.pastes.paste import ELLIPSIS, Paste
+from analyzer.schema.objects import CONDITIONS, CONTAINERS
+from analyzer.schema.table import Row
 
-_START = re.compile(r"\s*Name:\s+\S+")
-_CONFIG_ANNOTATION = re.compile(rf"{re.escape(core.CONFIG_ANNOTATION)}(state|reason)[:=]\s*(.*)")
+_HEAD = re.compile(r"\s*Name:\s+\S+")
+# Keys at which people begin to copy. Below a `describe` command, any key will do.
+_LATER_KEY = re.compile(
+    r"\s*(?:Namespace|Labels|Annotations|Status|(?:Init )?Containers|(?:Last )?State|API Version"
+    r"|Roles|Taints):(?:\s|$)"
+)
+_CONTAINER_KEYS = ("State", "Last State", "Restart Count")
 _DAMAGED_CONDITION = re.compile(r"\s*\w+\s+(?:True|False|Unknown)\s+[A-Z][a-z]{2},.*")
 
 
 def read_description(paste: Paste, index: int) -> int | None:
-    if not _START.fullmatch(paste.lines[index]):
+    line = paste.lines[index]
+    if not _HEAD.fullmatch(line) and not _may_lack_its_head(paste, index):
         return None
     outline, end = read_outline(paste, index)
-    if not (kind := _kind(outline, paste.lines[index:end])):
+    if "Name" not in outline:
+        _restore_containers(outline)
+    if not (kind := _kind(paste, outline)):
+        paste.searched_to = end
         return None
-    paste.start_listing(index, f"{kind} {outline['Name'].value}")
+    is_asked_for = kind is paste.asked_kind and paste.asked.verb == "describe"
+    name = text(outline["Name"].value) or (paste.asked.only_name if is_asked_for else None)
+    namespace = (text(outline["Namespace"].value) or paste.namespace) if kind.namespaced else None
+    paste.start_listing(index, f"{kind.kind} {name}")
+    paste.has_output |= is_asked_for
+    paste.is_output_whole &= not any(map(ELLIPSIS.match, outline.lines))
     moment = paste.moment
-    if "API Version" not in outline and kind == "Node":
-        _read_node(paste, outline["Name"].value, index, end)
-    elif "StrategyType" not in outline:  # Of a deployment, only the events matter.
-        _read_object(paste, outline, kind)
+    _read_object(paste, outline, kind, {"form": "describe", "namespace": namespace, "name": name})
     if "Events" in outline and not outline["Events"].value:
-        subject = f"{kind}/{outline['Name'].value}"
-        namespace = outline["Namespace"].value or "default"
-        end = read_described_events(paste, outline["Events"].index + 1, subject, namespace)
+        # The events of an object that has no namespace are kept in `default`.
+        scope = namespace if kind.namespaced and kind.own_columns else namespace or "default"
+        shared: Cells = {"OBJECT": f"{kind.kind}/{name or ''}", "NAMESPACE": scope}
+        end = read_described_events(paste, outline["Events"].index + 1, shared)
     paste.moment = moment
     return end
 
 
-def _kind(outline: Entry, lines: list[str]) -> str | None:
+def _may_lack_its_head(paste: Paste, index: int) -> bool:
+    line = paste.lines[index]
+    if index < paste.searched_to or not ENTRY.fullmatch(line):
+        return False
+    is_output = paste.asked.verb == "describe" and paste.follows_command(index)
+    return bool(_LATER_KEY.match(line)) or (is_output and not line.lower().startswith("error"))
+
+
+def _restore_containers(outline: Description) -> None:
+    """Put back `Containers:` above a paste that begins inside it."""
+    containers = [each for each in outline.children if _is_container(each[1])]
+    if _is_container(outline):
+        first = next(child for key, child in outline.children if key in _CONTAINER_KEYS)
+        keys = [each for each in outline.children if each[1].indent >= first.indent]
+        containers.insert(0, ("", Section(children=keys)))
+    if containers and "Containers" not in outline:
+        outline.children.insert(0, ("Containers", Section(children=containers)))
+
+
+def _is_container(section: Section) -> bool:
+    states = (section[key].value for key in ("State", "Last State"))
+    return any(state in ("Running", "Waiting", "Terminated") for state in states)
+
+
+def _kind(paste: Paste, outline: Description) -> Kind | None:
     if "Kind" in outline and "API Version" in outline:
-        return outline["Kind"].value
-    if "Roles" in outline or "System Info" in outline or any(map(condition, lines)):
-        return "Node"
-    if "StrategyType" in outline:
-        return "Deployment"
-    return "Pod" if "Containers" in outline and "Node" in outline else None
-
-
-def _read_node(paste: Paste, name: str, start: int, end: int) -> None:
-    """By keys alone, which are unique here, so that lost indentation does no harm."""
-    lines = paste.lines[start:end]
-    values = {entry[1]: entry[2] or "" for line in lines if (entry := ENTRY.fullmatch(line))}
-    conditions = {}
-    for index, line in enumerate(lines, start):
-        if row := condition(line):
-            conditions[index] = {**row, "name": name}
-        elif _DAMAGED_CONDITION.fullmatch(line):
-            paste.problem(index, LEFT_OUT)
-    ready = next((row["status"] for row in conditions.values() if row["type"] == "Ready"), None)
-    # A healthy kubelet renews its lease every ten seconds, which dates the output.
-    if ready == "True":
-        paste.moment = paste.moment or ages.date(values.get("RenewTime"))
-    addresses = [values.get(key) for key in ("InternalIP", "ExternalIP", "Hostname", "InternalDNS")]
-    addresses += values.get("Addresses", "").split(",")
-    roles = values.get("Roles") or values.get("Role") or "<none>"
-    node = {
-        "name": name,
-        "roles": [] if roles == "<none>" else sorted(roles.split(",")),
-        "addresses": list(dict.fromkeys(filter(None, addresses))),
-        "ready": ready,
-        "unschedulable": values.get("Unschedulable") == "true",
-        "kubelet_version": values.get("Kubelet Version") or None,
-        "boot_id": values.get("Boot ID") or None,
-        "provider_id": values.get("ProviderID") or None,
-        "created": ages.date(values.get("CreationTimestamp")),
-        **_machine_config(lines),
+        return paste.kinds.of(
+            outline["Kind"].value, outline["API Version"].value.rpartition("/")[0]
+        )
+    keys = {key for key, _ in outline.children} | {" ".join(line.split()) for line in outline.more}
+    fitting = {
+        kind: max(map(len, marks))
+        for kind in paste.kinds
+        if (marks := [mark for mark in kind.describe if mark <= keys])
     }
-    paste.add(NODES, start, node)
-    for index, row in conditions.items():
-        paste.add(CONDITIONS, index, row)
+    asked = paste.asked_kind if paste.asked.verb == "describe" else None
+    if fitting:
+        return asked if asked in fitting else max(fitting, key=fitting.__getitem__)
+    if any(_is_container(container) for _, container in outline["Containers"].children):
+        return PODS
+    if asked and (paste.has_output or paste.follows_command(outline.index)):
+        return asked
+    conditions = filter(None, map(dated_condition, outline.lines if "Name" in outline else ()))
+    if first := next(conditions, None):
+        return paste.kinds.with_condition(first["type"] or "") or (first["heartbeat"] and NODES)
+    return None
 
 
-def _machine_config(lines: list[str]) -> dict[str, str | None]:
-    found = {}
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if annotation := _CONFIG_ANNOTATION.search(line):
-            # A long value goes on the next line; after an empty one comes the next key.
-            is_key = re.match(r"\s*(?:\S+[./]\S+|CreationTimestamp)[:=]", following)
-            value = annotation[2] or ("" if is_key else following.strip())
-            found[f"config_{annotation[1]}"] = value or None
-    return found
-
-
-def _read_object(paste: Paste, outline: Entry, kind: str) -> None:
-    is_generic = "API Version" in outline
-    nested = outline["Metadata" if is_generic else "Containers"]
-    if not nested.children or nested.children[0][1].indent - nested.indent < 2:
+def _read_object(paste: Paste, outline: Description, kind: Kind, identity: Row) -> None:
+    if _has_lost_indentation(outline):
         paste.problem(outline.index, "this description was left out: it has lost its indentation")
         return
-    fields = as_object(outline) if is_generic else _as_pod(outline)
-    metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
-    metadata |= {"name": outline["Name"].value, "namespace": outline["Namespace"].value}
+    is_generic = "API Version" in outline or _has_generic_keys(outline)
+    conditions = {} if is_generic else _conditions(paste, outline, kind)
+    # A healthy kubelet renews its lease every ten seconds, which dates the output.
+    if any((row["type"], row["status"]) == ("Ready", "True") for row in conditions.values()):
+        renewed = (each.value for key, each in outline.walk() if key == "RenewTime")
+        paste.moment = paste.moment or parse_time(next(renewed, None))
     try:
-        for known_kind, known in kinds.identify(
-            {**fields, "kind": kind, "metadata": metadata}, None
-        ):
-            for table, row in kinds.rows(known_kind, known):
+        for table, row in _rows(paste, outline, kind, identity, is_generic=is_generic):
+            # Without its name, it is no object that anything could refer to.
+            if identity["name"] or table in (CONDITIONS, CONTAINERS):
                 paste.add(table, outline.index, row)
     except RefusedError as error:
         paste.problem(outline.index, f"the object described here {error}; it was left out")
+    for index, row in conditions.items():
+        paste.add(CONDITIONS, index, {**row, **identity, "kind": kind.kind})
 
 
-def _as_pod(outline: Entry) -> dict[str, Any]:
-    status = {
-        "phase": outline["Status"].value.partition(" ")[0],
-        "podIP": outline["IP"].value,
-        "initContainerStatuses": _statuses(outline["Init Containers"]),
-        "containerStatuses": _statuses(outline["Containers"]),
+def _has_generic_keys(outline: Description) -> bool:
+    return "Conditions" in outline["Status"] or bool(outline["Spec"].children)
+
+
+def _has_lost_indentation(outline: Description) -> bool:
+    if "Name" not in outline:
+        return False
+    keys = ("Metadata",) if "API Version" in outline else ("Pod Template", "Containers")
+    nested = next((outline[key] for key in keys if key in outline), None)
+    if not nested or nested.value or (nested is outline.children[-1][1] and not nested.children):
+        return False
+    return not nested.children or nested.children[0][1].indent - nested.indent < 2
+
+
+def _rows(
+    paste: Paste, outline: Description, kind: Kind, identity: Row, *, is_generic: bool
+) -> Rows:
+    if not is_generic:
+        yield from object_rows(paste.kinds, kind, outline, identity)
+        return
+    fields = as_manifest(outline)
+    fields["kind"] = outline["Kind"].value or kind.kind
+    fields["metadata"] = {
+        **get_map(fields, "metadata"),
+        "name": identity["name"],
+        "namespace": identity["namespace"],
+        "labels": as_map(texts(outline["Labels"].items)),
     }
-    return {"spec": {"nodeName": outline["Node"].value.partition("/")[0]}, "status": status}
+    for found in identify(fields, None, paste.kinds):
+        yield from manifest_rows(found, paste.kinds, paste.asked, "describe")
 
 
-def _statuses(containers: Entry) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "restartCount": container["Restart Count"].value,
-            "state": _run(container["State"]),
-            "lastState": _run(container["Last State"]),
-        }
-        for name, container in containers.children
-    ]
-
-
-def _run(state: Entry) -> dict[str, Any]:
-    started, finished = (ages.date(state[key].value) for key in ("Started", "Finished"))
-    run = {
-        "reason": state["Reason"].value,
-        "exitCode": state["Exit Code"].value,
-        "startedAt": started and started.isoformat(),
-        "finishedAt": finished and finished.isoformat(),
-    }
-    return {state.value.lower(): run}
+def _conditions(paste: Paste, outline: Description, kind: Kind) -> dict[int, Row]:
+    """Return the rows of the table of conditions, by the index of their line."""
+    if kind is not NODES:
+        start = outline["Conditions"].index if "Conditions" in outline else len(paste.lines)
+        rows = enumerate(outline.lines[start - outline.index :], start)
+        return {index: row for index, line in rows if (row := whole_condition(line))}
+    conditions = {}
+    for index, line in enumerate(outline.lines, outline.index):
+        if row := dated_condition(line):
+            conditions[index] = row
+        elif _DAMAGED_CONDITION.fullmatch(line):
+            paste.problem(index, LEFT_OUT)
+    return conditions

@@ -26,7 +26,9 @@ def read_embedded(paste: Paste, index: int) -> int | None:
         return None
     cursor = Cursor(_blocks(paste, index, margin))
     origin = replace(paste.origin, taken_at=paste.moment)
-    intake = Intake(paste.path, origin, paste.harvest, "paste")
+    intake = Intake(paste.path, origin, paste.harvest, paste.kinds, "paste")
+    if paste.follows_command(index) or paste.asked.only_name:
+        intake.command = paste.asked
     read_document(cursor, intake)
     intake.finish()
     return max(bisect_left(paste.numbered, (cursor.line, "")), index + 1)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from analyzer.parsers.objects.fields import flag, integer
+from analyzer.kinds.values import flag, integer
 from analyzer.parsers.objects.reports import alarm_in, endpoint_host, health
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.patterns import MEMBER_ID
@@ -52,6 +52,7 @@ _LINES = [
 ]
 _SIGN = re.compile(rf"[hH]ealthy|member|endpoint|{MEMBER_ID}")
 _TABLE_HEADER = re.compile(r"\s*\|\s*(?:ENDPOINT\s*\|\s*(?:ID|HEALTH)|ID\s*\|\s*STATUS)\s*\|.*")
+_BOX_CHARACTERS = str.maketrans("│─┌┬┐├┼┤└┴┘", "|-+++++++++")  # From etcdctl 3.7.
 _BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 
 
@@ -67,10 +68,10 @@ def read_etcdctl_line(paste: Paste, index: int) -> int | None:
 
 
 def read_etcdctl_table(paste: Paste, index: int) -> int | None:
-    if not _TABLE_HEADER.fullmatch(paste.lines[index]):
+    if not _TABLE_HEADER.fullmatch(header := _in_ascii(paste.lines[index])):
         return None
-    titles = [title.replace(" ", "") for title in _cells(paste.lines[index])]
-    while (line := paste.line(index := index + 1).strip()).startswith(("|", "+-")):
+    titles = [title.replace(" ", "") for title in _cells(header)]
+    while (line := _in_ascii(paste.line(index := index + 1))).startswith(("|", "+-")):
         if not line.strip("+-| "):
             continue
         if len(cells := _cells(line)) != len(titles) or not line.endswith("|"):
@@ -83,6 +84,10 @@ def read_etcdctl_table(paste: Paste, index: int) -> int | None:
         if named.get("ENDPOINT") or named.get("ID"):
             _add(paste, index, named, True if "RAFTTERM" in named else flag(named.get("HEALTH")))
     return index
+
+
+def _in_ascii(line: str) -> str:
+    return line.strip() if line.isascii() else line.strip().translate(_BOX_CHARACTERS)
 
 
 def _cells(line: str) -> list[str]:

@@ -1,90 +1,100 @@
-"""The tree of `Key: value` lines that `oc describe` prints."""
+"""Read the tree of `Key: value` lines that `kubectl describe` prints."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
-from analyzer.parsers.pastes.paste import Paste
+from analyzer.kinds.forms import Description, Section
+from analyzer.kinds.values import MapOrList
+from analyzer.parsers.pastes.paste import ELLIPSIS, Paste
 from analyzer.parsers.pastes.prompts import is_prompt
 
 ENTRY = re.compile(r"\s*([A-Za-z0-9][\w ./-]{0,80}?):(?:\s+(.*))?")
-_SECTION = re.compile(r"\s*(?:Spec|Status|Events|Conditions):\s*(?:<none>)?$")
+_TOP_KEY = re.compile(r"\s*(?:Spec|Status|Events|Conditions):\s*(?:<none>)?$")
+_TITLE_CASE = re.compile(r"[A-Z]\w*(?: [A-Z]\w*)*")
 _MOST_DEPTH = 8
 _MOST_MESSAGE_CHARS = 32 << 10
-_LISTS = ("conditions", "history", "nodeStatuses", "ownerReferences")
 
 
-@dataclass
-class Entry:
-    index: int
-    indent: int = -1
-    value: str = ""
-    children: list[tuple[str, "Entry"]] = field(default_factory=list)
-
-    def __getitem__(self, key: str) -> "Entry":
-        """The child by that name, or an empty one."""
-        return next((child for name, child in self.children if name == key), Entry(self.index))
-
-    def __contains__(self, key: str) -> bool:
-        return any(name == key for name, _ in self.children)
-
-
-def read_outline(paste: Paste, start: int) -> tuple[Entry, int]:
-    """The description that begins with `Name:` at `start`, and the index of the line after it."""
-    root = Entry(start)
-    margin, open_entries, key = _indent(paste.lines[start]), [root], ""
-    for index in range(start, len(paste.lines)):
+def read_outline(paste: Paste, start: int) -> tuple[Description, int]:
+    """Return the description that begins at `start`, and the index of the line after it."""
+    root = Description(index=start)
+    margin, key = indent_of(paste.lines[start]), ""
+    open_sections: list[Section] = [root]
+    end = len(paste.lines)
+    for index in range(start, end):
         if not (line := paste.lines[index]):
             continue
-        indent, found = _indent(line), ENTRY.fullmatch(line)
-        if index > start and indent <= margin and _starts_something_else(line, found, root):
-            return root, index
-        last = open_entries[-1]
-        # The later lines of a message are printed as they are, and often look like `Key: value`.
-        if key == "Message" and indent <= margin < last.indent and not _SECTION.match(line):
+        indent, entry = indent_of(line), ENTRY.fullmatch(line)
+        if index > start and indent <= margin and _starts_something_else(line, entry, root):
+            end = index
+            break
+        margin = min(margin, indent) if entry and key != "Message" else margin
+        last = open_sections[-1]
+        if key == "Message" and margin < last.indent and _continues(line, entry, open_sections):
             last.value += "\n" + line.strip() if len(last.value) < _MOST_MESSAGE_CHARS else ""
-        elif found:
-            key = found[1]
-            while open_entries[-1].indent >= indent:
-                open_entries.pop()
-            entry = Entry(index, indent, found[2] or "")
-            open_entries[-1].children.append((key, entry))
-            open_entries.append(entry)
-    return root, len(paste.lines)
+        elif entry:
+            key = entry[1]
+            while open_sections[-1].indent >= indent:
+                open_sections.pop()
+            section = Section(entry[2] or "", index=index, indent=indent)
+            open_sections[-1].children.append((key, section))
+            open_sections.append(section)
+        elif not ELLIPSIS.match(line):
+            next(each for each in reversed(open_sections) if each.indent < indent).more.append(
+                line.strip()
+            )
+    root.lines = paste.lines[start:end]
+    is_cut = any(map(ELLIPSIS.match, root.lines))
+    root.is_whole = "Name" in root and "Events" in root and not is_cut
+    return root, end
 
 
-def _starts_something_else(line: str, entry: re.Match[str] | None, root: Entry) -> bool:
-    """Other lines at the margin are passed over, since a paste may have lost all its indents."""
-    if root.children[-1][0] == "Events" or is_prompt(line):
-        return True
-    if entry:
-        return entry[1] in ("Name", "apiVersion", "Client Version")
-    return line.lstrip().startswith(("```", "NAME", "LAST SEEN"))
-
-
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
     line = line.expandtabs()
     return len(line) - len(line.lstrip())
 
 
-def as_object(entry: Entry, depth: int = _MOST_DEPTH) -> dict[str, Any]:
+def as_manifest(section: Section, depth: int = _MOST_DEPTH) -> MapOrList:
     """Undo the generic describer, which prints `lastTimestamp` as `Last Timestamp`."""
-    fields: dict[str, Any] = {}
-    for key, child in entry.children if depth else ():
+    fields = MapOrList()
+    fields.as_list = []
+    item: dict[str, Any] = {}
+    previous = ""
+    for key, child in section.children if depth else ():
+        # Nothing marks where an item of a list begins, but the keys of each are sorted.
+        if not item or key.lower() <= previous:
+            fields.as_list.append(item := {})
         first, _, rest = key.partition(" ")
-        name = first.lower() + rest.replace(" ", "")
-        if name in _LISTS:
-            fields[name] = [as_object(item, depth - 1) for item in _items(child)]
-        else:
-            fields[name] = child.value or as_object(child, depth - 1)
+        name = first.lower() + rest.replace(" ", "") if key[:1].isupper() else key
+        fields[name] = item[name] = child.value or child.more or as_manifest(child, depth - 1)
+        previous = key.lower()
     return fields
 
 
-def _items(entry: Entry) -> list[Entry]:
-    """Nothing marks where an item of a list begins, but the keys of each are sorted."""
-    items: list[Entry] = []
-    for key, child in entry.children:
-        if not items or key.lower() <= items[-1].children[-1][0].lower():
-            items.append(Entry(child.index))
-        items[-1].children.append((key, child))
-    return items
+def _continues(line: str, entry: re.Match[str] | None, open_sections: list[Section]) -> bool:
+    """Return True for a later line of a message, which is not indented and may look like a key."""
+    if _TOP_KEY.match(line):
+        return False
+    indents = [each.indent for each in open_sections[2:] or open_sections]
+    return not (entry and _TITLE_CASE.fullmatch(entry[1]) and indent_of(line) in indents)
+
+
+def _starts_something_else(line: str, entry: re.Match[str] | None, root: Description) -> bool:
+    if root.children[-1][0] == "Events" or is_prompt(line):
+        return True
+    if entry:
+        # The data of a config map may be a manifest.
+        return entry[1] in ("Name", "Client Version") or (
+            entry[1] == "apiVersion" and "Data" not in root.more
+        )
+    if "Name" not in root and indent_of(line) == 0:
+        return not ELLIPSIS.match(line) and _last_key(root) != "Message"
+    # Other lines are passed over, since a paste may have lost all its indentation.
+    return line.lstrip().startswith(("```", "NAME", "LAST SEEN"))
+
+
+def _last_key(section: Section) -> str:
+    key = ""
+    while section.children:
+        key, section = section.children[-1]
+    return key

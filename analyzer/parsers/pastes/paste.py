@@ -3,31 +3,46 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
+from analyzer.kinds import Kind, Kinds
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.pastes import ages
+from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.schema.table import Row, Table
 from analyzer.sources.source import Origin
 
 _MOST_PROBLEMS = 10
 # No tool prints a longer row, and the bound keeps backtracking cheap.
 _MOST_LINE_CHARS = 8192
-_NAMESPACE = re.compile(r"\s(?:-n[ =]?|--namespace[ =])['\"]?([a-z0-9][a-z0-9-]*)")
+# The start or the end of a code block, typed on a line of the output.
+_FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
+ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
+_BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
 _WATCH = re.compile(r"\s(?:-A?w|--watch(?:-only)?)\b")
 
 
 class Paste:
     def __init__(
-        self, path: str, origin: Origin, lines: Sequence[tuple[int, str]], harvest: Harvest
+        self,
+        path: str,
+        origin: Origin,
+        lines: Sequence[tuple[int, str]],
+        harvest: Harvest,
+        kinds: Kinds,
     ) -> None:
         self.path = path
         self.origin = origin
         self.harvest = harvest
+        self.kinds = kinds
         self.numbered = lines
-        self.lines = [text[:_MOST_LINE_CHARS].rstrip() for _, text in lines]
+        self.lines = [_without_fence(text[:_MOST_LINE_CHARS].rstrip()) for _, text in lines]
         self.command = ""
         self.command_index = -1
+        self.has_output = False
+        """Whether a table or a description has been read since the command."""
+        self.is_output_whole = True
+        """Whether none of that output was cut out, refused or replaced by an error."""
+        self.searched_to = 0
+        """No description without a head begins before this line."""
         self.moment = origin.taken_at
         self.listing = origin.gather or path
         self._listings: Counter[str] = Counter()
@@ -37,14 +52,21 @@ class Paste:
         return self.lines[index] if index < len(self.lines) else ""
 
     def follows_command(self, index: int) -> bool:
-        return index - self.command_index <= 2 and not any(
-            self.lines[self.command_index + 1 : index]
-        )
+        """Return True if only blank lines, dots and warnings stand between the command and here."""
+        start = self.command_index + 1
+        return index - start <= 3 and all(map(_BEFORE_OUTPUT.match, self.lines[start:index]))
+
+    @property
+    def asked(self) -> Command:
+        return parse_command(self.command)
+
+    @property
+    def asked_kind(self) -> Kind | None:
+        return self.kinds.named(word) if (word := self.asked.only_type) else None
 
     @property
     def namespace(self) -> str | None:
-        found = _NAMESPACE.search(self.command.partition("|")[0])
-        return found[1] if found else self.origin.namespace
+        return self.asked.namespace or self.origin.namespace
 
     @property
     def is_watch(self) -> bool:
@@ -52,7 +74,7 @@ class Paste:
         return bool(_WATCH.search(self.command.partition("|")[0]) or named_so)
 
     def start_listing(self, index: int, of: str) -> None:
-        """A bundle is one moment, unless a file of it lists the same things twice."""
+        """Begin a listing. A bundle is one, unless a file of it lists the same things twice."""
         self._listings[of] += 1
         gather = self.origin.gather if self._listings[of] == 1 else None
         self.listing = gather or f"{self.path}:{self.numbered[index][0]}"
@@ -70,14 +92,13 @@ class Paste:
 
     def problem(self, index: int, message: str) -> None:
         self._problems += 1
+        self.is_output_whole = False
         if self._problems < _MOST_PROBLEMS:
             self.harvest.problem(self.path, self.numbered[index][0], message)
         elif self._problems == _MOST_PROBLEMS:
             last = f"{message}; later faults in this file are not listed"
             self.harvest.problem(self.path, self.numbered[index][0], last)
 
-    def time_of(self, age: ages.Age | None) -> datetime | None:
-        """The latest time that fits the age; the true one may be up to a step earlier."""
-        if age is None or self.moment is None or age.seconds > 50 * 365 * 86400:
-            return None
-        return self.moment - timedelta(seconds=age.seconds)
+
+def _without_fence(line: str) -> str:
+    return _FENCE.sub(r"\1\2", line) if "`" in line else line

@@ -1,12 +1,9 @@
 """Pieces of patterns, in the syntax that Python's and Rust's regular expressions share."""
 
-AGE = r"(?:(?:[0-9]{1,6}[ydhms]){1,3}|<unknown>|<invalid>)"
+from analyzer.kinds.patterns import AGE, MACHINE_PHASE, NAME, NODE_STATUS
+
 REPEATED_AGE = rf"{AGE}(?: \(x[0-9]+ over {AGE}\))?"
 DESCRIBED_DATE = r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} [+-][0-9]{4}"
-ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,18}(?:Z|[+-][0-9:]{5})"
-NAME = r"[a-z0-9][a-z0-9.-]*"
-MACHINE_PHASE = r"(?:Provisioning|Provisioned|Running|Deleting|Failed)"
-NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
 READY_ROW = r"[+-][0-9]{4}\s+(?:KubeletReady|KubeletNotReady|NodeStatusUnknown)\b"
 MEMBER_ID = r"[0-9a-f]{12,16}"
 SOCKET_HEADER = r"(?:\w+\s+){0,2}Recv-Q\s+Send-Q\s"
@@ -24,15 +21,19 @@ _SIGNS = (
     rf"(?:{NAME}\s+){{1,2}}(?:{MACHINE_PHASE}|{NODE_STATUS}|[0-9]+/[0-9]+)\s.*{AGE}",
     rf"{NAME}\s+(?:\S+\s+)?(?:(?:True|False|Unknown)\s+){{3}}",
     rf"csr-\w+\s+{AGE}\s|(?:revision-status-[0-9]+|installer-[0-9]+-\S+)\s",
+    r"No resources found|Error from server \(NotFound\)|(?:Last )?State:\s+(?:Waiting|Terminated)",
+    r"(?:\S+ ){0,5}(?:oc|kubectl|k) (?:\S+ ){0,4}(?:get|describe) [a-z]",
+    r"v[0-9]\w*\.\S*\s+\S+/\S+\s+(?:True|False) ",
     r"Name:\s+\S|(?:Server|Kubernetes) Version: |openshift v3\.|kubernetes v1\.",
     rf".*{DESCRIBED_DATE}\s+[A-Z]|.*{READY_ROW}",
     r'machine\S* "\S+" deleted|ALERTS\{',
     r"\S+ is (?:un)?healthy: |member \w+ is |Failed to get the status of |memberID:",
     r"etcd-[0-9]+\s+(?:Healthy|Unhealthy)\s",
-    rf"\|\s+(?:ENDPOINT|ID)\s+\||(?:\S+, )?{MEMBER_ID}(?:, |: name=|\[unstarted\])",
+    rf"[|│]\s+(?:ENDPOINT|ID)\s+[|│]|(?:\S+, )?{MEMBER_ID}(?:, |: name=|\[unstarted\])",
     rf"(?:tcp[46]?\s+)?(?:{SS_STATE}\s+)?[0-9]+\s+[0-9]+\s+\S+:[0-9a-z-]+\s+\S+:",
-    r"(?:- )?(?:apiVersion|kind|lastHeartbeatTime): |(?:items|metadata|serverVersion):\s*$",
+    r"(?:- )?(?:apiVersion|kind|last(?:Heartbeat|Probe|Transition)Time): ",
+    r"(?:items|metadata|serverVersion):\s*$",
     r'[\[{ ]*"(?:apiVersion|kind|metadata|items|header|[Ee]ndpoint|gitVersion|major|alertname)" ?:',
     r'\{"(?:type":"[A-Z]+","object|status":"success","data|clientVersion)"',
 )
-TRIGGER = rf"^\s*(?:{'|'.join(_SIGNS)})"
+TRIGGER = rf"^[\s`]*(?:{'|'.join(_SIGNS)})"

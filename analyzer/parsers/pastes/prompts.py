@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from analyzer.parsers.pastes import ages
+from analyzer.parsers.pastes.listings import end_output
 from analyzer.parsers.pastes.paste import Paste
 
 # A shell's prompt and any command, or our tools after any prompt at all, prose included.
@@ -37,6 +38,7 @@ class Prompts:
     def __call__(self, paste: Paste, index: int) -> int | None:
         line = paste.lines[index]
         if prompt := _command_in(line):
+            end_output(paste)
             paste.command, paste.command_index = line[prompt.start(1) :], index
             follows_date = self._dated_at is not None and not any(
                 paste.lines[self._dated_at + 1 : index]

@@ -9,6 +9,7 @@ from analyzer.parsers.pastes import (
     embedded,
     etcdctl,
     get_tables,
+    listings,
     sockets,
     statements,
 )
@@ -19,6 +20,7 @@ from analyzer.parsers.pastes.prompts import Prompts
 Reader: TypeAlias = Callable[[Paste, int], int | None]
 
 _READERS: tuple[Reader, ...] = (
+    listings.read_absence,
     sockets.read_socket,
     get_tables.read_table,
     describe.read_description,
@@ -39,3 +41,4 @@ def read_all(paste: Paste) -> None:
     while index < len(paste.lines):
         ends = (read(paste, index) for read in readers) if paste.lines[index] else ()
         index = max(next(filter(None, ends), 0), index + 1)
+    listings.end_output(paste)

@@ -2,7 +2,7 @@
 
 import re
 
-from analyzer.parsers.objects.fields import integer
+from analyzer.kinds.values import integer
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.patterns import SOCKET_HEADER, SS_STATE
 from analyzer.schema.probes import SOCKETS

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from analyzer.parsers.pastes.columns import AmbiguousRowError, Cells, Columns, is_titles
+from analyzer.kinds.declaration import Cells
+from analyzer.kinds.patterns import AGE, NAME
+from analyzer.parsers.pastes.columns import AmbiguousRowError, Columns, is_titles
 from analyzer.parsers.pastes.layout import Layout
-from analyzer.parsers.pastes.paste import Paste
-from analyzer.parsers.pastes.patterns import AGE, NAME
+from analyzer.parsers.pastes.paste import ELLIPSIS, Paste
 from analyzer.parsers.pastes.prompts import is_prompt
 
 # What is left of a row: a generated name or an age first, a gap, or an age among several words.
@@ -70,6 +71,8 @@ class TableBody:
         line = self.paste.lines[index]
         if _ends_tables(line):
             return 0
+        if ELLIPSIS.match(line):
+            self.paste.is_output_whole = False
         if "SINCE" in self.columns.titles and _ONLY_A_NAME.fullmatch(line):
             return 1  # An operator that has not reported yet.
         goes_on = self.has_row_near(index + 1)
@@ -83,7 +86,7 @@ class TableBody:
         return int(goes_on)
 
     def _read_damaged(self, index: int) -> int:
-        """The end of a wrapped row, `us-east-2a  8m`, must not pass for a machine with no phase."""
+        """Join a wrapped row. Its end, `us-east-2a  8m`, must not pass for a machine."""
         line, rest = self.paste.lines[index], self.paste.line(index + 1)
         may_be_its_end = rest and not _ends_tables(rest) and not self.columns.is_aligned(rest)
         joined = self.columns.fit(f"{line} {rest}") if may_be_its_end else None

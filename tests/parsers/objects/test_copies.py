@@ -3,8 +3,9 @@
 from harvesting import as_json, as_yaml, event, listed, machine, node, parse_and_merge, pod
 from support import at
 
+from analyzer.kinds import MACHINES, NODES, PODS
 from analyzer.parsers.objects import count_objects
-from analyzer.schema.objects import EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import EVENTS
 
 HEADER = "LAST SEEN   TYPE     REASON         OBJECT          MESSAGE\n"
 

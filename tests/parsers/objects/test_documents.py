@@ -21,8 +21,9 @@ from harvesting import (
 )
 from support import klog
 
+from analyzer.kinds import MACHINES, NODES, PODS
 from analyzer.parsers.objects import cursor, is_document, json_stream
-from analyzer.schema.objects import CONDITIONS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import CONDITIONS, EVENTS
 
 THREE = listed(event(1, "First"), event(2, "Second"), event(3, "Third"))
 KUBECONFIG = {"clusters": [{"name": "a"}], "users": [{"user": {"token": PLANTED}}]}
@@ -257,9 +258,9 @@ def test_config_map_data_stays_out(write):
     assert PLANTED not in parse(write(listed(*maps))).everything()
 
 
-def test_unneeded_kinds_are_recognised_without_being_parsed():
+def test_broken_object_of_any_kind_is_a_problem():
     parsed = parse("apiVersion: apps/v1\nkind: Deployment\nspec:\n  not: valid: yaml\n")
-    assert (parsed.kinds, parsed.problems) == ({"objects"}, [])
+    assert parsed.problems == [(1, "the object here is not valid YAML; it was left out")]
 
 
 def test_unknown_json_is_not_recognised():

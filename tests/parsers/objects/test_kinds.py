@@ -16,19 +16,10 @@ from harvesting import (
 )
 from support import at, iso
 
-from analyzer.schema.objects import (
-    ALERTS,
-    CLUSTERS,
-    CONDITIONS,
-    CONTAINERS,
-    EVENTS,
-    MACHINES,
-    NODES,
-    PODS,
-    VERSIONS,
-)
+from analyzer.kinds import BUDGETS, CSRS, MACHINES, NODES, OBJECTS, PODS, POOLS
+from analyzer.schema.objects import ALERTS, CLUSTERS, CONDITIONS, CONTAINERS, EVENTS, VERSIONS
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.schema.rollouts import BUDGETS, CSRS, NODE_REVISIONS, POOLS, REVISIONS
+from analyzer.schema.rollouts import NODE_REVISIONS, REVISIONS
 
 CONFIG = "config.openshift.io/v1"
 BIG_ID = 0xFEDCBA9876543211
@@ -127,7 +118,8 @@ def test_kinds_of_other_groups_are_not_ours(read):
         resource("longhorn.io/v1beta1", "Node", "disk-1"),
         resource("audit.k8s.io/v1", "Event", "a", reason="x"),
     )
-    assert (parsed.frames, parsed.kinds) == ({}, {"objects"})
+    assert list(parsed.frames) == [OBJECTS]
+    assert parsed.rows(OBJECTS, "kind group") == [("Node.longhorn.io", "longhorn.io")]
 
 
 def test_cluster_version_and_infrastructure(read):

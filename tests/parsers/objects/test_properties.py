@@ -4,8 +4,9 @@ from harvesting import FORMATS, PLANTED, as_json, event, listed, machine, node, 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analyzer.parsers.objects import kinds, merge_copies
-from analyzer.schema.objects import EVENTS, MACHINES
+from analyzer.kinds import BUILT_IN, MACHINES
+from analyzer.parsers.objects import merge_copies
+from analyzer.schema.objects import EVENTS
 
 ITEMS = [event(1), node(), secret(), machine("a-1"), pod(), machine("a-2"), event(2)]
 TEXTS = st.sampled_from([write(listed(*ITEMS)) for write in FORMATS])
@@ -52,7 +53,7 @@ def _places(value):
 @seeded
 @given(
     st.sampled_from([event, node, machine, pod]),
-    st.sampled_from(sorted(kinds._READERS)),
+    st.sampled_from(["Event", *(kind.kind for kind in BUILT_IN)]),
     WRONG,
     st.data(),
 )

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import at
 
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS
+from analyzer.kinds import MACHINES, NODES, PODS
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 
 NODE = """\
 Name:               worker-1

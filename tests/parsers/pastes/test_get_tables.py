@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import at
 
+from analyzer.kinds import BUDGETS, CSRS, MACHINES, NODES, OBJECTS, PODS, POOLS
 from analyzer.schema.inputs import PROBLEMS
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS, VERSIONS
-from analyzer.schema.rollouts import BUDGETS, CSRS, DELETIONS, POOLS, REVISIONS
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_REFS, VERSIONS
+from analyzer.schema.rollouts import DELETIONS, REVISIONS
 
 
 def aligned(*rows):
@@ -263,7 +264,7 @@ def test_watch_rows_have_widths_of_their_own_and_no_moment():
 )
 def test_rows_without_a_header(text, table, count):
     parsed = parse(text)
-    assert (len(parsed[table]), list(parsed.frames)) == (count, [table])
+    assert (len(parsed[table]), parsed.problems) == (count, [])
 
 
 @pytest.mark.parametrize(
@@ -271,11 +272,9 @@ def test_rows_without_a_header(text, table, count):
     [
         "pool-a-n5stv      52s\npool-a-q3bcd      53s",
         "build-7   Running   5m",
-        aligned("NAME|STATUS|AGE", "default|Active|5d"),
-        aligned("NAME|STATUS|VOLUME|CAPACITY|AGE", "data-1|Bound|pvc-1|1Gi|5d"),
+        aligned("NAME|STATUS|AGE", "backup-1|Done|5d"),
         aligned("NAME|END", "job-1|2024-03-05T10:00:00Z"),
         aligned("NAME|PHASE|AGE", "backup-1|Failed|5d"),
-        aligned("NAME|DESIRED|CURRENT|READY|AVAILABLE|AGE", "pool-a|3|3|||5d"),
         "Name: someone\nThe node was NotReady for 15m at least.",
     ],
 )
@@ -354,7 +353,7 @@ def test_no_damage_turns_a_machine_with_a_phase_into_one_without(at, removed, ad
     parsed = parse(damaged)
     unstarted = parsed[MACHINES].filter(parsed[MACHINES]["phase"].is_null())["name"]
     assert not {"pool-a-b7k2m", "metal-0"} & set(unstarted)
-    assert set(parsed.frames) <= {MACHINES, PROBLEMS}
+    assert set(parsed.frames) <= {MACHINES, OBJECTS, OBJECT_REFS, PROBLEMS}
 
 
 def test_a_scripts_report_after_a_table_is_no_damaged_row():

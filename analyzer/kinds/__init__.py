@@ -1,0 +1,91 @@
+"""One declaration for each Kubernetes kind. Its parsing, SQL table and docs follow from it."""
+
+from analyzer.kinds.api_extensions import (
+    API_SERVICES,
+    MUTATING_WEBHOOKS,
+    VALIDATING_WEBHOOKS,
+    WEBHOOKS,
+)
+from analyzer.kinds.built_in import BUILT_IN, PUBLIC_TABLES, public_tables
+from analyzer.kinds.columns import NOT_SHOWN, Column, matching
+from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
+from analyzer.kinds.machines import MACHINE_SETS, MACHINES
+from analyzer.kinds.metadata import OBJECTS
+from analyzer.kinds.namespaces import LIMITS, NAMESPACES, QUOTA_RESOURCES, QUOTAS, SERVICE_ACCOUNTS
+from analyzer.kinds.nodes import CSRS, LEASES, NODES
+from analyzer.kinds.openshift import (
+    CLUSTER_OPERATORS,
+    CLUSTER_VERSIONS,
+    CONNECTIVITY_CHECKS,
+    CONNECTIVITY_OUTAGES,
+    POOLS,
+)
+from analyzer.kinds.pod_specs import CONTAINER_PORTS, CONTAINER_SPECS, VOLUMES
+from analyzer.kinds.pods import POD_AFFINITIES, PODS, PROBES, TOPOLOGY_SPREADS
+from analyzer.kinds.registry import Kinds
+from analyzer.kinds.services import ENDPOINT_SLICES, ENDPOINTS, SERVICE_PORTS, SERVICES
+from analyzer.kinds.storage import CLAIMS, PERSISTENT_VOLUMES, STORAGE_CLASSES, VOLUME_ATTACHMENTS
+from analyzer.kinds.workloads import (
+    BUDGETS,
+    DAEMON_SETS,
+    DEPLOYMENTS,
+    JOBS,
+    REPLICA_SETS,
+    STATEFUL_SETS,
+)
+
+__all__ = [
+    "API_SERVICES",
+    "BUDGETS",
+    "BUILT_IN",
+    "CLAIMS",
+    "CLUSTER_OPERATORS",
+    "CLUSTER_VERSIONS",
+    "CONNECTIVITY_CHECKS",
+    "CONNECTIVITY_OUTAGES",
+    "CONTAINER_PORTS",
+    "CONTAINER_SPECS",
+    "CSRS",
+    "DAEMON_SETS",
+    "DEPLOYMENTS",
+    "ENDPOINTS",
+    "ENDPOINT_SLICES",
+    "JOBS",
+    "LEASES",
+    "LIMITS",
+    "MACHINES",
+    "MACHINE_SETS",
+    "MUTATING_WEBHOOKS",
+    "NAMESPACES",
+    "NODES",
+    "NOT_SHOWN",
+    "OBJECTS",
+    "PERSISTENT_VOLUMES",
+    "PODS",
+    "POD_AFFINITIES",
+    "POOLS",
+    "PROBES",
+    "PUBLIC_TABLES",
+    "QUOTAS",
+    "QUOTA_RESOURCES",
+    "REPLICA_SETS",
+    "SERVICES",
+    "SERVICE_ACCOUNTS",
+    "SERVICE_PORTS",
+    "STATEFUL_SETS",
+    "STORAGE_CLASSES",
+    "TOPOLOGY_SPREADS",
+    "VALIDATING_WEBHOOKS",
+    "VOLUMES",
+    "VOLUME_ATTACHMENTS",
+    "WEBHOOKS",
+    "Column",
+    "Details",
+    "DetailsTable",
+    "GetTable",
+    "Kind",
+    "Kinds",
+    "Ref",
+    "matching",
+    "public_tables",
+]

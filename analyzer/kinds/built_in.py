@@ -1,0 +1,47 @@
+"""All the kinds that are declared in this package, and the tables that users can query."""
+
+from analyzer.kinds import (
+    api_extensions,
+    machines,
+    namespaces,
+    nodes,
+    openshift,
+    others,
+    pods,
+    services,
+    storage,
+    workloads,
+)
+from analyzer.kinds.declaration import Kind
+from analyzer.kinds.metadata import OBJECTS
+from analyzer.kinds.registry import Kinds
+from analyzer.schema.public import FIXED_TABLES
+from analyzer.schema.table import Table
+
+_MODULES = (
+    pods,
+    nodes,
+    workloads,
+    services,
+    storage,
+    namespaces,
+    api_extensions,
+    machines,
+    openshift,
+)
+
+BUILT_IN = Kinds(
+    [
+        *(each for module in _MODULES for each in vars(module).values() if isinstance(each, Kind)),
+        *openshift.STATIC_POD_OPERATORS,
+        *others.OTHER_KINDS,
+    ]
+)
+
+
+def public_tables(kinds: Kinds) -> tuple[Table, ...]:
+    """Return the tables that users can query. Columns may be added, never changed or removed."""
+    return (*FIXED_TABLES, OBJECTS, *kinds.tables())
+
+
+PUBLIC_TABLES = public_tables(BUILT_IN)

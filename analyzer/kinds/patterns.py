@@ -1,0 +1,32 @@
+"""What the cells of `kubectl get` look like, in the regex syntax that Python and Rust share."""
+
+AGE = r"(?:(?:[0-9]{1,6}[ydhms]){1,3}|<unknown>|<invalid>)"
+ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,18}(?:Z|[+-][0-9:]{5})"
+DATE_OR_NONE = f"(?:{ISO_DATE}|<none>|<nil>)"
+NAME = r"[a-z0-9][a-z0-9.-]*"
+KIND_PREFIX = r"(?:[a-z0-9.-]+/)?"
+DIGITS = "[0-9]+"
+FRACTION = "[0-9]+/[0-9]+"
+TRUTH = "(?:True|False|Unknown)"
+CAMEL_CASE = r"[A-Z][a-z]+(?:[A-Z][a-z]+)*"
+PROSE = ".*"
+MACHINE_PHASE = r"(?:Provisioning|Provisioned|Running|Deleting|Failed)"
+NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
+
+
+def or_blank(pattern: str) -> str:
+    return f"(?:{pattern}|<none>|<nil>)?"
+
+
+ADDRESS = or_blank(r"[0-9.,]+|[0-9a-f]*:[0-9a-f:,.]+")
+SELECTOR = r"(?:\S+(?: (?:not)?in \S+)*)"
+
+COMMON_CELLS = {
+    "EVENT": "(?:ADDED|MODIFIED|DELETED)",
+    "NAMESPACE": NAME,
+    "NAME": KIND_PREFIX + NAME,
+    "AGE": AGE,
+    "LABELS": r"\S*",
+    "CREATED": DATE_OR_NONE,
+    "SELECTOR": SELECTOR,
+}

@@ -1,0 +1,113 @@
+"""Label selectors, taints and tolerations, kept as the text that kubectl prints and takes."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from analyzer.kinds.values import get_map, get_maps, integer, text, texts
+
+_COMMA_BETWEEN = re.compile(r"\n|,(?![^()]*\))")
+_REQUIREMENT = re.compile(r"(!?)([^\s!=<>]+) *(==?|!=|<|>|in |notin )? *\(?([^()]*)\)?")
+_OPERATORS = {
+    "exists": "{key}",
+    "doesnotexist": "!{key}",
+    "gt": "{key}>{values}",
+    "lt": "{key}<{values}",
+}
+
+
+def label_selector(selector: Any) -> list[str] | None:
+    """Return a manifest's label selector as requirements; None if it has none."""
+    if not isinstance(selector, dict):
+        return None
+    return texts(get_map(selector, "matchLabels")) + _expressions(selector.get("matchExpressions"))
+
+
+def node_selector_terms(selector: Any) -> list[str]:
+    """Return each term of a node selector as one text. A node must match one of them."""
+    return [
+        ",".join(_expressions(term.get("matchExpressions")) + _expressions(term.get("matchFields")))
+        for term in get_maps(get_map(selector).get("nodeSelectorTerms"))
+    ]
+
+
+def requirement(key: str, operator: str, values: Iterable[str]) -> str:
+    """Return one expression of a selector as text, such as `tier in (a,b)`."""
+    template = _OPERATORS.get(operator.lower(), "{key} {operator} ({values})")
+    return template.format(key=key, operator=operator.lower(), values=",".join(values))
+
+
+def requirements(selector: str) -> list[str]:
+    """Split `app=web,tier in (a,b)` into its requirements."""
+    return texts([each.strip() for each in _COMMA_BETWEEN.split(selector)])
+
+
+def matches(selector: Iterable[str], labels: Mapping[str, str]) -> bool:
+    """Return True if the labels meet every requirement.
+
+    For a term of a node selector, add the node's name to its labels as `metadata.name`.
+    """
+    return all(_meets(each, labels) for each in selector)
+
+
+def taints(listed: Any) -> list[str]:
+    """Return a node's taints as `key=value:Effect`, or `key:Effect` if there is no value."""
+    return [
+        f"{text(each.get('key'))}{'=' if value else ''}{value}:{text(each.get('effect'))}"
+        for each in get_maps(listed)
+        for value in [text(each.get("value")) or ""]
+    ]
+
+
+def tolerations(listed: Any) -> list[str]:
+    """Return tolerations as `key=value:Effect`. A part that is left out matches anything."""
+    return [
+        f"{text(each.get('key')) or ''}{'=' if value else ''}{value}:{effect}"
+        for each in get_maps(listed)
+        for value, effect in [(text(each.get("value")) or "", text(each.get("effect")) or "")]
+    ]
+
+
+def described_tolerations(lines: str) -> list[str]:
+    words = [line.partition(" ")[0] for line in texts(lines.split("\n"))]
+    return [":" if word == "op=Exists" else word if ":" in word else f"{word}:" for word in words]
+
+
+def tolerates(tolerated: Iterable[str], taint: str) -> bool:
+    """Return True if one of a pod's tolerations matches the taint."""
+    wanted = _key_value_effect(taint)
+    return any(
+        all(
+            part in ("", other) for part, other in zip(_key_value_effect(each), wanted, strict=True)
+        )
+        for each in tolerated
+    )
+
+
+def _key_value_effect(taint: str) -> tuple[str, str, str]:
+    pair, _, effect = taint.partition(":")
+    key, _, value = pair.partition("=")
+    return key, value, effect
+
+
+def _expressions(listed: Any) -> list[str]:
+    return [
+        requirement(key, text(each.get("operator")) or "", texts(each.get("values")))
+        for each in get_maps(listed)
+        if (key := text(each.get("key")))
+    ]
+
+
+def _meets(expression: str, labels: Mapping[str, str]) -> bool:
+    if not (found := _REQUIREMENT.fullmatch(expression)):
+        return False
+    negation, key, operator, values = found.groups()
+    if not operator:
+        return (key in labels) != bool(negation)
+    if operator in "<>":
+        actual, bound = integer(labels.get(key)), integer(values)
+        if actual is None or bound is None:
+            return False
+        return actual < bound if operator == "<" else actual > bound
+    is_listed = labels.get(key) in [each.strip() for each in values.split(",")]
+    return is_listed != (operator in ("!=", "notin "))

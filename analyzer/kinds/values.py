@@ -1,0 +1,121 @@
+"""Typed access to the values of an object. A missing value, or one of the wrong type, is None."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeAlias
+
+Fields: TypeAlias = Mapping[str, Any]
+
+# The fallback YAML loader leaves every scalar as text, and Rancher bundles quote their nulls.
+_NULLS = frozenset({"", "null", "~", "<nil>", "<none>", "<unset>"})
+_FLAGS = {"true": True, "false": False, "yes": True, "no": False}
+_NOTHING: Fields = {}
+
+_DESCRIBED_TIME = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d [+-]\d{4}")
+_AGE = re.compile(r"(?:\d{1,6}[ydhms]){1,3}")
+_UNIT_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{1,20})?(?:[eE]\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
+_SCALES = {
+    **{suffix: 1000.0**power for power, suffix in enumerate([*"num", "", *"kMGTPE"], -3)},
+    **{f"{suffix}i": 1024.0**power for power, suffix in enumerate("KMGTPE", 1)},
+}
+
+
+class MapOrList(dict[str, Any]):
+    """A field from `describe`, which prints a map and a list of maps in the same way."""
+
+    as_list: list[Fields]
+
+
+@dataclass(frozen=True)
+class Age:
+    seconds: int
+    step: int
+    """`7h45m` is anything from 7h45m00s to 7h45m59s."""
+
+
+def get_map(value: Any, *keys: str) -> Fields:
+    """Return the map at `keys` below `value`, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else _NOTHING
+
+
+def get_maps(value: Any) -> list[Fields]:
+    """Return the maps in a list."""
+    if isinstance(value, list):
+        return [each for each in value if isinstance(each, dict)]
+    return value.as_list if isinstance(value, MapOrList) else []
+
+
+def text(value: Any) -> str | None:
+    if isinstance(value, str):
+        if value in _NULLS:
+            return None
+        # JSON can spell half a surrogate pair, which no table can hold.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) and abs(value) < 2**64 else None
+
+
+def texts(value: Any) -> list[str]:
+    """Return the items of a list, a map as `key=value`, or a text split at commas and line ends."""
+    if isinstance(value, dict):
+        value = [f"{key}={text(each) or ''}" for key, each in value.items()]
+    elif isinstance(value, str):
+        value = [each.strip() for each in re.split("[,\n]", value)]
+    return [each for each in map(text, value) if each] if isinstance(value, list) else []
+
+
+def as_map(pairs: Iterable[str] | None) -> dict[str, str]:
+    """Return a column of `key=value` items, such as labels or requests, as a dict."""
+    return {key: value for key, _, value in (pair.partition("=") for pair in pairs or ())}
+
+
+def integer(value: Any) -> int | None:
+    if isinstance(value, str) and len(value) < 19 and value.removeprefix("-").isdecimal():
+        value = int(value)
+    # The bound leaves room to add up a whole column.
+    return value if type(value) is int and abs(value) < 2**44 else None
+
+
+def flag(value: Any) -> bool | None:
+    if isinstance(value, str):
+        return _FLAGS.get(value.lower())
+    return value if isinstance(value, bool) else None
+
+
+def quantity(value: Any) -> float | None:
+    """Return a Kubernetes quantity, such as `250m` or `1Gi`, in cores, bytes or items."""
+    found = _QUANTITY.fullmatch(text(value) or "")
+    return round(float(found[1]) * _SCALES[found[2]], 9) if found else None
+
+
+def parse_time(value: Any) -> datetime | None:
+    """Return an RFC 3339 or `describe` time in UTC. Go's and Unix's zero times mean "never"."""
+    if isinstance(value, datetime):  # YAML has a type for a time that is not quoted.
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return None
+    try:
+        is_described = value[3:4] == "," and _DESCRIBED_TIME.fullmatch(value)
+        time = parsedate_to_datetime(value) if is_described else datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    if not 1970 < time.year < 2200:
+        return None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def parse_age(value: str | None) -> Age | None:
+    """Return an age as kubectl prints it, such as `7h45m`."""
+    if not value or not _AGE.fullmatch(value):
+        return None
+    parts = [(int(n), _UNIT_SECONDS[unit]) for n, unit in re.findall(r"(\d+)(\D)", value)]
+    return Age(sum(number * unit for number, unit in parts), parts[-1][1])

@@ -1,0 +1,322 @@
+"""The controllers that create pods, and the budgets that protect pods from eviction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from analyzer.kinds import pod_specs, selectors
+from analyzer.kinds.columns import NOT_SHOWN, Column, Source, matching
+from analyzer.kinds.declaration import Details, GetTable, Kind
+from analyzer.kinds.forms import TableRow
+from analyzer.kinds.patterns import AGE, CAMEL_CASE, DIGITS, FRACTION
+from analyzer.schema.objects import CONDITIONS
+from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME, Row
+
+_TEMPLATE = {
+    "selector": Column(
+        TEXTS,
+        "Which pods are its own",
+        ("spec.selector", selectors.label_selector),
+        describe=("Selector", selectors.requirements),
+        get=("SELECTOR", selectors.requirements),
+    ),
+    "pod_labels": Column(
+        TEXTS, "Labels of its pods", "spec.template.metadata.labels", describe="Pod Template.Labels"
+    ),
+    **pod_specs.spec_columns("spec.template.spec", "Pod Template."),
+}
+_DETAILS = pod_specs.spec_details("spec.template.spec", "Pod Template")
+_COUNTS = dict.fromkeys(("DESIRED", "CURRENT", "READY", "UPTODATE", "AVAILABLE"), DIGITS)
+_MEANINGS = {
+    "desired": "Pods that it should have",
+    "current": "Pods that it has",
+    "ready": "Pods that are ready",
+    "updated": "Pods of the newest template",
+    "available": "Pods that have been ready for long enough",
+}
+_BEFORE_SLASH, _AFTER_SLASH = matching(r"(\d+)/"), matching(r"/(\d+)")
+
+
+def _counts(**sources: tuple[str, Source, Source]) -> dict[str, Column]:
+    """Return the replica counts, each from its sources in the manifest, `describe` and `get`."""
+    return {
+        name: Column(INTEGER, _MEANINGS[name], path, describe=describe, get=get, empty=0)
+        for name, (path, describe, get) in sources.items()
+    }
+
+
+def _before(word: str, key: str = "Replicas") -> Source:
+    """Return the source of a number in a line such as `2 desired | 1 updated`."""
+    return key, matching(rf"(\d+) {word}")
+
+
+def _deployment_desired(row: TableRow) -> Any:
+    return row.get("DESIRED") or _AFTER_SLASH(row.get("READY")) or NOT_SHOWN
+
+
+def _revision(meaning: str) -> Column:
+    key = "deployment.kubernetes.io/revision"
+    in_text = matching(rf"{key}[:=] ?(\d+)")
+    return Column(
+        INTEGER,
+        meaning,
+        f"metadata.annotations[{key}]",
+        describe=lambda description: in_text("\n".join(description.lines)),
+    )
+
+
+DEPLOYMENTS = Kind(
+    "Deployment",
+    "Deployments.",
+    groups=["apps", "extensions"],
+    short=["deploy"],
+    columns={
+        **_counts(
+            current=("status.replicas", _before("total"), "CURRENT"),
+            ready=("status.readyReplicas", None, ("READY", _BEFORE_SLASH)),
+            updated=("status.updatedReplicas", _before("updated"), "UPTODATE"),
+            available=("status.availableReplicas", _before("available"), "AVAILABLE"),
+        ),
+        "desired": Column(
+            INTEGER,
+            _MEANINGS["desired"],
+            "spec.replicas",
+            describe=_before("desired"),
+            get=_deployment_desired,
+            empty=1,
+        ),
+        "paused": Column(FLAG, "Whether its rollout is paused", "spec.paused", empty=False),
+        "strategy": Column(
+            TEXT, "`RollingUpdate` or `Recreate`", "spec.strategy.type", describe="StrategyType"
+        ),
+        "deadline_seconds": Column(INTEGER, "Progress deadline", "spec.progressDeadlineSeconds"),
+        "revision": _revision("Its newest revision"),
+        **_TEMPLATE,
+    },
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(
+        ["NAME READY UPTODATE AVAILABLE", "NAME DESIRED CURRENT UPTODATE AVAILABLE"],
+        {**_COUNTS, "READY": FRACTION},
+        usual=[f"{scope}NAME READY UPTODATE AVAILABLE AGE" for scope in ("", "NAMESPACE ")],
+    ),
+    describe=["StrategyType", "NewReplicaSet"],
+    shapes=["metadata spec.progressDeadlineSeconds"],
+)
+
+REPLICA_SETS = Kind(
+    "ReplicaSet",
+    "Replica sets.",
+    groups=["apps", "extensions"],
+    short=["rs"],
+    columns={
+        **_counts(
+            desired=("spec.replicas", _before("desired"), "DESIRED"),
+            current=("status.replicas", _before("current"), "CURRENT"),
+            ready=("status.readyReplicas", None, "READY"),
+            available=("status.availableReplicas", None, None),
+        ),
+        "revision": _revision("The revision of its deployment that it runs"),
+        **_TEMPLATE,
+    },
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(
+        cells=_COUNTS,
+        shared_headers=["NAME DESIRED CURRENT READY AGE"],
+        usual=[f"{scope}NAME DESIRED CURRENT READY AGE" for scope in ("", "NAMESPACE ")],
+    ),
+    describe=["Replicas, Pods Status"],
+)
+
+STATEFUL_SETS = Kind(
+    "StatefulSet",
+    "Stateful sets.",
+    groups=["apps"],
+    short=["sts"],
+    columns={
+        **_counts(
+            desired=("spec.replicas", _before("desired"), ("READY", _AFTER_SLASH)),
+            current=("status.replicas", _before("total"), None),
+            ready=("status.readyReplicas", None, ("READY", _BEFORE_SLASH)),
+            updated=("status.updatedReplicas", None, None),
+        ),
+        "strategy": Column(
+            TEXT,
+            "`RollingUpdate` or `OnDelete`",
+            "spec.updateStrategy.type",
+            describe="Update Strategy",
+        ),
+        "partition": Column(
+            INTEGER,
+            "Pods below this ordinal are not updated",
+            "spec.updateStrategy.rollingUpdate.partition",
+            describe="Update Strategy.Partition",
+            empty=0,
+        ),
+        "pod_management": Column(TEXT, "`OrderedReady` or `Parallel`", "spec.podManagementPolicy"),
+        "current_revision": Column(TEXT, "The revision of its old pods", "status.currentRevision"),
+        "update_revision": Column(TEXT, "The revision of its new pods", "status.updateRevision"),
+        **_TEMPLATE,
+    },
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(cells={"READY": FRACTION}, shared_headers=["NAME READY AGE"]),
+    describe=["Replicas, Pods Status, Update Strategy", "Replicas, Pods Status, Volume Claims"],
+    shapes=["metadata spec.podManagementPolicy"],
+)
+
+DAEMON_SETS = Kind(
+    "DaemonSet",
+    "Daemon sets.",
+    groups=["apps", "extensions"],
+    short=["ds"],
+    columns={
+        **_counts(
+            desired=(
+                "status.desiredNumberScheduled",
+                "Desired Number of Nodes Scheduled",
+                "DESIRED",
+            ),
+            current=(
+                "status.currentNumberScheduled",
+                "Current Number of Nodes Scheduled",
+                "CURRENT",
+            ),
+            ready=("status.numberReady", None, "READY"),
+            updated=(
+                "status.updatedNumberScheduled",
+                "Number of Nodes Scheduled with Up-to-date Pods",
+                "UPTODATE",
+            ),
+            available=(
+                "status.numberAvailable",
+                "Number of Nodes Scheduled with Available Pods",
+                "AVAILABLE",
+            ),
+        ),
+        "strategy": Column(TEXT, "`RollingUpdate` or `OnDelete`", "spec.updateStrategy.type"),
+        "max_unavailable": Column(
+            TEXT, "A number or a percentage", "spec.updateStrategy.rollingUpdate.maxUnavailable"
+        ),
+        **_TEMPLATE,
+    },
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(["NAME DESIRED CURRENT READY UPTODATE AVAILABLE NODESELECTOR"], _COUNTS),
+    describe=["Desired Number of Nodes Scheduled"],
+    shapes=["metadata status.desiredNumberScheduled"],
+)
+
+
+def _job_conditions(row: TableRow, _: Row) -> Iterator[Row]:
+    if row.get("STATUS") in ("Complete", "Failed", "Suspended"):
+        yield {"type": row["STATUS"], "status": "True"}
+
+
+def _job_pods(meaning: str, field: str, word: str, get: Source = None) -> Column:
+    described = _before(word, "Pods Statuses")
+    return Column(INTEGER, meaning, f"status.{field}", describe=described, get=get, empty=0)
+
+
+JOBS = Kind(
+    "Job",
+    "Jobs.",
+    groups=["batch"],
+    columns={
+        "completions": Column(
+            INTEGER,
+            "Pods that must succeed",
+            "spec.completions",
+            describe="Completions",
+            get=("COMPLETIONS", _AFTER_SLASH),
+        ),
+        "active": _job_pods("Pods that are pending or running", "active", "(?:Active|Running)"),
+        "succeeded": _job_pods(
+            "Pods that succeeded", "succeeded", "Succeeded", ("COMPLETIONS", _BEFORE_SLASH)
+        ),
+        "failed": _job_pods("Pods that failed", "failed", "Failed"),
+        "backoff_limit": Column(
+            INTEGER, "Retries before it fails", "spec.backoffLimit", describe="Backoff Limit"
+        ),
+        "deadline_seconds": Column(
+            INTEGER,
+            "How long it may run",
+            "spec.activeDeadlineSeconds",
+            describe=("Active Deadline Seconds?", matching(r"(\d+)")),
+        ),
+        "suspended": Column(
+            FLAG, "Whether it is suspended", "spec.suspend", describe="Suspend", empty=False
+        ),
+        "started": Column(TIME, "When it started", "status.startTime", describe="Start Time?"),
+        "completed": Column(
+            TIME, "When it succeeded", "status.completionTime", describe="Completed At?"
+        ),
+        **_TEMPLATE,
+    },
+    details=[*_DETAILS, Details(CONDITIONS, get=_job_conditions)],
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(
+        ["NAME COMPLETIONS DURATION"],
+        {"STATUS": CAMEL_CASE, "COMPLETIONS": rf"{FRACTION}(?: of [0-9]+)?", "DURATION": f"{AGE}?"},
+        unused="DURATION",
+    ),
+    describe=["Pods Statuses"],
+    shapes=["metadata spec.backoffLimit"],
+)
+
+
+def _budget_selector(described: str) -> list[str] | None:
+    return None if described == "<unset>" else selectors.requirements(described)
+
+
+def _budget_limit(meaning: str, field: str, key: str) -> Column:
+    listed = (key.upper().replace(" ", ""), lambda cell: cell.removeprefix("N/A"))
+    return Column(TEXT, meaning, f"spec.{field}", describe=f"{key}?", get=listed)
+
+
+BUDGETS = Kind(
+    "PodDisruptionBudget",
+    "Pod disruption budgets.",
+    groups=["policy"],
+    short=["pdb"],
+    columns={
+        "allowed": Column(
+            INTEGER,
+            "Evictions that it allows now",
+            "status.disruptionsAllowed",
+            describe="Status.Allowed disruptions",
+            get="ALLOWEDDISRUPTIONS",
+        ),
+        "healthy": Column(
+            INTEGER, "Its healthy pods", "status.currentHealthy", describe="Status.Current"
+        ),
+        "needed": Column(
+            INTEGER,
+            "Healthy pods that it demands",
+            "status.desiredHealthy",
+            describe="Status.Desired",
+        ),
+        "expected": Column(INTEGER, "All its pods", "status.expectedPods", describe="Status.Total"),
+        "min_available": _budget_limit("A number or a percentage", "minAvailable", "Min available"),
+        "max_unavailable": _budget_limit(
+            "A number or a percentage", "maxUnavailable", "Max unavailable"
+        ),
+        "selector": Column(
+            TEXTS,
+            "Which pods it protects: all if it is empty, none if it is null",
+            ("spec.selector", selectors.label_selector),
+            describe=("Selector", _budget_selector),
+        ),
+    },
+    selects_pods=True,
+    get=GetTable(
+        ["NAME ALLOWEDDISRUPTIONS"],
+        {"ALLOWEDDISRUPTIONS": DIGITS},
+        usual=[
+            f"{scope}NAME MINAVAILABLE MAXUNAVAILABLE ALLOWEDDISRUPTIONS AGE"
+            for scope in ("", "NAMESPACE ")
+        ],
+    ),
+    describe=["Min available", "Max unavailable"],
+    shapes=["metadata status.desiredHealthy"],
+)

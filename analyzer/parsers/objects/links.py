@@ -1,0 +1,69 @@
+"""Links between objects that can be made only when all files have been read."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import polars as pl
+
+from analyzer.kinds import OBJECTS, PODS, Kind
+from analyzer.kinds.declaration import plural_of
+from analyzer.kinds.selectors import matches
+from analyzer.kinds.values import as_map
+from analyzer.schema.objects import CONDITIONS, EVENTS, OBJECT_LISTS, OBJECT_REFS, OBJECT_SEEN
+from analyzer.schema.table import Row, Table
+
+_KIND_COLUMNS = {
+    OBJECTS: "kind",
+    CONDITIONS: "kind",
+    EVENTS: "kind",
+    OBJECT_LISTS: "kind",
+    OBJECT_REFS: "to_kind",
+}
+
+
+def with_stated_kinds(frames: Mapping[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
+    """Replace a kind that was guessed from `certificaterequests` by a manifest's spelling."""
+    if OBJECTS not in frames:
+        return dict(frames)
+    stated = set(frames[OBJECTS].filter(pl.col("form") != "table")["kind"])
+    spellings = {plural_of(kind.lower()): kind for kind in sorted(stated)}
+    respelled = dict(frames)
+    for table, column in _KIND_COLUMNS.items():
+        used = set(frames[table][column].drop_nulls().unique()) if table in frames else set()
+        changes = {
+            kind: spelling
+            for kind in used - stated
+            if (
+                spelling := spellings.get(plural_of(kind.lower()))
+                or spellings.get(f"{kind.lower()}s")
+            )
+        }
+        if changes:
+            respelled[table] = frames[table].with_columns(pl.col(column).replace(changes))
+    return respelled
+
+
+def selector_matches(frames: Mapping[Table, pl.DataFrame]) -> list[Row]:
+    """Return a reference to each pod that the selector of a service or a budget matches."""
+    selecting = [table for table in frames if isinstance(table, Kind) and table.selects_pods]
+    if not selecting or PODS not in frames:
+        return []
+    pods: defaultdict[str | None, list[tuple[str, dict[str, str]]]] = defaultdict(list)
+    for namespace, name, labels in frames[PODS]["namespace", "name", "labels"].rows():
+        if labels is not None:
+            pods[namespace].append((name, as_map(labels)))
+    return [
+        {
+            **row,
+            "kind": kind.kind,
+            "relation": "selects",
+            "to_kind": PODS.kind,
+            "to_namespace": row["namespace"],
+            "to_name": name,
+        }
+        for kind in sorted(selecting, key=lambda each: each.kind)
+        for row in frames[kind][[*OBJECT_SEEN, "namespace", "name", "selector"]].rows(named=True)
+        if row["selector"] is not None
+        for name, labels in pods[row["namespace"]]
+        if matches(row["selector"], labels)
+    ]
