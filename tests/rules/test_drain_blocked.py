@@ -12,6 +12,7 @@ from manifests import (
     node,
     operator,
     pool,
+    resource,
     table,
 )
 from support import SAMPLES, alarms, check, found, iso, klog, load
@@ -477,3 +478,11 @@ def test_a_repeated_event_can_be_two_drains(tmp_path, count, uncordoned, expecte
     done = [event(at, "Uncordon", "Update completed", "Node/w1") for at in uncordoned]
     findings = found(analyse(tmp_path, gather(20000, failed, *done)), RULE)
     assert sorted((f.ongoing, f.facts["duration_seconds"]) for f in findings) == expected
+
+
+def test_a_node_claim_that_stays_in_its_drain(tmp_path):
+    status = {"conditions": [condition("Drained", "Unknown", 0, "Draining", "Draining")]}
+    claim = resource("karpenter.sh/v1", "NodeClaim", "spot-a", None, -9000, status=status)
+    [finding] = alarms(analyse(tmp_path, gather(2000, claim)), RULE)
+    assert finding.title == "The drain of spot-a has been stuck for 33m20s"
+    assert finding.facts["driver"] == "karpenter"

@@ -11,6 +11,7 @@ from analyzer.schema.detection import Evidence, cite
 from analyzer.schema.rollouts import BUDGETS
 from analyzer.schema.table import Row
 from analyzer.signals.drains.history import drains
+from analyzer.signals.objects import current
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed
 
@@ -150,17 +151,7 @@ def _overlap(drain: BlockedDrain, unnamed: BlockedDrain) -> bool:
 
 def _exhausted_budgets(tables: Tables) -> list[Row]:
     """Return the budgets that select some pod and allow no eviction, as last listed."""
-    if tables[BUDGETS].is_empty():
-        return []
-    # A table of budgets does not count their pods, but a description beside it does.
-    expected = pl.col("expected").drop_nulls().last().over("namespace", "name")
-    budgets = (
-        tables[BUDGETS]
-        .sort("seen_at", "path", "line")
-        .with_columns(expected.fill_null(1))
-        .unique(["namespace", "name"], keep="last")
-        .filter(pl.col("expected") > 0, allowed=0)
-    )
+    budgets = current(tables, BUDGETS).filter(pl.col("expected").fill_null(1) > 0, allowed=0)
     return [*budgets.sort("namespace", "name").rows(named=True)]
 
 

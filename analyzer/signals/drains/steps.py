@@ -188,7 +188,10 @@ def _states(tables: Tables) -> Iterator[pl.DataFrame]:
 def _conditions(tables: Tables) -> Iterator[pl.DataFrame]:
     """Yield the conditions in which Cluster API and Karpenter keep the state of a drain."""
     name, status = pl.col("type"), pl.col("status")
-    rows = tables[CONDITIONS].filter(name.is_in(["DrainingSucceeded", "Deleting", "Drained"]))
+    rows = tables[CONDITIONS].filter(
+        pl.col("kind").is_in(["Machine", "NodeClaim"]),
+        name.is_in(["DrainingSucceeded", "Deleting", "Drained"]),
+    )
     if rows.is_empty():
         return
     rows = newest(rows, "kind", "namespace", "name", "type").with_columns(
@@ -235,6 +238,7 @@ def _degraded_nodes(tables: Tables) -> Iterator[pl.DataFrame]:
     report = rf'Node (\S+) is reporting: \\*"(?:[^"\\]|\\.)*|{_NOT_DRAINED} ?: ?(\S+) after 1 hour'
     pools = (
         newest(tables[CONDITIONS], "kind", "name", "type")
+        .filter(pl.col("kind").is_in(["MachineConfigPool", "ClusterOperator"]))
         .filter(pl.col("type").is_in(["NodeDegraded", "Degraded"]), status="True")
         .with_columns(pl.col("message").str.extract_all(report))
         .explode("message")
