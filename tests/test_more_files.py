@@ -1,7 +1,7 @@
 """More files from the same cluster never hide a fault that an object states."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from manifests import condition, ended, listing, operator, operator_event, pod, running, table
 from node_inputs import NO_ROUTE, chatter, event, failing, kubelet, node, outage
@@ -63,6 +63,7 @@ FILES = st.one_of(
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=25)
+@example({"a": logged_outage(-3400, 8 * 3600), "b": event_table(45)})
 @given(st.dictionaries(st.sampled_from(["a", "b", "y", "z"]), FILES, min_size=2))
 def test_more_files_hide_no_stated_fault(tmp_path_factory, files):
     case = load(tmp_path_factory.mktemp("case"), {"objects.json": OBJECTS, **files}, rules=RULES)

@@ -98,6 +98,20 @@ def test_two_rows_of_get_events_are_one_outage_only_over_a_restart(tmp_path, sta
     assert outages(tmp_path, {"e.txt": lines}, "duration_seconds") == [(x,) for x in lengths]
 
 
+@pytest.mark.parametrize(
+    ("changes", "ongoing"),
+    [
+        ([(900, "NodeReady")], False),
+        ([(25000, "NodeReady")], True),
+        ([(0, "NodeNotReady"), (25000, "NodeReady")], False),
+    ],
+    ids=["soon", "perhaps in another zone", "its clock agrees"],
+)
+def test_a_log_with_no_zone_ends_a_listed_outage_only_if_it_fits(tmp_path, changes, ongoing):
+    files = {"n.json": listing(node("Unknown", 0)), "a.log": [controller(*x) for x in changes]}
+    assert outages(tmp_path, files, "ongoing") == [(ongoing,)]
+
+
 def test_an_old_event_is_not_the_start_of_the_present_outage(tmp_path):
     objects = listing(event("NodeNotReady", 0), node("Unknown", 9000))
     found = outages(tmp_path, {"o.json": objects}, "start", "ongoing")

@@ -17,6 +17,8 @@ AGREEMENT_SECONDS = 10
 _RETRY_SECONDS = 60
 # A kubelet that shuts down reports `False`, and its node is `Unknown` within this time.
 _SHUTDOWN_SECONDS = 600
+# A recovery this soon after a node was listed is more likely real than an error of zones.
+_SOON_SECONDS = 1800
 
 
 @dataclass
@@ -31,9 +33,11 @@ class Outage:
     def down(self) -> Row:
         """Return the first record, or an exact one of the same change if the first is rounded."""
         first = self.downs[0]
-        near = first["slack"] or 0
-        same = (row for row in self.downs if row["at"] and row["at"] - first["at"] <= near)
-        return min(same, key=lambda row: row["slack"] or 0) if near else first
+        if not first["slack"]:
+            return first
+        placed = (row for row in self.downs if row["at"] is not None)
+        same = (row for row in placed if row["at"] - first["at"] <= first["slack"])
+        return min(same, key=lambda row: row["slack"] or 0)
 
     @property
     def is_measured(self) -> bool:
@@ -80,11 +84,11 @@ def _paired(changes: Iterable[Row]) -> Iterator[Outage]:
     in_other_zone: set[str] = set()
     for row in changes:
         begins_again = row["state"] == "down" and bool(outage and _begins_again(outage, row))
-        if outage and outage.has_condition and (begins_again or row["state"] != "down"):
-            # A log in another zone shows earlier outages after the one that the node is still in.
-            if begins_again and row["clock"]:
+        if outage and outage.has_condition:
+            if _may_be_in_other_zone(row, outage, begins_again=begins_again):
                 in_other_zone.add(row["path"])
-            if row["path"] in in_other_zone or _was_listed_after(outage, row):
+            ends_it = begins_again or row["state"] != "down"
+            if row["path"] in in_other_zone or (ends_it and _was_listed_after(outage, row)):
                 continue
         if row["state"] != "down":
             if outage and _is_later(row, outage):
@@ -129,6 +133,18 @@ def _begins_again(outage: Outage, down: Row) -> bool:
 
 def _is_same_change(earlier: Row, later: Row) -> bool:
     return bool(later["at"] - earlier["at"] <= AGREEMENT_SECONDS + later["slack"])
+
+
+def _may_be_in_other_zone(change: Row, outage: Outage, *, begins_again: bool) -> bool:
+    """Return True for a log with no zone that may show an earlier outage after this one."""
+    condition = next(row for row in outage.downs if row["source"] == "condition")
+    if not change["clock"] or not change["time"]:
+        return False
+    logged = [change, *(row for row in outage.downs if row["path"] == change["path"])]
+    if any(abs(row["at"] - condition["at"]) <= _RETRY_SECONDS for row in logged):
+        return False
+    delay = change["time"] - (outage.listed_at or condition["time"])
+    return begins_again or delay.total_seconds() > _SOON_SECONDS
 
 
 def _was_listed_after(outage: Outage, change: Row) -> bool:
