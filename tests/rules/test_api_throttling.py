@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from node_inputs import ETCD_ONLY, audit, renewals
 from support import DATA, alarms, check, found, klog, load
@@ -78,3 +80,13 @@ def test_commands_fit_the_platform(tmp_path, version, client):
     case = load(tmp_path, {"audit.log": rejections(90)}, rules=[RULE], cluster_version=version)
     [finding] = alarms(case, RULE)
     assert finding.advice.now[0].command.startswith(f"{client} get --raw")
+
+
+def test_hit_in_a_request_log_in_json(tmp_path):
+    said = {"caller": "httplog/httplog.go:134", "msg": "HTTP", "v": 3, "userAgent": "crawler/v1"}
+    lines = [
+        json.dumps({"ts": 1709632800.5 + at, **said, "resp": 429}, separators=(",", ":"))
+        for at in range(100)
+    ]
+    case = run(tmp_path, lines, "kube-apiserver.log")
+    assert [each.facts["client"] for each in alarms(case, RULE)] == ["crawler"]

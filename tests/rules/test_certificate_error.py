@@ -15,7 +15,10 @@ WRONG_MEMBER = (
 
 def run(folder, error, seconds=600, until=None, others=None, **options):
     lines = [klog(at, error, "E") for at in range(0, seconds + 1, 10)]
-    files = {"operator.log": [*lines, klog(until or seconds, "synced")], **(others or {})}
+    files = {
+        "kube-controller-manager.log": [*lines, klog(until or seconds, "synced")],
+        **(others or {}),
+    }
     return load(folder, files, rules=[RULE], **options)
 
 

@@ -72,3 +72,10 @@ def test_discovery_that_is_repeated_for_ever(tmp_path):
 
 def test_a_few_seconds_of_log_do_not_clear_it(tmp_path):
     assert check(run(tmp_path, "synced", 20), RULE).status == "not_checked"
+
+
+def test_a_client_with_no_name(tmp_path):
+    lines = [klog(at, WAITED.format("20s")) for at in range(0, 300, 10)]
+    [finding] = alarms(load(tmp_path, {"paste.txt": lines}, rules=[RULE]), RULE)
+    assert finding.title.startswith("A client's own rate limiter delayed its requests by up to 20")
+    assert [step.command for step in finding.advice.confirm] == [None]
