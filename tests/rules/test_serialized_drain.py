@@ -350,3 +350,10 @@ def test_only_the_failures_of_a_log_are_a_lead(tmp_path):
     [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
     assert (finding.confidence, finding.advice.fix_status) == ("possible", "unknown")
     assert check(analyse(tmp_path, {"paste.txt": failures}), RULE).status == "not_checked"
+
+
+def test_an_export_with_all_its_records_on_one_line(tmp_path):
+    text = (SAMPLES / RULE / "machine-controller.log").read_text()
+    records = [{"line": line} for line in text.splitlines()]
+    [finding] = alarms(analyse(tmp_path, {"export.json": json.dumps(records)}), RULE)
+    assert (finding.facts["waiting"], finding.facts["busy_seconds"]) == (9, 202)

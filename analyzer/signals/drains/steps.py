@@ -279,7 +279,7 @@ def _pods(rows: pl.DataFrame) -> pl.DataFrame:
             ),
             cause=pl.when(is_slow).then(pl.lit("slow-pod")).otherwise(cause),
             # A message about several pods does not say which of them the budget covers.
-            budget=pl.when(~is_slow & pl.struct("path", "line", "budget").is_unique()).then(
+            budget=pl.when(~is_slow & pl.struct("path", "line", "time", "budget").is_unique()).then(
                 budget["name"]
             ),
         )

@@ -148,7 +148,7 @@ def _attempts(
     attempts = (
         log.filter(step != "requested")
         # A failure that names pods also gives a `refused` step for each.
-        .unique(["path", "line"], keep="first", maintain_order=True)
+        .unique(["path", "line", "time", "text"], keep="first", maintain_order=True)
         .with_columns(number=opens.cum_sum().over("subject"))
         .group_by("subject", "number", maintain_order=True)
         .agg(
