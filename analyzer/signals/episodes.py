@@ -14,7 +14,6 @@ from analyzer.signals.moments import COLLECTION_TAKES, objects_listed_at
 from analyzer.tables import Tables, latest, signal
 
 MOST_FINDINGS = 5
-ECHO = _mentions.OPERATOR_STATUS
 
 # An error that is retried with back-off can be silent for this long and still go on.
 _SHORTEST_PROOF_OF_END = timedelta(minutes=2)
