@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analyzer.schema.table import CITATION, CLOCK, FLAG, INTEGER, QUOTED, TEXT, TIME, Table
+from analyzer.schema.table import CITATION, CLOCK, FLAG, INTEGER, QUOTED, TEXT, TEXTS, TIME, Table
 
 DUMPS = Table(
     "dumps",
@@ -19,8 +19,10 @@ DUMPS = Table(
         "pid": (INTEGER, "Process id, from the journal or a klog header"),
         "goroutines": (INTEGER, "Goroutines in it"),
         "truncated": (FLAG, "Whether a part is missing"),
+        "leaks_only": (FLAG, "Whether it is a `goroutineleak` profile, which lists only leaks"),
         "cause": (TEXT, "What ended the process: `panic`, `fatal error`, `fatal log` or `signal`"),
         "text": (TEXT, "The line that gives the cause, which `line` then points to"),
+        "tests": (TEXTS, "The tests that were running when `go test` timed out; from Go 1.20"),
         **CLOCK,
     },
 )
@@ -41,7 +43,8 @@ GOROUTINES = Table(
             TEXT,
             "Each frame's argument list, one a line; null for crowds in a huge dump",
         ),
-        "notes": (TEXT, "The rest of its header, such as `locked to thread`, or profile labels"),
+        "notes": (TEXT, "The rest of its header, such as `locked to thread`, or its labels"),
+        "leaked": (FLAG, "Whether Go's leak detector proved that it can never wake"),
     },
 )
 

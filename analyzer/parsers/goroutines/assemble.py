@@ -12,12 +12,14 @@ from analyzer.parsers.logs.lines import parse_lines
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
 from analyzer.schema.table import Row
 from analyzer.sources.layouts import program
+from analyzer.wording import counted
 
 _LONGEST_CAUSE = 400
 
 
 def assemble(sections: Sections, harvest: Harvest) -> None:
     goroutines = sections.take_goroutines()
+    harvest.add(DUMPS, _empty_leak_profiles(sections.all, goroutines))
     if goroutines.is_empty():
         return
     goroutines = _split(goroutines, sections.all)
@@ -29,6 +31,7 @@ def assemble(sections: Sections, harvest: Harvest) -> None:
     dumps = list(_dumps(pieces, sections.all, harvest))
     names = pl.Series([dump["dump"] for dump in dumps])
     stack_ids, stacks, frames = sections.stacks.tables()
+    leaks_only = pl.Series([dump["leaks_only"] for dump in dumps]).gather(goroutines["piece"])
     harvest.add(DUMPS, dumps)
     harvest.add_frame(STACKS, stacks)
     harvest.add_frame(STACK_FRAMES, frames)
@@ -38,8 +41,28 @@ def assemble(sections: Sections, harvest: Harvest) -> None:
             dump=names.gather(goroutines["piece"]),
             path=pl.Series([dump["path"] for dump in dumps]).gather(goroutines["piece"]),
             stack=stack_ids.gather(goroutines["stack"]),
+            leaked=pl.col("notes").str.starts_with("leaked").fill_null(False) | leaks_only,
         ),
     )
+
+
+def _empty_leak_profiles(sections: Sequence[Section], goroutines: pl.DataFrame) -> list[Row]:
+    """Return a dump for each leak profile with no goroutines, which shows that Go found no leak."""
+    filled = set(goroutines["section"].unique()) if len(goroutines) else set()
+    return [
+        {
+            "path": section.path,
+            "line": section.first.number if section.first else None,
+            "dump": f"{section.path}#{section.number}",
+            "form": section.form,
+            "time": section.origin.taken_at,
+            "goroutines": 0,
+            "truncated": section.damage is not None,
+            "leaks_only": True,
+        }
+        for section in sections
+        if section.leaks_only and section.number not in filled
+    ]
 
 
 def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
@@ -84,9 +107,10 @@ def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) 
         dump = _source_of(section, firsts[section.number], befores[section.number])
         dump |= {"line": piece["line"], "goroutines": piece["goroutines"]}
         dump["form"] = section.form if piece["first"] else "debug=2"
+        dump["leaks_only"] = section.leaks_only
         if piece["first"] and section.first:
             dump |= {"line": section.first.number, "cause": section.cause}
-            dump["text"] = _cause_text(section)
+            dump |= {"text": _cause_text(section), "tests": section.tests or None}
         elif not piece["first"]:
             dump |= {"time": None, "clock": None}
         damage = section.damage if piece["last"] else None
@@ -94,6 +118,10 @@ def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) 
         if damage and not (section.first and section.first.quoted):
             lost = f"goroutine dump {damage[1]}; a lock's holder may be in the lost part"
             harvest.problem(section.path, damage[0], lost)
+        if piece["first"] and (lines := section.unread_headers):
+            unread = counted(len(lines), "goroutine header")
+            message = f"{unread} in an unknown form: the stacks were read, but not the states"
+            harvest.problem(section.path, lines[0], message)
         dump["truncated"] = bool(damage) or _is_start_missing(section, piece)
         name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
         taken[name] += 1

@@ -28,9 +28,7 @@ class BulkReader:
         rows = rows.join(self._shapes, on="shape", maintain_order="left")
         lines = pl.col("lines")
         records = (
-            rows.with_columns(
-                section=section, line=first_line + lines.cum_sum() - lines, size=1, labels=None
-            )
+            rows.with_columns(section=section, line=first_line + lines.cum_sum() - lines, size=1)
             .select(RECORD_SCHEMA.names())
             .cast(RECORD_SCHEMA)
         )
@@ -75,6 +73,7 @@ def _split(data: bytes) -> pl.DataFrame:
             "body",
             id=pl.col("header").struct[0].cast(pl.Int64),
             status=pl.col("header").struct[1],
+            labels="labels: " + pl.col("header").struct[2],
             shape=around[0].hash(1) ^ after[1].hash(2),
             parent=after[0].cast(pl.Int64, strict=False),
             arguments="body",

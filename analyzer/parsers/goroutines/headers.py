@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     import pyparsing
 
 # Go keeps adding fields before the bracket and inside it, so both parts are open-ended.
-HEADER_PATTERN = r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+)\]:?$"
+# Go 1.26 prints labels inside the bracket, and Go 1.27 after it. A label may hold any character.
+HEADER_PATTERN = r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+?)\](?: (\{.*\}))?:?$"
 HEADER = re.compile(HEADER_PATTERN)
-_MINUTES = re.compile(r", ([0-9]{1,9}) minutes?")
+_MINUTES = re.compile(r"^[^{]*?(, ([0-9]{1,9}) minutes?)")
 _MARKS = ("leaked", "scan", "durable", "synctest")
 _STATUS = {"status": pl.String, "state": pl.String, "notes": pl.String, "minutes": pl.Int64}
 
@@ -26,8 +27,8 @@ def read_headers(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _read(status: str) -> tuple[str, str, str | None, int | None]:
     minutes = _MINUTES.search(status)
-    rest = status.replace(minutes[0], "", 1) if minutes else status
-    return status, *_state_and_notes(rest), int(minutes[1]) if minutes else None
+    rest = status.replace(minutes[1], "", 1) if minutes else status
+    return status, *_state_and_notes(rest), int(minutes[2]) if minutes else None
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from typing import NamedTuple
 
 from analyzer.parsers.goroutines.headers import HEADER
 from analyzer.parsers.goroutines.profile import TOTAL, TextProfile
@@ -17,6 +18,11 @@ _CAUSES: dict[Cause, re.Pattern[str]] = {
     "fatal log": re.compile(r"F\d{4} \d\d:\d\d:\d\d"),
 }
 _ANY_CAUSE = re.compile("|".join(pattern.pattern for pattern in _CAUSES.values()))
+# A recovered panic is logged with other text before it. These two are never recovered, so they
+# count after any prefix.
+_FINAL_CAUSE = re.compile(r"panic: test timed out after |fatal error: all goroutines are asleep")
+_RUNNING_TEST = re.compile(r"(?:^|\s)((?:Test|Fuzz|Example)\S*) \(\d[\w.]*\)$")
+_HEADER_LIKE = re.compile(r"^goroutine (\d{1,18})\b|goroutine (\d{1,18}) (?:\S+ ){0,6}\[")
 _LOG_LINE = re.compile(r'[IWE]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(?:level|ts)"|time=')
 _CRASH_DETAILS = re.compile(
     r"PC=0x|\[signal |runtime stack:$|signal arrived during|exit status \d+$|[a-z]\w{0,6} +0x\w+$"
@@ -27,6 +33,13 @@ _MAX_FOREIGN_LINES = 60
 _LONGEST_GOROUTINE = 210
 
 
+class _Header(NamedTuple):
+    line: Line
+    id: int
+    status: str | None = None
+    labels: str | None = None
+
+
 class ProcessOutput:
     def __init__(self, sections: Sections, source: Source, *, may_reverse: bool = True) -> None:
         self._sections = sections
@@ -34,7 +47,10 @@ class ProcessOutput:
         self._may_reverse = may_reverse
         self.section: Section | None = None
         self._profile: TextProfile | None = None
-        self._header: tuple[Line, int, str] | None = None
+        self._header: _Header | None = None
+        self._header_like: _Header | None = None
+        """The previous line, if it may be a header in an unknown form."""
+        self._tests: list[str] = []
         self._traceback = Traceback()
         self._cause: tuple[Cause, Line] | None = None
         self._last_log_line: Line | None = None
@@ -56,8 +72,11 @@ class ProcessOutput:
         if self._newest_first is not None:
             self._newest_first.append(line)
             return is_location(line.body)
-        if "goroutine " in line.body and self._take_header(line):
+        header_like, self._header_like = self._header_like, None
+        if "goroutine" in line.body and self._take_header(line):
             return True
+        if header_like and call_in(line.body):
+            self._begin_goroutine(header_like).unread_headers.append(header_like.line.number)
         if self.section is None:
             self._recent.append(line)
         if self._profile.take(line) if self._profile else self._traceback.take(line.body):
@@ -67,8 +86,11 @@ class ProcessOutput:
 
     def end_goroutine(self) -> None:
         if self._header and self.section:
-            line, goroutine, status = self._header
+            line, goroutine, status, labels = self._header
             traceback = self._traceback
+            if traceback.has_extra_frames:
+                lost = f"has a stack without a header after goroutine {goroutine}"
+                self.section.damage = (line.number, lost)
             self._creators_seen |= traceback.creator is not None
             self._sections.add(
                 Record(
@@ -80,6 +102,7 @@ class ProcessOutput:
                     self._sections.stacks.number(traceback.stack),
                     parent=traceback.parent,
                     arguments="".join(f"{listed}\n" for listed in traceback.arguments),
+                    labels=labels and f"labels: {labels}",
                 )
             )
         self._header, self._traceback = None, Traceback()
@@ -95,8 +118,8 @@ class ProcessOutput:
         elif self._profile:
             self._profile.end()
         elif self.section and self._header and self._is_cut_off():
-            line, goroutine, _ = self._header
-            self.section.damage = (line.number, f"cut off inside goroutine {goroutine}")
+            header = self._header
+            self.section.damage = (header.line.number, f"cut off inside goroutine {header.id}")
         self.end_goroutine()
         self.section = self._profile = self._newest_first = None
         self._creators_seen = self._next_thread = False
@@ -105,34 +128,42 @@ class ProcessOutput:
     def _take_header(self, line: Line) -> bool:
         if total := TOTAL.search(line.body):
             self.end()
-            self._profile = TextProfile(self._sections, self._open("debug=1", line), int(total[1]))
+            section = self._open("debug=1", line)
+            section.leaks_only = total[1] is not None
+            self._profile = TextProfile(self._sections, section, int(total[2]))
         elif header := HEADER.search(line.body):
             if self.section is None and self._is_newest_first():
                 self._newest_first = [*self._recent, line]
             else:
-                self._begin_goroutine(line, int(header[1]), header[2])
+                self._begin_goroutine(_Header(line, int(header[1]), header[2], header[3]))
         else:
+            if like := _HEADER_LIKE.search(line.body):
+                self._header_like = _Header(line, int(like[1] or like[2]))
             return False
         self._foreign_lines = 0
         return True
 
-    def _begin_goroutine(self, line: Line, goroutine: int, status: str) -> None:
+    def _begin_goroutine(self, header: _Header) -> Section:
         # The goroutine that takes a dump comes first, and is running.
-        fresh = self._foreign_lines and status.startswith("running") and not self._next_thread
+        is_running = (header.status or "").startswith("running")
+        fresh = self._foreign_lines and is_running and not self._next_thread
         if self.section is None or self._profile or self._cause or fresh:
             orphans = self.section is None and not self._cause and bool(self._traceback.frames)
             self.end()
-            self._open("debug=2", line).begins_midway = orphans
+            self._open("debug=2", header.line).begins_midway = orphans
         self.end_goroutine()
         # Goroutine 0 is a thread's own stack.
-        self._header = (line, goroutine, status) if goroutine else None
+        self._header = header if header.id else None
         self._next_thread = False
+        assert self.section
+        return self.section
 
     def _open(self, form: str, line: Line) -> Section:
         cause, first = self._cause if self._cause and form == "debug=2" else (None, line)
         form = form if cause is None else "signal" if cause == "signal" else "crash"
         self.section = self._sections.open(self._source.path, self._source.origin, form, first)
         self.section.cause, self.section.before = cause, self._last_log_line
+        self.section.tests, self._tests = self._tests, []
         self._cause = None
         return self.section
 
@@ -142,6 +173,10 @@ class ProcessOutput:
             self.section.per_thread = self._next_thread = True
         elif _ANY_CAUSE.match(body):
             self._take_cause(line)
+        elif final := _FINAL_CAUSE.search(body):
+            self._take_cause(line._replace(body=body[final.start() :]))
+        elif self._cause and (test := _RUNNING_TEST.search(body)):
+            self._tests.append(test[1])
         elif body == "runtime stack:":
             self.end_goroutine()
         elif not (_CRASH_DETAILS.match(body) or is_location(body)):
@@ -161,7 +196,7 @@ class ProcessOutput:
         if _LOG_LINE.match(line.body):
             self._last_log_line = line
         if self._foreign_lines == _MAX_FOREIGN_LINES:
-            self._cause = None
+            self._cause, self._tests = None, []
             self.end()
 
     def _is_newest_first(self) -> bool:
@@ -180,15 +215,15 @@ class ProcessOutput:
             return True
         # Only main, and a thread that calls in from C, have no creator.
         assert self._header
-        _, goroutine, status = self._header
-        exempt = goroutine == 1 or "locked to thread" in status or traceback.partial
+        is_locked = "locked to thread" in (self._header.status or "")
+        exempt = self._header.id == 1 or is_locked or traceback.partial
         return self._creators_seen and not traceback.creator and not exempt
 
 
 def _excerpt(line: Line, goroutine: int) -> str | None:
     """Return the header as it stands in the file, or None if escaping or folding changed it."""
     header = line.body[line.body.find(f"goroutine {goroutine} ") :]
-    for text in (header, header.partition(" labels:")[0]):
+    for text in (header, re.split(r" (?:labels:)?\{", header)[0]):
         if line.body is line.raw or text in line.raw:
             return text
     return None

@@ -1,4 +1,4 @@
-"""Parse the text of `/debug/pprof/goroutine?debug=1`: stacks with counts, and no ids or states."""
+"""Parse a `goroutine` or `goroutineleak` profile with `debug=1`: stacks and their counts."""
 
 import re
 
@@ -6,7 +6,7 @@ from analyzer.parsers.goroutines.sections import Record, Section, Sections
 from analyzer.parsers.goroutines.stacks import Frame, Stack
 from analyzer.parsers.goroutines.wrappers import Line
 
-TOTAL = re.compile(r"goroutine profile: total (\d{1,15})$")
+TOTAL = re.compile(r"goroutine(leak)? profile: total (\d{1,15})$")
 _GROUP = re.compile(r"(?:^|\s)((\d{1,15}) @(?: 0x[0-9a-f]+)?)(?: 0x[0-9a-f]+)*$")
 _FRAME = re.compile(r"#\s*0x[0-9a-f]+\s+(.+?)\+0x[0-9a-f]+\s+(\S.*):(\d{1,9})$")
 _BARE_ADDRESS = re.compile(r"#\s*0x[0-9a-f]+$")

@@ -52,6 +52,7 @@ class DumpReader:
             taken_at = _EPOCH + timedelta(microseconds=profile.time_nanos % 2**63 // 1000)
             origin = replace(origin, taken_at=taken_at)
         section = self._sections.open(source.path, origin, "pprof", None)
+        section.leaks_only = profile.kind == "goroutineleak"
         for size, stack, labels in samples:
             number = self._sections.stacks.number(stack)
             self._sections.add(

@@ -8,7 +8,7 @@ from analyzer.parsers.goroutines.sections import Sections
 from analyzer.parsers.goroutines.wrappers import Line, Unwrapper
 from analyzer.sources.source import Block, Source
 
-_HEADER_START = re.compile(rb"goroutine (?:\d+ (?:[a-z_]+=\S+ )*\[|profile: total \d)")
+_HEADER_START = re.compile(rb"goroutine(?: \d+ (?:\S+ ){0,6}\[|(?:leak)? profile: total \d)")
 _SUPPRESSED = re.compile(r"Suppressed (\d+) messages from")
 # Reading starts this far before a header, to get the panic message or the frames of journalctl -r.
 _LOOK_BACK_BYTES = 48 * 1024
@@ -41,7 +41,7 @@ class Scanner:
         while at < len(data):
             if not self._lines_left:
                 header = (
-                    _HEADER_START.search(data, at) if data.find(b"goroutine ", at) >= 0 else None
+                    _HEADER_START.search(data, at) if data.find(b"goroutine", at) >= 0 else None
                 )
                 if header is None:
                     self._skip(data, at, len(data))

@@ -1,7 +1,7 @@
 """Hold the dump sections and goroutines that have been read so far."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 import polars as pl
@@ -36,8 +36,13 @@ class Section:
     """The last log line before it, for the time of a dump that has none of its own."""
     per_thread: bool = False
     """GOTRACEBACK=crash: each thread prints its goroutine again."""
+    leaks_only: bool = False
+    tests: list[str] = field(default_factory=list)
     begins_midway: bool = False
     damage: tuple[int | None, str] | None = None
+    """The line and the reason, if goroutines are missing."""
+    unread_headers: list[int] = field(default_factory=list)
+    """The lines of headers in an unknown form."""
 
 
 class Record(NamedTuple):
@@ -96,7 +101,7 @@ class Sections:
     def _keep(self, records: pl.DataFrame) -> None:
         detailed = pl.when(self._in_detail(records)).then("arguments")
         rows = read_headers(records).with_columns(
-            notes=pl.coalesce("notes", "labels"),
+            notes=pl.coalesce(pl.col("notes") + ", " + pl.col("labels"), "notes", "labels"),
             arguments=detailed.str.extract_all(_ARGUMENT_LIST).list.join(""),
         )
         self._frames.append(rows.drop("labels").rename({"size": "count"}))

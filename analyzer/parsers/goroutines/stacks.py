@@ -42,6 +42,8 @@ class Traceback:
         self.partial = False
         self.regular = True
         """Whether every argument list in the lines taken belongs to one of `frames`."""
+        self.has_extra_frames = False
+        """Whether frames follow the creator, which means that the next header was lost."""
         self._call: tuple[str, str | None, bool] | None = None
         self._ancestors = False
 
@@ -82,6 +84,7 @@ class Traceback:
         frame = Frame(function, file.rpartition(" ")[2].lstrip() if prefixed else file, line)
         if self._ancestors or self.creator:
             self.regular = False
+            self.has_extra_frames |= not self._ancestors
         elif arguments is None:
             self.creator = frame
         else:

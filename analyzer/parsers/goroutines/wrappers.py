@@ -79,7 +79,7 @@ class Unwrapper:
 
 
 def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
-    """Parse a line of Docker's JSON log, of `journalctl -o json`, or of a JSON array of strings."""
+    """Parse a line of Docker's log, `journalctl -o json`, `go test -json` or a JSON array."""
     text = raw.strip()
     if not text.startswith(('{"', '{ "', '"')):
         return None
@@ -93,6 +93,9 @@ def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
         return Line(number, raw, body, f"{record.get('_HOSTNAME')} {record.get('_PID')}"), True
     if isinstance(body := record.get("log"), str):
         return Line(number, raw, body.removesuffix("\n")), True
+    if isinstance(body := record.get("Output"), str):
+        package = str(record.get("Package", ""))
+        return Line(number, raw, body.removesuffix("\n"), package), body.endswith("\n")
     return None
 
 

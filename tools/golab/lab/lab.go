@@ -81,8 +81,12 @@ func Run(rule string) {
 	runtime.GC()
 	time.Sleep(2 * time.Second)
 	runtime.GC()
-	for _, wait := range []time.Duration{125 * time.Second, 70 * time.Second} {
-		time.Sleep(wait)
+	seconds := []time.Duration{125, 70}
+	if rule == "goroutine-leak" {
+		seconds = []time.Duration{60, 65, 70}
+	}
+	for _, wait := range seconds {
+		time.Sleep(wait * time.Second)
 		atomic.StoreInt32(&dumping, 1)
 		Settle()
 		stamp := time.Now().UTC().Format("20060102T150405Z")
