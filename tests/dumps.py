@@ -1,7 +1,8 @@
 """Synthetic goroutine dumps, in the style of Go 1.22."""
 
-from support import at
+from support import DATA, at
 
+CAPTURES = DATA / "goroutines"
 CACHE, OTHER = 0xC000100000, 0xC000200000
 GET = "example.test/app/store.(*Cache).Get"
 
@@ -49,6 +50,15 @@ def dump(*goroutines, uptime=30):
     main = goroutine(1, "select", frame("main.main", 50, file="/src/app/main.go"), minutes=uptime)
     serve = frame("main.serve", 70, 0xC000900000, file="/src/app/main.go")
     return "\n".join([main, goroutine(2, "chan receive", serve, minutes=uptime), *goroutines])
+
+
+def sender(number, minutes=9, state="chan send"):
+    return goroutine(number, state, frame("example.test/app/bus.Publish", 41), minutes=minutes)
+
+
+def captured(program, version="go1.26.3"):
+    """Return the folder with the real dumps of one of the lab's programs."""
+    return CAPTURES / program / version / "input"
 
 
 def named(seconds):

@@ -50,7 +50,7 @@ def goroutines(
     case = options.load_case(paths, rules=["lock-contention"], **load_options)
     options.warn_of_problems(case)
     view = case.stacks(states=states, min_minutes=minutes, text=text)
-    if not view.processes:
+    if not view.processes and case.sql("select * from dumps").is_empty():
         raise NothingRecognisedError(
             "no goroutine dump was found. Accepted: /debug/pprof/goroutine in any form, and the "
             "output of SIGQUIT or a panic, bare or inside a log."

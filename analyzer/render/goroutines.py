@@ -17,7 +17,13 @@ from analyzer.wording import counted, listed
 
 _PROCESSES, _DUMPS, _LOCKS, _QUEUES, _GROUPS, _FRAMES = 5, 6, 10, 4, 15, 6
 _DEEPEST_INDENT = 6
-_COLOURS = {"crashed": "red", "holder": "red", "waiter": "yellow", "growing": "yellow"}
+_COLOURS = {
+    "crashed": "red",
+    "holder": "red",
+    "waiter": "yellow",
+    "growing": "yellow",
+    "stuck": "yellow",
+}
 _WANTS = {"lock": "", "read": " to read", "write": " to write", "drain": " for readers to leave"}
 
 
@@ -30,6 +36,8 @@ def stacks_as_text(
 ) -> str:
     screen = Screen(width, colour=colour)
     writer = _Writer(screen, everything=everything, filtered=view.filtered)
+    if not view.processes:  # Only a leak profile can be a dump with no goroutines.
+        screen.paragraph("Go's leak detector found no leaked goroutine.")
     for process in view.processes[: None if everything else _PROCESSES]:
         writer.process(process)
     if not everything and len(view.processes) > _PROCESSES:

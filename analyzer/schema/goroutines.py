@@ -22,7 +22,7 @@ DUMPS = Table(
         "leaks_only": (FLAG, "Whether it is a `goroutineleak` profile, which lists only leaks"),
         "cause": (TEXT, "What ended the process: `panic`, `fatal error`, `fatal log` or `signal`"),
         "text": (TEXT, "The line that gives the cause, which `line` then points to"),
-        "tests": (TEXTS, "The tests that were running when `go test` timed out; from Go 1.20"),
+        "tests": (TEXTS, "The tests that ran when `go test` timed out, such as `TestSync (30s)`"),
         **CLOCK,
     },
 )

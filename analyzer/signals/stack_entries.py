@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-Role: TypeAlias = Literal["crashed", "holder", "waiter", "growing", "active", "blocked", "idle"]
+Role: TypeAlias = Literal[
+    "crashed", "holder", "waiter", "growing", "stuck", "active", "blocked", "dumper", "idle"
+]
 """In order of interest."""
 
 

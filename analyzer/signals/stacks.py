@@ -7,11 +7,12 @@ from typing import get_args
 
 import polars as pl
 
-from analyzer.signals.goroutines.activity import THROTTLED, activity_of
+from analyzer.signals.goroutines.activity import THROTTLED, activity_of, is_on_nil_channel
 from analyzer.signals.goroutines.descriptions import call_path, describe_activity
 from analyzer.signals.goroutines.groups import Group, groups_of
-from analyzer.signals.goroutines.idle import is_idle
+from analyzer.signals.goroutines.idle import is_empty_select, is_idle, writes_dump
 from analyzer.signals.goroutines.processes import Dump, Process, processes, single_stacks
+from analyzer.signals.goroutines.running_tests import is_test, waits_for_tests
 from analyzer.signals.goroutines.traces import Call
 from analyzer.signals.locks.chains import LockGraph
 from analyzer.signals.locks.locks import Lock, WaiterGroup
@@ -47,7 +48,7 @@ def stack_view(
     graphs = lock_graphs(tables)
     entries = []
     for process in (*processes(tables), *single_stacks(tables)):
-        dumps = process.dumps_with_ids or process.dumps
+        dumps = process.comparable_dumps
         shown = [_filtered(dump, states, min_minutes, text) for dump in dumps]
         with_waiters = [graph for graph in graphs.get(process, ()) if graph.dump in dumps]
         entries.append(_process(process, shown, with_waiters[-1] if with_waiters else None))
@@ -106,6 +107,8 @@ def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -
 
 
 def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
+    if writes_dump(group.oldest.trace) and group.oldest.state in (None, "running"):
+        return "dumper"
     if dump.info["form"] == "crash" and group.oldest.state == "running":
         return "crashed"
     if group.oldest.trace.signature in held:
@@ -114,10 +117,24 @@ def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
         return "waiter"
     if group.growth >= max(_LEAST_GROWTH, group.counts[0] / 5):
         return "growing"
+    if _is_stuck(group, dump):
+        return "stuck"
     if is_idle(group.oldest):
         return "idle"
-    busy = group.activity in ("running", "syscall", "network read", "channel send", *THROTTLED)
+    busy = group.activity in ("running", "syscall", "network read", *THROTTLED)
     return "active" if busy else "blocked"
+
+
+def _is_stuck(group: Group, dump: Dump) -> bool:
+    """Return True for a wait that cannot end, or a long one that is not normal for idle code."""
+    goroutine, trace = group.oldest, group.oldest.trace
+    if waits_for_tests(trace) or is_empty_select(goroutine):
+        return False
+    if goroutine.leaked or is_on_nil_channel(goroutine):
+        return True
+    if is_test(trace) and dump.is_test_timeout:
+        return group.activity not in ("running", "sleep")
+    return group.minutes > 0 and (group.activity == "channel send" or is_test(trace))
 
 
 def _interest(group: GroupEntry) -> tuple[object, ...]:

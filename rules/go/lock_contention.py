@@ -1,27 +1,34 @@
-"""Goroutines have long been waiting for a lock whose holder is blocked, busy or gone.
+"""Goroutines have waited a long time for a lock whose holder is blocked, busy or gone.
 
 A mutex that is held across a network call, a channel operation or a long computation stops every
-goroutine that needs it, and the largest group in the dump is then the victims. A function that
-returns without unlocking does the same for ever, and leaves no holder to find. Go records no lock's
-owner, so the holder is inferred and followed down any chain of locks. Where no goroutine stands
-out, the finding says so and lists the candidates.
+goroutine that needs it. A function that returns without unlocking does the same for ever, and
+leaves no holder to find. Go records no lock's owner, so the holder is inferred and followed down
+any chain of locks. If no goroutine stands out, the finding lists the candidates. If the holder
+waits on a channel and a waiter works on the same object, they may be waiting for each other.
 
 Evidence: waiters whose headers show minutes; the same waiters behind the same holder in dumps taken
-a minute or more apart. Waiters in a profile, or with no minutes, give only a `possible` finding.
+a minute or more apart; Go's leak detector; a test that timed out with nothing left running. Other
+waiters, such as those in a profile, give only a `possible` finding.
 
 Look-alikes: a queue that moves between dumps; `semacquire` in a WaitGroup or Cond; idle workers,
 however old. A holder in a retry sleep or rate limiter is `throttled-lock`; a cycle is `deadlock`.
 """
 
-from analyzer.rulekit import Detection, Limits, Rule, Tables, counted
-from analyzer.signals.goroutines.activity import Activity
-from analyzer.signals.goroutines.evidence import whole_dumps
+import polars as pl
+
+from analyzer.rulekit import Detection, Evidence, Limits, Missing, Rule, Severity, Tables, counted
+from analyzer.signals.goroutines.activity import ON_CHANNEL, Activity
+from analyzer.signals.goroutines.descriptions import innermost
+from analyzer.signals.goroutines.evidence import cite_goroutine, whole_dumps, why_no_whole_dump
+from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.locks.chains import BlockedChain
 from analyzer.signals.locks.stall_causes import stalls_by_cause
 from analyzer.signals.locks.stall_detection import (
     detection,
     is_lasting,
     is_transient,
+    may_have_lasted,
+    stuck_goroutine,
     wait_in_words,
 )
 from analyzer.signals.locks.stalls import LockStall
@@ -39,47 +46,82 @@ _HELD: dict[Activity | None, str] = {
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
     stalls = [stall for stall in stalls_by_cause(tables)["contention"] if not is_transient(stall)]
     lasting = [stall for stall in stalls if is_lasting(stall, limits)]
-    # Any busy process has a few goroutines at a lock; one such lead is enough.
-    leads = [stall for stall in stalls if _is_a_lead(stall)][:1]
+    # Any busy process has a few goroutines at a lock, so one such lead is enough.
+    leads = [stall for stall in stalls if may_have_lasted(stall)][:1]
     return [_detection(each, limits, lasting=bool(lasting)) for each in lasting or leads]
-
-
-def _is_a_lead(stall: LockStall) -> bool:
-    dump = stall.best.graph.dump
-    # Where other headers show minutes, a header without them means a short wait.
-    return bool(stall.minutes or not dump.longest_wait)
 
 
 def _detection(stall: LockStall, limits: Limits, *, lasting: bool) -> Detection:
     chain = stall.best
     known = chain.end.is_probable and chain.activity is not None
     held = _HELD.get(chain.activity, "whose holder is blocked") if known else "of unknown holder"
-    tags = {"network"} if known and chain.activity == "network read" else set()
-    if (
-        not chain.graph.selections[chain.end.lock].candidates
-        and not chain.graph.dump.info["truncated"]
-    ):
-        tags.add("no-holder")
-    who = counted(stall.waiters, "goroutine")
+    selection = chain.graph.selections[chain.end.lock]
+    other_end = _waiter_at_other_end(chain) if known and lasting else None
+    tags = {
+        "network": known and chain.activity == "network read",
+        "channel-cycle": other_end is not None,
+        "candidates": not known and bool(selection.candidates),
+        "no-holder": not (selection.candidates or chain.graph.dump.info["truncated"]),
+    }
+    severity: Severity = "high" if stall.waiters >= limits["many"] else "medium"
+    waited = "can never get" if stall.is_permanent else f"waited{wait_in_words(stall)} on"
     return detection(
         stall,
         limits,
-        title=f"{who} waited{wait_in_words(stall)} on a lock {held}",
-        why=_why(chain, known=known, lasting=lasting),
-        severity="low" if not lasting else "high" if stall.waiters >= limits["many"] else "medium",
+        title=f"{counted(stall.waiters, 'goroutine')} {waited} a lock {held}",
+        why=_why(chain, known=known, lasting=lasting, mutual=other_end is not None),
+        severity=severity if lasting else "low",
         confidence="probable" if lasting else "possible",
-        tags=tags,
+        causes=[_cite_other_end(other_end, chain)] if other_end else [],
+        tags={tag for tag, applies in tags.items() if applies},
     )
 
 
-def _why(chain: BlockedChain, *, known: bool, lasting: bool) -> str:
+def _waiter_at_other_end(chain: BlockedChain) -> Goroutine | None:
+    """Return a waiter that may be the one that the holder waits for on its channel.
+
+    It must share an object with the holder. Goroutines with one stack are callers in a queue, so
+    only a waiter with a stack of its own counts.
+    """
+    holder, lock = stuck_goroutine(chain), chain.end.lock
+    if holder is None or chain.activity not in ON_CHANNEL:
+        return None
+    context = chain.graph.analysis.contexts[lock]
+    alone = {group.trace for group in lock.groups if group.size == 1}
+    # The holder of a lock that is a field works on the object whose method the waiters are in.
+    sharing = (
+        each for each in lock.waiters if context.is_field or each.receivers & holder.receivers
+    )
+    entry = holder.trace.user_calls[-1:]
+    fitting = (
+        each for each in sharing if each.trace in alone and each.trace.user_calls[-1:] != entry
+    )
+    return next(fitting, None)
+
+
+def _cite_other_end(waiter: Goroutine, chain: BlockedChain) -> Evidence:
+    note = f"may be {waiter.label}, which waits for the lock in {innermost(waiter.trace)}"
+    return cite_goroutine(waiter, chain.graph.dump.time, "Other end", note, inferred=True)
+
+
+def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> str:
     if not lasting:
         return "Nothing shows that the wait has lasted, so this may be ordinary contention."
+    if mutual:
+        return (
+            "The holder waits on a channel, and a waiter works on the same object. They may be "
+            "waiting for each other, which never clears."
+        )
     if known:
-        return "The waiters are victims: none can go on until the holder's call returns."
+        return "The waiters are victims: none can continue until the holder's call returns."
     if chain.end.cycle:
         return "The waits may form a cycle, but the dump is too incomplete to say."
     return "The wait is certain, but Go records no lock's owner and no goroutine stands out."
 
 
-RULE = Rule("lock-contention", _detect, whole_dumps, reads=(stalls_by_cause,))
+def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    reason = why_no_whole_dump(tables)
+    return [Missing(reason, collect=False) if reason else whole_dumps(tables)]
+
+
+RULE = Rule("lock-contention", _detect, _looks_at, reads=(stalls_by_cause,))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from dumps import OTHER, dump, frame, goroutine, holder, named, waiter
+from dumps import CAPTURES, OTHER, captured, dump, frame, goroutine, holder, named, waiter
 from support import SAMPLES, write
 
 from analyzer.cli import main
@@ -59,6 +59,29 @@ def test_a_goroutine_with_the_holders_stack_is_not_called_a_holder(tmp_path):
     screen = " ".join(CliRunner().invoke(main, ["goroutines", str(tmp_path)]).stdout.split())
     assert "held by goroutine 7" in screen
     assert "id 7 8; only those named above are holders" in screen
+
+
+@pytest.mark.parametrize(
+    ("path", "roles"),
+    [
+        (captured("stop_waits_for_sender"), ["stuck", "blocked", "dumper"]),
+        (CAPTURES / "hanging_tests/slow.txt", ["blocked", "blocked", "blocked", "dumper"]),
+        (CAPTURES / "leak_profiles/result_unread/leaks.txt", ["stuck", "dumper"]),
+    ],
+)
+def test_waits_come_before_the_dumper_and_a_send_is_not_active(path, roles):
+    result = CliRunner().invoke(main, ["goroutines", str(path), "--format", "json"])
+    (process,) = json.loads(result.stdout)["processes"]
+    assert [group["role"] for group in process["groups"]] == roles
+
+
+def test_an_empty_leak_profile_says_that_go_found_no_leak():
+    path = CAPTURES / "leak_profiles/idle_workqueue/leaks.grouped.txt"
+    result = CliRunner().invoke(main, ["goroutines", str(path)])
+    assert (result.exit_code, result.stdout) == (
+        0,
+        "Go's leak detector found no leaked goroutine.\n",
+    )
 
 
 def test_input_without_a_dump_says_what_is_accepted():

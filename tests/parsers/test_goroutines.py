@@ -72,6 +72,15 @@ def test_a_signal_dump_leaves_out_the_threads_own_stack():
         ("[chan send (nil chan), 1 minutes]", "chan send (nil chan)", 1, None),
         ("gp=0xc01 m=nil [select, 4 minutes, locked to thread]", "select", 4, "locked to thread"),
         ('[select labels:{"a": "x], y"}]', "select", None, 'labels:{"a": "x], y"}'),
+        ("[select, 4 minutes] {rpc: /v1.Node/Stage}", "select", 4, "labels: {rpc: /v1.Node/Stage}"),
+        (
+            '[select] {a: "x], 5 minutes", b: c}',
+            "select",
+            None,
+            'labels: {a: "x], 5 minutes", b: c}',
+        ),
+        ('[select labels:{"a": "x, 5 minutes"}]', "select", None, 'labels:{"a": "x, 5 minutes"}'),
+        ("[select (leaked)] {a: b}", "select", None, "leaked, labels: {a: b}"),
         ("new=1 [teleporting, 2 minutes, in orbit]", "teleporting", 2, "in orbit"),
     ],
 )
@@ -79,6 +88,29 @@ def test_a_header_of_any_go(tmp_path, header, state, minutes, notes):
     case = load(tmp_path, {"dump": dump(goroutine(9, "X", frame(GET, 1))).replace("[X]", header)})
     row = case.goroutines.filter(id=9).select("state", "minutes", "notes").row(0)
     assert row == (state, minutes, notes)
+
+
+@pytest.mark.parametrize("header", ["9 [select] <new field>:", "9 (named) [select]:", "9: select"])
+@pytest.mark.parametrize("others", [0, 600], ids=["small", "in bulk"])
+def test_a_header_in_an_unknown_form_is_a_problem_and_keeps_its_stack(tmp_path, header, others):
+    waiters = list(map(waiter, range(10, 10 + 2 * others)))
+    text = dump(*waiters[:others], goroutine(9, "X", frame(GET, 1)), *waiters[others:])
+    case = load(tmp_path, {"dump": text.replace("9 [X]:", header)})
+    (problem,) = case.problems
+    assert "1 goroutine header in an unknown form" in problem.message
+    assert case.goroutines.filter(id=9).select("line", "state").row(0) == (problem.line, None)
+
+
+def test_a_stack_whose_header_was_lost_is_a_problem(tmp_path):
+    text = dump(holder(7), waiter(20)).replace("goroutine 20 [sync.Mutex.Lock, 9 minutes]:", "")
+    assert (
+        "without a header after goroutine 7" in load(tmp_path, {"dump": text}).problems[0].message
+    )
+
+
+def test_prose_about_a_goroutine_is_no_header(tmp_path):
+    case = load(tmp_path, {"issue": f"goroutine 7 holds it, I think:\n\n{dump(holder(7))}"})
+    assert (case.problems, case.counts.goroutines) == ([], 3)
 
 
 def test_a_repeated_id_begins_another_dump(tmp_path):
@@ -100,6 +132,7 @@ def test_a_damaged_binary_profile_is_a_problem(tmp_path):
 
 def test_the_bulk_path_agrees_with_the_line_by_line_one(tmp_path, monkeypatch):
     files = {"dump": dump(*map(waiter, range(10, 600)), holder(7), *map(holder, range(700, 900)))}
+    files["dump"] = files["dump"].replace("[sleep]:", '[sleep] {job: "a]b"}:')
     in_bulk = load(tmp_path, files)
     monkeypatch.setattr(limits, "BLOCK_BYTES", 4096)
     assert in_bulk.goroutines.equals(load(tmp_path, files).goroutines)

@@ -1,4 +1,18 @@
-from dumps import CACHE, GET, OTHER, READ, dump, frame, goroutine, locking, named, waiter
+import pytest
+from dumps import (
+    CACHE,
+    CAPTURES,
+    GET,
+    OTHER,
+    READ,
+    captured,
+    dump,
+    frame,
+    goroutine,
+    locking,
+    named,
+    waiter,
+)
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer
@@ -43,11 +57,65 @@ def test_near_miss_a_chain_that_ends_in_a_call(tmp_path):
     assert (facts["holder"], facts["root"]) == (7, 8)
 
 
-def test_near_miss_a_waiter_that_comes_from_another_method(tmp_path):
-    lookup = frame(GET.replace("Get", "lookup"), 60, CACHE)
-    assert not found(
-        load(tmp_path, {"dump": dump(blocked(7, CACHE, lookup, frame(GET, 38, CACHE)))}), RULE
-    )
+def test_a_lone_waiter_inside_another_method_is_a_lead_beside_the_wait():
+    case = analyzer.load(captured("rotate_relock"))
+    assert [(each.rule, each.confidence) for each in case.findings] == [
+        ("lock-contention", "probable"),
+        (RULE, "possible"),
+    ]
+    assert "write already holds this one at main.go:21" in case.findings[1].why
+    assert case.findings[1].facts["holder"] is None
+
+
+def test_near_miss_several_waiters_that_come_from_another_method(tmp_path):
+    calls = (frame(GET.replace("Get", "lookup"), 60, CACHE), frame(GET, 38, CACHE))
+    case = load(tmp_path, {"dump": dump(blocked(7, CACHE, *calls), blocked(8, CACHE, *calls))})
+    assert not found(case, RULE)
+
+
+@pytest.mark.parametrize(
+    ("program", "title"),
+    [
+        ("swapped_merge", "wait for each other's locks"),
+        ("parent_field_cycle", "wait for each other's locks"),
+        ("rule_reread", "takes a read lock twice, behind a writer"),
+    ],
+)
+def test_hit_in_real_dumps(program, title):
+    (finding,) = alarms(analyzer.load(captured(program)), RULE)
+    assert title in finding.title
+
+
+def test_the_leak_detector_confirms_a_cycle_and_stays_below_it():
+    deadlock, leak = analyzer.load(CAPTURES / "leak_profiles/parent_field_cycle/leaks.txt").findings
+    assert (deadlock.rule, deadlock.confidence) == (RULE, "confirmed")
+    assert (leak.rule, list(leak.caused_by)) == ("goroutine-leak", [deadlock.id])
+    assert not deadlock.advice.confirm
+
+
+@pytest.mark.parametrize("name", ["callback.txt", "callback-no-timeout.txt"])
+def test_it_explains_the_end_of_a_test_run_that_shows_no_minutes(name):
+    deadlock, crash = analyzer.load(CAPTURES / "hanging_tests" / name).findings
+    assert (deadlock.rule, deadlock.confidence) == (RULE, "probable")
+    assert (crash.rule, list(crash.caused_by)) == ("go-crash", [deadlock.id])
+    assert not any("restart" in step.text for step in deadlock.advice.now)
+
+
+@pytest.mark.parametrize("rule", [RULE, "throttled-lock"])
+def test_not_clear_while_a_blocked_lock_has_no_known_holder(tmp_path, rule):
+    result = check(load(tmp_path, {"dump": dump(waiter(20), waiter(21))}), rule)
+    assert (result.status, result.collect) == ("not_checked", None)
+    assert "holder" in result.reason
+
+
+def test_clear_says_that_it_judges_locks_and_ignores_a_brief_wait(tmp_path):
+    result = check(load(tmp_path, {"dump": dump(waiter(20, minutes=0))}), RULE)
+    assert (result.status, result.reason) == ("clear", "locks only")
+
+
+def test_not_clear_when_go_itself_reports_a_deadlock(tmp_path):
+    text = f"fatal error: all goroutines are asleep - deadlock!\n\n{dump(uptime=0)}"
+    assert check(load(tmp_path, {"dump": text}), RULE).status == "not_checked"
 
 
 def test_healthy():

@@ -21,7 +21,7 @@ _ANY_CAUSE = re.compile("|".join(pattern.pattern for pattern in _CAUSES.values()
 # A recovered panic is logged with other text before it. These two are never recovered, so they
 # count after any prefix.
 _FINAL_CAUSE = re.compile(r"panic: test timed out after |fatal error: all goroutines are asleep")
-_RUNNING_TEST = re.compile(r"(?:^|\s)((?:Test|Fuzz|Example)\S*) \(\d[\w.]*\)$")
+_RUNNING_TEST = re.compile(r"(?:^|\s)((?:Test|Fuzz|Example)\S* \(\d[\w.]*\))$")
 _HEADER_LIKE = re.compile(r"^goroutine (\d{1,18})\b|goroutine (\d{1,18}) (?:\S+ ){0,6}\[")
 _LOG_LINE = re.compile(r'[IWE]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(?:level|ts)"|time=')
 _CRASH_DETAILS = re.compile(

@@ -29,6 +29,8 @@ PASSIVE: frozenset[Activity] = frozenset(
 )
 """Activities that are also normal for an idle goroutine."""
 
+ON_CHANNEL: frozenset[Activity] = frozenset({"channel send", "channel receive", "select"})
+
 _BY_FRAME: dict[Activity, re.Pattern[str]] = {
     "sleep": re.compile(r"time\.Sleep$"),
     "lock": re.compile(r"(?:internal/)?sync\.\(\*(?:RW)?Mutex\)\.(?:R?Lock|lockSlow)$"),
@@ -78,6 +80,10 @@ def activity_of(trace: Trace, state: str | None) -> Activity:
         if basic != "condition":
             return _named_pause(trace.user_calls, certain=basic == "sleep") or basic
     return basic
+
+
+def is_on_nil_channel(goroutine: Goroutine) -> bool:
+    return (goroutine.state or "").endswith("(nil chan)")
 
 
 def sleep_seconds(goroutine: Goroutine) -> float | None:

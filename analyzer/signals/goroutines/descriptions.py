@@ -5,6 +5,7 @@ from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
 from analyzer.wording import span
 
 _CALLS_IN_PATH = 3
+_IN_WORDS = {"unknown": "blocked", "lock": "waiting for a lock"}
 
 
 def call_path(trace: Trace, depth: int) -> str:
@@ -22,7 +23,20 @@ def call_path(trace: Trace, depth: int) -> str:
 def innermost(trace: Trace) -> str:
     """Return the name of the innermost function outside the standard library."""
     calls = trace.user_calls or trace.visible_calls or trace.calls
-    return calls[0].name if calls else "an unknown function"
+    return _name(calls[0]) if calls else "an unknown function"
+
+
+def _name(call: Call) -> str:
+    # A closure of an inlined method is named after its callers too: `Run.(*T).worker.func1`.
+    return call.name.rpartition(").")[2]
+
+
+def describe_wait(goroutine: Goroutine) -> str:
+    """Return text such as `chan send in Publish, bus.go:41`."""
+    trace, kind = goroutine.trace, activity(goroutine)
+    calls = trace.user_calls or trace.visible_calls or trace.calls
+    state = goroutine.state or _IN_WORDS.get(kind, kind)
+    return f"{state} in {_name(calls[0])}, {calls[0].location}" if calls else state
 
 
 def describe_activity(goroutine: Goroutine) -> str:
@@ -31,5 +45,4 @@ def describe_activity(goroutine: Goroutine) -> str:
     seconds = sleep_seconds(goroutine)
     length = f" of {span(seconds)}" if seconds else ""
     age = f", {goroutine.minutes} min so far" if goroutine.minutes else ""
-    kind_in_words = {"unknown": "blocked", "lock": "waiting for a lock"}.get(kind, kind)
-    return f"{kind_in_words}{length} in {innermost(goroutine.trace)}{age}"
+    return f"{_IN_WORDS.get(kind, kind)}{length} in {innermost(goroutine.trace)}{age}"

@@ -1,5 +1,6 @@
 """Cite goroutines and describe their process, for the rules that read dumps."""
 
+import re
 from datetime import datetime
 
 import polars as pl
@@ -8,24 +9,49 @@ from analyzer.schema.detection import Evidence, Subject
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.signals.goroutines.processes import Process
+from analyzer.signals.goroutines.running_tests import is_test
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.tables import Tables
 
+_CONTEXT_FRAMES = 12
+# Matched against the functions that goroutines start in.
+_PROGRAMS = {
+    "kubelet": re.compile(r"k8s\.io/kubernetes/pkg/kubelet\."),
+    "crio": re.compile(r"github\.com/cri-o/cri-o/server\."),
+    "dockerd": re.compile(r"github\.com/(?:docker/docker|moby/moby(?:/v2)?)/daemon\."),
+    "containerd": re.compile(r"github\.com/containerd/containerd(?:/v2)?/cmd/containerd/"),
+}
+_RUNTIMES = ("crio", "dockerd", "containerd")
 
-def whole_dumps(tables: Tables) -> list[pl.DataFrame]:
-    """Dumps that would show a hang. One stack, an excerpt or a crash's last words would not."""
+
+def whole_dumps(tables: Tables) -> pl.DataFrame:
+    """Return the dumps that list every goroutine, and so would show a hang.
+
+    A damaged one counts too, because the engine marks its check as partial. An excerpt does not.
+    """
     dumps = tables[DUMPS]
     if dumps.is_empty():
-        return [dumps]
-    damaged = pl.col("path").is_in(tables[PROBLEMS]["path"].implode())
-    alive = pl.col("cause").is_null() | (pl.col("cause") == "signal")
-    return [dumps.filter(alive, pl.col("goroutines") > 1, ~pl.col("truncated") | damaged)]
+        return dumps
+    is_damaged = pl.col("path").is_in(tables[PROBLEMS]["path"].implode())
+    lists_all = (pl.col("goroutines") > 1) | (pl.col("cause") == "fatal error")
+    return dumps.filter(lists_all, ~pl.col("leaks_only"), ~pl.col("truncated") | is_damaged)
+
+
+def why_no_whole_dump(tables: Tables) -> str | None:
+    """Return the reason, if the input has dumps but none of them lists every goroutine."""
+    dumps = tables[DUMPS]
+    if dumps.is_empty() or not whole_dumps(tables).is_empty():
+        return None
+    if dumps["leaks_only"].all():
+        return "a leak profile lists only the leaked goroutines"
+    return "the dump has only some of the goroutines"
 
 
 def cite_goroutine(
     goroutine: Goroutine, time: datetime | None, label: str, note: str, *, inferred: bool = False
 ) -> Evidence:
-    context = tuple(f"{call.short}  {call.location}" for call in goroutine.trace.visible_calls[:12])
+    calls = goroutine.trace.visible_calls[:_CONTEXT_FRAMES]
+    context = tuple(f"{call.short}  {call.location}" for call in calls)
     return Evidence(
         label, note, goroutine.path, goroutine.line, time, goroutine.text, context, inferred
     )
@@ -36,12 +62,24 @@ def subject(process: Process, kind: str, name: str) -> Subject:
 
 
 def process_facts(process: Process) -> dict[str, str | None]:
-    return {"program": process.attribute("component"), "pod": process.attribute("pod")}
+    return {"program": _program(process), "pod": process.attribute("pod")}
 
 
 def process_tags(process: Process) -> set[str]:
-    dump = process.dumps[-1]
-    kubelet = any(
-        entry.startswith("k8s.io/kubernetes/pkg/kubelet.") for entry in dump.entry_functions
-    )
-    return {"kubelet"} if kubelet or process.attribute("component") == "kubelet" else set()
+    """Return the tags that decide how to restart the process and how to get another dump."""
+    last, program = process.dumps[-1], _program(process)
+    tags = {"several-dumps"} if len(process.comparable_dumps) > 1 else set()
+    if last.is_test_timeout or any(map(is_test, last.stacks)):
+        return tags | {"test"}
+    if last.info["cause"]:
+        return tags | {"exited"}
+    if program in _RUNTIMES:
+        return tags | {"runtime"}
+    return tags | {"kubelet"} if program == "kubelet" else tags
+
+
+def _program(process: Process) -> str | None:
+    """Name the program from its stacks if it is a known one, or else from its log."""
+    entries = process.dumps[-1].entry_functions
+    known = (name for name, pattern in _PROGRAMS.items() if any(map(pattern.match, entries)))
+    return next(known, process.attribute("component"))

@@ -3,7 +3,7 @@
 import re
 
 from analyzer.signals.goroutines.activity import PASSIVE, activity
-from analyzer.signals.goroutines.traces import Goroutine
+from analyzer.signals.goroutines.traces import Goroutine, Trace
 
 # Matched against the innermost call outside the standard library.
 _IDLE_LIBRARY = re.compile(
@@ -20,6 +20,20 @@ _IDLE_LIBRARY = re.compile(
     r"|google\.golang\.org/grpc.*(?:keepalive|\)\.watcher|resetTransport|newClientStream\w*\.func)"
 )
 _WATCHES = re.compile(r"k8s\.io/apimachinery/pkg/watch\.|.*\.\(\*watchGr[pP][cC]Stream\)")
+_WRITES_DUMP = re.compile(
+    r"runtime/pprof\.write|runtime\.Stack$|testing\.\(\*M\)\.startAlarm|.*\.[dD]umpStacks$"
+)
+
+
+def writes_dump(trace: Trace) -> bool:
+    """Return True for the goroutine that took the dump, or that ended a test at its timeout."""
+    return any(_WRITES_DUMP.match(call.function) for call in trace.calls)
+
+
+def is_empty_select(goroutine: Goroutine) -> bool:
+    """Return True if it is in `select {}`, which blocks for ever on purpose."""
+    in_block = any(call.function == "runtime.block" for call in goroutine.trace.calls[:2])
+    return in_block or goroutine.state == "select (no cases)"
 
 
 def is_idle(goroutine: Goroutine) -> bool:

@@ -46,6 +46,15 @@ class Dump:
     def has_ids(self) -> bool:
         return self.info["form"] not in ("debug=1", "pprof")
 
+    @property
+    def is_test_timeout(self) -> bool:
+        return str(self.info["text"]).startswith("panic: test timed out")
+
+    @property
+    def is_all_asleep(self) -> bool:
+        """Return True if the runtime ended the process because no goroutine could ever run."""
+        return str(self.info["text"]).startswith("fatal error: all goroutines are asleep")
+
     @cached_property
     def longest_wait(self) -> int:
         """Return the longest wait in minutes. If it is 0, long waits may not be shown."""
@@ -92,6 +101,12 @@ class Process:
     def dumps_with_ids(self) -> list[Dump]:
         return [dump for dump in self.dumps if dump.has_ids]
 
+    @property
+    def comparable_dumps(self) -> list[Dump]:
+        """Return its dumps of the most detailed kind: with ids, full profiles or leak profiles."""
+        full = [dump for dump in self.dumps if not dump.info["leaks_only"]]
+        return self.dumps_with_ids or full or self.dumps
+
 
 @signal()
 def processes(tables: Tables) -> list[Process]:
@@ -99,7 +114,7 @@ def processes(tables: Tables) -> list[Process]:
     found: list[Process] = []
     nearby: defaultdict[tuple[str, ...], list[Process]] = defaultdict(list)
     for dump in sorted(
-        _dumps(tables, lone=False), key=lambda dump: (not dump.has_ids, _order(dump))
+        _dumps(tables, single=False), key=lambda dump: (not dump.has_ids, _order(dump))
     ):
         local = nearby[dump.info["node"], dump.info["pod"], dump.info["path"].rpartition("/")[0]]
         candidates = local[-_RECENT_PROCESSES:][::-1]
@@ -119,7 +134,7 @@ def processes(tables: Tables) -> list[Process]:
 
 def single_stacks(tables: Tables) -> list[Process]:
     """Return the dumps that `processes` leaves out, such as the stack of each recovered panic."""
-    return [Process([dump]) for dump in _dumps(tables, lone=True)]
+    return [Process([dump]) for dump in _dumps(tables, single=True)]
 
 
 def seconds_between(earlier: Dump, later: Dump) -> float | None:
@@ -139,16 +154,17 @@ def seconds_between(earlier: Dump, later: Dump) -> float | None:
     return 60 * median(gains) if gains else None
 
 
-def _dumps(tables: Tables, *, lone: bool) -> Iterator[Dump]:
+def _dumps(tables: Tables, *, single: bool) -> Iterator[Dump]:
     dumps = {row["dump"]: row for row in tables[DUMPS].iter_rows(named=True)}
     if not dumps:
         return
     # The rows of a dump are contiguous, and a slice copies nothing.
     start, goroutines = 0, tables[GOROUTINES]
     for length, name in goroutines["dump"].rle().struct.unnest().iter_rows():
-        about = dumps[name]
-        if lone == (about["goroutines"] == 1 and not about["cause"] and len(dumps) > 1):
-            yield Dump(about, goroutines.slice(start, length), traces(tables))
+        info = dumps[name]
+        is_one_stack = info["goroutines"] == 1 and not (info["cause"] or info["leaks_only"])
+        if single == (is_one_stack and len(dumps) > 1):
+            yield Dump(info, goroutines.slice(start, length), traces(tables))
         start += length
 
 

@@ -122,6 +122,7 @@ class ArgumentWord(NamedTuple):
 class Goroutine:
     """One goroutine of a dump, or `count` equal goroutines of a profile."""
 
+    trace: Trace
     path: str
     line: int | None
     text: str | None
@@ -130,7 +131,8 @@ class Goroutine:
     state: str | None
     minutes: int | None
     arguments: str | None
-    trace: Trace
+    leaked: bool
+    """Whether Go's leak detector proved that it can never wake."""
 
     @property
     def label(self) -> str:
@@ -166,6 +168,12 @@ class Goroutine:
         return None if shown_at is None else self.argument_words(shown_at)[0].value
 
     @cached_property
+    def receivers(self) -> set[int]:
+        """Return the objects whose methods it is in, outside the standard library."""
+        depths = (depth for depth, call in enumerate(self.trace.calls) if not call.is_stdlib)
+        return set(filter(None, map(self.receiver, depths)))
+
+    @cached_property
     def _argument_lists(self) -> list[str]:
         return (self.arguments or "").split("\n")
 
@@ -193,11 +201,9 @@ def traces(tables: Tables) -> Mapping[int, Trace]:
 
 
 def goroutines_of(rows: pl.DataFrame, known: Mapping[int, Trace]) -> Iterator[Goroutine]:
-    columns = ("path", "line", "text", "id", "count", "state", "minutes", "arguments", "stack")
-    for path, line, text, number, count, state, minutes, arguments, stack in rows.select(
-        columns
-    ).iter_rows():
-        yield Goroutine(path, line, text, number, count, state, minutes, arguments, known[stack])
+    columns = ("path", "line", "text", "id", "count", "state", "minutes", "arguments", "leaked")
+    for stack, *values in rows.select("stack", *columns).iter_rows():
+        yield Goroutine(known[stack], *values)
 
 
 def first_argument(depth: pl.Expr) -> pl.Expr:

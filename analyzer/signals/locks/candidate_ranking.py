@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import pairwise
-from typing import Literal, TypeAlias
 
 from analyzer.signals.goroutines.activity import PASSIVE, activity
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.goroutines.traces import Call, Goroutine
 from analyzer.signals.locks.holder_heuristics import (
     CLOSING_NAMES,
     LONG_RUNNING_NAMES,
@@ -16,11 +14,18 @@ from analyzer.signals.locks.holder_heuristics import (
     WAITING_NAMES,
     blocks_in,
     could_be_holding,
+    is_as_old_as_waiters,
+    waits_outside_process,
 )
 from analyzer.signals.locks.lock_context import LockContext, LockSite
+from analyzer.signals.locks.object_matching import (
+    ObjectMatch,
+    has_same_key,
+    is_same_once,
+    match_object,
+    waits_for,
+)
 from analyzer.signals.locks.waits import expect_lock_wait, lock_wait
-
-_ObjectMatch: TypeAlias = Literal["same", "other", "unseen"]
 
 
 class Rank(IntEnum):
@@ -46,6 +51,8 @@ class HolderCandidate:
     reason: str
     past_lock: bool = False
     same_object: bool = False
+    reenters: bool = False
+    """Whether it is a waiter that may have taken the lock before it asked for it again."""
 
     @property
     def call(self) -> Call:
@@ -58,30 +65,19 @@ class HolderCandidate:
 
 def rank_candidates(context: LockContext, goroutines: Iterable[Goroutine]) -> list[HolderCandidate]:
     """Return the best-ranked frame of each goroutine, the strongest first."""
-    candidates = [
-        candidate for goroutine in goroutines for candidate in _candidate_frames(goroutine, context)
-    ]
+    if context.lock.leaked:  # A goroutine that can still run could unlock it, so it is no holder.
+        goroutines = (each for each in goroutines if each.leaked)
+    candidates = [found for each in goroutines for found in _candidate_frames(each, context)]
     best: dict[Goroutine, HolderCandidate] = {}
     for candidate in sorted(
         _drop_shared_lines(candidates, context),
-        key=lambda candidate: (-candidate.rank, -candidate.depth),
+        key=lambda each: (-each.rank, not each.reenters, -each.depth),
     ):
         best.setdefault(candidate.goroutine, candidate)
     return sorted(
         best.values(),
-        key=lambda candidate: (
-            -candidate.rank,
-            -(candidate.goroutine.minutes or 0),
-            candidate.goroutine.id or 0,
-        ),
+        key=lambda each: (-each.rank, -(each.goroutine.minutes or 0), each.goroutine.id or 0),
     )
-
-
-def waits_for(goroutine: Goroutine, context: LockContext) -> bool:
-    lock = context.lock
-    if goroutine.id is None:
-        return any(group.trace is goroutine.trace for group in lock.groups)
-    return goroutine.id in lock.waiter_ids
 
 
 def _candidate_frames(goroutine: Goroutine, context: LockContext) -> Iterator[HolderCandidate]:
@@ -93,33 +89,27 @@ def _candidate_frames(goroutine: Goroutine, context: LockContext) -> Iterator[Ho
         site = context.sites.get(call.function)
         if call.is_stdlib and not site and call.type not in context.types:
             continue
-        match = _match_object(goroutine, depth, context)
-        if not (site or waiting) and match != "same" and _has_same_key(goroutine, depth, context):
+        match = match_object(goroutine, depth, context)
+        if not (site or waiting) and match != "same" and has_same_key(goroutine, depth, context):
             rank = _highest_rank(goroutine, depth, context)
-            reason = "at work with the arguments that the waiters share"
+            reason = "called with the same key as the waiters"
             yield HolderCandidate(goroutine, depth, rank, reason, same_object=True)
             continue
         if match == "other" and context.is_field and (call.type in context.types or site):
             continue
-        if call.type == "sync.Once" and match != "same" and not _same_once(goroutine, context):
+        if context.container and goroutine.receiver(depth) == context.container:
+            yield _in_method_of_container(goroutine, depth, context)
+        if call.type == "sync.Once" and match != "same" and not is_same_once(goroutine, context):
             continue
         if site and call.line > min(site.lines):
             yield _past_lock_call(goroutine, depth, site, match, context)
         elif site and (site.slot is None or call.line < min(site.lines)):
             continue  # It has not reached the lock, or asks for another one at the same line.
         elif match == "same" or (match == "unseen" and call.type in context.types):
-            candidate = _reentering_waiter if waiting else _in_method_of_owner
-            yield candidate(goroutine, depth, match, context)
+            rank_frame = _reentering_waiter if waiting else _in_method_of_owner
+            yield rank_frame(goroutine, depth, match, context)
         elif not (context.types or waiting) and call.file == context.lock.groups[0].site.file:
             yield from _in_same_file(goroutine, depth, context)
-
-
-def _has_same_key(goroutine: Goroutine, depth: int, context: LockContext) -> bool:
-    call, receiver = goroutine.trace.calls[depth], goroutine.receiver(depth)
-    key = context.keys.get(call.type or "")
-    if key is None or call.is_closure or (receiver and key.receivers - {receiver}):
-        return False
-    return key.arguments <= goroutine.pointers(depth)
 
 
 def _in_same_file(
@@ -136,46 +126,12 @@ def _in_same_file(
     fits = own and _highest_rank(goroutine, depth, context) == Rank.LIKELY
     rank = Rank.PLAUSIBLE if fits else Rank.NEARBY
     yield HolderCandidate(
-        goroutine, depth, rank, "at work in the waiters' source file", same_object=True
+        goroutine, depth, rank, "active in the waiters' source file", same_object=True
     )
 
 
-def _same_once(goroutine: Goroutine, context: LockContext) -> bool:
-    """Return True if it called `Once.Do` from the same line as a waiter.
-
-    Without an address, only the caller tells one `sync.Once` from another.
-    """
-
-    def callers(trace: Trace) -> set[Call]:
-        return {
-            outer for inner, outer in pairwise(trace.calls) if inner.function == "sync.(*Once).Do"
-        }
-
-    return any(callers(group.trace) & callers(goroutine.trace) for group in context.lock.groups)
-
-
-def _match_object(goroutine: Goroutine, depth: int, context: LockContext) -> _ObjectMatch:
-    """Return whether the frame at `depth` works on the lock's owner or on another object."""
-    call, words = goroutine.trace.calls[depth], goroutine.argument_words(depth)
-    site = context.sites.get(call.function)
-    if site and site.slot is not None:
-        pointer = words[site.slot].pointer if site.slot < len(words) else None
-        if pointer and call.line > max(site.lines):
-            return "same" if pointer in context.objects else "other"
-    elif call.type and (site or call.type in context.types) and not context.is_shared:
-        known = context.objects if call.type in context.types or not site else site.receivers
-        if receiver := goroutine.receiver(depth):
-            # The address of a lock behind a pointer does not identify its owner.
-            is_owner_known = context.is_field or known - {context.lock.address}
-            return "same" if receiver in known else "other" if is_owner_known else "unseen"
-        # A value marked `?` may be stale, but is accepted in a method of the right type.
-        if words and not call.is_closure and words[0].value in known:
-            return "same"
-    return "same" if any(word.pointer in context.objects for word in words) else "unseen"
-
-
 def _past_lock_call(
-    goroutine: Goroutine, depth: int, site: LockSite, match: _ObjectMatch, context: LockContext
+    goroutine: Goroutine, depth: int, site: LockSite, match: ObjectMatch, context: LockContext
 ) -> HolderCandidate:
     """Rank a goroutine that is further down a function in which others wait for the lock."""
     call, doing = goroutine.trace.calls[depth], activity(goroutine)
@@ -188,7 +144,7 @@ def _past_lock_call(
     if match == "other" and not context.is_shared:
         return replace(candidate, rank=Rank.WEAK, reason=f"{reason}, but on another object")
     if call.line <= max(site.lines) or (doing == "condition" and blocks_here):
-        return replace(candidate, rank=Rank.WEAK, reason=f"{reason}, but it has probably let go")
+        return replace(candidate, rank=Rank.WEAK, reason=f"{reason}, but it has probably unlocked")
     if context.lock.held_by_readers and "read" not in site.wants:
         return replace(candidate, rank=Rank.WEAK, reason=f"{reason}, but readers hold the lock")
     # `Lock; ...; Unlock; <-done` is as common as a receive under the lock, above all in a `Wait`.
@@ -200,19 +156,45 @@ def _past_lock_call(
 
 
 def _in_method_of_owner(
-    goroutine: Goroutine, depth: int, match: _ObjectMatch, context: LockContext
+    goroutine: Goroutine, depth: int, match: ObjectMatch, context: LockContext
 ) -> HolderCandidate:
     """Rank a goroutine that is in another function of the lock's owner."""
     if match == "same":
-        rank, reason = Rank.LIKELY, "at work on the same object"
+        rank, reason = Rank.LIKELY, "in a call on the same object"
     elif context.is_only_instance:  # Go does not print a receiver that the method no longer uses.
-        rank, reason = Rank.PLAUSIBLE, "in a method of the same type, with no other object in sight"
+        rank, reason = (
+            Rank.PLAUSIBLE,
+            "in a method of the same type, and the dump shows no other such object",
+        )
     else:
         rank, reason = Rank.WEAK, "in a method of the same type"
     rank = min(rank, _highest_rank(goroutine, depth, context, is_seen=match == "same"))
+    lock = context.lock
+    has_the_lock = lock.address in goroutine.pointers(depth) or (
+        context.is_field and match == "same"
+    )
+    if context.is_foreign and not has_the_lock:
+        is_cause = waits_outside_process(goroutine) and is_as_old_as_waiters(goroutine, lock)
+        if match == "same" and is_cause and lock.minutes and not lock.is_taken_in_closure:
+            rank, reason = (
+                min(rank, Rank.PLAUSIBLE),
+                f"{reason}, and blocked as long as the waiters",
+            )
+        else:
+            rank, reason = min(rank, Rank.WEAK), f"{reason}, but the lock may not be that object's"
     return HolderCandidate(
         goroutine, depth, rank, reason, same_object=match == "same" or context.is_only_instance
     )
+
+
+def _in_method_of_container(
+    goroutine: Goroutine, depth: int, context: LockContext
+) -> HolderCandidate:
+    """Rank a goroutine whose receiver contains the lock's address, or is allocated next to it."""
+    fits = is_as_old_as_waiters(goroutine, context.lock) and not waits_for(goroutine, context)
+    rank = min(Rank.PLAUSIBLE, _highest_rank(goroutine, depth, context)) if fits else Rank.WEAK
+    reason = "the lock's address lies in its receiver"
+    return HolderCandidate(goroutine, depth, rank, reason, same_object=True)
 
 
 def _highest_rank(
@@ -228,7 +210,7 @@ def _highest_rank(
 
 
 def _reentering_waiter(
-    goroutine: Goroutine, depth: int, match: _ObjectMatch, context: LockContext
+    goroutine: Goroutine, depth: int, match: ObjectMatch, context: LockContext
 ) -> HolderCandidate:
     """Rank a waiter that is also in an outer method of the lock's owner, and so may hold the lock.
 
@@ -241,14 +223,19 @@ def _reentering_waiter(
     came_back = any(each.type not in context.types or each.is_closure for each in between)
     oldest = (goroutine.minutes or 0) >= context.lock.minutes - MINUTES_TOLERANCE
     unusual = came_back or (call.is_exported and asker.is_exported)
-    named = (each for each in (call, *between) if not each.is_closure)
-    looping = any(each.name_words & (LONG_RUNNING_NAMES | CLOSING_NAMES) for each in named)
     same = match == "same"
-    suspicious = same and call.type in context.types and unusual and oldest and not looping
-    reason = f"calls for the lock from a method of the same {'object' if same else 'type'}"
-    return HolderCandidate(
-        goroutine, depth, Rank.PLAUSIBLE if suspicious else Rank.WEAK, reason, same_object=same
-    )
+    # A writer that waits for readers proves that a reader holds the lock, as this one may.
+    reads_twice = wait.wants == "read" and context.lock.held_by_readers
+    named = (each for each in (call, *(() if reads_twice else between)) if not each.is_closure)
+    innocent = any(each.name_words & (LONG_RUNNING_NAMES | CLOSING_NAMES) for each in named)
+    suspicious = same and call.type in context.types and unusual and oldest and not innocent
+    reason = f"asks for the lock inside a method of the same {'object' if same else 'type'}"
+    if reads_twice:
+        reason += ", and a writer waits for a reader"
+    rank = Rank.PLAUSIBLE if suspicious and not context.is_foreign else Rank.WEAK
+    is_any_lock = context.is_foreign and context.lock.is_taken_in_closure
+    reenters = not (call.name_words & LONG_RUNNING_NAMES or call.is_closure or is_any_lock)
+    return HolderCandidate(goroutine, depth, rank, reason, same_object=same, reenters=reenters)
 
 
 def _drop_shared_lines(
@@ -263,14 +250,6 @@ def _drop_shared_lines(
     def is_comparable(candidate: HolderCandidate) -> bool:
         return candidate.same_object and (single or not candidate.past_lock)
 
-    present = {
-        (candidate.goroutine, candidate.call)
-        for candidate in candidates
-        if is_comparable(candidate)
-    }
+    present = {(each.goroutine, each.call) for each in candidates if is_comparable(each)}
     per_line = Counter(call for _, call in present)
-    return [
-        candidate
-        for candidate in candidates
-        if not is_comparable(candidate) or per_line[candidate.call] == 1
-    ]
+    return [each for each in candidates if not is_comparable(each) or per_line[each.call] == 1]

@@ -8,8 +8,11 @@ import polars as pl
 
 from analyzer.signals.goroutines.activity import THROTTLED, Activity, activity
 from analyzer.signals.goroutines.processes import Dump
+from analyzer.signals.goroutines.running_tests import is_hung_test
 from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
+from analyzer.signals.locks.cycles import two_lock_cycles
 from analyzer.signals.locks.dump_analysis import DumpAnalysis
+from analyzer.signals.locks.fallback_candidates import with_fallback_candidates
 from analyzer.signals.locks.holder_selection import HolderSelection, select_holders
 from analyzer.signals.locks.locks import Lock
 
@@ -42,6 +45,10 @@ class LockGraph:
     @property
     def dump(self) -> Dump:
         return self.analysis.dump
+
+    @cached_property
+    def is_hung_test(self) -> bool:
+        return is_hung_test(self.dump)
 
     def root(self, lock: Lock) -> Goroutine | None:
         """Return the last holder in this lock's chain, if it is known."""
@@ -118,7 +125,9 @@ def lock_graph(analysis: DumpAnalysis) -> LockGraph:
     for lock in analysis.candidates:
         # A profile has no ids, so its waiters are looked up by stack.
         awaited |= dict.fromkeys(lock.waiter_ids or [group.trace for group in lock.groups], lock)
-    selections = select_holders(analysis, awaited)
+    selections = select_holders(analysis)
+    selections |= two_lock_cycles(selections, awaited)
+    selections |= with_fallback_candidates(analysis.dump, analysis.contexts, selections)
     next_lock = {}
     for lock, selection in selections.items():
         best_fits = (best_fit.goroutine for best_fit in selection.best_fits)

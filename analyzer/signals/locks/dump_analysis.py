@@ -26,7 +26,7 @@ class DumpAnalysis:
     locks: Sequence[Lock]
     waiters: pl.DataFrame
     """The waiters' rows of `goroutines`, with the number of their `group`."""
-    context: Mapping[Lock, LockContext]
+    contexts: Mapping[Lock, LockContext]
     candidates: dict[Lock, list[HolderCandidate]]
     """Only for the locks that were examined."""
 
@@ -65,12 +65,12 @@ def _analyse(dump: Dump) -> DumpAnalysis:
     _fetch_waiters(dump, examined, waiters)
     shared = Counter(line for lock in examined for line in _lines(lock))
     keyed = {lock for lock in examined if any(shared[line] > 1 for line in _lines(lock))}
-    context = lock_contexts(dump, examined, keyed)
+    contexts = lock_contexts(dump, examined, keyed)
     candidates = {
         each.lock: rank_candidates(each, goroutines)
-        for each, goroutines in find_candidates(dump, list(context.values()))
+        for each, goroutines in find_candidates(dump, list(contexts.values()))
     }
-    return DumpAnalysis(dump, locks, waiters, context, candidates)
+    return DumpAnalysis(dump, locks, waiters, contexts, candidates)
 
 
 def _lines(lock: Lock) -> set[tuple[object, ...]]:

@@ -1,8 +1,9 @@
 """Judge whether a goroutine may hold a lock, from its function names, activity and wait time."""
 
-from analyzer.signals.goroutines.activity import PASSIVE, activity
+from analyzer.signals.goroutines.activity import PASSIVE, THROTTLED, activity
 from analyzer.signals.goroutines.traces import Call, Goroutine
 from analyzer.signals.locks.lock_context import LockContext
+from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.waits import lock_wait
 
 # Waits that began between the same two garbage collections print the same number of minutes.
@@ -35,6 +36,9 @@ def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> 
             or call.type not in context.types
             or call.function in context.sites
         )
+    same_age = is_as_old_as_waiters(goroutine, context.lock)
+    if doing == "channel send" and same_age and blocks_in(goroutine, call):
+        return True  # A loop that is blocked in a send is not idle.
     if call.name_words & LONG_RUNNING_NAMES or (
         call.name_words & _CONSUMER_NAMES and blocks_in(goroutine, call)
     ):
@@ -50,8 +54,17 @@ def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> 
     is_known = call.type in context.types or call.type in context.keys
     if doing == "condition" or context.lock.held_by_readers or not is_known:
         return False
-    same_age = bool(minutes) == bool(waited) and abs(minutes - waited) <= MINUTES_TOLERANCE
     return (same_age or doing == "sleep") and (call.is_exported or not is_entry)
+
+
+def is_as_old_as_waiters(goroutine: Goroutine, lock: Lock) -> bool:
+    minutes = goroutine.minutes or 0
+    return bool(minutes) == bool(lock.minutes) and abs(minutes - lock.minutes) <= MINUTES_TOLERANCE
+
+
+def waits_outside_process(goroutine: Goroutine) -> bool:
+    """Return True if no other goroutine ends its wait, so it cannot be a victim of the lock."""
+    return activity(goroutine) in {"network read", "syscall", *THROTTLED}
 
 
 def _waits_for_room(goroutine: Goroutine, context: LockContext) -> bool:

@@ -1,17 +1,19 @@
 """Name a lock's holder if one candidate stands out, and give the reason if none does."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from analyzer.signals.goroutines.activity import activity
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank, waits_for
+from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
 from analyzer.signals.locks.dump_analysis import DumpAnalysis
 from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE
 from analyzer.signals.locks.lock_context import LockContext
 from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.object_matching import waits_for
 
 # A goroutine that has locked, done something and unlocked is at least this many lines down.
 _MIN_LINES_TO_UNLOCK = 3
+_INCOMPLETE = "the holder may be in the lost part of the dump"
 
 
 @dataclass(frozen=True)
@@ -37,32 +39,43 @@ class HolderSelection:
         return [each for each in self.candidates if each is not holder and each.rank >= least]
 
     @property
+    def self_locker(self) -> HolderCandidate | None:
+        """Return the one waiter that may hold the lock itself, if no holder fits well enough."""
+        waiters = [each for each in self.candidates if each.reenters]
+        return waiters[0] if len(waiters) == 1 and not self.best_fits else None
+
+    @property
     def candidate_ids(self) -> list[int]:
         return [
             each.goroutine.id for each in self.other_candidates if each.goroutine.id is not None
         ]
 
 
-def select_holders(
-    analysis: DumpAnalysis, awaited: Mapping[object, Lock]
-) -> dict[Lock, HolderSelection]:
-    """Select the holder of each lock. `awaited` maps goroutine ids to the locks they wait for."""
+def select_holders(analysis: DumpAnalysis) -> dict[Lock, HolderSelection]:
     truncated = analysis.dump.info["truncated"]
-    found = {
-        lock: _select(candidates, analysis.context[lock], truncated=truncated)
+    return {
+        lock: select_holder(candidates, analysis.contexts[lock], truncated=truncated)
         for lock, candidates in analysis.candidates.items()
     }
-    return found | _two_lock_cycles(found, awaited)
 
 
-def _select(
+def no_holder(candidates: Sequence[HolderCandidate], *, truncated: bool) -> HolderSelection:
+    """Return the result for a lock that no candidate fits well enough."""
+    if candidates:
+        otherwise = _INCOMPLETE if truncated else "a missing unlock is also possible"
+        reason = f"the evidence is too weak to name a holder, and {otherwise}"
+    elif truncated:
+        reason = f"no goroutine fits; {_INCOMPLETE}"
+    else:
+        reason = "no goroutine fits; a waiter may hold it, or a function returned without unlocking"
+    return HolderSelection((), False, reason, candidates)
+
+
+def select_holder(
     candidates: Sequence[HolderCandidate], context: LockContext, *, truncated: bool
 ) -> HolderSelection:
-    missing = "the dump is incomplete, and the holder may be in the lost part"
     if not candidates or candidates[0].rank < Rank.PLAUSIBLE:
-        reason = "no goroutine fits well enough" if candidates else "no goroutine fits"
-        hint = missing if truncated else "a function may have returned without unlocking"
-        return HolderSelection((), False, f"{reason}; {hint}", candidates)
+        return no_holder(candidates, truncated=truncated)
     best = [each for each in candidates if each.rank == candidates[0].rank]
     closest = _closest_to_lock_call(best, context)
     fitting = _blocked_as_long_as_waiters(_with_same_key(closest, context), context.lock)
@@ -70,7 +83,7 @@ def _select(
     inlined = [each for each in fitting if _is_only_inlined(each, context)]
     candidates = [each for each in candidates if each not in inlined]
     if not (best_fits := [each for each in fitting if each not in inlined]):
-        return _select(candidates, context, truncated=truncated)
+        return select_holder(candidates, context, truncated=truncated)
     if context.lock.held_by_readers and best_fits[0].rank == Rank.STRONG:
         best_fits = best_fits[:1]  # All hold it. Name the one blocked longest.
     if len(best_fits) > 1:
@@ -81,11 +94,11 @@ def _select(
     (best_fit,) = best_fits
     reason = best_fit.reason
     if len(closest) < len(best):
-        reason += ", and too close to the call to have let go"
+        reason += ", and too close to the call to have unlocked"
     if inlined:
         reason += f"; {inlined[0].goroutine.label} is only in inlined methods, which do not lock"
     if truncated and best_fit.rank < Rank.STRONG:
-        return HolderSelection((best_fit,), False, f"{reason}, but {missing}", candidates)
+        return HolderSelection((best_fit,), False, f"{reason}, but {_INCOMPLETE}", candidates)
     return HolderSelection((best_fit,), True, reason, candidates)
 
 
@@ -169,30 +182,3 @@ def _blocked_as_long_as_waiters(
     resets = ("sleep", "retry sleep", "rate limiter", "running")
     ageless = any(not is_old(each) and activity(each.goroutine) in resets for each in candidates)
     return old if old and not ageless else candidates
-
-
-def _two_lock_cycles(
-    found: Mapping[Lock, HolderSelection], awaited: Mapping[object, Lock]
-) -> dict[Lock, HolderSelection]:
-    """Find pairs of locks where the only candidate for each waits for the other.
-
-    Each inference alone is weak, but otherwise both locks would have to be missing an unlock.
-    """
-    only_candidate: dict[Lock, HolderCandidate] = {}
-    for lock, selection in found.items():
-        others = [
-            candidate
-            for candidate in selection.best_fits or selection.candidates
-            if awaited.get(candidate.goroutine.id, lock) is not lock
-        ]
-        if len(others) == 1:
-            only_candidate[lock] = others[0]
-    cycles = {}
-    for lock, candidate in only_candidate.items():
-        partner = only_candidate.get(awaited[candidate.goroutine.id])
-        if partner and awaited[partner.goroutine.id] is lock and not found[lock].holder:
-            reason = f"{candidate.reason}, and the two locks' waiters block each other"
-            cycles[lock] = replace(
-                found[lock], best_fits=(candidate,), is_probable=True, reason=reason
-            )
-    return cycles

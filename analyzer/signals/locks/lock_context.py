@@ -1,8 +1,8 @@
 """Collect what a lock's waiters show about it: its owner struct and the lines that lock it."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -62,12 +62,15 @@ class LockContext:
     """Whether the dump shows no other object of the owner's type."""
     keys: dict[str, LockKey]
     """By receiver type, where the waiters are in methods of a type that does not own the lock."""
+    is_foreign: bool
+    """Whether nothing shows that the lock belongs to the receiver of the waiting function."""
+    container: int | None = None
+    """For a lock outside the waiters' own object: another receiver that may contain it."""
 
     @property
     def pointers(self) -> set[int]:
-        return set(self.objects).union(
-            *(site.common_pointers or () for site in self.sites.values())
-        )
+        passed = (site.common_pointers or () for site in self.sites.values())
+        return set(self.objects).union(*passed, filter(None, [self.container]))
 
 
 def lock_contexts(
@@ -78,7 +81,30 @@ def lock_contexts(
     A lock is `keyed` if the same line, with the same receiver, also waits for other locks.
     """
     instances = _instances(dump, {name for lock in locks for name in _types(lock)})
-    return {lock: _lock_context(lock, instances, keyed=lock in keyed) for lock in locks}
+    contexts = {lock: _lock_context(lock, instances, keyed=lock in keyed) for lock in locks}
+    return contexts | _with_containers(dump, contexts.values())
+
+
+def _with_containers(dump: Dump, contexts: Iterable[LockContext]) -> dict[Lock, LockContext]:
+    """For each lock that is not in its waiters' receiver, look for a receiver that contains it."""
+    outside = [
+        each for each in contexts if not (each.is_field or each.is_shared) and _receivers(each.lock)
+    ]
+    if not any(each.lock.address for each in outside):
+        return {}
+    types = {call.type for trace in dump.stacks for call in trace.user_calls if call.type}
+    receivers = sorted(set().union(*_instances(dump, types).values()))
+    return {
+        each.lock: replace(each, container=nearest_owner(address, _nearest(receivers, address)))
+        for each in outside
+        if (address := each.lock.address)
+    }
+
+
+def _nearest(addresses: Sequence[int], address: int) -> Sequence[int]:
+    """Return the last of the sorted `addresses` that is not above `address`, if there is one."""
+    above = bisect_right(addresses, address)
+    return addresses[max(0, above - 1) : above]
 
 
 def _lock_context(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool) -> LockContext:
@@ -93,8 +119,13 @@ def _lock_context(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool
     types = frozenset() if is_shared else _types(lock)
     is_only_instance = all(each in objects for name in types for each in instances.get(name, ()))
     keys = {} if is_shared else _keys(lock, owner if is_field else None)
+    is_only_instance = is_only_instance and not keyed
+    if lock.is_taken_in_closure:  # A closure is named after a method, but may lock anything.
+        is_foreign = not any(owner in instances.get(name, ()) for name in types)
+    else:
+        is_foreign = address is not None and not is_field
     return LockContext(
-        lock, objects, types, sites, is_field, is_shared, is_only_instance and not keyed, keys
+        lock, objects, types, sites, is_field, is_shared, is_only_instance, keys, is_foreign
     )
 
 
@@ -153,8 +184,7 @@ def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
         return max(receivers or doubtful & known, default=None)
     guesses = doubtful.union(*map(_nearby_arguments, lock.waiters))
     for name in _types(lock) & instances.keys():
-        above = bisect_right(instances[name], address)
-        guesses.update(instances[name][max(0, above - 1) : above])
+        guesses.update(_nearest(instances[name], address))
     return nearest_owner(address, guesses, receivers)
 
 

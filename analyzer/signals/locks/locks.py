@@ -37,6 +37,7 @@ class WaiterGroup(NamedTuple):
     receiver: int | None
     size: int
     minutes: int
+    leaked: bool
     arguments: str | None
     """The arguments of the first of them."""
 
@@ -77,6 +78,15 @@ class Lock:
     @property
     def address(self) -> int | None:
         return next(filter(None, (group.address for group in self.groups)), None)
+
+    @property
+    def leaked(self) -> bool:
+        """Return True if Go's leak detector proved that nothing can ever unlock it."""
+        return any(group.leaked for group in self.groups)
+
+    @property
+    def is_taken_in_closure(self) -> bool:
+        return all(group.site.is_closure for group in self.groups)
 
     @property
     def held_by_readers(self) -> bool:
@@ -123,6 +133,7 @@ def find_locks(dump: Dump) -> tuple[list[Lock], pl.DataFrame]:
         .agg(
             size=pl.col("count").sum(),
             minutes=pl.col("minutes").max().fill_null(0),
+            leaked=pl.col("leaked").any(),
             arguments=pl.col("arguments").first(),
         )
         .with_row_index("group")
@@ -145,7 +156,7 @@ def _waiters(dump: Dump) -> pl.DataFrame:
     firsts = goroutines_of(rows.filter(pl.col("stack").is_first_distinct()), dump.traces)
     sources = pl.DataFrame(
         [_sources(goroutine, registers=registers) for goroutine in firsts],
-        schema=dict.fromkeys(("stack", "address_at", "offset", "receiver_at"), pl.Int64),
+        schema=dict.fromkeys(("stack", "address_at", "offset", "receiver_at", "site"), pl.Int64),
         orient="row",
     )
     return (
@@ -154,14 +165,37 @@ def _waiters(dump: Dump) -> pl.DataFrame:
             address=first_argument(pl.col("address_at")) - pl.col("offset"),
             receiver=first_argument(pl.col("receiver_at")),
         )
-        .drop("address_at", "offset", "receiver_at")
+        .pipe(_with_swapped_receivers)
+        .drop("address_at", "offset", "receiver_at", "site")
+    )
+
+
+def _with_swapped_receivers(waiters: pl.DataFrame) -> pl.DataFrame:
+    """Tell `f(a, b)` from `f(b, a)` by the first argument, if nothing else names the lock."""
+    if not waiters.select(
+        (pl.col("address").is_null() & pl.col("receiver").is_null()).any()
+    ).item():
+        return waiters
+    listed = pl.col("arguments").str.split("\n").list.get("site", null_on_oob=True)
+    pair = pl.col("pair")
+    first = pair.list.first().str.slice(2).str.to_integer(base=16, strict=False)
+    is_swapped = (pair.list.len() == 2) & (pair.list.first().n_unique().over("objects") == 2)
+    return (
+        waiters.with_columns(pair=listed.str.extract_all(r"0x[0-9a-f]{8,}").list.head(2))
+        .with_columns(objects=pair.list.sort().list.join(" "))
+        .with_columns(
+            pl.col("receiver").fill_null(
+                pl.when(pl.col("address").is_null(), is_swapped).then(first)
+            )
+        )
+        .drop("pair", "objects")
     )
 
 
 def _sources(goroutine: Goroutine, *, registers: bool) -> tuple[int | None, ...]:
     wait = expect_lock_wait(goroutine.trace)
     depth, offset = address_source(goroutine, wait, registers=registers) or (None, None)
-    return goroutine.trace.id, depth, offset, goroutine.receiver_depth(wait.site)
+    return goroutine.trace.id, depth, offset, goroutine.receiver_depth(wait.site), wait.site
 
 
 def _groups(dump: Dump, rows: pl.DataFrame) -> Iterator[WaiterGroup]:
@@ -207,4 +241,7 @@ def _own_key(group: WaiterGroup) -> tuple[str, Basis]:
 
 
 def _ranked(locks: Iterable[Lock]) -> list[Lock]:
-    return sorted(locks, key=lambda lock: (not lock.minutes, -lock.size, -lock.minutes, lock.key))
+    return sorted(
+        locks,
+        key=lambda lock: (not (lock.minutes or lock.leaked), -lock.size, -lock.minutes, lock.key),
+    )

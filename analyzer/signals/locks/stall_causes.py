@@ -8,9 +8,10 @@ import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.signals.goroutines.activity import THROTTLED
+from analyzer.signals.goroutines.evidence import why_no_whole_dump
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.hosts import hosts
-from analyzer.signals.locks.stall_detection import period, stuck_goroutine
+from analyzer.signals.locks.stall_detection import may_have_lasted, period, stuck_goroutine
 from analyzer.signals.locks.stalls import LockStall, stalls
 from analyzer.tables import Tables, signal
 
@@ -54,7 +55,7 @@ def stalls_by_cause(tables: Tables) -> dict[Cause, list[LockStall]]:
 def _cause(stall: LockStall, tables: Tables) -> Cause:
     chain = stall.best
     # A long wait is a fact. A doubtful explanation must not turn it into a mere lead.
-    if stall.minutes and not chain.end.is_probable:
+    if stall.has_waited and not chain.end.is_probable:
         return "contention"
     if chain.end.cycle:
         return "deadlock"
@@ -62,6 +63,21 @@ def _cause(stall: LockStall, tables: Tables) -> Cause:
         return "throttled"
     pauses = chain.activity in ("sleep", "select", "channel receive", "unknown")
     return "throttled" if pauses and not refusals(stall, tables).is_empty() else "contention"
+
+
+def why_not_judged(tables: Tables, cause: Cause) -> str | None:
+    """Return the reason, if the dumps cannot show that no stall has this cause."""
+    by_cause = stalls_by_cause(tables)
+    if not by_cause[cause] and any(map(_is_unexplained, by_cause["contention"])):
+        return "the holder of a blocked lock is unknown"
+    return why_no_whole_dump(tables)
+
+
+def _is_unexplained(stall: LockStall) -> bool:
+    """Return True if the wait may have lasted, and the end of its chain is not known."""
+    chain = stall.best
+    is_known = chain.end.is_probable and chain.activity not in (None, "lock")
+    return may_have_lasted(stall) and not is_known
 
 
 def calls_azure(goroutine: Goroutine) -> bool:

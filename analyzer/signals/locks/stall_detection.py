@@ -15,6 +15,7 @@ from analyzer.signals.goroutines.evidence import (
 )
 from analyzer.signals.goroutines.processes import seconds_between
 from analyzer.signals.goroutines.traces import Goroutine
+from analyzer.signals.locks.candidate_ranking import HolderCandidate
 from analyzer.signals.locks.chains import BlockedChain
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.stalls import LockStall
@@ -22,16 +23,31 @@ from analyzer.signals.locks.waits import expect_lock_wait
 from analyzer.wording import counted, listed, span
 
 _MOST_CANDIDATES = 10
+_MOST_CITED_CANDIDATES = 3
 _MOST_LINKS = 4
 
 
 def is_lasting(stall: LockStall, limits: Mapping[str, float]) -> bool:
-    return stall.minutes >= limits["lasting"] or stall.stood_still(limits["dumps_apart"])
+    return (
+        stall.minutes >= limits["lasting"]
+        or stall.is_permanent
+        or stall.hangs_test
+        or stall.stood_still(limits["dumps_apart"])
+    )
 
 
 def is_transient(stall: LockStall) -> bool:
-    """Return True for ordinary contention: no waiter shows a minute, and the queue moved."""
-    return not stall.minutes and stall.made_progress
+    """Return True for ordinary contention: the queue moved, and no wait is certainly long."""
+    # Garbage collection can stamp a brief wait with one minute.
+    return (
+        stall.made_progress and stall.minutes <= 1 and not (stall.is_permanent or stall.hangs_test)
+    )
+
+
+def may_have_lasted(stall: LockStall) -> bool:
+    """Return False if the wait was brief. Where other headers show minutes, its own would too."""
+    shows_minutes = stall.best.graph.dump.longest_wait > 0
+    return not is_transient(stall) and (stall.has_waited or not shows_minutes)
 
 
 def wait_in_words(stall: LockStall) -> str:
@@ -53,23 +69,23 @@ def detection(
     chain = stall.best
     start, end = period(stall)
     ended = stall.process.dumps[-1].info["cause"] is not None
+    proven = ["proven"] if stall.is_permanent else []
+    others = [*causes, *_progress_evidence(stall, limits)]
+    candidates = list(_candidate_evidence(chain))
+    has_holder = chain.graph.selections[chain.lock].holder is not None
+    rest = others + candidates if has_holder else candidates + others
     return Detection(
         title=title,
         why=why,
         severity="medium" if severity == "high" and not stall.ongoing else severity,
         confidence=confidence,
         subject=subject(stall.process, "Lock", chain.lock.name),
-        evidence=[
-            *_chain_evidence(chain),
-            *causes,
-            *_history(stall, limits),
-            *_candidate_evidence(chain),
-        ],
+        evidence=[*_chain_evidence(chain), *rest],
         start=start,
         end=end,
         ongoing=None if ended and stall.ongoing else stall.ongoing,
         facts=_facts(stall) | (facts or {}),
-        tags=process_tags(stall.process) | (tags or set()),
+        tags={*process_tags(stall.process), *(tags or ()), *proven},
         picture=_picture(chain),
     )
 
@@ -93,14 +109,14 @@ def stuck_goroutine(chain: BlockedChain) -> Goroutine | None:
 def _facts(stall: LockStall) -> dict[str, Any]:
     chain = stall.best
     selection = chain.graph.selections[chain.lock]
-    doubts = [
+    in_doubt = [
         candidate for lock in chain.path for candidate in chain.graph.selections[lock].candidate_ids
     ]
     return {
         "holder": selection.holder.goroutine.id if selection.holder else None,
         "root": chain.root.id if chain.root else None,
         "waiters": stall.waiters,
-        "candidates": list(dict.fromkeys(doubts))[:_MOST_CANDIDATES],
+        "candidates": list(dict.fromkeys(in_doubt))[:_MOST_CANDIDATES],
         "reason": selection.reason,
         "activity": chain.activity,
         "minutes": stall.minutes or None,
@@ -134,39 +150,43 @@ def _holder_evidence(chain: BlockedChain, lock: Lock) -> Evidence:
     label = "Holder" if lock is chain.lock else "Next lock"
     which = "" if lock is chain.lock else f"{lock.name}: "
     if holder := selection.holder:
-        note = (
-            f"{which}{holder.goroutine.label} in {call_path(holder.goroutine.trace, holder.depth)}"
-        )
-        note += f". Inferred: {selection.reason}"
+        path = call_path(holder.goroutine.trace, holder.depth)
+        note = f"{which}{holder.goroutine.label} in {path}. Inferred: {selection.reason}"
         return cite_goroutine(holder.goroutine, dump.time, label, note, inferred=True)
-    cited = selection.best_fits[0].goroutine if selection.best_fits else lock.waiters[0]
-    perhaps = listed([each.goroutine.label for each in selection.best_fits], 2)
+    suspects = selection.best_fits or selection.candidates
+    cited = suspects[0].goroutine if suspects else lock.waiters[0]
+    perhaps = listed(list(dict.fromkeys(map(_suspect_label, suspects))), 2)
     who = f"perhaps {perhaps}" if perhaps else "unknown"
     return cite_goroutine(cited, dump.time, label, f"{which}{who}: {selection.reason}")
 
 
+def _suspect_label(suspect: HolderCandidate) -> str:
+    goroutine = suspect.goroutine
+    return goroutine.label if goroutine.id else f"{goroutine.label} in {suspect.call.name}"
+
+
 def _candidate_evidence(chain: BlockedChain) -> Iterator[Evidence]:
-    selection = chain.graph.selections[chain.lock]
-    cited = selection.best_fits[:1]
-    candidate_ids = [each for each in selection.other_candidates if each not in cited]
-    for candidate in candidate_ids[:3]:
-        note = f"{candidate.goroutine.label} in {candidate.call.name}: {candidate.reason}"
-        yield cite_goroutine(
-            candidate.goroutine, chain.graph.dump.time, "Candidate", note, inferred=True
-        )
+    selection, time = chain.graph.selections[chain.lock], chain.graph.dump.time
+    others = [each for each in selection.other_candidates if each not in selection.best_fits[:1]]
+    for each in others[:_MOST_CITED_CANDIDATES]:
+        note = f"{each.goroutine.label} in {each.call.name}: {each.reason}"
+        yield cite_goroutine(each.goroutine, time, "Candidate", note, inferred=True)
 
 
-def _history(stall: LockStall, limits: Mapping[str, float]) -> Iterator[Evidence]:
+def _progress_evidence(stall: LockStall, limits: Mapping[str, float]) -> Iterator[Evidence]:
     chains = [chain for chain in stall.chains if chain.graph.dump.has_ids] or stall.chains
     first, last = chains[0], chains[-1]
-    if stall.stood_still(limits["dumps_apart"]):
+    if leaked := next((chain for chain in stall.chains if chain.lock.leaked), None):
+        note = "Go's leak detector shows that nothing can ever unlock it"
+        yield cite_goroutine(leaked.lock.waiters[0], leaked.graph.dump.time, "Proof", note)
+    elif stall.stood_still(limits["dumps_apart"]):
         seconds = seconds_between(first.graph.dump, last.graph.dump)
         note = f"no progress in {len(chains)} dumps" + (f" over {span(seconds)}" if seconds else "")
         if last.waiters > first.waiters:
             note += f"; waiters grew from {first.waiters:,} to {last.waiters:,}"
         yield cite_goroutine(first.lock.waiters[0], first.graph.dump.time, "Over time", note)
     elif not stall.ongoing:
-        dump = (stall.process.dumps_with_ids or stall.process.dumps)[-1]
+        dump = stall.process.comparable_dumps[-1]
         note = "nothing waits for it in the last dump"
         yield Evidence("Over", note, dump.info["path"], dump.info["line"], dump.time)
 

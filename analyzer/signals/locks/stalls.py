@@ -50,12 +50,27 @@ class LockStall:
     def waiters(self) -> int:
         return max(chain.waiters for chain in self.chains)
 
+    @cached_property
+    def is_permanent(self) -> bool:
+        """Return True if Go's runtime proved that the waiters can never get the lock."""
+        return any(chain.lock.leaked or chain.graph.dump.is_all_asleep for chain in self.chains)
+
+    @property
+    def hangs_test(self) -> bool:
+        return self.chains[-1].graph.is_hung_test
+
+    @property
+    def has_waited(self) -> bool:
+        """Return True if one dump alone shows that the wait was not brief."""
+        return self.minutes > 0 or self.is_permanent or self.hangs_test
+
     @property
     def ongoing(self) -> bool:
         """Return True if the process's last complete dump still shows it."""
-        dumps = self.process.dumps_with_ids or self.process.dumps
+        dumps = self.process.comparable_dumps
         last = next((dump for dump in reversed(dumps) if not dump.info["truncated"]), None)
-        return last is None or any(chain.graph.dump is last for chain in self.chains)
+        is_shown = last is None or any(chain.graph.dump is last for chain in self.chains)
+        return is_shown or self.is_permanent
 
     @cached_property
     def made_progress(self) -> bool:

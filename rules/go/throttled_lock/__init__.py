@@ -26,13 +26,19 @@ from analyzer.rulekit import (
     Confidence,
     Detection,
     Limits,
+    Missing,
     Rule,
     Tables,
     counted,
 )
 from analyzer.signals.goroutines.evidence import whole_dumps
 from analyzer.signals.hosts import hosts
-from analyzer.signals.locks.stall_causes import calls_azure, refusals, stalls_by_cause
+from analyzer.signals.locks.stall_causes import (
+    calls_azure,
+    refusals,
+    stalls_by_cause,
+    why_not_judged,
+)
 from analyzer.signals.locks.stall_detection import (
     detection,
     is_lasting,
@@ -80,8 +86,8 @@ def _from_dumps(stall: LockStall, gaps: Sequence[Gap], tables: Tables, limits: L
         call.function.endswith(_OBEYS_RETRY_AFTER) for call in stuck.trace.user_calls
     )
     tags |= {"limiter"} if limited else {"refused"} if len(refused) or told_to_wait else set()
-    # A single minute may be an artefact of garbage collection, unless other evidence agrees.
-    lasting = is_lasting(stall, limits) or bool(stall.minutes and (stuck.minutes or len(refused)))
+    # Garbage collection can stamp a brief wait with one minute, so that needs the 429s too.
+    lasting = is_lasting(stall, limits) or bool(stall.minutes and len(refused))
     confidence: Confidence = "probable" if lasting and chain.end.is_probable else "possible"
     if confidence == "probable" and chain.root and stall.stood_still(limits["dumps_apart"]):
         confidence = "confirmed" if limited or len(refused) or gaps else confidence
@@ -120,9 +126,7 @@ def _why(*, limited: bool, azure: bool, refused: bool) -> str:
         return (
             "The Azure SDK sleeps and retries on a 429 without logging it, and the lock stays held."
         )
-    return (
-        "The holder sleeps and retries with the lock still held. Back-off; its cause was not seen."
-    )
+    return "The holder sleeps and retries with the lock still held. The input does not show why."
 
 
 def _blocks_attach(stall: LockStall) -> bool:
@@ -155,8 +159,10 @@ def _matches_stall(gap: Gap, stall: LockStall, tables: Tables) -> bool:
     return gap.overlaps(start, end) if start and end else True
 
 
-def _looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    return [*whole_dumps(tables), tables[ATTACH]]
+def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    if reason := why_not_judged(tables, "throttled"):
+        return [Missing(reason, collect=False)]
+    return [whole_dumps(tables), tables[ATTACH]]
 
 
 RULE = Rule(

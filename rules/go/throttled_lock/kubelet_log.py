@@ -19,8 +19,8 @@ from analyzer.rulekit import (
     counted,
     span,
 )
-from analyzer.signals.episodes import mentions
 from analyzer.signals.locks.stall_causes import REFUSALS
+from analyzer.signals.mentions import mentions
 
 from .log_gaps import ASKS_AZURE_FOR_LUN, MOUNT_TIMEOUTS, Gap, address_gaps
 

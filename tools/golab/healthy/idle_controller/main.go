@@ -64,9 +64,12 @@ func (c *Controller) Run(workers int) {
 	wg.Wait()
 }
 
+var controllers []*Controller
+
 func main() {
 	for _, workers := range []int{10, 5, 2} {
 		c := &Controller{queue: &Queue{cond: sync.NewCond(&sync.Mutex{})}}
+		controllers = append(controllers, c)
 		go c.Run(workers)
 		c.queue.Add("default/frontend")
 	}

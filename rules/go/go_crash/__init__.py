@@ -1,11 +1,13 @@
-"""A Go program ended in a panic or a fatal error of the runtime.
+"""A Go program ended in a panic or a fatal error of the runtime, or a test timed out.
 
 An unrecovered panic prints its value and the stack of the goroutine that raised it, and the process
 exits. The runtime does the same for faults that cannot be recovered, such as concurrent map writes
-or a stack overflow. Crashes with the same message in the same function are one finding.
+or a stack overflow. Crashes with the same message in the same function are one finding. For a
+`go test` timeout, the finding names the running tests and the lines where they stand.
 
 Evidence: `panic:`, `fatal error:` or a fault signal followed by a stack, in a log, a paste or a
-pod's termination message. A watchdog's SIGABRT is `low`: it shows a hang, not its cause.
+pod's termination message. A watchdog's SIGABRT is `low`: it shows a hang, not its cause. The
+message without a stack is `possible`.
 
 Look-alikes: a klog `Fatal` or a lost leader election, which is a program choosing to exit; a panic
 that a server recovered from and logged; the dump that SIGQUIT asks for. A crash that the program
@@ -24,6 +26,8 @@ from analyzer.rulekit import (
     Detection,
     Evidence,
     Limits,
+    Message,
+    Missing,
     Rule,
     Severity,
     Subject,
@@ -36,14 +40,27 @@ from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import Row
 from analyzer.signals.goroutines.evidence import cite_goroutine
+from analyzer.signals.goroutines.processes import Dump, processes
+from analyzer.signals.goroutines.running_tests import listed_tests, running_tests
 from analyzer.signals.goroutines.traces import Call, Goroutine, goroutines_of, traces
 from analyzer.signals.rollouts import rollouts
+
+from .timeouts import as_test_timeout
 
 _ASKED_FOR = r"^SIG(?:QUIT|INT|TERM|USR)|leader ?election lost|stopped leading"
 _RAISES = re.compile(r"(?i)(?:panic|fatal|must|_?assert|handlecrash|throw)")
 _LOGGERS = ("k8s.io/klog", "go.uber.org/zap", "github.com/sirupsen/logrus", "github.com/coreos/pkg")
 _VARIABLE = re.compile(r"0x[0-9a-f]+|[0-9a-f-]{8,}|\d+")
 _LONGEST_TITLE = 90
+
+CRASH_MESSAGES = Message(
+    "go-crash-message",
+    ("panic: ", "fatal error: "),
+    where=r"(?m)^(?:panic|fatal error): ",
+    unless=_ASKED_FOR,
+    fields={"crash": r"(?m)^((?:panic|fatal error): .{0,200})"},
+    most_rows=100,
+)
 
 
 @dataclass(frozen=True)
@@ -60,8 +77,12 @@ class _Crash:
         return self.message.startswith("SIGABRT")
 
     @property
+    def is_hang(self) -> bool:
+        return "all goroutines are asleep" in self.message
+
+    @property
     def site(self) -> Call | None:
-        """Where it went wrong: below the last panic, and the helpers that raise one."""
+        """Return the call that failed: the first below the panic and the helpers that raise one."""
         calls = self.goroutine.trace.calls
         raised = max((at for at, call in enumerate(calls) if call.function == "panic"), default=0)
         own = [call for call in calls[raised:] if not call.is_stdlib]
@@ -71,11 +92,54 @@ class _Crash:
 
 def _detect(tables: Tables, limits: Limits) -> Iterable[Detection]:
     alike: defaultdict[object, list[_Crash]] = defaultdict(list)
+    dumps = (dump for process in processes(tables) for dump in process.dumps)
+    timeouts = {dump.info["dump"]: dump for dump in dumps if dump.is_test_timeout}
     for crash in _crashes(tables):
-        alike[_VARIABLE.sub("", crash.message), crash.site and crash.site.function].append(crash)
-    found = [_detection(crashes, tables, limits) for crashes in alike.values()]
-    found.sort(key=lambda each: (each.severity == "low", -each.facts["crashes"]))
-    return found
+        timeout = timeouts.get(crash.dump["dump"])
+        place = _tests_in(timeout) if timeout else crash.site and crash.site.function
+        alike[_VARIABLE.sub("", crash.message), place].append(crash)
+    for crashes in sorted(alike.values(), key=len, reverse=True):
+        found, timeout = _detection(crashes, tables, limits), timeouts.get(crashes[0].dump["dump"])
+        yield as_test_timeout(found, timeout) if timeout else found
+    yield from _without_stack(tables)
+
+
+def _tests_in(dump: Dump) -> frozenset[str]:
+    return frozenset(listed_tests(dump) or (test.name for test in running_tests(dump)))
+
+
+def _without_stack(tables: Tables) -> Iterable[Detection]:
+    """Yield a lead for each crash message in a file that has no crash dump, such as an excerpt."""
+    with_dump = tables[DUMPS].drop_nulls("cause")["path"]
+    rows = tables[CRASH_MESSAGES].drop_nulls("crash")
+    rows = rows.filter(~pl.col("path").is_in(with_dump.implode()))
+    for row in rows.unique("crash", keep="first", maintain_order=True).iter_rows(named=True):
+        yield Detection(
+            title=_shortened(
+                f"{row['component'] or 'A Go program'} may have crashed: {row['crash']}"
+            ),
+            why="Go prints this when a program crashes, but no stack follows it here.",
+            severity="medium",
+            confidence="possible",
+            subject=Subject(
+                "Program", row["pod"] or row["component"], row["namespace"], row["node"]
+            ),
+            evidence=[cite(row, "Crash", _shortened(row["crash"]))],
+            start=row["time"],
+            end=row["last_time"],
+            facts={
+                "message": row["crash"],
+                "program": row["component"],
+                "pod": row["pod"],
+                "citation": f"{row['path']}:{row['line']}",
+            },
+            tags={"pod"} if row["pod"] else (),
+            identity=_VARIABLE.sub("", row["crash"]),
+        )
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TITLE else f"{text[: _LONGEST_TITLE - 3]}..."
 
 
 def _crashes(tables: Tables) -> list[_Crash]:
@@ -108,7 +172,7 @@ def _detection(crashes: Sequence[_Crash], tables: Tables, limits: Limits) -> Det
     title = f"{program} {verb}{f' {count} times' if count > 1 else ''}: {first.message}"
     nodes = sorted({crash.dump["node"] for crash in crashes} - {None})
     return Detection(
-        title=title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 3]}...",
+        title=_shortened(title),
         why=_why(first, during),
         severity=severity,
         confidence="confirmed",
@@ -129,19 +193,19 @@ def _detection(crashes: Sequence[_Crash], tables: Tables, limits: Limits) -> Det
             "nodes": nodes,
             "citation": f"{dump['path']}:{dump['line']}",
         },
-        tags={"pod"} if dump["pod"] else (),
+        tags={tag for tag, applies in (("pod", dump["pod"]), ("hang", first.is_hang)) if applies},
         hosts=nodes,
         identity=f"{_VARIABLE.sub('', first.message)} {first.site.function if first.site else ''}",
     )
 
 
 def _restarted(crash: _Crash, tables: Tables, limits: Limits) -> bool:
-    """Whether the same program went on logging after it, or its pod's status recalls it."""
+    """Return True if the program logged again after the crash, or a pod's status records it."""
     dump, activity = crash.dump, tables[ACTIVITY]
     if dump["time"] is None:
         return tables[FILES].filter(path=dump["path"])["kind"].str.contains("objects").any()
     own = activity.filter(pl.col("path") == dump["path"], pl.col("time") <= dump["time"])
-    if dump["component"] in own["component"].to_list():
+    if dump["component"] and dump["component"] in own["component"].to_list():
         own = own.filter(component=dump["component"])
     later = pl.col("last_time") > dump["time"] + timedelta(seconds=limits["recovered"])
     return not activity.filter(pl.col("stream").is_in(own["stream"].implode()), later).is_empty()
@@ -149,13 +213,13 @@ def _restarted(crash: _Crash, tables: Tables, limits: Limits) -> bool:
 
 def _why(crash: _Crash, during: str | None) -> str:
     if crash.is_abort:
-        return "SIGABRT comes from a watchdog that heard nothing, or from abort() in C code."
-    ended = (
-        "Nothing recovered the panic" if crash.dump["cause"] == "panic" else "The runtime gave up"
-    )
-    return f"{ended}, so the process exited." + (
-        f" It restarted, during {during}." if during else ""
-    )
+        return "SIGABRT comes from a watchdog that got no heartbeat, or from abort() in C code."
+    if crash.is_hang:
+        return "Every goroutine waited for another one, so the runtime ended the process."
+    is_panic = crash.dump["cause"] == "panic"
+    cause = "Nothing recovered the panic" if is_panic else "The runtime cannot recover from this"
+    restart = f" It restarted, during {during}." if during else ""
+    return f"{cause}, so the process exited.{restart}"
 
 
 def _evidence(crashes: Sequence[_Crash], count: int) -> list[Evidence]:
@@ -171,8 +235,13 @@ def _evidence(crashes: Sequence[_Crash], count: int) -> list[Evidence]:
     return evidence
 
 
-def _looks_at(tables: Tables) -> Iterable[pl.DataFrame]:
-    return [tables[DUMPS], tables[ACTIVITY].filter(pl.col("component").ne_missing("audit"))]
+def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    crashes = tables[DUMPS].drop_nulls("cause")
+    is_other = pl.col("component").is_in(["audit", "kernel"]).fill_null(False)
+    logs = tables[ACTIVITY].filter(~is_other)
+    if crashes.is_empty() and logs.is_empty() and not tables[DUMPS].is_empty():
+        return [Missing("a crash shows in a program's log, not in its dumps", collect=False)]
+    return [crashes, logs]
 
 
-RULE = Rule("go-crash", _detect, _looks_at, reads=(traces, rollouts))
+RULE = Rule("go-crash", _detect, _looks_at, reads=(traces, processes, rollouts, CRASH_MESSAGES))

@@ -1,0 +1,119 @@
+"""Find candidates by how long they have been blocked, for a lock that no goroutine fits.
+
+A holder that is blocked has been so since just before the first waiter arrived.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+
+import polars as pl
+
+from analyzer.signals.goroutines.idle import is_idle, writes_dump
+from analyzer.signals.goroutines.processes import Dump
+from analyzer.signals.goroutines.running_tests import waits_for_tests
+from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
+from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
+from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE, waits_outside_process
+from analyzer.signals.locks.holder_selection import HolderSelection, no_holder, select_holder
+from analyzer.signals.locks.lock_context import LockContext
+from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.waits import expect_lock_wait
+
+_MOST_LOCKS = 20
+_MOST_EXAMINED = 200
+_MOST_ADDED = 3
+_PER_STACK = 2
+
+
+def with_fallback_candidates(
+    dump: Dump, contexts: Mapping[Lock, LockContext], selections: Mapping[Lock, HolderSelection]
+) -> dict[Lock, HolderSelection]:
+    """Return new selections for the first few locks that have a lasting wait and no holder."""
+    is_stuck = dump.is_test_timeout or dump.is_all_asleep
+    locks = (
+        lock
+        for lock, selection in selections.items()
+        if not selection.best_fits and (lock.minutes or lock.leaked or is_stuck)
+    )
+    return {
+        lock: _extend(selections[lock], contexts[lock], dump) for lock in islice(locks, _MOST_LOCKS)
+    }
+
+
+def _extend(selection: HolderSelection, context: LockContext, dump: Dump) -> HolderSelection:
+    lock, truncated = context.lock, dump.info["truncated"]
+    blocked = _blocked_just_longer(lock, dump)
+    sharing = [found for each in blocked if (found := _sharing_an_object(each, lock))]
+    if len(sharing) == 1 and _is_cause(sharing[0].goroutine, lock, dump):
+        holder = replace(sharing[0], rank=Rank.PLAUSIBLE)
+        others = [each for each in selection.candidates if each.goroutine.id != holder.goroutine.id]
+        return select_holder([holder, *others], context, truncated=truncated)
+    candidates = {_key(each): each for each in selection.candidates}
+    nearby = [found for each in blocked if (found := _in_same_package(each, lock))]
+    for each in (*sharing[:_MOST_ADDED], *nearby[:_MOST_ADDED]):
+        candidates.setdefault(_key(each), each)
+    if lock.size == 1 and not (candidates or truncated):
+        candidates[None] = _only_waiter(lock)
+    return no_holder(list(candidates.values()), truncated=truncated)
+
+
+def _key(candidate: HolderCandidate) -> object:
+    return candidate.goroutine.id or candidate.goroutine.trace
+
+
+def _blocked_just_longer(lock: Lock, dump: Dump) -> list[Goroutine]:
+    """Return the other goroutines that are about as old as its oldest waiter, the rarest first."""
+    age = pl.col("minutes").fill_null(0)
+    stacks = [group.trace.id for group in lock.groups]
+    is_waiter = pl.col("id").is_in(list(lock.waiter_ids)).fill_null(pl.col("stack").is_in(stacks))
+    rows = (
+        dump.rows.filter(
+            age.is_between(lock.minutes, lock.minutes + MINUTES_TOLERANCE),
+            pl.col("leaked") == lock.leaked,
+            ~is_waiter,
+        )
+        .sort(pl.len().over("stack"), maintain_order=True)
+        .filter(pl.int_range(pl.len()).over("stack") < _PER_STACK)
+        .head(_MOST_EXAMINED)
+    )
+    return [
+        each
+        for each in goroutines_of(rows, dump.traces)
+        if each.trace.user_calls
+        and not (is_idle(each) or writes_dump(each.trace) or waits_for_tests(each.trace))
+    ]
+
+
+def _sharing_an_object(goroutine: Goroutine, lock: Lock) -> HolderCandidate | None:
+    shared = set.intersection(*(waiter.receivers for waiter in lock.waiters))
+    depths = range(len(goroutine.trace.calls))
+    depth = next((depth for depth in depths if shared & goroutine.pointers(depth)), None)
+    reason = f"shares an object with the waiters, and {_is_blocked_too(lock)}"
+    return None if depth is None else HolderCandidate(goroutine, depth, Rank.WEAK, reason)
+
+
+def _is_cause(goroutine: Goroutine, lock: Lock, dump: Dump) -> bool:
+    """Return True if its age is no coincidence, and it is not just another victim of the lock."""
+    # The goroutines that start with the process all have the same age.
+    stands_out = dump.longest_wait > lock.minutes + MINUTES_TOLERANCE > 2 * MINUTES_TOLERANCE
+    return stands_out and waits_outside_process(goroutine)
+
+
+def _in_same_package(goroutine: Goroutine, lock: Lock) -> HolderCandidate | None:
+    packages = {call.package for group in lock.groups for call in group.trace.user_calls[:1]}
+    calls = goroutine.trace.calls
+    depth = next((depth for depth, call in enumerate(calls) if call.package in packages), None)
+    reason = f"in the waiters' package, and {_is_blocked_too(lock)}"
+    return None if depth is None else HolderCandidate(goroutine, depth, Rank.NEARBY, reason)
+
+
+def _is_blocked_too(lock: Lock) -> str:
+    return "has been blocked just as long" if lock.minutes else "is blocked too"
+
+
+def _only_waiter(lock: Lock) -> HolderCandidate:
+    waiter = lock.waiters[0]
+    reason = "the only waiter, which may have taken the lock earlier"
+    depth = expect_lock_wait(waiter.trace).outermost
+    return HolderCandidate(waiter, depth, Rank.NEARBY, reason, reenters=True)

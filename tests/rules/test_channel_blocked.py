@@ -1,0 +1,89 @@
+import pytest
+from dumps import CACHE, CAPTURES, captured, dump, frame, goroutine, holder, sender, waiter
+from support import SAMPLES, alarms, check, found, klog, load
+
+import analyzer
+
+RULE = "channel-blocked"
+
+
+def grades(case):
+    return [(each.severity, each.confidence) for each in found(case, RULE)]
+
+
+def test_one_long_send_is_a_lead():
+    (finding,) = analyzer.load(captured("result_unread")).findings
+    assert (finding.rule, finding.confidence) == (RULE, "possible")
+    assert finding.title.endswith("blocked for 3 min in a channel send at main.go:15")
+
+
+def test_hit_on_many_senders(tmp_path):
+    (finding,) = alarms(load(tmp_path, {"dump": dump(*map(sender, range(10, 20)))}), RULE)
+    assert (finding.facts["goroutines"], finding.facts["function"]) == (10, "bus.Publish")
+
+
+def test_hit_where_stop_waits_for_the_sender():
+    (finding,) = alarms(analyzer.load(captured("stop_waits_for_sender")), RULE)
+    assert "WaitGroup.Wait in Stop" in finding.citations[-1].note
+
+
+@pytest.mark.parametrize(("state", "severity"), [("chan send", "medium"), ("chan receive", "low")])
+def test_a_nil_channel_needs_no_minutes(tmp_path, state, severity):
+    case = load(tmp_path, {"dump": dump(sender(7, 0, f"{state} (nil chan)"))})
+    assert grades(case) == [(severity, "confirmed")]
+
+
+def test_hit_explains_a_test_timeout():
+    blocked, timeout = analyzer.load(CAPTURES / "hanging_tests/workers.txt").findings
+    assert (blocked.rule, blocked.facts["location"]) == (RULE, "hang_test.go:43")
+    assert list(timeout.caused_by) == [blocked.id]
+
+
+def test_hit_where_every_goroutine_is_asleep(tmp_path):
+    main = goroutine(1, "chan receive", frame("main.main", 9))
+    text = f"fatal error: all goroutines are asleep - deadlock!\n\n{main}"
+    assert grades(load(tmp_path, {"stderr": text})) == [("medium", "confirmed")]
+
+
+@pytest.mark.parametrize(
+    ("calls", "leads"),
+    [
+        (["example.test/app/store.(*Cache).Close"], 1),
+        (["example.test/app/store.TestSync", "testing.tRunner"], 1),
+        (["example.test/app/store.(*Cache).WaitForShutdown"], 0),
+        (["example.test/app/store.(*Cache).Run"], 0),
+    ],
+)
+def test_a_receive_counts_only_in_code_that_should_finish(tmp_path, calls, leads):
+    waiting = goroutine(7, "chan receive", *(frame(each, 9, CACHE) for each in calls), minutes=9)
+    assert grades(load(tmp_path, {"dump": dump(waiting)})) == [("medium", "possible")] * leads
+
+
+@pytest.mark.parametrize("minutes", [0, 1])
+def test_near_miss_a_brief_send(tmp_path, minutes):
+    assert check(load(tmp_path, {"dump": dump(sender(7, minutes))}), RULE).status == "clear"
+
+
+def test_near_miss_a_producer_ahead_of_a_slow_test():
+    case = analyzer.load(CAPTURES / "hanging_tests/slow.txt")
+    assert (check(case, RULE).status, check(case, RULE).collect) == ("not_checked", None)
+
+
+def test_a_send_by_a_locks_holder_is_left_to_that_finding(tmp_path):
+    case = load(tmp_path, {"dump": dump(holder(7, "chan send", "", minutes=9), waiter(20))})
+    assert [each.rule for each in case.findings] == ["lock-contention"]
+    assert check(case, RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize("path", [SAMPLES / "healthy", captured("idle_pipeline")])
+def test_healthy(path):
+    assert check(analyzer.load(path), RULE).status == "clear"
+
+
+def test_a_profile_shows_no_states():
+    case = analyzer.load(max(captured("token_refresh").glob("*.grouped.txt")))
+    assert check(case, RULE).status == "not_checked"
+
+
+def test_missing_input(tmp_path):
+    assert check(load(tmp_path, {"a.log": [klog(0, "started")]}), RULE).status == "not_checked"
