@@ -1,5 +1,6 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
+from analyzer.kinds import CONTAINER_SPECS
 from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
 from analyzer.rulekit.rule import Limits, Missing, Rule
@@ -32,6 +33,7 @@ __all__ = [
     "CONDITIONS",
     "CONFIDENCES",
     "CONTAINERS",
+    "CONTAINER_SPECS",
     "EVENTS",
     "GOROUTINES",
     "MACHINES",

@@ -95,7 +95,7 @@ def horizon(tables: Tables) -> datetime | None:
         return collected
     shown = _times_shown(tables)
     if listed := latest(listing_times(tables)["listed_at"]):
-        by_host = shown.filter("has_zone").group_by("host").agg(pl.max("time"))
+        by_host = shown.filter("has_zone").drop_nulls("host").group_by("host").agg(pl.max("time"))
         supported = by_host["time"].sort(descending=True)[1:]
         logged = tables[ACTIVITY].filter(pl.col("clock").is_null())["last_time"]
         certain = max(filter(None, (listed, latest(supported), latest(logged))))

@@ -1,9 +1,10 @@
 import pytest
-from manifests import listing, pod, running, table, upgrade
+from manifests import condition, listing, pod, running, table, upgrade
 from node_inputs import ETCD_ONLY, NO_ROUTE, REFUSED, chatter, event, failing, kubelet, node, outage
-from support import DATA, SAMPLES, alarms, check, found, load
+from support import DATA, SAMPLES, alarms, at, check, found, load
 
 import analyzer
+from analyzer.signals.moments import horizon
 
 RULE = "node-not-ready"
 STOPPED = DATA / "captured/kubelet-stopped/input"
@@ -140,8 +141,12 @@ def test_a_repeated_event_leaves_a_dead_node_an_alarm(tmp_path, late, by):
 
 
 def test_a_pod_with_a_wrong_clock_adds_no_time(tmp_path):
-    [finding] = alarms(run(tmp_path, *DEAD, pod("web-0", running(30000), on="worker-2")), RULE)
+    skewed = pod("web-0", running(30000), on="worker-2")
+    skewed["status"]["conditions"] = [condition("Ready", "True", 30001)]
+    case = run(tmp_path, *DEAD, skewed)
+    [finding] = alarms(case, RULE)
     assert finding.facts["duration_seconds"] == 2500
+    assert horizon(case._tables) == at(2500)
 
 
 def test_a_node_with_a_wrong_clock_adds_no_time(tmp_path):

@@ -60,6 +60,47 @@ def test_events_cannot_show_that_no_container_was_killed(tmp_path):
     assert check(analyse(tmp_path, files), RULE).status == "not_checked"
 
 
+@pytest.mark.parametrize(
+    ("command", "title"),
+    [
+        (
+            [f"$ kubectl describe pod -n shop {POD}"],
+            "cart was killed for lack of memory (limit 64Mi)",
+        ),
+        ([], "A container was killed for lack of memory"),
+    ],
+)
+def test_the_middle_of_describe_gives_the_limit(tmp_path, command, title):
+    lines = [
+        *command,
+        "    Last State:     Terminated",
+        "      Reason:       OOMKilled",
+        "      Exit Code:    137",
+        "    Ready:          True",
+        "    Restart Count:  1",
+        "    Limits:",
+        "      memory:  64Mi",
+    ]
+    [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert finding.title == title
+
+
+def test_the_limit_is_that_of_the_killed_container(tmp_path):
+    item = killed()
+    item["spec"]["containers"] = [
+        {"name": name, "resources": {"limits": {"memory": limit}}}
+        for name, limit in (("proxy", "1Gi"), ("app", "64Mi"))
+    ]
+    [finding] = found(analyse(tmp_path, gather(0, item)), RULE)
+    assert finding.facts["memory_limit"] == "64Mi"
+
+
+def test_an_old_kill_has_ended_and_needs_no_action(tmp_path):
+    [finding] = found(analyse(tmp_path, gather(0, killed(-200_000))), RULE)
+    assert finding.ongoing is False
+    assert [step.command for step in finding.advice.now] == [None]
+
+
 def test_a_process_is_not_described_as_a_pod(tmp_path):
     files = {"journal.log": [kernel(0, "Memory cgroup out of memory", "java")]}
     [finding] = alarms(analyse(tmp_path, files), RULE)

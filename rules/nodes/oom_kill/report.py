@@ -3,6 +3,7 @@
 import polars as pl
 
 from analyzer.rulekit import (
+    CONTAINER_SPECS,
     Detection,
     Lanes,
     Severity,
@@ -14,8 +15,10 @@ from analyzer.rulekit import (
     earliest,
     latest,
     listed,
+    sole,
 )
 from analyzer.schema.table import Row
+from analyzer.signals.objects import current
 from analyzer.signals.rollouts import rollouts
 from analyzer.signals.workloads import CONTROL_PLANE
 
@@ -40,6 +43,9 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
         title = f"{first['victim'] or 'A container'} was killed{times} for lack of memory"
         kind = "Pod" if first["pod"] else "Process"
         subject = Subject(kind, first["pod"] or first["victim"], first["namespace"], first["node"])
+    limit = _memory_limit(tables, first)
+    if limit:
+        title += f" (limit {limit})"
     distinct = kills.unique(["source", "node", "victim"], keep="last", maintain_order=True)
     return Detection(
         title=title,
@@ -57,12 +63,13 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
         # A status keeps only the last of a container's kills.
         start=None if recurring and (kills["source"] == "Status").all() else start,
         end=end,
-        ongoing=recurring or None,
+        ongoing=False if first["stale"] else recurring or None,
         facts={
             "scope": "node" if first["whole_node"] else "container",
             "kills": count,
             "victims": victims,
             "container": first["container"],
+            "memory_limit": limit,
             "nodes": nodes,
             "during": during,
         },
@@ -72,6 +79,18 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
         identity="node" if first["whole_node"] else f"{first['namespace']}/{first['victim']}",
         picture=_picture(kills) if count > 1 else None,
     )
+
+
+def _memory_limit(tables: Tables, kill: Row) -> str | None:
+    if kill["source"] != "Status" or kill["whole_node"]:
+        return None
+    specs = current(tables, CONTAINER_SPECS).filter(
+        pl.col("namespace").eq_missing(kill["namespace"]),
+        pl.col("name").eq_missing(kill["pod"]),
+        pl.col("container").eq_missing(kill["container"]),
+        kind="Pod",
+    )
+    return sole(specs["limits"].explode().str.extract(r"^memory=(.+)"))
 
 
 def _severity(first: Row, victims: list[str], count: int, during: str | None) -> Severity:
