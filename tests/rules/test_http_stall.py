@@ -514,6 +514,12 @@ def test_one_stall_in_two_zones_is_one_finding(tmp_path, hours, other):
     assert (stall.confidence, stall.start, stall.end) == ("probable", at(0), at(930))
 
 
+def test_an_error_that_a_pager_cut_off_is_not_clear(tmp_path):
+    cut = [line[:180] + ">" for line in failing(500, 540, GAVE_UP)]
+    case = run(tmp_path, {"journal": chatter(0, 490) + cut + chatter(550, 700)})
+    assert check(case, RULE).status == "not_checked"
+
+
 def test_two_stalls_in_two_files_stay_two(tmp_path):
     files = {"a.log": failing(0, 930), "b.log": failing(7500, 8430)}
     assert len(alarms(run(tmp_path, files), RULE)) == 2

@@ -275,6 +275,11 @@ def test_any_error_that_lasts_makes_an_outage_possible(tmp_path):
     assert (lead.facts["silent_seconds"], lead.ongoing) == (900, False)
 
 
+def test_one_replaced_connection_at_the_end_of_a_log_is_no_lead(tmp_path):
+    log = chatter(0, 500) + failing(510, 510, "http2: client connection lost")
+    assert not found(run(tmp_path, files={"journal": log}), RULE)
+
+
 def test_a_short_log_is_not_clear(tmp_path):
     assert check(run(tmp_path, files={"journal": chatter(0, 50)}), RULE).status == "not_checked"
 

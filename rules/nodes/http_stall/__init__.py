@@ -28,11 +28,13 @@ import polars as pl
 
 from analyzer.rulekit import EVENTS, Detection, Limits, Missing, Rule, Tables, listed
 from analyzer.schema.goroutines import DUMPS
+from analyzer.schema.inputs import PROBLEMS
 from analyzer.schema.probes import SOCKETS
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import LEAST_LOG_SECONDS, agent_logs, short_log_reason
 from analyzer.signals.nodes.describe import group_by_start
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
+from analyzer.signals.nodes.requests import failed_requests
 
 from .assessment import assess
 from .cluster_activity import cluster_activity
@@ -71,6 +73,8 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     if nodes := _silent_nodes_without_log(tables):
         yield Missing(f"no kubelet log of {listed(nodes)} for the time when it was NotReady")
+    elif _has_unreadable_errors(tables):
+        yield Missing("heartbeats failed, but the log is damaged where it says why")
     else:
         yield from (agent_logs(tables), heartbeats(tables), tables[EVENTS].filter(kind="Node"))
     yield tables[SOCKETS]
@@ -78,6 +82,11 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     yield tables[DUMPS].filter(~pl.col("form").is_in(["debug=1", "pprof"]))
     if reason := short_log_reason(tables):
         yield Missing(reason)
+
+
+def _has_unreadable_errors(tables: Tables) -> bool:
+    unknown = failed_requests(tables).filter("heartbeat", error="other")
+    return unknown["path"].is_in(tables[PROBLEMS]["path"].implode()).any()
 
 
 def _silent_nodes_without_log(tables: Tables) -> list[str]:

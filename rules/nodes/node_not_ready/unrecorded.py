@@ -94,7 +94,10 @@ def _failing(tables: Tables, limits: Limits) -> Iterator[Row]:
         return
     found = episodes(tables, failures, gap_seconds=limits["brief_seconds"], by=["node"])
     lasting = pl.col("seconds") >= limits["silence_seconds"]
-    for row in with_log_extent(tables, found).filter(lasting | pl.col("ends_log")).to_dicts():
+    # After these errors, the next heartbeat is sent on a new connection.
+    reconnects = (pl.col("count") == 1) & pl.col("error").is_in(["gave-up", "health-check"])
+    is_cut_short = pl.col("ends_log") & ~reconnects
+    for row in with_log_extent(tables, found).filter(lasting | is_cut_short).to_dicts():
         note = HEARTBEAT_ERRORS.get(row["error"], "its heartbeats failed")
         yield {**row, "note": note, "restart": None}
 
