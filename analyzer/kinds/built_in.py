@@ -1,5 +1,8 @@
 """All the kinds that are declared in this package, and the tables that users can query."""
 
+from collections import Counter
+
+from analyzer.errors import UsageError
 from analyzer.kinds import (
     api_extensions,
     machines,
@@ -41,7 +44,11 @@ BUILT_IN = Kinds(
 
 def public_tables(kinds: Kinds) -> tuple[Table, ...]:
     """Return the tables that users can query. Columns may be added, never changed or removed."""
-    return (*FIXED_TABLES, OBJECTS, *kinds.tables())
+    tables = (*FIXED_TABLES, OBJECTS, *kinds.tables())
+    for name, count in Counter(table.name for table in tables).items():
+        if count > 1:
+            raise UsageError(f"two tables are named {name}; give the new kind another `table`")
+    return tables
 
 
 PUBLIC_TABLES = public_tables(BUILT_IN)

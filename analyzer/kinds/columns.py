@@ -27,6 +27,7 @@ _CONVERSIONS: list[tuple[pl.DataType, Convert]] = [
     (FLAG, flag),
     (TIME, parse_time),
 ]
+_NEXT_KEY = re.compile(r"\s*(?:\S+[./]\S+|CreationTimestamp|Finalizers)[:=]")
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
 
@@ -99,6 +100,21 @@ def section_at(description: Description, path: str) -> Section | None:
             return None
         section = parent[key]
     return section
+
+
+def annotation(dtype: pl.DataType, meaning: str, key: str) -> Column:
+    """Return a column for one annotation. No others are kept, since they may hold secrets."""
+    pattern = re.compile(rf"(?:^|\s){re.escape(key)}[:=]\s*(.*)")
+
+    def describe(description: Description) -> Any:
+        lines = description.lines
+        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+            if key in line and (found := pattern.search(line)):
+                # A long value goes on the next line; after an empty one comes the next key.
+                return found[1] or ("" if _NEXT_KEY.match(following) else following.strip())
+        return None if "Annotations" in description and description.is_whole else NOT_SHOWN
+
+    return Column(dtype, meaning, f"metadata.annotations[{key}]", describe=describe)
 
 
 def matching(pattern: str) -> Convert:

@@ -140,6 +140,10 @@ class Kind(Table):
     def __repr__(self) -> str:
         return f"Kind({self.kind!r})"
 
+    def is_like(self, other: "Kind | None") -> bool:
+        """Return True for the same kind, even if one was guessed from a command's lower case."""
+        return other is not None and other.plural == self.plural
+
     def _check_refs(self) -> None:
         for ref in self.refs:
             if ref.column not in (table := ref.of or self).columns:

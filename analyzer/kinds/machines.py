@@ -1,9 +1,10 @@
 """Machines and machine sets, of OpenShift's Machine API and of Cluster API."""
 
+import re
 from typing import Any
 
-from analyzer.kinds.columns import NOT_SHOWN, Column, matching
-from analyzer.kinds.declaration import GetTable, Kind, Ref
+from analyzer.kinds.columns import NOT_SHOWN, Column, Source, matching
+from analyzer.kinds.declaration import Cells, GetTable, Kind, Ref
 from analyzer.kinds.forms import TableRow
 from analyzer.kinds.patterns import (
     AGE,
@@ -49,7 +50,13 @@ def _listed_node(row: TableRow) -> Any:
     return row.get("NODE", row.get("NODENAME", NOT_SHOWN))
 
 
-def _error(field: str, cluster_api_field: str) -> Any:
+def _has_its_phase_in_place(cells: Cells) -> bool:
+    """Return False if damage moved a phase, or its first letter, under another title."""
+    moved = (re.fullmatch(f"{MACHINE_PHASE}|[A-Z]", cell or "") for cell in cells.values())
+    return bool(cells["PHASE"]) or not any(moved)
+
+
+def _error(field: str, cluster_api_field: str) -> Source:
     return (
         "status",
         lambda status: get_map(status).get(field) or get_map(status).get(cluster_api_field),
@@ -104,6 +111,7 @@ MACHINES = Kind(
             **dict.fromkeys(("READY", "AVAILABLE", "UPTODATE"), f"{TRUTH}?"),
             "DELETED": DATE_OR_NONE,
         },
+        is_row=_has_its_phase_in_place,
         asked_headers=["NAME PHASE"],
         unused="TYPE REGION ZONE STATE CLUSTER VERSION READY AVAILABLE UPTODATE",
         headerless=[

@@ -43,6 +43,11 @@ def _owners(references: Any) -> list[str]:
     ]
 
 
+# A manifest as its author wrote it says nothing of these.
+SET_BY_THE_CLUSTER = frozenset(
+    {"uid", "created", "terminating", "deleted", "generation", "finalizers", "owners"}
+)
+
 METADATA = {
     "uid": Column(TEXT, "Its uid", "metadata.uid"),
     "created": Column(
@@ -62,7 +67,10 @@ METADATA = {
         FLAG,
         "Whether its deletion was requested",
         ("metadata.deletionTimestamp", lambda time: text(time) is not None),
-        describe=("Status", lambda status: status.startswith("Terminating")),
+        describe=(
+            "Status",
+            lambda status: status.startswith("Terminating") if status else NOT_SHOWN,
+        ),
         get=_is_terminating,
     ),
     "deleted": Column(
@@ -104,7 +112,7 @@ METADATA = {
 
 OBJECTS = Table(
     "objects",
-    "Objects of every kind but Event: one row for each state and form in which one was seen.",
+    "Objects of every kind but Event: one row for each listing, state and form.",
     {
         **OBJECT_SEEN,
         "group": (TEXT, "API group; empty for the core group"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import NOT_SHOWN, Column, matching
+from analyzer.kinds.columns import NOT_SHOWN, Column, annotation, matching
 from analyzer.kinds.declaration import GetTable, Kind
 from analyzer.kinds.forms import Description, TableRow
 from analyzer.kinds.patterns import ADDRESS, AGE, NODE_STATUS
@@ -16,7 +16,6 @@ _ROLE_LABEL = "node-role.kubernetes.io/"
 _ADDRESS_TYPES = ("InternalIP", "ExternalIP", "Hostname", "InternalDNS")
 _READY_ROW = re.compile(r"\s*Ready\s+(True|False|Unknown)\s")
 _REQUESTED_ROW = re.compile(r"\s*([a-z][\w./-]*)\s+(\d\w*)(?: \(\d+%\))?\s+\d\w*(?: \(\d+%\))?")
-_NEXT_KEY = re.compile(r"\s*(?:\S+[./]\S+|CreationTimestamp)[:=]")
 
 
 def _roles(labels: Any) -> list[str]:
@@ -26,13 +25,20 @@ def _roles(labels: Any) -> list[str]:
     return sorted(set(texts([*roles, labels.get("kubernetes.io/role")])))
 
 
+def _described_roles(description: Description) -> Any:
+    key = "Roles" if "Roles" in description else "Role"
+    return sorted(texts(description[key].value)) if key in description else NOT_SHOWN
+
+
 def _distinct(addresses: Any) -> list[str]:
     return list(dict.fromkeys(texts(addresses)))
 
 
-def _described_addresses(description: Description) -> list[str]:
+def _described_addresses(description: Description) -> Any:
     values = {key: section.value for key, section in description.walk()}
-    return _distinct([*map(values.get, _ADDRESS_TYPES), *texts(values.get("Addresses"))])
+    return (
+        _distinct([*map(values.get, _ADDRESS_TYPES), *texts(values.get("Addresses"))]) or NOT_SHOWN
+    )
 
 
 def _listed_addresses(row: TableRow) -> Any:
@@ -66,18 +72,7 @@ def _system_info(meaning: str, field: str, key: str, title: str | None = None) -
 
 
 def _machine_config(meaning: str, name: str) -> Column:
-    key = f"machineconfiguration.openshift.io/{name}"
-    pattern = re.compile(rf"{re.escape(key)}[:=]\s*(.*)")
-
-    def describe(description: Description) -> Any:
-        lines = description.lines
-        for line, following in zip(lines, [*lines[1:], ""], strict=True):
-            if found := pattern.search(line):
-                # A long value goes on the next line; after an empty one comes the next key.
-                return found[1] or ("" if _NEXT_KEY.match(following) else following.strip())
-        return None if "Annotations" in description else NOT_SHOWN
-
-    return Column(TEXT, meaning, f"metadata.annotations[{key}]", describe=describe)
+    return annotation(TEXT, meaning, f"machineconfiguration.openshift.io/{name}")
 
 
 NODES = Kind(
@@ -90,7 +85,7 @@ NODES = Kind(
             TEXTS,
             "Roles, such as `master` and `worker`",
             ("metadata.labels", _roles),
-            describe=lambda each: sorted(texts(each["Roles"].value or each["Role"].value)),
+            describe=_described_roles,
             get=("ROLES", lambda cell: sorted(texts(cell))),
             if_not_shown=[],
         ),
@@ -246,6 +241,7 @@ CSRS = Kind(
             describe=("Status", lambda status: _request_state(texts(status))),
             get=("CONDITION", lambda cell: _request_state(texts(cell))),
         ),
+        "phase": Column(TEXT, "Always null; see `state`"),
         "issued": Column(
             FLAG,
             "Whether the certificate was issued",

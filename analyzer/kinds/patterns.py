@@ -26,7 +26,7 @@ COMMON_CELLS = {
     "NAMESPACE": NAME,
     "NAME": KIND_PREFIX + NAME,
     "AGE": AGE,
-    "LABELS": r"\S*",
+    "LABELS": r"\S+",
     "CREATED": DATE_OR_NONE,
     "SELECTOR": SELECTOR,
 }

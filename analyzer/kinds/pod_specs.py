@@ -97,7 +97,7 @@ def spec_columns(path: str, key: str) -> dict[str, Column]:
         ),
         "tolerations": Column(
             TEXTS,
-            "Tolerations as `key=value:Effect`; a part that is left out matches anything",
+            "Tolerations as `key=value:Effect`; a part that is left out matches any",
             (f"{path}.tolerations", selectors.tolerations),
             describe=(f"{key}Tolerations", selectors.described_tolerations),
         ),

@@ -75,7 +75,7 @@ _PROBE_NUMBERS = {  # The column's field, its word in `describe`, and its defaul
 }
 _DESCRIBED_PROBE = re.compile(
     r"(?:http-get (?P<scheme>https?)://|(?P<action>tcp|grpc)(?:-socket)? )"
-    r"[^\s/]*:(?P<port>[\w-]+)(?P<path>/[^\s?]*)?|exec "
+    r"[^\s/]*:(?P<port>[\w-]+)(?P<path>/(?:(?!%3F)[^\s?])*)?|exec "
 )
 _DESCRIBED_SPREAD = re.compile(
     r"(\S+):(\w+) when max skew (\d{1,9}) is exceeded(?: for selector (.+))?"
@@ -266,7 +266,9 @@ PODS = Kind(
             INTEGER,
             "Restarts of all its containers",
             lambda fields: _restarts(_statuses(fields)),
-            describe=lambda description: _restarts(_described_statuses(description)),
+            describe=lambda each: (
+                _restarts(_described_statuses(each)) if "Containers" in each else NOT_SHOWN
+            ),
             get=("RESTARTS", matching(r"^(\d+)")),
         ),
         "restart_age_seconds": Column(

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from analyzer.kinds.columns import NOT_SHOWN
 from analyzer.kinds.declaration import Details, DetailsTable, Kind, Ref
 from analyzer.kinds.forms import Description, TableRow
-from analyzer.kinds.metadata import METADATA, OBJECTS
+from analyzer.kinds.metadata import METADATA, OBJECTS, SET_BY_THE_CLUSTER
 from analyzer.kinds.registry import Kinds
 from analyzer.kinds.values import Fields, get_map, get_maps, parse_time, text
 from analyzer.schema.objects import CONDITIONS, OBJECT_REFS
@@ -21,9 +21,10 @@ def object_rows(kinds: Kinds, kind: Kind, shown: Shown, identity: Row) -> Rows:
     about = {**identity, "kind": kind.kind}
     if not kind.namespaced:
         about["namespace"] = None
-    if about.get("group") is None and len(kind.groups) == 1:
-        about["group"] = kind.groups[0]
-    row = {**about, **_columns(kind, shown)}
+    groups = [group for group in kind.groups if group != "extensions"]  # Removed in 1.22.
+    if about.get("group") is None and len(groups) == 1:
+        about["group"] = groups[0]
+    row = {**about, **_columns(kind, shown, is_authored=about["form"] == "manifest")}
     row["owners"] = row["owners"] and [_without_group(kinds, each) for each in row["owners"]]
     details: dict[Table, list[Row]] = {}
     for each in kind.details:
@@ -61,10 +62,11 @@ def condition_row(condition: Fields) -> Row:
     }
 
 
-def _columns(kind: Kind, shown: Shown) -> dict[str, Any]:
+def _columns(kind: Kind, shown: Shown, *, is_authored: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"not_shown": []}
     for name, column in kind.sources.items():
-        if (value := column.read(shown)) is NOT_SHOWN:
+        value = NOT_SHOWN if is_authored and name in SET_BY_THE_CLUSTER else column.read(shown)
+        if value is NOT_SHOWN:
             row["not_shown"].append(name)
             value = column.if_not_shown
         row[name] = value

@@ -8,6 +8,7 @@ from analyzer.kinds.values import get_map, get_maps, integer, text, texts
 
 _COMMA_BETWEEN = re.compile(r"\n|,(?![^()]*\))")
 _REQUIREMENT = re.compile(r"(!?)([^\s!=<>]+) *(==?|!=|<|>|in |notin )? *\(?([^()]*)\)?")
+_TOLERATION = ("key", "value", "effect")
 _OPERATORS = {
     "exists": "{key}",
     "doesnotexist": "!{key}",
@@ -60,34 +61,30 @@ def taints(listed: Any) -> list[str]:
 
 
 def tolerations(listed: Any) -> list[str]:
-    """Return tolerations as `key=value:Effect`. A part that is left out matches anything."""
+    """Return tolerations as `key=value:Effect`. With the operator `Exists` there is no `=value`."""
     return [
-        f"{text(each.get('key')) or ''}{'=' if value else ''}{value}:{effect}"
+        f"{key}{'' if each.get('operator') == 'Exists' else f'={value}'}:{effect}"
         for each in get_maps(listed)
-        for value, effect in [(text(each.get("value")) or "", text(each.get("effect")) or "")]
+        for key, value, effect in [[text(each.get(part)) or "" for part in _TOLERATION]]
     ]
 
 
-def described_tolerations(lines: str) -> list[str]:
-    words = [line.partition(" ")[0] for line in texts(lines.split("\n"))]
-    return [":" if word == "op=Exists" else word if ":" in word else f"{word}:" for word in words]
+def described_tolerations(printed: str) -> list[str]:
+    """Return what `tolerations` would. Old clients print no operator, so `Exists` is assumed."""
+    found = []
+    for line in texts(printed.split("\n")):
+        pair, _, effect = line.removeprefix("op=Exists").partition(" ")[0].partition(":")
+        is_equal = "op=Exists" in printed and "op=Exists" not in line and "=" not in pair
+        found.append(f"{pair}{'=' if is_equal else ''}:{effect}")
+    return found
 
 
 def tolerates(tolerated: Iterable[str], taint: str) -> bool:
     """Return True if one of a pod's tolerations matches the taint."""
-    wanted = _key_value_effect(taint)
-    return any(
-        all(
-            part in ("", other) for part, other in zip(_key_value_effect(each), wanted, strict=True)
-        )
-        for each in tolerated
-    )
-
-
-def _key_value_effect(taint: str) -> tuple[str, str, str]:
     pair, _, effect = taint.partition(":")
     key, _, value = pair.partition("=")
-    return key, value, effect
+    fitting = {f"{each}:{end}" for each in ("", key, f"{key}={value}") for end in ("", effect)}
+    return not fitting.isdisjoint(tolerated)
 
 
 def _expressions(listed: Any) -> list[str]:

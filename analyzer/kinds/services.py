@@ -186,7 +186,9 @@ def _slice_column(meaning: str, read: Convert, get: Any = None) -> Column:
         TEXTS,
         meaning,
         ("endpoints", lambda listed: read(get_maps(listed))),
-        describe=lambda description: read(_described_endpoints(description)),
+        describe=lambda each: (
+            read(_described_endpoints(each)) if "Endpoints" in each else NOT_SHOWN
+        ),
         get=get,
     )
 

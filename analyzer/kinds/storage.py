@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import NOT_SHOWN, Column, Source, matching
+from analyzer.kinds.columns import NOT_SHOWN, Column, Source, annotation
 from analyzer.kinds.declaration import GetTable, Kind, Ref
 from analyzer.kinds.forms import Description
 from analyzer.kinds.patterns import CAMEL_CASE, KIND_PREFIX, NAME
@@ -107,13 +107,8 @@ CLAIMS = Kind(
         "selector": Column(
             TEXTS, "Labels that its volume must have", ("spec.selector", selectors.label_selector)
         ),
-        "provisioner": Column(
-            TEXT,
-            "The provisioner that it waits for",
-            "metadata.annotations[volume.kubernetes.io/storage-provisioner]",
-            describe=lambda description: matching(r"/storage-provisioner[:=] ?(\S+)")(
-                "\n".join(description.lines)
-            ),
+        "provisioner": annotation(
+            TEXT, "The provisioner that it waits for", "volume.kubernetes.io/storage-provisioner"
         ),
         "used_by": Column(
             TEXTS,

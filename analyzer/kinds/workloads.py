@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from analyzer.kinds import pod_specs, selectors
-from analyzer.kinds.columns import NOT_SHOWN, Column, Source, matching
+from analyzer.kinds.columns import NOT_SHOWN, Column, Source, annotation, matching
 from analyzer.kinds.declaration import Details, GetTable, Kind
 from analyzer.kinds.forms import TableRow
 from analyzer.kinds.patterns import AGE, CAMEL_CASE, DIGITS, FRACTION
@@ -54,14 +54,7 @@ def _deployment_desired(row: TableRow) -> Any:
 
 
 def _revision(meaning: str) -> Column:
-    key = "deployment.kubernetes.io/revision"
-    in_text = matching(rf"{key}[:=] ?(\d+)")
-    return Column(
-        INTEGER,
-        meaning,
-        f"metadata.annotations[{key}]",
-        describe=lambda description: in_text("\n".join(description.lines)),
-    )
+    return annotation(INTEGER, meaning, "deployment.kubernetes.io/revision")
 
 
 DEPLOYMENTS = Kind(

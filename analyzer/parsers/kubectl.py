@@ -14,7 +14,7 @@ _TAKES_A_VALUE = re.compile(
 _FILTERS = {"-l", "--selector", "--field-selector", "-f", "--filename", "-k", "--watch-only"}
 _WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 _TYPE = re.compile(r"[A-Za-z][\w.-]*")
-_NAME = re.compile(r"[a-z0-9][\w.:-]*")
+_NAME = re.compile(r"[a-z0-9][\w.:-]*(?<![.:])")
 _ALL = ("po", "rc", "svc", "ds", "deploy", "rs", "sts", "hpa", "job", "cj")
 
 
@@ -27,7 +27,9 @@ class Command:
     namespace: str | None = None
     all_namespaces: bool = False
     is_filtered: bool = False
-    """Whether a selector or a pipe may have kept objects out of the output."""
+    """Whether a selector or a file of manifests chose the objects."""
+    is_piped: bool = False
+    """Whether its output went through another program, which may have dropped lines."""
 
     @property
     def only_type(self) -> str | None:
@@ -42,7 +44,7 @@ class Command:
     @property
     def lists_all(self) -> bool:
         """Whether the output should hold every object of its types."""
-        return bool(self.types) and not self.names and not self.is_filtered
+        return bool(self.types) and not (self.names or self.is_filtered or self.is_piped)
 
 
 @lru_cache(maxsize=256)
@@ -63,7 +65,8 @@ def parse_command(line: str) -> Command:
         names,
         found[0] if (found := re.match(r"[a-z0-9][a-z0-9-]*", namespace)) else None,
         all_namespaces=bool(options.keys() & {"-A", "-Aw", "--all-namespaces"}),
-        is_filtered="|" in rest or bool(options.keys() & _FILTERS),
+        is_filtered=bool(options.keys() & _FILTERS),
+        is_piped="|" in rest,
     )
 
 

@@ -96,6 +96,12 @@ EVENTS = Table(
         "first_age_seconds": (NUMBER, "Age of the first occurrence, as a table printed it"),
         "age_seconds": (NUMBER, "Age of the last occurrence, as a table printed it"),
         "age_step_seconds": CREATED["age_step_seconds"],
+        "object_uid": (TEXT, "The uid of the object that it is about"),
+        "container": (TEXT, "The container that it is about"),
+        "lag_seconds": (
+            INTEGER,
+            "How far `time` and `count` may be behind: 1800 for a series of events.k8s.io",
+        ),
         **CLOCK,
     },
 )

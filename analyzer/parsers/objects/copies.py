@@ -20,7 +20,7 @@ from analyzer.schema.table import Table
 
 _WHERE = ("path", "line", "text", "listing")
 _STATES = (
-    *(OBJECTS, OBJECT_REFS, OBJECT_LISTS, CONDITIONS, CONTAINERS),
+    *(OBJECT_REFS, CONDITIONS, CONTAINERS),
     *(VERSIONS, CLUSTERS, ALERTS, REVISIONS, NODE_REVISIONS),
 )
 
@@ -54,6 +54,9 @@ def _merge(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         return _merge_nodes(_in_order(rows))
     if isinstance(table, DetailsTable):
         return _distinct_groups(_in_order(rows), "path", "line", "kind", "namespace", "name")
+    if table in (OBJECTS, OBJECT_LISTS):  # Each listing stays, to show what a later one lacks.
+        keys = [*_state(rows), "listing", *(["path", "line"] if table is OBJECT_LISTS else [])]
+        return _in_order(rows).unique(keys, keep="first", maintain_order=True)
     if isinstance(table, Kind) or table in _STATES:
         return _in_order(rows).unique(_state(rows), keep="first", maintain_order=True)
     return rows
@@ -107,11 +110,16 @@ def _by_folder(machines: pl.DataFrame) -> pl.DataFrame:
 
 def _merge_machines(machines: pl.DataFrame) -> pl.DataFrame:
     """Keep each listing whole, since the state of the other machines is the evidence."""
-    # An object says more than a table's row, and the last line of a watch is the newest.
+    namespace = pl.col("namespace").fill_null("openshift-machine-api")
+    machine = pl.struct("listing", "name", namespace)
+    # The rows of a watch are the machine's history, so all of them stay.
+    is_watched = (
+        pl.col("text").is_not_null()
+        & pl.struct("path", "form", machine.alias("machine")).is_duplicated()
+    )
+    # An object says more than a table's row.
     machines = machines.sort(pl.col("text").is_null(), maintain_order=True).filter(
-        pl.struct(
-            "listing", "name", pl.col("namespace").fill_null("openshift-machine-api")
-        ).is_last_distinct()
+        machine.is_last_distinct() | is_watched
     )
     return _distinct_groups(_in_order(machines), "listing")
 

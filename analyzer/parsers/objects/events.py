@@ -1,9 +1,15 @@
 """Read an Event, which has a table of its own and no row in `objects`."""
 
+from analyzer.kinds import matching
 from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import Fields, get_map, integer, parse_time, text
 from analyzer.parsers.objects.refusals import RefusedError
 from analyzer.schema.objects import EVENTS
+
+# While a series goes on, client-go's recorder writes its count and time only this often.
+_SERIES_REFRESH_SECONDS = 30 * 60
+
+container_in = matching(r"[cC]ontainers\{([^}]+)\}")
 
 
 def event_rows(fields: Fields) -> Rows:
@@ -39,6 +45,9 @@ def event_rows(fields: Fields) -> Rows:
         "count": max(count or 1, 1),
         "first_time": first or last,
         "time": last,
+        "object_uid": text(about.get("uid")),
+        "container": container_in(about.get("fieldPath")),
+        "lag_seconds": _SERIES_REFRESH_SECONDS if series else None,
     }
     if not (row["reason"] or row["message"] or row["name"]):
         raise RefusedError("is an event with no subject, reason or message")

@@ -20,7 +20,7 @@ _REPORTS: dict[str, Callable[[Fields], Rows]] = {
     "ServerVersion": reports.server_version,
     "Alerts": reports.alerts,
 }
-_SET_BY_THE_API = frozenset({"uid", "resourceVersion", "selfLink"})
+_SET_BY_THE_API = frozenset({"uid", "resourceVersion", "selfLink", "deletionTimestamp"})
 
 
 def manifest_rows(found: Identified, kinds: Kinds, command: Command, form: str = "") -> Rows:
@@ -35,7 +35,8 @@ def manifest_rows(found: Identified, kinds: Kinds, command: Command, form: str =
         return iter(())
     kind, metadata = kinds.of(found.kind, found.group), get_map(found.fields, "metadata")
     # An Insights archive keeps only the name of an operator's resource, and puts it at the top.
-    if not (name := text((metadata or found.fields).get("name"))):
+    named = found.fields if found.group == "operator.openshift.io" and not metadata else metadata
+    if not (name := text(named.get("name"))):
         # Lists, configuration files and the API's error answers have a kind but no name.
         if kinds.declared(kind.kind) and "generateName" not in metadata:
             raise RefusedError("has no name")
@@ -63,6 +64,6 @@ def _lone_condition(fields: Fields, kinds: Kinds, command: Command) -> Rows:
         NODES if "lastHeartbeatTime" in fields else asked
     )
     if kind and row["type"]:
-        name = command.only_name if kind is asked else None
+        name = command.only_name if kind.is_like(asked) else None
         namespace = command.namespace if name and kind.namespaced else None
         yield CONDITIONS, {**row, "kind": kind.kind, "namespace": namespace, "name": name}

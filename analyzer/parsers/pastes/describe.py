@@ -23,6 +23,9 @@ _LATER_KEY = re.compile(
     r"\s*(?:Namespace|Labels|Annotations|Status|(?:Init )?Containers|(?:Last )?State|API Version"
     r"|Roles|Taints):(?:\s|$)"
 )
+_SAFE_TO_QUOTE = re.compile(
+    r"\s*(?:Name|Namespace|Status|Containers|(?:Last )?State|Conditions|Roles|Taints|Kind):"
+)
 _CONTAINER_KEYS = ("State", "Last State", "Restart Count")
 _DAMAGED_CONDITION = re.compile(r"\s*\w+\s+(?:True|False|Unknown)\s+[A-Z][a-z]{2},.*")
 
@@ -37,9 +40,10 @@ def read_description(paste: Paste, index: int) -> int | None:
     if not (kind := _kind(paste, outline)):
         paste.searched_to = end
         return None
-    is_asked_for = kind is paste.asked_kind and paste.asked.verb == "describe"
+    is_asked_for = kind.is_like(paste.asked_kind) and paste.asked.verb == "describe"
     name = text(outline["Name"].value) or (paste.asked.only_name if is_asked_for else None)
-    namespace = (text(outline["Namespace"].value) or paste.namespace) if kind.namespaced else None
+    namespace = text(outline["Namespace"].value) if "Namespace" in outline else paste.namespace
+    namespace = namespace if kind.namespaced else None
     paste.start_listing(index, f"{kind.kind} {name}")
     paste.has_output |= is_asked_for
     paste.is_output_whole &= not any(map(ELLIPSIS.match, outline.lines))
@@ -47,7 +51,9 @@ def read_description(paste: Paste, index: int) -> int | None:
     _read_object(paste, outline, kind, {"form": "describe", "namespace": namespace, "name": name})
     if "Events" in outline and not outline["Events"].value:
         # The events of an object that has no namespace are kept in `default`.
-        scope = namespace if kind.namespaced and kind.own_columns else namespace or "default"
+        scope = (
+            namespace if kind.namespaced and "Namespace" not in outline else namespace or "default"
+        )
         shared: Cells = {"OBJECT": f"{kind.kind}/{name or ''}", "NAMESPACE": scope}
         end = read_described_events(paste, outline["Events"].index + 1, shared)
     paste.moment = moment
@@ -112,15 +118,23 @@ def _read_object(paste: Paste, outline: Description, kind: Kind, identity: Row) 
     if any((row["type"], row["status"]) == ("Ready", "True") for row in conditions.values()):
         renewed = (each.value for key, each in outline.walk() if key == "RenewTime")
         paste.moment = paste.moment or parse_time(next(renewed, None))
+    cited = _line_to_cite(paste, outline)
     try:
         for table, row in _rows(paste, outline, kind, identity, is_generic=is_generic):
             # Without its name, it is no object that anything could refer to.
             if identity["name"] or table in (CONDITIONS, CONTAINERS):
-                paste.add(table, outline.index, row)
+                paste.add(table, cited, row)
     except RefusedError as error:
         paste.problem(outline.index, f"the object described here {error}; it was left out")
     for index, row in conditions.items():
         paste.add(CONDITIONS, index, {**row, **identity, "kind": kind.kind})
+
+
+def _line_to_cite(paste: Paste, outline: Description) -> int:
+    """Return the first line that is safe to quote. A cut paste may begin with an environment."""
+    lines = enumerate(outline.lines, outline.index)
+    safe = (index for index, line in lines if _SAFE_TO_QUOTE.match(line))
+    return next(safe, paste.command_index if paste.command else outline.index)
 
 
 def _has_generic_keys(outline: Description) -> bool:

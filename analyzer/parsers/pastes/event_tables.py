@@ -8,6 +8,7 @@ from analyzer.kinds.forms import time_before
 from analyzer.kinds.patterns import AGE, DIGITS, ISO_DATE, NAME, PROSE
 from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import integer, parse_age
+from analyzer.parsers.objects.events import container_in
 from analyzer.parsers.pastes import ages
 from analyzer.parsers.pastes.layout import Layout
 from analyzer.parsers.pastes.paste import Paste
@@ -55,6 +56,7 @@ def _event(cells: Cells, paste: Paste) -> Rows:
         "count": seen.count or integer(cells.get("COUNT")) or 1,
         "first_time": first_time or time,
         "time": time,
+        "container": container_in(cells.get("SUBOBJECT") or cells.get("SUBOBJECTPATH")),
         "first_age_seconds": first and first.seconds,
         "age_seconds": seen.last and seen.last.seconds,
         "age_step_seconds": seen.last and seen.last.step,

@@ -70,7 +70,7 @@ def _candidates(
             yield layout, has_header(titles, layout.get.headers)
     if "NAME" not in titles:
         return
-    by_header = [kind for kind in paste.kinds if has_header(titles, kind.get.headers)]
+    by_header = _kinds_with_header(titles, paste.kinds)
     if named := _named_kind(paste, titles, index, first_row):
         get = named.get
         headers = [*get.headers, *get.shared_headers, *get.asked_headers]
@@ -82,6 +82,17 @@ def _candidates(
     if not named:
         shared = (kind for kind in paste.kinds if has_header(titles, kind.get.shared_headers))
         yield from ((layout_of(kind), False) for kind in shared)
+
+
+def _kinds_with_header(titles: list[str], kinds: Kinds) -> list[Kind]:
+    """Return the best fit first. A DaemonSet has all the titles of a Deployment, and more."""
+    fits = {
+        kind: len(header.split())
+        for kind in kinds
+        for header in kind.get.headers
+        if has_header(titles, [header])
+    }
+    return sorted(fits, key=lambda kind: -fits[kind])
 
 
 def _named_kind(paste: Paste, titles: list[str], index: int, first_row: int) -> Kind | None:

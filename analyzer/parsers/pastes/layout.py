@@ -78,7 +78,7 @@ def _rows(kind: Kind, cells: Cells, paste: Paste) -> Rows:
     }
     yield from object_rows(paste.kinds, kind, row, identity)
     # By convention, a custom resource's READY column is its Ready condition.
-    if not kind.own_columns and (ready := cells.get("READY")) in ("True", "False", "Unknown"):
+    if not kind.get.cells and (ready := cells.get("READY")) in ("True", "False", "Unknown"):
         condition = {"type": "Ready", "status": ready, "reason": cells.get("REASON")}
         message = cells.get("MESSAGE") or cells.get("STATUS")
         yield CONDITIONS, {**identity, "kind": kind.kind, **condition, "message": message}

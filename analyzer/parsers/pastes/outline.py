@@ -44,7 +44,7 @@ def read_outline(paste: Paste, start: int) -> tuple[Description, int]:
                 line.strip()
             )
     root.lines = paste.lines[start:end]
-    is_cut = any(map(ELLIPSIS.match, root.lines))
+    is_cut = paste.asked.is_piped or any(map(ELLIPSIS.match, root.lines))
     root.is_whole = "Name" in root and "Events" in root and not is_cut
     return root, end
 
@@ -80,14 +80,14 @@ def _continues(line: str, entry: re.Match[str] | None, open_sections: list[Secti
 
 
 def _starts_something_else(line: str, entry: re.Match[str] | None, root: Description) -> bool:
-    if root.children[-1][0] == "Events" or is_prompt(line):
+    if not root.children or root.children[-1][0] == "Events" or is_prompt(line):
         return True
     if entry:
         # The data of a config map may be a manifest.
         return entry[1] in ("Name", "Client Version") or (
-            entry[1] == "apiVersion" and "Data" not in root.more
+            entry[1] == "apiVersion" and "Data" not in root.more[:1]
         )
-    if "Name" not in root and indent_of(line) == 0:
+    if root.children[0][0] != "Name" and indent_of(line) == 0:
         return not ELLIPSIS.match(line) and _last_key(root) != "Message"
     # Other lines are passed over, since a paste may have lost all its indentation.
     return line.lstrip().startswith(("```", "NAME", "LAST SEEN"))

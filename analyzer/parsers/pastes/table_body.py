@@ -45,6 +45,9 @@ class TableBody:
         while index < len(paste.lines) and (lines_taken := self._read_line(index)):
             index += lines_taken
         paste.moment = moment
+        # A row that looked like a log's line is not among the paste's lines.
+        last = min(index, len(paste.lines)) - 1
+        paste.is_output_whole &= paste.numbered[last][0] - paste.numbered[start][0] == last - start
         return index
 
     def has_row_near(self, index: int) -> bool:

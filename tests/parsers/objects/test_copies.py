@@ -138,3 +138,11 @@ def test_file_order_changes_nothing():
 
 def test_counts_of_nothing():
     assert count_objects({}) == {"events": 0, "nodes": 0, "machines": 0}
+
+
+def test_every_row_of_a_watch_of_machines_stays():
+    rows = ["NAME   PHASE          TYPE   REGION   ZONE   AGE", "a-1    " + " " * 38 + "0s"]
+    rows += ["a-1    " + " " * 38 + "3m", "a-1    Provisioning   " + " " * 23 + "3m5s"]
+    parsed = parse_and_merge({"a": "\n".join(["$ oc get machines -w", *rows])})
+    assert parsed.rows(MACHINES, "phase age_seconds") == [(None, 0), (None, 180), ("Provisioning", 185)]  # fmt: skip
+    assert count_objects(parsed.frames)["machines"] == 1

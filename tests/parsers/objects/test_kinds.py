@@ -261,3 +261,18 @@ def test_only_firing_alerts_count():
         ("etcdNoLeader", "critical", at(3)),
         ("Watchdog", None, at(4)),
     ]  # fmt: skip
+
+
+def test_only_a_series_may_be_half_an_hour_behind(read):
+    about = {"kind": "Pod", "name": "web-1", "uid": "u1", "fieldPath": "spec.containers{web}"}
+    fields = {"regarding": about, "eventTime": iso(1), "series": {"count": 2, "lastObservedTime": iso(5)}}  # fmt: skip
+    parsed = read(resource("events.k8s.io/v1", "Event", "e", "shop", **fields), event(count=9))
+    assert parsed.rows(EVENTS, "count time lag_seconds object_uid container") == [
+        (2, at(5), 1800, "u1", "web"),
+        (9, at(0), None, None, None),
+    ]
+
+
+def test_an_oauth_token_is_not_an_object_since_its_name_is_the_token(read):
+    parsed = read(resource("oauth.openshift.io/v1", "OAuthAccessToken", "planted"))
+    assert (parsed.frames, parsed.kinds) == ({}, {"secret"})

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import at
 
-from analyzer.kinds import MACHINES, NODES, PODS
+from analyzer.kinds import CONTAINER_SPECS, MACHINES, NODES, OBJECTS, PODS
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 
 NODE = """\
@@ -179,3 +179,50 @@ def test_damaged_text_is_still_cited_truly(at, removed, added):
     parsed = parse("\n".join(lines))
     for table in (NODES, CONDITIONS, EVENTS, PODS, MACHINES):
         assert all(cited in lines[line - 1] for line, cited in parsed.rows(table, "line text"))
+
+
+INSIDE_A_CONTAINER = """\
+      DATABASE:  planted
+    Last State:  Terminated
+      Reason:    OOMKilled
+    Limits:
+      memory:  80Mi
+"""
+
+
+def test_description_without_its_head_takes_its_object_from_the_command():
+    parsed = parse(f"$ kubectl describe pod -n shop web-1\n...\n{INSIDE_A_CONTAINER}Why?")
+    assert parsed.rows(CONTAINERS, "line namespace pod name reason") == [(4, "shop", "web-1", None, "OOMKilled")]  # fmt: skip
+    assert parsed.rows(CONTAINER_SPECS, "limits") == [(["memory=80Mi"],)]
+    assert "planted" not in repr([frame.rows() for frame in parsed.frames.values()])
+
+
+@pytest.mark.parametrize("first", ["Status:", "Containers:", "  web:", "    State:"])
+def test_description_with_neither_head_nor_command(first):
+    parsed = parse("It shows:\n" + POD[POD.index(first) :])
+    assert parsed.rows(CONTAINERS, "pod reason") == [
+        (None, "CrashLoopBackOff"),
+        (None, "OOMKilled"),
+    ]
+    assert parsed.rows(EVENTS, "kind name reason") == [("Pod", None, "BackOff")]
+    assert parsed[OBJECTS].is_empty()
+
+
+def test_events_cut_out_of_a_description_take_their_object_from_the_command():
+    row = "  Warning  FailedMount  3s  kubelet  no such secret"
+    parsed = parse(f"$ oc describe po/web-1 -n shop | tail -1\n{row}")
+    assert parsed.rows(EVENTS, "kind namespace name") == [("Pod", "shop", "web-1")]
+
+
+@pytest.mark.parametrize("head", ["", "Status:  Terminating\nConditions:\n", "Name:  shop\nConditions:\n"])  # fmt: skip
+def test_a_namespaces_condition_is_not_a_nodes(head):
+    row = "  NamespaceDeletionDiscoveryFailure  True  Tue, 05 Mar 2024 10:00:00 +0000  DiscoveryFailed  Discovery failed"
+    parsed = parse(head + row)
+    assert parsed.rows(CONDITIONS, "kind reason time") == [("Namespace", "DiscoveryFailed", at(0))]
+    assert parsed[NODES].is_empty()
+
+
+def test_description_through_grep_does_not_show_what_grep_dropped():
+    parsed = parse("$ kubectl describe nodes | grep -E 'Name:|Taints:'\nName:    a-1\nTaints:  a:NoSchedule")  # fmt: skip
+    ((taints, not_shown),) = parsed.rows(NODES, "taints not_shown")
+    assert taints == ["a:NoSchedule"] and {"roles", "ready", "unschedulable"} <= set(not_shown)

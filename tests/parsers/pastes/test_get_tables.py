@@ -359,3 +359,49 @@ def test_no_damage_turns_a_machine_with_a_phase_into_one_without(at, removed, ad
 def test_a_scripts_report_after_a_table_is_no_damaged_row():
     table = aligned("NAME|READY|STATUS|RESTARTS|AGE", "web-1|0/1|Pending|0|8s")
     assert parse(f"{table}exit 0 after 0.223s\n").problems == []
+
+
+@pytest.mark.parametrize("pasted", PASTED)
+def test_empty_namespace_column(pasted):
+    text = aligned("NAMESPACE|NAME|AGE|REQUESTOR|CONDITION", "|csr-a1|5h|system:node:a|Pending")
+    parsed = parse(PASTED[pasted](text))
+    assert (parsed.rows(CSRS, "name state"), parsed.problems) == ([("csr-a1", "Pending")], [])
+
+
+@pytest.mark.parametrize("fence", ["```\n{}```", "```{}```", "```\n{} ```", "`{}`"])
+@pytest.mark.parametrize(("text", "table", "columns", "rows"), CASES[:1] + CASES[4:5])
+def test_code_fence_on_the_first_or_last_row(text, table, columns, rows, fence):
+    parsed = parse(fence.format(text.rstrip()))
+    assert (parsed.rows(table, columns), parsed.problems) == (rows, [])
+    assert parsed[EVENTS]["message"].to_list() == parse(text)[EVENTS]["message"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("$ kubectl get widgets -n shop\n", "big"), ("$ kubectl get all -n shop\n", "widget.example.com/big")],
+)  # fmt: skip
+def test_any_kind_is_known_from_the_command_or_the_names(command, name):
+    table = aligned("NAME|LAST SYNC|READY|REASON|AGE", f"{name}||False|Waiting|5m")
+    parsed = parse(f"{command}{table}waited 5m\n")
+    assert parsed.rows(OBJECTS, "kind namespace name age_seconds") == [
+        ("Widget", "shop", "big", 300)
+    ]
+    assert parsed.rows(CONDITIONS, "type status reason") == [("Ready", "False", "Waiting")]
+
+
+def test_the_command_decides_between_kinds_with_the_same_titles():
+    table = aligned("NAME|DESIRED|CURRENT|UP-TO-DATE|AVAILABLE|AGE", "web|1|1|1|1|5m")
+    assert parse(table).rows(OBJECTS, "kind") == [("Deployment",)]
+    assert parse(f"$ kubectl get rollouts\n{table}").rows(OBJECTS, "kind") == [("Rollout",)]
+
+
+def test_custom_columns_give_only_that_the_object_exists():
+    parsed = parse("$ oc get nodes -o custom-columns=...\n" + aligned("NAME|STATUS", "a-1|Ready"))
+    assert parsed.rows(OBJECTS, "kind name") == [("Node", "a-1")]
+    assert parsed[NODES].is_empty()
+
+
+def test_a_pods_condition_pasted_as_yaml_takes_its_pod_from_the_command():
+    status = 'status:\n  conditions:\n  - lastProbeTime: null\n    lastTransitionTime: null\n    status: "False"\n    type: PodScheduled\n  phase: Pending'
+    parsed = parse(f"$ kubectl get pod web-1 -n shop -o yaml\n...\n{status}")
+    assert parsed.rows(CONDITIONS, "kind namespace name type") == [("Pod", "shop", "web-1", "PodScheduled")]  # fmt: skip

@@ -98,3 +98,18 @@ def test_ss_with_no_sockets_is_recognised():
     assert parse("State Recv-Q Send-Q Local Address:Port Peer Address:PortProcess").kinds == {
         "paste"
     }
+
+
+def test_etcdctl_table_in_box_characters():
+    table = """\
+┌─────────────────────────┬────────┬──────┬─────────┐
+│        ENDPOINT         │ HEALTH │ TOOK │  ERROR  │
+├─────────────────────────┼────────┼──────┼─────────┤
+│ https://192.0.2.11:2379 │   true │  9ms │         │
+│ https://192.0.2.12:2379 │  false │   5s │ timeout │
+└─────────────────────────┴────────┴──────┴─────────┘
+"""
+    assert parse(table).rows(ETCD_MEMBERS, "address healthy error") == [
+        ("192.0.2.11", True, None),
+        ("192.0.2.12", False, "timeout"),
+    ]
