@@ -193,7 +193,7 @@ def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
     ends = (
         errors.join(faults.select("stream", reported="time"), on="stream")
         .filter(reported)
-        .unique(["path", "line"], keep="first", maintain_order=True)
+        .unique(["stream", "pid", "time"], keep="first", maintain_order=True)
         .select("node", "clock", "ongoing", "recovered", "reported", "final")
         .unnest("final")
         .with_columns(time=pl.max_horizontal("time", "reported"))

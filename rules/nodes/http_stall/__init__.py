@@ -100,7 +100,7 @@ def _silent_nodes_without_log(tables: Tables) -> list[str]:
     logged = silent.join(agent_logs(tables).select("node", "time", "last_time"), on="node").filter(
         pl.col("start").is_between("time", "last_time").fill_null(True)
     )
-    unlogged = silent.join(logged, on=["path", "line"], how="anti")
+    unlogged = silent.join(logged, on=["node", "start"], how="anti", nulls_equal=True)
     return sorted(set(unlogged["node"].fill_null("the node")))
 
 

@@ -35,7 +35,7 @@ def timeout_signs(tables: Tables, limits: Limits) -> Iterator[Sign]:
         yield replace(sign, weight=Weight.CONTEXT, cut_short=True)
     # An excerpt may keep only the first errors and the last. Two brief outages look the same.
     sampled = _episodes(tables, timeouts.filter("heartbeat"), RetransmitTimeout().seconds)
-    for row in sampled.join(lasting, on=["path", "line", "count"], how="anti").to_dicts():
+    for row in sampled.join(lasting, on=["stream", "time", "count"], how="anti").to_dicts():
         tcp_timeout = settings.of(row["node"])
         if tcp_timeout.matches(row["seconds"] + _TIMEOUT_SECONDS, limits):
             yield replace(_timeout_sign(row, tcp_timeout, limits), weight=Weight.SUPPORT)
