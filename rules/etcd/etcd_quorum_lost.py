@@ -11,8 +11,9 @@ time together with failing dials, or the alerts `etcdInsufficientMembers` and `e
 
 Look-alikes: a member that is cut off holds endless elections of its own and reports every peer as
 lost, so one member's log alone gives at most `possible`, and nothing if another source shows that
-the rest had quorum. The same holds for one client that reaches nobody. An ordinary election, which
-takes seconds. An install, in which a new member counts before it has started.
+the rest had quorum. The same holds for one client that reaches no majority. An ordinary election,
+which takes seconds. An install, in which a new member counts before it has started. A proxy that
+restarts, which clients see as one more endpoint that refuses.
 """
 
 from collections.abc import Iterator
@@ -32,16 +33,13 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.coverage import (
-    log_gaps,
-    unseen_outage,
-    usable_logs,
-)
+from analyzer.signals.etcd.coverage import log_gaps, unseen_outage, usable_logs
 from analyzer.signals.etcd.describe import lanes
 from analyzer.signals.etcd.members import member_list
 from analyzer.signals.etcd.outages import failed_calls
-from analyzer.signals.etcd.quorum_losses import Loss, quorum_losses
-from analyzer.signals.etcd.quorum_proof import SHOWS_QUORUM
+from analyzer.signals.etcd.quorum.loss import Loss
+from analyzer.signals.etcd.quorum.losses import quorum_losses
+from analyzer.signals.etcd.quorum.proof import SHOWS_QUORUM
 from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.rollouts import rollouts, with_rollout
 
@@ -103,7 +101,7 @@ def _picture(loss: Loss, tables: Tables) -> Lanes | None:
         if loss.overlaps(episode.start, episode.end)
     ]
     whole = Span("cluster", loss.start, loss.end, "no quorum", "fault")
-    return lanes(tables, [whole, *spans], loss.start, loss.end, led=False)
+    return lanes(tables, [whole, *spans], loss.start, loss.end, with_leaders=False)
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:

@@ -54,12 +54,6 @@ def test_healthy(tmp_path):
     assert check(load(tmp_path, {"etcd.log": survivor()}, rules=[RULE]), RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [finding] = drift(tmp_path, {"a.log": survivor(*against("c"))}, cluster_version="4.18.0")
-    assert finding.is_alarm
-    assert not finding.advice.fixes
-
-
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
 

@@ -83,11 +83,11 @@ def test_hit_in_the_captured_sample():
 
 
 @pytest.mark.parametrize(
-    "witness",
+    "source",
     ["etcd-1", "etcd-2", "etcdctl/endpoint-health.txt", "master-0/ss-tino-20261225T060016Z.txt"],
 )
-def test_hit_with_any_one_witness_of_the_member(witness):
-    case = analyzer.load(SAMPLE / "master-0/kube-apiserver.log", SAMPLE / witness, rules=[RULE])
+def test_hit_with_any_one_source_of_the_member(source):
+    case = analyzer.load(SAMPLE / "master-0/kube-apiserver.log", SAMPLE / source, rules=[RULE])
     [hang] = alarms(case, RULE)
     assert hang.facts["member"]["address"] == VICTIM["address"]
 
@@ -258,7 +258,7 @@ def test_a_removed_member_is_not_blamed(tmp_path):
     assert not hangs(tmp_path, files)
 
 
-def test_the_member_that_was_cut_off_is_not_believed(tmp_path):
+def test_the_member_that_was_cut_off_is_not_trusted(tmp_path):
     own = survivor(*campaigns("c", 1, 400), *misses("a", 5, 400), *misses("b", 5, 400), name="c")
     [hang] = hangs(tmp_path, hung(**{"c.log": own}))
     assert hang.facts["member"] == fact("c")

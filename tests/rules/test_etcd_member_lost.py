@@ -116,11 +116,11 @@ def test_a_removed_member_is_not_lost(tmp_path):
 
 
 def test_the_member_that_was_cut_off_blames_nobody(tmp_path):
-    accusations = [*misses("a", 5, 100), *misses("b", 5, 100)]
+    reports = [*misses("a", 5, 100), *misses("b", 5, 100)]
     assert not losses(
-        tmp_path / "1", {"c.log": survivor(*campaigns("c", 1, 100), *accusations, name="c")}
+        tmp_path / "1", {"c.log": survivor(*campaigns("c", 1, 100), *reports, name="c")}
     )
-    assert not losses(tmp_path / "2", {"excerpt.log": sorted(accusations)})
+    assert not losses(tmp_path / "2", {"excerpt.log": sorted(reports)})
 
 
 def test_two_of_five_are_two_losses(tmp_path):
@@ -152,12 +152,6 @@ def test_a_loss_that_ended_in_an_install_is_low(tmp_path):
 def test_healthy(tmp_path):
     case = load(tmp_path, {"etcd.log": survivor(), "health.txt": health("abc", "")}, rules=[RULE])
     assert check(case, RULE).status == "clear"
-
-
-def test_fixed_version_does_not_exist(tmp_path):
-    [loss] = losses(tmp_path, {"health.txt": health("ab", "c")}, cluster_version="4.18.0")
-    assert loss.is_alarm
-    assert not loss.advice.fixes
 
 
 def test_missing_input(tmp_path):

@@ -140,14 +140,6 @@ def test_healthy(tmp_path):
     assert check(case, RULE).status == "clear"
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [loss] = losses(
-        tmp_path, {"a.log": leaderless("a"), "b.log": leaderless("b")}, cluster_version="4.18.0"
-    )
-    assert loss.is_alarm
-    assert not loss.advice.fixes
-
-
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
 

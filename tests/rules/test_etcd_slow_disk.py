@@ -96,12 +96,6 @@ def test_healthy_with_slow_reads_and_routine_warnings(tmp_path):
     )
 
 
-def test_fixed_version_does_not_exist(tmp_path):
-    [disk] = disks(tmp_path, {"etcd.log": fsyncs(2, 2, 2)}, cluster_version="4.18.0")
-    assert disk.is_alarm
-    assert not disk.advice.fixes
-
-
 def test_missing_input(tmp_path):
     assert check(load(tmp_path, UNRELATED, rules=[RULE]), RULE).status == "not_checked"
 

@@ -1,4 +1,4 @@
-"""What happened to etcd: its members, which went missing, who led, and what the API felt."""
+"""What the etcd rules share: the members, their absences, elections, quorum and API outages."""
 
 from analyzer.signals.etcd.absences import member_absences
 from analyzer.signals.etcd.outages import api_outages

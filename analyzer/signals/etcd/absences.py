@@ -1,4 +1,4 @@
-"""One absence per member and period, from the reports that can be believed."""
+"""Merge the reports about one member and period into one absence."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +16,8 @@ from analyzer.signals.etcd.report_filter import DETECTION_DELAY, filtered_report
 from analyzer.signals.etcd.unreachable_reports import Manner, Source, UnreachableReport
 from analyzer.tables import Tables, signal
 
-# Clients and the operator retry slowly, so their reports of one absence have holes.
-_HOLE = timedelta(minutes=5)
+# Clients and the operator retry slowly, so their reports of one absence have gaps.
+_LONGEST_GAP = timedelta(minutes=5)
 # A member finishes its requests before it closes its connections.
 _STOPPING = timedelta(seconds=60)
 _TRUST: tuple[Source, ...] = ("peer", "client", "etcdctl", "socket", "operator")
@@ -29,6 +29,8 @@ _SHUTDOWN = Message(
 
 @dataclass(frozen=True, eq=False)
 class Absence:
+    """A period in which a member did not answer."""
+
     reports: tuple[UnreachableReport, ...]
     """The most trusted source first."""
     removed: datetime | None = None
@@ -49,7 +51,7 @@ class Absence:
 
     @property
     def is_abrupt(self) -> bool:
-        """Whether it went without closing its connections, which leaves clients waiting."""
+        """True if it was lost without closing its connections, which leaves clients waiting."""
         return self.manner in ("silent", "frozen")
 
     @property
@@ -62,11 +64,12 @@ class Absence:
 
     @cached_property
     def onset(self) -> datetime | None:
-        """The start, if someone saw it happen."""
+        """The start, if a peer saw the loss happen."""
         return min((s.start for s in self.reports if s.from_onset and s.start), default=None)
 
     @cached_property
     def returned(self) -> Row | None:
+        """The line in which a peer saw it return."""
         returns = [each.returned for each in self.reports if each.returned]
         return max(returns, key=lambda row: row["time"], default=None)
 
@@ -89,11 +92,13 @@ class Absence:
 
 @signal(filtered_reports, member_list, _SHUTDOWN)
 def absences(tables: Tables) -> list[Absence]:
+    """Return each period in which a member did not answer."""
     merged = [Absence(_by_trust(group)) for group in _grouped(filtered_reports(tables).trusted)]
     return [_with_outcome(_with_shutdown(absence, tables), tables) for absence in merged]
 
 
 def _grouped(found: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
+    """Group the reports by absence. One with no time joins that member's longest absence."""
     groups: list[list[UnreachableReport]] = []
     newest: dict[Member, list[UnreachableReport]] = {}
     for each in sorted((each for each in found if each.start), key=_order):
@@ -106,18 +111,18 @@ def _grouped(found: Sequence[UnreachableReport]) -> list[list[UnreachableReport]
     for each in sorted((each for each in found if not each.start), key=_order):
         same = [group for group in groups if any(s.member.is_same(each.member) for s in group)]
         if same:
-            max(same, key=_chance_of_being_caught).append(each)
+            max(same, key=_length).append(each)
         else:
             groups.append([each])
     return groups
 
 
-def _chance_of_being_caught(group: Sequence[UnreachableReport]) -> float:
-    """A command's output has no time, and most likely shows the longest absence."""
+def _length(group: Sequence[UnreachableReport]) -> float:
     return Absence(tuple(group)).seconds or 0
 
 
 def _continues(group: Sequence[UnreachableReport], report: UnreachableReport) -> bool:
+    """Return True if `report` is about the same absence as `group`."""
     absence = Absence(tuple(group))
     if report.start is None or absence.end is None:
         return True
@@ -130,7 +135,7 @@ def _continues(group: Sequence[UnreachableReport], report: UnreachableReport) ->
     restarted = (
         report.from_onset and report.start > absence.end + DETECTION_DELAY and not absence.onset
     )
-    return report.start <= absence.end + _HOLE and not restarted
+    return report.start <= absence.end + _LONGEST_GAP and not restarted
 
 
 def _order(report: UnreachableReport) -> tuple[float, str, int]:
@@ -155,12 +160,13 @@ def _with_shutdown(absence: Absence, tables: Tables) -> Absence:
 
 
 def _with_outcome(absence: Absence, tables: Tables) -> Absence:
+    """Add whether the member returned, was removed, or is still away."""
     removed = member_list(tables).removed(absence.member)
     until_then = (
         removed
         and absence.start
         and absence.end
-        and absence.start < removed < absence.end + 2 * _HOLE
+        and absence.start < removed < absence.end + 2 * _LONGEST_GAP
     )
     if until_then and not absence.returned:
         return replace(absence, removed=removed, ongoing=False)
@@ -189,6 +195,7 @@ _ABSENCES = Table(
 
 @signal(absences)
 def member_absences(tables: Tables) -> pl.DataFrame:
+    """Return the absences as a table."""
     return _ABSENCES.frame(
         {
             **{column: absence.reports[0].row.get(column) for column in QUOTED},

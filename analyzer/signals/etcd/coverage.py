@@ -134,11 +134,11 @@ def log_gaps(tables: Tables) -> Iterator[str]:
     if any(log.is_complete for log in logs(tables).values()):
         if start := unseen_outage(tables):
             yield f"no etcd log covers the API outage at {start:%Y-%m-%d %H:%M} UTC"
-    elif not logs_of(tables, "etcd").is_empty():
+    elif not activity_of(tables, "etcd").is_empty():
         yield "only an excerpt of etcd's log"
 
 
-def logs_of(tables: Tables, *components: str) -> pl.DataFrame:
+def activity_of(tables: Tables, *components: str) -> pl.DataFrame:
     """Return the activity of these programs."""
     return tables[ACTIVITY].filter(pl.col("component").is_in(components))
 

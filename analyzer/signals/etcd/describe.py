@@ -1,4 +1,4 @@
-"""How an absent member is told and drawn, for the rules that report one."""
+"""Cite and draw an absent member, for the rules that report one."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -16,7 +16,7 @@ from analyzer.tables import Tables
 from analyzer.wording import counted, span
 
 _BARS = 60
-_AS_PEERS_SAW_IT = {
+_PEER_NOTES = {
     "silent": "went silent",
     "frozen": "accepts connections but never replies",
     "stopped": "closed or refused the connection",
@@ -36,7 +36,7 @@ def cite_report(report: UnreachableReport, tables: Tables) -> Evidence:
         case "peer":
             peer = member_list(tables).writer(row["stream"]).name or row["node"] or "a peer"
             return cite(
-                row, "Member", f"{member.label} {_AS_PEERS_SAW_IT[report.manner]} ({peer} saw it)"
+                row, "Member", f"{member.label} {_PEER_NOTES[report.manner]} ({peer} saw it)"
             )
         case "client":
             return cite(row, "Client", f"{row['cause']} at etcd on {where}")
@@ -51,7 +51,7 @@ def cite_report(report: UnreachableReport, tables: Tables) -> Evidence:
 
 
 def cite_sources(absence: Absence, tables: Tables) -> list[Evidence]:
-    """The first report by each kind of source, the most trusted first."""
+    """Cite the first report from each kind of source, the most trusted first."""
     firsts = {each.source: each for each in reversed(absence.reports)}
     return [cite_report(firsts[source], tables) for source in absence.sources]
 
@@ -63,12 +63,17 @@ def cite_return(absence: Absence) -> list[Evidence]:
 
 
 def lanes(
-    tables: Tables, spans: Sequence[Span], start: datetime, end: datetime, *, led: bool = True
+    tables: Tables,
+    spans: Sequence[Span],
+    start: datetime,
+    end: datetime,
+    *,
+    with_leaders: bool = True,
 ) -> Lanes:
-    """`spans` above the failed API calls of that period, and with its leaders if it had any."""
+    """Draw `spans` and the leaders of that period above its failed API calls."""
     margin = (end - start) / 10
     start, end = start - margin, end + margin
-    leaders = _leaders(tables, start, end) if led else []
+    leaders = _leaders(tables, start, end) if with_leaders else []
     return Lanes((*spans, *leaders), _failures(tables, start, end))
 
 

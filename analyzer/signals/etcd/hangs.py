@@ -1,4 +1,4 @@
-"""Which absent member, if any, each long API outage was waiting on."""
+"""Match each long API outage with the absent member that it was waiting on, if any."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +11,9 @@ from analyzer.schema.inputs import FILES
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
 from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages, failed_calls, outages_among
-from analyzer.signals.etcd.quorum_losses import Loss, quorum_losses
-from analyzer.signals.etcd.quorum_proof import quorum_proof
+from analyzer.signals.etcd.quorum.loss import Loss
+from analyzer.signals.etcd.quorum.losses import quorum_losses
+from analyzer.signals.etcd.quorum.proof import quorum_proof
 from analyzer.signals.etcd.report_filter import DETECTION_DELAY
 from analyzer.signals.etcd.stuck_calls import StuckCalls, stuck_calls
 from analyzer.tables import Need, Tables
@@ -32,13 +33,15 @@ _TCP_AT_MOST = timedelta(minutes=30)
 
 @dataclass(frozen=True)
 class Hang:
+    """API calls that waited for longer than a failover takes."""
+
     absence: Absence | None
-    """Null if the case shows the waiting but no member."""
+    """None if the input shows the waiting but no member."""
     outage: Row | None
     stuck: StuckCalls | None
     quorum: Evidence | None = None
     doubt: str | None = None
-    """Why the member may not be the cause, or this no hang."""
+    """Why this may not be a hang on that member."""
 
     @property
     def seconds(self) -> float:
@@ -56,7 +59,7 @@ class Hang:
 
 
 def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
-    """The longest first."""
+    """Return the hangs that lost quorum does not explain, the longest first."""
     stuck = stuck_calls(tables)
     long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
     waits = [
@@ -69,7 +72,7 @@ def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     for wait in waits:
         taken = {hang.absence for hang in found}
         free = [absence for absence in absences(tables) if absence not in taken]
-        found += _explained(wait, free, tables, failover_seconds)
+        found += _with_member(wait, free, tables, failover_seconds)
     return found
 
 
@@ -77,34 +80,37 @@ def _coincide(stuck: StuckCalls, outage: Row) -> bool:
     return stuck.end is None or outage["time"] <= stuck.end <= outage["last_time"] + REQUEST_TIMEOUT
 
 
-def _explained(
+def _with_member(
     wait: Hang, candidates: list[Absence], tables: Tables, failover_seconds: float
 ) -> Iterator[Hang]:
-    losses = [loss for loss in quorum_losses(tables) if _explains(loss, wait, failover_seconds)]
+    """Yield the wait with the member that it hung on, or nothing if it has another cause."""
+    losses = [
+        loss for loss in quorum_losses(tables) if _loss_explains(loss, wait, failover_seconds)
+    ]
     if any(loss.start and loss.confidence != "possible" for loss in losses):
         return
-    suspects = sorted((each for each in candidates if _fits(each, wait, tables)), key=_strength)
-    if not suspects:
+    fitting = sorted((each for each in candidates if _fits(each, wait, tables)), key=_weakness)
+    if not fitting:
         if not losses:
             yield wait
         return
-    absence = suspects[0]
+    absence = fitting[0]
     quorum = quorum_proof(absence, tables)
-    rivals = [
+    others = [
         each
-        for each in suspects
-        if _strength(each) == _strength(absence) and not each.member.is_same(absence.member)
+        for each in fitting
+        if _weakness(each) == _weakness(absence) and not each.member.is_same(absence.member)
     ]
-    if (losses or rivals) and not quorum:
+    if (losses or others) and not quorum:
         return
     outage = wait.outage and _while_away(absence, wait.outage, tables)
     if wait.outage and not (outage and outage["seconds"] > failover_seconds):
         return
-    doubt = f"{rivals[0].member.label} was away too" if rivals else _doubt(absence, wait, tables)
+    doubt = f"{others[0].member.label} was away too" if others else _doubt(absence, wait, tables)
     yield Hang(absence, outage, wait.stuck, quorum, doubt)
 
 
-def _explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
+def _loss_explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
     """Return False if the loss of quorum was at another time, or is a small part of the wait."""
     if not loss.overlaps(wait.start, wait.end):
         return False
@@ -115,11 +121,12 @@ def _explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
     return wait.seconds - shared <= max(shared, 2 * failover_seconds)
 
 
-def _strength(absence: Absence) -> tuple[bool, bool]:
+def _weakness(absence: Absence) -> tuple[bool, bool]:
     return not absence.is_abrupt, absence.start is None
 
 
 def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
+    """Return True if the time and manner of the absence let it cause the wait."""
     if absence.manner == "stopped":
         return False
     if wait.start is None or wait.end is None:
@@ -137,11 +144,13 @@ def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
 
 
 def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
-    """The outage without what came before the loss, or after the return and its election."""
+    """Return the part of the outage between the loss of the member and its return."""
     since = (
         max(outage["time"], absence.onset - DETECTION_DELAY) if absence.onset else outage["time"]
     )
     until = absence.returned["time"] if absence.returned else outage["last_time"]
+    if (absence.onset or since) <= outage["time"] and until >= outage["last_time"]:
+        return outage
     calls = failed_calls(tables).filter(
         pl.col("time").is_between(since, min(until, outage["last_time"]))
     )
@@ -153,6 +162,7 @@ def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
 
 
 def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
+    """Return the reason why the member may not be the cause."""
     if absence.manner == "unknown" and absence.sources == ["operator"]:
         return "a member that is only restarting also fails the operator's health check"
     if absence.manner == "unresolved":

@@ -1,4 +1,4 @@
-"""Who the members are. Peers know a member by id, clients by address and the operator by name."""
+"""Identify etcd's members. Peers know one by id, clients by address and the operator by name."""
 
 import re
 from collections import defaultdict
@@ -48,7 +48,7 @@ _PUBLISHED = Message(
         "address": rf"ClientURLs:\[{_URL}",
     },
 )
-_FOUNDED = Message(
+_INITIAL_CLUSTER = Message(
     "etcd-initial-cluster",
     ("initial cluster = ", '"initial-cluster":"'),
     fields={"peers": r'initial(?: cluster = |-cluster":")([^\s"]+)'},
@@ -91,6 +91,8 @@ _BOOTSTRAP_REMOVAL = Message(
 
 @dataclass(frozen=True)
 class Member:
+    """What is known of one member."""
+
     name: str | None = None
     address: str | None = None
     id: str | None = None
@@ -109,11 +111,11 @@ class Member:
         return {"name": self.name, "address": self.address, "id": self.id}
 
     def is_same(self, other: "Member") -> bool:
-        """Judged by the most telling thing that is known of both."""
+        """Compare by id if both have one, else by name, else by address."""
         return self._matches(other) is True
 
     def is_other(self, other: "Member") -> bool:
-        """Known to differ. A bare id and a bare address are neither the same nor other."""
+        """Return True if they are known to differ. An id alone and an address alone are not."""
         return self._matches(other) is False
 
     def _matches(self, other: "Member") -> bool | None:
@@ -123,7 +125,9 @@ class Member:
 
 @dataclass(frozen=True)
 class MemberList:
-    _claims: frozenset[Member]
+    """All that the input says about which members there are."""
+
+    _mentions: frozenset[Member]
     """Each is what one line said about one member, and so is usually incomplete."""
     _writers: Mapping[str, str]
     _removals: tuple[tuple[Member, datetime], ...]
@@ -134,29 +138,29 @@ class MemberList:
     """The ids of members that have no vote."""
 
     def find(self, known: Member) -> Member:
-        """Fill in the rest, where the case leaves no doubt.
+        """Add the name, address or id that `known` lacks, where the input leaves no doubt.
 
         A replacement has its predecessor's name and address but a new id, and the members of a
         test cluster can share an address.
         """
         for _ in range(2):  # An id gives an address, which gives a name, or the reverse.
-            agreeing = [claim for claim in self._claims if claim.is_same(known)]
+            agreeing = [mention for mention in self._mentions if mention.is_same(known)]
             known = Member(
-                known.name or sole(claim.name for claim in agreeing) or self._node(known),
-                known.address or sole(claim.address for claim in agreeing),
-                known.id or sole(claim.id for claim in agreeing),
+                known.name or sole(mention.name for mention in agreeing) or self._node(known),
+                known.address or sole(mention.address for mention in agreeing),
+                known.id or sole(mention.id for mention in agreeing),
             )
         return known
 
     def writer(self, stream: str | None) -> Member:
-        """The member whose log this is; empty if the log does not say."""
+        """Return the member whose log this is, or an empty one if the log does not say."""
         return self.find(Member(id=self._writers.get(stream or "")))
 
     def is_outsider(self, address: str | None) -> bool:
         """Return True if the members' IP addresses are known, and this is not one of them."""
         if not address or re.search(LOOPBACK, address):
             return False
-        known = {claim.address for claim in self._claims if claim.address}
+        known = {mention.address for mention in self._mentions if mention.address}
         comparable = all(re.fullmatch(_IP_ADDRESS, each) for each in (address, *known))
         return comparable and len(known) >= max(self.size, _USUAL_SIZE) and address not in known
 
@@ -169,6 +173,7 @@ class MemberList:
         return ",".join(f"[{x}]:2379" if ":" in x else f"{x}:2379" for x in sorted(addresses))
 
     def removed(self, member: Member) -> datetime | None:
+        """Return when the member was removed from the cluster, if it was."""
         times = [time for gone, time in self._gone if self._may_be(member, gone)]
         return min(times, default=None)
 
@@ -181,7 +186,7 @@ class MemberList:
 
     @cached_property
     def _voters(self) -> list[Member]:
-        members = map(self.find, self._claims)
+        members = map(self.find, self._mentions)
         return [each for each in members if not (self.removed(each) or each.id in self.learners)]
 
     @property
@@ -204,22 +209,23 @@ class MemberList:
 
 
 @signal(
-    *(_ADDED, _PROMOTED, _PUBLISHED, _FOUNDED, STARTED, _VOTED, _LISTED, PEER_TROUBLE),
+    *(_ADDED, _PROMOTED, _PUBLISHED, _INITIAL_CLUSTER, STARTED, _VOTED, _LISTED, PEER_TROUBLE),
     *(_REMOVED, _BOOTSTRAP_REMOVAL, ETCD_SERVERS),
 )
 def member_list(tables: Tables) -> MemberList:
+    """Collect the members from etcd's logs, etcdctl and the etcd operator."""
     ids: defaultdict[str, list[str | None]] = defaultdict(list)
-    signatures = ((STARTED, "id"), (_PUBLISHED, "id"), (_VOTED, "id"), (PEER_TROUBLE, "local"))
-    for message, column in signatures:
+    own_ids = ((STARTED, "id"), (_PUBLISHED, "id"), (_VOTED, "id"), (PEER_TROUBLE, "local"))
+    for message, column in own_ids:
         for stream, member_id in _distinct(tables[message], "stream", column):
             ids[stream].append(member_id)
     writers = {stream: only for stream, found in ids.items() if (only := sole(found))}
-    claims = frozenset(_claims(tables, writers))
+    mentions = frozenset(_mentions(tables, writers))
     flags = [endpoint_hosts(each) for each in tables[ETCD_SERVERS]["endpoints"].unique()]
     remote = [[host for host in flag if not re.search(LOOPBACK, host)] for flag in flags]
     endpoint_count = max(map(len, remote), default=0)
     removals = tuple(_removals(tables))
-    return MemberList(claims, writers, removals, hosts(tables), endpoint_count, _learners(tables))
+    return MemberList(mentions, writers, removals, hosts(tables), endpoint_count, _learners(tables))
 
 
 def endpoint_hosts(urls: str | None) -> list[str]:
@@ -237,7 +243,7 @@ def _learners(tables: Tables) -> frozenset[str]:
     return frozenset(member_id for member_id, learner in flags if learner) - voters
 
 
-def _claims(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:
+def _mentions(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:
     for name, address, member_id in _distinct(tables[ETCD_MEMBERS], "name", "address", "id"):
         yield Member(name or None, address, member_id)
     for address, member_id in _distinct(tables[_ADDED], "address", "id"):
@@ -248,7 +254,7 @@ def _claims(tables: Tables, writers: Mapping[str, str]) -> Iterator[Member]:
     published = _distinct(tables[_PUBLISHED], "stream", "name", "address", "id")
     for stream, name, address, member_id in published:
         yield Member(name, address, member_id or writers.get(stream))
-    for (peers,) in _distinct(tables[_FOUNDED], "peers"):
+    for (peers,) in _distinct(tables[_INITIAL_CLUSTER], "peers"):
         for name, ipv6, host in re.findall(rf"([\w.-]+)={_URL}", peers or ""):
             yield Member(name, ipv6 or host)
     for (rows,) in _distinct(tables[_LISTED], "rows"):

@@ -1,4 +1,4 @@
-"""The event in which OpenShift's etcd operator quotes its metrics for leader changes and disks."""
+"""Read etcd's alerts, and the metrics that OpenShift's etcd operator quotes in an event."""
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from analyzer.tables import Tables, signal
 
 @signal()
 def metrics_events(tables: Tables) -> pl.DataFrame:
-    """The events, with `changes` in five minutes and `disks`: `POD=SECONDS` for the p99 fsync."""
+    """Return the events, with `changes` in five minutes and `disks`: each `POD=P99_FSYNC`."""
     message = pl.col("message").str
     return (
         tables[EVENTS]
@@ -22,13 +22,10 @@ def metrics_events(tables: Tables) -> pl.DataFrame:
     )
 
 
-def alerts_named(tables: Tables, *names: str) -> pl.DataFrame:
-    if tables[ALERTS].is_empty():
-        return tables[ALERTS]
-    return tables[ALERTS].filter(pl.col("name").is_in(names)).sort("name", "time", "path", "line")
-
-
 def firing(tables: Tables, *names: str) -> list[Evidence]:
-    """The earliest alert of each name."""
-    firsts = {row["name"]: row for row in reversed(alerts_named(tables, *names).to_dicts())}
-    return [cite(firsts[name], "Alert", f"{name} is firing") for name in sorted(firsts)]
+    """Cite the earliest alert of each name."""
+    if tables[ALERTS].is_empty():
+        return []
+    alerts = tables[ALERTS].filter(pl.col("name").is_in(names)).sort("name", "time", "path", "line")
+    firsts = alerts.unique("name", keep="first", maintain_order=True)
+    return [cite(row, "Alert", f"{row['name']} is firing") for row in firsts.to_dicts()]

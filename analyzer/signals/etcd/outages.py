@@ -1,4 +1,4 @@
-"""Runs of API calls that waited and then failed, from the API server, its audit log and clients."""
+"""Find API calls that waited and then failed, in the logs of the API server and its clients."""
 
 from datetime import timedelta
 
@@ -20,11 +20,11 @@ _BREAK_SECONDS = 20
 # A lone caller fails once per request timeout, so its failures are one outage despite the pauses.
 # A failover also gives bursts, but three at most: at the loss, the keepalive and the return.
 _PAUSE = REQUEST_TIMEOUT + timedelta(seconds=30)
-_BURSTS_OF_A_LONE_CALLER = 4
+_BURSTS_OF_ONE_CALLER = 4
 _MOSTLY = 0.75
-# A log that was thinned for a report pauses for longer, and so needs more bursts to be believed.
-_THINNED_PAUSE = timedelta(seconds=150)
-_BURSTS_WHEN_THINNED = 6
+# A log from which lines were removed has longer pauses, so it needs more bursts to be one outage.
+_SAMPLED_PAUSE = timedelta(seconds=150)
+_BURSTS_WHEN_SAMPLED = 6
 
 QUOTES_AN_OLD_ERROR = rf"{OPERATOR_STATUS}|Event\(v1\.ObjectReference|Server rejected event"
 """An event can be logged long after the error that it quotes."""
@@ -89,7 +89,7 @@ _UNANSWERED = Message(
 
 _OUTAGES = Table(
     "api_outages",
-    "One row per run of API calls that waited and failed, cited at its most telling failure.",
+    "One row per episode of API calls that waited and failed, cited at its clearest failure.",
     {
         **QUOTED,
         "context": (TEXTS, "The lines around it"),
@@ -107,15 +107,15 @@ _OUTAGES = Table(
 
 @signal(_SERVER_TIMEOUT, _SLOW_TRACE, _AUDITED_FAILURE, _RELAYED_TIMEOUT, _UNANSWERED)
 def failed_calls(tables: Tables) -> pl.DataFrame:
-    """Records of calls, each from `time` to `last_time`; `timed` if `time` is when it was sent."""
+    """Return calls from `time` to `last_time`. `timed` is true if `time` is when one was sent."""
     found = [
         shape(hits).with_columns(source=pl.lit(source), logged=hits["time"])
         for message, source, shape in (
             (_SERVER_TIMEOUT, "server", _as_logged),
-            (_SLOW_TRACE, "server", _traced),
+            (_SLOW_TRACE, "server", _timed),
             (_AUDITED_FAILURE, "audit", _audited),
             (_RELAYED_TIMEOUT, "answer", _as_logged),
-            (_UNANSWERED, "client", _traced),
+            (_UNANSWERED, "client", _timed),
         )
         if (hits := tables[message]).height
     ]
@@ -130,7 +130,7 @@ def _as_logged(hits: pl.DataFrame) -> pl.DataFrame:
     return hits.with_columns(timed=False)
 
 
-def _traced(hits: pl.DataFrame) -> pl.DataFrame:
+def _timed(hits: pl.DataFrame) -> pl.DataFrame:
     """Date each call from when it was sent, if its record states how long it took."""
     sent = pl.col("time") - _duration(pl.col("least").fill_null(0))
     return hits.with_columns(time=sent, timed=pl.col("least").is_not_null())
@@ -153,10 +153,12 @@ def _duration(seconds: pl.Expr) -> pl.Expr:
 
 @signal(failed_calls)
 def api_outages(tables: Tables) -> pl.DataFrame:
+    """Return the episodes of failed API calls."""
     return outages_among(failed_calls(tables))
 
 
 def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
+    """Group rows of `failed_calls` into outages."""
     if calls.is_empty():
         return _OUTAGES.frame()
     # A folded row covers its whole bucket; a call of known length covers all of that length.
@@ -165,12 +167,12 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
     ).cast({"count": pl.Int64})
     starts = _starts(bursts(covering, gap_seconds=_BREAK_SECONDS))
     source = pl.col("source")
-    telling = source.replace_strict({"server": 0, "answer": 1, "audit": 2, "client": 3}).arg_min()
+    clearest = source.replace_strict({"server": 0, "answer": 1, "audit": 2, "client": 3}).arg_min()
     outages = (
         calls.join_asof(starts, on="time", check_sortedness=False)
         .group_by("start", "end", maintain_order=True)
         .agg(
-            pl.col("path", "line", "text", "context", "stream").get(telling),
+            pl.col("path", "line", "text", "context", "stream").get(clearest),
             pl.col("count").sum(),
             sources=source.unique().sort(),
             nodes=pl.col("node").drop_nulls().unique().sort(),
@@ -183,21 +185,23 @@ def outages_among(calls: pl.DataFrame) -> pl.DataFrame:
     return _OUTAGES.conform(outages.with_columns(time="start", last_time="end", seconds=seconds))
 
 
-def _starts(runs: pl.DataFrame) -> pl.DataFrame:
-    """The `start` and `end` of the outage that each burst belongs to."""
+def _starts(short_bursts: pl.DataFrame) -> pl.DataFrame:
+    """Return the `start` and `end` of the outage that each burst belongs to."""
     first, last = pl.col("time"), pl.col("last_time")
     pause = first - last.shift()
     length = (last.max() - first.min()).dt.total_seconds()
     # Somewhere in a large cluster, a client times out every minute or so.
-    telling = (pl.col("source") != "client").sum()
-    unbroken = (telling >= _BURSTS_OF_A_LONE_CALLER) | (pl.col("seconds").sum() > length * _MOSTLY)
-    thinned = (telling >= _BURSTS_WHEN_THINNED).over("sparse")
+    server_bursts = (pl.col("source") != "client").sum()
+    unbroken = (server_bursts >= _BURSTS_OF_ONE_CALLER) | (
+        pl.col("seconds").sum() > length * _MOSTLY
+    )
+    sampled = (server_bursts >= _BURSTS_WHEN_SAMPLED).over("sparse")
 
     def edge(own: pl.Expr, outermost: pl.Expr) -> pl.Expr:
         close = pl.when(unbroken).then(outermost).otherwise(own).over("close")
-        return pl.when(thinned).then(outermost.over("sparse")).otherwise(close)
+        return pl.when(sampled).then(outermost.over("sparse")).otherwise(close)
 
-    return runs.with_columns(
+    return short_bursts.with_columns(
         close=(pause > _PAUSE).fill_null(True).cum_sum(),
-        sparse=(pause > _THINNED_PAUSE).fill_null(True).cum_sum(),
+        sparse=(pause > _SAMPLED_PAUSE).fill_null(True).cum_sum(),
     ).select("time", start=edge(first, first.min()), end=edge(last, last.max()))

@@ -1,4 +1,4 @@
-"""Who led, and when a member had no leader. Raft's lines are the same in both log formats."""
+"""Find elections, and times with no leader. Raft's lines are the same in both log formats."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,8 +13,8 @@ from analyzer.signals.etcd.members import STARTED, Member, member_list
 from analyzer.signals.etcd.peer_messages import ID
 from analyzer.tables import Tables, signal
 
-# A member with no leader stands again every one or two election timeouts, so this allows for a
-# log that was thinned.
+# A member with no leader starts an election every one or two election timeouts. This is longer, to
+# allow for a log from which lines were removed.
 _CAMPAIGN_GAP_SECONDS = 120
 # An election is over well within this, even after a split vote or two.
 _ELECTION_SECONDS = 10
@@ -68,6 +68,7 @@ _ELECTIONS = Table(
 
 @signal(_ELECTED, _HANDED_OVER, STARTED, member_list)
 def elections(tables: Tables) -> pl.DataFrame:
+    """Return one row for each term that had a leader."""
     if tables[_ELECTED].is_empty():
         return _ELECTIONS.frame()
     reports = tables[_ELECTED].drop_nulls(["time", "leader", "term"]).sort("time", "path", "line")
@@ -95,7 +96,7 @@ def elections(tables: Tables) -> pl.DataFrame:
 def _preceding(
     rows: pl.DataFrame, causes: pl.DataFrame, within: timedelta, by: str | None = None
 ) -> pl.Series:
-    """For each row, the time of the cause that came just before it, or null."""
+    """Return, for each row, the time of the cause that came just before it, or null."""
     # Raft's text lines in etcd 3.4 drop the fraction of the second.
     since = pl.col("time") - timedelta(seconds=1)
     causes = causes.drop_nulls("time").select("stream", time=since, cause="time").sort("time")
@@ -129,7 +130,7 @@ class Leaderless:
 
 @signal(_LEADERLESS, _ELECTED, member_list, logs)
 def leaderless(tables: Tables) -> list[Leaderless]:
-    """The times without a leader that lasted longer than an election does."""
+    """Return the times without a leader that outlast an election, or that an excerpt ends with."""
     if tables[_LEADERLESS].is_empty():
         return []
     outcomes = (
@@ -152,17 +153,20 @@ def leaderless(tables: Tables) -> list[Leaderless]:
             check_sortedness=False,
         )
     )
-    runs = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
-    members = {each: member_list(tables).find(Member(id=each)) for each in set(runs["voter"])}
+    episodes = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
+    members = {each: member_list(tables).find(Member(id=each)) for each in set(episodes["voter"])}
     in_excerpt = pl.col("stream").is_in([*filter(None, excerpts(tables, tables[_LEADERLESS]))])
     cut_short = in_excerpt & pl.col("at").is_null()
-    lasting = runs.filter((pl.col("seconds") >= _ELECTION_SECONDS) | cut_short)
-    return [_episode(run, members[run["voter"]]) for run in lasting.iter_rows(named=True)]
+    lasting = episodes.filter((pl.col("seconds") >= _ELECTION_SECONDS) | cut_short)
+    return [
+        _as_leaderless(episode, members[episode["voter"]])
+        for episode in lasting.iter_rows(named=True)
+    ]
 
 
-def _episode(run: Row, member: Member) -> Leaderless:
-    elected = run["elected"]
-    if elected and (elected["time"] - run["last_time"]).total_seconds() > _CAMPAIGN_GAP_SECONDS:
+def _as_leaderless(episode: Row, member: Member) -> Leaderless:
+    elected = episode["elected"]
+    if elected and (elected["time"] - episode["last_time"]).total_seconds() > _CAMPAIGN_GAP_SECONDS:
         elected = None
-    end = max(elected["time"], run["last_time"]) if elected else run["last_time"]
-    return Leaderless(member, run["stream"], run["time"], end, run, elected)
+    end = max(elected["time"], episode["last_time"]) if elected else episode["last_time"]
+    return Leaderless(member, episode["stream"], episode["time"], end, episode, elected)

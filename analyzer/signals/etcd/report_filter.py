@@ -1,4 +1,4 @@
-"""Which sources to believe. One that is cut off reports that everyone else has gone."""
+"""Set aside reports from a member or client that may itself have been cut off."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -29,6 +29,7 @@ class FilteredReports:
 
 @signal(unreachable_reports, leaderless, member_list)
 def filtered_reports(tables: Tables) -> FilteredReports:
+    """Sort the reports into trusted and doubtful, and drop those about removed members."""
     members = member_list(tables)
     by_observer: defaultdict[tuple[str, str], list[UnreachableReport]] = defaultdict(list)
     for report in unreachable_reports(tables):
@@ -37,19 +38,21 @@ def filtered_reports(tables: Tables) -> FilteredReports:
     filtered = FilteredReports([], [])
     for (source, observer), reports in by_observer.items():
         episodes = [s for s in leaderless(tables) if source == "peer" and s.stream == observer]
-        # No member accuses itself, so these show that the logs of several were pasted together.
+        # No member reports itself, so these show that the logs of several were pasted together.
         cut_off = [s for s in episodes if any(s.member.is_same(each.member) for each in reports)]
-        for report, several in zip(reports, _accused_at_once(reports), strict=True):
+        for report, several in zip(reports, _lost_at_once(reports), strict=True):
             if any(episode.member.is_same(report.member) for episode in cut_off):
                 filtered.trusted.append(report)
             elif not _during(report, cut_off):
                 too_many = several >= members.fewest_to_lose_quorum
-                doubtful = _during(report, episodes) or (too_many and not _ran_on(report, tables))
+                doubtful = _during(report, episodes) or (
+                    too_many and not _has_later_log(report, tables)
+                )
                 (filtered.doubtful if doubtful else filtered.trusted).append(report)
     return filtered
 
 
-def _ran_on(report: UnreachableReport, tables: Tables) -> bool:
+def _has_later_log(report: UnreachableReport, tables: Tables) -> bool:
     """Return True if the reporting member's log would show it if it had then lost its leader."""
     if report.source != "peer" or not report.start or not is_complete(tables, report.observer):
         return False
@@ -66,7 +69,7 @@ def _after_removal(report: UnreachableReport, members: MemberList) -> bool:
 
 
 def _during(report: UnreachableReport, episodes: Sequence[Leaderless]) -> bool:
-    """`episodes` are one member's, and so in order and apart."""
+    """Return True if the report began in one of `episodes`, which are in order and apart."""
     if report.start is None:
         return False
     begun = bisect_right(
@@ -75,8 +78,8 @@ def _during(report: UnreachableReport, episodes: Sequence[Leaderless]) -> bool:
     return begun > 0 and report.start <= episodes[begun - 1].end + DETECTION_DELAY
 
 
-def _accused_at_once(reports: Sequence[UnreachableReport]) -> Iterator[int]:
-    """For each report, how many members its source stopped hearing from at about that time."""
+def _lost_at_once(reports: Sequence[UnreachableReport]) -> Iterator[int]:
+    """Yield, for each report, how many members its source lost at about that time."""
     minutes: defaultdict[int, set[Member]] = defaultdict(set)
     for report in filter(_is_unanswered, reports):
         minutes[_minute(report)].add(report.member)

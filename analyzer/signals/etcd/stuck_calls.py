@@ -1,4 +1,4 @@
-"""Calls to etcd that goroutine dumps show waiting for an answer."""
+"""Find calls to etcd that goroutine dumps show waiting for an answer."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ _V2_CALL = r"etcd/client\.\(\*httpKeysAPI\)\.(Get|Set|Create|Update|Delete)$"
 _NO_CONNECTION = r"\(\*pickerWrapper\)\.pick$|\(\*simpleBalancer\)\.Get$"
 _CLIENT = r"etcd/client(v3|/v3)?\."
 # After a failover a stray call or two, such as the compactor's, stays on the dead socket.
-_MANY = 5
+_FEWEST_CALLS = 5
 # The runtime can show one minute for a wait that is much younger.
 _OLD_MINUTES = 2
 
@@ -35,7 +35,7 @@ class StuckCalls:
 
 @signal()
 def stuck_calls(tables: Tables) -> StuckCalls | None:
-    """The longest wait that many calls share, by their age or by the time between two dumps."""
+    """Return the longest wait of many calls, by their age or by the time between two dumps."""
     calls = _calls(tables)
     if calls is None:
         return None
@@ -46,10 +46,10 @@ def stuck_calls(tables: Tables) -> StuckCalls | None:
     unsent = _per_dump(calls.filter("unsent")).with_columns(
         seconds=age.dt.total_seconds().cast(pl.Float64).fill_null(0)
     )
-    piles = pl.concat([old, unsent]).sort("seconds", "path", descending=[True, False])
-    if piles.is_empty():
+    groups = pl.concat([old, unsent]).sort("seconds", "path", descending=[True, False])
+    if groups.is_empty():
         return None
-    worst = piles.row(0, named=True)
+    worst = groups.row(0, named=True)
     waiting = "for a connection to etcd" if worst["unsent"] else "on etcd"
     length = f", over {span(worst['seconds'])}" if worst["seconds"] else ""
     return StuckCalls(
@@ -87,14 +87,14 @@ def _per_dump(calls: pl.DataFrame) -> pl.DataFrame:
     oldest_first = calls.sort(
         "minutes", "path", "line", descending=[True, False, False], nulls_last=True
     )
-    piles = oldest_first.group_by("dump", maintain_order=True).agg(
+    groups = oldest_first.group_by("dump", maintain_order=True).agg(
         pl.exclude("count").first(), pl.col("count").sum()
     )
-    return piles.filter(pl.col("count") >= _MANY)
+    return groups.filter(pl.col("count") >= _FEWEST_CALLS)
 
 
 def dumps_of_clients(tables: Tables) -> pl.DataFrame:
-    """The dumps of programs that use etcd, which is known by the watches that they always have."""
+    """Return the dumps of programs that use etcd. Their watches always show in a dump."""
     if tables[STACK_FRAMES].is_empty():
         return tables[DUMPS]
     using = tables[STACK_FRAMES].filter(pl.col("function").str.contains(_CLIENT))

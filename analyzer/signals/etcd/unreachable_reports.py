@@ -1,4 +1,4 @@
-"""Each source's report that a member does not answer, before the reports are weighed together."""
+"""Collect each source's reports that a member does not answer."""
 
 import re
 from collections import defaultdict
@@ -89,6 +89,8 @@ OPERATOR_REPORT = Message(
 
 @dataclass(frozen=True)
 class UnreachableReport:
+    """One source saw that a member did not answer."""
+
     member: Member
     source: Source
     manner: Manner
@@ -102,11 +104,13 @@ class UnreachableReport:
 
     @property
     def observer(self) -> str:
+        """The log or file that holds the report."""
         return str(self.row.get("stream") or self.row["path"])
 
 
 @signal(PEER_TROUBLE, PEER_BACK, CLIENT_TROUBLE, OPERATOR_REPORT, member_list)
 def unreachable_reports(tables: Tables) -> list[UnreachableReport]:
+    """Return the reports of peers, clients, the etcd operator, etcdctl and socket listings."""
     found = [
         *_by_peers(tables[PEER_TROUBLE], tables[PEER_BACK]),
         *_by_clients(tables[CLIENT_TROUBLE]),
@@ -154,7 +158,7 @@ def _by_peers(trouble: pl.DataFrame, returns: pl.DataFrame) -> Iterator[Unreacha
 
 
 def _episodes(trouble: pl.DataFrame, returns: pl.DataFrame) -> pl.DataFrame:
-    """One row for all that a member logged about a peer up to that peer's next return."""
+    """Return one row for all that a member logged about a peer up to that peer's next return."""
     probe = pl.col("probe").is_not_null()
     back = returns.drop_nulls("time").select(
         "stream", "peer", at="time", returned=pl.struct("path", "line", "text", "time")
@@ -201,12 +205,14 @@ def _by_clients(trouble: pl.DataFrame) -> Iterator[UnreachableReport]:
     is_local = pl.col("address").str.contains(LOOPBACK)
     is_api_server = pl.col("component").fill_null("kube-apiserver") == "kube-apiserver"
     failures = trouble.drop_nulls("address").filter(~is_local | (is_api_server & is_local.all()))
-    runs = bursts(failures, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
-    for run in runs.iter_rows(named=True):
-        is_on_host = run["node"] and re.search(LOOPBACK, run["address"])
-        member = Member(name=run["node"]) if is_on_host else Member(address=run["address"])
-        manner = _manner(run["cause"])
-        yield UnreachableReport(member, "client", manner, run, run["time"], run["last_time"])
+    episodes = bursts(failures, gap_seconds=_RETRY_GAP_SECONDS, by=["stream", "address"])
+    for episode in episodes.iter_rows(named=True):
+        is_on_host = episode["node"] and re.search(LOOPBACK, episode["address"])
+        member = Member(name=episode["node"]) if is_on_host else Member(address=episode["address"])
+        manner = _manner(episode["cause"])
+        yield UnreachableReport(
+            member, "client", manner, episode, episode["time"], episode["last_time"]
+        )
 
 
 def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
@@ -215,11 +221,11 @@ def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
         names = pl.col("name").str
         each_member = reports.drop_nulls("name").with_columns(names.split(" ")).explode("name")
         started = each_member.filter(~names.starts_with(_NOT_STARTED))
-        runs = bursts(started, gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
-        for run in runs.iter_rows(named=True):
-            member = Member(name=run["name"])
+        episodes = bursts(started, gap_seconds=_RETRY_GAP_SECONDS, by=["name"])
+        for episode in episodes.iter_rows(named=True):
+            member = Member(name=episode["name"])
             yield UnreachableReport(
-                member, "operator", "unknown", run, run["time"], run["last_time"]
+                member, "operator", "unknown", episode, episode["time"], episode["last_time"]
             )
     events = tables[EVENTS].filter(reason="UnhealthyEtcdMember").drop_nulls("message")
     for event in events.iter_rows(named=True):
@@ -235,7 +241,7 @@ def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
 
 
 def member_conditions(tables: Tables) -> pl.DataFrame:
-    """Conditions in which OpenShift's etcd operator counts the members that answer."""
+    """Return the conditions in which OpenShift's etcd operator counts the members that answer."""
     return tables[CONDITIONS].filter(pl.col("message").str.contains("members are available"))
 
 
@@ -266,7 +272,7 @@ def _by_sockets(sockets: pl.DataFrame) -> Iterator[UnreachableReport]:
 
 
 def _unacknowledged(rows: list[Row]) -> list[Row]:
-    """On a busy server a few sockets always have data in flight, but not all, and not for long."""
+    """Return the sockets that are stuck. A few always have data in flight, but not for long."""
     waiting = [row for row in rows if row["send_queue"] or row["state"] == "SYN_SENT"]
     retrying = [r for r in waiting if max(r["retransmits"] or 0, r["backoff"] or 0) >= _RETRANSMITS]
     if retrying or (len(waiting) == len(rows) > 1):

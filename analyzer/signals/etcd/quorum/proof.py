@@ -1,4 +1,4 @@
-"""Positive evidence that the others kept quorum while a member was away."""
+"""Find proof that the other members kept quorum while one was away."""
 
 import re
 from datetime import timedelta
@@ -18,13 +18,14 @@ from analyzer.tables import Need, Tables
 READS: tuple[Need, ...] = (absences, elections, leaderless, member_list, OPERATOR_REPORT)
 AVAILABLE_MEMBERS = r"(\d+) of (\d+) members are available"
 SHOWS_QUORUM = pl.col("leader") | (pl.col("healthy") & pl.col("term").is_null())
-"""A row of etcdctl's. A health check needs quorum to pass, but any live member gives its status."""
+"""Selects etcdctl's rows that prove quorum. A health check needs quorum; a status does not."""
 
-# A survivor that had lost its leader would have stood for election long before this.
-_WATCHED = timedelta(seconds=15)
+# A survivor that had lost its leader would have started an election long before this.
+_LONGEST_ELECTION_DELAY = timedelta(seconds=15)
 
 
 def quorum_proof(absence: Absence, tables: Tables) -> Evidence | None:
+    """Cite the best proof, or return None if there is none."""
     for proof in (_new_leader, _etcdctl, _operator, _survivor):
         if found := proof(absence, tables):
             return found
@@ -47,7 +48,7 @@ def _new_leader(absence: Absence, tables: Tables) -> Evidence | None:
 
 
 def _etcdctl(absence: Absence, tables: Tables) -> Evidence | None:
-    """Only from a listing that misses the member too: any other may be of another time."""
+    """Use only a listing in which the member fails, since another may be from another time."""
     paths = [each.row["path"] for each in absence.reports if each.source == "etcdctl"]
     rows = tables[ETCD_MEMBERS].filter(pl.col("path").is_in(paths), SHOWS_QUORUM)
     leader_first = rows.sort(
@@ -77,7 +78,7 @@ def _operator(absence: Absence, tables: Tables) -> Evidence | None:
 
 
 def _survivor(absence: Absence, tables: Tables) -> Evidence | None:
-    """Only if raft's lines are in that log at all; an excerpt without them proves nothing."""
+    """Cite a peer that kept its leader. An excerpt may lack raft's lines, so it proves nothing."""
     for each in absence.reports:
         if each.source != "peer" or not (each.start and each.end):
             continue
@@ -89,7 +90,7 @@ def _survivor(absence: Absence, tables: Tables) -> Evidence | None:
             for episode in leaderless(tables)
         )
         complete = is_complete(tables, each.observer)
-        if complete and not lacked and each.end - each.start >= _WATCHED:
+        if complete and not lacked and each.end - each.start >= _LONGEST_ELECTION_DELAY:
             note = f"{writer.label} kept a leader throughout"
             return cite(each.row, "Quorum", note, inferred=True)
     return None
