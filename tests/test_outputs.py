@@ -1,3 +1,4 @@
+import json
 import os
 import stat
 from pathlib import Path
@@ -52,8 +53,11 @@ def test_python_refuses_too_even_from_another_working_folder(case, monkeypatch):
 def test_the_same_command_can_be_run_twice(case):
     reports = [f"--report=case/report.{each}" for each in ("json", "md", "xml", "html")]
     words = "analyze", "case", *ONLY_OPTIONS, *reports, "--write-baseline", "case/accepted.json"
-    assert whystuck(*words).exit_code == 0
-    assert whystuck(*words).exit_code == 0
+    runs = []
+    for _ in range(2):
+        assert whystuck(*words).exit_code == 0
+        runs.append(json.loads((case / "report.json").read_text())["findings"])
+    assert runs[0] == runs[1] != []
     assert whystuck("analyze", "case", "--report", "case/accepted.json").exit_code == 2
 
 
