@@ -13,7 +13,7 @@ import orjson
 from analyzer.parsers.exports import syntax
 from analyzer.parsers.logs.lines import WRAPPER
 
-Format: TypeAlias = Literal["csv", "yaml", "journal"]
+Format: TypeAlias = Literal["csv", "json", "yaml", "journal"]
 
 _SAMPLE_LINES = 48
 _SAMPLE_LINE_BYTES = 4096
@@ -21,6 +21,7 @@ _RECORD, _TEXT_RECORD = re.compile(syntax.RECORD), re.compile(syntax.TEXT_RECORD
 _JSON_RECORD = re.compile(syntax.JSON_RECORD)
 _PROCESS = re.compile(syntax.PROCESS)
 _RUNTIME = re.compile(syntax.RUNTIME)
+_RELAYED = re.compile(syntax.RELAYED)
 _SYSLOG = re.compile(syntax.SYSLOG)
 _NATIVE_WRAPPER = re.compile(WRAPPER)
 _STAMPED_OUTPUT = re.compile(syntax.LEADING_STAMP + syntax.COMMAND_OUTPUT)
@@ -33,9 +34,9 @@ _SAMPLE_MARKS = [
     for mark in (rb":\d\d:\d\d", rb"\.go:\d+\] ", rb" NAME(?:SPACE)?  ", rb" apiVersion: ")
 ]
 
-_STRING_START = re.compile(r'(?:^|[:\[,>])\s*"((?:[^"\\]|\\.){20,240})')
+_STRING_START = re.compile(r'(?:^|[:\[,])\s*"((?:[^"\\]|\\.){20,240})')
 _KUBERNETES_KEYS = [
-    re.compile(rf'{key}"? ?:(?! ?"audit\.)')
+    re.compile(rf'{key}(?:" ?:(?! ?"audit\.)|: (?!audit\.)\S+\n)')
     for key in ("apiVersion", "creationTimestamp", "resourceVersion")
 ]
 _WRAPPER_KEY = re.compile(r'"(?:log|MESSAGE|textPayload|_raw|LogMessage|LogEntry)" ?: ?["\[]')
@@ -154,7 +155,7 @@ def needs_rewriting(sample: Sequence[str]) -> bool:
 
 def _has_foreign_prefix(line: str) -> bool:
     if _RECORD.match(line.lstrip()):
-        return False
+        return _RELAYED.match(line) is not None
     if _STAMPED_OUTPUT.match(line) or _SYSLOG.match(line):
         return True
     native = _NATIVE_WRAPPER.match(line)
@@ -190,14 +191,15 @@ def _is_foreign_stamp(line: str) -> bool:
 
 
 def _is_stamped_later(sample: Sequence[str]) -> bool:
-    """Return True if most stamps differ from their record's time by more than a zone's offset."""
-    differences = []
+    """Return True if many stamps differ from their record's time by more than a zone's offset."""
+    is_late = []
     for line in sample:
         if (record := _RECORD.search(line, 0, 400)) and record.start():
             stamp, own = _seconds(line[: record.start()]), _seconds(line[record.start() :][:60])
             if stamp is not None and own is not None:
-                differences.append(abs((own - stamp + 450) % 900 - 450))
-    return 2 * sum(seconds > 10 for seconds in differences) > len(differences)
+                past_quarter_hour = abs((own - stamp + 450) % 900 - 450)
+                is_late.append(abs(own - stamp) > 10 and past_quarter_hour > 2)
+    return 5 * sum(is_late) > len(is_late)
 
 
 def _is_newest_first(sample: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ import orjson
 import polars as pl
 import yaml
 
-from analyzer.parsers.exports.detection import header_separator
+from analyzer.parsers.exports.detection import csv_separator, header_separator
 
 _SCHEMA = {
     "row": pl.UInt32,
@@ -21,9 +21,8 @@ _SCHEMA = {
     "token": pl.String,
 }
 _STRING = r'"(?:[^"\\]|\\.)*"'
-# Fluent Bit prints `=>` for the colon.
-_JSON_TOKEN = rf"(?:{_STRING}\s*(?::|=>)\s*)?(?:{_STRING}|[\[\]{{}}]|-?[0-9][0-9.eE+-]*|true|false)"
-_JSON_KEY = rf"^{_STRING}\s*(?::|=>)\s*"
+_JSON_TOKEN = rf"(?:{_STRING}\s*:\s*)?(?:{_STRING}|[\[\]{{}}]|-?[0-9][0-9.eE+-]*|true|false)"
+_JSON_KEY = rf"^{_STRING}\s*:\s*"
 _TEXT = pl.col("text")
 
 
@@ -55,10 +54,12 @@ def _decoded(value: pl.Expr) -> pl.Expr:
     )
 
 
-def csv_fields(text: str, separator: str, header: str) -> pl.DataFrame:
-    """Return the cells of CSV text. `header` is the file's line of names, if it has one."""
+def csv_fields(text: str, head: str) -> pl.DataFrame:
+    """Return the cells of CSV text. `head` is the start of its file, with the columns' names."""
+    separator = csv_separator(head) or ","
+    names = [name.strip('" ') for name in _csv_header(head, separator).split(separator)]
+    name_of = {str(number): name for number, name in enumerate(names)}
     cell, ends_row = pl.col("cell"), pl.col("cell").str.ends_with("\n")
-    names = [name.strip('" ') for name in header.split(separator)]
     cells = pl.Series([text]).str.extract_all(
         rf'(?:"(?:[^"]|"")*"|[^{separator}\n]*)[{separator}\n]'
     )
@@ -72,9 +73,7 @@ def csv_fields(text: str, separator: str, header: str) -> pl.DataFrame:
         .select(
             "row",
             "entry",
-            key=pl.col("column")
-            .cast(pl.String)
-            .replace(dict(zip(map(str, range(len(names))), names, strict=True))),
+            key=pl.col("column").cast(pl.String).replace(name_of),
             value=pl.when(content.str.contains('(?s)^".*"$')).then(unquoted).otherwise(content),
         )
         .filter(pl.col("value") != "", pl.col("value") != pl.col("key"))
@@ -82,7 +81,7 @@ def csv_fields(text: str, separator: str, header: str) -> pl.DataFrame:
     return _in_objects(values)
 
 
-def csv_header(head: str, separator: str) -> str:
+def _csv_header(head: str, separator: str) -> str:
     """Return the line of names, which may follow a title, or nothing if there is none."""
     lines = head.split("\n", 10)[:10]
     headers = [line for line in lines if header_separator(line) == separator]

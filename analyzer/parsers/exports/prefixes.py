@@ -18,6 +18,8 @@ _PROCESS, _SYSLOG, _RUNTIME = (
 # A cell of a table, or a field of `describe` or YAML, may quote a record and must stay whole.
 _NOT_A_PREFIX = r"(?:\S  +\S.*){3}|^ +[A-Za-z|-]|^(?:Message|message): "
 
+_XML_ENTITIES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&amp;": "&"}
+
 _TOKEN = re.compile(rf"(?P<stamp>{syntax.STAMP})|(?P<word>[\w.-]+)|(?P<spaces> +)|.")
 _NAME = r"[a-z0-9][a-z0-9.-]*"
 _DASHED_NAME = r"[a-z0-9.]+[-_][\w.-]+"
@@ -53,19 +55,36 @@ def split_prefixes(rows: pl.DataFrame) -> pl.DataFrame:
     if not rows["prefix"].count():
         return rows
     rows = rows.with_columns(text=_TEXT.str.slice(_PREFIX.str.len_chars().fill_null(0)))
+    rows = rows.with_columns(text=_without_suffix())
     return _with_names(_with_process(_join_partial_lines(rows)))
+
+
+def _without_suffix() -> pl.Expr:
+    """Return the text up to the end of the quote, bracket, cell or element that a prefix opens."""
+
+    def after(opening: str) -> pl.Expr:
+        return pl.when(_PREFIX.str.contains(opening)).then(_TEXT).str
+
+    quoted = after(r'\w="[^"]*$').extract(r'^((?:[^"\\]|\\.)*)"')
+    return pl.coalesce(
+        ('"' + quoted + '"').str.json_path_match("$"),
+        after(r'=>"[^"]*$').replace(r'"(?:, "\w+"=>.*|\}\])$', ""),  # Quotes are not escaped here.
+        after(r"\w\([^()]*$").strip_suffix(")"),
+        after(r"^\| ").replace(r" *\|$", ""),
+        after(r"<\w[^<>]*>[^<>]*$").replace("</.*", "").str.replace_many(_XML_ENTITIES),
+        _TEXT,
+    )
 
 
 def _before_record() -> pl.Expr:
     """Return the text before a record's header, or up to the end of a journal's or runtime's."""
     start = _TEXT.str.head(_LONGEST_PREFIX + 100)
-    ends = [
-        start.str.find(syntax.RECORD),
-        *(
-            start.str.find(pattern) + start.str.extract(pattern, 0).str.len_chars()
-            for pattern in (_PROCESS, _SYSLOG, _RUNTIME)
-        ),
-    ]
+    message = pl.when(start.str.contains(syntax.RELAYED)).then(start).str.find(' msg="') + 6
+    relayed = message + start.str.slice(message).str.find(syntax.RECORD)
+    ends = [pl.coalesce(relayed, start.str.find(syntax.RECORD))]
+    for pattern, mark in ((_PROCESS, r"\]: | kernel: "), (_SYSLOG, ">1 "), (_RUNTIME, " std")):
+        marked = pl.when(start.str.contains(mark)).then(start)  # Saves a slower search.
+        ends.append(marked.str.find(pattern) + marked.str.extract(pattern, 0).str.len_chars())
     prefix = _TEXT.str.head(pl.min_horizontal(ends))
     is_stamped = prefix.str.contains(rf"^\s*\[?{syntax.STAMP}")
     is_cell = prefix.str.contains(_NOT_A_PREFIX) & ~(is_stamped & prefix.str.contains(_PROCESS))

@@ -35,64 +35,60 @@ def with_writers(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def oldest_first(rows: pl.DataFrame) -> pl.DataFrame:
-    """Reverse the entries of each writer that is listed newest first."""
-    step = (pl.col("order") - pl.col("order").forward_fill().shift()).dt.total_microseconds()
+    """Group the rows by writer, and reverse the entries of each that is listed newest first."""
+    time = pl.coalesce(_TIME, "own")
+    step = (time - time.forward_fill().shift()).dt.total_microseconds()
     is_reversed = ((step < 0).sum() > 3 * (step > 0).sum()).over("writer")
-    # A line with no wrapper and no time belongs to the line above it.
+    # A line with no wrapper and no time belongs to the line above it, and a title stays on top.
     starts = pl.col("prefix").is_not_null() | pl.col("has_time") | pl.col("stamp").is_not_null()
-    is_first_line = pl.col("entry").is_first_distinct()
-    entry = (starts & is_first_line).cum_sum().cast(pl.Int64)
-    return rows.sort(
-        "writer", pl.when(is_reversed).then(-entry).otherwise(entry), maintain_order=True
-    )
+    entry = (starts & pl.col("entry").is_first_distinct()).cum_sum().cast(pl.Int64)
+    place = pl.when(is_reversed & (entry > 0)).then(len(rows) + 1 - entry).otherwise(entry)
+    return rows.sort("writer", place, maintain_order=True)
 
 
 def plain_text(rows: pl.DataFrame, source: Source) -> Iterator[tuple[Origin | None, pl.DataFrame]]:
     """Yield each writer's origin, and the `line` and `text` of its log."""
-    lines = rows.with_columns(text=_plain_line())
+    lines = _with_stamps(rows).with_columns(text=_plain_line())
     for part in lines.select("writer", "line", "text", "quote", *_WRITER).partition_by("writer"):
         yield _origin(source, *part.select(_WRITER).row(0)), part
 
 
+def _with_stamps(rows: pl.DataFrame) -> pl.DataFrame:
+    """Replace `stamp` with the row's time, written as the log parser reads it."""
+    # A journal that shows only uptime, or that a CI job printed, is dated by the nearest record.
+    dated = pl.when("has_time").then(pl.row_index()).forward_fill().backward_fill()
+    by_records = _TIME.is_null() & _TAG.is_not_null()
+    rows = rows.with_columns(
+        time=pl.when(by_records).then(pl.col("own").gather(dated)).otherwise(_TIME),
+        clock=pl.when(by_records).then(pl.col("own_clock").gather(dated)).otherwise("clock"),
+    )
+    lacks_year = pl.col("clock").eq_missing("year")
+    zone = pl.when(pl.col("clock").is_null()).then(pl.lit("Z")).otherwise(pl.lit(""))
+    return rows.with_columns(
+        stamp=pl.coalesce(
+            pl.when(lacks_year).then(_TIME).dt.to_string("%b %d %H:%M:%S%.6f"),
+            _TIME.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f") + zone,
+        )
+    )
+
+
 def _plain_line() -> pl.Expr:
     """Return a row as `journalctl` or `kubectl logs --timestamps` would print it."""
-    # A journal that shows only uptime, or that a CI job printed, is dated by its records.
-    own_time = pl.when(_TAG.is_not_null()).then("own").forward_fill().backward_fill()
-    own_clock = pl.when(pl.col("has_time")).then(pl.col("own_clock").fill_null(""))
-    clock = (
-        pl.when(_TIME.is_null()).then(own_clock.forward_fill().backward_fill()).otherwise("clock")
-    )
-    time = pl.coalesce(_TIME, own_time)
-    stamp = (
-        pl.when(clock == "year")
-        .then(time.dt.to_string("%b %d %H:%M:%S%.6f"))
-        .otherwise(
-            time.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f")
-            + pl.when(clock == "zone").then(pl.lit("")).otherwise(pl.lit("Z"))
-        )
-    )
+    stamp, has_time = pl.col("stamp"), pl.col("has_time")
     pid = pl.coalesce(pl.col("pid").str.extract("^[0-9]+$", 0), "own_pid", pl.lit("0"))
     process = pl.when(_TAG == "kernel").then(_TAG).otherwise(pl.format("{}[{}]", _TAG, pid))
-    in_journal = pl.format(
-        "{} {} {}: {}", stamp, pl.col("host").fill_null("localhost"), process, _TEXT
-    )
+    host = pl.col("host").fill_null("localhost")
     is_output = _TEXT.str.contains(f"^{syntax.COMMAND_OUTPUT}") & _TAG.is_null()
-    in_session = is_output.any().over("writer") & pl.col("pod").is_null() & ~pl.col("has_time")
+    in_session = is_output.any().over("writer") & pl.col("pod").is_null() & ~has_time
     return (
         pl.when(_TAG.is_not_null())
-        .then(pl.coalesce(in_journal, "whole"))
-        # The stamp of a command dates its output.
-        .when(in_session & _TEXT.str.contains(f"^{syntax.PROMPT}") & clock.is_null())
+        .then(pl.coalesce(pl.format("{} {} {}: {}", stamp, host, process, _TEXT), "whole"))
+        # A command's stamp dates its output. The brackets keep it from counting as a log's line.
+        .when(in_session & _TEXT.str.contains(f"^{syntax.PROMPT}") & pl.col("clock").is_null())
         .then(pl.coalesce(pl.format("[{}] {}", stamp, _TEXT), _TEXT))
-        .when(in_session | _TIME.is_null() | (clock == "year").fill_null(False))
-        .then(
-            pl.when(
-                pl.col("has_time") | in_session | ~pl.col("is_timely") | pl.col("stamp").is_null()
-            )
-            .then(_TEXT)
-            .otherwise("whole")
-        )
-        .otherwise(pl.format("{} {}", stamp, _TEXT))
+        .when(in_session | (has_time & pl.col("clock").eq_missing("year")))
+        .then(_TEXT)
+        .otherwise(pl.concat_str(stamp, _TEXT, separator=" ", ignore_nulls=True))
     )
 
 

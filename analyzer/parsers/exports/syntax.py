@@ -46,6 +46,9 @@ SYSLOG = (
 )
 """The start of a line in the format of RFC 5424."""
 
+RELAYED = rf'^(?:[a-z]+=(?:"[^"]*"|[^ "]*) )+msg="(?:{STAMP} )?(?:{TEXT_RECORD})'
+"""A logfmt record whose message is another program's record, as an installer relays it."""
+
 RUNTIME = rf"{_DATE}T{CLOCK}{_ZONE} (?P<pipe>stdout|stderr) (?P<flag>[FP])(?: |$)"
 """The start of a line in a container runtime's log file."""
 

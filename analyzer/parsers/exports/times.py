@@ -7,7 +7,8 @@ from analyzer.parsers.logs.lines import parse_lines
 from analyzer.schema.table import STAND_IN_YEAR, TIME
 from analyzer.zones import offset_seconds
 
-_QUARTER_HOUR, _LARGEST_OFFSET, _DELAY = 900, 14 * 3600, 10  # Seconds.
+_QUARTER_HOUR, _LARGEST_OFFSET, _DELAY = 900, 14 * 3600, 2  # Seconds.
+_OWN, _STAMPED = pl.col("own"), pl.col("stamped")
 _STAMP_PARTS = (
     r"(?:(?P<year>[0-9]{4})[-/](?P<month>[0-9]{2})[-/](?P<day>[0-9]{2})(?:T|,? )"
     r"|(?P<name>[^ ]+) +(?P<named_day>[0-9]{1,2})(?:,? (?P<named_year>[0-9]{4})(?: @|,)?)? "
@@ -22,46 +23,50 @@ def with_times(rows: pl.DataFrame) -> pl.DataFrame:
 
     A stamp that was made as the record was written differs from the record's own time by a zone's
     offset at most, and then it supplies the year and the zone. Any other stamp was added later,
-    as when a CI job prints a log, and is not used: `time` is then null. `order` is the best time
-    that is known, for comparing a row with its neighbours, and `stamped` is the stamp's time.
+    as when a CI job prints a log, and is not used: `time` is then null.
     """
     own = parse_lines(rows.select(raw="text"), ("time", "clock", "pid"))
-    rows = rows.with_columns(own=own["time"], own_clock=own["clock"], own_pid=own["pid"])
-    rows = _with_stamp_times(rows)
-    stamped, own_time = pl.col("stamped"), pl.col("own")
-    has_year = pl.col("own_clock").ne_missing("year") & pl.col("clock").ne_missing("year")
     rows = rows.with_columns(
-        difference=pl.when(has_year)
-        .then(own_time - stamped)
-        .otherwise(_in_stand_in_year(own_time) - _in_stand_in_year(stamped))
+        own=own["time"],
+        own_clock=own["clock"],
+        own_pid=own["pid"],
+        has_time=own["time"].is_not_null(),
     )
-    seconds = pl.col("difference").dt.total_microseconds() / 1e6
-    rows = rows.with_columns(offset=(seconds / _QUARTER_HOUR).round() * _QUARTER_HOUR)
-    offset = pl.col("offset")
-    fits = ((seconds - offset).abs() <= _DELAY) & (offset.abs() <= _LARGEST_OFFSET)
-    rows = rows.with_columns(
-        fits=fits, is_timely=(fits.mean().over("writer") > 0.5).fill_null(True)
-    )
-    # A journal is in its host's zone, but a viewer may show its reader's.
-    keeps_zone = pl.col("clock").is_null() | pl.col("tag").is_not_null()
-    shift = pl.when("fits").then(offset).forward_fill().backward_fill().over("writer").fill_null(0)
-    delay = pl.when("fits").then(seconds - offset).otherwise(0)
-    correction = delay + pl.when(keeps_zone).then(0).otherwise(shift)
-    corrected = stamped + pl.duration(microseconds=(correction * 1e6).round().cast(pl.Int64))
-    is_exact = own_time.is_not_null() & pl.col("own_clock").is_null()
+    rows = _with_offsets(_with_stamp_times(rows))
+    offset, has_time = pl.col("offset"), pl.col("has_time")
+    # A journal is in its host's zone, but a log viewer shows its reader's.
+    is_viewers = pl.col("clock").is_not_null() & pl.col("tag").is_null()
+    seconds = pl.col("delay").fill_null(0) + pl.when(is_viewers).then(offset).otherwise(0)
+    corrected = _STAMPED + pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64))
+    is_exact = has_time & pl.col("own_clock").is_null()
+    is_usable = pl.col("is_timely") & (~has_time | pl.col("delay").is_not_null())
     return rows.with_columns(
-        time=pl.when(is_exact & stamped.is_not_null())
-        .then(own_time)
-        .when("is_timely")
-        .then(corrected),
+        time=pl.when(is_exact & _STAMPED.is_not_null()).then(_OWN).when(is_usable).then(corrected),
         clock=pl.when(~is_exact).then("clock"),
-        has_time=own_time.is_not_null(),
-        stamped=pl.when(pl.col("clock").ne_missing("year")).then(stamped),
-    ).with_columns(order=pl.coalesce("time", own_time))
+        stamped=pl.when(pl.col("clock").ne_missing("year")).then(_STAMPED),
+    )
+
+
+def _with_offsets(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add each writer's usual `offset` from its stamps, and whether it `is_timely`.
+
+    `delay` is what is left of a row's difference. It is null unless it is a matter of seconds.
+    """
+    has_year = pl.col("own_clock").ne_missing("year") & pl.col("clock").ne_missing("year")
+    without_year = _in_stand_in_year(_OWN) - _in_stand_in_year(_STAMPED)
+    difference = pl.when(has_year).then(_OWN - _STAMPED).otherwise(without_year)
+    rows = rows.with_columns(seconds=difference.dt.total_microseconds() / 1e6)
+    seconds, offset = pl.col("seconds"), pl.col("offset")
+    usual = (seconds.median().over("writer") / _QUARTER_HOUR).round() * _QUARTER_HOUR
+    fits = ((seconds - offset).abs() <= _DELAY) & (offset.abs() <= _LARGEST_OFFSET)
+    return rows.with_columns(offset=usual.fill_null(0)).with_columns(
+        delay=pl.when(fits).then(seconds - offset),
+        is_timely=(fits.mean().over("writer") > 0.5).fill_null(True),
+    )
 
 
 def _in_stand_in_year(time: pl.Expr) -> pl.Expr:
-    return time.dt.offset_by(pl.format("{}y", STAND_IN_YEAR - time.dt.year()))
+    return time.dt.replace(year=STAND_IN_YEAR)
 
 
 def _with_stamp_times(rows: pl.DataFrame) -> pl.DataFrame:

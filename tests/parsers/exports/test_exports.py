@@ -1,6 +1,7 @@
 """A log gives the same records however it was exported. All lines and layouts are synthetic."""
 
 import csv
+import html
 import io
 import json
 import textwrap
@@ -11,13 +12,13 @@ import yaml
 from support import SAMPLES, at, journal, klog, load, write
 
 import analyzer
-from analyzer.parsers.exports import unwrapping
+from analyzer.parsers.exports import export as export_module
 from analyzer.parsers.reading import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.inputs import Inputs
 
-SLOW = Message("slow", ("pump was slow",), fields={"pump": r"name\W+(\w+)", "end": "(the end)"})
+SLOW = Message("slow", ("pump was slow",), fields={"pump": r"name\W+(\w+)", "end": "(the end)$"})
 SECONDS = [0.25, 7.5, 7.75, 31.5, 64.125]
 POD, HOST = "web-6d5f8-m2k7b", "worker-5"
 LOG = [
@@ -139,6 +140,19 @@ EXPORTS = {
     "japanese journal": (prefixed(" 3月 05 {t:%H:%M:%S} {host} kubelet[7]: "), None, HOST),
     "monotonic journal": (prefixed("[  120.000001] {host} kubelet[7]: "), None, HOST),
     "rfc 5424": (prefixed('<30>1 {iso} {host} kubelet 7 - [a b="c"] '), None, HOST),
+    "logfmt": (lambda log: [f"host={HOST} log={json.dumps(x)} n=1" for _, x in log], None, HOST),
+    "relayed by an installer": (
+        lambda log: [f'time="{iso(at(9100))}" level=debug msg={json.dumps(x)}' for _, x in log],
+        None,
+        None,
+    ),
+    "fluent bit's stdout": (
+        lambda log: [f'[0] a: [1.0, {{"log"=>"{x}", "stream"=>"stderr"}}]' for _, x in log],
+        None,
+        None,
+    ),
+    "markdown table": (lambda log: [f"| {iso(t)} | {x} |" for t, x in log], None, None),
+    "xml": (lambda log: [f"<v>{html.escape(x)}</v>" for _, x in log], None, None),
     "datadog csv": (
         table([["Date", "Host", "Content"]], lambda t, x: [iso(t), HOST, x]),
         None,
@@ -219,7 +233,7 @@ def test_an_export_gives_the_records_of_the_plain_log(tmp_path, name, order):
 )
 def test_the_size_of_a_part_changes_nothing(tmp_path, monkeypatch, name):
     whole = read(tmp_path, EXPORTS[name][0](LOG)).hits[SLOW].drop("context")
-    monkeypatch.setattr(unwrapping, "PART_BYTES", 250)
+    monkeypatch.setattr(export_module, "PART_BYTES", 250)
     assert read(tmp_path, EXPORTS[name][0](LOG)).hits[SLOW].drop("context").equals(whole)
 
 
@@ -233,6 +247,19 @@ def test_a_stamp_made_with_the_record_gives_its_year_and_zone(tmp_path):
 def test_a_later_stamp_gives_only_the_year(tmp_path):
     case = load(tmp_path, {"export": [f"2025-01-02T09:03:00.1234567Z {x}" for _, x in LOG]})
     assert case.logs.collect()["time"].to_list() == [time for time, _ in LOG]
+
+
+def test_a_log_that_a_job_printed_later_keeps_its_times_beside_a_live_one(tmp_path):
+    live = [f"{iso(at(9000 + n))} {klog(9000 + n, 'live')}" for n in range(9)]
+    printed = [f"{iso(at(9100))} {text}" for _, text in LOG]
+    assert read(tmp_path, live + printed).hits[SLOW]["time"].to_list() == [time for time, _ in LOG]
+
+
+def test_a_log_far_into_a_ci_job_is_found(tmp_path):
+    noise = [f"{iso(at(9000))} compiling package {n}" for n in range(3000)]
+    printed = [f"{iso(at(9100))} {text}" for _, text in LOG]
+    hits = read(tmp_path, noise + printed).hits[SLOW]
+    assert hits.select("line", "time").rows() == [(n, t) for n, (t, _) in enumerate(LOG, 3001)]
 
 
 def test_interleaved_pods_keep_their_own_records_of_several_lines(tmp_path):

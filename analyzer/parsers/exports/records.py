@@ -1,0 +1,103 @@
+"""Take one part of an export apart, layer by layer, down to the lines that the programs wrote."""
+
+import re
+
+import orjson
+import polars as pl
+
+from analyzer.parsers.exports import detection, fields, syntax
+from analyzer.parsers.exports.entries import WRAPPER_COLUMNS, entries
+from analyzer.parsers.exports.export import Export
+from analyzer.parsers.exports.line_damage import join_wrapped
+from analyzer.parsers.exports.prefixes import split_prefixes
+from analyzer.parsers.exports.rewriting import oldest_first, with_writers
+from analyzer.parsers.exports.times import with_times
+from analyzer.parsers.harvest import Harvest
+from analyzer.schema.inputs import CLOCKS
+from analyzer.schema.logs import TEXT_CHARACTERS
+from analyzer.sources.source import Block
+
+_MOST_INNER_LAYERS = 2
+_JSON_FRAGMENT = r'^\s*(?:["\]}]|[\[{]\s*(?:$|[\[{"].*[^}]$)|-?[0-9.]+,?$)'
+_BYTE_LIST = re.compile(r'("MESSAGE" ?: ?)\[([\s\d,]+)\]')
+_CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
+_TEXT, _LINE = pl.col("text"), pl.col("line")
+
+
+def read_records(export: Export, part: Block, harvest: Harvest) -> pl.DataFrame:
+    """Return the part's lines, each with its time and its writer, in the order of writing."""
+    text = _BYTE_LIST.sub(_as_string, part.data.decode())
+    written = pl.Series("text", [text[:-1]]).str.split("\n").explode()
+    rows = written.to_frame().with_columns(
+        *(pl.lit(None, pl.String).alias(name) for name in WRAPPER_COLUMNS),
+        line=pl.int_range(pl.len()) + part.first_line,
+    )
+    rows = _outer_layer(export, text, rows, harvest)
+    has_real_newlines = export.format in ("csv", "journal")
+    for _ in range(_MOST_INNER_LAYERS):  # Shippers often keep the JSON of the one before them.
+        if export.format and _holds_json(rows["text"]):
+            rows, has_real_newlines = _out_of_json(rows), False
+    rows = rows.with_row_index("entry").with_columns(_TEXT.str.split("\n")).explode("text")
+    if has_real_newlines:
+        rows = rows.with_columns(_LINE + pl.int_range(pl.len()).over("entry"))
+    # A citation quotes one line, so a record that was put together is quoted by its start.
+    cited = pl.lit(written).gather(_LINE - part.first_line)
+    is_joined = cited.str.len_bytes() < _TEXT.str.len_bytes()
+    rows = rows.with_columns(
+        _TEXT.str.replace_all(_CONTROL_CODES, ""),
+        quote=pl.when(is_joined).then(cited.str.strip_chars().str.head(TEXT_CHARACTERS)),
+    )
+    rows = with_times(with_writers(split_prefixes(rows)))
+    # A stamp that was added later still shows the latest date that a record can have.
+    if latest := rows.filter("has_time", pl.col("time").is_null())["stamped"].max():
+        harvest.add(CLOCKS, [{"path": export.path, "kind": "log-ends", "time": latest}])
+    return oldest_first(rows)
+
+
+def _outer_layer(export: Export, text: str, rows: pl.DataFrame, harvest: Harvest) -> pl.DataFrame:
+    if export.format == "json":
+        return _out_of_json(rows)
+    if export.format == "journal":
+        return _unpacked(rows, fields.journal_fields(rows["text"]))
+    if export.format == "csv":
+        return _unpacked(rows, fields.csv_fields(text, export.head))
+    if export.format == "yaml":
+        found, is_whole = fields.yaml_fields(text)
+        if not is_whole:
+            harvest.problem(export.path, None, "not valid YAML; some entries were not read")
+        return _unpacked(rows, found)
+    return join_wrapped(rows, export.wrap) if export.wrap else rows
+
+
+def _holds_json(texts: pl.Series) -> bool:
+    sample = texts.gather_every(len(texts) // 48 + 1).str.head(4096).to_list()
+    return detection.is_json_export("\n".join(sample), sample)
+
+
+def _unpacked(rows: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Return the records in the fields that were `found` in `rows`. The inner wrapper wins."""
+    inner = entries(found)
+    outer = rows[inner["row"]]
+    return outer.with_columns(
+        inner["text"], *(inner[name].fill_null(outer[name]) for name in WRAPPER_COLUMNS)
+    )
+
+
+def _out_of_json(rows: pl.DataFrame) -> pl.DataFrame:
+    """Replace the JSON among the rows with the records in it, and keep any other text."""
+    is_record = _TEXT.str.head(500).str.contains(rf'^[^"]*(?:{syntax.TEXT_RECORD})')
+    rows = rows.with_row_index("place").with_columns(is_record=is_record)
+    texts = rows.select(pl.when(~pl.col("is_record")).then(_TEXT)).to_series()
+    records = _unpacked(rows, fields.json_fields(texts))
+    others = rows.filter(~pl.col("place").is_in(records["place"].implode()))
+    others = others.filter(pl.col("is_record") | ~_TEXT.str.contains(_JSON_FRAGMENT))
+    return (
+        pl.concat([records, others]).sort("place", maintain_order=True).drop("place", "is_record")
+    )
+
+
+def _as_string(found: re.Match[str]) -> str:
+    """Return as a string the list of bytes that `journalctl` writes for a message with colours."""
+    message = bytes(int(number[:3]) % 256 for number in re.findall(r"\d+", found[2]))
+    quoted = orjson.dumps(message.decode(errors="replace")).decode()
+    return found[1] + quoted + "\n" * found[2].count("\n")
