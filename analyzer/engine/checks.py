@@ -13,10 +13,11 @@ from analyzer.engine.result import Check
 from analyzer.engine.validation import checked
 from analyzer.rulekit.rule import Limits, Missing
 from analyzer.schema.detection import Detection
-from analyzer.schema.inputs import PROBLEMS
+from analyzer.schema.inputs import CUT_LINES_KIND, FILES, PROBLEMS
 from analyzer.tables import Tables, earliest, latest
 
 _DAMAGED = "a file that it needed, or may have needed, is damaged"
+_CUT_LINES = "the log's long lines were cut"
 _WORST_FIRST = ("error", "found", "clear", "not_checked")
 
 
@@ -36,6 +37,8 @@ def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Chec
         missing = missing or Missing(sheet.lacks)
         collect = (sheet.collect or sheet.openshift_collect) if missing.collect else None
         return Check(rule.id, "not_checked", reason=missing.reason, collect=collect), []
+    if not detections and _has_only_cut_lines(seen, tables):
+        return Check(rule.id, "not_checked", reason=_CUT_LINES), []
     reason = _DAMAGED if is_damaged else missing.reason if missing else None
     if detections:
         return Check(rule.id, "found", bool(reason), start, end, reason), detections
@@ -69,6 +72,12 @@ def _is_damaged(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:
         return False
     damaged = problems["path"].implode()
     return problems["blind"].any() or any(rows["path"].is_in(damaged).any() for rows in seen)
+
+
+def _has_only_cut_lines(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:
+    """Return True if all rows come from logs that a pager cut, which may have hidden the fault."""
+    cut = tables[FILES].filter(pl.col("kind").str.contains(CUT_LINES_KIND))["path"]
+    return len(cut) > 0 and all(rows["path"].is_in(cut.implode()).all() for rows in seen)
 
 
 def _describe(error: BaseException) -> str:

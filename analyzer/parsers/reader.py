@@ -21,6 +21,7 @@ from analyzer.sources.source import Block, Source
 
 # Text with no times counts as a log if it is largely known messages, as `oc adm drain` prints.
 _LEAST_KNOWN_SHARE = 0.2
+_NOTE_BYTES = 16 << 10
 
 
 class Reader:
@@ -30,6 +31,7 @@ class Reader:
         self._loose = LooseLines(harvest)
         self._imprints: dict[str, Imprint] = {}
         self._lines: dict[str, int] = {}
+        self._notes: set[str] = set()
         self.exports = Unwrapper(harvest)
         self.logs = LogScan(messages, pool, self._loose.add)
 
@@ -52,6 +54,8 @@ class Reader:
             self._harvest.recognise(source.path, "report")
         else:
             source = self.exports.unwrap(replace(source, blocks=imprint.follow(source.blocks)))
+            if _is_note(source):
+                self._notes.add(source.path)
             source = without_screens(source, self._harvest)
             self._read_text(source, source.blocks)
 
@@ -62,11 +66,12 @@ class Reader:
         by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
         by_layout |= {path for path, each in self._imprints.items() if each.origin.log}
         for path, lines in self._lines.items():
-            is_output = self.logs.known_lines[path] >= _LEAST_KNOWN_SHARE * lines
+            known = self.logs.known_lines[path]
+            is_output = known >= _LEAST_KNOWN_SHARE * lines or (known and path in self._notes)
             if (
                 path in by_layout
                 or self.logs.stamped_lines[path]
-                or (is_output and not self._harvest.kinds[path])
+                or (is_output and self._harvest.kinds[path] <= {"report"})
             ):
                 self._harvest.recognise(path, "log")
         logs = {
@@ -122,3 +127,9 @@ class Reader:
             "log_lines": log_lines if "log" in kinds else 0,
             "copy_of": copy_of,
         }
+
+
+def _is_note(source: Source) -> bool:
+    """Return True for a short text that a person may have written around a pasted error."""
+    is_markup = source.head.lstrip().startswith((b"<", b"{", b"[", b"#!"))
+    return len(source.head) < _NOTE_BYTES and not is_markup and not source.origin.gather

@@ -36,7 +36,7 @@ class Matcher:
         `sure_logs` are the tracks that are known to hold nothing but a program's output.
         """
         hits = lines.filter(as_klog_text(lines["raw"]).str.contains(self._any_literal))
-        parts = ("time", "clock", "host", "tag", "pid", "body", "headed")
+        parts = ("time", "clock", "host", "tag", "pid", "body", "wrapped", "headed")
         hits = parse_lines(hits.with_columns(pl.col("raw") + ""), parts)
         hits = with_records(hits, lines).filter("owned")
         hits = self._without_prose(hits, sure_logs)
@@ -50,7 +50,7 @@ class Matcher:
         )
 
     def _without_prose(self, hits: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFrame:
-        is_bare = ~pl.col("headed") & pl.col("tag").is_null() & (pl.col("record") == pl.col("body"))
+        is_bare = ~pl.col("headed") & ~pl.col("wrapped") & (pl.col("record") == pl.col("body"))
         doubtful = hits.filter(is_bare, ~pl.col("track").is_in(sure_logs))
         if doubtful.is_empty():
             return hits

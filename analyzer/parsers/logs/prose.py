@@ -4,7 +4,7 @@ import polars as pl
 
 # Words of a person who writes about an error. Programs rarely use them before or after one.
 _PERSONAL = (
-    r"(?:^|[\s(])(?:I|I'\w+|(?i:we|we'\w+|our|my|anywhere|nowhere|anymore|fyi|todo|grep(?:ped)?"
+    r"(?:^|[\s(])(?:I [a-z]+|I'\w+|(?i:we|we'\w+|our|my|anywhere|nowhere|anymore|fyi|todo|grep(?:ped)?"
     r"|customer|colleague|runbook|ruled? out|no (?:sign|trace|mention|occurrence|evidence)s?"
     r"|(?:not|never|n't) (?:see|seen|saw|appear|occur|observed?)|e\.g\.))(?:[\s,.:]|$)|[a-z\"`]\?$"
 )

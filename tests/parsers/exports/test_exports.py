@@ -361,11 +361,11 @@ def test_the_line_after_the_longest_record_is_not_joined_to_it(tmp_path):
 
 @pytest.mark.parametrize("cut", [lambda x: x[:119] + ">", lambda x: f"{x[:105]}...{x[-12:]}"])
 def test_lines_cut_by_a_pager_are_a_problem(tmp_path, cut):
-    lines = [cut(journal(n, klog(n, "long" * 40))) for n in range(3)] + [journal(4, "short")]
+    lines = [cut(journal(n, klog(n, "long" * 40))) for n in range(0, 900, 30)] + [journal(901, "a")]
     case = load(tmp_path, {"kubelet.log": lines})
 
     assert "--no-pager" in case.problems[0].message
-    assert all(each.partial for each in case.checks if each.status == "clear")
+    assert "clear" not in {each.status for each in case.checks}
 
 
 def test_lines_that_end_in_a_bracket_are_not_cut(tmp_path):

@@ -47,13 +47,15 @@ OUTPUT = [
     'Get "https://a:6443/api": x509: certificate is valid for b, not a',
     "Error from server (TooManyRequests): the server has received too many requests and has asked us to try again later",
     f"We saw this in the log: {klog(0, FULL)}",
+    f"Mar 05 10:00:18.000 I ns/a pod/b reason/Failed {FULL}",
     klog(0, f'we did not see "{FULL}"'),
 ]
 
 
 @pytest.mark.parametrize("line", OUTPUT)
 def test_a_pasted_error_is_evidence(tmp_path, line):
-    assert len(read(tmp_path, {"note.md": ["```", line, "```"]}).hits[ERRORS]) == 1
+    note = ["# Upgrade", "", "It stopped on Tuesday.", "", "```", line, "```", "", "Thanks"]
+    assert len(read(tmp_path, {"note.md": note}).hits[ERRORS]) == 1
 
 
 def test_prose_is_no_evidence_even_beside_a_real_line(tmp_path):
