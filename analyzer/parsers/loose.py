@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
+from analyzer.kinds import Kinds
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.tracks import Track
 from analyzer.parsers.pastes import TRIGGER, read_paste
@@ -15,7 +16,8 @@ _LEAD_IN_LINES = 200  # Kept from before the first sign of a paste: its prompt, 
 
 
 class LooseLines:
-    def __init__(self, harvest: Harvest) -> None:
+    def __init__(self, harvest: Harvest, kinds: Kinds) -> None:
+        self._kinds = kinds
         self._harvest = harvest
         self._held: defaultdict[Track, list[pl.DataFrame]] = defaultdict(list)
         self._bytes: Counter[Track] = Counter()
@@ -40,4 +42,5 @@ class LooseLines:
     def finish(self) -> None:
         for track, frames in self._held.items():
             if self._bytes[track]:
-                read_paste(track.path, track.origin, pl.concat(frames).rows(), self._harvest)
+                lines = pl.concat(frames).rows()
+                read_paste(track.path, track.origin, lines, self._harvest, self._kinds)

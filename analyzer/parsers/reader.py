@@ -1,9 +1,10 @@
 """Hand each source to the parsers that its content calls for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
+from analyzer.kinds import Kinds
 from analyzer.parsers.clocks import read_clock_file, read_log_headers
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
@@ -25,10 +26,13 @@ _NOTE_BYTES = 16 << 10
 
 
 class Reader:
-    def __init__(self, messages: Sequence[Message], harvest: Harvest, pool: Executor) -> None:
+    def __init__(
+        self, messages: Sequence[Message], harvest: Harvest, kinds: Kinds, pool: Executor
+    ) -> None:
+        self._kinds = kinds
         self._harvest = harvest
         self._dumps = DumpReader(harvest)
-        self._loose = LooseLines(harvest)
+        self._loose = LooseLines(harvest, kinds)
         self._imprints: dict[str, Imprint] = {}
         self._lines: dict[str, int] = {}
         self._notes: set[str] = set()
@@ -54,10 +58,7 @@ class Reader:
             self._harvest.recognise(source.path, "report")
         else:
             source = self.exports.unwrap(replace(source, blocks=imprint.follow(source.blocks)))
-            if _is_note(source):
-                self._notes.add(source.path)
-            source = without_screens(source, self._harvest)
-            self._read_text(source, source.blocks)
+            self._read_text(without_screens(source, self._harvest))
 
     def finish(self) -> None:
         self.logs.finish()
@@ -84,34 +85,36 @@ class Reader:
             FILES, FILES.frame(self._file(path, copies.get(path)) for path in self._imprints)
         )
 
-    def _read_text(self, source: Source, blocks: Iterator[Block]) -> None:
-        is_log = shape_of(source.head) is not IRREGULAR
-        if not is_log and is_document(source):
-            rest = read_documents(
-                replace(source, blocks=self._past_dumps(source, blocks)), self._harvest
-            )
+    def _read_text(self, source: Source) -> None:
+        if _is_note(source):
+            self._notes.add(source.path)
+        if shape_of(source.head) is IRREGULAR and is_document(source):
+            self._read_objects(source)
         else:
-            self._harvest.add(CLOCKS, read_log_headers(source))
-            rest = self._without_dumps(source, blocks)
-        self.logs.read(source, self._counted(source, rest))
+            self._read_log(source)
         self._dumps.end(source)
 
-    def _past_dumps(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
+    def _read_objects(self, source: Source) -> None:
+        """Read a file's objects, and scan the text between them as a log."""
+        # A field may hold a goroutine dump, such as a pod's termination message.
+        watched = replace(source, blocks=self._shown_to_dumps(source))
+        for between in read_documents(watched, self._harvest, self._kinds):
+            self._count(source, between)
+            self.logs.add(source, between)
+
+    def _shown_to_dumps(self, source: Source) -> Iterator[Block]:
+        for block in source.blocks:
             self._dumps.feed(source, block)
             yield block
 
-    def _without_dumps(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
-            if self._dumps.feed(source, block):
-                self._count(source, block)
-            else:
-                yield block
-
-    def _counted(self, source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
+    def _read_log(self, source: Source) -> None:
+        """Read any other text. The log scan passes on the lines that may be pasted output."""
+        self._harvest.add(CLOCKS, read_log_headers(source))
+        for block in source.blocks:
             self._count(source, block)
-            yield block
+            is_only_a_dump = self._dumps.feed(source, block)
+            if not is_only_a_dump:
+                self.logs.add(source, block)
 
     def _count(self, source: Source, block: Block) -> None:
         self._lines[source.path] = self._lines.get(source.path, 0) + block.line_count

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from analyzer.credentials import head, holds_any, mask_frame
+from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
@@ -48,12 +49,13 @@ def read_case(
     inputs: Inputs,
     messages: Sequence[Message],
     *,
+    kinds: Kinds = BUILT_IN,
     tz: str | None = None,
     year: int | None = None,
     progress: Progress | None = None,
 ) -> Reading:
     messages = list(dict.fromkeys([LOGGED_EVENT, *messages]))
-    frames, records = _read_once(inputs, messages, progress)
+    frames, records = _read_once(inputs, messages, kinds, progress)
     calendar = Calendar(frames, tz, year)
     frames = {table: calendar.settle(rows) for table, rows in _without_copies(frames).items()}
     activity = stretches(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
@@ -61,7 +63,8 @@ def read_case(
     if records is None:
         hits = {message: message.table.frame() for message in messages}
     else:
-        records = _with_nodes(calendar.settle(_of_known_files(records, frames[FILES])), frames)
+        records = _of_known_files(records, frames[FILES], messages)
+        records = _with_nodes(calendar.settle(records), frames)
         _append(frames, PROBLEMS, _simplifications(records, messages))
         hits = by_message(_masked(without_overlap(records)), messages)
     if holds_any(frames.values()):
@@ -75,11 +78,11 @@ def read_case(
 
 
 def _read_once(
-    inputs: Inputs, messages: Sequence[Message], progress: Progress | None
+    inputs: Inputs, messages: Sequence[Message], kinds: Kinds, progress: Progress | None
 ) -> tuple[dict[Table, pl.DataFrame], pl.DataFrame | None]:
     harvest = Harvest()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
-        reader = Reader(messages, harvest, pool)
+        reader = Reader(messages, harvest, kinds, pool)
         for source in inputs.sources(harvest, progress):
             reader.read(source)
         reader.finish()
@@ -102,11 +105,18 @@ def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFra
     }
 
 
-def _of_known_files(records: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
-    """A phrase in a web page is no log record; a line of `sysctl -a` may be what a rule needs."""
-    is_known = pl.col("kind").str.contains(EVIDENCE_KINDS) | pl.col("path").str.contains("sysctl")
-    known = files.filter(is_known, pl.col("copy_of").is_null())["path"]
-    return records.filter(pl.col("path").is_in(known.implode()))
+def _of_known_files(
+    records: pl.DataFrame, files: pl.DataFrame, messages: Sequence[Message]
+) -> pl.DataFrame:
+    """Drop the records of copies and of unrecognised files: a phrase in a web page is no record."""
+    originals = files.filter(pl.col("copy_of").is_null())
+    known = originals.filter(pl.col("kind").str.contains(EVIDENCE_KINDS))
+    anywhere = [number for number, message in enumerate(messages) if message.in_any_file]
+    path = pl.col("path")
+    return records.filter(
+        path.is_in(known["path"].implode())
+        | (pl.col("message").is_in(anywhere) & path.is_in(originals["path"].implode()))
+    )
 
 
 def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:

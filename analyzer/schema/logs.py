@@ -96,6 +96,8 @@ class Message:
     most_rows: int = 10_000
     budget_per: str | None = None
     """A field whose every value gets `most_rows` of its own, so a flood of one spares the rest."""
+    in_any_file: bool = False
+    """Also match in files that are not logs, such as a list of the kernel's settings."""
 
     def __post_init__(self) -> None:
         if isinstance(self.literals, str) or not self.literals or not all(self.literals):

@@ -16,7 +16,9 @@ def all_lines(sources: Iterable[Source]) -> Iterator[pl.DataFrame]:
 
     def batches() -> Iterator[Batch]:
         for source in sources:
-            yield from batcher.add(tracks.divide(source, source.blocks))
+            for block in source.blocks:
+                for track, part in tracks.divide(source, block):
+                    yield from batcher.add(track, part)
         yield from batcher.rest()
 
     for batch in batches():

@@ -1,7 +1,7 @@
 """Join small files and cut large ones into batches of lines, each with one shape."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -58,42 +58,43 @@ class Batch:
 
 
 class Batcher:
+    """Collects blocks, and yields a batch whenever there is enough text of one shape."""
+
     def __init__(self) -> None:
         self._pieces: defaultdict[Shape, list[Piece]] = defaultdict(list)
         self._bytes: defaultdict[Shape, int] = defaultdict(int)
+        self._held: Piece | None = None
 
-    def add(self, blocks: Iterable[tuple[Track, Block]]) -> Iterator[Batch]:
-        for piece in _overlapping(blocks):
-            shape = piece.track.shape
-            self._pieces[shape].append(piece)
-            self._bytes[shape] += sum(len(block.data) for block in piece.blocks)
-            if self._bytes[shape] >= limits.BLOCK_BYTES * 3 // 4:
-                yield self._take(shape)
+    def add(self, track: Track, block: Block) -> Iterator[Batch]:
+        """Hold the block until the next arrives: only then is it known whether a margin follows."""
+        held, end = self._held, block.first_line + block.line_count
+        if held and held.track is track and held.owned.stop == block.first_line:
+            handover = max(held.owned.start, block.first_line - MARGIN_LINES)
+            margin = _tail(held.blocks, 2 * MARGIN_LINES)
+            self._held = Piece(track, (margin, block), range(handover, end))
+            held = Piece(track, held.blocks, range(held.owned.start, handover))
+        else:
+            self._held = Piece(track, (block,), range(block.first_line, end))
+        if held and held.owned:
+            yield from self._collect(held)
 
     def rest(self) -> Iterator[Batch]:
-        return map(self._take, list(self._pieces))
+        """Yield the batches that are not yet full."""
+        if self._held:
+            yield from self._collect(self._held)
+            self._held = None
+        yield from map(self._take, list(self._pieces))
+
+    def _collect(self, piece: Piece) -> Iterator[Batch]:
+        shape = piece.track.shape
+        self._pieces[shape].append(piece)
+        self._bytes[shape] += sum(len(block.data) for block in piece.blocks)
+        if self._bytes[shape] >= limits.BLOCK_BYTES * 3 // 4:
+            yield self._take(shape)
 
     def _take(self, shape: Shape) -> Batch:
         del self._bytes[shape]
         return Batch(shape, self._pieces.pop(shape))
-
-
-def _overlapping(blocks: Iterable[tuple[Track, Block]]) -> Iterator[Piece]:
-    """Hold each block until the next is seen: only then is it known whether a margin follows."""
-    held: Piece | None = None
-    for track, block in blocks:
-        end = block.first_line + block.line_count
-        if held and held.track is track and held.owned.stop == block.first_line:
-            handover = max(held.owned.start, block.first_line - MARGIN_LINES)
-            if handover > held.owned.start:
-                yield Piece(track, held.blocks, range(held.owned.start, handover))
-            held = Piece(track, (_tail(held.blocks, 2 * MARGIN_LINES), block), range(handover, end))
-        else:
-            if held:
-                yield held
-            held = Piece(track, (block,), range(block.first_line, end))
-    if held:
-        yield held
 
 
 def _tail(blocks: tuple[Block, ...], count: int) -> Block:

@@ -1,7 +1,7 @@
 """The one pass over all logs."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
@@ -46,9 +46,11 @@ class LogScan:
         self.known_lines: Counter[str] = Counter()
         """Lines with no time that hold a declared message."""
 
-    def read(self, source: Source, blocks: Iterable[Block]) -> None:
-        for batch in self._batcher.add(self.tracks.divide(source, blocks)):
-            self._start(batch)
+    def add(self, source: Source, block: Block) -> None:
+        """Scan the next block of a file."""
+        for track, part in self.tracks.divide(source, block):
+            for batch in self._batcher.add(track, part):
+                self._start(batch)
 
     def finish(self) -> None:
         for batch in self._batcher.rest():

@@ -29,34 +29,34 @@ class Track:
 
 
 class Tracks:
+    """All tracks of a case. The blocks of one file must arrive together and in order."""
+
     def __init__(self) -> None:
         self.all: list[Track] = []
+        self._source: Source | None = None
+        self._of_writer: dict[Origin | None, Track] = {}
+        self._section: Track | None = None
 
-    def divide(self, source: Source, blocks: Iterable[Block]) -> Iterator[tuple[Track, Block]]:
-        whole = None  # Most files are all documents, and need no track.
-        of_writer: dict[Origin, Track] = {}
-        for block in blocks:
-            if block.origin:
-                if block.origin not in of_writer:
-                    of_writer[block.origin] = self._writer(source, block.origin, block.data)
-                yield of_writer[block.origin], block
-                continue
-            if whole is None:
-                shape = shape_of(source.head)
-                whole = track = self._add(source.path, _with_program(source), shape)
-                may_have_sections = shape is IRREGULAR or _SECTION_START in source.head
-            if not may_have_sections or b"==== " not in block.data:
-                yield track, block
-                continue
-            start, line = 0, block.first_line
-            for mark in _SECTION_MARK.finditer(block.data):
-                before = Block(line, block.data[start : mark.start()])
-                if before.data:
-                    yield track, before
-                start, line = mark.end(), line + before.line_count + 1
-                track = self._section(source, mark) if mark["edge"] == b"START" else whole
-            if rest := block.data[start:]:
-                yield track, Block(line, rest)
+    def divide(self, source: Source, block: Block) -> Iterator[tuple[Track, Block]]:
+        """Yield each part of the block with the track that it belongs to."""
+        if source is not self._source:
+            self._source, self._of_writer, self._section = source, {}, None
+        if block.origin not in self._of_writer:
+            self._of_writer[block.origin] = self._add_writer(source, block)
+        whole = self._of_writer[block.origin]
+        may_have_sections = whole.shape is IRREGULAR or _SECTION_START in source.head
+        if not may_have_sections or b"==== " not in block.data:
+            yield self._section or whole, block
+            return
+        start, line = 0, block.first_line
+        for mark in _SECTION_MARK.finditer(block.data):
+            before = Block(line, block.data[start : mark.start()])
+            if before.data:
+                yield self._section or whole, before
+            start, line = mark.end(), line + before.line_count + 1
+            self._section = self._add_section(source, mark) if mark["edge"] == b"START" else None
+        if rest := block.data[start:]:
+            yield self._section or whole, Block(line, rest)
 
     def attribute(self, rows: pl.DataFrame) -> pl.DataFrame:
         """From `track`, `host` and `tag`, add the columns that say whose line each row is."""
@@ -79,14 +79,20 @@ class Tracks:
         schema = {"track": pl.UInt32, **dict.fromkeys(("path", "stream", *_ORIGIN), pl.String)}
         return pl.DataFrame([row(self.all[number]) for number in numbers], schema, orient="row")
 
-    def _writer(self, source: Source, origin: Origin, text: bytes) -> Track:
-        """Add a track for a pod or host in an export. A container may have any name, as `main`."""
-        head = text[: limits.HEAD_BYTES]
-        by_name = origin.component or (None if origin.pod else program_in_name(source.path))
-        component = known_program(origin.component) or program_in(head) or by_name
+    def _add_writer(self, source: Source, block: Block) -> Track:
+        """Add the track of a whole file, or of one pod or host in an export."""
+        if origin := block.origin:
+            head = block.data[: limits.HEAD_BYTES]
+            # Outside a bundle's layout a container may have any name, such as `main`.
+            component = known_program(origin.component) or program_in(head) or origin.component
+        else:
+            origin, head = source.origin, source.head
+            component = origin.component or program_in(head)
+        if not component and not (block.origin and origin.pod):
+            component = program_in_name(source.path)
         return self._add(source.path, replace(origin, component=component), shape_of(head))
 
-    def _section(self, source: Source, mark: re.Match[bytes]) -> Track:
+    def _add_section(self, source: Source, mark: re.Match[bytes]) -> Track:
         namespace, pod, container = (mark[x].decode() for x in ("namespace", "pod", "container"))
         origin = replace(
             source.origin,
@@ -102,10 +108,3 @@ class Tracks:
     def _add(self, path: str, origin: Origin, shape: Shape) -> Track:
         self.all.append(Track(len(self.all), path, origin, shape))
         return self.all[-1]
-
-
-def _with_program(source: Source) -> Origin:
-    if source.origin.component:
-        return source.origin
-    component = program_in(source.head) or program_in_name(source.path)
-    return replace(source.origin, component=component)

@@ -18,6 +18,7 @@ _SETTING = Message(
     "tcp-retries2",
     ("ipv4.tcp_retries2", "ipv4/tcp_retries2"),
     fields={"retries": r"tcp_retries2\s*[=:]\s*(\d{1,3})\b"},
+    in_any_file=True,
 )
 
 

@@ -63,6 +63,13 @@ def test_prose_is_no_evidence_even_beside_a_real_line(tmp_path):
     assert hits["text"].to_list() == [klog(0, FULL)]
 
 
+@pytest.mark.parametrize("in_any_file", [False, True])
+def test_a_file_that_is_no_log_matches_only_a_message_that_asks_for_it(tmp_path, in_any_file):
+    message = Message("m", ("pump.speed",), in_any_file=in_any_file)
+    settings = [f"other.setting_{n} = 1" for n in range(20)] + ["pump.speed = 3"]
+    assert len(read(tmp_path, {"sos_commands/a": settings}, message).hits[message]) == in_any_file
+
+
 @pytest.fixture(scope="module")
 def sample():
     return analyzer.load(SAMPLES / "etcd-member-hang", SAMPLES / "serialized-drain")
