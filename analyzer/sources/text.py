@@ -1,11 +1,10 @@
-"""Bytes as people save and paste them, to blocks of clean UTF-8 with the line numbers kept."""
+"""Turn the bytes of a saved or pasted file into blocks of clean UTF-8, keeping its line numbers."""
 
-import codecs
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-import polars as pl
+import webencodings
 
 from analyzer.sources import limits
 from analyzer.sources.source import Block, Notes
@@ -13,13 +12,6 @@ from analyzer.sources.stream import Stream
 from analyzer.wording import size
 
 _SNIFF_BYTES = 8192
-# Longest first: the UTF-32 mark begins with the UTF-16 one.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _CONTROL_BYTES = bytes(set(range(1, 32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 _MOST_CONTROL_SHARE = 0.04  # Random bytes have 9%, and protobuf far more.
 _ESCAPE_CODE = re.compile(
@@ -28,27 +20,25 @@ _ESCAPE_CODE = re.compile(
 _QUOTE_MARKS = re.compile(rb"(?m)^>+(?: >+(?= |$))*(?: |$|(?=\t))")
 _QUOTED_LINE = re.compile(rb">(?<![^\n]>)")  # Led by the rare byte, which is faster than `^>`.
 _INDENTED = re.compile(rb"\n*[ \t]")
-_BOM, _NO_BREAK_SPACE = codecs.BOM_UTF8, "\xa0".encode()
+_BOM, _NO_BREAK_SPACE, _REPLACEMENT = (each.encode() for each in "\ufeff\xa0\ufffd")
 
 
 def is_binary(stream: Stream) -> bool:
-    sample = stream.peek(_SNIFF_BYTES)
-    if _wide_encoding(sample):
-        return False
-    sample = sample.replace(b"\0", b"")  # A crash or a rotation leaves runs of NULs in a log.
-    controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
-    return controls > max(3, _MOST_CONTROL_SHARE * len(sample))
+    """Return True if the stream starts with too many control characters to be text."""
+    # A crash or a rotation leaves runs of NULs in a log, so they do not count.
+    text = b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)])).replace(b"\0", b"")
+    controls = len(text) - len(text.translate(None, _CONTROL_BYTES))
+    return controls > max(3, _MOST_CONTROL_SHARE * len(text.decode()))
 
 
 def text_blocks(path: str, stream: Stream, notes: Notes) -> Iterator[Block]:
-    sample = stream.peek(_SNIFF_BYTES)
+    """Yield the stream's text in blocks of whole lines."""
+    sample = b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)]))
     is_small = len(stream.peek(limits.PASTE_BYTES + 1)) <= limits.PASTE_BYTES
-    chunks: Iterable[bytes] = stream.chunks(limits.BLOCK_BYTES)
-    if encoding := _wide_encoding(sample):
-        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
-    if b"\r" in sample and b"\n" not in sample and not encoding:
+    chunks = _as_utf8(stream.chunks(limits.BLOCK_BYTES))
+    if b"\r" in sample and b"\n" not in sample:
         chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
-    is_json = sample.lstrip(_BOM + b" \t\r\n")[:1] in (b"{", b"[")
+    is_json = sample.lstrip()[:1] in (b"{", b"[")
     longest = limits.JSON_LINE_BYTES if is_json else limits.LINE_BYTES
 
     cleaner = _Cleaner(path, notes)
@@ -60,6 +50,12 @@ def text_blocks(path: str, stream: Stream, notes: Notes) -> Iterator[Block]:
         block = Block(first_line, piece)
         yield block
         first_line += block.line_count
+
+
+def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Read UTF-8, or the UTF-16 that a byte order mark announces, as PowerShell writes it."""
+    texts, _ = webencodings.iter_decode(chunks, "utf-8", errors="replace")
+    return (text.encode() for text in texts)
 
 
 class _Cleaner:
@@ -76,7 +72,9 @@ class _Cleaner:
             first_end = chunk.find(b"\n") if end else len(chunk)
             if first_end > room:
                 self._cut_line(longest)
-                chunk = chunk[:room] + chunk[first_end:]
+                kept = chunk[:room].decode(errors="ignore").encode()  # Whole characters only.
+                chunk = kept + chunk[first_end:]
+                room = len(kept)
                 end = chunk.rfind(b"\n") + 1
             if end:
                 whole = not started and end == len(chunk)
@@ -98,12 +96,11 @@ class _Cleaner:
             data = _ESCAPE_CODE.sub(b"", data)
         if data.isascii():
             return data
-        if not _is_utf8(data):
-            data = data.decode(errors="replace").encode()
-            self._assume("bytes that are not UTF-8 were read as \ufffd")
         # A search for one byte is many times faster than a search for several.
         if b"\xef" in data:
-            data = data.replace(_BOM, b"")
+            data = data.replace(_BOM, b"")  # Joined files have one each.
+            if _REPLACEMENT in data:
+                self._assume("bytes that are not UTF-8 were read as \ufffd")
         return data.replace(_NO_BREAK_SPACE, b" ") if b"\xa0" in data else data
 
     def _assume(self, message: str) -> None:
@@ -116,27 +113,6 @@ class _Cleaner:
         if message not in self._said:
             self._said.add(message)
             self._notes.problem(self._path, None, message)
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        pl.Series([data]).cast(pl.String)  # Several times faster than `bytes.decode`.
-    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        return False
-    return True
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if sample.startswith(mark):
-            return encoding
-    if b"\0" not in sample:
-        return None
-    # With no mark, UTF-16 of mostly ASCII text has a NUL in every other byte.
-    even, odd, half = sample[0::2].count(0), sample[1::2].count(0), len(sample) // 2
-    if half >= 4 and max(even, odd) > 0.9 * half and min(even, odd) < 0.02 * half:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
 
 
 def _unpasted(data: bytes) -> bytes:

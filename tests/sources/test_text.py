@@ -15,7 +15,7 @@ def each_line(prefix, suffix=""):
 SAVED_AS = {
     "utf-8 with a mark": lambda text: codecs.BOM_UTF8 + text.encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "big-endian utf-16": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "lone cr": lambda text: text.replace("\n", "\r").encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "colour": each_line("\x1b[1;32m", "\x1b[0m"),
@@ -67,6 +67,13 @@ def test_an_overlong_line_is_cut_and_the_next_keeps_its_number(tmp_path, monkeyp
     assert re.match("a line longer than 2 kB", case.problems[0].message)
     assert lines.select("line", "message").row(1) == (2, "next")
     assert len(lines["message"][0]) < 2000
+
+
+def test_a_line_is_never_cut_inside_a_character(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(limits, "LINE_BYTES", 2000)
+    case = load(tmp_path, {"a.log": [klog(0, "x" * n + "€" * 3000) for n in range(3)]})
+    assert [text[-1] for text in case.logs.collect()["message"]] == ["€"] * 3
 
 
 def test_text_that_looks_like_zlib_is_text(tmp_path):
