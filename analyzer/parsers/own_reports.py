@@ -15,7 +15,8 @@ _REPORT = re.compile(
 )
 # The screen, as pasted into a ticket or printed in a CI job, or the command that printed it.
 _SCREEN = re.compile(
-    rb"(?m)^ *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
+    rb"(?m)^(?: *(?:OpenShift|Kubernetes|Version unknown)\b.*\n)?"
+    rb" *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
     rb"|^\S{0,80}[$#] (?:\S*/)?whystuck (?:analyze|errors|timeline|why|compare|explain|rules)\b"
 )
 _AFTER_SCREEN = re.compile(

@@ -63,15 +63,17 @@ def _without_suffix() -> pl.Expr:
     """Return the text up to the end of the quote, bracket, cell or element that a prefix opens."""
 
     def after(opening: str) -> pl.Expr:
-        return pl.when(_PREFIX.str.contains(opening)).then(_TEXT).str
+        return pl.when(_PREFIX.str.contains(opening)).then(_TEXT)
 
-    quoted = after(r'\w="[^"]*$').extract(r'^((?:[^"\\]|\\.)*)"')
+    quoted = after(r'\w="[^"]*$').str.extract(r'^((?:[^"\\]|\\.)*)"')
     return pl.coalesce(
         ('"' + quoted + '"').str.json_path_match("$"),
-        after(r'=>"[^"]*$').replace(r'"(?:, "\w+"=>.*|\}\])$', ""),  # Quotes are not escaped here.
-        after(r"\w\([^()]*$").strip_suffix(")"),
-        after(r"^\| ").replace(r" *\|$", ""),
-        after(r"<\w[^<>]*>[^<>]*$").replace("</.*", "").str.replace_many(_XML_ENTITIES),
+        after(r'=>"[^"]*$').str.replace(
+            r'"(?:, "\w+"=>.*|\}\])$', ""
+        ),  # Quotes are not escaped here.
+        after(r"\w\([^()]*$").str.strip_suffix(")"),
+        after(r"^\| ").str.replace(r" *\|$", ""),
+        after(r"<\w[^<>]*>[^<>]*$").str.replace("</.*", "").str.replace_many(_XML_ENTITIES),
         _TEXT,
     )
 

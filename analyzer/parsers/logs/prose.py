@@ -4,9 +4,10 @@ import polars as pl
 
 # Words of a person who writes about an error. Programs rarely use them before or after one.
 _PERSONAL = (
-    r"(?:^|[\s(])(?:I [a-z]+|I'\w+|(?i:we|we'\w+|our|my|anywhere|nowhere|anymore|fyi|todo|grep(?:ped)?"
-    r"|customer|colleague|runbook|ruled? out|no (?:sign|trace|mention|occurrence|evidence)s?"
-    r"|(?:not|never|n't) (?:see|seen|saw|appear|occur|observed?)|e\.g\.))(?:[\s,.:]|$)|[a-z\"`]\?$"
+    r"(?:^|[\s(])(?:I [a-z]+|I'\w+|(?i:we|we'\w+|our|my|anywhere|nowhere|anymore|fyi|todo"
+    r"|grep(?:ped)?|customer|colleague|runbook|ruled? out|e\.g\."
+    r"|no (?:sign|trace|mention|occurrence|evidence)s?"
+    r"|(?:not|never|n't) (?:see|seen|saw|appear|occur|observed?)))(?:[\s,.:]|$)|[a-z\"`]\?$"
 )
 _INTRODUCES = (
     r"(?i)(?:^|\s)(?:see|sees|saw|seen|if|whether|unless|checked|searched|look(?:ed|ing)? for"
