@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _START = re.compile(r"(?<![\w.-])(?:oc|omc|omg|kubectl|k)(?:\.exe)? +")
-# A pipe, another command, a comment, or the right-hand prompt of zsh.
-_END = re.compile(r"[|;&>]| \d>| #| {3,}[\[(\d]")
+# A pipe, another command, a comment, the end of inline code, or the right-hand prompt of zsh.
+_END = re.compile(r"[|;&>`]| \d>| #| {3,}[\[(\d]")
 _TAKES_A_VALUE = re.compile(
     r"-[nolLfks]|--(?:namespace|output|selector|field-selector|label-columns|filename|context"
     r"|kubeconfig|sort-by|server|as|cluster|user|token|template|request-timeout|chunk-size|for)"
@@ -58,6 +58,8 @@ def parse_command(line: str) -> Command:
     verb, *targets = arguments or [""]
     # The output of two commands on one line cannot be told apart.
     types, names = _targets(targets if verb in ("get", "describe") else [])
+    if any(word.endswith((".", ":", ",", "?")) for word in targets):  # It is a sentence.
+        types, names = (), ()
     namespace = options.get("-n") or options.get("--namespace") or ""
     return Command(
         verb,
@@ -72,7 +74,7 @@ def parse_command(line: str) -> Command:
 
 def _split(text: str) -> tuple[list[str], dict[str, str]]:
     arguments, options = [], {}
-    words = (word.strip("'\"`") for word in _WORD.findall(text))
+    words = (word.strip("'\"") for word in _WORD.findall(text))
     for word in words:
         if not word.startswith("-"):
             arguments.append(word)

@@ -18,6 +18,8 @@ from analyzer.parsers.kubectl import parse_command
         ("kubectl get pods > pods.txt", ("pods",), (), None, True),
         ("kubectl get pods -n shop; kubectl get nodes", (), (), "shop", False),
         ("kubectl logs web-1 -n shop", (), (), "shop", False),
+        ("`kubectl get` prints this", (), (), None, False),
+        ("kubectl get shows the following:", (), (), None, False),
         ("ls -n shop", (), (), None, False),
     ],
 )
