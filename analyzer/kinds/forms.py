@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from analyzer.kinds.values import Age
 
-_MOST_AGE_SECONDS = 50 * 365 * 86400
+_MAX_AGE_SECONDS = 50 * 365 * 86400
 
 
 @dataclass
@@ -62,6 +62,6 @@ class TableRow(dict[str, str | None]):
 
 def time_before(moment: datetime | None, age: Age | None) -> datetime | None:
     """Return the latest time that fits the age; the true one may be up to a step earlier."""
-    if age is None or moment is None or age.seconds > _MOST_AGE_SECONDS:
+    if age is None or moment is None or age.seconds > _MAX_AGE_SECONDS:
         return None
     return moment - timedelta(seconds=age.seconds)

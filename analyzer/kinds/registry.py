@@ -16,7 +16,7 @@ class Kinds:
         self._by_word: dict[str, Kind] = {}
         self._undeclared: dict[tuple[str, str | None], Kind] = {}
         for kind in self._declared:
-            if (rival := self._by_word.get(kind.kind.lower())) and rival.kind == kind.kind:
+            if (other := self._by_word.get(kind.kind.lower())) and other.kind == kind.kind:
                 raise UsageError(f"the kind {kind.kind} is declared twice")
             self._by_word[kind.kind.lower()] = kind
             for word in (kind.plural, *kind.short):

@@ -44,7 +44,7 @@ class Table:
         return pl.Schema({name: dtype for name, (dtype, _) in self.columns.items()})
 
     def described(self) -> list[tuple[str, str, str]]:
-        """The name, type and meaning of each column."""
+        """Return the name, type and meaning of each column."""
         return [
             (name, _type_name(dtype), meaning) for name, (dtype, meaning) in self.columns.items()
         ]
@@ -61,12 +61,12 @@ class Table:
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Give `frame` exactly this table's columns, in order; missing ones are null."""
         present = dict(zip(frame.columns, frame.dtypes, strict=True))
-        mended = [
+        changed = [
             pl.col(name).cast(dtype) if name in present else pl.lit(None, dtype).alias(name)
             for name, dtype in self.schema.items()
             if name not in present or present[name] != dtype
         ]
-        return frame.with_columns(mended)[self.schema.names()]
+        return frame.with_columns(changed)[self.schema.names()]
 
 
 def _type_name(dtype: pl.DataType) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
-from analyzer.parsers.objects.refusals import MOST_OBJECT_CHARS
+from analyzer.parsers.objects.errors import MAX_OBJECT_CHARS
 from analyzer.sources.source import Block
 
 _LOOKAHEAD_CHARS = 64 << 10
@@ -49,7 +49,7 @@ class Cursor:
         return self.take(match.end()) if match else ""
 
     def pieces_through(self, stop: re.Pattern[str]) -> Iterator[tuple[int, str]]:
-        """Pass on (line, text) up to the end of `stop`, which may span two line ends."""
+        """Yield (line, text) up to the end of `stop`, which may span two line ends."""
         while not (found := stop.search(self.text, self.at)):
             settled = self._before_last_lines(3)
             if settled > self.at:
@@ -64,20 +64,20 @@ class Cursor:
         return self._stopped_at
 
     def take_through(self, stop: re.Pattern[str]) -> str | None:
-        """The text up to the end of `stop`; None if it is too large to be an object."""
+        """Return the text up to the end of `stop`; None if it is too large to be an object."""
         kept, size = [], 0
         for _, piece in self.pieces_through(stop):
             size += len(piece)
-            if size < MOST_OBJECT_CHARS:
+            if size < MAX_OBJECT_CHARS:
                 kept.append(piece)
-        return "".join(kept) if size < MOST_OBJECT_CHARS else None
+        return "".join(kept) if size < MAX_OBJECT_CHARS else None
 
     def _fill(self, size: int) -> None:
         while len(self.text) - self.at < size and self._read_more():
             pass
 
     def _read_more(self) -> bool:
-        """At least double the unread text, so that retrying after each call takes linear time."""
+        """Read at least as much again, so that retrying after each call takes linear time."""
         added, size = [], 0
         for block in self._blocks:
             added.append(block.data.decode(errors="replace"))

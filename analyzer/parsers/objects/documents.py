@@ -7,8 +7,8 @@ from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.parsers.objects.cursor import Cursor
-from analyzer.parsers.objects.intake import Intake
 from analyzer.parsers.objects.json_stream import read_json
+from analyzer.parsers.objects.object_sink import ObjectSink
 from analyzer.parsers.objects.yaml_stream import read_yaml
 from analyzer.sources.source import Block, Source
 
@@ -29,7 +29,7 @@ _LAST_LINE_CHARS = 400
 _LOGS_START = "==== START logs for "
 
 _JSON_START = re.compile(_JSON, re.VERBOSE)
-# Where a document is expected, other keys may come before the one that gives it away.
+# Where a document is expected, other keys may come before the one that identifies it.
 _OTHER_KEYS = r"(?:[a-z][\w.-]*:(?:[ ].*)?\n(?:(?:[ ]|-[ ]).*\n)*+){0,20}?"
 _YAML_START = re.compile(rf"{_OTHER_KEYS}{_YAML}|object:\n[ ]+apiVersion:", re.VERBOSE)
 _TEXT_END = re.compile(rf"\n(?={_JSON}|{_YAML}|{re.escape(_LOGS_START)})", re.VERBOSE)
@@ -40,7 +40,7 @@ _LOG_LINE = re.compile(r"\d\d:\d\d:\d\d[.,]\d|^\w{3} [ \d]\d \d\d:|^\S*\d\d:\d\d
 
 
 def is_document(source: Source) -> bool:
-    """Whether the file opens with YAML or JSON, perhaps after a prompt or some prose."""
+    """Return True if the file opens with YAML or JSON, perhaps after a prompt or some prose."""
     if source.binary:
         return False
     head = source.head.decode(errors="replace")
@@ -59,28 +59,26 @@ def starts_document(text: str, at: int = 0) -> bool:
 def read_documents(source: Source, harvest: Harvest, kinds: Kinds = BUILT_IN) -> Iterator[Block]:
     """Fill the tables from the file's documents, and yield the rest of its text."""
     cursor = Cursor(source.blocks)
-    intake = Intake(source.path, source.origin, harvest, kinds, "objects")
+    sink = ObjectSink(source.path, source.origin, harvest, kinds, "objects")
     cursor.skip(_BETWEEN)
     while not cursor.at_end():
-        if read_document(cursor, intake):
-            intake.command = Command()
+        if read_document(cursor, sink):
+            sink.command = Command()
             cursor.skip(_BETWEEN)
             continue
         for line, text in cursor.pieces_through(_LOGS_END if cursor.sees(_AT_LOGS) else _TEXT_END):
             if text:
-                intake.command = parse_command(
-                    text[-_LAST_LINE_CHARS:].rstrip().rpartition("\n")[2]
-                )
+                sink.command = parse_command(text[-_LAST_LINE_CHARS:].rstrip().rpartition("\n")[2])
                 yield Block(line, text.encode())
-    intake.finish()
+    sink.finish()
 
 
-def read_document(cursor: Cursor, intake: Intake) -> bool:
+def read_document(cursor: Cursor, sink: ObjectSink) -> bool:
     """Read the document at the cursor, if there is one."""
     if cursor.sees(_JSON_START):
-        read_json(cursor, intake)
+        read_json(cursor, sink)
     elif cursor.sees(_YAML_START):
-        read_yaml(cursor, intake)
+        read_yaml(cursor, sink)
     else:
         return False
     return True

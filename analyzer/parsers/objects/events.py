@@ -3,7 +3,7 @@
 from analyzer.kinds import matching
 from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import Fields, get_map, integer, parse_time, text
-from analyzer.parsers.objects.refusals import RefusedError
+from analyzer.parsers.objects.errors import UnreadableError
 from analyzer.schema.objects import EVENTS
 
 # While a series goes on, client-go's recorder writes its count and time only this often.
@@ -50,5 +50,5 @@ def event_rows(fields: Fields) -> Rows:
         "lag_seconds": _SERIES_REFRESH_SECONDS if series else None,
     }
     if not (row["reason"] or row["message"] or row["name"]):
-        raise RefusedError("is an event with no subject, reason or message")
+        raise UnreadableError("is an event with no subject, reason or message")
     yield EVENTS, row

@@ -10,7 +10,7 @@ from analyzer.kinds import Kinds
 from analyzer.kinds.values import Fields, get_map, get_maps, text
 
 _SELF_LINK = re.compile(r"/apis?/(?:([^/]+)/)??v\w+/(?:namespaces/[^/]+/)?(\w+)/[^/]+(?:/status)?")
-# Fields that give away a value which is no declared kind. The first match wins.
+# Fields that identify a value which is no declared kind. The first match wins.
 _OTHER_SHAPES = (
     ("Event", "involvedObject"),
     ("Event", "regarding"),

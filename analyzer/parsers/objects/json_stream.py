@@ -1,4 +1,4 @@
-"""One JSON value, read an item at a time if it is a list, however it is laid out."""
+"""Read one JSON value, an item at a time if it is a list, however it is laid out."""
 
 import json
 import re
@@ -6,13 +6,13 @@ from typing import Any
 
 from analyzer.kinds.values import text
 from analyzer.parsers.objects.cursor import Cursor
-from analyzer.parsers.objects.intake import Intake
-from analyzer.parsers.objects.refusals import (
-    MOST_OBJECT_CHARS,
+from analyzer.parsers.objects.errors import (
+    MAX_OBJECT_CHARS,
     TOO_LARGE,
     CutOffError,
-    RefusedError,
+    UnreadableError,
 )
+from analyzer.parsers.objects.object_sink import ObjectSink
 
 # Unlike orjson, this decoder says where a value ends, which is all that streaming needs.
 _DECODER = json.JSONDecoder(strict=False)
@@ -29,22 +29,22 @@ _DOCUMENT_END = re.compile(r"\n(?:[\]}].*\n|(?=[{\[$#`]|====|[A-Z]+ ))")
 _FIRST_KEY = re.compile(r'\{\s*"\w+":')
 
 
-def read_json(cursor: Cursor, intake: Intake) -> None:
+def read_json(cursor: Cursor, sink: ObjectSink) -> None:
     """Read the value at the cursor, and stop after it."""
     line = cursor.line
     members: dict[str, Any] = {}
     try:
         if _next_mark(cursor) == "[":
-            _read_items(cursor, intake, None)
-        elif _read_members(cursor, members, intake):
-            intake.take_document(line, members)
+            _read_items(cursor, sink, None)
+        elif _read_members(cursor, members, sink):
+            sink.take_document(line, members)
         else:
-            intake.end_list(line, members)
+            sink.end_list(line, members)
         cursor.skip(_BLANK_REST)
     except _ListEndedError:
         pass
-    except RefusedError as error:
-        intake.salvage(line, members, error)
+    except UnreadableError as error:
+        sink.salvage(line, members, error)
         # What is left of a broken document may be a secret, so it is not handed on as text.
         cursor.skip_through(_LINE_END if cursor.line == line else _DOCUMENT_END)
 
@@ -53,26 +53,26 @@ class _ListEndedError(Exception):
     """A list was cut off or broken to its end. That is reported, and the cursor is past it."""
 
 
-def _read_members(cursor: Cursor, members: dict[str, Any], intake: Intake | None) -> bool:
-    """Fill `members` as far as the text allows; False if it was a list, which went to `intake`."""
+def _read_members(cursor: Cursor, members: dict[str, Any], sink: ObjectSink | None) -> bool:
+    """Fill `members` as far as the text allows; False if it was a list, which went to `sink`."""
     is_object, start = True, cursor.passed
     cursor.at += 1
     while (mark := _next_mark(cursor)) != "}":
         if mark == ",":
             cursor.at += 1
             continue
-        if cursor.passed - start > MOST_OBJECT_CHARS:
-            raise RefusedError(TOO_LARGE)
+        if cursor.passed - start > MAX_OBJECT_CHARS:
+            raise UnreadableError(TOO_LARGE)
         key = _decode(cursor)
         if not isinstance(key, str) or _next_mark(cursor) != ":":
-            raise RefusedError(_INVALID)
+            raise UnreadableError(_INVALID)
         cursor.at += 1
         mark = _next_mark(cursor)
-        if intake and mark == "[" and key in ("items", "Items"):
+        if sink and mark == "[" and key in ("items", "Items"):
             is_object = False
-            _read_items(cursor, intake, text(members.get("kind")))
+            _read_items(cursor, sink, text(members.get("kind")))
             start = cursor.passed
-        elif intake and mark == "{" and key == "status":
+        elif sink and mark == "{" and key == "status":
             # A cut most often falls in a node's images, after all that matters.
             members[key] = {}
             _read_members(cursor, members[key], None)
@@ -82,9 +82,9 @@ def _read_members(cursor: Cursor, members: dict[str, Any], intake: Intake | None
     return is_object
 
 
-def _read_items(cursor: Cursor, intake: Intake, list_kind: str | None) -> None:
+def _read_items(cursor: Cursor, sink: ObjectSink, list_kind: str | None) -> None:
     count, item_end = 0, None
-    with intake.list_at(cursor.line, list_kind):
+    with sink.list_at(cursor.line, list_kind):
         cursor.at += 1
         while True:
             gap = _skip_space(cursor)
@@ -96,22 +96,22 @@ def _read_items(cursor: Cursor, intake: Intake, list_kind: str | None) -> None:
                 continue
             item_end = item_end or _item_end(cursor, gap)
             try:
-                intake.take(line, _decode(cursor))
+                sink.take(line, _decode(cursor))
                 count += 1
-            except RefusedError as error:
+            except UnreadableError as error:
                 ending = cursor.skip_through(item_end)
                 goes_on = ending is not None and ending["next"] is not None
                 if isinstance(error, CutOffError) and not goes_on:
                     # After the last line, there is no line to cite.
-                    intake.cut_off(line if mark else line - 1, count)
+                    sink.cut_off(line if mark else line - 1, count)
                 else:
-                    intake.refuse(line, error)
+                    sink.refuse(line, error)
                 if not goes_on:
                     raise _ListEndedError from None
 
 
 def _item_end(cursor: Cursor, gap: str) -> re.Pattern[str]:
-    """What ends a broken item, judged from the first one: `next` if the list goes on after it."""
+    """Return a pattern for the end of a broken item. `next` matches if the list goes on."""
     if "\n" in gap:
         margin = gap.rpartition("\n")[2]
         closer = rf"[ \t]{{0,{max(len(margin) - 1, 0)}}}\]"
@@ -131,16 +131,16 @@ def _decode(cursor: Cursor) -> Any:
         except json.JSONDecodeError as error:
             is_at_end = len(window) - error.pos < _LONGEST_TOKEN_CHARS
             if not is_at_end and not error.msg.startswith("Unterminated"):
-                raise RefusedError(_INVALID) from None
+                raise UnreadableError(_INVALID) from None
             if len(window) < size:
                 raise CutOffError from None
-            if size >= MOST_OBJECT_CHARS:
-                raise RefusedError(TOO_LARGE) from None
-            size = min(size * 4, MOST_OBJECT_CHARS)
+            if size >= MAX_OBJECT_CHARS:
+                raise UnreadableError(TOO_LARGE) from None
+            size = min(size * 4, MAX_OBJECT_CHARS)
         except RecursionError:
-            raise RefusedError("is nested too deeply") from None
+            raise UnreadableError("is nested too deeply") from None
         except ValueError:
-            raise RefusedError("holds a number of thousands of digits") from None
+            raise UnreadableError("holds a number of thousands of digits") from None
         else:
             cursor.move(cursor.at + end)
             return value

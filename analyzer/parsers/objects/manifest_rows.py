@@ -6,25 +6,25 @@ from analyzer.kinds import NODES, Kinds
 from analyzer.kinds.rows import Rows, condition_row, object_rows
 from analyzer.kinds.values import Fields, get_map, text
 from analyzer.parsers.kubectl import Command
-from analyzer.parsers.objects import reports
+from analyzer.parsers.objects import non_api_json
+from analyzer.parsers.objects.errors import UnreadableError
 from analyzer.parsers.objects.events import event_rows
 from analyzer.parsers.objects.identify import Identified
-from analyzer.parsers.objects.refusals import RefusedError
 from analyzer.schema.objects import CONDITIONS
 
 # Nothing of these is read. The name of an old OAuth token is the token itself.
 CREDENTIALS = frozenset({"Kubeconfig", "PullSecret", "OAuthAccessToken", "OAuthAuthorizeToken"})
 
 _REPORTS: dict[str, Callable[[Fields], Rows]] = {
-    "EtcdAnswer": reports.etcd_answer,
-    "ServerVersion": reports.server_version,
-    "Alerts": reports.alerts,
+    "EtcdAnswer": non_api_json.etcd_answer,
+    "ServerVersion": non_api_json.server_version,
+    "Alerts": non_api_json.alerts,
 }
 _SET_BY_THE_API = frozenset({"uid", "resourceVersion", "selfLink", "deletionTimestamp"})
 
 
 def manifest_rows(found: Identified, kinds: Kinds, command: Command, form: str = "") -> Rows:
-    """Return the value's rows. Raises `RefusedError`, perhaps only when they are read."""
+    """Return the value's rows. Raises `UnreadableError`, perhaps only when they are read."""
     if found.kind == "Event":
         return event_rows(found.fields) if found.group in (None, "", "events.k8s.io") else iter(())
     if found.group is None and found.kind in _REPORTS:
@@ -39,7 +39,7 @@ def manifest_rows(found: Identified, kinds: Kinds, command: Command, form: str =
     if not (name := text(named.get("name"))):
         # Lists, configuration files and the API's error answers have a kind but no name.
         if kinds.declared(kind.kind) and "generateName" not in metadata:
-            raise RefusedError("has no name")
+            raise UnreadableError("has no name")
         return iter(())
     identity = {
         "form": form or _form(found.fields),

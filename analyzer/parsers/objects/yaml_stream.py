@@ -1,4 +1,4 @@
-"""One YAML document, cut at its indentation into pieces that are parsed alone."""
+"""Read one YAML document, cut at its indentation into pieces that are parsed separately."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from typing import Any
 
 from analyzer.parsers.objects import yaml_values
 from analyzer.parsers.objects.cursor import Cursor
-from analyzer.parsers.objects.intake import Intake
-from analyzer.parsers.objects.refusals import MOST_OBJECT_CHARS, TOO_LARGE, RefusedError
+from analyzer.parsers.objects.errors import MAX_OBJECT_CHARS, TOO_LARGE, UnreadableError
+from analyzer.parsers.objects.object_sink import ObjectSink
 
 # Large enough to hide the cost of a call, small enough for the parser's tree to stay in cache.
 _BATCH_CHARS = 128 << 10
-_MOST_SALVAGED_KEYS = 50
+_MAX_SALVAGED_KEYS = 50
 
 _FLATTENED = "has lost its indentation, which YAML cannot do without"
 
@@ -33,14 +33,14 @@ _KIND = re.compile(r"kind: [\"']?(\w+)")
 _WHOLE_EVENT = re.compile(r"\n +involvedObject:.*\n +type: (?:Normal|Warning)\s*\Z", re.DOTALL)
 
 
-def read_yaml(cursor: Cursor, intake: Intake) -> None:
+def read_yaml(cursor: Cursor, sink: ObjectSink) -> None:
     """Read the document at the cursor, and stop at the first line that is not part of it."""
     first_line = cursor.line
     if cursor.sees(_ITEM):
-        _Items(intake, None).read(cursor, is_whole=True)
+        _Items(sink, None).read(cursor, is_whole=True)
         return
     entries: dict[str, str] = {}
-    is_list, room = False, MOST_OBJECT_CHARS
+    is_list, room = False, MAX_OBJECT_CHARS
     # Without `---` between two documents, only a repeated key shows where the second begins.
     while (key := cursor.sees(_KEY)) and key[1] not in entries:
         if cursor.skip(_ITEMS_KEY):
@@ -48,33 +48,33 @@ def read_yaml(cursor: Cursor, intake: Intake) -> None:
             cursor.skip(_FILLER)
             kind = _kind(entries.get("kind", ""))
             # `oc` sorts keys, so the `kind` of its lists is also the mark of their end.
-            _Items(intake, kind).read(cursor, is_whole=bool(kind) or "apiVersion" not in entries)
+            _Items(sink, kind).read(cursor, is_whole=bool(kind) or "apiVersion" not in entries)
         else:
             entry = _take_entry(cursor, 0)
-            room -= MOST_OBJECT_CHARS if entry is None else len(entry)
+            room -= MAX_OBJECT_CHARS if entry is None else len(entry)
             if entry and room > 0:
                 entries[key[1]] = entry
         cursor.skip(_FILLER)
     if room <= 0:
-        intake.refuse(first_line, RefusedError(TOO_LARGE))
+        sink.refuse(first_line, UnreadableError(TOO_LARGE))
     elif "metadata" in list(entries)[:-1] and _is_flat(entries["metadata"]):
-        intake.refuse(first_line, RefusedError(_FLATTENED))
+        sink.refuse(first_line, UnreadableError(_FLATTENED))
     elif is_list:
-        intake.end_list(first_line, _each_alone(list(entries.values())))
+        sink.end_list(first_line, _each_alone(list(entries.values())))
     else:
-        _read_object(first_line, entries, intake)
+        _read_object(first_line, entries, sink)
 
 
-def _read_object(line: int, entries: dict[str, str], intake: Intake) -> None:
+def _read_object(line: int, entries: dict[str, str], sink: ObjectSink) -> None:
     document = _managed_fields(0).sub("", "".join(entries.values()))
     try:
-        intake.take_document(line, yaml_values.load(document))
-    except RefusedError as error:
-        intake.salvage(line, _sound_part(entries), error)
+        sink.take_document(line, yaml_values.load(document))
+    except UnreadableError as error:
+        sink.salvage(line, _valid_part(entries), error)
 
 
-def _sound_part(entries: dict[str, str]) -> dict[str, Any]:
-    """The keys of a broken object that parse alone; of its `status`, likewise."""
+def _valid_part(entries: dict[str, str]) -> dict[str, Any]:
+    """Return the keys of a broken object, and of its `status`, that parse by themselves."""
     sound = _each_alone(list(entries.values()))
     if "status" in entries and "status" not in sound:
         sound["status"] = _each_alone(re.split(r"(?<=\n)(?=  [a-z])", entries["status"])[1:])
@@ -82,27 +82,27 @@ def _sound_part(entries: dict[str, str]) -> dict[str, Any]:
 
 
 def _each_alone(entries: list[str]) -> dict[str, Any]:
-    values = map(yaml_values.load_quickly, entries[:_MOST_SALVAGED_KEYS])
+    values = map(yaml_values.load_quickly, entries[:_MAX_SALVAGED_KEYS])
     return {key: each for value in values if isinstance(value, dict) for key, each in value.items()}
 
 
 def _is_flat(entry: str) -> bool:
-    """Whether `metadata` has nothing, or only single spaces, below it."""
+    """Return True if `metadata` has nothing, or only single spaces, below it."""
     return "metadata:\n" in entry and "\n  " not in entry
 
 
 class _Items:
     """The items of one list, parsed in batches."""
 
-    def __init__(self, intake: Intake, list_kind: str | None) -> None:
-        self._intake = intake
+    def __init__(self, sink: ObjectSink, list_kind: str | None) -> None:
+        self._sink = sink
         self._list_kind = list_kind
         self._batch: list[tuple[int, str]] = []
         self._batch_chars = 0
 
     def read(self, cursor: Cursor, *, is_whole: bool) -> None:
         count = 0
-        with self._intake.list_at(cursor.line, self._list_kind):
+        with self._sink.list_at(cursor.line, self._list_kind):
             following = cursor.sees(_ITEM)
             while following:
                 indent = len(following[1])
@@ -114,12 +114,12 @@ class _Items:
                     following = cursor.sees(_ITEM)
                 is_cut = not (following or is_whole or cursor.sees(_KEY))
                 if item is None:
-                    self._intake.refuse(line, RefusedError(TOO_LARGE))
+                    self._sink.refuse(line, UnreadableError(TOO_LARGE))
                 elif not is_cut or _WHOLE_EVENT.search(item[-65536:]):
                     self._add(line, item, indent)
                     count += 1
                 if is_cut:
-                    self._intake.cut_off(line, count)
+                    self._sink.cut_off(line, count)
             self._parse()
 
     def _add(self, line: int, item: str, indent: int) -> None:
@@ -134,19 +134,19 @@ class _Items:
         values = yaml_values.load_quickly("".join(item for _, item in batch)) if batch else []
         if isinstance(values, list) and len(values) == len(batch):
             for (line, _), value in zip(batch, values, strict=True):
-                self._intake.take(line, value)
+                self._sink.take(line, value)
             return
         for line, item in batch:
             try:
                 values = yaml_values.load(item)
-            except RefusedError as error:
-                self._intake.refuse(line, RefusedError(_FLATTENED) if _is_flat(item) else error)
+            except UnreadableError as error:
+                self._sink.refuse(line, UnreadableError(_FLATTENED) if _is_flat(item) else error)
             else:
-                self._intake.take(line, values[0] if isinstance(values, list) and values else None)
+                self._sink.take(line, values[0] if isinstance(values, list) and values else None)
 
 
 def _plain_items(cursor: Cursor, indent: int) -> Iterator[tuple[int, str]]:
-    """The items that the next one follows at once, which nearly all do, each with its line."""
+    """Yield the line and text of each item that the next one follows at once, as most do."""
     line, ahead, dash = cursor.line, cursor.peek(_BATCH_CHARS), " " * indent + "- "
     if not ahead.startswith(dash):
         return
@@ -159,17 +159,17 @@ def _plain_items(cursor: Cursor, indent: int) -> Iterator[tuple[int, str]]:
 
 
 def _take_entry(cursor: Cursor, indent: int) -> str | None:
-    """A line and all that is indented below it; None if that is too large."""
+    """Return a line and all that is indented below it; None if that is too large."""
     pieces, size = [], 0
     while True:
         piece = cursor.take_through(_entry_end(indent))
-        size += MOST_OBJECT_CHARS if piece is None else len(piece)
-        if piece and size < MOST_OBJECT_CHARS:
+        size += MAX_OBJECT_CHARS if piece is None else len(piece)
+        if piece and size < MAX_OBJECT_CHARS:
             pieces.append(piece)
         # The list under a key may stand in the key's own column.
         is_own_list = pieces and _BARE_KEY.fullmatch(pieces[0]) and cursor.sees(_ITEM)
         if not is_own_list and not cursor.sees(_STRAY):
-            return "".join(pieces) if size < MOST_OBJECT_CHARS else None
+            return "".join(pieces) if size < MAX_OBJECT_CHARS else None
 
 
 def _kind(entry: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Output of `oc`, `etcdctl`, `ss` and `netstat` as people paste it, amid prompts and prose."""
+"""Readers of the output of `kubectl`, `etcdctl`, `ss` and `netstat`, amid prompts and prose."""
 
 from collections.abc import Sequence
 

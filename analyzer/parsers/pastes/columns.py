@@ -18,7 +18,7 @@ _BLANKS = ("", "<none>", "<nil>")
 # An event's message could swallow these. They count as blank only if what follows cannot be one.
 _SELDOM_BLANK = ("TYPE", "REASON", "SUBOBJECT", "SUBOBJECTPATH", "SOURCE", "FROM")
 # Each column that may be blank doubles the ways to read a row that has lost its spacing.
-_MOST_COLUMNS = 24
+_MAX_COLUMNS = 24
 
 
 class AmbiguousRowError(Exception):
@@ -40,7 +40,7 @@ def titles_of(line: str, *, by_gaps: bool = False) -> tuple[list[str], list[int]
     """
     title = _GAPPED_TITLE if by_gaps and has_gaps(line) else _TITLE
     found = list(title.finditer(line.expandtabs())) if is_titles(line) else []
-    if len(found) > _MOST_COLUMNS:
+    if len(found) > _MAX_COLUMNS:
         return [], []
     return [re.sub("[ _-]", "", each[0]) for each in found], [each.start() for each in found]
 
@@ -115,10 +115,10 @@ class Columns:
         leftmost, rightmost = self._row_patterns
         if not (left := leftmost.fullmatch(words)) or not (right := rightmost.fullmatch(words)):
             return None
-        cells, rival = self._named(left.groups("")), self._named(right.groups(""))
+        cells, other = self._named(left.groups("")), self._named(right.groups(""))
         if not self._fits(cells):
-            return rival
-        if any(cells[title] != rival[title] for title in self._needed):
+            return other
+        if any(cells[title] != other[title] for title in self._needed):
             raise AmbiguousRowError
         return cells
 

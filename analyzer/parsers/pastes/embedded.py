@@ -1,4 +1,4 @@
-"""YAML and JSON in the middle of a paste, indented or not."""
+"""Read YAML and JSON in the middle of a paste, indented or not."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from analyzer.parsers.objects.cursor import Cursor
 from analyzer.parsers.objects.documents import read_document, starts_document
-from analyzer.parsers.objects.intake import Intake
+from analyzer.parsers.objects.object_sink import ObjectSink
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.sources.source import Block
 
 _OPENINGS = ("{", "[", "- ", "apiVersion:", "kind:", "items:", "metadata:", "clientVersion:")
 _LINES_PER_BLOCK = 1000
 # A message's lines can pass for a log, and be missing here; a longer gap is a real log.
-_MOST_MISSING_LINES = 1000
+_MAX_MISSING_LINES = 1000
 
 
 def read_embedded(paste: Paste, index: int) -> int | None:
@@ -26,23 +26,21 @@ def read_embedded(paste: Paste, index: int) -> int | None:
         return None
     cursor = Cursor(_blocks(paste, index, margin))
     origin = replace(paste.origin, taken_at=paste.moment)
-    intake = Intake(paste.path, origin, paste.harvest, paste.kinds, "paste")
+    sink = ObjectSink(paste.path, origin, paste.harvest, paste.kinds, "paste")
     if paste.follows_command(index) or paste.asked.only_name:
-        intake.command = paste.asked
-    read_document(cursor, intake)
-    intake.finish()
+        sink.command = paste.asked
+    read_document(cursor, sink)
+    sink.finish()
     return max(bisect_left(paste.numbered, (cursor.line, "")), index + 1)
 
 
 def _blocks(paste: Paste, start: int, margin: str) -> Iterator[Block]:
-    """The lines from `start` on without their margin, for as long as they have it."""
+    """Yield the lines from `start` on without their margin, for as long as they have it."""
     first = expected = paste.numbered[start][0]
     pending: list[str] = []
     for index in range(start, len(paste.numbered)):
         number, text = paste.numbered[index]
-        if number - expected > _MOST_MISSING_LINES or (
-            text.strip() and not text.startswith(margin)
-        ):
+        if number - expected > _MAX_MISSING_LINES or (text.strip() and not text.startswith(margin)):
             break
         pending += ["\n"] * (number - expected) + [text.removeprefix(margin).rstrip("\n") + "\n"]
         expected = number + 1

@@ -1,10 +1,10 @@
-"""`etcdctl` member lists, status, health and alarms: versions 2 and 3, simple and as tables."""
+"""Read the member lists, status, health and alarms of `etcdctl` 2 and 3, as lines or tables."""
 
 import re
 from collections.abc import Mapping
 
 from analyzer.kinds.values import flag, integer
-from analyzer.parsers.objects.reports import alarm_in, endpoint_host, health
+from analyzer.parsers.objects.non_api_json import alarm_in, endpoint_host, health
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.patterns import MEMBER_ID
 from analyzer.schema.probes import ETCD_MEMBERS

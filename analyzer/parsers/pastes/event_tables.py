@@ -10,9 +10,9 @@ from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import integer, parse_age
 from analyzer.parsers.objects.events import container_in
 from analyzer.parsers.pastes import ages
-from analyzer.parsers.pastes.layout import Layout
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.patterns import REPEATED_AGE
+from analyzer.parsers.pastes.table_layout import TableLayout
 from analyzer.schema.objects import EVENTS
 
 _EVENT_SUFFIX = re.compile(r"\.[0-9a-f]{16}$")
@@ -77,7 +77,7 @@ def _subject(cells: Cells, paste: Paste) -> tuple[str | None, str | None]:
     return declared.kind if declared else kind[:1].upper() + kind[1:] or None, name or None
 
 
-LISTED_EVENTS = Layout(
+LISTED_EVENTS = TableLayout(
     "events",
     GetTable(
         [f"REASON MESSAGE {title}" for title in ("OBJECT", "KIND NAME", "LASTSEEN", "TIME")],
@@ -96,7 +96,7 @@ LISTED_EVENTS = Layout(
     _event,
 )
 
-DESCRIBED_EVENTS = Layout(
+DESCRIBED_EVENTS = TableLayout(
     "events",
     GetTable(
         cells={

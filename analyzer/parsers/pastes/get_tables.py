@@ -9,10 +9,15 @@ from analyzer.kinds.declaration import Cells
 from analyzer.kinds.patterns import AGE, ISO_DATE, NAME
 from analyzer.parsers.pastes.columns import Columns, has_gaps, is_titles, titles_of
 from analyzer.parsers.pastes.event_tables import DESCRIBED_EVENTS, LISTED_EVENTS
-from analyzer.parsers.pastes.layout import Layout, custom_layout_of, has_header, layout_of
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.revision_tables import INSTALLER_PODS, REVISION_REASONS
 from analyzer.parsers.pastes.table_body import TableBody
+from analyzer.parsers.pastes.table_layout import (
+    TableLayout,
+    custom_layout_of,
+    has_header,
+    layout_of,
+)
 
 _OWN_LAYOUTS = (LISTED_EVENTS, DESCRIBED_EVENTS, REVISION_REASONS, INSTALLER_PODS)
 # Other readers take these: they are not rows of `objects`.
@@ -20,7 +25,7 @@ _NOT_OBJECTS = re.compile(r"(?:ev|events?|cs|componentstatus(?:es)?)(?:\..*)?", 
 _KIND_IN_NAME = re.compile(rf"\s*(?:{NAME}\s+)??([a-z][a-z0-9.-]*)/[a-z0-9]")
 _HAS_TIME = re.compile(rf"(?:^|\s)(?:{AGE}|{ISO_DATE})(?:\s|$)")
 _WAITING_MACHINE = re.compile(rf"\s*(?:{NAME}\s+)?(?=\S*-){NAME}\s+{AGE}")
-_MOST_WAITING_MACHINES = 100  # In a row, before the first that shows what they are.
+_MAX_WAITING_MACHINES = 100  # In a row, before the first that shows what they are.
 
 
 def read_table(paste: Paste, index: int) -> int | None:
@@ -63,7 +68,7 @@ def read_described_events(paste: Paste, header: int, shared: Cells) -> int:
 
 def _candidates(
     paste: Paste, titles: list[str], index: int, first_row: int
-) -> Iterator[tuple[Layout, bool]]:
+) -> Iterator[tuple[TableLayout, bool]]:
     """Yield the layouts to try, each with whether it is certain before any row has fitted."""
     for layout in _OWN_LAYOUTS:
         if has_header(titles, [*layout.get.headers, *layout.get.shared_headers]):
@@ -110,7 +115,7 @@ def _named_kind(paste: Paste, titles: list[str], index: int, first_row: int) -> 
     return kind if paste.follows_command(index) or is_its_header else None
 
 
-def _note_output(paste: Paste, layout: Layout) -> None:
+def _note_output(paste: Paste, layout: TableLayout) -> None:
     if any(paste.kinds.named(word) is layout.kind for word in paste.asked.types):
         paste.has_output = True
 
@@ -120,21 +125,21 @@ def _is_known_header(line: str, kinds: Kinds) -> bool:
     return any(has_header(titles, [*e.get.headers, *e.get.shared_headers]) for e in _layouts(kinds))
 
 
-def _bare_table_at(paste: Paste, index: int) -> tuple[Layout, Columns] | None:
+def _bare_table_at(paste: Paste, index: int) -> tuple[TableLayout, Columns] | None:
     line = paste.lines[index]
     if not _HAS_TIME.search(line):
         return None
     return next((each for each in _bare_candidates(paste, index) if each[1].fit(line)), None)
 
 
-def _bare_candidates(paste: Paste, index: int) -> Iterator[tuple[Layout, Columns]]:
+def _bare_candidates(paste: Paste, index: int) -> Iterator[tuple[TableLayout, Columns]]:
     # One machine with a phase shows that its neighbours with only a name and an age are machines.
-    ahead = paste.lines[index : index + _MOST_WAITING_MACHINES]
-    telling = next((line for line in ahead if not _WAITING_MACHINE.fullmatch(line)), "")
+    ahead = paste.lines[index : index + _MAX_WAITING_MACHINES]
+    first_other = next((line for line in ahead if not _WAITING_MACHINE.fullmatch(line)), "")
     for layout, columns in _certain_rows(paste.kinds):
         if layout.kind is not MACHINES:
             yield layout, columns
-        elif columns.fit(telling):
+        elif columns.fit(first_other):
             yield layout, layout.columns(columns.titles)
     prefix = _KIND_IN_NAME.match(paste.lines[index])
     asked = paste.asked_kind if paste.asked.verb == "get" and paste.follows_command(index) else None
@@ -144,12 +149,12 @@ def _bare_candidates(paste: Paste, index: int) -> Iterator[tuple[Layout, Columns
 
 
 @lru_cache(maxsize=4)
-def _layouts(kinds: Kinds) -> list[Layout]:
+def _layouts(kinds: Kinds) -> list[TableLayout]:
     return [*_OWN_LAYOUTS, *map(layout_of, kinds)]
 
 
 @lru_cache(maxsize=4)
-def _certain_rows(kinds: Kinds) -> list[tuple[Layout, Columns]]:
+def _certain_rows(kinds: Kinds) -> list[tuple[TableLayout, Columns]]:
     return [
         (layout, layout.columns(titles.split(), stricter))
         for layout in _layouts(kinds)

@@ -1,4 +1,4 @@
-"""A paste as its readers share it: the lines, the command being read, and where rows go."""
+"""The state that the readers of a paste share: its lines, the last command and the time."""
 
 import re
 from collections import Counter
@@ -10,9 +10,9 @@ from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.schema.table import Row, Table
 from analyzer.sources.source import Origin
 
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
 # No tool prints a longer row, and the bound keeps backtracking cheap.
-_MOST_LINE_CHARS = 8192
+_MAX_LINE_CHARS = 8192
 # The start or the end of a code block, typed on a line of the output.
 _FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
@@ -34,7 +34,7 @@ class Paste:
         self.harvest = harvest
         self.kinds = kinds
         self.numbered = lines
-        self.lines = [_without_fence(text[:_MOST_LINE_CHARS].rstrip()) for _, text in lines]
+        self.lines = [_without_fence(text[:_MAX_LINE_CHARS].rstrip()) for _, text in lines]
         self.command = ""
         self.command_index = -1
         self.has_output = False
@@ -83,7 +83,7 @@ class Paste:
         seen = {
             "path": self.path,
             "line": self.numbered[index][0],
-            "text": self.numbered[index][1][:_MOST_LINE_CHARS].strip(),
+            "text": self.numbered[index][1][:_MAX_LINE_CHARS].strip(),
             "listing": self.listing,
             "seen_at": self.moment,
         }
@@ -93,9 +93,9 @@ class Paste:
     def problem(self, index: int, message: str) -> None:
         self._problems += 1
         self.is_output_whole = False
-        if self._problems < _MOST_PROBLEMS:
+        if self._problems < _MAX_PROBLEMS:
             self.harvest.problem(self.path, self.numbered[index][0], message)
-        elif self._problems == _MOST_PROBLEMS:
+        elif self._problems == _MAX_PROBLEMS:
             last = f"{message}; later faults in this file are not listed"
             self.harvest.problem(self.path, self.numbered[index][0], last)
 

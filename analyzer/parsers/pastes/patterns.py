@@ -11,7 +11,7 @@ SS_STATE = (
     "(?:ESTAB|SYN-SENT|SYN-RECV|FIN-WAIT-1|FIN-WAIT-2|TIME-WAIT|CLOSE-WAIT|LAST-ACK|LISTEN|CLOSING)"
 )
 
-# One line that suggests a paste worth reading. Each reader has a line here that gives it away.
+# One line that suggests a paste worth reading. Each reader has a pattern here.
 _SIGNS = (
     SOCKET_HEADER,
     r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",

@@ -1,4 +1,4 @@
-"""Prompts and `date` output: they say what a table lists, in which namespace, and when."""
+"""Read prompts and `date` output, which say what a table lists, and where and when."""
 
 import re
 from datetime import datetime
@@ -30,7 +30,7 @@ def _command_in(line: str) -> re.Match[str] | None:
 
 
 class Prompts:
-    """A date is the moment of the output after it, and of a command that follows at once."""
+    """Reads prompts and dates. A date applies to the output or the command just after it."""
 
     def __init__(self) -> None:
         self._dated_at: int | None = None
@@ -58,5 +58,5 @@ def _date_in(text: str) -> datetime | None:
 
 
 def _trailing_date(line: str) -> datetime | None:
-    """zsh's right-hand prompt. A date among the arguments, as in `--since-time`, is not now."""
+    """Return the date in zsh's right-hand prompt, but not one in an option like `--since-time`."""
     return _date_in(line.rpartition("   ")[2]) if "   " in line.strip() else None

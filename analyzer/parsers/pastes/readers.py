@@ -10,8 +10,8 @@ from analyzer.parsers.pastes import (
     etcdctl,
     get_tables,
     listings,
+    single_lines,
     sockets,
-    statements,
 )
 from analyzer.parsers.pastes.paste import Paste
 from analyzer.parsers.pastes.prompts import Prompts
@@ -28,9 +28,9 @@ _READERS: tuple[Reader, ...] = (
     embedded.read_embedded,
     etcdctl.read_etcdctl_table,
     etcdctl.read_etcdctl_line,
-    statements.read_version,
-    statements.read_deletion,
-    statements.read_alert,
+    single_lines.read_version,
+    single_lines.read_deletion,
+    single_lines.read_alert,
     get_tables.read_bare_rows,
 )
 

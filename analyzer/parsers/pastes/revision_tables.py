@@ -9,8 +9,8 @@ from analyzer.kinds.namespaces import REVISION_STATUS
 from analyzer.kinds.patterns import DATE_OR_NONE, ISO_DATE, PROSE
 from analyzer.kinds.rows import Rows, object_rows
 from analyzer.kinds.values import integer, parse_time
-from analyzer.parsers.pastes.layout import Layout
 from analyzer.parsers.pastes.paste import Paste
+from analyzer.parsers.pastes.table_layout import TableLayout
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.rollouts import REVISIONS
 
@@ -45,7 +45,7 @@ def _revision(cells: Cells, paste: Paste) -> Rows:
         yield REVISIONS, row
 
 
-INSTALLER_PODS = Layout(
+INSTALLER_PODS = TableLayout(
     "installer pods",
     GetTable(
         cells={
@@ -59,7 +59,7 @@ INSTALLER_PODS = Layout(
     _installer,
 )
 
-REVISION_REASONS = Layout(
+REVISION_REASONS = TableLayout(
     "config maps",
     GetTable(
         ["NAME AT WHY"],

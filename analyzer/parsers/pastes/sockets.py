@@ -1,4 +1,4 @@
-"""TCP sockets as `ss` and `netstat` list them."""
+"""Read TCP sockets as `ss` and `netstat` list them."""
 
 import re
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from analyzer.kinds.declaration import Cells
 from analyzer.kinds.patterns import AGE, NAME
 from analyzer.parsers.pastes.columns import AmbiguousRowError, Columns, is_titles
-from analyzer.parsers.pastes.layout import Layout
 from analyzer.parsers.pastes.paste import ELLIPSIS, Paste
 from analyzer.parsers.pastes.prompts import is_prompt
+from analyzer.parsers.pastes.table_layout import TableLayout
 
 # What is left of a row: a generated name or an age first, a gap, or an age among several words.
 _DAMAGED_ROW = re.compile(
@@ -19,7 +19,7 @@ _DAMAGED_ROW = re.compile(
 _ONLY_A_NAME = re.compile(rf"\s*{NAME}")
 _FILLER = re.compile(r"\s*(?:[.…]{1,3}|\[\.\.\.\]|<?snip>?|[-= ]+|)", re.IGNORECASE)
 # A message can wrap or hold line ends, so a table goes on if a row follows within this many lines.
-_MOST_STRAY_LINES = 3
+_MAX_STRAY_LINES = 3
 
 _AMBIGUOUS = "its columns no longer line up, so it is unclear which cells were blank"
 _UNFIT = "it does not fit the columns; it may be cut off, wrapped or edited"
@@ -28,7 +28,7 @@ _UNFIT = "it does not fit the columns; it may be cut off, wrapped or edited"
 @dataclass
 class TableBody:
     paste: Paste
-    layout: Layout
+    layout: TableLayout
     columns: Columns
     shared: Cells = field(default_factory=dict)
     """Cells that belong to every row."""
@@ -51,7 +51,7 @@ class TableBody:
         return index
 
     def has_row_near(self, index: int) -> bool:
-        for line in self.paste.lines[index : index + _MOST_STRAY_LINES]:
+        for line in self.paste.lines[index : index + _MAX_STRAY_LINES]:
             if self.columns.fit(line):
                 return True
             # Prose after a blank line introduces something else.

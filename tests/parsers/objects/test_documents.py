@@ -131,13 +131,13 @@ def test_cut_node_keeps_its_conditions():
     text = as_json(node(ready="Unknown"))
     parsed = parse(text[: text.index("image-1")])
     assert parsed.rows(NODES, "name ready") == [("worker-1", "Unknown")]
-    assert parsed.problems == [(1, "the object here is cut off; its sound part was read")]
+    assert parsed.problems == [(1, "the object here is cut off; its valid part was read")]
 
 
 def test_broken_node_keeps_its_conditions():
     parsed = parse(as_yaml(node()).replace("registry.example/image-1", '"unclosed'))
     assert parsed.rows(CONDITIONS, "type status") == [("Ready", "True")]
-    assert parsed.problems == [(1, "the object here is not valid YAML; its sound part was read")]
+    assert parsed.problems == [(1, "the object here is not valid YAML; its valid part was read")]
 
 
 @pytest.mark.parametrize(
@@ -207,14 +207,14 @@ def test_limits_refuse_one_item_quietly(write, sound, hostile, cause, capfd):
 @pytest.mark.parametrize("write", FORMATS)
 def test_oversized_item_is_refused(write, monkeypatch):
     for module in (cursor, json_stream):
-        monkeypatch.setattr(module, "MOST_OBJECT_CHARS", 100_000)
+        monkeypatch.setattr(module, "MAX_OBJECT_CHARS", 100_000)
     parsed = parse(write(listed(event(1), event(2, message="x" * 200_000), event(3))))
     assert parsed.rows(EVENTS, "uid") == [("uid-1",), ("uid-3",)]
     assert "larger than the limit" in parsed.problems[0][1]
 
 
 def test_object_that_is_oversized_by_its_many_keys_is_refused(monkeypatch):
-    monkeypatch.setattr(json_stream, "MOST_OBJECT_CHARS", 100_000)
+    monkeypatch.setattr(json_stream, "MAX_OBJECT_CHARS", 100_000)
     parsed = parse(as_json({f"key-{number}": "x" * 1000 for number in range(200)}))
     assert "larger than the limit" in parsed.problems[0][1]
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from analyzer.kinds import MACHINES, NODES, OBJECTS, DetailsTable, Kind
-from analyzer.parsers.objects.event_copies import count_events, merge_events
+from analyzer.parsers.objects.dedup_events import count_events, merge_events
 from analyzer.parsers.objects.links import selector_matches, with_stated_kinds
 from analyzer.schema.objects import (
     ALERTS,

@@ -1,4 +1,4 @@
-"""Rows from JSON that is not an API object: etcdctl's answers, versions and alerts."""
+"""Read JSON that is not an API object: etcdctl's answers, versions and alerts."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _ALARM = re.compile(r"alarm:\s*([A-Z]+)")
 
 
 def endpoint_host(*urls: str | None) -> str | None:
-    """The host of the first real URL. OpenShift 4.8 also lists a dummy `unixs://HOST:0`."""
+    """Return the host of the first real URL. OpenShift 4.8 also lists a dummy `unixs://HOST:0`."""
     for url in urls:
         if (found := _ENDPOINT.match(url or "")) and not (found[1] or "").startswith("unix"):
             return found[2] or found[3]
@@ -49,7 +49,7 @@ def etcd_answer(fields: Fields) -> Rows:
 
 
 def health(healthy: bool | None, error: str | None) -> Row:
-    """A member that reports an alarm has answered, although etcdctl calls it unhealthy."""
+    """Return a member's health. One with an alarm has answered, though etcdctl says unhealthy."""
     alarm = re.search(r"Active Alarm\(s\): *([A-Z]+)", error or "")
     return {"healthy": bool(alarm) or healthy, "error": error, "alarm": alarm and alarm[1]}
 
@@ -71,7 +71,7 @@ def _status(status: Fields) -> Row:
 
 
 def _member_id(value: Any) -> str | None:
-    """Hexadecimal, from decimal or from `--hex`. A float has been rounded, and names no one."""
+    """Return the id in hexadecimal. A float has been rounded, so it gives None."""
     if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{1,16}", value):
         return value
     if isinstance(value, str) and re.fullmatch(r"[0-9]{17,20}", value):
@@ -80,7 +80,7 @@ def _member_id(value: Any) -> str | None:
 
 
 def server_version(fields: Fields) -> Rows:
-    """`kubectl version`, the `/version` endpoint, and troubleshoot.sh's copy of it."""
+    """Read `kubectl version`, the `/version` endpoint, and troubleshoot.sh's copy of it."""
     server = get_map(fields, "serverVersion") or get_map(fields, "info") or fields
     if version := text(server.get("gitVersion")):
         yield VERSIONS, {"product": "Kubernetes", "version": version}
@@ -104,7 +104,7 @@ def alerts(fields: Fields) -> Rows:
 
 
 def _alerts(fields: Fields) -> Iterator[Fields]:
-    """Alertmanager's entries, and Prometheus' `alerts`, `rules` and instant `query` answers."""
+    """Yield the alerts of Alertmanager, and of Prometheus' `alerts`, `rules` and `query`."""
     data = get_map(fields, "data")
     yield fields
     yield from get_maps(data.get("alerts"))

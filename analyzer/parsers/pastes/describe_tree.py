@@ -11,11 +11,11 @@ from analyzer.parsers.pastes.prompts import is_prompt
 ENTRY = re.compile(r"\s*([A-Za-z0-9][\w ./-]{0,80}?):(?:\s+(.*))?")
 _TOP_KEY = re.compile(r"\s*(?:Spec|Status|Events|Conditions):\s*(?:<none>)?$")
 _TITLE_CASE = re.compile(r"[A-Z]\w*(?: [A-Z]\w*)*")
-_MOST_DEPTH = 8
-_MOST_MESSAGE_CHARS = 32 << 10
+_MAX_DEPTH = 8
+_MAX_MESSAGE_CHARS = 32 << 10
 
 
-def read_outline(paste: Paste, start: int) -> tuple[Description, int]:
+def read_tree(paste: Paste, start: int) -> tuple[Description, int]:
     """Return the description that begins at `start`, and the index of the line after it."""
     root = Description(index=start)
     margin, key = indent_of(paste.lines[start]), ""
@@ -31,7 +31,7 @@ def read_outline(paste: Paste, start: int) -> tuple[Description, int]:
         margin = min(margin, indent) if entry and key != "Message" else margin
         last = open_sections[-1]
         if key == "Message" and margin < last.indent and _continues(line, entry, open_sections):
-            last.value += "\n" + line.strip() if len(last.value) < _MOST_MESSAGE_CHARS else ""
+            last.value += "\n" + line.strip() if len(last.value) < _MAX_MESSAGE_CHARS else ""
         elif entry:
             key = entry[1]
             while open_sections[-1].indent >= indent:
@@ -54,7 +54,7 @@ def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def as_manifest(section: Section, depth: int = _MOST_DEPTH) -> MapOrList:
+def as_manifest(section: Section, depth: int = _MAX_DEPTH) -> MapOrList:
     """Undo the generic describer, which prints `lastTimestamp` as `Last Timestamp`."""
     fields = MapOrList()
     fields.as_list = []

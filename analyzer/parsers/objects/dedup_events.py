@@ -1,4 +1,4 @@
-"""One event can be an object in several files, a row of several tables and lines of a log.
+"""Merge the copies of an event: objects in files, rows of tables and lines of logs.
 
 The fullest record of it is kept. Another stays only for an occurrence that the first lacks, and
 then shares its `event`; each occurrence is in the `count` of one row.
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.parsers.objects.occurrences import Occurrences, Record
+from analyzer.parsers.objects.event_occurrences import Occurrences, Record
 
 _FIRST_LINE = (
     pl.col("message")
@@ -18,7 +18,7 @@ _FIRST_LINE = (
     .str.replace_all(r"\s\s+|\t", " ")
     .str.strip_chars_end(". ")
 )
-_SAYING = pl.struct(pl.col("kind").str.to_lowercase(), "name", "reason", _FIRST_LINE).hash()
+_CONTENT = pl.struct(pl.col("kind").str.to_lowercase(), "name", "reason", _FIRST_LINE).hash()
 
 
 def merge_events(events: pl.DataFrame) -> pl.DataFrame:
@@ -31,7 +31,7 @@ def merge_events(events: pl.DataFrame) -> pl.DataFrame:
     rendered = events.filter(pl.col("form").ne_missing("object"))
     objects, earlier = _newest_copies(events.filter(form="object") if len(rendered) else events)
     others = pl.concat([earlier, rendered])
-    merged = objects if others.is_empty() else _add_news(objects, others)
+    merged = objects if others.is_empty() else _add_new_occurrences(objects, others)
     merged = merged.with_columns(event=pl.col("event").rank("dense").cast(pl.Int64))
     order = merged.select(pl.arg_sort_by("time", "_row", nulls_last=True)).to_series()
     # A column at a time, which needs far less room than sorting the frame.
@@ -43,7 +43,7 @@ def count_events(events: pl.DataFrame) -> int:
 
 
 def _newest_copies(objects: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The newest copy of each object, and the older ones that hold a time which it has lost."""
+    """Return the newest copy of each event, and the older ones with a time that it has lost."""
     keyed = objects.with_columns(_identity=_identity(objects))
     if keyed["_identity"].hash().n_unique() == len(keyed):
         return objects, objects.clear()
@@ -68,8 +68,8 @@ def _identity(objects: pl.DataFrame) -> pl.Expr:
     return pl.coalesce("uid", pl.struct(*content, turn).hash().cast(pl.String))
 
 
-def _add_news(objects: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
-    others = others.with_columns(_saying=_SAYING).sort(
+def _add_new_occurrences(objects: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    others = others.with_columns(_content=_CONTENT).sort(
         # Exact times first; then the tables that say most.
         pl.col("form") == "table",
         pl.col("form") == "log",
@@ -80,29 +80,31 @@ def _add_news(objects: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
         pl.when(pl.col("form") != "table").then("time"),
         "_row",
     )
-    rivals = objects.filter(pl.col("reason").is_in(others["reason"].implode(), nulls_equal=True))
-    rivals = rivals.with_columns(_saying=_SAYING).join(others, on="_saying", how="semi")
-    sayings: defaultdict[int, Occurrences] = defaultdict(Occurrences)
-    for saying, record in _records(rivals.sort("first_time", "_row")):
-        sayings[saying].keep(record)
-    for saying, record in _records(others):
-        sayings[saying].offer(record)
+    candidates = objects.filter(
+        pl.col("reason").is_in(others["reason"].implode(), nulls_equal=True)
+    )
+    candidates = candidates.with_columns(_content=_CONTENT).join(others, on="_content", how="semi")
+    by_content: defaultdict[int, Occurrences] = defaultdict(Occurrences)
+    for content, record in _records(candidates.sort("first_time", "_row")):
+        by_content[content].keep(record)
+    for content, record in _records(others):
+        by_content[content].offer(record)
     kept = pl.DataFrame(
         [
             (each.row, each.event, each.count, each.only)
-            for saying in sayings.values()
-            for each in saying.records()
+            for content in by_content.values()
+            for each in content.records()
         ],
         schema={"_row": pl.UInt32, "event": pl.Int64, "count": pl.Int64, "_only": pl.String},
         orient="row",
     )
-    news = _narrowed(others.join(kept.select("_row", "_only"), on="_row")).select(objects.columns)
-    return pl.concat([objects, news]).update(kept.drop("_only"), on="_row")
+    new = _narrowed(others.join(kept.select("_row", "_only"), on="_row")).select(objects.columns)
+    return pl.concat([objects, new]).update(kept.drop("_only"), on="_row")
 
 
-def _narrowed(news: pl.DataFrame) -> pl.DataFrame:
+def _narrowed(new: pl.DataFrame) -> pl.DataFrame:
     """Leave a row just its first or its last occurrence, if another row has the other."""
-    return news.with_columns(
+    return new.with_columns(
         pl.when(_only=end).then(kept).otherwise(dropped).alias(dropped)
         for first, last in (("first_time", "time"), ("first_age_seconds", "age_seconds"))
         for end, kept, dropped in (("first", first, last), ("last", last, first))
@@ -111,7 +113,7 @@ def _narrowed(news: pl.DataFrame) -> pl.DataFrame:
 
 def _records(events: pl.DataFrame) -> Iterator[tuple[int, Record]]:
     columns = events.select(
-        "_saying",
+        "_content",
         "_row",
         "event",
         "form",
@@ -122,4 +124,4 @@ def _records(events: pl.DataFrame) -> Iterator[tuple[int, Record]]:
         pl.col("time").dt.epoch("us") / 1e6,
         pl.col("age_step_seconds").fill_null(0),
     )
-    return ((saying, Record(*values)) for saying, *values in columns.rows())
+    return ((content, Record(*values)) for content, *values in columns.rows())

@@ -1,4 +1,4 @@
-"""Single lines that state a fact: a version, a deletion or a firing alert."""
+"""Read single lines that state a fact: a version, a deletion or a firing alert."""
 
 import re
 
@@ -22,7 +22,7 @@ _NAME = pp.Word(pp.alphanums + "_.")
 
 
 def _braced(separator: str) -> pp.ParserElement:
-    """`version.Info{Major:"1", Minor:"23"}` from Go's `%#v`, or a metric with its labels."""
+    """Return a grammar for `version.Info{Major:"1", Minor:"23"}`, or a metric's labels."""
     pair = pp.Group(_NAME + pp.Suppress(separator) + _STRING)
     return pp.Suppress(_NAME + "{") + pp.DelimitedList(pair)
 
@@ -51,7 +51,7 @@ def read_deletion(paste: Paste, index: int) -> int | None:
 
 
 def read_alert(paste: Paste, index: int) -> int | None:
-    """A sample of the `ALERTS` metric, as Insights archives keep it."""
+    """Read a sample of the `ALERTS` metric, as Insights archives keep it."""
     if not paste.lines[index].lstrip().startswith("ALERTS{"):
         return None
     labels = _pairs(_METRIC, paste.lines[index])

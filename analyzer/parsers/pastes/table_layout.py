@@ -20,7 +20,7 @@ _ANY_TABLE = GetTable(cells={**_NO_NAMESPACE, "NAME": r"\S+", "CREATED": r"\S*",
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     subject: str
     """What the table lists, as a problem names it."""
     get: GetTable
@@ -50,20 +50,20 @@ def has_header(titles: Iterable[str], headers: Iterable[str]) -> bool:
     return any(present.issuperset(header.split()) for header in headers)
 
 
-def layout_of(kind: Kind) -> Layout:
+def layout_of(kind: Kind) -> TableLayout:
     """Return the layout of the table that kubectl prints for a kind."""
     get = kind.get if kind.get.cells else _ANY_TABLE
-    return Layout(kind.plural, get, partial(_rows, kind), kind)
+    return TableLayout(kind.plural, get, partial(_rows, kind), kind)
 
 
-def custom_layout_of(kind: Kind) -> Layout:
+def custom_layout_of(kind: Kind) -> TableLayout:
     """Return a layout for custom columns, whose titles could mean anything. It fills `objects`."""
 
     def rows(cells: Cells, paste: Paste) -> Rows:
         common = {title: cell for title, cell in cells.items() if title in (*COMMON_CELLS, "PHASE")}
         return (each for each in _rows(kind, common, paste) if each[0] is OBJECTS)
 
-    return Layout(kind.plural, _ANY_TABLE, rows, kind)
+    return TableLayout(kind.plural, _ANY_TABLE, rows, kind)
 
 
 def _rows(kind: Kind, cells: Cells, paste: Paste) -> Rows:

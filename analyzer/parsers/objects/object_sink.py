@@ -8,9 +8,9 @@ from analyzer.kinds import OBJECTS, Kind, Kinds
 from analyzer.kinds.values import Fields, get_map, text
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.kubectl import Command
+from analyzer.parsers.objects.errors import UnreadableError
 from analyzer.parsers.objects.identify import Identified, identify, item_kind
 from analyzer.parsers.objects.manifest_rows import CREDENTIALS, manifest_rows
-from analyzer.parsers.objects.refusals import RefusedError
 from analyzer.parsers.objects.whole_lists import folder_lists, manifest_lists
 from analyzer.schema.objects import OBJECT_LISTS
 from analyzer.schema.table import Row, Table
@@ -18,10 +18,10 @@ from analyzer.sources.source import Origin
 from analyzer.wording import counted
 
 # A file that is broken throughout needs no problem for each item.
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
 
 
-class Intake:
+class ObjectSink:
     def __init__(
         self, path: str, origin: Origin, harvest: Harvest, kinds: Kinds, label: str
     ) -> None:
@@ -66,7 +66,7 @@ class Intake:
             self._recognise(found.kind)
             try:
                 self._add_object(line, found)
-            except RefusedError as error:
+            except UnreadableError as error:
                 self.refuse(line, error)
 
     def take_document(self, line: int, value: Any) -> None:
@@ -77,19 +77,19 @@ class Intake:
         if "items" in fields and (text(fields.get("kind")) or "").endswith("List"):
             self.end_list(line, fields)
 
-    def salvage(self, line: int, sound_part: Fields, error: RefusedError) -> None:
-        """Keep what was sound in a broken object, unless a missing field would be evidence."""
-        found = next(identify(sound_part, None, self._kinds), None)
-        has_name = text(get_map(sound_part, "metadata").get("name"))
+    def salvage(self, line: int, valid_part: Fields, error: UnreadableError) -> None:
+        """Keep the valid part of a broken object, unless a missing field would be evidence."""
+        found = next(identify(valid_part, None, self._kinds), None)
+        has_name = text(get_map(valid_part, "metadata").get("name"))
         if found and has_name and self._kinds.of(found.kind, found.group).usable_if_truncated:
-            self.take(line, sound_part)
-            self._problem(line, f"the object here {error}; its sound part was read")
+            self.take(line, valid_part)
+            self._problem(line, f"the object here {error}; its valid part was read")
             return
         if found:
             self._recognise(found.kind)
         self.refuse(line, error)
 
-    def refuse(self, line: int, error: RefusedError) -> None:
+    def refuse(self, line: int, error: UnreadableError) -> None:
         self._problem(line, f"the object here {error}; it was left out")
 
     def cut_off(self, line: int, items_read: int) -> None:
@@ -98,8 +98,8 @@ class Intake:
         self._harvest.problem(self._path, line, message)
 
     def finish(self) -> None:
-        if (untold := self._refused - _MOST_PROBLEMS) > 0:
-            message = f"{counted(untold, 'more object')} could not be read"
+        if (unreported := self._refused - _MAX_PROBLEMS) > 0:
+            message = f"{counted(unreported, 'more object')} could not be read"
             self._harvest.problem(self._path, None, message)
         if not self._refused:
             for row in folder_lists(self._path, self._kinds):
@@ -121,5 +121,5 @@ class Intake:
     def _problem(self, line: int, message: str) -> None:
         self._is_list_damaged = True
         self._refused += 1
-        if self._refused <= _MOST_PROBLEMS:
+        if self._refused <= _MAX_PROBLEMS:
             self._harvest.problem(self._path, line, message)

@@ -10,7 +10,7 @@ _LOG_SLACK_SECONDS = 2.0
 # A table's moment is that of its folder or prompt, and the command may have run later.
 _TABLE_SLACK_SECONDS = 60.0
 # A copy is compared with only so many records on either side, which keeps the time linear.
-_MOST_RIVALS = 50
+_MAX_NEIGHBOURS = 50
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class Record:
         return self.first or 0.0
 
     def spans(self, time: float | None, slack: float) -> bool:
-        """Whether it may have happened then; an unknown time rules nothing out."""
+        """Return True if it may have happened then; an unknown time rules nothing out."""
         if time is None or self.first is None or self.last is None:
             return True
         return self.first - slack - self.step <= time <= self.last + slack + self.step
@@ -60,11 +60,11 @@ class Occurrences:
         insort(self._objects if is_whole_object else self._others, record, key=_start)
 
     def offer(self, copy: Record) -> None:
-        if self._is_listed_news(copy) if copy.form == "table" else self._is_timed_news(copy):
+        if self._is_new_in_table(copy) if copy.form == "table" else self._is_new_by_time(copy):
             self.keep(copy)
 
-    def _is_timed_news(self, copy: Record) -> bool:
-        """A log line or an older copy: news unless a record has that very time."""
+    def _is_new_by_time(self, copy: Record) -> bool:
+        """Return True for a log line or an older copy, unless a record has the same time."""
         objects = [
             each for each in _near(self._objects, copy) if each.spans(copy.last, _LOG_SLACK_SECONDS)
         ]
@@ -80,9 +80,9 @@ class Occurrences:
         copy.event, copy.only = folded.event, "last" if copy.form == "object" else None
         return True
 
-    def _is_listed_news(self, copy: Record) -> bool:
-        """A table's row: a copy of a record that has occurrences left for it to stand for."""
-        rivals = [
+    def _is_new_in_table(self, copy: Record) -> bool:
+        """Return True for a table's row, unless a record still has an occurrence to match it."""
+        candidates = [
             each
             for each in _near(self._objects, copy) + _near(self._others, copy)
             if each.source != copy.source and each.copies_in(copy.source) < each.count
@@ -90,14 +90,14 @@ class Occurrences:
         slack = _TABLE_SLACK_SECONDS + copy.step
         # The first age is the greater and so is rounded more, but never by half of itself.
         early_slack = slack + ((copy.last or 0) - copy.start) / 2
-        with_last = [each for each in rivals if each.spans(copy.last, slack)]
-        with_first = [each for each in rivals if each.spans(copy.first, early_slack)]
+        with_last = [each for each in candidates if each.spans(copy.last, slack)]
+        with_first = [each for each in candidates if each.spans(copy.first, early_slack)]
         if not with_last and not with_first:
             return True
         original = min(with_last or with_first, key=lambda each: _distance(each, copy))
         original.copies = original.copies or Counter()
         original.copies[copy.source] += 1
-        unknown = copy.count - sum(each.count for each in rivals)
+        unknown = copy.count - sum(each.count for each in candidates)
         if with_last and with_first and (unknown <= 0 or (copy.last and original.last)):
             original.count += max(unknown, 0)
             return False
@@ -113,7 +113,7 @@ def _start(record: Record) -> float:
     return record.start
 
 
-def _near(records: list[Record], copy: Record, most: int = _MOST_RIVALS) -> list[Record]:
+def _near(records: list[Record], copy: Record, most: int = _MAX_NEIGHBOURS) -> list[Record]:
     at = bisect_left(records, copy.last or 0.0, key=_start)
     near = records[max(at - most, 0) : at + most]
     return [
