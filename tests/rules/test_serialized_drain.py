@@ -357,3 +357,19 @@ def test_an_export_with_all_its_records_on_one_line(tmp_path):
     records = [{"line": line} for line in text.splitlines()]
     [finding] = alarms(analyse(tmp_path, {"export.json": json.dumps(records)}), RULE)
     assert (finding.facts["waiting"], finding.facts["busy_seconds"]) == (9, 202)
+
+
+@pytest.mark.parametrize(("age", "expected"), [("3m5s", [(2, 3, False)]), ("4s", [])])
+def test_the_rows_of_a_watch(tmp_path, age, expected):
+    old = [(f"red-pool-o{i}", "Running", "e2", "east", "east-b", "3d") for i in range(3)]
+    rows = [
+        *old,
+        *((f"red-pool-n{i}", "", "", "", "", "0s") for i in range(2)),
+        *((name, "Deleting", *rest) for name, _, *rest in old),
+        *((f"red-pool-n{i}", "Provisioning", "", "", "", age) for i in range(2)),
+    ]
+    header = ("NAME", "PHASE", "TYPE", "REGION", "ZONE", "AGE")
+    case = analyse(tmp_path, {"paste.txt": ["$ oc get machines --watch", *table(header, *rows)]})
+    assert [(f.facts["waiting"], f.facts["deleting"], f.ongoing) for f in found(case, RULE)] == (
+        expected
+    )
