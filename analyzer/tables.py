@@ -38,6 +38,10 @@ class Tables:
         """The rows of every table and message."""
         return [*self._frames.values(), *self._messages.values()]
 
+    def filled(self) -> list[Table]:
+        """Return the tables that have rows."""
+        return [table for table, rows in self._frames.items() if len(rows)]
+
     def within(self, paths: Collection[str]) -> "Tables":
         """The part of the case that comes from these files."""
 

@@ -13,6 +13,7 @@ from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
 from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
 from analyzer.signals.context import context
 from analyzer.signals.coverage import coverage
+from analyzer.signals.infrastructure import infrastructure_name
 from analyzer.signals.logged_versions import logged_versions
 from analyzer.signals.moments import collected_at
 from analyzer.signals.platform import container_runtime
@@ -50,7 +51,8 @@ def _cluster(tables: Tables, given_version: str | None) -> Cluster:
         return Cluster(None, None, None, None, collected)
     history = History(tables, given_version)
     stated = tables[CLUSTERS]
-    cluster_id, platform, name = (sole(stated[x]) for x in ("id", "platform", "infrastructure"))
+    cluster_id, platform = sole(stated["id"]), sole(stated["platform"])
+    name = infrastructure_name(tables)
     return Cluster(cluster_id, history.openshift, history.kubernetes, platform, collected, name)
 
 

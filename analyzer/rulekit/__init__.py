@@ -1,8 +1,10 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
-from analyzer.kinds import CONTAINER_SPECS
+from analyzer import kinds
+from analyzer.kinds import CONTAINER_SPECS, MACHINES, NODES, PODS, Column, GetTable, Kind, Ref
 from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
+from analyzer.rulekit.objects import object_rule, root_rule
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.detection import (
@@ -21,10 +23,12 @@ from analyzer.schema.detection import (
 )
 from analyzer.schema.goroutines import GOROUTINES, STACK_FRAMES
 from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 from analyzer.schema.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
 from analyzer.schema.table import Row
+from analyzer.signals.blockers import Root
 from analyzer.signals.bursts import bursts
+from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Need, Tables, earliest, latest, signal, sole
 from analyzer.wording import counted, listed, size, span
 
@@ -43,12 +47,16 @@ __all__ = [
     "SEVERITIES",
     "STACK_FRAMES",
     "Chain",
+    "Column",
     "Confidence",
     "Curves",
     "Detection",
     "Episode",
     "Evidence",
     "FixStatus",
+    "GetTable",
+    "Kind",
+    "KubeObject",
     "Lanes",
     "Limits",
     "Link",
@@ -59,6 +67,8 @@ __all__ = [
     "ObjectState",
     "Picture",
     "Point",
+    "Ref",
+    "Root",
     "Row",
     "Rule",
     "Severity",
@@ -76,9 +86,12 @@ __all__ = [
     "earliest",
     "find_episodes",
     "importance",
+    "kinds",
     "latest",
     "listed",
     "logs_of",
+    "object_rule",
+    "root_rule",
     "rows_or_logs",
     "signal",
     "size",

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from analyzer.kinds import Kind
 from analyzer.rulekit.sheet import Sheet
 from analyzer.schema.detection import Detection
 from analyzer.tables import Need, Tables
@@ -44,3 +45,5 @@ class Rule:
     """Left out in a module: the loader reads it from the TOML file of the same name."""
     manual: str = ""
     """Left out in a module: the loader takes the module's docstring."""
+    kinds: tuple[Kind, ...] = ()
+    """Kinds to read besides the built-in ones."""

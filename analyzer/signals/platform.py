@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from analyzer.kinds import MACHINES, NODES, OBJECTS, PODS
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS
 from analyzer.tables import Tables, signal, sole
 
 _RUNTIME_STARTED = Message(
@@ -42,7 +43,8 @@ class Platform:
 @signal(_RUNTIME_STARTED)
 def container_runtime(tables: Tables) -> str | None:
     """Return the runtime's systemd unit, if the input shows exactly one."""
-    stated = tables[_RUNTIME_STARTED]["runtime"].unique()
+    of_nodes = tables[NODES]["runtime"].str.extract(r"^([\w-]+)://")
+    stated = pl.concat([of_nodes, tables[_RUNTIME_STARTED]["runtime"]]).unique()
     logging = tables[ACTIVITY]["component"].unique()
     return sole(map(_UNITS.get, stated)) or sole(map(_UNITS.get, logging))
 
@@ -54,7 +56,9 @@ def shows_openshift(tables: Tables) -> bool:
         tables[CLUSTERS].drop_nulls("infrastructure"),
         tables[MACHINES].filter(api="machine.openshift.io"),
         tables[CONDITIONS].filter(pl.col("kind").is_in(_OPENSHIFT_KINDS)),
+        tables[OBJECTS].filter(pl.col("group").str.ends_with(".openshift.io")),
         tables[NODES].drop_nulls("config_state"),
+        tables[NODES].filter(pl.col("os_image").str.starts_with("Red Hat Enterprise Linux CoreOS")),
         *(tables[table].filter(own_namespace) for table in (FILES, ACTIVITY, EVENTS, PODS)),
     )
     return any(not rows.is_empty() for rows in signs)

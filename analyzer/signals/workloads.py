@@ -7,7 +7,7 @@ from analyzer.schema.objects import EVENTS
 from analyzer.tables import Tables
 
 CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
-_GENERATED_SUFFIX = rf"(?:-{RANDOM_CHARACTER}{{6,10}}|-\d{{8,}})?-{RANDOM_CHARACTER}{{5}}$|-\d+$"
+GENERATED_SUFFIX = rf"(?:-{RANDOM_CHARACTER}{{6,10}}|-\d{{8,}})?-{RANDOM_CHARACTER}{{5}}$|-\d+$"
 
 
 def workload(pod: pl.Expr, node: pl.Expr) -> pl.Expr:
@@ -16,7 +16,7 @@ def workload(pod: pl.Expr, node: pl.Expr) -> pl.Expr:
     without_node = pod.str.strip_suffix("-" + node)
     static = pod.str.extract(f"^(?:openshift-)?({'|'.join(CONTROL_PLANE)})-")
     helper = pod.str.contains("-(?:operator|guard|quorum-guard|backup)-")
-    stem = pod.str.replace(_GENERATED_SUFFIX, "")
+    stem = pod.str.replace(GENERATED_SUFFIX, "")
     return pl.coalesce(
         pl.when(~helper).then(static), pl.when(without_node != pod).then(without_node), stem
     )

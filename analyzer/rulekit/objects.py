@@ -1,0 +1,126 @@
+"""Build a rule that judges Kubernetes objects one at a time."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+import polars as pl
+
+from analyzer.kinds import OBJECTS, Kind
+from analyzer.rulekit.rule import Limits, Missing, Rule
+from analyzer.schema.detection import Detection, Evidence, importance
+from analyzer.signals.blockers import Root, blocker_graph
+from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.workloads import GENERATED_SUFFIX
+from analyzer.tables import Need, Tables
+from analyzer.wording import listed
+
+
+def object_rule(
+    rule_id: str,
+    kind: Kind,
+    describe: Callable[[KubeObject, Limits], Detection | None],
+    *,
+    reads: Sequence[Need] = (),
+) -> Rule:
+    """Return a rule that calls `describe` for each object of a kind.
+
+    `describe` returns None for a healthy object. Detections with the same subject and the same
+    fact `cause` become one finding, and the cause is also a tag. The check is `clear` only if the
+    input shows an object of the kind.
+    """
+
+    def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+        if tables[OBJECTS].filter(kind=kind.kind).is_empty():
+            return iter(())
+        objects = blocker_graph(tables).snapshot.listed(kind.kind)
+        return _merged((each, found) for each in objects if (found := describe(each, limits)))
+
+    return Rule(rule_id, detect, _listed(kind), reads=(blocker_graph, *reads), kinds=(kind,))
+
+
+def root_rule(
+    rule_id: str,
+    kinds: Sequence[Kind],
+    describe: Callable[[Root, Limits], Detection | None],
+    *,
+    looks_at: Callable[[Tables], Iterable[pl.DataFrame | Missing]] | None = None,
+    reads: Sequence[Need] = (),
+) -> Rule:
+    """Return a rule that calls `describe` for each root that the blocker graph assigns to it.
+
+    It works like `object_rule`. A root that has lasted less than the optional threshold
+    `grace_seconds` is left out. One that only an event or a log line shows is a `possible` lead.
+
+    Args:
+        kinds: The check is `clear` if the input shows an object of one of these.
+        looks_at: Decides that instead, as for a `Rule`.
+    """
+
+    def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+        grace = limits.get("grace_seconds", 0)
+        roots = blocker_graph(tables).roots.get(rule_id, ())
+        lasting = (x for x in roots if x.wait.seconds is None or x.wait.seconds >= grace)
+        return _merged(
+            (root.object, _from_root(root, found))
+            for root in lasting
+            if (found := describe(root, limits))
+        )
+
+    return Rule(rule_id, detect, looks_at or _listed(*kinds), reads=(blocker_graph, *reads))
+
+
+def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
+    is_wanted = pl.col("kind").is_in([each.kind for each in kinds])
+    return lambda tables: [tables[OBJECTS].filter(is_wanted, pl.col("form") != "manifest")]
+
+
+def _from_root(root: Root, detection: Detection) -> Detection:
+    stuck, seconds = root.object, root.wait.seconds
+    now = stuck["seen_at"] or stuck.snapshot.now
+    start = now - timedelta(seconds=seconds) if now and seconds is not None else None
+    is_shown = any(each.row for each in (stuck, *root.blocked))
+    return replace(
+        detection,
+        confidence=detection.confidence if is_shown else "possible",
+        start=detection.start or start,
+        end=detection.end or (now if start else None),
+        ongoing=(is_shown or None) if detection.ongoing is None else detection.ongoing,
+        related=(*detection.related, *(each.subject for each in root.blocked)),
+    )
+
+
+def _merged(described: Iterable[tuple[KubeObject, Detection]]) -> Iterator[Detection]:
+    """Yield one detection for each subject and cause, with the chain that leads to it."""
+    groups: defaultdict[Hashable, list[tuple[KubeObject, Detection]]] = defaultdict(list)
+    for each, detection in described:
+        groups[_same_fault(detection)].append((each, detection))
+    for group in groups.values():
+        stuck, detection = max(group, key=lambda pair: importance(pair[1]))
+        others = [pair for pair in group if pair[0] is not stuck]
+        graph = blocker_graph(stuck.snapshot.tables)
+        is_in_graph = stuck in graph.waits or graph.waiters(stuck)
+        yield replace(
+            detection,
+            evidence=[*detection.evidence, *_cite_others(others)],
+            chain=detection.chain or (graph.chain_states(stuck) if is_in_graph else ()),
+            tags={*detection.tags, *filter(None, [detection.facts.get("cause")])},
+            related=[x for each, found in group for x in (each.subject, *found.related)],
+            ongoing=True if detection.ongoing is None and stuck.row else detection.ongoing,
+        )
+
+
+def _same_fault(detection: Detection) -> Hashable:
+    subject, name = detection.subject, detection.subject.name or ""
+    if subject.kind == "Pod":  # Replicas count as one, even where the input shows no owner.
+        name = re.sub(GENERATED_SUFFIX, "", name)
+    return subject.kind, subject.namespace, name, detection.identity, detection.facts.get("cause")
+
+
+def _cite_others(others: Sequence[tuple[KubeObject, Detection]]) -> list[Evidence]:
+    if not others:
+        return []
+    names = listed([each.name or str(each) for each, _ in others], most=2)
+    return [replace(others[0][1].evidence[0], label="Also", note=f"the same for {names}")]

@@ -1,0 +1,120 @@
+"""The blocker graph: each stuck object, what it waits for, and the roots where the chains end."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from analyzer.schema.detection import ObjectState
+from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.snapshot import KubeObject, Snapshot
+
+NOT_IN_INPUT = "not in the input"
+_UNLISTED = {"absent": "does not exist", "probably-absent": "not among those listed"}
+
+
+@dataclass(frozen=True)
+class Root:
+    """A stuck object whose wait no other stuck object explains."""
+
+    object: KubeObject
+    wait: Wait
+    blocked: Sequence[KubeObject]
+    """Everything that waits for it, directly or not, the nearest first."""
+    is_in_cycle: bool
+
+
+class BlockerGraph:
+    def __init__(self, snapshot: Snapshot, checks: Sequence[WaitCheck]) -> None:
+        self.snapshot = snapshot
+        self.waits = _find_waits(snapshot.objects, checks)
+        self._waiters: defaultdict[KubeObject, list[KubeObject]] = defaultdict(list)
+        for each in self.waits:
+            for blocker in self.blockers(each):
+                self._waiters[blocker].append(each)
+
+    def blockers(self, stuck: KubeObject) -> list[KubeObject]:
+        """Return what an object waits for: those that are stuck too, or else those with a state."""
+        on = self.waits[stuck].on if stuck in self.waits else {}
+        return [each for each in on if each in self.waits] or [
+            each for each, state in on.items() if state or not each.row
+        ]
+
+    def waiters(self, blocker: KubeObject) -> Sequence[KubeObject]:
+        """Return the objects that wait directly for this one."""
+        return self._waiters.get(blocker, ())
+
+    def state(self, each: KubeObject) -> str:
+        """Return a few words on why an object is stuck, or how it holds others up."""
+        if each in self.waits:
+            return self.waits[each].state
+        stated = (self.waits[waiter].on[each] for waiter in self.waiters(each))
+        return next(filter(None, stated), None) or _UNLISTED.get(each.presence, NOT_IN_INPUT)
+
+    @cached_property
+    def roots(self) -> Mapping[str, Sequence[Root]]:
+        """The roots by the rule that reports them. Of a cycle, the first member is the root."""
+        reportable = [each for each, wait in self.waits.items() if wait.rule]
+        below = {
+            each: {
+                x for x in _reachable(each, self.blockers) if x in self.waits and self.waits[x].rule
+            }
+            for each in reportable
+        }
+        found: defaultdict[str, list[Root]] = defaultdict(list)
+        reported: set[KubeObject] = set()
+        for each in reportable:
+            if each not in reported and all(each in below[other] for other in below[each]):
+                reported |= below[each]
+                blocked = [x for x in _reachable(each, self.waiters) if x is not each]
+                wait = self.waits[each]
+                found[wait.rule or ""].append(Root(each, wait, blocked, each in below[each]))
+        return dict(found)
+
+    def chain(self, root: KubeObject) -> list[KubeObject]:
+        """Return the longest way from an outer object to `root`, and on to what it waits for."""
+        previous = _reachable(root, self.waiters)
+        cycle = _reachable(root, self.blockers)
+        chain = [next((each for each in reversed(previous) if each not in cycle), root)]
+        while chain[-1] is not root:
+            chain.append(previous[chain[-1]])
+        while further := [each for each in self.blockers(chain[-1]) if each not in chain]:
+            chain.append(further[0])
+        return chain
+
+    def chain_states(self, root: KubeObject) -> tuple[ObjectState, ...]:
+        return tuple(
+            ObjectState(x.kind, x.namespace, x.name, self.state(x)) for x in self.chain(root)
+        )
+
+
+def _find_waits(
+    objects: Iterable[KubeObject], checks: Sequence[WaitCheck]
+) -> dict[KubeObject, Wait]:
+    """Ask the checks about each object, and about what it waits for. The first answer counts."""
+    waits: dict[KubeObject, Wait] = {}
+    by_kind: dict[str, list[WaitCheck]] = {}
+    pending = list(objects)
+    seen = set(pending)
+    for each in pending:
+        if each.kind not in by_kind:
+            by_kind[each.kind] = [x for x in checks if x.kinds is None or each.kind in x.kinds]
+        if wait := next(filter(None, (check.find(each) for check in by_kind[each.kind])), None):
+            waits[each] = wait
+            pending += [blocker for blocker in wait.on if blocker not in seen]
+            seen.update(wait.on)
+    return waits
+
+
+def _reachable(
+    start: KubeObject, neighbours: Callable[[KubeObject], Iterable[KubeObject]]
+) -> dict[KubeObject, KubeObject]:
+    """Return what can be reached from `start`, the nearest first, each with the step before it."""
+    previous: dict[KubeObject, KubeObject] = {}
+    pending = [start]
+    for current in pending:
+        for each in neighbours(current):
+            if each not in previous:
+                previous[each] = current
+                pending.append(each)
+    return previous

@@ -1,0 +1,36 @@
+"""What the blocker graph is made of: why one object is stuck."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+
+from analyzer.schema.table import Row
+from analyzer.signals.snapshot import KubeObject
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Why an object is stuck, as far as the object itself and its events show."""
+
+    state: str
+    """A few words, such as `0 of 2 ready` or `cannot be scheduled`."""
+    _: KW_ONLY
+    on: Mapping[KubeObject, str | None] = field(default_factory=dict)
+    """The objects that it waits for, each with its state in case it is not stuck itself.
+
+    One that is not stuck is left out of the graph if its state is None and the input shows it.
+    """
+    rule: str | None = None
+    """The rule that reports this, unless an object that it waits for has a rule to report."""
+    seconds: float | None = None
+    """How long it has lasted, if that is known."""
+    row: Row | None = None
+    """The event, condition or container that shows it. By default, the object is cited."""
+
+
+@dataclass(frozen=True)
+class WaitCheck:
+    """One way in which objects of some kinds can be stuck."""
+
+    kinds: Collection[str] | None
+    """None for every kind."""
+    find: Callable[[KubeObject], Wait | None]

@@ -1,0 +1,69 @@
+"""The newest events of each object, and log lines that say the same as an event."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.schema.logs import Message
+from analyzer.schema.objects import EVENTS
+from analyzer.schema.table import TIME
+from analyzer.signals.moments import objects_listed_at, seconds_between
+from analyzer.tables import Tables
+
+_KEPT_PER_REASON = 4
+_KEY = ("kind", "namespace", "name")
+
+
+@dataclass(frozen=True)
+class LoggedEvent:
+    """A log message or an error of kubectl that is read as a Warning event of an object.
+
+    The message has the field `message`, and may have `object_namespace` and `object_name`.
+    """
+
+    message: Message
+    kind: str
+    reason: str
+
+
+def recent_events(tables: Tables, logged: Iterable[LoggedEvent]) -> pl.DataFrame:
+    """Return each object's last few events of each reason, the newest first.
+
+    `ago` and `first_ago` are the seconds since the last and the first occurrence, if known.
+    """
+    from_logs = [_as_events(tables, each) for each in logged if len(tables[each.message])]
+    # The row of a pasted table is also a line of text.
+    own = [rows.join(tables[EVENTS], on=["path", "line"], how="anti") for rows in from_logs]
+    now = pl.col("seen_at").fill_null(pl.lit(objects_listed_at(tables), TIME))
+    ago = pl.coalesce("age_seconds", seconds_between("time", now).clip(0))
+    first_ago = pl.coalesce("first_age_seconds", seconds_between("first_time", now).clip(0), ago)
+    return (
+        pl.concat([tables[EVENTS], *own])
+        .with_columns(
+            pl.col("kind").fill_null("Pod"),
+            pl.col("message").fill_null("").str.strip_prefix("(combined from similar events): "),
+            ago=ago,
+            first_ago=first_ago,
+        )
+        .sort("ago", "path", "line", descending=[False, False, True], nulls_last=True)
+        .filter(pl.int_range(pl.len()).over(*_KEY, "reason") < _KEPT_PER_REASON)
+    )
+
+
+def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:
+    records = tables[logged.message].sort("time", "path", "line")
+    names = {
+        column: pl.col(field) if field in records.columns else pl.lit(None, pl.String)
+        for column, field in (("namespace", "object_namespace"), ("name", "object_name"))
+    }
+    repeats = records.with_columns(**names).group_by(*names, "message", maintain_order=True)
+    events = repeats.agg(
+        pl.col("path", "line", "text").last(),
+        pl.sum("count"),
+        host=pl.col("node").last(),
+        first_time=pl.min("time"),
+        time=pl.max("last_time"),
+    )
+    constants = {"kind": logged.kind, "reason": logged.reason, "type": "Warning", "form": "log"}
+    return EVENTS.conform(events.with_columns(**{k: pl.lit(v) for k, v in constants.items()}))

@@ -1,0 +1,52 @@
+"""The graph's roots, chains and cycles, with waits that the test gives."""
+
+from analyzer.signals.blockers import BlockerGraph, Wait
+from analyzer.signals.blockers.wait import WaitCheck
+from analyzer.signals.snapshot import Snapshot
+from analyzer.tables import Tables
+
+
+def graph(edges, reported=""):
+    """`edges` maps a stuck object's name to the names that it waits for, each one letter."""
+    snapshot = Snapshot(Tables({}, {}), ())
+    snapshot.objects = [snapshot.get("Thing", None, name) for name in edges]
+
+    def find(thing):
+        if thing.name not in edges:
+            return None
+        on = {snapshot.get("Thing", None, name): None for name in edges[thing.name]}
+        return Wait("stuck", on=on, rule="rule" if thing.name in reported else None)
+
+    return BlockerGraph(snapshot, [WaitCheck(None, find)])
+
+
+def names(objects):
+    return "".join(each.name for each in objects)
+
+
+def test_the_root_is_the_last_object_that_a_rule_reports():
+    found = graph({"a": "b", "b": "c", "c": "d", "d": "", "x": "c"}, reported="bc")
+    [root] = found.roots["rule"]
+    assert (root.object.name, names(root.blocked), root.is_in_cycle) == ("c", "bxa", False)
+    assert names(found.chain(root.object)) == "abcd"
+
+
+def test_a_chain_ends_openly_at_an_object_that_is_not_in_the_input():
+    found = graph({"a": "z"}, reported="a")
+    states = found.chain_states(found.roots["rule"][0].object)
+    assert [(each.name, each.state) for each in states] == [
+        ("a", "stuck"),
+        ("z", "not in the input"),
+    ]
+
+
+def test_a_cycle_is_one_root():
+    found = graph({"x": "a", "a": "b", "b": "c", "c": "a"}, reported="ab")
+    [root] = found.roots["rule"]
+    assert (root.object.name, root.is_in_cycle) == ("a", True)
+    assert names(found.chain(root.object)) == "xabc"
+
+
+def test_a_cycle_with_a_way_out_is_not_the_root():
+    [root] = graph({"a": "b", "b": "ac", "c": ""}, reported="abc").roots["rule"]
+    assert root.object.name == "c"
