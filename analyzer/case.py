@@ -3,19 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from analyzer.atomic import write_atomically
-from analyzer.engine.query import explained, plan
+from analyzer.engine.plan import Plan
+from analyzer.engine.query import explained, plan_query
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
 from analyzer.engine.timeline import timeline_with_findings
 from analyzer.finding import Finding
 from analyzer.gate.baseline import write_baseline
 from analyzer.gate.verdict import Verdict, judge
+from analyzer.kinds import OBJECTS
 from analyzer.outputs import check_output
 from analyzer.parsers.reading import Reading
 from analyzer.render.formats import Format, format_of, render
@@ -42,8 +44,8 @@ class Case:
     docs/tables.md lists the columns of every table. A table with no source is empty.
     """
 
-    def __init__(self, reading: Reading, tables: Tables, result: Result, zone: tzinfo) -> None:
-        self._reading, self._tables, self._result, self._zone = reading, tables, result, zone
+    def __init__(self, reading: Reading, tables: Tables, result: Result, plan: Plan) -> None:
+        self._reading, self._tables, self._result, self._plan = reading, tables, result, plan
         # Resolved now, since the working folder may change before a report is written.
         self._input_paths = [os.path.realpath(x.path) for x in result.inputs if x.path != "-"]
         self.findings: list[Finding] = [Finding._of(each) for each in result.findings]
@@ -69,6 +71,10 @@ class Case:
     @property
     def pods(self) -> pl.DataFrame:
         return self._tables[PODS]
+
+    @property
+    def objects(self) -> pl.DataFrame:
+        return self._tables[OBJECTS]
 
     @property
     def goroutines(self) -> pl.DataFrame:
@@ -115,7 +121,7 @@ class Case:
         sources: Iterable[str] = (),
     ) -> pl.DataFrame:
         """What happened when. Rows of source `coverage` give the period that each source covers."""
-        period = moment(since, self._zone), moment(until, self._zone)
+        period = moment(since, self._plan.zone), moment(until, self._plan.zone)
         return timeline_with_findings(
             self._tables, self.findings, *period, _list(nodes), _list(sources)
         )
@@ -132,8 +138,8 @@ class Case:
     def sql(self, query: str, *, lazy: Literal[True]) -> pl.LazyFrame: ...
     def sql(self, query: str, *, lazy: bool = False) -> pl.DataFrame | pl.LazyFrame:
         """Run Polars SQL over the tables. With `lazy`, the result need not fit in memory."""
-        planned = plan(query, self._rows_of)
-        with explained(query):
+        planned = plan_query(query, self._rows_of, self._plan.kinds)
+        with explained(query, self._plan.kinds):
             return planned if lazy else planned.collect()
 
     def plot(self) -> "Figure":

@@ -68,7 +68,9 @@ def load(
 
     inputs = Inputs(paths)
     needs = [*NEEDS, timeline, *(need for entry in plan.entries for need in entry.rule.reads)]
-    reading = read_case(inputs, messages_of(needs), tz=tz, year=year, progress=progress)
+    reading = read_case(
+        inputs, messages_of(needs), kinds=plan.kinds, tz=tz, year=year, progress=progress
+    )
     tables = Tables(reading.frames, reading.hits)
     if reading.calendar.is_year_unknown and (since or until):
         raise UsageError("the logs give no year, so a period needs --year as well")
@@ -86,7 +88,7 @@ def load(
     )
     if baseline is not None:
         result = apply_baseline(result, os.fspath(baseline), baseline_entries)
-    case = Case(reading, tables, result, plan.zone)
+    case = Case(reading, tables, result, plan)
     if not result.recognised:
         raise NothingRecognisedError(nothing_recognised(result), case)
     return case

@@ -55,6 +55,7 @@ def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> No
     help="List the tables and their columns, and exit.",
 )
 @options.clock_options
+@options.pack_option
 def query(
     sql: str, paths: tuple[str, ...], format: str | None, output: str | None, **load_options: Any
 ) -> None:
@@ -64,6 +65,7 @@ def query(
     whystuck query "select reason, count(*) from events group by 1" must-gather/
     """
     from analyzer.engine.query import check_query, explained
+    from analyzer.engine.registry import Registry
 
     format = format or (Path(output).suffix[1:].lower() if output else "table")
     if format not in _FORMATS:
@@ -72,10 +74,11 @@ def query(
         raise click.UsageError("Parquet needs --output FILE")
     if output:
         check_output(output, paths)
-    check_query(sql)
+    kinds = Registry(load_options["rule_packs"]).kinds()
+    check_query(sql, kinds)
     case = options.load_case(paths, **load_options)
     rows = case.sql(sql, lazy=True)
-    with explained(sql):
+    with explained(sql, kinds):
         if output is None:
             for text in _as_text(rows, format):
                 if not emit(text):

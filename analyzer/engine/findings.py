@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from analyzer.credentials import clean_contexts
 from analyzer.engine.advice import advise
@@ -11,6 +12,7 @@ from analyzer.engine.fingerprint import fingerprint
 from analyzer.engine.result import Finding, FoldedFinding
 from analyzer.engine.version_history import History
 from analyzer.schema.detection import Detection, Evidence
+from analyzer.wording import span
 
 
 def make_findings(
@@ -23,7 +25,21 @@ def make_findings(
         rule = candidate.entry.rule.id
         numbers[rule] += 1
         ids[candidate] = f"{rule}-{numbers[rule]}"
-    return {each: _finding(each, ids, causes[each], histories) for each in ids}
+    findings = {each: _finding(each, ids, causes[each], histories) for each in ids}
+    for effect in reversed(ids):
+        for cause in causes[effect]:
+            findings[cause] = _begun_by(findings[cause], findings[effect])
+    return findings
+
+
+def _begun_by(cause: Finding, effect: Finding) -> Finding:
+    """Date a cause no later than its effect. Logs often show the cause a timeout later."""
+    if not cause.start or not effect.start or cause.start - effect.start < timedelta(seconds=1):
+        return cause
+    note = f"{span((cause.start - effect.start).total_seconds())} before it was first seen"
+    began = replace(effect.citations[0], label="Began", note=f"{note}, as its symptom did")
+    citations = (*cause.citations, replace(began, inferred=True))
+    return replace(cause, start=effect.start, citations=citations)
 
 
 def _finding(

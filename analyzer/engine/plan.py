@@ -12,6 +12,7 @@ from analyzer.engine.registry import LoadedRule, Registry, RulePack
 from analyzer.engine.result import Gate
 from analyzer.engine.runner import Settings
 from analyzer.errors import UsageError
+from analyzer.kinds import Kinds
 from analyzer.schema.detection import SEVERITIES, Severity
 from analyzer.zones import moment, zone_named
 
@@ -24,6 +25,7 @@ class Plan:
     settings: Settings
     entries: list[LoadedRule]
     gate: Gate
+    kinds: Kinds
 
 
 def make_plan(
@@ -61,11 +63,11 @@ def make_plan(
         raise UsageError("the period ends before it begins")
     entries = configured.select(registry, id_list(rules), id_list(skip))
     required = sorted({registry[each].rule.id for each in id_list(require)})
-    return Plan(zone, settings, entries, _gate(fail_on, required, entries))
+    return Plan(zone, settings, entries, _gate(fail_on, required, entries), registry.kinds())
 
 
 def id_list(given: Iterable[str]) -> list[str]:
-    """Rule ids from one text or several, each of which may hold commas."""
+    """Return the rule ids in one text or several, each of which may hold commas."""
     texts = [given] if isinstance(given, str) else given
     return [each.strip() for text in texts for each in text.split(",") if each.strip()]
 

@@ -15,7 +15,7 @@ _UNKNOWN_TABLE = re.compile(r"(?:relation|table|alias)[^'\"]*['\"]([^'\"]+)['\"]
 _UNKNOWN_COLUMN = re.compile(r"column[^'\"]*['\"]([^'\"]+)['\"]|^([\w.]+)$")
 
 
-def plan(
+def plan_query(
     query: str, rows_of: Callable[[Table], pl.DataFrame | pl.LazyFrame], kinds: Kinds = BUILT_IN
 ) -> pl.LazyFrame:
     """Plan a query. Only the tables that it names are built, since some take work to derive."""
@@ -28,7 +28,7 @@ def plan(
 
 def check_query(query: str, kinds: Kinds = BUILT_IN) -> None:
     """Find a mistake before a large bundle has been read for nothing."""
-    plan(query, Table.frame, kinds)
+    plan_query(query, Table.frame, kinds)
 
 
 @contextmanager

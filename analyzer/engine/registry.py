@@ -23,6 +23,7 @@ import polars as pl
 
 from analyzer.engine.validation import check_names, check_patterns
 from analyzer.errors import UsageError
+from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.rulekit.rule import Rule
 from analyzer.rulekit.sheet import Sheet, Step
 
@@ -63,6 +64,10 @@ class Registry:
             hint = f"did you mean {nearest[0]}?" if nearest else "`whystuck rules` lists them"
             raise UsageError(f"unknown rule {rule_id!r}; {hint}")
         return self._entries[rule_id]
+
+    def kinds(self) -> Kinds:
+        """Return the built-in kinds and those that the rules bring."""
+        return BUILT_IN.extended(kind for entry in self for kind in entry.rule.kinds)
 
     def select(self, only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[LoadedRule]:
         wanted = {self[rule_id].rule.id for rule_id in only} or set(self._entries)

@@ -16,6 +16,7 @@ from analyzer.engine.result import Check, Finding
 from analyzer.engine.version_history import History
 from analyzer.rulekit.rule import Limits
 from analyzer.schema.detection import Detection, Severity
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.hosts import hosts
 from analyzer.signals.moments import collected_at
 from analyzer.signals.platform import Platform
@@ -74,9 +75,21 @@ def _run(
     if platform.is_openshift:
         kept = [replace(each, tags={*each.tags, OPENSHIFT_TAG}) for each in kept]
     return check, [
-        Candidate(entry, each, _hosts_of(each, tables), folded)
+        Candidate(entry, _with_chain(each, tables), _hosts_of(each, tables), folded)
         for each, folded in cap_findings(kept, entry.sheet.more)
     ]
+
+
+def _with_chain(detection: Detection, tables: Tables) -> Detection:
+    """Add the objects that wait behind a fault of the present, if the rule did not."""
+    if detection.chain or detection.ongoing is False:
+        return detection
+    graph = blocker_graph(tables)
+    for subject in (detection.subject, *detection.related):
+        stuck = graph.snapshot.find(subject.kind, subject.namespace, subject.name)
+        if stuck and stuck in graph.waits and graph.waiters(stuck):
+            return replace(detection, chain=graph.chain_states(stuck))
+    return detection
 
 
 def _hosts_of(detection: Detection, tables: Tables) -> frozenset[str]:

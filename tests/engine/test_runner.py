@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from made_up_rules import NOW, detection, made_up, run
@@ -105,6 +106,13 @@ def test_the_hint_is_for_a_check_that_could_explain_a_finding(tmp_path):
     assert "Collect: get cause n1\n" in screen
 
 
+def test_a_cause_is_not_dated_after_its_symptom(tmp_path):
+    cause, effect = run(tmp_path, rule("cause", 20, explains="effect"), rule("effect", 0)).findings
+    assert cause.start == effect.start == at(0)
+    assert cause.citations[-1].note == "20 s before it was first seen, as its symptom did"
+    assert cause.citations[-1].inferred
+
+
 def test_two_findings_never_explain_each_other(tmp_path):
     case = run(tmp_path, rule("egg", 10, explains="hen"), rule("hen", 0, explains="egg"))
     assert causes(case) == [("hen", ()), ("egg", ("hen-1",))]
@@ -171,7 +179,7 @@ def test_two_clusters_are_named_and_judged_apart(tmp_path):
     seen = []
     spy = Rule(
         "spy",
-        lambda tables, _: seen.append(tables[ACTIVITY]["component"].to_list()) or [],
+        lambda tables, _: seen.append([Path(x).stem for x in tables[ACTIVITY]["path"]]) or [],
         lambda _: [],
     )
     case = load(tmp_path, gather("east") | gather("west"), rule_packs=[spy], rules=["spy"])
