@@ -4,20 +4,45 @@ Each module says how some kinds can be stuck. An object's state decides whether 
 events only explain why. `graph` joins the answers.
 """
 
-from analyzer.signals.blockers import generic, workloads
+from analyzer.signals.blockers import (
+    admission,
+    crashes,
+    deletion,
+    generic,
+    nodes,
+    probes,
+    scheduling,
+    services,
+    startup,
+    storage,
+    updates,
+    workloads,
+)
 from analyzer.signals.blockers.graph import NOT_IN_INPUT, BlockerGraph, Root
 from analyzer.signals.blockers.wait import Wait
-from analyzer.signals.snapshot import LoggedEvent, Snapshot
-from analyzer.tables import Need, Tables, signal
+from analyzer.signals.snapshot import Snapshot
+from analyzer.tables import Tables, signal
 
 __all__ = ["NOT_IN_INPUT", "BlockerGraph", "Root", "Wait", "blocker_graph"]
 
-# The first check that finds a wait decides, so the more specific come first.
-_CHECKS = (*workloads.CHECKS, *generic.CHECKS)
-_LOGGED: tuple[LoggedEvent, ...] = ()
-_READS: tuple[Need, ...] = ()
+# The first check that finds a wait decides. A pod's are in the order of the steps of its life.
+_CHECKS = (
+    *deletion.CHECKS,
+    *nodes.CHECKS,
+    *storage.CHECKS,
+    *scheduling.CHECKS,
+    *startup.CHECKS,
+    *crashes.CHECKS,
+    *probes.CHECKS,
+    *admission.CHECKS,
+    *services.CHECKS,
+    *updates.CHECKS,
+    *workloads.CHECKS,
+    *generic.CHECKS,
+)
+_LOGGED = [logged for check in _CHECKS for logged in check.logged]
 
 
-@signal(*(each.message for each in _LOGGED), *_READS)
+@signal(*(each.message for each in _LOGGED), *(need for check in _CHECKS for need in check.reads))
 def blocker_graph(tables: Tables) -> BlockerGraph:
     return BlockerGraph(Snapshot(tables, _LOGGED), _CHECKS)

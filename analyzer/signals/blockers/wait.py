@@ -1,10 +1,11 @@
 """What the blocker graph is made of: why one object is stuck."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from analyzer.schema.table import Row
-from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.snapshot import KubeObject, LoggedEvent
+from analyzer.tables import Need
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,7 @@ class WaitCheck:
     kinds: Collection[str] | None
     """None for every kind."""
     find: Callable[[KubeObject], Wait | None]
+    logged: Sequence[LoggedEvent] = ()
+    """Log messages that `find` reads as events."""
+    reads: Sequence[Need] = ()
+    """The other messages and signals that `find` uses."""
