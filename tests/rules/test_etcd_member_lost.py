@@ -254,3 +254,9 @@ def test_a_member_cannot_clear_itself(tmp_path):
     calm = load(tmp_path / "1", {"a.log": survivor()}, rules=[RULE])
     cut_off = load(tmp_path / "2", {"a.log": survivor(*campaigns("a", 0, 99))}, rules=[RULE])
     assert (check(calm, RULE).partial, check(cut_off, RULE).status) == (True, "not_checked")
+
+
+def test_another_operators_count_of_members_is_not_about_etcd(tmp_path):
+    message = "2 of 3 members are available, db-2 is unhealthy"
+    condition = etcd_condition("Degraded", "True", "UnhealthyMembers", message)
+    assert not losses(tmp_path, {"db.json": condition.replace('"Etcd"', '"Database"')})

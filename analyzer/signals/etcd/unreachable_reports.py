@@ -242,7 +242,9 @@ def _by_operator(tables: Tables) -> Iterator[UnreachableReport]:
 
 def member_conditions(tables: Tables) -> pl.DataFrame:
     """Return the conditions in which OpenShift's etcd operator counts the members that answer."""
-    return tables[CONDITIONS].filter(pl.col("message").str.contains("members are available"))
+    is_own = pl.col("kind").is_in(["Etcd", "ClusterOperator"]).fill_null(True)
+    counts_members = pl.col("message").str.contains("members are available")
+    return tables[CONDITIONS].filter(is_own, counts_members)
 
 
 def _by_etcdctl(rows: pl.DataFrame) -> Iterator[UnreachableReport]:
