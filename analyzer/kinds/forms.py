@@ -36,9 +36,11 @@ class Section:
 
     def walk(self) -> Iterator[tuple[str, "Section"]]:
         """Yield the children at every depth, from top to bottom."""
-        for key, child in self.children:
+        pending = self.children[::-1]
+        while pending:
+            key, child = pending.pop()
             yield key, child
-            yield from child.walk()
+            pending += reversed(child.children)
 
 
 @dataclass

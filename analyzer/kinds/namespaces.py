@@ -7,7 +7,7 @@ from analyzer.kinds.columns import Column
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
 from analyzer.kinds.forms import Description, TableRow
 from analyzer.kinds.patterns import DIGITS
-from analyzer.kinds.values import Fields, get_map, get_maps, text
+from analyzer.kinds.values import Fields, get_map, get_maps, text, texts
 from analyzer.schema.rollouts import REVISIONS
 from analyzer.schema.table import TEXT, TEXTS, Row
 
@@ -108,9 +108,9 @@ QUOTAS = Kind(
 def _limits(fields: Fields, _: Row) -> Iterator[Row]:
     for item in get_maps(get_map(fields, "spec").get("limits")):
         bounds = {column: get_map(item, field) for column, field in _LIMIT_FIELDS.items()}
-        for resource in sorted({name for each in bounds.values() for name in each}):
+        for resource in sorted({*texts([name for each in bounds.values() for name in each])}):
             amounts = {column: text(each.get(resource)) for column, each in bounds.items()}
-            yield {"type": text(item.get("type")), "resource": text(resource), **amounts}
+            yield {"type": text(item.get("type")), "resource": resource, **amounts}
 
 
 def _described_limits(description: Description, _: Row) -> Iterator[Row]:

@@ -125,7 +125,7 @@ def spec_details(path: str, key: str | None) -> list[Details]:
         )
 
     return [
-        details(CONTAINER_SPECS, "Containers", container_specs, described_container_specs),
+        details(CONTAINER_SPECS, "Containers", _specs, _described_specs),
         details(CONTAINER_PORTS, "Containers", _ports, _described_ports),
         details(VOLUMES, "Volumes", _volumes, _described_volumes),
     ]
@@ -144,7 +144,7 @@ def described_containers(spec: Section) -> Iterator[tuple[bool, str | None, Sect
             yield key != "Containers", name or None, container
 
 
-def container_specs(spec: Fields, _: Row) -> Iterator[Row]:
+def _specs(spec: Fields, _: Row) -> Iterator[Row]:
     for is_init, container in containers_of(spec):
         yield {
             "container": text(container.get("name")),
@@ -157,7 +157,7 @@ def container_specs(spec: Fields, _: Row) -> Iterator[Row]:
         }
 
 
-def described_container_specs(spec: Section, _: Row) -> Iterator[Row]:
+def _described_specs(spec: Section, _: Row) -> Iterator[Row]:
     for is_init, name, container in described_containers(spec):
         yield {
             "container": name,
@@ -172,7 +172,8 @@ def described_container_specs(spec: Section, _: Row) -> Iterator[Row]:
 
 def _env_from(container: Fields) -> list[str]:
     sources = get_maps(container.get("envFrom"))
-    sources = sources + [get_map(each, "valueFrom") for each in get_maps(container.get("env"))]
+    variables = get_maps(container.get("env"))
+    sources = sources + [get_map(each, "valueFrom") for each in variables if "valueFrom" in each]
     needed = {
         f"{_ENV_KINDS[key]}/{name}"
         for source in sources

@@ -1,7 +1,6 @@
 """Pods, with their containers' states, probes and placement rules."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -142,28 +141,36 @@ def _ready_count(statuses: Iterable[tuple[bool, Fields]]) -> int:
     return sum(bool(flag(each.get("ready"))) for is_init, each in statuses if not is_init)
 
 
-def _total_requests(containers: Iterable[Row], overhead: Iterable[str] = ()) -> list[str]:
-    """Return what the scheduler reserves: the containers' sum, or the largest init container."""
-    running: Counter[str] = Counter()
-    peak: Counter[str] = Counter()
-    for container in containers:
-        if container["init"] and not container["sidecar"]:
-            peak |= running + _amounts(container["requests"])
-        else:
-            running += _amounts(container["requests"])
-    total = (running | peak) + _amounts(overhead)
-    return [f"{name}={amount / 1000:.15g}" for name, amount in sorted(total.items())]
+def _total_requests(containers: Iterable[tuple[bool, Any]], overhead: Any = None) -> list[str]:
+    """Return what the scheduler reserves: the sum of all that run together, or else the peak.
 
-
-def _amounts(resources: Iterable[str]) -> Counter[str]:
-    """Return each quantity in thousandths, so that sums are exact."""
-    pairs = as_map(resources).items()
-    return Counter({name: round(1000 * (quantity(amount) or 0)) for name, amount in pairs})
+    Each container is given as whether it ends before the next starts, and its requests.
+    """
+    running: dict[str, float] = {}
+    peak: dict[str, float] = {}
+    for ends, requests in containers:
+        for name, amount in as_map(texts(requests)).items():
+            needed = running.get(name, 0) + (quantity(amount) or 0)
+            peak[name] = max(peak.get(name, 0), needed)
+            if not ends:
+                running[name] = needed
+    for name, amount in as_map(texts(overhead)).items():
+        peak[name] = peak.get(name, 0) + (quantity(amount) or 0)
+    return [f"{name}={round(amount, 3):.15g}" for name, amount in sorted(peak.items())]
 
 
 def _requests(spec: Any) -> list[str]:
-    spec = get_map(spec)
-    return _total_requests(pod_specs.container_specs(spec, {}), texts(get_map(spec, "overhead")))
+    containers = (
+        (is_init and each.get("restartPolicy") != "Always", get_map(each, "resources", "requests"))
+        for is_init, each in containers_of(get_map(spec))
+    )
+    return _total_requests(containers, get_map(spec, "overhead"))
+
+
+def _described_requests(description: Description) -> Any:
+    containers = described_containers(description)
+    requests = _total_requests((is_init, each["Requests"].items) for is_init, _, each in containers)
+    return _if_whole(description, requests)
 
 
 def _if_whole(description: Description, value: Any) -> Any:
@@ -294,9 +301,7 @@ PODS = Kind(
             TEXTS,
             "What the scheduler reserves for it, in cores, bytes or items, such as `cpu=0.25`",
             ("spec", _requests),
-            describe=lambda each: _if_whole(
-                each, _total_requests(pod_specs.described_container_specs(each, {}))
-            ),
+            describe=_described_requests,
         ),
         **pod_specs.spec_columns("spec", ""),
         "scheduling_gates": Column(TEXTS, "Scheduling gates", "spec.schedulingGates[].name"),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeAlias
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -52,6 +51,8 @@ def get_maps(value: Any) -> list[Fields]:
 
 
 def text(value: Any) -> str | None:
+    if value is None:
+        return None
     if isinstance(value, str):
         if value in _NULLS:
             return None
@@ -66,6 +67,8 @@ def text(value: Any) -> str | None:
 
 def texts(value: Any) -> list[str]:
     """Return the items of a list, a map as `key=value`, or a text split at commas and line ends."""
+    if not value:
+        return []
     if isinstance(value, dict):
         value = [f"{key}={text(each) or ''}" for key, each in value.items()]
     elif isinstance(value, str):
@@ -99,18 +102,24 @@ def quantity(value: Any) -> float | None:
 
 def parse_time(value: Any) -> datetime | None:
     """Return an RFC 3339 or `describe` time in UTC. Go's and Unix's zero times mean "never"."""
-    if isinstance(value, datetime):  # YAML has a type for a time that is not quoted.
-        value = value.isoformat()
     if not isinstance(value, str):
-        return None
+        # YAML has a type for a time that is not quoted.
+        return parse_time(value.isoformat()) if isinstance(value, datetime) else None
     try:
-        is_described = value[3:4] == "," and _DESCRIBED_TIME.fullmatch(value)
-        time = parsedate_to_datetime(value) if is_described else datetime.fromisoformat(value)
+        time = _described_time(value) if value[3:4] == "," else datetime.fromisoformat(value)
     except ValueError:
         return None
     if not 1970 < time.year < 2200:
         return None
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _described_time(value: str) -> datetime:
+    from email.utils import parsedate_to_datetime  # Slow to import, and seldom needed.
+
+    if not _DESCRIBED_TIME.fullmatch(value):
+        raise ValueError("not a whole time")
+    return parsedate_to_datetime(value)
 
 
 def parse_age(value: str | None) -> Age | None:

@@ -46,7 +46,7 @@ def event_rows(fields: Fields) -> Rows:
         "first_time": first or last,
         "time": last,
         "object_uid": text(about.get("uid")),
-        "container": container_in(about.get("fieldPath")),
+        "container": container_in(about["fieldPath"]) if "fieldPath" in about else None,
         "lag_seconds": _SERIES_REFRESH_SECONDS if series else None,
     }
     if not (row["reason"] or row["message"] or row["name"]):

@@ -169,7 +169,12 @@ def _take_entry(cursor: Cursor, indent: int) -> str | None:
         # The list under a key may stand in the key's own column.
         is_own_list = pieces and _BARE_KEY.fullmatch(pieces[0]) and cursor.sees(_ITEM)
         if not is_own_list and not cursor.sees(_STRAY):
-            return "".join(pieces) if size < MAX_OBJECT_CHARS else None
+            return _without_fence("".join(pieces)) if size < MAX_OBJECT_CHARS else None
+
+
+def _without_fence(entry: str) -> str:
+    """Drop the end of a code block that was typed on a document's last line."""
+    return entry.removesuffix("```\n") + "\n" if entry.endswith("```\n") else entry
 
 
 def _kind(entry: str) -> str | None:

@@ -265,3 +265,8 @@ def test_broken_object_of_any_kind_is_a_problem():
 
 def test_unknown_json_is_not_recognised():
     assert parse(as_json({"colour": "blue"})).kinds == set()
+
+
+def test_code_fence_on_the_last_line():
+    parsed = parse(f"```yaml\n{as_yaml(machine()).rstrip()}```\nAny idea?")
+    assert (parsed.rows(MACHINES, "phase"), parsed.problems) == ([("Running",)], [])
