@@ -1,5 +1,6 @@
 """Hand each source to the parsers that its content calls for."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -23,6 +24,7 @@ from analyzer.sources.source import Block, Source
 # Text with no times counts as a log if it is largely known messages, as `oc adm drain` prints.
 _LEAST_KNOWN_SHARE = 0.2
 _NOTE_BYTES = 16 << 10
+_MARKUP_OR_CODE = re.compile(rb"\s*(?:[<{\[]|#!|---|//|/\*|package |[a-z][\w-]*:\n)")
 
 
 class Reader:
@@ -134,5 +136,5 @@ class Reader:
 
 def _is_note(source: Source) -> bool:
     """Return True for a short text that a person may have written around a pasted error."""
-    is_markup = source.head.lstrip().startswith((b"<", b"{", b"[", b"#!"))
+    is_markup = _MARKUP_OR_CODE.match(source.head)
     return len(source.head) < _NOTE_BYTES and not is_markup and not source.origin.gather

@@ -41,7 +41,9 @@ _KUBERNETES_KEYS = [
 ]
 _WRAPPER_KEY = re.compile(r'"(?:log|MESSAGE|textPayload|_raw|LogMessage|LogEntry)" ?: ?["\[]')
 _MESSAGE_KEY = re.compile(r'"@?(?:message|msg|line|body|content)" ?: ?["\[{]')
-_TIME_KEY = re.compile(r'(?i)"[@_]*(?:ts|date|time\w*|realtime_timestamp)" ?: ?["\[\d]')
+_TIME_KEY = re.compile(
+    r'(?i)"[@_]*(?:ts|date|time(?:stamp|generated|unixnano)?|realtime_timestamp)" ?: ?["\[\d]'
+)
 _LOKI_VALUE = re.compile(r'\[\s*"1\d{18}",\s*"')
 
 

@@ -40,6 +40,10 @@ def with_times(rows: pl.DataFrame) -> pl.DataFrame:
     corrected = _STAMPED + pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64))
     is_exact = has_time & pl.col("own_clock").is_null()
     is_usable = pl.col("is_timely") & (~has_time | pl.col("delay").is_not_null())
+    # The log parser takes stamped lines for one container, and would not see a host's restarts.
+    has_restarts = pl.col("own_pid").drop_nulls().n_unique().over("writer") > 1
+    is_of_host = pl.col("pod").is_null() & pl.col("tag").is_null()
+    is_usable &= ~(has_restarts & is_of_host & (offset == 0))
     return rows.with_columns(
         time=pl.when(is_exact & _STAMPED.is_not_null()).then(_OWN).when(is_usable).then(corrected),
         clock=pl.when(~is_exact).then("clock"),

@@ -13,6 +13,8 @@ _INTRODUCES = (
     r"(?i)(?:^|\s)(?:see|sees|saw|seen|if|whether|unless|checked|searched|look(?:ed|ing)? for"
     r"|such as|like|about|says?|shows?|means|mentions?|fires|alerts? on|due to|because of|no)\s"
 )
+_STARTS_LIKE_TEXT = r"^[\s*#>-]*[A-Z]|^\s*[*#-]"
+_STARTS_AN_ERROR = r"^[\s*-]*(?:Error|Unable|Failed|Cannot|Could not|Warning|Drain|Pods?)\b"
 _STARTS_A_SENTENCE = r"^[\s*#>-]*(?:This|That|There|These|It|An?|Any|After|Before|When|Once|Also) "
 _IS_A_COMMAND = r"^\s*(?:\S{0,80}[$#] |\+ )?\S.*\b(?:[ez]?grep|rg|awk|sed|echo|Select-String) "
 _OPEN_QUOTE = r"""(?:^|[\w,] |\()(?:"[^"]*|`[^`]*|'[^']*|[“„«‘][^”»’]*)$"""  # noqa: RUF001
@@ -25,19 +27,22 @@ def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     """Return whether a line with no header only mentions the message that `any_literal` finds."""
     before = text.str.extract(f"^(.*?)(?:{any_literal})")
     after = text.str.extract(f"(?:{any_literal})(.*)$")
+    is_mentioned = text.str.contains(_PERSONAL) | before.str.contains(_IS_A_COMMAND)
+    return (is_mentioned | _is_quoted(before) | _is_in_a_sentence(before, after)).fill_null(False)
+
+
+def _is_quoted(before: pl.Expr) -> pl.Expr:
+    """Return whether a quote is open. A program opens one only after a colon or `key=`."""
+    unclosed = before.str.replace_all(r'"[^"]*"|`[^`]*`', "")
+    is_a_value = unclosed.str.contains(r"""^[^"`']*[:=].*["`']""")
+    return unclosed.str.contains(_OPEN_QUOTE) & ~is_a_value & (before.str.len_chars() > 1)
+
+
+def _is_in_a_sentence(before: pl.Expr, after: pl.Expr) -> pl.Expr:
     # A program puts `: ` between a context and its cause, so only the first clause is looked at.
     clause = before.str.extract(r"^(?:[^:=]|:\S)*", 0)
-    unquoted = before.str.replace_all(r'"[^"]*"|`[^`]*`', "")
-    is_quoted = unquoted.str.contains(_OPEN_QUOTE) & ~unquoted.str.contains(
-        r"""^[^"`']*[:=].*["`']"""
-    )
-    return (
-        text.str.contains(_PERSONAL)
-        | before.str.contains(_IS_A_COMMAND)
-        | is_quoted & (before.str.len_chars() > 1)
-        | clause.str.contains(_INTRODUCES)
-        & clause.str.contains(r"^[\s*#>-]*[A-Z]|^\s*[*#-]")
-        & ~clause.str.contains(r"^\s*(?:Error|Unable|Failed|Cannot|Warning)\b")
-        | before.str.contains(_STARTS_A_SENTENCE) & (clause == before)
-        | after.str.contains(_SENTENCE_GOES_ON) & (clause == before)
-    ).fill_null(False)
+    is_written = clause.str.contains(_STARTS_LIKE_TEXT) & ~clause.str.contains(_STARTS_AN_ERROR)
+    is_whole = clause.str.contains(r"(?: [a-z]+){3}") & after.str.contains(r"[^.]\.$")
+    is_subject = before.str.contains(_STARTS_A_SENTENCE) | after.str.contains(_SENTENCE_GOES_ON)
+    is_introduced = is_written & (clause.str.contains(_INTRODUCES) | is_whole)
+    return is_introduced | (is_subject & (clause == before))

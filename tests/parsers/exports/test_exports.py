@@ -9,6 +9,8 @@ from datetime import timedelta
 
 import pytest
 import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from support import SAMPLES, at, journal, klog, load, write
 
 import analyzer
@@ -262,6 +264,17 @@ def test_a_log_far_into_a_ci_job_is_found(tmp_path):
     assert hits.select("line", "time").rows() == [(n, t) for n, (t, _) in enumerate(LOG, 3001)]
 
 
+def test_a_restart_shows_in_an_export_of_a_hosts_log(tmp_path):
+    lines = [f"[{iso(at(n))}] {klog(n, 'x', pid=7 if n < 2 else 8)}" for n in range(4)]
+    activity = read(tmp_path, lines).frames[ACTIVITY]
+    assert activity.select("pid", "time").rows() == [(7, at(0)), (8, at(2))]
+
+
+@pytest.mark.parametrize("text", ["time,message\n,\n", '{"log": [], "time": 1}', "log:\ntime: \n"])
+def test_an_export_with_no_records_is_no_log(tmp_path, text):
+    assert read(tmp_path, text).frames[FILES]["log_lines"].to_list() == [0]
+
+
 def test_interleaved_pods_keep_their_own_records_of_several_lines(tmp_path):
     lines = [
         f"web-1 main {klog(0, 'start')}",
@@ -387,6 +400,45 @@ def test_what_cannot_be_read_names_its_remedy(tmp_path, name, data, remedy):
 
     assert remedy in case.problems[0].message
     assert all(each.partial for each in case.checks if each.status == "clear")
+
+
+NOISE = [
+    "",
+    "\n",
+    '"',
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    "\\",
+    "\\ud800",
+    "\t",
+    "9" * 25,
+    "é",
+    "02-31",
+    ": ",
+]
+
+
+@settings(
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(
+    st.sampled_from(sorted(EXPORTS)),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 300), st.sampled_from(NOISE)), max_size=6),
+)
+def test_a_damaged_export_cites_only_lines_that_it_has(tmp_path, name, edits):
+    exported = EXPORTS[name][0](LOG)
+    text = exported if isinstance(exported, str) else "\n".join(exported)
+    for share, length, noise in edits:
+        start = int(len(text) * share)
+        text = text[:start] + noise + text[start + length :]
+    assert read(tmp_path, text).hits[SLOW]["line"].is_between(1, text.count("\n") + 1).all()
 
 
 def test_json_that_is_not_a_log_is_not_made_one(tmp_path):

@@ -33,6 +33,7 @@ PROSE = [
     f'"{FULL}" was not seen',
     f"{FULL} means that the quota is reached.",
     f'    if strings.Contains(err.Error(), "{FULL}") {{',
+    f"Last month the cluster had etcdserver: {FULL} and it was repaired.",
     "There were too many requests last week.",
 ]
 OUTPUT = [
@@ -68,6 +69,11 @@ def test_a_file_that_is_no_log_matches_only_a_message_that_asks_for_it(tmp_path,
     message = Message("m", ("pump.speed",), in_any_file=in_any_file)
     settings = [f"other.setting_{n} = 1" for n in range(20)] + ["pump.speed = 3"]
     assert len(read(tmp_path, {"sos_commands/a": settings}, message).hits[message]) == in_any_file
+
+
+def test_an_alerting_rule_is_no_note(tmp_path):
+    rule = ["groups:", "- name: etcd", "  rules:", "  - alert: Full", "    annotations:"]
+    assert read(tmp_path, {"a": [*rule, f"      description: {FULL}"]}).hits[ERRORS].is_empty()
 
 
 @pytest.fixture(scope="module")
