@@ -8,7 +8,7 @@ import polars as pl
 from analyzer.credentials import mask_frame
 from analyzer.errors import UsageError
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
+from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.sources.archives import MEMBER_MARK
 from analyzer.sources.folders import printable
@@ -38,7 +38,7 @@ def read_excerpt(path: str, line: int, context: int) -> pl.DataFrame:
 def _lines(source: Source, line: int, context: int) -> pl.DataFrame:
     if source.binary:
         raise UsageError(f"{source.path}: not text, so it has no lines")
-    is_log = shape_of(source.head) is not IRREGULAR
+    is_log = log_format_of(source.head) is not IRREGULAR
     wanted = range(line - context, line + context + 1)
     rows, end = [], 1
     for block in source.blocks:

@@ -8,16 +8,16 @@ import polars as pl
 
 from analyzer.credentials import head, holds_any, mask_frame
 from analyzer.kinds import BUILT_IN, Kinds
+from analyzer.parsers.dispatch import Dispatcher
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
-from analyzer.parsers.logs.activity import stretches
+from analyzer.parsers.logs.activity import periods
 from analyzer.parsers.logs.all_lines import all_lines
-from analyzer.parsers.logs.copies import without_overlap
+from analyzer.parsers.logs.dedup import without_overlap
 from analyzer.parsers.logs.hits import by_message
 from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT
 from analyzer.parsers.objects import merge_copies
-from analyzer.parsers.reader import Reader
 from analyzer.parsers.settling import Calendar
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
@@ -58,7 +58,7 @@ def read_case(
     frames, records = _read_once(inputs, messages, kinds, progress)
     calendar = Calendar(frames, tz, year)
     frames = {table: calendar.settle(rows) for table, rows in _without_copies(frames).items()}
-    activity = stretches(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
+    activity = periods(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
     frames[ACTIVITY] = activity.sort("time", "path", "line")
     if records is None:
         hits = {message: message.table.frame() for message in messages}
@@ -82,12 +82,12 @@ def _read_once(
 ) -> tuple[dict[Table, pl.DataFrame], pl.DataFrame | None]:
     harvest = Harvest()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
-        reader = Reader(messages, harvest, kinds, pool)
+        dispatcher = Dispatcher(messages, harvest, kinds, pool)
         for source in inputs.sources(harvest, progress):
-            reader.read(source)
-        reader.finish()
-    harvest.add_frame(ACTIVITY, reader.logs.activity())
-    restore, records = reader.exports.restore_lines, reader.logs.records()
+            dispatcher.read(source)
+        dispatcher.finish()
+    harvest.add_frame(ACTIVITY, dispatcher.logs.activity())
+    restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
     frames = {table: restore(rows) for table, rows in harvest.frames().items()}
     return frames, None if records is None else restore(records)
 

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeAlias, cast
 
 from analyzer.sources import limits
 from analyzer.sources.source import Notes
-from analyzer.sources.stream import READ_ERRORS, RefusedError, Stream, zstd
+from analyzer.sources.stream import READ_ERRORS, LimitError, Stream, zstd
 from analyzer.wording import size
 
 MEMBER_MARK = "!/"
@@ -81,9 +81,9 @@ class Unpacker:
     def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
         """`cat a.tar b.tar` leaves an end marker between the two."""
         while True:
-            tape = _Tape(stream)
-            yield from self._tar_members(path, tape, stream, depth)
-            if not tape.at_end_marker:
+            headers = _TarHeaders(stream)
+            yield from self._tar_members(path, headers, stream, depth)
+            if not headers.at_end_marker:
                 if not stream.damaged and self._members <= limits.MEMBERS:
                     self._lost(
                         path, f"tar archive cut off or damaged after {size(stream.position)}"
@@ -95,19 +95,21 @@ class Unpacker:
                 self._lost(path, "what follows the end of the tar archive was not read")
                 return
 
-    def _tar_members(self, path: str, tape: "_Tape", stream: Stream, depth: int) -> Iterator[Leaf]:
+    def _tar_members(
+        self, path: str, headers: "_TarHeaders", stream: Stream, depth: int
+    ) -> Iterator[Leaf]:
         try:
-            with tarfile.TarFile(fileobj=cast("IO[bytes]", tape), errors="replace") as archive:
+            with tarfile.TarFile(fileobj=cast("IO[bytes]", headers), errors="replace") as archive:
                 while (member := archive.next()) and self._admit(path):
                     archive.members.clear()  # type: ignore[attr-defined]
-                    tape.header_bytes = 0
+                    headers.header_bytes = 0
                     name = _member_path(path, member.name)
                     if member.issparse():
                         self._lost(name, "a sparse tar member; unpack the archive to read it")
                     elif member.isfile():
                         yield from self._unpack(name, self._slice(name, stream, member.size), depth)
         except _MALFORMED as error:
-            if isinstance(error, RefusedError):
+            if isinstance(error, LimitError):
                 self._lost(path, str(error))
 
     def _unzip(self, path: str, file: IO[bytes], depth: int) -> Iterator[Leaf]:
@@ -154,7 +156,7 @@ class Unpacker:
             self._allowance -= len(data)
             allowed = limits.FREE_EXPANSION_BYTES + limits.EXPANSION_RATIO * packed_bytes()
             if produced > allowed or self._allowance < 0:
-                raise RefusedError(_TOO_EXPANSIVE)
+                raise LimitError(_TOO_EXPANSIVE)
             return data
 
         return Stream(pull, lambda cause: self._lost(path, cause))
@@ -180,7 +182,7 @@ class Unpacker:
         self._notes.problem(path, None, cause + _how_to_join(path), blind=True)
 
 
-class _Tape:
+class _TarHeaders:
     """Lets `tarfile` read the headers, while members are read straight from the stream.
 
     `tarfile` ends quietly at a damaged header, so this also notes whether the true end was seen.
@@ -196,7 +198,7 @@ class _Tape:
         self.header_bytes += wanted
         if wanted < 0 or self.header_bytes > limits.TAR_HEADER_BYTES:
             most = size(limits.TAR_HEADER_BYTES)
-            raise RefusedError(f"a tar header of over {most}; the rest was refused")
+            raise LimitError(f"a tar header of over {most}; the rest was refused")
         data = self._stream.read(wanted)
         self.at_end_marker = data == bytes(tarfile.BLOCKSIZE)
         return data

@@ -13,17 +13,17 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["READ_ERRORS", "RefusedError", "Stream", "zstd"]
+__all__ = ["READ_ERRORS", "LimitError", "Stream", "zstd"]
 
 
-class RefusedError(Exception):
+class LimitError(Exception):
     """An item went past one of the limits."""
 
 
 READ_ERRORS = (
     OSError,
     EOFError,
-    RefusedError,
+    LimitError,
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
@@ -80,7 +80,7 @@ class Stream:
 def _describe(error: Exception) -> str:
     if isinstance(error, EOFError):
         return "cut off; what came before the cut was read"
-    if isinstance(error, RefusedError):
+    if isinstance(error, LimitError):
         return str(error)
     cause = error.strerror if isinstance(error, OSError) and error.strerror else error
     return f"damaged ({cause}); what came before the damage was read"

@@ -44,7 +44,7 @@ def text_blocks(path: str, stream: Stream, notes: Notes) -> Iterator[Block]:
     cleaner = _Cleaner(path, notes)
     pieces: Iterable[bytes] = map(cleaner.clean, cleaner.whole_lines(chunks, longest))
     if is_small:
-        pieces = cleaner.whole_lines(_cut(_unpasted(b"".join(pieces))), longest)
+        pieces = cleaner.whole_lines(_cut(_without_quoting(b"".join(pieces))), longest)
     first_line = 1
     for piece in pieces:
         block = Block(first_line, piece)
@@ -115,7 +115,7 @@ class _Cleaner:
             self._notes.problem(self._path, None, message)
 
 
-def _unpasted(data: bytes) -> bytes:
+def _without_quoting(data: bytes) -> bytes:
     """Take off the quoting of an e-mail and the indent of a ticket."""
     if _QUOTED_LINE.search(data):
         data = _QUOTE_MARKS.sub(b"", data)

@@ -9,7 +9,7 @@ import polars as pl
 from analyzer.parsers.exports import detection
 from analyzer.parsers.exports.export import Export
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
+from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.schema.inputs import CUT_LINES_KIND
 from analyzer.sources.limits import HEAD_BYTES
 from analyzer.sources.source import Block, Source, with_head
@@ -36,8 +36,8 @@ class Unwrapper:
 
     def unwrap(self, source: Source) -> Source:
         """Return the source as a plain log if it is an export, and as it is otherwise."""
-        has_log_shape = shape_of(source.head) is not IRREGULAR
-        if source.binary or (source.origin.log and has_log_shape):
+        has_log_format = log_format_of(source.head) is not IRREGULAR
+        if source.binary or (source.origin.log and has_log_format):
             return source
         head = source.head.decode(errors="ignore")
         if _STARTS_A_DOCUMENT.match(head) and detection.holds_kubernetes_objects(head):
@@ -48,7 +48,7 @@ class Unwrapper:
             self._harvest.recognise(source.path, CUT_LINES_KIND)
         if export.needs_rewriting(source.head):
             return with_head(source, self._rewritten(source, export, source.blocks))
-        if len(source.head) < HEAD_BYTES or (has_log_shape and _has_records(source.head)):
+        if len(source.head) < HEAD_BYTES or (has_log_format and _has_records(source.head)):
             return source
         return with_head(source, self._rewritten_later(source, export))
 

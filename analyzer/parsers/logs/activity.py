@@ -2,17 +2,17 @@
 
 import polars as pl
 
+from analyzer.parsers.logs.formats import LogFormat
 from analyzer.parsers.logs.lines import STAMP, parse_lines
-from analyzer.parsers.logs.shapes import Shape
 
 PROCESS = ("track", "host", "tag", "pid", "clock")
 _LONGEST_SILENCE = pl.duration(seconds=60)
 
 
-def survey(lines: pl.DataFrame, shape: Shape) -> tuple[pl.DataFrame, pl.DataFrame]:
+def minutes_logged(lines: pl.DataFrame, log_format: LogFormat) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row per process and minute, and the lines that are not plainly a log's."""
     owned = lines.filter("owned")
-    regular, singles = _by_shape(owned, lines, shape)
+    regular, singles = _by_format(owned, lines, log_format)
     singles = parse_lines(singles.select("track", "line", "raw"))
     stamped = singles.filter(pl.col("wrapped") | pl.col("headed")).with_columns(
         last_line="line", last_time="time", count=pl.lit(1, pl.Int64)
@@ -24,22 +24,24 @@ def survey(lines: pl.DataFrame, shape: Shape) -> tuple[pl.DataFrame, pl.DataFram
     rows = rows.with_columns(pl.when(~in_container).then("pid"), pl.col("host", "tag") + "")
 
     is_plain_log = pl.col("tag").is_not_null() | pl.col("level").is_not_null() & pl.col("headed")
-    loose = singles.filter(~is_plain_log).select("track", "line", pl.col("raw") + "")
-    return by_minute(rows), loose
+    non_log = singles.filter(~is_plain_log).select("track", "line", pl.col("raw") + "")
+    return by_minute(rows), non_log
 
 
-def _by_shape(
-    owned: pl.DataFrame, lines: pl.DataFrame, shape: Shape
+def _by_format(
+    owned: pl.DataFrame, lines: pl.DataFrame, log_format: LogFormat
 ) -> tuple[pl.DataFrame | None, pl.DataFrame]:
-    if not shape.keys:
+    if not log_format.keys:
         return None, owned
-    keys = {f"key{index}": key for index, key in enumerate(shape.keys)}
+    keys = {f"key{index}": key for index, key in enumerate(log_format.keys)}
     groups = (
         owned.lazy()
         .select("row", "track", **keys)
         .group_by("track", *keys)
         .agg("row")
-        .with_columns(regular=pl.col("key0").str.contains(f"^{shape.regular}").fill_null(False))
+        .with_columns(
+            regular=pl.col("key0").str.contains(f"^{log_format.regular}").fill_null(False)
+        )
         .collect(engine="in-memory")
     )
     rows = groups.filter("regular")["row"]
@@ -70,7 +72,7 @@ def by_minute(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def stretches(rows: pl.DataFrame, process: tuple[str, ...]) -> pl.DataFrame:
+def periods(rows: pl.DataFrame, process: tuple[str, ...]) -> pl.DataFrame:
     """Merge the rows of each process that follow one another with no long silence."""
     ordered = rows.drop_nulls("time").with_columns(
         time=pl.min_horizontal("time", "last_time"),
@@ -80,8 +82,8 @@ def stretches(rows: pl.DataFrame, process: tuple[str, ...]) -> pl.DataFrame:
     begins = (pl.col("time") - reach > _LONGEST_SILENCE).fill_null(True)
     return (
         ordered.sort("time", "line")
-        .with_columns(stretch=begins.cum_sum().over(process))
-        .group_by(*process, "stretch")
+        .with_columns(period=begins.cum_sum().over(process))
+        .group_by(*process, "period")
         .agg(
             pl.col("line", "time").first(),
             pl.col("last_line").max_by("last_time"),

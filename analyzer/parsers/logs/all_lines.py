@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from analyzer.parsers.logs.batches import Batch, Batcher
+from analyzer.parsers.logs.file_sections import Tracks
 from analyzer.parsers.logs.lines import parse_lines
-from analyzer.parsers.logs.tracks import Tracks
 from analyzer.sources.source import Source
 
 

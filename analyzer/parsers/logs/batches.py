@@ -1,4 +1,4 @@
-"""Join small files and cut large ones into batches of lines, each with one shape."""
+"""Join small files and cut large ones into batches of lines, each with one format."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from analyzer.parsers.logs.file_sections import Track
+from analyzer.parsers.logs.formats import LogFormat
 from analyzer.parsers.logs.partial_lines import join_partial_lines
-from analyzer.parsers.logs.shapes import Shape
-from analyzer.parsers.logs.tracks import Track
 from analyzer.sources import limits
 from analyzer.sources.source import Block
 
@@ -27,7 +27,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Batch:
-    shape: Shape
+    log_format: LogFormat
     pieces: list[Piece]
 
     def lines(self) -> pl.DataFrame:
@@ -36,7 +36,7 @@ class Batch:
         text = b"".join([b"\n", *(block.data for piece in self.pieces for block in piece.blocks)])
         raw = pl.read_lines(text, name="raw").to_series()[1:].rechunk()
         lines = self._positions().with_columns(raw=raw)
-        return join_partial_lines(lines) if self.shape.may_be_split else lines
+        return join_partial_lines(lines) if self.log_format.may_be_split else lines
 
     def _positions(self) -> pl.DataFrame:
         def extent(piece: Piece) -> tuple[int, ...]:
@@ -58,11 +58,11 @@ class Batch:
 
 
 class Batcher:
-    """Collects blocks, and yields a batch whenever there is enough text of one shape."""
+    """Collects blocks, and yields a batch whenever there is enough text of one format."""
 
     def __init__(self) -> None:
-        self._pieces: defaultdict[Shape, list[Piece]] = defaultdict(list)
-        self._bytes: defaultdict[Shape, int] = defaultdict(int)
+        self._pieces: defaultdict[LogFormat, list[Piece]] = defaultdict(list)
+        self._bytes: defaultdict[LogFormat, int] = defaultdict(int)
         self._held: Piece | None = None
 
     def add(self, track: Track, block: Block) -> Iterator[Batch]:
@@ -86,15 +86,15 @@ class Batcher:
         yield from map(self._take, list(self._pieces))
 
     def _collect(self, piece: Piece) -> Iterator[Batch]:
-        shape = piece.track.shape
-        self._pieces[shape].append(piece)
-        self._bytes[shape] += sum(len(block.data) for block in piece.blocks)
-        if self._bytes[shape] >= limits.BLOCK_BYTES * 3 // 4:
-            yield self._take(shape)
+        log_format = piece.track.log_format
+        self._pieces[log_format].append(piece)
+        self._bytes[log_format] += sum(len(block.data) for block in piece.blocks)
+        if self._bytes[log_format] >= limits.BLOCK_BYTES * 3 // 4:
+            yield self._take(log_format)
 
-    def _take(self, shape: Shape) -> Batch:
-        del self._bytes[shape]
-        return Batch(shape, self._pieces.pop(shape))
+    def _take(self, log_format: LogFormat) -> Batch:
+        del self._bytes[log_format]
+        return Batch(log_format, self._pieces.pop(log_format))
 
 
 def _tail(blocks: tuple[Block, ...], count: int) -> Block:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.parsers.logs.activity import PROCESS, by_minute, stretches, survey
+from analyzer.parsers.logs.activity import PROCESS, by_minute, minutes_logged, periods
+from analyzer.parsers.logs.aggregate import Records
 from analyzer.parsers.logs.batches import Batch, Batcher
-from analyzer.parsers.logs.folding import Records
+from analyzer.parsers.logs.file_sections import Track, Tracks
 from analyzer.parsers.logs.matching import Matcher
-from analyzer.parsers.logs.tracks import Track, Tracks
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
@@ -19,24 +19,26 @@ BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds 
 _CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
 _MINUTES_PER_MERGE = 200_000
 
-LooseLines = Callable[[Track, pl.DataFrame], None]
+OnNonLogLines = Callable[[Track, pl.DataFrame], None]
 """Given, in order, the `line` and `raw` of the lines that are not plainly a log's."""
 
 
 @dataclass(frozen=True)
-class _Digest:
+class _BatchResult:
     minutes: pl.DataFrame
-    loose: pl.DataFrame
+    non_log: pl.DataFrame
     candidates: pl.DataFrame
 
 
 class LogScan:
-    def __init__(self, messages: Sequence[Message], pool: Executor, on_loose: LooseLines) -> None:
+    def __init__(
+        self, messages: Sequence[Message], pool: Executor, on_non_log: OnNonLogLines
+    ) -> None:
         self._pool = pool
-        self._on_loose = on_loose
+        self._on_non_log = on_non_log
         self._matcher = Matcher(messages)
         self._batcher = Batcher()
-        self._running: deque[Future[_Digest]] = deque()
+        self._running: deque[Future[_BatchResult]] = deque()
         self._candidates: list[pl.DataFrame] = []
         self._minutes: list[pl.DataFrame] = []
         self._stretches: list[pl.DataFrame] = []
@@ -70,21 +72,21 @@ class LogScan:
         return None if rows is None else self.tracks.attribute(rows).drop("host", "tag", "class")
 
     def _start(self, batch: Batch) -> None:
-        self._running.append(self._pool.submit(_digest, batch, self._matcher))
+        self._running.append(self._pool.submit(_scan_batch, batch, self._matcher))
         if len(self._running) > BATCHES_IN_FLIGHT:
             self._take(self._running.popleft().result())
 
-    def _take(self, digest: _Digest) -> None:
-        for number, count in digest.minutes.group_by("track").agg(pl.sum("count")).rows():
+    def _take(self, result: _BatchResult) -> None:
+        for number, count in result.minutes.group_by("track").agg(pl.sum("count")).rows():
             self.stamped_lines[self.tracks.all[number].path] += count
         for number, count in (
-            digest.candidates.filter(pl.col("time").is_null())["track"].value_counts().rows()
+            result.candidates.filter(pl.col("time").is_null())["track"].value_counts().rows()
         ):
             self.known_lines[self.tracks.all[number].path] += count
-        for (number,), lines in digest.loose.group_by("track", maintain_order=True):
-            self._on_loose(self.tracks.all[number], lines.drop("track"))
-        self._minutes.append(digest.minutes)
-        self._candidates.append(digest.candidates)
+        for (number,), lines in result.non_log.group_by("track", maintain_order=True):
+            self._on_non_log(self.tracks.all[number], lines.drop("track"))
+        self._minutes.append(result.minutes)
+        self._candidates.append(result.candidates)
         if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
             self._sort_candidates()
         if sum(map(len, self._minutes)) >= _MINUTES_PER_MERGE:
@@ -103,10 +105,12 @@ class LogScan:
         recent = pl.col("time") > pl.col("time").max().over("track") - pl.duration(minutes=2)
         is_open = recent.fill_null(False) & keep_last
         self._minutes = [minutes.filter(is_open)]
-        self._stretches.append(stretches(minutes.filter(~is_open), PROCESS))
+        self._stretches.append(periods(minutes.filter(~is_open), PROCESS))
 
 
-def _digest(batch: Batch, matcher: Matcher) -> _Digest:
+def _scan_batch(batch: Batch, matcher: Matcher) -> _BatchResult:
     lines = batch.lines()
     sure_logs = [piece.track.number for piece in batch.pieces if piece.track.origin.log]
-    return _Digest(*survey(lines, batch.shape), matcher.candidates(lines, sure_logs))
+    return _BatchResult(
+        *minutes_logged(lines, batch.log_format), matcher.candidates(lines, sure_logs)
+    )

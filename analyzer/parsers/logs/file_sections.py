@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from analyzer.parsers.logs.formats import IRREGULAR, LogFormat, log_format_of
 from analyzer.parsers.logs.programs import program_in, program_in_name
-from analyzer.parsers.logs.shapes import IRREGULAR, Shape, shape_of
 from analyzer.sources import limits
 from analyzer.sources.layouts import known_program, node_of_static_pod, program, stream_name
 from analyzer.sources.source import Block, Origin, Source
@@ -25,7 +25,7 @@ class Track:
     number: int
     path: str
     origin: Origin
-    shape: Shape
+    log_format: LogFormat
 
 
 class Tracks:
@@ -44,7 +44,7 @@ class Tracks:
         if block.origin not in self._of_writer:
             self._of_writer[block.origin] = self._add_writer(source, block)
         whole = self._of_writer[block.origin]
-        may_have_sections = whole.shape is IRREGULAR or _SECTION_START in source.head
+        may_have_sections = whole.log_format is IRREGULAR or _SECTION_START in source.head
         if not may_have_sections or b"==== " not in block.data:
             yield self._section or whole, block
             return
@@ -90,7 +90,7 @@ class Tracks:
             component = origin.component or program_in(head)
         if not component and not (block.origin and origin.pod):
             component = program_in_name(source.path)
-        return self._add(source.path, replace(origin, component=component), shape_of(head))
+        return self._add(source.path, replace(origin, component=component), log_format_of(head))
 
     def _add_section(self, source: Source, mark: re.Match[bytes]) -> Track:
         namespace, pod, container = (mark[x].decode() for x in ("namespace", "pod", "container"))
@@ -103,8 +103,10 @@ class Tracks:
             component=program(container),
             log=f"{namespace}/{pod}/{container}",
         )
-        return self._add(source.path, origin, shape_of(mark.string[mark.end() : mark.end() + 8192]))
+        return self._add(
+            source.path, origin, log_format_of(mark.string[mark.end() : mark.end() + 8192])
+        )
 
-    def _add(self, path: str, origin: Origin, shape: Shape) -> Track:
-        self.all.append(Track(len(self.all), path, origin, shape))
+    def _add(self, path: str, origin: Origin, log_format: LogFormat) -> Track:
+        self.all.append(Track(len(self.all), path, origin, log_format))
         return self.all[-1]

@@ -10,10 +10,10 @@ from analyzer.parsers.clocks import read_clock_file, read_log_headers
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.logs.copies import Imprint, find_copies
+from analyzer.parsers.logs.dedup import Checksums, find_copies
+from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.logs.scan import LogScan
-from analyzer.parsers.logs.shapes import IRREGULAR, shape_of
-from analyzer.parsers.loose import LooseLines
+from analyzer.parsers.non_log_lines import NonLogLines
 from analyzer.parsers.objects import is_document, read_documents
 from analyzer.parsers.own_reports import is_report, without_screens
 from analyzer.schema.inputs import CLOCKS, FILES
@@ -27,27 +27,27 @@ _NOTE_BYTES = 16 << 10
 _MARKUP_OR_CODE = re.compile(rb"\s*(?:[<{\[]|#!|---|//|/\*|package |[a-z][\w-]*:\n)")
 
 
-class Reader:
+class Dispatcher:
     def __init__(
         self, messages: Sequence[Message], harvest: Harvest, kinds: Kinds, pool: Executor
     ) -> None:
         self._kinds = kinds
         self._harvest = harvest
         self._dumps = DumpReader(harvest)
-        self._loose = LooseLines(harvest, kinds)
-        self._imprints: dict[str, Imprint] = {}
+        self._non_log = NonLogLines(harvest, kinds)
+        self._checksums: dict[str, Checksums] = {}
         self._lines: dict[str, int] = {}
         self._notes: set[str] = set()
         self.exports = Unwrapper(harvest)
-        self.logs = LogScan(messages, pool, self._loose.add)
+        self.logs = LogScan(messages, pool, self._non_log.add)
 
     def read(self, source: Source) -> None:
-        if source.path in self._imprints:
+        if source.path in self._checksums:
             self._harvest.problem(
                 source.path, None, "the archive holds this name twice; the first was read"
             )
             return
-        imprint = self._imprints[source.path] = Imprint(source.origin)
+        checksums = self._checksums[source.path] = Checksums(source.origin)
         if source.binary:
             if is_profile(source):
                 self._dumps.read_profile(source)
@@ -59,15 +59,15 @@ class Reader:
         elif is_report(source.head):
             self._harvest.recognise(source.path, "report")
         else:
-            source = self.exports.unwrap(replace(source, blocks=imprint.follow(source.blocks)))
+            source = self.exports.unwrap(replace(source, blocks=checksums.follow(source.blocks)))
             self._read_text(without_screens(source, self._harvest))
 
     def finish(self) -> None:
         self.logs.finish()
-        self._loose.finish()
+        self._non_log.finish()
         self._dumps.finish()
         by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
-        by_layout |= {path for path, each in self._imprints.items() if each.origin.log}
+        by_layout |= {path for path, each in self._checksums.items() if each.origin.log}
         for path, lines in self._lines.items():
             known = self.logs.known_lines[path]
             is_output = known >= _LEAST_KNOWN_SHARE * lines or (known and path in self._notes)
@@ -79,18 +79,18 @@ class Reader:
                 self._harvest.recognise(path, "log")
         logs = {
             path: each
-            for path, each in self._imprints.items()
+            for path, each in self._checksums.items()
             if "log" in self._harvest.kinds[path]
         }
         copies = find_copies(logs)
         self._harvest.add_frame(
-            FILES, FILES.frame(self._file(path, copies.get(path)) for path in self._imprints)
+            FILES, FILES.frame(self._file(path, copies.get(path)) for path in self._checksums)
         )
 
     def _read_text(self, source: Source) -> None:
         if _is_note(source):
             self._notes.add(source.path)
-        if shape_of(source.head) is IRREGULAR and is_document(source):
+        if log_format_of(source.head) is IRREGULAR and is_document(source):
             self._read_objects(source)
         else:
             self._read_log(source)
@@ -122,13 +122,13 @@ class Reader:
         self._lines[source.path] = self._lines.get(source.path, 0) + block.line_count
 
     def _file(self, path: str, copy_of: str | None) -> Row:
-        kinds, imprint = self._harvest.kinds[path], self._imprints[path]
+        kinds, checksums = self._harvest.kinds[path], self._checksums[path]
         log_lines = self.logs.stamped_lines[path] if "paste" in kinds else self._lines.get(path, 0)
         return {
-            **vars(imprint.origin),
+            **vars(checksums.origin),
             "path": path,
             "kind": "+".join(sorted(kinds)) or None,
-            "bytes": imprint.size,
+            "bytes": checksums.size,
             "log_lines": log_lines if "log" in kinds else 0,
             "copy_of": copy_of,
         }

@@ -6,7 +6,7 @@ import polars as pl
 
 from analyzer.kinds import Kinds
 from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.logs.tracks import Track
+from analyzer.parsers.logs.file_sections import Track
 from analyzer.parsers.pastes import TRIGGER, read_paste
 from analyzer.sources.limits import MIB
 from analyzer.wording import size
@@ -15,7 +15,7 @@ _PASTE_BYTES = 128 * MIB  # A table of 500,000 events.
 _LEAD_IN_LINES = 200  # Kept from before the first sign of a paste: its prompt, title or date.
 
 
-class LooseLines:
+class NonLogLines:
     def __init__(self, harvest: Harvest, kinds: Kinds) -> None:
         self._kinds = kinds
         self._harvest = harvest

@@ -14,7 +14,7 @@ _OWN_PRECISE_TIME = r"^.{0,48}[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6}"
 
 
 @dataclass
-class Imprint:
+class Checksums:
     """Running checksums of a file's text, which show a copy, even one that has since grown."""
 
     origin: Origin
@@ -39,7 +39,7 @@ class Imprint:
                     self._next += min(self._next, _CHECKPOINT_STEP)
             yield block
 
-    def repeats(self, longer: "Imprint") -> bool:
+    def repeats(self, longer: "Checksums") -> bool:
         mine, theirs = self.origin, longer.origin
         for name, other in ((mine.node, theirs.node), (mine.pod, theirs.pod)):
             if name and other and name != other:
@@ -52,7 +52,7 @@ class Imprint:
         return same_log and shared > 0 and self.checkpoints == longer.checkpoints[:shared]
 
 
-def find_copies(logs: Mapping[str, Imprint]) -> dict[str, str]:
+def find_copies(logs: Mapping[str, Checksums]) -> dict[str, str]:
     """Map the path of each copy to that of the file that is kept: the longest, best described."""
 
     def rank(path: str) -> tuple[int, bool, str]:
@@ -61,11 +61,11 @@ def find_copies(logs: Mapping[str, Imprint]) -> dict[str, str]:
     kept: defaultdict[tuple[int, str | None], list[str]] = defaultdict(list)
     copies = {}
     for path in sorted(logs, key=rank):
-        imprint = logs[path]
-        start = imprint.checkpoints[0] if imprint.checkpoints else imprint.checksum
-        pod = imprint.origin.pod
+        checksums = logs[path]
+        start = checksums.checkpoints[0] if checksums.checkpoints else checksums.checksum
+        pod = checksums.origin.pod
         if original := next(
-            (each for each in kept[start, pod] if imprint.repeats(logs[each])), None
+            (each for each in kept[start, pod] if checksums.repeats(logs[each])), None
         ):
             copies[path] = original
             continue

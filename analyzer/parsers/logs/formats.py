@@ -16,7 +16,7 @@ _TABLE_HEADER = re.compile(r"[A-Z][A-Z -]*[A-Z]  +[A-Z]")
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class LogFormat:
     """Lines with equal `keys` are of one minute and process, if the first key fits `regular`.
 
     Parsing only the first and last line of each such group makes the pass several times faster.
@@ -35,27 +35,27 @@ def _journal_keys(minute_end: int) -> tuple[pl.Expr, ...]:
 
 
 _STAMPED = (_RAW.str.head(16),)
-IRREGULAR = Shape("", (), "", may_be_split=True)
-_SHAPES = [
-    Shape(rf"{_MINUTE}\S+ std(?:out|err) [FP]", _STAMPED, _MINUTE, may_be_split=True),
-    Shape(rf"{_MINUTE}\S+ \S+ (?:\S+\[\d+\]|kernel): ", _journal_keys(16), _MINUTE),
-    Shape(_MINUTE, _STAMPED, _MINUTE),
-    Shape(_JOURNAL_MINUTE, _journal_keys(12), _JOURNAL_MINUTE),
-    Shape(r"[IWEF]\d{4} ", (_RAW.str.slice(1, 10), _RAW.str.slice(21, 9)), r"\d{4} \d\d:\d\d"),
-    Shape(r'\{"level":"', (_RAW.str.head(39),), rf'\{{"level":"[a-z]{{4,5}}","ts":"{_MINUTE}'),
-    Shape('time="', (_RAW.str.head(22),), f'time="{_MINUTE}'),
-    Shape(
+IRREGULAR = LogFormat("", (), "", may_be_split=True)
+_FORMATS = [
+    LogFormat(rf"{_MINUTE}\S+ std(?:out|err) [FP]", _STAMPED, _MINUTE, may_be_split=True),
+    LogFormat(rf"{_MINUTE}\S+ \S+ (?:\S+\[\d+\]|kernel): ", _journal_keys(16), _MINUTE),
+    LogFormat(_MINUTE, _STAMPED, _MINUTE),
+    LogFormat(_JOURNAL_MINUTE, _journal_keys(12), _JOURNAL_MINUTE),
+    LogFormat(r"[IWEF]\d{4} ", (_RAW.str.slice(1, 10), _RAW.str.slice(21, 9)), r"\d{4} \d\d:\d\d"),
+    LogFormat(r'\{"level":"', (_RAW.str.head(39),), rf'\{{"level":"[a-z]{{4,5}}","ts":"{_MINUTE}'),
+    LogFormat('time="', (_RAW.str.head(22),), f'time="{_MINUTE}'),
+    LogFormat(
         r'\{"kind":"Event","apiVersion":"audit',
         (_RAW.str.extract(r'"requestReceivedTimestamp":"[^"]{16}', 0),),
         f'"requestReceivedTimestamp":"{_MINUTE}',
     ),
 ]
-_BEGINNINGS = [(re.compile(shape.begins), shape) for shape in _SHAPES]
-_ANY_BEGINNING = re.compile("|".join(shape.begins for shape in _SHAPES))
+_BEGINNINGS = [(re.compile(log_format.begins), log_format) for log_format in _FORMATS]
+_ANY_BEGINNING = re.compile("|".join(log_format.begins for log_format in _FORMATS))
 
 
 @lru_cache(maxsize=1)  # Asked twice for each file.
-def shape_of(head: bytes) -> Shape:
+def log_format_of(head: bytes) -> LogFormat:
     sample = [
         line[:4096].decode(errors="ignore")
         for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
@@ -65,8 +65,8 @@ def shape_of(head: bytes) -> Shape:
         return IRREGULAR  # The rows of a pasted table can begin with a time too.
     if not any(map(_ANY_BEGINNING.match, lines)):
         return IRREGULAR
-    for beginning, shape in _BEGINNINGS:
-        # Start-up banners and multi-line records can outnumber the lines that set the shape.
+    for beginning, log_format in _BEGINNINGS:
+        # Start-up banners and multi-line records can outnumber the lines that set the format.
         if 3 * sum(beginning.match(line) is not None for line in lines) > len(lines):
-            return shape
+            return log_format
     return IRREGULAR
