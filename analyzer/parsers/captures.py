@@ -1,4 +1,4 @@
-"""A message's patterns, as expressions over one column of texts."""
+"""Apply a message's regular expressions to a column of texts."""
 
 import re
 from functools import cache
@@ -21,12 +21,14 @@ _IN_ASCII = {
 
 
 class Patterns:
+    """Builds the expressions for one column, with faster patterns if it is all ASCII."""
+
     def __init__(self, texts: pl.Series) -> None:
         self._column = texts.name
         self._is_ascii = texts.str.len_bytes().equals(texts.str.len_chars())
 
     def keep(self, rows: pl.DataFrame, message: Message) -> pl.DataFrame:
-        """The rows that match the message's `where`, and not its `unless`."""
+        """Return the rows that match the message's `where`, and not its `unless`."""
         text = pl.col(self._column).str
         if message.where:
             rows = rows.filter(text.contains(self._spelled(message.where)))
@@ -35,7 +37,7 @@ class Patterns:
         return rows
 
     def captured(self, pattern: str) -> pl.Expr:
-        """The first group that took part in the match."""
+        """Return the first group that took part in the match."""
         return _captured(self._column, self._spelled(pattern))
 
     def _spelled(self, pattern: str) -> str:

@@ -1,4 +1,4 @@
-"""Hand each source to the parsers that its content calls for."""
+"""Choose the parsers for each source by its content, and run them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,6 +28,8 @@ _MARKUP_OR_CODE = re.compile(rb"\s*(?:[<{\[]|#!|---|//|/\*|package |[a-z][\w-]*:
 
 
 class Dispatcher:
+    """Reads the sources of one case, one after another, and records what each held."""
+
     def __init__(
         self, messages: Sequence[Message], harvest: Harvest, kinds: Kinds, pool: Executor
     ) -> None:
@@ -42,6 +44,7 @@ class Dispatcher:
         self.logs = LogScan(messages, pool, self._non_log.add)
 
     def read(self, source: Source) -> None:
+        """Read one source to its end."""
         if source.path in self._checksums:
             self._harvest.problem(
                 source.path, None, "the archive holds this name twice; the first was read"
@@ -63,6 +66,7 @@ class Dispatcher:
             self._read_text(without_screens(source, self._harvest))
 
     def finish(self) -> None:
+        """Finish the parsers, decide which files are logs, and fill the `files` table."""
         self.logs.finish()
         self._non_log.finish()
         self._dumps.finish()

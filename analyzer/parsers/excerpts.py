@@ -1,4 +1,4 @@
-"""Open a citation again."""
+"""Read the lines around a citation from the input again."""
 
 import re
 from pathlib import Path
@@ -20,6 +20,7 @@ _SECRET = re.compile(rb"""kind["']?: ?["']?(?:Secret(?:List)?|Config)\b|current-
 
 
 def read_excerpt(path: str, line: int, context: int) -> pl.DataFrame:
+    """Return the `line` and `text` of a line and its context, with credentials masked."""
     outer = path if Path(path).exists() else path.partition(MEMBER_MARK)[0]
     if Path(outer).is_dir():
         raise UsageError(f"{path}: a folder, not a file")

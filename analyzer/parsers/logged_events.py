@@ -1,4 +1,4 @@
-"""Events that their recorder also wrote to its log, where they outlive the API's copy."""
+"""Read the Kubernetes events that a program also logged. They last longer in a log."""
 
 import polars as pl
 
@@ -29,11 +29,11 @@ _GO_ESCAPES = {r"\"": '"', r"\\": "\\", r"\n": "\n", r"\t": "\t"}
 
 
 def events_from_logs(hits: pl.DataFrame) -> pl.DataFrame:
-    """Rows of `EVENTS` from the records of `LOGGED_EVENT`."""
+    """Return rows of `EVENTS` for the records of `LOGGED_EVENT`."""
     if hits.is_empty():
         return EVENTS.frame()
     subject = pl.col("object").str.replace(r'^Namespace:"([^"]*)", Name:"', "${1}/")
-    # A flood of one reason loses its fields in the log pass, which reports that.
+    # A very frequent reason loses its fields in the log pass, which reports that.
     events = hits.drop_nulls("reason").select(
         *("path", "line", "text", "type", "reason", "component", "count"),
         pl.col("kind").replace("", None),

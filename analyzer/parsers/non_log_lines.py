@@ -1,4 +1,4 @@
-"""Hold the lines that are not a log's, to look for pasted output in them."""
+"""Collect the lines that are not log records, and search them for pasted command output."""
 
 from collections import Counter, defaultdict
 
@@ -16,6 +16,8 @@ _LEAD_IN_LINES = 200  # Kept from before the first sign of a paste: its prompt, 
 
 
 class NonLogLines:
+    """Keeps each file's other lines, from shortly before the first sign of command output."""
+
     def __init__(self, harvest: Harvest, kinds: Kinds) -> None:
         self._kinds = kinds
         self._harvest = harvest
@@ -23,6 +25,7 @@ class NonLogLines:
         self._bytes: Counter[Track] = Counter()
 
     def add(self, track: Track, lines: pl.DataFrame) -> None:
+        """Take the next lines of a track."""
         if track.origin.log or self._bytes[track] > _PASTE_BYTES:
             return
         if not self._bytes[track]:
@@ -40,6 +43,7 @@ class NonLogLines:
             self._harvest.problem(track.path, lines["line"][-1], message)
 
     def finish(self) -> None:
+        """Parse the command output that was kept."""
         for track, frames in self._held.items():
             if self._bytes[track]:
                 lines = pl.concat(frames).rows()

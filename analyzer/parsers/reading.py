@@ -1,4 +1,4 @@
-"""Read a whole case: every source once, then what can only be decided when all have been seen."""
+"""Read every source of a case once, then resolve times and copies across all of them."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,12 +28,15 @@ from analyzer.sources.inputs import Inputs, Progress
 
 @dataclass(frozen=True)
 class Reading:
+    """The tables and log records of a case, and the means to read its logs again."""
+
     inputs: Inputs
     frames: dict[Table, pl.DataFrame]
     hits: dict[Message, pl.DataFrame]
     calendar: Calendar
 
     def log_lines(self) -> Iterator[pl.DataFrame]:
+        """Read the input again, and yield every log line in batches."""
         logs = self.frames[FILES].filter(pl.col("log_lines") > 0, pl.col("copy_of").is_null())
         # A file that mixes logs with objects may hold a Secret, so only its stamped lines count.
         mixed = logs.filter(pl.col("kind").str.contains("objects|paste|secret"))["path"].implode()
@@ -54,6 +57,7 @@ def read_case(
     year: int | None = None,
     progress: Progress | None = None,
 ) -> Reading:
+    """Parse the inputs into tables, and collect the log records that match `messages`."""
     messages = list(dict.fromkeys([LOGGED_EVENT, *messages]))
     frames, records = _read_once(inputs, messages, kinds, progress)
     calendar = Calendar(frames, tz, year)
@@ -129,13 +133,13 @@ def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.D
 
 
 def _masked(records: pl.DataFrame) -> pl.DataFrame:
-    """Context is most of the text and little of it is ever shown, so it is masked when cited."""
+    """Mask credentials in each record. Its context is masked later, only if it is cited."""
     text = head(pl.col("text"), TEXT_CHARACTERS)
     return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
 
 
 def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:
-    """Name the node of a log from its pod's object, or from a folder named after a known node."""
+    """Fill in a log's node from its pod's object, or from a folder named after a known node."""
     if not rows["node"].null_count():
         return rows
     node = pl.col("node")

@@ -3,11 +3,11 @@
 from analyzer.schema.table import CITATION, FLAG, INTEGER, TEXT, TIME, Columns, Table
 
 ORIGIN: Columns = {
-    "node": (TEXT, "The host, from the journal line or else the path; may be a short name"),
-    "namespace": (TEXT, "The pod's namespace, from the path"),
-    "pod": (TEXT, "The pod, from the path"),
-    "container": (TEXT, "The container, from the path"),
-    "component": (TEXT, "The program: `kubelet`, `etcd`, `kube-apiserver`, `audit`, ..."),
+    "node": (TEXT, "The host, from the journal line, the export or the path; may be a short name"),
+    "namespace": (TEXT, "The pod's namespace, from the path or the export"),
+    "pod": (TEXT, "The pod, from the path or the export"),
+    "container": (TEXT, "The container, from the path or the export"),
+    "component": (TEXT, "The program, such as `kubelet`, `etcd` or `audit`; null if unknown"),
 }
 
 EVIDENCE_KINDS = "log|dump|objects|paste"
@@ -49,7 +49,7 @@ ASSUMPTIONS = Table(
 
 CLOCKS = Table(
     "clocks",
-    "Statements of the date or zone, from which incomplete times are settled.",
+    "Statements of the date or zone, from which incomplete times are completed.",
     {
         **CITATION,
         "kind": (TEXT, "`collected`, `log-begins`, `log-ends`, `log-holds` or `described`"),

@@ -40,12 +40,12 @@ LOGS = Table(
 
 ACTIVITY = Table(
     "activity",
-    "When each process was logging: one row per stretch with no silence over a minute.",
+    "When each process was logging: one row per period with no silence over a minute.",
     {
         **CITATION,
-        "last_line": (INTEGER, "The stretch's last line"),
-        "time": (TIME, "Start of the stretch"),
-        "last_time": (TIME, "End of the stretch"),
+        "last_line": (INTEGER, "The period's last line"),
+        "time": (TIME, "Start of the period"),
+        "last_time": (TIME, "End of the period"),
         "count": (INTEGER, "Lines with a time in it"),
         **STREAM,
         **CLOCK,
@@ -95,7 +95,7 @@ class Message:
     unit: Literal["duration", "number"] = "duration"
     most_rows: int = 10_000
     budget_per: str | None = None
-    """A field whose every value gets `most_rows` of its own, so a flood of one spares the rest."""
+    """A field with `most_rows` for each of its values, so a frequent one leaves the rest whole."""
     in_any_file: bool = False
     """Also match in files that are not logs, such as a list of the kernel's settings."""
 

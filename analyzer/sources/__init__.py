@@ -1,1 +1,1 @@
-"""Private. Paths, folders, archives and standard input, as blocks of clean text."""
+"""Readers for paths, folders, archives and standard input. They yield blocks of clean text."""

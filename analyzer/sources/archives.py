@@ -1,4 +1,4 @@
-"""Compressed files and archives, nested to any sensible depth, as a flat series of streams."""
+"""Unpack compressed files and archives, also nested ones, into a series of streams."""
 
 import bz2
 import gzip
@@ -40,7 +40,7 @@ _MALFORMED = (*READ_ERRORS, tarfile.TarError, ValueError, NotImplementedError, R
 
 
 class Unpacker:
-    """Unpacks one input file, and holds all of its layers to the limits together."""
+    """Unpacks one input file. The limits apply to all of its layers together."""
 
     def __init__(self, notes: Notes, file_bytes: int) -> None:
         self._notes = notes
@@ -48,7 +48,7 @@ class Unpacker:
         self._members = 0
 
     def leaves(self, path: str, stream: Stream, file: IO[bytes]) -> Iterator[Leaf]:
-        """`stream` reads `file` from its start; only a zip needs the file itself."""
+        """Yield each file inside. `stream` reads `file`, which only a zip needs directly."""
         if stream.peek(4) in _ZIP_MAGIC:
             return self._unzip(path, file, 1)
         return self._unpack(path, stream, 0)
@@ -79,7 +79,7 @@ class Unpacker:
                 yield from self._unzip(path, spool, depth + 1)
 
     def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
-        """`cat a.tar b.tar` leaves an end marker between the two."""
+        """Read tar archives until the stream ends, since `cat a.tar b.tar` joins several."""
         while True:
             headers = _TarHeaders(stream)
             yield from self._tar_members(path, headers, stream, depth)

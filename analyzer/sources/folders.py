@@ -1,4 +1,4 @@
-"""The regular files below a folder, without leaving it."""
+"""List the regular files below a folder, without following links out of it."""
 
 import os
 from collections.abc import Iterator
@@ -32,5 +32,5 @@ def _note(notes: Notes, name: str, message: str, *, blind: bool = False) -> None
 
 
 def printable(path: str) -> str:
-    """File names need not be UTF-8, but everything that we write is."""
+    """Return the path as valid UTF-8, which a file name need not be."""
     return path.encode(errors="surrogateescape").decode(errors="replace")

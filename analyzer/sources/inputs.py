@@ -1,4 +1,4 @@
-"""The paths of one case, which can be read as often as needed."""
+"""Open the paths of one case, as often as needed."""
 
 import hashlib
 import os
@@ -23,10 +23,12 @@ from analyzer.sources.text import is_binary, text_blocks
 STANDARD_INPUT = "-"
 
 Progress = Callable[[int, int], None]
-"""Told the bytes read so far and the bytes in all, as they are on disk."""
+"""Called with the bytes read so far and the total, as they are on disk."""
 
 
 class Inputs:
+    """The paths of one case. Standard input and pipes are saved, so they can be read again."""
+
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         names = dict.fromkeys(os.fspath(path) for path in paths)
         self._places = {name: self._locate(name) for name in names}
@@ -35,6 +37,7 @@ class Inputs:
         self.paths = tuple(map(printable, self._places))
 
     def sources(self, notes: Notes, progress: Progress | None = None) -> Iterator[Source]:
+        """Yield every file, archive members included, in a fixed order."""
         files = self._files(notes)
         done, total = 0, sum(size for _, _, size in files)
 
@@ -47,7 +50,7 @@ class Inputs:
             done += size
 
     def digest(self, path: str) -> str | None:
-        """The SHA-256 of an input that is one file."""
+        """Return the SHA-256 of an input that is one file."""
         place = dict(zip(self.paths, self._places.values(), strict=True))[path]
         try:
             with place.open("rb") as file:
@@ -56,7 +59,7 @@ class Inputs:
             return None
 
     def _files(self, notes: Notes) -> list[tuple[str, str, int]]:
-        """Each file once, in an order that does not depend on the arguments' or the disk's."""
+        """Return each file once, in an order that does not depend on the arguments or the disk."""
         files: dict[str, tuple[str, str, int]] = {}
         for path, place in sorted(self._places.items()):
             for name, file, size in files_below(path, place, notes):
@@ -82,7 +85,7 @@ class Inputs:
             raise UsageError(f"{printable(path)}: {error.strerror}") from error
 
     def _spool(self, pipe: IO[bytes]) -> Path:
-        """A pipe can be read only once, and `Case.logs` reads again."""
+        """Save a pipe to a temporary file, because `Case.logs` reads the input again."""
         if sys.platform != "win32":
             # Polars has asked for interrupted reads to go on, so Ctrl-C would not end this one.
             signal.siginterrupt(signal.SIGINT, True)

@@ -1,4 +1,4 @@
-"""What a path says about a file. Content decides what a file is; the path only adds whose it is."""
+"""Read a file's node, pod and program from its path in a bundle."""
 
 import re
 from datetime import UTC, datetime
@@ -82,6 +82,7 @@ _OTHER_PROGRAMS = re.compile(
 
 
 def origin_of(path: str) -> Origin:
+    """Return what a path says about its file. It never decides how the file is parsed."""
     plain = "/" + _PACKED.sub("", path.replace("!/", "/").replace("\\", "/"))
     root = plain[1 : match.start()] if (match := _BELOW_ROOT.search(plain)) else None
     folder, _, name = plain.rpartition("/")
@@ -104,14 +105,14 @@ def origin_of(path: str) -> Origin:
 
 
 def stream_name(path: str) -> str:
-    """The path without what rotation adds to it."""
+    """Return the path without the suffixes of rotation and compression."""
     folder, slash, name = path.rpartition("/")
     return folder + slash + _ROTATED.sub(r"\1", _PACKED.sub("", name))
 
 
 @lru_cache(maxsize=1024)
 def program(name: str | None) -> str | None:
-    """One name for a program, whatever its unit, container or journal tag is called."""
+    """Return the usual name of a program, given its unit, container or journal tag."""
     if name is None:
         return None
     bare = _last(name).removeprefix("snap.").removesuffix(".daemon").removesuffix(".service")
@@ -125,6 +126,7 @@ def known_program(name: str | None) -> str | None:
 
 
 def node_of_static_pod(namespace: str | None, pod: str | None) -> str | None:
+    """Return the node that ends the name of a control plane's static pod."""
     is_control_plane = (namespace or "").startswith(("kube-system", "openshift-"))
     match = _STATIC_POD.fullmatch(pod or "")
     return match[1] if match and is_control_plane else None
@@ -137,7 +139,7 @@ def _log_layout(plain: str) -> dict[str, str | None] | None:
 
 
 def _node_folder(plain: str) -> str | None:
-    """People, and kind, keep each host's files in a folder named after it."""
+    """Return the folder of a file if it is named like a host, as people and kind name them."""
     match = _NODE_FOLDER.search("/" + "/".join(plain.rsplit("/", _DEEPEST_NODE_FOLDER)[1:]))
     return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
 

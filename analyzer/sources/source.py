@@ -43,6 +43,8 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """One file or archive member."""
+
     path: str
     origin: Origin
     head: bytes
@@ -68,7 +70,7 @@ def with_head(source: Source, blocks: Iterator[Block]) -> Source:
 
 
 class Notes(Protocol):
-    """Where the sources say what they could not read, and what they had to assume."""
+    """Receives what could not be read, and what had to be assumed."""
 
     def problem(self, path: str, line: int | None, message: str, *, blind: bool = ...) -> None: ...
 

@@ -1,4 +1,4 @@
-"""A forward-only byte stream on which damage is an early end, not an exception."""
+"""A forward-only byte stream that ends early on damage instead of raising."""
 
 import lzma
 import sys
@@ -44,18 +44,20 @@ class Stream:
         self.damaged = False
 
     def peek(self, size: int) -> bytes:
+        """Return the next bytes without consuming them."""
         if len(self._ahead) - self._used < size:
             self._ahead, self._used = self._gather(size), 0
         return self._ahead[self._used : self._used + size]
 
     def read(self, size: int = MIB) -> bytes:
-        """Exactly `size` bytes, unless the stream ends first."""
+        """Return exactly `size` bytes, unless the stream ends first."""
         data = self.peek(size)
         self._used += len(data)
         self.position += len(data)
         return data
 
     def chunks(self, size: int) -> Iterator[bytes]:
+        """Yield the rest of the stream, `size` bytes at a time."""
         return iter(lambda: self.read(size), b"")
 
     def skip(self, size: int) -> None:

@@ -65,6 +65,7 @@ class _Cleaner:
         self._said: set[str] = set()
 
     def whole_lines(self, chunks: Iterable[bytes], longest: int) -> Iterator[bytes]:
+        """Regroup the chunks so that each ends with a line, and cut lines that are too long."""
         started: list[bytes] = []
         room = longest
         for chunk in chunks:
@@ -87,6 +88,7 @@ class _Cleaner:
             yield b"".join([*started, b"\n"])
 
     def clean(self, data: bytes) -> bytes:
+        """Remove carriage returns, NULs, colour codes and no-break spaces."""
         if b"\r" in data:
             data = data.replace(b"\r", b"")
         if b"\0" in data:
@@ -116,7 +118,7 @@ class _Cleaner:
 
 
 def _without_quoting(data: bytes) -> bytes:
-    """Take off the quoting of an e-mail and the indent of a ticket."""
+    """Remove the `>` of a quoted e-mail, and an indent that all lines share."""
     if _QUOTED_LINE.search(data):
         data = _QUOTE_MARKS.sub(b"", data)
     return textwrap.dedent(data.decode()).encode() if _INDENTED.match(data) else data

@@ -19,6 +19,8 @@ _CLOSES_A_BRACKET = re.compile(r"<[^<>]*>$")
 
 @dataclass(frozen=True)
 class Wrap:
+    """How a terminal or a mail program broke long lines."""
+
     width: int
     at_words: bool
     """Lines were broken between words, as in e-mail, rather than at the last column."""

@@ -1,1 +1,1 @@
-"""Logs of every format: read once, in blocks, keeping only what can be merged."""
+"""The log parser. It reads each log once, in blocks, and keeps only what can be merged."""

@@ -1,4 +1,4 @@
-"""When each process was logging, found without parsing most of its lines."""
+"""Find when each process was logging, without parsing most of its lines."""
 
 import polars as pl
 
@@ -10,7 +10,7 @@ _LONGEST_SILENCE = pl.duration(seconds=60)
 
 
 def minutes_logged(lines: pl.DataFrame, log_format: LogFormat) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row per process and minute, and the lines that are not plainly a log's."""
+    """Return a row for each process and minute, and the lines that may not be log records."""
     owned = lines.filter("owned")
     regular, singles = _by_format(owned, lines, log_format)
     singles = parse_lines(singles.select("track", "line", "raw"))
@@ -58,7 +58,7 @@ def _by_format(
 
 
 def by_minute(rows: pl.DataFrame) -> pl.DataFrame:
-    """Merge rows of one process and minute. Going by line makes it exact for any block size."""
+    """Merge the rows of each process and minute. The result does not depend on block size."""
     return (
         rows.group_by(*PROCESS, minute=pl.col("time").dt.truncate("1m"))
         .agg(
@@ -73,7 +73,7 @@ def by_minute(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def periods(rows: pl.DataFrame, process: tuple[str, ...]) -> pl.DataFrame:
-    """Merge the rows of each process that follow one another with no long silence."""
+    """Merge the rows of each process into periods with no long silence."""
     ordered = rows.drop_nulls("time").with_columns(
         time=pl.min_horizontal("time", "last_time"),
         last_time=pl.max_horizontal("time", "last_time"),

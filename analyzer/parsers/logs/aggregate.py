@@ -1,4 +1,4 @@
-"""Keep records in bounded memory: whole while they are rare, then in ever wider time buckets.
+"""Keep records in bounded memory: each one while they are rare, then counts per time bucket.
 
 Every decision depends only on counts that grow, so where the blocks end makes no difference.
 """
@@ -28,13 +28,14 @@ class Records:
         self._common: dict[tuple[int, str | None], _Folded] = {}
 
     def add(self, rows: pl.DataFrame) -> None:
+        """Add the records of a batch."""
         self._rare.append(_copied(rows))
         self._unreviewed += len(rows)
         if self._unreviewed >= _ROWS_PER_REVIEW:
             self._review()
 
     def frame(self) -> pl.DataFrame | None:
-        """`simplified` is true for the rows that lost their fields."""
+        """Return all records. `simplified` is true for the rows that lost their fields."""
         self._review()
         parts = [rows.with_columns(simplified=False) for rows in self._rare]
         parts += [
@@ -59,6 +60,8 @@ class Records:
 
 
 class _Folded:
+    """The records of one frequent message, merged into time buckets that widen as needed."""
+
     def __init__(self, budget: int) -> None:
         self._budget = budget
         self._level = 0
@@ -95,5 +98,5 @@ class _Folded:
 
 
 def _copied(rows: pl.DataFrame) -> pl.DataFrame:
-    """A string picked from a frame keeps that frame's whole buffer alive, until it is copied."""
+    """Copy the strings. One that is taken from a frame keeps that frame's whole buffer alive."""
     return rows.with_columns(pl.col(pl.String) + "")

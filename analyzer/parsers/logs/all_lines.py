@@ -1,4 +1,4 @@
-"""Every line of every log, read again on demand."""
+"""Read every line of every log again, for `Case.logs`."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,7 @@ from analyzer.sources.source import Source
 
 
 def all_lines(sources: Iterable[Source]) -> Iterator[pl.DataFrame]:
-    """The parsed lines of the sources, a batch at a time, with times yet to be settled."""
+    """Yield the parsed lines of the sources in batches. Their years and zones are not yet set."""
     tracks, batcher = Tracks(), Batcher()
 
     def batches() -> Iterator[Batch]:

@@ -18,20 +18,24 @@ MARGIN_LINES = 32
 
 @dataclass(frozen=True)
 class Piece:
+    """Consecutive lines of one track."""
+
     track: Track
     blocks: tuple[Block, ...]
     """Consecutive lines, margins included."""
     owned: range
-    """The lines that this piece answers for."""
+    """The lines whose results come from this piece, without the margins."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Pieces of one format that are parsed together."""
+
     log_format: LogFormat
     pieces: list[Piece]
 
     def lines(self) -> pl.DataFrame:
-        """Columns `raw`, `row`, `piece`, `track`, `line` and `owned`."""
+        """Return the lines, with columns `raw`, `row`, `piece`, `track`, `line` and `owned`."""
         # A leading newline keeps Polars from taking text that starts with `x^` for zlib.
         text = b"".join([b"\n", *(block.data for piece in self.pieces for block in piece.blocks)])
         raw = pl.read_lines(text, name="raw").to_series()[1:].rechunk()

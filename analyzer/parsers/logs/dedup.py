@@ -1,4 +1,4 @@
-"""Count a log once, however often a case holds it."""
+"""Count a log once, however many copies of it a case holds."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ _OWN_PRECISE_TIME = r"^.{0,48}[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6}"
 
 @dataclass
 class Checksums:
-    """Running checksums of a file's text, which show a copy, even one that has since grown."""
+    """Running checksums of a file's text. They identify a copy, even if the log has since grown."""
 
     origin: Origin
     size: int = 0
@@ -28,6 +28,7 @@ class Checksums:
         return self._hash.intdigest()
 
     def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Yield the blocks, and add each to the checksums."""
         for block in blocks:
             rest = memoryview(block.data)
             while rest:
@@ -40,6 +41,7 @@ class Checksums:
             yield block
 
     def repeats(self, longer: "Checksums") -> bool:
+        """Return True if this file is a copy of the other, or of its start."""
         mine, theirs = self.origin, longer.origin
         for name, other in ((mine.node, theirs.node), (mine.pod, theirs.pod)):
             if name and other and name != other:
@@ -53,7 +55,7 @@ class Checksums:
 
 
 def find_copies(logs: Mapping[str, Checksums]) -> dict[str, str]:
-    """Map the path of each copy to that of the file that is kept: the longest, best described."""
+    """Map the path of each copy to the file that is kept: the longest, or the best described."""
 
     def rank(path: str) -> tuple[int, bool, str]:
         return -logs[path].size, logs[path].origin.log is None, path
@@ -75,7 +77,7 @@ def find_copies(logs: Mapping[str, Checksums]) -> dict[str, str]:
 
 
 def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
-    """Drop records that a second file holds too, as a whole journal holds the kubelet's lines."""
+    """Drop the records that a second file also holds, as a full journal holds the kubelet's."""
     if hits["path"].n_unique() < 2:
         return hits
     precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)

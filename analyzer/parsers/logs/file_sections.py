@@ -1,4 +1,4 @@
-"""Divide a file's text into tracks: the file itself, and each pod's section of a dump of many."""
+"""Divide a file's text by who wrote it: the whole file, or each pod or host in it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,6 +22,8 @@ _ORIGIN = ("node", "namespace", "pod", "container", "component")
 
 @dataclass(frozen=True, eq=False)
 class Track:
+    """The lines of one writer in one file."""
+
     number: int
     path: str
     origin: Origin
@@ -59,7 +61,7 @@ class Tracks:
             yield self._section or whole, Block(line, rest)
 
     def attribute(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """From `track`, `host` and `tag`, add the columns that say whose line each row is."""
+        """Add the `path`, `stream` and origin of each row, from its `track`, `host` and `tag`."""
         tags = rows["tag"].drop_nulls().unique().to_list()
         tagged = pl.col("tag").replace({tag: program(tag) for tag in tags} or {"": ""})
         host = pl.col("host").str.replace(r"^localhost(?:\.localdomain)?$", "").replace("", None)

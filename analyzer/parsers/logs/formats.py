@@ -1,4 +1,4 @@
-"""Recognise a log from its first lines, and say how to tell its lines' minute without parsing."""
+"""Recognise a log's format from its first lines."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ _TABLE_HEADER = re.compile(r"[A-Z][A-Z -]*[A-Z]  +[A-Z]")
 
 @dataclass(frozen=True, eq=False)
 class LogFormat:
-    """Lines with equal `keys` are of one minute and process, if the first key fits `regular`.
+    """A format, and how to group its lines by minute and process without parsing them.
+
+    Lines with equal `keys` are of one minute and process, if the first key matches `regular`.
 
     Parsing only the first and last line of each such group makes the pass several times faster.
     A line that does not fit is parsed on its own, so a wrong guess costs time and nothing else.
@@ -56,6 +58,7 @@ _ANY_BEGINNING = re.compile("|".join(log_format.begins for log_format in _FORMAT
 
 @lru_cache(maxsize=1)  # Asked twice for each file.
 def log_format_of(head: bytes) -> LogFormat:
+    """Return the format of most of the first lines, or `IRREGULAR`."""
     sample = [
         line[:4096].decode(errors="ignore")
         for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]

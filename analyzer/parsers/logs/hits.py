@@ -8,6 +8,7 @@ from analyzer.schema.logs import HITS, Message
 
 
 def by_message(records: pl.DataFrame, messages: Sequence[Message]) -> dict[Message, pl.DataFrame]:
+    """Return the records of each message in time order, with its own field names."""
     ordered = records.sort("time", "path", "line", nulls_last=True)
     parts = ordered.with_columns(pl.col("context").str.split("\n")).partition_by(
         "message", as_dict=True

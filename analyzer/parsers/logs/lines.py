@@ -1,4 +1,4 @@
-"""Take a log line apart. Prefixes stack: a journal or runtime wraps the program's own header."""
+"""Parse log lines: a journal's or runtime's prefix, then the program's own header."""
 
 from functools import cache
 
@@ -95,8 +95,8 @@ def parse_lines(lines: pl.DataFrame, parts: tuple[str, ...] = PARTS) -> pl.DataF
     """Add the parts of each `raw` line as columns; fewer parts take less work.
 
     `body` is the line without its journal or runtime prefix, and `message` is without its header
-    too. `wrapped` and `headed` say which of the two it had. `time` is to be settled as `clock`
-    says; `host`, `tag`, `pid`, `level` and `source` are null where the line has none.
+    too. `wrapped` and `headed` say which of the two it had. `clock` says what `time`
+    lacks; `host`, `tag`, `pid`, `level` and `source` are null where the line has none.
     """
     if lines.is_empty():
         return lines.hstack(_no_lines()[parts])

@@ -20,6 +20,8 @@ _PLACE = ("track", "line", "time", "clock", "host", "tag", "pid")
 
 
 class Matcher:
+    """Finds lines by the messages' literals first, and applies their patterns only to those."""
+
     def __init__(self, messages: Sequence[Message]) -> None:
         self._messages = messages
         self._owners = pl.DataFrame(
@@ -58,7 +60,7 @@ class Matcher:
         return hits.filter(~pl.col("row").is_in(prose.implode()))
 
     def records(self, candidates: pl.DataFrame) -> pl.DataFrame:
-        """A row for each message that a candidate is, with its fields, as `Records` keeps them."""
+        """Return a row for each message that a candidate matches, with its fields."""
         found = pl.col("searched").str.extract_many(self._literals, overlapping=True)
         pairs = (
             candidates.lazy()

@@ -6,7 +6,7 @@ _CRI = r"(?s)^(?P<stamp>[0-9T:.+Z-]+) (?P<pipe>stdout|stderr) (?P<flag>[FP]) ?(?
 
 
 def join_partial_lines(lines: pl.DataFrame) -> pl.DataFrame:
-    """Move the parts of a line that the runtime split into its first part; the rest stay, empty."""
+    """Move the parts of a split line into its first part. The other rows stay, and are empty."""
     if not lines["raw"].str.head(46).str.contains("(?:out|err) P").any():
         return lines
     in_pipe = ("piece", "pipe")

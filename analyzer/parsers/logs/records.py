@@ -1,4 +1,4 @@
-"""Put a multi-line record together around the lines that matched."""
+"""Join the lines of a multi-line record around each line that matched."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""The one pass over all logs."""
+"""Scan all logs in one pass, for the declared messages and for when each process logged."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
 _MINUTES_PER_MERGE = 200_000
 
 OnNonLogLines = Callable[[Track, pl.DataFrame], None]
-"""Given, in order, the `line` and `raw` of the lines that are not plainly a log's."""
+"""Receives, in order, the `line` and `raw` of the lines that may not be log records."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class _BatchResult:
 
 
 class LogScan:
+    """Parses batches of lines on a thread pool, and merges their results in order."""
+
     def __init__(
         self, messages: Sequence[Message], pool: Executor, on_non_log: OnNonLogLines
     ) -> None:
@@ -55,6 +57,7 @@ class LogScan:
                 self._start(batch)
 
     def finish(self) -> None:
+        """Parse what is left, and wait for all batches."""
         for batch in self._batcher.rest():
             self._start(batch)
         while self._running:
@@ -63,11 +66,13 @@ class LogScan:
         self._merge_minutes(keep_last=False)
 
     def activity(self) -> pl.DataFrame:
+        """Return the rows of `ACTIVITY`."""
         if not self._stretches:
             return ACTIVITY.frame()
         return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._stretches)))
 
     def records(self) -> pl.DataFrame | None:
+        """Return the records of all messages, or None if there are none."""
         rows = self._records.frame()
         return None if rows is None else self.tracks.attribute(rows).drop("host", "tag", "class")
 
