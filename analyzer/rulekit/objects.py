@@ -11,7 +11,7 @@ import polars as pl
 from analyzer.kinds import OBJECTS, Kind
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.schema.detection import Detection, Evidence, importance
-from analyzer.signals.blockers import Root, blocker_graph
+from analyzer.signals.blockers import BlockerGraph, Root, blocker_graph
 from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.workloads import GENERATED_SUFFIX
 from analyzer.tables import Need, Tables
@@ -61,10 +61,10 @@ def root_rule(
 
     def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         grace = limits.get("grace_seconds", 0)
-        roots = blocker_graph(tables).roots.get(rule_id, ())
-        lasting = (x for x in roots if x.wait.seconds is None or x.wait.seconds >= grace)
+        graph = blocker_graph(tables)
+        lasting = (x for x in graph.roots.get(rule_id, ()) if _has_lasted(graph, x, grace))
         return _merged(
-            (root.object, _from_root(root, found))
+            (root.object, _from_root(graph, root, found))
             for root in lasting
             if (found := describe(root, limits))
         )
@@ -77,11 +77,19 @@ def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
     return lambda tables: [tables[OBJECTS].filter(is_wanted, pl.col("form") != "manifest")]
 
 
-def _from_root(root: Root, detection: Detection) -> Detection:
+def _has_lasted(graph: BlockerGraph, root: Root, seconds: float) -> bool:
+    if root.wait.seconds is None or root.wait.seconds >= seconds:
+        return True
+    # The pod may be new, while its workload has been stuck for long.
+    workload = graph.waits.get(root.object.workload)
+    return bool(workload and workload.rule and (workload.seconds or 0) >= seconds)
+
+
+def _from_root(graph: BlockerGraph, root: Root, detection: Detection) -> Detection:
     stuck, seconds = root.object, root.wait.seconds
     now = stuck["seen_at"] or stuck.snapshot.now
     start = now - timedelta(seconds=seconds) if now and seconds is not None else None
-    is_shown = any(each.row for each in (stuck, *root.blocked))
+    is_shown = any(x.row and not graph.waits[x].only_if_blocked for x in (stuck, *root.blocked))
     return replace(
         detection,
         confidence=detection.confidence if is_shown else "possible",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analyzer.schema.detection import ObjectState
+from analyzer.schema.detection import Evidence, ObjectState, cite
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
@@ -23,22 +23,25 @@ class Root:
     """Everything that waits for it, directly or not, the nearest first."""
     is_in_cycle: bool
 
+    def cite(self, label: str, note: str) -> Evidence:
+        """Cite the row that shows the wait, or else the object."""
+        return cite(self.wait.row, label, note) if self.wait.row else self.object.cite(label, note)
+
 
 class BlockerGraph:
     def __init__(self, snapshot: Snapshot, checks: Sequence[WaitCheck]) -> None:
         self.snapshot = snapshot
         self.waits = _find_waits(snapshot.objects, checks)
-        self._waiters: defaultdict[KubeObject, list[KubeObject]] = defaultdict(list)
-        for each in self.waits:
-            for blocker in self.blockers(each):
-                self._waiters[blocker].append(each)
+        self._blockers = {
+            stuck: [each for each in wait.on if each in self.waits]
+            or [each for each, state in wait.on.items() if state or not each.row]
+            for stuck, wait in self.waits.items()
+        }
+        self._waiters = _reversed(self._blockers)
 
-    def blockers(self, stuck: KubeObject) -> list[KubeObject]:
+    def blockers(self, stuck: KubeObject) -> Sequence[KubeObject]:
         """Return what an object waits for: those that are stuck too, or else those with a state."""
-        on = self.waits[stuck].on if stuck in self.waits else {}
-        return [each for each in on if each in self.waits] or [
-            each for each, state in on.items() if state or not each.row
-        ]
+        return self._blockers.get(stuck, ())
 
     def waiters(self, blocker: KubeObject) -> Sequence[KubeObject]:
         """Return the objects that wait directly for this one."""
@@ -54,27 +57,26 @@ class BlockerGraph:
     @cached_property
     def roots(self) -> Mapping[str, Sequence[Root]]:
         """The roots by the rule that reports them. Of a cycle, the first member is the root."""
-        reportable = [each for each, wait in self.waits.items() if wait.rule]
-        below = {
-            each: {
-                x for x in _reachable(each, self.blockers) if x in self.waits and self.waits[x].rule
-            }
-            for each in reportable
-        }
+        reportable = dict.fromkeys(each for each, wait in self.waits.items() if wait.rule)
+        specific = [each for each in reportable if not self.waits[each].is_last_resort]
+        for each in _reachable(specific, self.blockers):
+            if each in reportable and self.waits[each].is_last_resort:
+                del reportable[each]
+        below = {x: _reachable([x], self.blockers).keys() & reportable.keys() for x in reportable}
         found: defaultdict[str, list[Root]] = defaultdict(list)
         reported: set[KubeObject] = set()
         for each in reportable:
             if each not in reported and all(each in below[other] for other in below[each]):
                 reported |= below[each]
-                blocked = [x for x in _reachable(each, self.waiters) if x is not each]
+                blocked = [x for x in _reachable([each], self.waiters) if x is not each]
                 wait = self.waits[each]
                 found[wait.rule or ""].append(Root(each, wait, blocked, each in below[each]))
         return dict(found)
 
     def chain(self, root: KubeObject) -> list[KubeObject]:
         """Return the longest way from an outer object to `root`, and on to what it waits for."""
-        previous = _reachable(root, self.waiters)
-        cycle = _reachable(root, self.blockers)
+        previous = _reachable([root], self.waiters)
+        cycle = _reachable([root], self.blockers)
         chain = [next((each for each in reversed(previous) if each not in cycle), root)]
         while chain[-1] is not root:
             chain.append(previous[chain[-1]])
@@ -103,15 +105,28 @@ def _find_waits(
             waits[each] = wait
             pending += [blocker for blocker in wait.on if blocker not in seen]
             seen.update(wait.on)
-    return waits
+    waiters = _reversed({each: wait.on for each, wait in waits.items()})
+    stuck = [each for each, wait in waits.items() if not wait.only_if_blocked]
+    blocked = _reachable(stuck, lambda each: waiters.get(each, ()))
+    return {x: wait for x, wait in waits.items() if x in blocked or not wait.only_if_blocked}
+
+
+def _reversed(
+    edges: Mapping[KubeObject, Iterable[KubeObject]],
+) -> dict[KubeObject, list[KubeObject]]:
+    found = defaultdict(list)
+    for source, targets in edges.items():
+        for target in targets:
+            found[target].append(source)
+    return dict(found)
 
 
 def _reachable(
-    start: KubeObject, neighbours: Callable[[KubeObject], Iterable[KubeObject]]
+    starts: Iterable[KubeObject], neighbours: Callable[[KubeObject], Iterable[KubeObject]]
 ) -> dict[KubeObject, KubeObject]:
-    """Return what can be reached from `start`, the nearest first, each with the step before it."""
+    """Return what can be reached from `starts`, nearest first, each with the step before it."""
     previous: dict[KubeObject, KubeObject] = {}
-    pending = [start]
+    pending = list(starts)
     for current in pending:
         for each in neighbours(current):
             if each not in previous:

@@ -26,6 +26,10 @@ class Wait:
     """How long it has lasted, if that is known."""
     row: Row | None = None
     """The event, condition or container that shows it. By default, the object is cited."""
+    only_if_blocked: bool = False
+    """True if the object looks healthy itself: it is stuck only if one of `on` is."""
+    is_last_resort: bool = False
+    """True if `rule` has nothing to add: it is left out if what waits for the object has a rule."""
 
 
 @dataclass(frozen=True)

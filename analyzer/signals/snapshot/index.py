@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from analyzer.kinds import OBJECTS, Kind
+from analyzer.kinds import BUILT_IN, OBJECTS, Kind
 from analyzer.schema.names import RANDOM_CHARACTER
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, OBJECT_REFS
 from analyzer.schema.table import Row, Table
@@ -28,9 +28,13 @@ _OWNERS_BY_NAME = {
         (rf"(.+)-{_SUFFIX}", ("ReplicaSet", "DaemonSet", "Job", "ReplicationController")),
         (rf"(.+)-{_HASH}-{_SUFFIX}", ("Deployment",)),
         (r"(.+)-\d+", ("StatefulSet",)),
+        (rf"(.+)-\d+-{_SUFFIX}", ("Job", "CronJob", "DeploymentConfig")),
     ),
     "ReplicaSet": ((rf"(.+)-{_HASH}", ("Deployment",)),),
+    "ReplicationController": ((r"(.+)-\d+", ("DeploymentConfig",)),),
+    "Job": ((r"(.+)-\d{8,}", ("CronJob",)),),
 }
+_CLUSTER_SCOPED = {each.kind for each in BUILT_IN if not each.namespaced}
 
 
 class Snapshot:
@@ -47,13 +51,13 @@ class Snapshot:
             self._listed[row["kind"]].append(
                 self._add(row["kind"], row["namespace"], row["name"], row)
             )
-        self._events = recent_events(tables, logged)
+        self.events = self._by_object(recent_events(tables, logged))
 
     def get(self, kind: str, namespace: str | None, name: str | None) -> KubeObject:
         """Return an object, whether or not the input shows it; see `KubeObject.presence`."""
         if found := self.find(kind, namespace, name):
             return found
-        return self._add(kind, namespace, name, None)
+        return self._add(kind, None if kind in _CLUSTER_SCOPED else namespace, name, None)
 
     def find(self, kind: str, namespace: str | None, name: str | None) -> KubeObject | None:
         """Return an object that is already known. Without a namespace, the name decides."""
@@ -74,10 +78,6 @@ class Snapshot:
         """The listed objects, and those that only a condition or an event shows."""
         listed = (each for objects in self._listed.values() for each in objects)
         return list(dict.fromkeys([*listed, *self.rows(CONDITIONS), *self.events]))
-
-    @cached_property
-    def events(self) -> dict[KubeObject, list[Row]]:
-        return self._by_object(self._events)
 
     def rows(self, table: Table) -> dict[KubeObject, list[Row]]:
         """Return the present rows of a table of conditions, containers, references or details."""

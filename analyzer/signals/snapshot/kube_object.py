@@ -13,7 +13,16 @@ from analyzer.signals.objects import Presence, presence
 if TYPE_CHECKING:
     from analyzer.signals.snapshot.index import Snapshot
 
-WORKLOAD_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
+WORKLOAD_KINDS = (
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "CronJob",
+    "DeploymentConfig",
+    "ReplicationController",
+)
 
 # Controllers retry at least this often, so an older event alone does not show the present.
 _CURRENT_EVENT_SECONDS = 1200
@@ -89,11 +98,16 @@ class KubeObject:
 
         Those of an earlier object of the same name are left out.
         """
-        events = self.snapshot.events.get(self, ())
-        if (age := self.age) is None:
-            return events
-        oldest = age + (self["age_step_seconds"] or 0) + _AGE_SLACK_SECONDS
-        return [each for each in events if (each["ago"] or 0) <= oldest]
+        return [x for x in self.snapshot.events.get(self, ()) if not self._is_of_namesake(x)]
+
+    def _is_of_namesake(self, event: Row) -> bool:
+        # The kubelet gives its node and its static pods other uids than the API server does.
+        is_kubelets = self.kind == "Node" or "Node/" in "".join(self["owners"] or ())
+        if self["uid"] and event["object_uid"] and not is_kubelets:
+            return bool(self["uid"] != event["object_uid"])
+        if (age := self.age) is None or event["ago"] is None:
+            return False
+        return bool(event["ago"] > age + (self["age_step_seconds"] or 0) + _AGE_SLACK_SECONDS)
 
     def event(self, *reasons: str, ended_by: Collection[str] = ()) -> Row | None:
         """Return its newest event with one of the reasons, unless one of `ended_by` came later.
