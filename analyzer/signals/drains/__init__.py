@@ -1,7 +1,8 @@
 """Drains of nodes: who drains, how each drain went, and what blocks it.
 
 `controllers` says what each program logs. `steps` reads logs, events and objects into one table of
-steps, `history` groups the steps into drains, and `blocked` names the pod and the budget.
+steps, `history` groups the steps into drains, and `blocked` names the pod and, with `budgets`, the
+budget.
 """
 
 from analyzer.signals.drains.blocked import BlockedDrain, Blocker, blocked_drains

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import polars as pl
-
 from analyzer.schema.detection import Evidence, cite
-from analyzer.schema.rollouts import BUDGETS
 from analyzer.schema.table import Row
+from analyzer.signals.drains.budgets import Budgets, budgets, selects
 from analyzer.signals.drains.history import drains
-from analyzer.signals.objects import current
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed
 
@@ -33,15 +30,22 @@ class Blocker:
     pod: str | None = None
     """The pod that is named most often."""
     budget: str | None = None
-    """The budget that a message names, or the only one in the namespace that allows nothing."""
+    """The budget that a message names, or else the only candidate."""
     refusals: tuple[Row, ...] = ()
     """One message for each pod that stays, the one for `pod` first."""
     candidates: tuple[Row, ...] = ()
-    """The budgets that allow nothing and may select the pod. Selectors are not compared."""
+    """The budgets that select the pod or, where labels are not shown, may select it."""
+    exhausted: tuple[Row, ...] = ()
+    """The budgets that allow nothing and that no message rules out, whatever they select."""
+    selected: Row | None = None
+    """The pod, if its labels show that the candidates select it."""
 
     def evidence(self) -> list[Evidence]:
         """Cite the budgets, and then the pods."""
         cited = [self._budget_evidence()] if self.candidates else []
+        if self.selected and not self.refusals:
+            note = f"{_name_of(self.selected)} is still on the node, and the budget selects it"
+            cited.append(cite(self.selected, "Pod", note))
         for row in self.refusals[:_MOST_PODS_CITED]:
             pod = _full_name(row["pod_namespace"], row["pod_name"]) if row["pod_name"] else "a pod"
             if row["budget"]:
@@ -55,11 +59,15 @@ class Blocker:
 
     def _budget_evidence(self) -> Evidence:
         first, names = self.candidates[0], [_name_of(row) for row in self.candidates]
+        if self.cause == "several-budgets" and self.selected:
+            return cite(first, "Blocker", f"{listed(names)} select the same pod")
         text = f"{listed(names, most=2)} {'allow' if len(names) > 1 else 'allows'} 0 disruptions"
         if len(names) == 1 and None not in (first["healthy"], first["needed"]):
             text += f" ({first['healthy']} healthy, {first['needed']} needed)"
-        is_named = any(row["budget"] for row in self.refusals[:1])
-        return cite(first, "Blocker" if self.budget else "Suspect", text, inferred=not is_named)
+        if self.selected:
+            text += f"; its selector {','.join(first['selector']) or '(empty)'} matches the pod"
+        is_known = any(row["budget"] or self.selected for row in self.refusals[:1])
+        return cite(first, "Blocker" if self.budget else "Suspect", text, inferred=not is_known)
 
 
 @dataclass(frozen=True)
@@ -102,12 +110,11 @@ def blocked_drains(tables: Tables) -> list[BlockedDrain]:
         groups.setdefault((row["controller"], row["subject"]) if is_open else number, []).append(
             row
         )
-    budgets = _exhausted_budgets(tables) if groups else []
-    found = [_merge(group, budgets) for group in groups.values()]
+    found = [_merge(tables, group) for group in groups.values()]
     return sorted(_with_unnamed_merged(found), key=lambda drain: -drain.seconds)
 
 
-def _merge(rows: Sequence[Row], budgets: Sequence[Row]) -> BlockedDrain:
+def _merge(tables: Tables, rows: Sequence[Row]) -> BlockedDrain:
     # The time since a machine's deletion says less than any report of its drain.
     rows = [row for row in rows if row["worst_step"] != "deleting"] or rows
     longest = rows[0]
@@ -122,7 +129,7 @@ def _merge(rows: Sequence[Row], budgets: Sequence[Row]) -> BlockedDrain:
         end=max((row["last_time"] for row in rows if row["last_time"]), default=None),
         seconds=longest["seconds"],
         ongoing=ongoing,
-        blocker=_find_blocker(refusals, budgets, has_ended=ongoing is False),
+        blocker=_find_blocker(budgets(tables), refusals, node, has_ended=ongoing is False),
         row=longest,
     )
 
@@ -149,29 +156,44 @@ def _overlap(drain: BlockedDrain, unnamed: BlockedDrain) -> bool:
     return bool(drain.ongoing and unnamed.ongoing)
 
 
-def _exhausted_budgets(tables: Tables) -> list[Row]:
-    """Return the budgets that select some pod and allow no eviction, as last listed."""
-    budgets = current(tables, BUDGETS).filter(pl.col("expected").fill_null(1) > 0, allowed=0)
-    return [*budgets.sort("namespace", "name").rows(named=True)]
-
-
-def _find_blocker(refusals: Sequence[Row], budgets: Sequence[Row], *, has_ended: bool) -> Blocker:
+def _find_blocker(
+    known: Budgets, refusals: Sequence[Row], node: str | None, *, has_ended: bool
+) -> Blocker:
     if not refusals:
-        return Blocker(candidates=tuple(budgets))
+        return _protected_pod(known, None if has_ended else node)
     by_pod = _one_per_pod(refusals)
     main = by_pod[0]
-    cause, namespace, budget = main["cause"], main["pod_namespace"], main["budget"]
-    candidates = tuple(
+    cause, budget = main["cause"], main["budget"]
+    pod = known.pod(main["pod_namespace"], main["pod_name"])
+    namespace = main["pod_namespace"] or (pod["namespace"] if pod else None)
+    exhausted = tuple(
         row
-        for row in budgets
+        for row in known.exhausted
         if cause not in ("slow-pod", "webhook")
-        and (namespace is None or row["namespace"] in (None, namespace))
+        and (main["pod_namespace"] is None or row["namespace"] in (None, namespace))
         and budget in (None, row["name"])
     )
+    considered = known.all if cause == "several-budgets" and pod else exhausted
+    matching = tuple(row for row in considered if selects(row, pod))
+    candidates = matching or tuple(row for row in exhausted if selects(row, pod) is None)
     # A listing shows the present, and so says nothing about a drain that has ended.
     if namespace and len(candidates) == 1 and cause != "several-budgets" and not has_ended:
         cause, budget = "budget", candidates[0]["name"]
-    return Blocker(cause, namespace, main["pod_name"], budget, tuple(by_pod), candidates)
+    selected = pod if matching else None
+    return Blocker(
+        cause, namespace, main["pod_name"], budget, tuple(by_pod), candidates, exhausted, selected
+    )
+
+
+def _protected_pod(known: Budgets, node: str | None) -> Blocker:
+    """Find the blocker where no message names a pod, from the pods that are still on the node."""
+    exhausted = tuple(known.exhausted)
+    for pod in known.pods_to_evict(node):
+        if budget := next((row for row in exhausted if selects(row, pod)), None):
+            names = pod["namespace"], pod["name"], budget["name"]
+            return Blocker("budget", *names, (), (budget,), exhausted, pod)
+    possible = tuple(row for row in exhausted if not known.is_elsewhere(row, node))
+    return Blocker(candidates=possible, exhausted=exhausted)
 
 
 def _one_per_pod(refusals: Sequence[Row]) -> list[Row]:
@@ -191,8 +213,8 @@ def _one_per_pod(refusals: Sequence[Row]) -> list[Row]:
     return list(best.values())
 
 
-def _name_of(budget: Row) -> str:
-    return _full_name(budget["namespace"], budget["name"])
+def _name_of(row: Row) -> str:
+    return _full_name(row["namespace"], row["name"])
 
 
 def _full_name(namespace: str | None, name: str) -> str:

@@ -8,10 +8,10 @@ webhook that refuses.
 
 Evidence: failed attempts and refused evictions in those programs' logs, events and output; the
 drain conditions of a Machine or NodeClaim; `failed to drain node` in a node's annotations or a
-pool's conditions. A length that a message states counts. A budget is named if a message names it,
-or if it is the only one in the pod's namespace that allows nothing. The fault is only `possible`
-where the input ends a short time into the failures, or where a machine has been `Deleting` for long
-beside a budget that allows nothing.
+pool's conditions. A length that a message states counts. A budget is named if a message names it
+or its selector matches the pod; without labels, if no other in the namespace allows nothing. The
+fault is only `possible` where the input ends a short time into the failures, or where a machine has
+been `Deleting` for long beside a budget that allows nothing.
 
 Look-alikes: a few refusals while a replacement pod starts; control plane machines, which wait for
 each other on purpose; a lifecycle hook; a budget that allows nothing while no node is drained, as
@@ -35,6 +35,7 @@ from analyzer.rulekit import (
     counted,
     span,
 )
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.drains import BlockedDrain, blocked_drains
 
 from .coverage import looks_at
@@ -58,7 +59,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
             cause = drain.blocker.namespace, drain.blocker.budget
             groups.setdefault((drain.controller, drain.ongoing is False, cause), []).append(drain)
     for group in groups.values():
-        yield _detection(group, limits)
+        yield _detection(tables, group, limits)
 
 
 def _is_stuck(drain: BlockedDrain, limits: Limits) -> bool:
@@ -78,7 +79,7 @@ def _is_lead(drain: BlockedDrain, limits: Limits) -> bool:
     return step not in ("deleting", "started") or drain.seconds >= limits["lingering"]
 
 
-def _detection(group: Sequence[BlockedDrain], limits: Limits) -> Detection:
+def _detection(tables: Tables, group: Sequence[BlockedDrain], limits: Limits) -> Detection:
     stuck = [drain for drain in group if _is_stuck(drain, limits)]
     drains = stuck or group
     worst, blocker = drains[0], drains[0].blocker
@@ -118,7 +119,8 @@ def _detection(group: Sequence[BlockedDrain], limits: Limits) -> Detection:
         },
         tags=tags,
         hosts=nodes,
-        chain=_chain(worst, kind),
+        related=[Subject("Node", node) for node in nodes],
+        chain=_chain(tables, worst, kind),
         identity=_identity(worst),
         picture=_picture(drains),
     )
@@ -165,30 +167,38 @@ def _confidence(worst: BlockedDrain, limits: Limits) -> Confidence:
     return "confirmed" if worst.blocker.refusals or worst.seconds >= limits["long"] else "probable"
 
 
-def _chain(drain: BlockedDrain, kind: str) -> list[ObjectState]:
-    """Return the machine or node, the pod that stays and its budget, as far as they are known."""
-    blocker = drain.blocker
-    if drain.ongoing is False or not blocker.refusals:
+def _chain(tables: Tables, drain: BlockedDrain, kind: str) -> Sequence[ObjectState]:
+    """Return what waits for the drain and what it waits for, as far as they are known."""
+    if drain.ongoing is False:
         return []
+    graph, blocker = blocker_graph(tables), drain.blocker
+    node = graph.snapshot.find("Node", None, drain.node)
+    if node in graph.waits and graph.waits[node].rule == RULE.id:
+        chain = graph.chain_states(node)
+        return chain if len(chain) > 1 else []
+    # Only messages show this drain, so the graph does not have it.
     pod_state = "does not terminate" if blocker.cause == "slow-pod" else "cannot be evicted"
-    chain = [
+    named = [
         ObjectState(kind, None, drain.name, "not drained"),
         ObjectState("Pod", blocker.namespace, blocker.pod, pod_state),
         ObjectState("PodDisruptionBudget", blocker.namespace, blocker.budget, "allows no eviction"),
     ]
-    return [each for each in chain if each.name]
+    return [each for each in named if each.name and (blocker.refusals or blocker.pod)]
 
 
 def _identity(drain: BlockedDrain) -> str:
     """Name the fault after its blocker, since machines get new names. Baselines store this."""
+    # It leaves out what selectors show, so that it is the same with and without the pod's labels.
     blocker = drain.blocker
-    workload = (blocker.pod or "").partition("-")[0]
-    alike = [row for row in blocker.candidates if workload and row["name"].startswith(workload)]
-    likely = alike or blocker.candidates
+    said = blocker.refusals[0] if blocker.refusals else {}
+    workload = (said.get("pod_name") or "").partition("-")[0]
+    alike = [row for row in blocker.exhausted if workload and row["name"].startswith(workload)]
+    likely = alike or blocker.exhausted
     budget = likely[0] if len(likely) == 1 else {}
     controller = "unknown" if drain.controller == "kubectl" else drain.controller
-    namespace = blocker.namespace or budget.get("namespace")
-    return f"{controller} {namespace}/{blocker.budget or budget.get('name') or blocker.pod}"
+    namespace = said.get("pod_namespace") or budget.get("namespace")
+    name = said.get("budget") or budget.get("name") or said.get("pod_name")
+    return f"{controller} {namespace}/{name}"
 
 
 def _picture(drains: Sequence[BlockedDrain]) -> Lanes | None:
@@ -200,4 +210,4 @@ def _picture(drains: Sequence[BlockedDrain]) -> Lanes | None:
     return Lanes(spans) if spans else None
 
 
-RULE = Rule("drain-blocked", detect, looks_at, reads=(blocked_drains,))
+RULE = Rule("drain-blocked", detect, looks_at, reads=(blocked_drains, blocker_graph))
