@@ -22,6 +22,7 @@ from analyzer.parsers.settling import Calendar
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
 from analyzer.schema.objects import EVENTS, NODES, PODS
+from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.schema.table import Table
 from analyzer.sources.inputs import Inputs, Progress
 
@@ -91,6 +92,7 @@ def _read_once(
             dispatcher.read(source)
         dispatcher.finish()
     harvest.add_frame(ACTIVITY, dispatcher.logs.activity())
+    harvest.add_frame(RUN_ENDS, dispatcher.logs.run_ends.frame(dispatcher.logs.tracks))
     restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
     frames = {table: restore(rows) for table, rows in harvest.frames().items()}
     return frames, None if records is None else restore(records)

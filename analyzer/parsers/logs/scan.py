@@ -12,6 +12,7 @@ from analyzer.parsers.logs.aggregate import Records
 from analyzer.parsers.logs.batches import Batch, Batcher
 from analyzer.parsers.logs.file_sections import Track, Tracks
 from analyzer.parsers.logs.matching import Matcher
+from analyzer.parsers.logs.run_ends import RunEnds, end_candidates
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
@@ -28,6 +29,7 @@ class _BatchResult:
     minutes: pl.DataFrame
     non_log: pl.DataFrame
     candidates: pl.DataFrame
+    ends: pl.DataFrame
 
 
 class LogScan:
@@ -45,6 +47,7 @@ class LogScan:
         self._minutes: list[pl.DataFrame] = []
         self._stretches: list[pl.DataFrame] = []
         self._records = Records(messages)
+        self.run_ends = RunEnds()
         self.tracks = Tracks()
         self.stamped_lines: Counter[str] = Counter()
         self.known_lines: Counter[str] = Counter()
@@ -90,6 +93,7 @@ class LogScan:
             self.known_lines[self.tracks.all[number].path] += count
         for (number,), lines in result.non_log.group_by("track", maintain_order=True):
             self._on_non_log(self.tracks.all[number], lines.drop("track"))
+        self.run_ends.add(result.ends)
         self._minutes.append(result.minutes)
         self._candidates.append(result.candidates)
         if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
@@ -117,5 +121,7 @@ def _scan_batch(batch: Batch, matcher: Matcher) -> _BatchResult:
     lines = batch.lines()
     sure_logs = [piece.track.number for piece in batch.pieces if piece.track.origin.log]
     return _BatchResult(
-        *minutes_logged(lines, batch.log_format), matcher.candidates(lines, sure_logs)
+        *minutes_logged(lines, batch.log_format),
+        matcher.candidates(lines, sure_logs),
+        end_candidates(lines, sure_logs),
     )

@@ -1,0 +1,151 @@
+"""Find the line of a container's log or termination message that says why it failed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from textwrap import shorten
+
+import polars as pl
+
+from analyzer.parsers.logs.failure_lines import failure_lines, last_lines
+from analyzer.schema.detection import Evidence, cite
+from analyzer.schema.objects import CONTAINERS
+from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
+from analyzer.schema.table import Row
+from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.workloads import GENERATED_SUFFIX
+from analyzer.tables import Tables, signal
+
+_LONGEST_QUOTE = 400
+_STRING = r'"((?:[^"\\]|\\.)*)'
+_MESSAGE_FIELD = re.compile(rf'^{_STRING}" |(?:"(?:msg|message)": ?|\bmsg=){_STRING}')
+_ERROR_FIELD = re.compile(rf'(?:"(?:err|error)": ?|\b(?:err|error)=){_STRING}')
+# The times, levels and thread names with which programs of other languages start a line.
+_HEADER = re.compile(
+    r"^(?:.{0,30}?\d\d:\d\d:\d\d\S*(?: UTC)? (?:[#*-] )?|Caused by: |\s*(?:--->|\d:) )+"
+)
+_ROTATED = re.compile(r"/rotated/|\.log\.\d")
+_NOT_OF_THE_NAME = re.compile(r"(?:(?:^|[._-])(?:logs?|txt|out|gz|prev|previous|current))+$")
+
+
+@dataclass(frozen=True)
+class ExitReason:
+    """A row of `RUN_ENDS`, or the same columns for a termination message."""
+
+    row: Row
+    has_ended: bool = True
+    """False for the log of a run that may still go on."""
+
+    @property
+    def is_error(self) -> bool:
+        """False if the output holds no error, and this is only its last line."""
+        return self.row["form"] is not None
+
+    @property
+    def is_exit(self) -> bool:
+        """Whether programs exit with a line of this form. Any other error may be harmless."""
+        return self.has_ended and self.row["form"] in EXIT_FORMS
+
+    @cached_property
+    def words(self) -> str:
+        """What the line says, without its header or the syntax of a structured log."""
+        text = self.row["message"].strip()
+        if message := _MESSAGE_FIELD.search(text):
+            error = _ERROR_FIELD.search(text, message.end()) or _ERROR_FIELD.search(text)
+            if error or message[2]:
+                parts = filter(None, (message[1], message[2], error and error[1]))
+                return re.sub(r"\\[nt]", " ", ": ".join(parts)).replace('\\"', '"')
+        return _HEADER.sub("", text) or text
+
+    def cite(self) -> Evidence:
+        label = "Exits with" if self.is_exit else "Last error" if self.is_error else "Last line"
+        words = self.words
+        if len(words) > _LONGEST_QUOTE:  # Go puts the innermost cause at the end.
+            half = _LONGEST_QUOTE // 2
+            end = words[-half:].partition(" ")[2]
+            words = f"{shorten(words, half, placeholder=' ...')} {end}"
+        return cite(self.row, label, words)
+
+
+def exit_reason(
+    pod: KubeObject, container: str | None, *, previous: bool = True
+) -> ExitReason | None:
+    """Return why a container last failed, or None if the input lacks its output.
+
+    With `previous=False`, return the last error of its current run, if there is a log of that.
+    """
+    runs = [x for x in pod.rows(CONTAINERS) if container in (None, x["name"])]
+    rows = _logs(pod, container)
+    if not previous and (current := [row for row in rows if not row["is_previous"]]):
+        return max((ExitReason(row, has_ended=False) for row in current), key=_rank)
+    if any(x["state"] == "running" and not x["previous"] for x in runs):
+        # It may have exited again between the listing and the reading of its log.
+        rows = [x for x in rows if x["is_previous"] or x["form"] in ("fatal", "panic", "usage")]
+    logs = map(ExitReason, rows)
+    ended = (x for x in runs if x["message"] and x["state"] == "terminated")
+    messages = filter(None, (_from_message(pod.snapshot.tables, run) for run in ended))
+    best = (max(reasons, key=_rank, default=None) for reasons in (logs, messages))
+    # A log is cited by its very line, so it wins where both say as much.
+    return max(filter(None, best), key=lambda each: _rank(each)[:2], default=None)
+
+
+def _from_message(tables: Tables, run: Row) -> ExitReason | None:
+    line = _termination_lines(tables).get(run["message"])
+    return ExitReason({**run, **line, "time": run["finished"]}) if line else None
+
+
+def _rank(reason: ExitReason) -> tuple[bool, bool, float, int]:
+    time = reason.row["time"]
+    return reason.is_exit, reason.is_error, time.timestamp() if time else 0, reason.row["line"] or 0
+
+
+def _logs(pod: KubeObject, container: str | None) -> list[Row]:
+    """Return the ends of a container's logs, by the most exact name that any log has."""
+    by_name = _ends_by_name(pod.snapshot.tables)
+    for name in _names(pod, container) if by_name else ():
+        if found := [
+            row
+            for row in by_name.get(_plain(name), ())
+            if None in (row["namespace"], pod.namespace) or row["namespace"] == pod.namespace
+            if None in (row["container"], container) or row["container"] == container
+        ]:
+            return found
+    return []
+
+
+def _names(pod: KubeObject, container: str | None) -> Iterator[str]:
+    if not pod.name:
+        return
+    for name in (pod.name, pod.workload.name, re.sub(GENERATED_SUFFIX, "", pod.name)):
+        for start in (f"{pod.namespace}-{name}", str(name)):
+            yield from (f"{start}-{container}", start)
+
+
+@signal()
+def _ends_by_name(tables: Tables) -> dict[str, list[Row]]:
+    """Return the ends of logs by their pod or workload, or else by their file's name."""
+    found: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in tables[RUN_ENDS].filter(~pl.col("in_journal")).iter_rows(named=True):
+        if _ROTATED.search(row["path"]):
+            continue
+        folder, file = f"/{row['path']}".split("/")[-2:]
+        stem = _NOT_OF_THE_NAME.sub("", file)
+        stated = row["pod"] or row["workload"]
+        for name in {stated} if stated else {stem or folder, f"{folder}-{stem}"}:
+            found[_plain(name)].append(row)
+    return dict(found)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[._]", "-", name)
+
+
+@signal()
+def _termination_lines(tables: Tables) -> dict[str, Row]:
+    """Return the line that matters of each termination message, which may be the end of a log."""
+    messages = tables[CONTAINERS].filter(state="terminated").select(run="message").drop_nulls()
+    lines = messages.unique().with_columns(raw=pl.col("run").str.split("\n")).explode("raw")
+    chosen = failure_lines(last_lines(lines)).select("run", "message", "form")
+    return {row["run"]: row for row in chosen.iter_rows(named=True)}
