@@ -49,6 +49,8 @@ class Kinds:
 
     def named(self, word: str) -> Kind:
         """Return the kind that a command, a reference or a table's row means by `word`."""
+        if kind := self._by_word.get(word.lower()):
+            return kind
         name, group = split_type(word)
         if (kind := self._by_word.get(name.lower())) and (group is None or group in kind.groups):
             return kind

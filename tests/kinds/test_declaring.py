@@ -3,7 +3,7 @@
 import pytest
 from harvesting import as_yaml, resource, source
 
-from analyzer.engine.query import plan
+from analyzer.engine.query import plan_query
 from analyzer.errors import UsageError
 from analyzer.kinds import BUILT_IN, Column, Kind, Ref, public_tables
 from analyzer.parsers.harvest import Harvest
@@ -46,7 +46,7 @@ def test_parsing_merging_and_sql_follow_from_the_declaration():
     frames = merge_copies(harvest.frames())
 
     def sql(query):
-        return plan(query, frames.get, KINDS).collect().rows()
+        return plan_query(query, frames.get, KINDS).collect().rows()
 
     assert sql("select form, secret from certificates") == [("object", "a-tls"), ("table", "b-tls"), ("describe", "c-tls")]  # fmt: skip
     assert sql("select to_namespace, to_name from object_refs where name = 'b'") == [("shop", "b-tls")]  # fmt: skip
