@@ -12,7 +12,7 @@ from analyzer.signals.goroutines.descriptions import call_path, describe_activit
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_empty_select, is_idle, writes_dump
 from analyzer.signals.goroutines.processes import Dump, Process, processes, single_stacks
-from analyzer.signals.goroutines.running_tests import is_test, waits_for_tests
+from analyzer.signals.goroutines.running_tests import waits_for_tests
 from analyzer.signals.goroutines.traces import Call
 from analyzer.signals.locks.chains import LockGraph
 from analyzer.signals.locks.locks import Lock, WaiterGroup
@@ -97,7 +97,7 @@ def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -
     groups.sort(key=_interest)
     columns = ("path", "line", "form", "time", "goroutines", "truncated")
     return ProcessEntry(
-        process.attribute("component"),
+        process.program,
         process.attribute("node"),
         [DumpEntry(*(dump.info[column] for column in columns)) for dump in dumps],
         graph.dump.info["path"] if graph else None,
@@ -132,9 +132,9 @@ def _is_stuck(group: Group, dump: Dump) -> bool:
         return False
     if goroutine.leaked or is_on_nil_channel(goroutine):
         return True
-    if is_test(trace) and dump.is_test_timeout:
+    if trace.is_test and dump.is_test_timeout:
         return group.activity not in ("running", "sleep")
-    return group.minutes > 0 and (group.activity == "channel send" or is_test(trace))
+    return group.minutes > 0 and (group.activity == "channel send" or trace.is_test)
 
 
 def _interest(group: GroupEntry) -> tuple[object, ...]:

@@ -28,6 +28,7 @@ from analyzer.signals.locks.stall_detection import (
     is_transient,
 )
 from analyzer.signals.locks.stalls import LockStall
+from analyzer.signals.locks.waits import expect_lock_wait
 
 
 def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
@@ -46,11 +47,15 @@ def _cycle(stall: LockStall, limits: Limits) -> Detection:
     members = [chain.graph.selections[lock].best_fits[0] for lock in chain.end.cycle]
     ids = sorted(each.goroutine.id for each in members if each.goroutine.id is not None)
     first = members[0].goroutine.label.capitalize()
+    wants = expect_lock_wait(members[0].goroutine.trace).wants
     if len(members) > 1:
         who = listed([str(number) for number in ids]) or "in a profile"
         title = f"Goroutines {who} wait for each other's locks"
         why = "Each holds a lock that the next one needs, so none can continue."
-    elif chain.end.lock.held_by_readers and chain.end.lock.size > 1:
+    elif wants == "drain":
+        title = f"{first} asks to write while it holds the read lock"
+        why = "An RWMutex cannot be upgraded: Lock waits for every reader, including its caller."
+    elif wants == "read" and chain.end.lock.held_by_readers:
         title = f"{first} takes a read lock twice, behind a writer"
         why = "A waiting writer blocks new readers, and itself waits for the first read lock."
     else:
@@ -90,8 +95,8 @@ def _possible_self_deadlock(stall: LockStall, waiter: HolderCandidate, limits: L
         stall,
         limits,
         title=f"{goroutine.label.capitalize()} may be waiting for a lock that it holds itself",
-        why=f"Go's locks are not re-entrant. Check whether {waiter.call.name} already holds this "
-        f"one at {waiter.call.location}.",
+        why=f"Go's locks are not re-entrant. Check whether it already holds this one at "
+        f"{waiter.call.location}, in {waiter.call.name}.",
         severity="high",
         confidence="possible",
         facts={"goroutines": [] if goroutine.id is None else [goroutine.id]},

@@ -112,6 +112,11 @@ def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> st
             "The holder waits on a channel, and a waiter works on the same object. They may be "
             "waiting for each other, which never clears."
         )
+    if known and not chain.graph.selections[chain.end.lock].best_fits[0].past_lock:
+        return (
+            "The holder is inferred from what it works on, so check that its line is under the "
+            "lock. If it is, no waiter can continue until that call returns."
+        )
     if known:
         return "The waiters are victims: none can continue until the holder's call returns."
     if chain.end.cycle:

@@ -63,7 +63,7 @@ def test_a_lone_waiter_inside_another_method_is_a_lead_beside_the_wait():
         ("lock-contention", "probable"),
         (RULE, "possible"),
     ]
-    assert "write already holds this one at main.go:21" in case.findings[1].why
+    assert "already holds this one at main.go:21, in write" in case.findings[1].why
     assert case.findings[1].facts["holder"] is None
 
 
@@ -84,6 +84,36 @@ def test_near_miss_several_waiters_that_come_from_another_method(tmp_path):
 def test_hit_in_real_dumps(program, title):
     (finding,) = alarms(analyzer.load(captured(program)), RULE)
     assert title in finding.title
+
+
+def on_rwmutex(number, method, *frames):
+    call = frame(f"sync.(*RWMutex).{method}", 71, "...", file="/go/src/sync/rwmutex.go")
+    return goroutine(number, f"sync.RWMutex.{method}", call, *frames, minutes=6)
+
+
+def method(name, line=60):
+    return frame(GET.replace("Get", name), line, CACHE)
+
+
+@pytest.mark.parametrize(
+    ("outer", "confidence"),
+    [
+        (method("summary", 20), "probable"),
+        (method("Summary", 20), "possible"),  # An exported method often leaves locking to a helper.
+        (frame("example.test/app/api.report", 20), "possible"),
+    ],
+)
+def test_a_reader_behind_a_writer_may_hold_the_read_lock_already(tmp_path, outer, confidence):
+    text = dump(on_rwmutex(7, "RLock", method("size"), outer), on_rwmutex(8, "Lock", method("Put")))
+    (finding,) = found(load(tmp_path, {"dump": text}), RULE)
+    assert (finding.confidence, finding.facts["goroutines"]) == (confidence, [7])
+
+
+def test_hit_on_a_reader_that_asks_to_write(tmp_path):
+    upgrading = on_rwmutex(7, "Lock", method("Evict"), method("Find", 20))
+    text = dump(upgrading, on_rwmutex(8, "RLock", method("Len", 90)))
+    (finding,) = alarms(load(tmp_path, {"dump": text}), RULE)
+    assert finding.title.startswith("Goroutine 7 asks to write while it holds the read lock")
 
 
 def test_the_leak_detector_confirms_a_cycle_and_stays_below_it():

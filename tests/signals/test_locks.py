@@ -149,6 +149,13 @@ def first_wait(tmp_path, *goroutines, uptime=30):
     return analyzer.load(tmp_path).lock_waits.row(0, named=True)
 
 
+@pytest.mark.parametrize(("minutes", "named"), [(9, 7), (0, None)])
+def test_a_call_that_began_after_the_waiters_is_only_a_candidate(tmp_path, minutes, named):
+    reading = goroutine(7, "IO wait", READ, frame(f"{METHOD}Ping", 70, CACHE), minutes=minutes)
+    wait = first_wait(tmp_path, waiter(20), reading)
+    assert (wait["holder"], wait["candidates"]) == (named, [] if named else [7])
+
+
 def waiting_outside_receiver(number, address):
     asking = frame(GET, 40, CACHE)
     return goroutine(number, "sync.Mutex.Lock", locking(address), asking, minutes=9)

@@ -1,6 +1,5 @@
 """Cite goroutines and describe their process, for the rules that read dumps."""
 
-import re
 from datetime import datetime
 
 import polars as pl
@@ -9,18 +8,10 @@ from analyzer.schema.detection import Evidence, Subject
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.signals.goroutines.processes import Process
-from analyzer.signals.goroutines.running_tests import is_test
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.tables import Tables
 
 _CONTEXT_FRAMES = 12
-# Matched against the functions that goroutines start in.
-_PROGRAMS = {
-    "kubelet": re.compile(r"k8s\.io/kubernetes/pkg/kubelet\."),
-    "crio": re.compile(r"github\.com/cri-o/cri-o/server\."),
-    "dockerd": re.compile(r"github\.com/(?:docker/docker|moby/moby(?:/v2)?)/daemon\."),
-    "containerd": re.compile(r"github\.com/containerd/containerd(?:/v2)?/cmd/containerd/"),
-}
 _RUNTIMES = ("crio", "dockerd", "containerd")
 
 
@@ -62,24 +53,17 @@ def subject(process: Process, kind: str, name: str) -> Subject:
 
 
 def process_facts(process: Process) -> dict[str, str | None]:
-    return {"program": _program(process), "pod": process.attribute("pod")}
+    return {"program": process.program, "pod": process.attribute("pod")}
 
 
 def process_tags(process: Process) -> set[str]:
     """Return the tags that decide how to restart the process and how to get another dump."""
-    last, program = process.dumps[-1], _program(process)
+    last, program = process.dumps[-1], process.program
     tags = {"several-dumps"} if len(process.comparable_dumps) > 1 else set()
-    if last.is_test_timeout or any(map(is_test, last.stacks)):
+    if last.is_test_run:
         return tags | {"test"}
     if last.info["cause"]:
         return tags | {"exited"}
     if program in _RUNTIMES:
         return tags | {"runtime"}
     return tags | {"kubelet"} if program == "kubelet" else tags
-
-
-def _program(process: Process) -> str | None:
-    """Name the program from its stacks if it is a known one, or else from its log."""
-    entries = process.dumps[-1].entry_functions
-    known = (name for name, pattern in _PROGRAMS.items() if any(map(pattern.match, entries)))
-    return next(known, process.attribute("component"))

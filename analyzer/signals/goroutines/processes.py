@@ -25,6 +25,13 @@ _Identity: TypeAlias = tuple[int | None, str, frozenset[int]]
 _OLDEST_GOROUTINES = 60  # Those with the lowest ids: long-lived goroutines start first.
 _MIN_SIMILARITY = 0.5
 _RECENT_PROCESSES = 20  # A crash loop leaves thousands. Only the latest are compared.
+# Matched against the functions that goroutines start in.
+_PROGRAMS = {
+    "kubelet": re.compile(r"k8s\.io/kubernetes/pkg/kubelet\."),
+    "crio": re.compile(r"github\.com/cri-o/cri-o/server\."),
+    "dockerd": re.compile(r"github\.com/(?:docker/docker|moby/moby(?:/v2)?)/daemon\."),
+    "containerd": re.compile(r"github\.com/containerd/containerd(?:/v2)?/cmd/containerd/"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,10 @@ class Dump:
         return [self.traces[stack] for stack in self.rows["stack"].unique().sort()]
 
     @cached_property
+    def is_test_run(self) -> bool:
+        return self.is_test_timeout or any(trace.is_test for trace in self.stacks)
+
+    @cached_property
     def oldest_goroutines(self) -> list[Goroutine]:
         own = [trace.id for trace in self.stacks if trace.user_calls]
         ids = self.rows["id"].filter(self.rows["stack"].is_in(own)).bottom_k(_OLDEST_GOROUTINES)
@@ -96,6 +107,13 @@ class Process:
     def attribute(self, column: str) -> str | None:
         """Return its `node`, `component`, `pod` or `namespace`, from any dump that has it."""
         return next(filter(None, (dump.info[column] for dump in self.dumps)), None)
+
+    @cached_property
+    def program(self) -> str | None:
+        """Name the program from its stacks if it is a known one, or else from its log."""
+        entries = self.dumps[-1].entry_functions
+        known = (name for name, pattern in _PROGRAMS.items() if any(map(pattern.match, entries)))
+        return next(known, self.attribute("component"))
 
     @property
     def dumps_with_ids(self) -> list[Dump]:

@@ -32,7 +32,7 @@ class RunningTest(NamedTuple):
 
 def running_tests(dump: Dump) -> list[RunningTest]:
     """Return the tests that were in their own code, the longest wait first."""
-    stacks = [trace.id for trace in dump.stacks if is_test(trace) and not waits_for_tests(trace)]
+    stacks = [trace.id for trace in dump.stacks if trace.is_test and not waits_for_tests(trace)]
     if not stacks:
         return []
     rows = dump.rows.filter(pl.col("stack").is_in(stacks))
@@ -58,10 +58,6 @@ def ran_briefly(dump: Dump) -> bool:
 
 def _seconds(text: str) -> float:
     return sum(float(number) * _UNITS[unit] for number, unit in _DURATION_PART.findall(text))
-
-
-def is_test(trace: Trace) -> bool:
-    return any(call.function == "testing.tRunner" for call in trace.calls)
 
 
 def waits_for_tests(trace: Trace) -> bool:

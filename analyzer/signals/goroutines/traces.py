@@ -101,6 +101,10 @@ class Trace:
         return tuple(call for call in self.visible_calls if not call.is_stdlib)
 
     @cached_property
+    def is_test(self) -> bool:
+        return any(call.function == "testing.tRunner" for call in self.calls)
+
+    @cached_property
     def signature(self) -> tuple[tuple[str, int], ...]:
         """Return a key that is equal for stacks at the same lines, in any form of dump."""
         return tuple(

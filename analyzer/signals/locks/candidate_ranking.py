@@ -204,7 +204,7 @@ def _highest_rank(
     if not could_be_holding(goroutine, depth, context):
         return Rank.WEAK
     if goroutine.trace.calls[depth].name_words & CLOSING_NAMES and not lock_wait(goroutine):
-        came_first = (goroutine.minutes or 0) >= context.lock.minutes > 0
+        came_first = (goroutine.minutes or 0) >= context.lock.minutes > 0 or context.lock.leaked
         return Rank.PLAUSIBLE if is_seen and came_first else Rank.WEAK
     return Rank.LIKELY
 
@@ -226,6 +226,10 @@ def _reentering_waiter(
     same = match == "same"
     # A writer that waits for readers proves that a reader holds the lock, as this one may.
     reads_twice = wait.wants == "read" and context.lock.held_by_readers
+    if reads_twice and (asker.is_exported or not call.is_exported):
+        unusual |= any(
+            each.trace is goroutine.trace and each.size == 1 for each in context.lock.groups
+        )
     named = (each for each in (call, *(() if reads_twice else between)) if not each.is_closure)
     innocent = any(each.name_words & (LONG_RUNNING_NAMES | CLOSING_NAMES) for each in named)
     suspicious = same and call.type in context.types and unusual and oldest and not innocent

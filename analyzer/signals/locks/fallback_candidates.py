@@ -3,7 +3,7 @@
 A holder that is blocked has been so since just before the first waiter arrived.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -18,7 +18,6 @@ from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE, waits_ou
 from analyzer.signals.locks.holder_selection import HolderSelection, no_holder, select_holder
 from analyzer.signals.locks.lock_context import LockContext
 from analyzer.signals.locks.locks import Lock
-from analyzer.signals.locks.waits import expect_lock_wait
 
 _MOST_LOCKS = 20
 _MOST_EXAMINED = 200
@@ -53,8 +52,8 @@ def _extend(selection: HolderSelection, context: LockContext, dump: Dump) -> Hol
     nearby = [found for each in blocked if (found := _in_same_package(each, lock))]
     for each in (*sharing[:_MOST_ADDED], *nearby[:_MOST_ADDED]):
         candidates.setdefault(_key(each), each)
-    if lock.size == 1 and not (candidates or truncated):
-        candidates[None] = _only_waiter(lock)
+    if not (candidates or truncated):
+        candidates = {_key(each): each for each in _waiters_that_may_hold(lock)}
     return no_holder(list(candidates.values()), truncated=truncated)
 
 
@@ -112,8 +111,12 @@ def _is_blocked_too(lock: Lock) -> str:
     return "has been blocked just as long" if lock.minutes else "is blocked too"
 
 
-def _only_waiter(lock: Lock) -> HolderCandidate:
-    waiter = lock.waiters[0]
-    reason = "the only waiter, which may have taken the lock earlier"
-    depth = expect_lock_wait(waiter.trace).outermost
-    return HolderCandidate(waiter, depth, Rank.NEARBY, reason, reenters=True)
+def _waiters_that_may_hold(lock: Lock) -> Iterator[HolderCandidate]:
+    """Yield the only waiter, or the only reader behind a writer that waits for a reader."""
+    readers = [group for group in lock.groups if group.wait.wants == "read"]
+    groups = readers if readers and lock.held_by_readers else lock.groups
+    if sum(group.size for group in groups) == 1:
+        waiter = next(each for each in lock.waiters if each.trace is groups[0].trace)
+        who = "waiter" if lock.size == 1 else "waiting reader"
+        reason = f"the only {who}, which may have taken the lock earlier"
+        yield HolderCandidate(waiter, groups[0].wait.outermost, Rank.NEARBY, reason, reenters=True)

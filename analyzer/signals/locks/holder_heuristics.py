@@ -20,6 +20,7 @@ CLOSING_NAMES = frozenset({"close", "stop", "shutdown"})
 _PRODUCER_NAMES = frozenset({"enqueue", "push", "put", "add", "append", "write", "send", "publish"})
 # These wait for an item without the lock, but may hold it while they call other code.
 _CONSUMER_NAMES = frozenset({"pop", "dequeue", "take"})
+_SINGLE_CALLS = ("network read", "syscall", "channel send")
 
 
 def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> bool:
@@ -50,7 +51,10 @@ def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> 
     if is_entry and is_reading and not call.is_exported:
         return False  # The object's read loop, waiting for data.
     if doing not in PASSIVE or _waits_for_room(goroutine, context):
-        return not waited or minutes <= 3 * waited + 10 * MINUTES_TOLERANCE
+        # A call that began after the waiters may be any other use of the object.
+        began_later = doing in _SINGLE_CALLS and minutes < waited - MINUTES_TOLERANCE
+        is_far_older = waited > 0 and minutes > 3 * waited + 10 * MINUTES_TOLERANCE
+        return not (began_later or is_far_older)
     is_known = call.type in context.types or call.type in context.keys
     if doing == "condition" or context.lock.held_by_readers or not is_known:
         return False

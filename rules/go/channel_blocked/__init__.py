@@ -41,7 +41,6 @@ from analyzer.signals.goroutines.evidence import (
     why_no_whole_dump,
 )
 from analyzer.signals.goroutines.groups import Group
-from analyzer.signals.goroutines.running_tests import is_test
 from analyzer.signals.locks.locks import nearest_owner
 
 from .waits import ChannelWaits, channel_waits
@@ -81,7 +80,7 @@ def _waiting_for(blocked: Group, unfinished: Sequence[Group]) -> list[Group]:
     if blocked.activity != "channel send":
         return []
     return [
-        each for each in unfinished if is_test(each.oldest.trace) or _shares_object(each, blocked)
+        each for each in unfinished if each.oldest.trace.is_test or _shares_object(each, blocked)
     ]
 
 
@@ -132,16 +131,14 @@ def _grade(
     goroutine, dump = group.oldest, waits.dump
     is_send = group.activity == "channel send"
     if is_on_nil_channel(goroutine):
-        return "medium" if is_send or is_test(goroutine.trace) else "low", "confirmed"
+        return "medium" if is_send or goroutine.trace.is_test else "low", "confirmed"
     if dump.is_all_asleep:
         return "medium", "confirmed"
     # With no minutes in its header, a receive or select may be on a ticker.
     may_poll = not group.minutes and group.activity in ("channel receive", "select")
-    ends_test = dump.is_test_timeout and is_test(goroutine.trace) and not may_poll
+    ends_test = dump.is_test_timeout and goroutine.trace.is_test and not may_poll
     is_piling_up = is_send and group.counts[-1] >= limits["many"]
-    holds_up_others = any(
-        dump.is_test_timeout or not is_test(each.oldest.trace) for each in waiting
-    )
+    holds_up_others = any(dump.is_test_timeout or not each.oldest.trace.is_test for each in waiting)
     is_probable = ends_test or ((holds_up_others or is_piling_up) and not waits.has_blocked_lock)
     return "medium", "probable" if is_probable else "possible"
 

@@ -1,6 +1,6 @@
 """Sort the channel waits in each process's last dump by how suspicious they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,13 +9,14 @@ from analyzer.signals.goroutines.activity import ON_CHANNEL, is_on_nil_channel
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_empty_select, is_idle
 from analyzer.signals.goroutines.processes import Dump, Process, processes
-from analyzer.signals.goroutines.running_tests import is_hung_test, is_test, waits_for_tests
-from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
+from analyzer.signals.goroutines.running_tests import is_hung_test, waits_for_tests
+from analyzer.signals.goroutines.traces import Goroutine, Trace, goroutines_of
 from analyzer.signals.locks.stall_detection import stuck_goroutine
 from analyzer.signals.locks.stalls import LockStall, stalls
 
 _WAITS = ON_CHANNEL | {"wait group", "condition"}
-_CLOSING_METHODS = ("close", "stop", "shutdown", "gracefulstop")
+_CLOSING_METHODS = frozenset({"close", "stop", "shutdown", "gracefulstop"})
+_SEND_OR_NIL = pl.col("state").str.contains("chan send|nil chan")
 _MOST_CHILDREN = 3
 
 
@@ -48,11 +49,8 @@ def channel_waits(tables: Tables) -> list[ChannelWaits]:
         if stall.has_waited and stall.ongoing:
             blocked.setdefault(stall.process, []).append(stall)
     # A crash loop leaves thousands of dumps, so first find those with anything to judge.
-    state = pl.col("state")
-    is_relevant = (
-        state.is_null() | state.str.contains("chan send|nil chan") | (pl.col("minutes") > 0)
-    )
-    relevant = set(tables[GOROUTINES].filter(is_relevant | pl.col("leaked"))["dump"].unique())
+    is_relevant = pl.col("id").is_null() | _SEND_OR_NIL | (pl.col("minutes") > 0)
+    relevant = set(tables[GOROUTINES].filter(is_relevant)["dump"].unique())
     return [
         _of_process(process, blocked.get(process, []))
         for process in processes(tables)
@@ -63,29 +61,47 @@ def channel_waits(tables: Tables) -> list[ChannelWaits]:
 
 
 def _of_process(process: Process, blocked: list[LockStall]) -> ChannelWaits:
-    dumps = process.comparable_dumps
-    dump, is_stuck = dumps[-1], dumps[-1].is_all_asleep or is_hung_test(dumps[-1])
-    groups = groups_of([*dumps[:-1][:1], dump]) if dump.has_ids else []
-    waits = [each for each in groups if each.counts[-1] and _is_wait(each)]
+    dump = process.comparable_dumps[-1]
+    is_stuck = dump.is_all_asleep or is_hung_test(dump)
     holders = (stuck_goroutine(stall.best) for stall in blocked)
     held = {holder.trace.signature for holder in holders if holder}
-    others = [each for each in waits if each.oldest.leaked or each.oldest.trace.signature in held]
-    own = sorted((each for each in waits if each not in others), key=lambda each: -each.minutes)
-    on_nil = [each for each in own if is_on_nil_channel(each.oldest)]
-    senders = [each for each in own if each.activity == "channel send" and each not in on_nil]
-    rest = [each for each in own if each not in on_nil and each not in senders]
-    # Behind a blocked lock, a test or a Stop is only another victim.
-    should_finish = [] if blocked else [each for each in rest if _should_finish(each, dump)]
+    senders: list[Group] = []
+    on_nil: list[Group] = []
+    should_finish: list[Group] = []
+    is_reported_elsewhere = False
+    for group in sorted(_suspicious_waits(process), key=lambda group: -group.minutes):
+        if group.oldest.leaked or group.oldest.trace.signature in held:
+            is_reported_elsewhere = True
+        elif is_on_nil_channel(group.oldest):
+            on_nil.append(group)
+        elif group.activity == "channel send":
+            senders.append(group)
+        elif not blocked:  # Behind a blocked lock, a test or a Stop is only another victim.
+            should_finish.append(group)
     reason = None
     if not dump.has_ids:
         reason = "a profile does not show how goroutines wait"
-    elif others and not (on_nil or any(each.minutes for each in senders)):
+    elif is_reported_elsewhere and not (on_nil or any(each.minutes for each in senders)):
         reason = "a blocked channel is reported under another rule"
     elif senders and not (dump.longest_wait or is_stuck):
         reason = "the dump does not show how long its senders have waited"
     return ChannelWaits(
         process, dump, senders, on_nil, should_finish, is_stuck, bool(blocked), reason
     )
+
+
+def _suspicious_waits(process: Process) -> list[Group]:
+    """Return the sends, the nil channels and the waits in code that should finish."""
+    if not (dumps := process.dumps_with_ids):
+        return []
+    last = dumps[-1]
+    is_suspicious = (
+        _SEND_OR_NIL
+        | pl.col("stack").is_in([trace.id for trace in last.stacks if _should_finish(trace)])
+        | ((pl.col("id") == 1) & last.is_all_asleep)
+    )
+    ends = [replace(dump, rows=dump.rows.filter(is_suspicious)) for dump in (*dumps[:-1][:1], last)]
+    return [group for group in groups_of(ends) if group.counts[-1] and _is_wait(group)]
 
 
 def _is_wait(group: Group) -> bool:
@@ -97,16 +113,13 @@ def _is_wait(group: Group) -> bool:
 
 def _runs_until_cancelled(goroutine: Goroutine) -> bool:
     """Return True for `<-ctx.Done()` in a `Run` that was given a context with no cancel."""
-    if goroutine.state != "chan receive (nil chan)" or is_test(goroutine.trace):
+    if goroutine.state != "chan receive (nil chan)" or goroutine.trace.is_test:
         return False
     call = goroutine.trace.user_calls[0]
     return call.name.startswith(("Run", "Start", "Serve")) or is_idle(goroutine)
 
 
-def _should_finish(group: Group, dump: Dump) -> bool:
-    goroutine = group.oldest
-    if is_test(goroutine.trace) or (dump.is_all_asleep and goroutine.id == 1):
-        return True
-    # Only the exact names: `WaitForShutdown` and `stopOnSignal` wait on purpose.
-    calls = goroutine.trace.visible_calls
-    return any(call.type and call.name.lower() in _CLOSING_METHODS for call in calls)
+def _should_finish(trace: Trace) -> bool:
+    # Only these exact names count: `WaitForShutdown` and `stopOnSignal` wait on purpose.
+    methods = (call.name.lower() for call in trace.calls if call.type)
+    return trace.is_test or not _CLOSING_METHODS.isdisjoint(methods)
