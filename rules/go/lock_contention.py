@@ -4,7 +4,8 @@ A mutex that is held across a network call, a channel operation or a long comput
 goroutine that needs it. A function that returns without unlocking does the same for ever, and
 leaves no holder to find. Go records no lock's owner, so the holder is inferred and followed down
 any chain of locks. If no goroutine stands out, the finding lists the candidates. If the holder
-waits on a channel and a waiter works on the same object, they may be waiting for each other.
+waits on a channel and a background loop of the same object waits for the lock, they may be waiting
+for each other.
 
 Evidence: waiters whose headers show minutes; the same waiters behind the same holder in dumps taken
 a minute or more apart; Go's leak detector; a test that timed out with nothing left running. Other
@@ -22,6 +23,7 @@ from analyzer.signals.goroutines.descriptions import innermost
 from analyzer.signals.goroutines.evidence import cite_goroutine, whole_dumps, why_no_whole_dump
 from analyzer.signals.goroutines.traces import Goroutine
 from analyzer.signals.locks.chains import BlockedChain
+from analyzer.signals.locks.holder_heuristics import is_as_old_as_waiters
 from analyzer.signals.locks.stall_causes import stalls_by_cause
 from analyzer.signals.locks.stall_detection import (
     detection,
@@ -78,25 +80,24 @@ def _detection(stall: LockStall, limits: Limits, *, lasting: bool) -> Detection:
 
 
 def _waiter_at_other_end(chain: BlockedChain) -> Goroutine | None:
-    """Return a waiter that may be the one that the holder waits for on its channel.
-
-    It must share an object with the holder. Goroutines with one stack are callers in a queue, so
-    only a waiter with a stack of its own counts.
-    """
+    """Return a waiter that shares the holder's object, and may serve the holder's channel."""
     holder, lock = stuck_goroutine(chain), chain.end.lock
     if holder is None or chain.activity not in ON_CHANNEL:
         return None
-    context = chain.graph.analysis.contexts[lock]
-    alone = {group.trace for group in lock.groups if group.size == 1}
-    # The holder of a lock that is a field works on the object whose method the waiters are in.
-    sharing = (
-        each for each in lock.waiters if context.is_field or each.receivers & holder.receivers
-    )
-    entry = holder.trace.user_calls[-1:]
-    fitting = (
-        each for each in sharing if each.trace in alone and each.trace.user_calls[-1:] != entry
-    )
-    return next(fitting, None)
+    if holder.trace.visible_calls[:1] != holder.trace.user_calls[:1]:
+        return None  # The channel belongs to the standard library.
+    is_field = chain.graph.analysis.contexts[lock].is_field
+    for waiter in lock.waiters:
+        shares_object = is_field or waiter.receivers & holder.receivers
+        if shares_object and _is_background_loop(waiter) and is_as_old_as_waiters(waiter, lock):
+            return waiter
+    return None
+
+
+def _is_background_loop(goroutine: Goroutine) -> bool:
+    """Return True if an object started it for itself. Callers of its API do not serve channels."""
+    entry = goroutine.trace.user_calls[-1:]
+    return any(call.type and (not call.is_exported or call.name == "Run") for call in entry)
 
 
 def _cite_other_end(waiter: Goroutine, chain: BlockedChain) -> Evidence:

@@ -22,6 +22,19 @@ def test_hit_on_many_senders(tmp_path):
     assert (finding.facts["goroutines"], finding.facts["function"]) == (10, "bus.Publish")
 
 
+def test_one_long_send_among_brief_ones_is_no_backlog(tmp_path):
+    text = dump(sender(9), *(sender(number, 0) for number in range(10, 30)))
+    (finding,) = found(load(tmp_path, {"dump": text}), RULE)
+    assert finding.confidence == "possible"
+    assert finding.title.startswith("21 goroutines blocked for up to 9 min")
+
+
+def test_senders_that_leak_raise_one_alarm_and_do_not_clear_the_check():
+    case = analyzer.load(captured("abandoned_sender"))
+    assert [each.rule for each in case.findings if each.is_alarm] == ["goroutine-leak"]
+    assert check(case, RULE).status == "found"
+
+
 def test_hit_where_stop_waits_for_the_sender():
     (finding,) = alarms(analyzer.load(captured("stop_waits_for_sender")), RULE)
     assert "WaitGroup.Wait in Stop" in finding.citations[-1].note

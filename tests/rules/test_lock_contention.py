@@ -113,8 +113,9 @@ def test_a_panic_with_all_goroutines_is_a_dump(tmp_path):
     assert check(case, "deadlock").status == "clear"
 
 
-def test_a_panic_with_one_goroutine_says_why_it_is_not_enough(tmp_path):
-    text = f"panic: oops\n\n{goroutine(9, 'running', frame(GET, 44))}"
+@pytest.mark.parametrize("others", ["", holder(7)], ids=["one goroutine", "no main"])
+def test_a_part_of_a_panic_says_why_it_is_not_enough(tmp_path, others):
+    text = f"panic: oops\n\n{goroutine(9, 'running', frame(GET, 44))}\n{others}"
     result = check(load(tmp_path, {"crash": text}), RULE)
     assert (result.status, result.reason) == (
         "not_checked",

@@ -161,5 +161,6 @@ def _cause_text(section: Section) -> str | None:
 
 def _is_start_missing(section: Section, piece: Row) -> bool:
     # A process's whole dump includes main; a panic, by default, prints one goroutine on purpose.
-    excerpt = section.form == "debug=2" and piece["goroutines"] > 1 and not piece["has_main"]
+    has_ids = section.form not in ("debug=1", "pprof")
+    excerpt = has_ids and piece["goroutines"] > 1 and not piece["has_main"]
     return excerpt or (section.begins_midway and piece["first"])

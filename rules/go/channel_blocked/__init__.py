@@ -10,8 +10,8 @@ It is `probable` if many goroutines are blocked there, a `Stop` of the same obje
 test timed out. A receive from a nil channel is `low`.
 
 Look-alikes: a `Run` that waits for `context.Background().Done()`, which is a nil channel. A send by
-the holder of a blocked lock is `lock-contention`. Senders that grow by the hundred, or that Go's
-leak detector has marked, are `goroutine-leak`.
+the holder of a blocked lock is `lock-contention`. Senders that Go's leak detector has marked are
+`goroutine-leak`, and so are those that grow by the hundred, which are only a lead here.
 """
 
 from collections.abc import Iterator, Sequence
@@ -63,11 +63,7 @@ def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     for waits in channel_waits(tables):
         lasting = limits["lasting"]
         unfinished = [group for group in waits.should_finish if waits.lasted(group, lasting)]
-        senders = [
-            group
-            for group in waits.senders
-            if waits.lasted(group, lasting) and group.growth < limits["leak_growth"]
-        ]
+        senders = [group for group in waits.senders if waits.lasted(group, lasting)]
         for group in (*senders, *waits.on_nil):
             yield _detection(waits, group, _waiting_for(group, unfinished), limits)
         for group in unfinished:
@@ -97,7 +93,8 @@ def _detection(
     goroutine, dump, count = group.oldest, waits.dump, group.counts[-1]
     call, is_nil = goroutine.trace.user_calls[0], is_on_nil_channel(goroutine)
     who = goroutine.label.capitalize() if count == 1 else counted(count, "goroutine")
-    age = f" for {group.minutes} min" if group.minutes else ""
+    up_to = "up to " if group.least_minutes < group.minutes else ""
+    age = f" for {up_to}{group.minutes} min" if group.minutes else ""
     what = "on a nil channel" if is_nil else f"in {_WAITS[group.activity]}"
     kind = "nil" if is_nil else "send" if group.activity == "channel send" else "wait"
     severity, confidence = _grade(waits, group, waiting, limits)
@@ -137,7 +134,11 @@ def _grade(
     # With no minutes in its header, a receive or select may be on a ticker.
     may_poll = not group.minutes and group.activity in ("channel receive", "select")
     ends_test = dump.is_test_timeout and goroutine.trace.is_test and not may_poll
-    is_piling_up = is_send and group.counts[-1] >= limits["many"]
+    is_piling_up = (
+        is_send
+        and waits.count_lasting(group, limits["lasting"]) >= limits["many"]
+        and group.growth < limits["leak_growth"]
+    )
     holds_up_others = any(dump.is_test_timeout or not each.oldest.trace.is_test for each in waiting)
     is_probable = ends_test or ((holds_up_others or is_piling_up) and not waits.has_blocked_lock)
     return "medium", "probable" if is_probable else "possible"

@@ -36,6 +36,10 @@ class ChannelWaits:
     def lasted(self, group: Group, least_minutes: float) -> bool:
         return self.is_stuck or group.minutes >= least_minutes
 
+    def count_lasting(self, group: Group, least_minutes: float) -> int:
+        rows = self.dump.rows.filter(pl.col("stack").is_in(list(group.stacks)))
+        return len(rows if self.is_stuck else rows.filter(pl.col("minutes") >= least_minutes))
+
     def started_by(self, parent: Goroutine) -> list[Goroutine]:
         rows = self.dump.rows.filter(pl.col("parent") == pl.lit(parent.id, pl.Int64))
         rows = rows.unique("stack", keep="first", maintain_order=True).head(_MOST_CHILDREN)
