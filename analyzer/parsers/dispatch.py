@@ -62,8 +62,8 @@ class Dispatcher:
         elif is_report(source.head):
             self._harvest.recognise(source.path, "report")
         else:
-            source = self.exports.unwrap(replace(source, blocks=checksums.follow(source.blocks)))
-            self._read_text(without_screens(source, self._harvest))
+            source = replace(source, blocks=checksums.follow(source.blocks))
+            self._read_text(self.exports.unwrap(without_screens(source, self._harvest)))
 
     def finish(self) -> None:
         """Finish the parsers, decide which files are logs, and fill the `files` table."""

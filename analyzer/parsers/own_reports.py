@@ -1,10 +1,10 @@
 """Leave out whystuck's own reports. They quote evidence, which must not count a second time."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from analyzer.parsers.exports import syntax
+from analyzer.parsers.exports.detection import is_log_throughout
 from analyzer.parsers.harvest import Harvest
 from analyzer.sources.source import Block, Source
 
@@ -13,15 +13,17 @@ _REPORT = re.compile(
     rb'|<\?xml[^>]*>\s*<testsuites name="whystuck"|<!DOCTYPE html>.{0,600}<title>whystuck)',
     re.DOTALL,
 )
+_STAMP = f"(?:{syntax.LEADING_STAMP})?"
 # The screen, as pasted into a ticket or printed in a CI job, or the command that printed it.
 _SCREEN = re.compile(
-    rb"(?m)^(?: *(?:OpenShift|Kubernetes|Version unknown)\b.*\n)?"
-    rb" *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
-    rb"|^\S{0,80}[$#] (?:\S*/)?whystuck (?:analyze|errors|timeline|why|compare|explain|rules)\b"
+    rf"(?m)^(?:{_STAMP} *(?:OpenShift|Kubernetes|Version unknown)\b.*\n)?"
+    rf"{_STAMP} *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
+    r"|^\S{0,80}[$#] (?:\S*/)?whystuck (?:analyze|errors|timeline|why|compare|explain)\b".encode()
 )
+_MARKS = (b"Read ", b"whystuck ")  # Far quicker to search for than the pattern.
 _AFTER_SCREEN = re.compile(
-    rf"(?m)^(?:```|(?:\[[^\]\n]*\] ?|\S{{0,80}})\$ |{syntax.PROMPT}|{syntax.RECORD}|{syntax.STAMP} "
-    r"(?! )|(?:NAME|NAMESPACE)  |goroutine \d+ \[|apiVersion: )".encode()
+    rf"(?m)^(?:{syntax.PROCESS}|{_STAMP}(?:```|##\[|(?:\[[^\]\n]*\] ?|\S{{0,80}})\$ "
+    rf"|{syntax.PROMPT}|{syntax.RECORD}|NAME(?:SPACE)?  |goroutine \d+ \[|apiVersion: ))".encode()
 )
 
 
@@ -32,18 +34,18 @@ def is_report(head: bytes) -> bool:
 
 def without_screens(source: Source, harvest: Harvest) -> Source:
     """Return the source with blank lines in place of each screen of whystuck that it holds."""
+    if source.origin.log or is_log_throughout(source.head):
+        return source
+    return replace(source, blocks=(_blanked(each, source.path, harvest) for each in source.blocks))
 
-    def blocks() -> Iterator[Block]:
-        for block in source.blocks:
-            data, at = block.data, 0
-            while (b"Read " in data or b"whystuck " in data) and (
-                start := _SCREEN.search(data, at)
-            ):
-                after = _AFTER_SCREEN.search(data, data.index(b"\n", start.end()) + 1)
-                end = after.start() if after else len(data)
-                blank = b"\n" * data.count(b"\n", start.start(), end)
-                data, at = data[: start.start()] + blank + data[end:], start.start()
-                harvest.recognise(source.path, "report")
-            yield block if data is block.data else replace(block, data=data)
 
-    return source if source.origin.log else replace(source, blocks=blocks())
+def _blanked(block: Block, path: str, harvest: Harvest) -> Block:
+    data, at = block.data, 0
+    if not any(mark in data for mark in _MARKS):
+        return block
+    while start := _SCREEN.search(data, at):
+        after = _AFTER_SCREEN.search(data, data.index(b"\n", start.end()) + 1)
+        at, end = start.start(), after.start() if after else len(data)
+        data = data[:at] + b"\n" * data.count(b"\n", at, end) + data[end:]
+        harvest.recognise(path, "report")
+    return replace(block, data=data)

@@ -18,6 +18,7 @@ from analyzer.parsers.logs.dedup import without_overlap
 from analyzer.parsers.logs.hits import by_message
 from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT
 from analyzer.parsers.objects import merge_copies
+from analyzer.parsers.own_reports import without_screens
 from analyzer.parsers.settling import Calendar
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
@@ -41,8 +42,13 @@ class Reading:
         logs = self.frames[FILES].filter(pl.col("log_lines") > 0, pl.col("copy_of").is_null())
         # A file that mixes logs with objects may hold a Secret, so only its stamped lines count.
         mixed = logs.filter(pl.col("kind").str.contains("objects|paste|secret"))["path"].implode()
-        paths, exports = set(logs["path"]), Unwrapper(Harvest())
-        sources = (each for each in self.inputs.sources(Harvest()) if each.path in paths)
+        unused = Harvest()  # The first reading has recorded the problems.
+        paths, exports = set(logs["path"]), Unwrapper(unused)
+        sources = (
+            without_screens(each, unused)
+            for each in self.inputs.sources(unused)
+            if each.path in paths
+        )
         for numbered_anew in all_lines(map(exports.unwrap, sources)):
             lines = exports.restore_lines(numbered_anew)
             kept = lines.filter(pl.col("wrapped") | pl.col("headed") | ~pl.col("path").is_in(mixed))

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import orjson
 
 from analyzer.parsers.exports import syntax
+from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.logs.lines import WRAPPER
 
 Format: TypeAlias = Literal["csv", "json", "yaml", "journal"]
@@ -71,6 +72,12 @@ def sample_lines(data: bytes) -> list[str]:
     return [line.partition(b"\n")[0].decode(errors="ignore") for line in lines]
 
 
+def is_log_throughout(head: bytes) -> bool:
+    """Return True if a file starts as a program's log. A CI job's output may hold anything."""
+    lines = head[:8192].decode(errors="ignore").split("\n", 12)[:12]
+    return log_format_of(head) is not IRREGULAR and 2 * sum(map(holds_record, lines)) > len(lines)
+
+
 def holds_kubernetes_objects(text: str) -> bool:
     """Return True for text with manifests. Their fields may quote a log, but they are no export."""
     return any(key.search(text) for key in _KUBERNETES_KEYS)
@@ -106,7 +113,8 @@ def header_separator(line: str) -> str | None:
     separator = max(",;\t", key=line.count)
     if separator not in line or len(line) > _SAMPLE_LINE_BYTES:
         return None
-    return separator if all(map(_COLUMN_NAME.fullmatch, line.split(separator))) else None
+    names = (name.strip(" ") for name in line.split(separator))
+    return separator if all(map(_COLUMN_NAME.fullmatch, names)) else None
 
 
 def is_json_export(head: str, sample: Sequence[str]) -> bool:

@@ -61,9 +61,9 @@ def csv_fields(text: str, head: str) -> pl.DataFrame:
     name_of = {str(number): name for number, name in enumerate(names)}
     cell, ends_row = pl.col("cell"), pl.col("cell").str.ends_with("\n")
     cells = pl.Series([text]).str.extract_all(
-        rf'(?:"(?:[^"]|"")*"|[^{separator}\n]*)[{separator}\n]'
+        rf'(?: ?"(?:[^"]|"")*"|[^{separator}\n]*)[{separator}\n]'
     )
-    content = cell.str.head(-1)
+    content = cell.str.head(-1).str.strip_prefix(" ")
     unquoted = content.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
     newlines = cell.str.count_matches("\n", literal=True)
     values = (

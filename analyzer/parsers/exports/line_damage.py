@@ -12,6 +12,8 @@ from analyzer.parsers.exports.detection import starts_record
 _WIDTHS = range(60, 321)
 _USUAL_WIDTHS = {80, 120}
 _STARTS_A_LINE = rf"{syntax.RECORD}|^{syntax.LEADING_STAMP}|{syntax.PROCESS}"
+_OTHER_OUTPUT = rf"^(?:\t|$|goroutine [0-9]|panic: |```|{syntax.COMMAND_OUTPUT})"
+_IS_OTHER_OUTPUT = re.compile(_OTHER_OUTPUT)
 _CUT_AT_END = re.compile(r"[^>]>$|…$")
 _CUT_INSIDE = re.compile(r"\S(?:\.\.\.|…)\S.{0,40}$")
 _CLOSES_A_BRACKET = re.compile(r"<[^<>]*>$")
@@ -46,18 +48,18 @@ def find_wrap(lines: list[str]) -> Wrap | None:
     if not full or len(full) < 2 * others:
         return None
     # The longest line of any log is full by this measure, so one line proves little.
-    endings = {line[-8:] for line in full}
     if all(len(line) == width for line in full):
         is_usual = {width, width + 1} & _USUAL_WIDTHS
-        return Wrap(width, at_words=False) if is_usual or len(endings) > 1 else None
-    if len(endings) < 3:
+        is_repeated = len(full) > 1 and all(line[-1] not in "<{[:" for line in full)
+        return Wrap(width, at_words=False) if is_usual or is_repeated else None
+    if len({line[-8:] for line in full}) < 3:
         return None
     return Wrap(width, at_words=3 * sum(len(line) == width for line in full) < 2 * len(full))
 
 
 def _is_full(line: str, following: str, width: int) -> bool:
     first_word = following.partition(" ")[0]
-    return following[:1] not in "\t" and len(line) + len(first_word) >= width
+    return len(line) + len(first_word) >= width and not _IS_OTHER_OUTPUT.match(following)
 
 
 def join_wrapped(rows: pl.DataFrame, wrap: Wrap) -> pl.DataFrame:
@@ -69,7 +71,7 @@ def join_wrapped(rows: pl.DataFrame, wrap: Wrap) -> pl.DataFrame:
     # An editor may have trimmed a blank from the last column.
     needed = first_word if wrap.at_words else 1
     is_full = (previous.str.len_chars() + needed >= wrap.width).fill_null(False)
-    continues = is_full & ~is_start & text.str.contains("^[^\t]")
+    continues = is_full & ~is_start & ~text.str.contains(_OTHER_OUTPUT)
     has_gap = (previous.str.len_chars() < wrap.width) | wrap.at_words
     blank = pl.when(continues & has_gap & ~previous.str.ends_with(" ")).then(pl.lit(" "))
     rows = rows.with_columns(

@@ -48,7 +48,7 @@ class Unwrapper:
             self._harvest.recognise(source.path, CUT_LINES_KIND)
         if export.needs_rewriting(source.head):
             return with_head(source, self._rewritten(source, export, source.blocks))
-        if len(source.head) < HEAD_BYTES or (has_log_format and _has_records(source.head)):
+        if len(source.head) < HEAD_BYTES or detection.is_log_throughout(source.head):
             return source
         return with_head(source, self._rewritten_later(source, export))
 
@@ -88,12 +88,6 @@ class Unwrapper:
             for origin, lines in plain_text(read_records(export, part, self._harvest), source):
                 text = lines["text"].str.join("\n").item() + "\n"
                 yield Block(numbers.add(lines), text.encode(), origin)
-
-
-def _has_records(head: bytes) -> bool:
-    """Return True for a log throughout. A CI job's stamped output may hold anything further on."""
-    lines = detection.sample_lines(head[:8192])
-    return 2 * sum(map(detection.holds_record, lines)) > len(lines)
 
 
 class _LineMap:

@@ -165,6 +165,14 @@ EXPORTS = {
         POD,
         None,
     ),
+    "csv with blanks": (
+        lambda log: [
+            "host, message, time",
+            *(f'{HOST}, "{x.replace(chr(34), 2 * chr(34))}", {iso(t)}' for t, x in log),
+        ],
+        None,
+        HOST,
+    ),
     "csv with no header": (table([], lambda t, x: [iso(t), x, "3"]), None, None),
     "json in csv": (
         table([["time", "_raw"]], lambda t, x: [iso(t), json.dumps(fluent_bit(t, x))]),
@@ -365,6 +373,14 @@ def test_wrapped_lines_are_joined(tmp_path, wrap):
 
     assert hits.select("pump", "end").rows() == [(f"p{n}", "the end") for n in range(5)]
     assert all(text in lines[line - 1] for line, text in hits.select("line", "text").rows())
+
+
+def test_repeated_records_show_a_wrap_at_any_width_but_a_stack_is_not_joined(tmp_path):
+    line = klog(0, "long " * 5 + "pump was slow name=a the end")
+    wrapped = read(tmp_path, 2 * hard_wrap(line, 72)).hits[SLOW]
+    assert wrapped.select("line", "end").rows() == [(1, "the end"), (3, "the end")]
+    with_stacks = read(tmp_path, 2 * [line, "goroutine 1 [running]:"]).hits[SLOW]
+    assert with_stacks["end"].to_list() == ["the end"] * 2
 
 
 def test_the_line_after_the_longest_record_is_not_joined_to_it(tmp_path):

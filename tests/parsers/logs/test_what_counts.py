@@ -88,6 +88,13 @@ def test_our_own_report_is_no_evidence(tmp_path, sample, format):
     assert read(tmp_path, {"saved": report}, anything).hits[anything].is_empty()
 
 
+def test_our_screen_in_a_ci_job_is_no_evidence(tmp_path, sample):
+    lines = [*sample.render(all=True).splitlines(), klog(0, "the end")]
+    anything = Message("anything", (".go:", "etcd", "drain"))
+    job = [f"2024-03-05T18:20:07.1234567Z {line}" for line in lines]
+    assert read(tmp_path, {"job": job}, anything).hits[anything]["line"].to_list() == [len(lines)]
+
+
 def test_a_log_pasted_after_our_screen_is_still_read(tmp_path, sample):
     text = f"$ whystuck analyze .\n{sample.render(all=True)}\n$ oc logs a\n{klog(0, 'the end')}\n"
     anything = Message("anything", (".go:", "etcd", "drain"))
