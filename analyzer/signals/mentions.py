@@ -31,6 +31,8 @@ def mentions(tables: Tables, message: Message) -> pl.DataFrame:
     objects = []
     if not (events := tables[EVENTS].filter(quotes)).is_empty():
         objects.append(_as_records(_event_rows(events), message))
+    # A pod's condition repeats its events.
+    quotes &= pl.col("kind") != "Pod"
     if not tables[CONDITIONS].filter(quotes).is_empty():
         objects.append(_as_records(_condition_rows(tables[CONDITIONS], quotes), message))
     # The row of a pasted table is also a line of text.
