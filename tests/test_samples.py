@@ -55,7 +55,8 @@ def test_every_citation_opens_on_its_text(name):
 
 @pytest.mark.parametrize("name", FOLDERS)
 def test_the_screen_fits_a_terminal(name):
-    lines = sample(name).render().replace(str(SAMPLES), "sample_dumps").splitlines()
+    answer, _, _footnotes = sample(name).render().partition("\nOpen a citation")
+    lines = answer.splitlines()
     commands = [
         a.command
         for f in sample(name).findings

@@ -69,12 +69,12 @@ def could_explain(sheet: Sheet, effect: Candidate) -> bool:
 
 
 def by_importance(causes: Causes) -> list[Candidate]:
-    """Order incidents by their worst finding. Within one, a cause comes before its effects."""
+    """Order incidents by their worst finding, the present first. A cause precedes its effects."""
     worst = {each: _rank(each) for each in causes}
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
             worst[ancestor] = min(worst[ancestor], _rank(effect))
-    ranked = sorted(causes, key=lambda each: (worst[each][:3], _rank(each)))
+    ranked = sorted(causes, key=lambda each: (worst[each][:4], _rank(each)))
     placed: dict[Candidate, None] = {}
 
     def place(candidate: Candidate) -> None:
@@ -134,8 +134,15 @@ def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
         pending += new
 
 
-def _rank(candidate: Candidate) -> tuple[bool, int, int, bool, datetime, str, str, str]:
+def _rank(candidate: Candidate) -> tuple[bool, bool, int, int, bool, datetime, str, str, str]:
     each = candidate.detection
     is_alarm, severity, confidence = importance(each)
     order = each.start or _NEVER, candidate.entry.rule.id, each.title, each.evidence[0].path
-    return not is_alarm, -severity, -confidence, bool(candidate.folded), *order
+    return (
+        not is_alarm,
+        each.ongoing is False,
+        -severity,
+        -confidence,
+        bool(candidate.folded),
+        *order,
+    )

@@ -9,6 +9,7 @@ from analyzer.credentials import clean_contexts
 from analyzer.engine.advice import advise
 from analyzer.engine.causality import Candidate, Causes, by_importance, would_explain
 from analyzer.engine.fingerprint import fingerprint
+from analyzer.engine.recent_changes import changes_before
 from analyzer.engine.result import Finding, FoldedFinding
 from analyzer.engine.version_history import History
 from analyzer.schema.detection import Detection, Evidence
@@ -68,6 +69,7 @@ def _finding(
         facts=detection.facts,
         citations=_with_masked_context(detection.evidence),
         chain=tuple(detection.chain),
+        changes_before=changes_before(candidate, history.tables),
         caused_by=tuple(ids[each] for each in ordered_causes),
         because=causes[ordered_causes[0]] if causes else None,
         may_explain=tuple(ids[each] for each in would_explain(candidate, same_cluster)),

@@ -12,6 +12,7 @@ from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
 from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
 from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.changes import changes
 from analyzer.signals.context import context
 from analyzer.signals.coverage import coverage
 from analyzer.signals.infrastructure import infrastructure_name
@@ -21,7 +22,7 @@ from analyzer.signals.platform import container_runtime
 from analyzer.tables import Tables, sole
 from analyzer.wording import listed
 
-NEEDS = (context, logged_versions, container_runtime, blocker_graph)
+NEEDS = (context, logged_versions, container_runtime, blocker_graph, changes)
 
 
 def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -> Result:

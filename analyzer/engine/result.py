@@ -73,6 +73,8 @@ class Finding:
     facts: Mapping[str, Any]
     citations: tuple[Evidence, ...]
     chain: tuple[ObjectState, ...] = ()
+    changes_before: tuple[Evidence, ...] = ()
+    """What changed just before it began, which need not be its cause."""
     caused_by: tuple[str, ...]
     because: str | None
     """How the first of `caused_by` leads to this."""

@@ -21,7 +21,7 @@ class History:
     """The versions of one cluster over time."""
 
     def __init__(self, tables: Tables, given: str | None) -> None:
-        self._tables, self._given = tables, given
+        self.tables, self._given = tables, given
         stated = tables[VERSIONS].drop_nulls("version")
         openshift = stated.filter(product="OpenShift")
         self._steps = (
@@ -66,9 +66,9 @@ class History:
             each.kubernetes().series for x in versions or builds if (each := Version.parse(x))
         ]
         return Platform(
-            is_openshift=bool(versions or builds) or shows_openshift(self._tables),
+            is_openshift=bool(versions or builds) or shows_openshift(self.tables),
             is_openshift_3=bool(series) and max(series) <= (1, 11),
-            runtime=container_runtime(self._tables),
+            runtime=container_runtime(self.tables),
         )
 
     def running(self, time: datetime | None, node: str | None) -> list[Version]:

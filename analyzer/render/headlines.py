@@ -6,6 +6,8 @@ from typing import NamedTuple
 from analyzer.engine.result import Finding, Result
 from analyzer.schema.detection import SEVERITIES
 
+_PAST = "Earlier, and ended:"
+
 
 class Headline(NamedTuple):
     lead_in: str
@@ -15,25 +17,44 @@ class Headline(NamedTuple):
 
 
 def headlines(result: Result) -> list[Headline]:
-    """The incidents that hold an alarm or, with no alarm, the best lead."""
+    """Return the incidents that hold an alarm or, with no alarm, the best lead."""
     grouped = _incidents(result)
     alarming = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
-    hunches = [root for root, _ in grouped if root.confidence == "possible"]
+    leads = [root for root, _ in grouped if root.confidence == "possible"]
     if not alarming:
-        return [Headline("Lead: ", each, []) for each in hunches if each.severity != "info"][:1]
+        return [Headline("Lead: ", each, []) for each in leads if each.severity != "info"][:1]
     found = []
     for root, symptoms in alarming:
         found.append(Headline("", root, symptoms))
         if worse := _worse_symptom(root, symptoms):
             found.append(Headline("Led to: ", worse, []))
-        elif hunch := next((each for each in hunches if root.id in each.may_explain), None):
-            hunches.remove(hunch)
-            found.append(Headline("Possible cause: ", hunch, []))
+        elif lead := next((each for each in leads if root.id in each.may_explain), None):
+            leads.remove(lead)
+            found.append(Headline("Possible cause: ", lead, []))
     return found
 
 
+def sections(found: Sequence[Headline]) -> list[tuple[str | None, list[Headline]]]:
+    """Split the headlines into the present and the past. The present alone needs no title."""
+    present: list[Headline] = []
+    past: list[Headline] = []
+    section = present
+    for each in found:
+        if not each.lead_in:  # The other headlines stay with their root.
+            alarms = [x for x in (each.finding, *each.symptoms) if x.is_alarm]
+            section = past if all(x.ongoing is False for x in alarms) else present
+        section.append(each)
+    if not past:
+        return [(None, present)] if present else []
+    if not present:
+        return [(_PAST, past)]
+    is_certain = any(x.ongoing for each in present for x in (each.finding, *each.symptoms))
+    title = "Broken now:" if is_certain else "Not known to have ended:"
+    return [(title, present), (_PAST, past)]
+
+
 def _incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:
-    """Each root with its symptoms. A symptom of two roots stands under the first."""
+    """Return each root with its symptoms. A symptom of two roots stands under the first."""
     placed: set[str] = set()
     grouped = []
     for root in (each for each in result.findings if not each.caused_by):
@@ -44,7 +65,7 @@ def _incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:
 
 
 def _symptoms(root: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """The findings that `root` explains, directly or not, in the result's order."""
+    """Yield the findings that `root` explains, directly or not, in the result's order."""
     explained = {root.id}
     while more := {each.id for each in findings if explained & {*each.caused_by}} - explained:
         explained |= more
@@ -52,7 +73,7 @@ def _symptoms(root: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def _worse_symptom(root: Finding, symptoms: Sequence[Finding]) -> Finding | None:
-    """A symptom that is a worse fault than its trigger has advice of its own, not to be folded."""
+    """Return a symptom that is a worse fault than its root, and so needs its own advice."""
 
     def weight(finding: Finding) -> tuple[bool, int, bool]:
         lacks_fix = finding.advice.fix_status in ("missing", "partial")

@@ -67,6 +67,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "facts": dict(finding.facts),
         "evidence": [asdict(item) for item in finding.citations],
         "chain": finding.chain,
+        "changes_before": finding.changes_before,
         "folded": finding.folded,
         "caused_by": finding.caused_by,
         "because": finding.because,

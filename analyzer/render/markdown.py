@@ -31,8 +31,10 @@ def _blocks(summary: Summary) -> Iterator[str]:
     if summary.gate is not None:
         yield f"**The gate {'passed' if summary.gate.passed else 'failed'}.**"
         yield _bullets(map(_text, summary.gate.reasons))
-    for headline in summary.headlines:
-        yield from _in_full(*headline)
+    for title, section in summary.sections:
+        yield f"**{title}**" if title else ""
+        for headline in section:
+            yield from _in_full(*headline)
     if summary.lesser:
         yield "## Lesser findings"
         yield _bullets(map(_in_a_line, summary.lesser))
@@ -46,6 +48,8 @@ def _in_full(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterat
     facts = {
         "Confidence": f"{root.confidence} ({root.id}{baselined})",
         "When": phrases.when(root),
+        "Chain": " -> ".join(phrases.chain_steps(root)),
+        "Changed": "; ".join(each.note for each in root.changes_before),
         "Why": root.why,
         "Ruled out": phrases.ruled_out(root),
     }
@@ -99,7 +103,7 @@ def _coverage(summary: Summary) -> Iterator[str]:
     for check in summary.checks("error"):
         yield f"- **Rule failed:** {_text(f'{check.rule}: {check.reason}')}"
     if clear := summary.checks("clear"):
-        names = (each.rule + " (on damaged input)" * each.partial for each in clear)
+        names = (each.rule + " (on incomplete input)" * each.partial for each in clear)
         yield f"- **Clear:** {_text(', '.join(names))}"
     alike: defaultdict[tuple[str | None, str | None], list[Check]] = defaultdict(list)
     for check in summary.checks("not_checked"):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Protocol
 
-from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Problem, Result, has_judged
+from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Result, has_judged
 from analyzer.rulekit.sheet import Fix
-from analyzer.schema.detection import Evidence
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
 from analyzer.zones import MONTHS
@@ -122,19 +122,45 @@ def fix_verdict(advice: Advice) -> str:
 
 
 def all_quiet(result: Result) -> str:
-    ran = [each for each in result.checks if has_judged(each)]
-    if not ran:
+    """Say that there is no alarm, and how much that proves."""
+    if not (ran := [each for each in result.checks if has_judged(each)]):
         return "No check could run on this input, so it says nothing about the cluster's health."
-    words = f"No alarm from the {counted(len(ran), 'check')} that could run"
+    checks = f"the {counted(len(ran), 'check')} that could run"
+    if any(each.confidence == "possible" and each.severity != "info" for each in result.findings):
+        return f"No alarm from {checks}, but there is a sign of trouble."
     if not result.coverage:
-        return f"{words}; the input has no times, so it shows one moment at best."
-    start, end = (
-        min(each.start for each in result.coverage),
-        max(each.end for each in result.coverage),
-    )
+        return f"No alarm from {checks}; the input has no times, so it shows one moment at best."
+    start = min(each.start for each in result.coverage)
+    end = max(each.end for each in result.coverage)
     sources = sorted({each.source for each in result.coverage})
-    return f"{words}, over {period(start, end)} in {listed(sources, len(sources))}."
+    return f"No alarm from {checks}, over {period(start, end)} in {listed(sources, len(sources))}."
 
 
-def place(item: Evidence | Problem) -> str:
+def chain_steps(finding: Finding) -> list[str]:
+    """Return each object of the chain with its state. A namespace is named where it changes."""
+    steps, namespace = [], None
+    for each in finding.chain if len(finding.chain) > 1 else ():
+        prefix = f"{each.namespace}/" if each.namespace not in (None, namespace) else ""
+        name = f" {prefix}{each.name}" if each.name else ""
+        steps.append(f"{each.kind}{name}: {each.state}")
+        namespace = each.namespace or namespace
+    return steps
+
+
+def assumptions_by_message(result: Result) -> list[tuple[str, list[str]]]:
+    """Return each assumption with the files that it was made for, the commonest first."""
+    paths: dict[str, list[str]] = {}
+    for each in result.assumptions:
+        paths.setdefault(each.message, []).append(each.path)
+    return sorted(paths.items(), key=lambda item: (-len(item[1]), item[0]))
+
+
+class Place(Protocol):
+    @property
+    def path(self) -> str: ...
+    @property
+    def line(self) -> int | None: ...
+
+
+def place(item: Place) -> str:
     return item.path if item.line is None else f"{item.path}:{item.line}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from analyzer.engine.result import Action, Check, Finding, Result
 from analyzer.gate.verdict import judge
 from analyzer.render import phrases
-from analyzer.render.headlines import headlines
+from analyzer.render.headlines import headlines, sections
 from analyzer.render.terminal import safe
 from analyzer.wording import counted, listed
 
@@ -15,7 +15,8 @@ _NOTE_EVIDENCE, _NOTE_HEADLINES = 5, 5
 class Summary:
     def __init__(self, result: Result) -> None:
         self.result = result
-        self.headlines = headlines(result)
+        self.sections = sections(headlines(result))
+        self.headlines = [each for _, section in self.sections for each in section]
         leading = {
             each.id: each
             for _, finding, symptoms in self.headlines
@@ -33,11 +34,7 @@ class Summary:
 
     @property
     def assumptions(self) -> list[tuple[str, list[str]]]:
-        """Each assumption with the files that it was made for, the commonest first."""
-        paths: dict[str, list[str]] = {}
-        for each in self.result.assumptions:
-            paths.setdefault(each.message, []).append(each.path)
-        return sorted(paths.items(), key=lambda item: (-len(item[1]), item[0]))
+        return phrases.assumptions_by_message(self.result)
 
     def checks(self, status: str) -> list[Check]:
         return [each for each in self.result.checks if each.status == status]
@@ -76,6 +73,10 @@ def _in_words(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Itera
     yield "Evidence:"
     for item in root.citations[:_NOTE_EVIDENCE]:
         yield f"- {item.label}{' (inferred)' * item.inferred}: {item.note} [{phrases.place(item)}]"
+    if chain := phrases.chain_steps(root):
+        yield f"Chain: {' -> '.join(chain)}."
+    for item in root.changes_before:
+        yield f"Changed: {item.note} [{phrases.place(item)}]"
     if root.ruled_out:
         yield f"Ruled out: {phrases.ruled_out(root)}"
     if symptoms:

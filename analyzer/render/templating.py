@@ -15,6 +15,7 @@ _HELPERS = (
     phrases.cluster_sentence,
     phrases.fix_name,
     phrases.fix_releases,
+    phrases.chain_steps,
     phrases.fix_verdict,
     phrases.period,
     phrases.reading_sentence,

@@ -15,7 +15,7 @@ SEVERITY_COLOURS = {
 
 
 def safe(text: str) -> str:
-    """One line with nothing in it that a terminal would obey."""
+    """Return one line with nothing in it that a terminal would obey."""
     if text.isprintable():
         return text
     spaced = text.replace("\t", " ").replace("\n", " ")
@@ -72,6 +72,9 @@ class Screen:
             is_last = number == len(lines) - 1
             padding = " " * max(1, self.width - len(line) - len(margin))
             self.put(start, words, *((padding, self.styled(margin, dim=True)) if is_last else ()))
+
+    def note(self, label: str, text: str, colour: str | None = None) -> None:
+        self.paragraph(text, lead=self.styled(f"{label}: ", colour, bold=True), hang=2)
 
     def table(self, rows: Iterable[Iterable[str]], *, header: bool = True) -> None:
         cells = [[safe(cell) for cell in row] for row in rows]

@@ -1,46 +1,28 @@
 """One finding on the text screen."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 
 from analyzer.engine.result import Action, Advice, Finding, JudgedFix
-from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, ruled_out, when
+from analyzer.render.citations import Footnotes
+from analyzer.render.phrases import (
+    chain_steps,
+    fix_name,
+    fix_releases,
+    fix_verdict,
+    ruled_out,
+    when,
+)
 from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
 from analyzer.schema.detection import Evidence
 from analyzer.wording import listed
 
 _LABEL_WIDTH = 10
 _BRIEF_EVIDENCE, _BRIEF_FIXES, _BRIEF_SYMPTOMS = 5, 3, 4
-_NAME_WIDTH = 32
-
-
-class Footnotes:
-    """Citations are relative to one folder; a path that is still too long stands in a footnote."""
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        levels = zip(*(path.split("/")[:-1] for path in paths), strict=False)
-        self._folder = "".join(
-            f"{names[0]}/" for names in takewhile(lambda x: len({*x}) == 1, levels)
-        )
-        self._is_folder_used = False
-        self._numbers: dict[str, int] = {}
-
-    def cite(self, item: Evidence) -> str:
-        name = item.path.removeprefix(self._folder)
-        if len(name) <= _NAME_WIDTH:
-            self._is_folder_used = True
-        else:
-            number = self._numbers.setdefault(item.path, len(self._numbers) + 1)
-            name = f"[{number}] {name.rpartition('/')[2]}"
-            name = name if len(name) <= _NAME_WIDTH // 2 + 2 else f"[{number}]"
-        return name if item.line is None else f"{name}:{item.line}"
-
-    def write(self, screen: Screen) -> None:
-        if self._folder and self._is_folder_used:
-            screen.put(screen.styled(f"Cited files are in {self._folder}", dim=True))
-        for path, number in self._numbers.items():
-            screen.put(screen.styled(f"[{number}] {path}", dim=True))
+_LONGEST_QUOTE = 260
+# What precedes the message of a klog record, or else the time at the start of a line.
+_HEADER = re.compile(r"^.*?\.go:\d+\] |^\d{4}-\d\d-\d\dT\S+ ")
 
 
 class FindingWriter:
@@ -57,14 +39,27 @@ class FindingWriter:
         screen.paragraph(finding.title, lead=lead, margin="" if is_crowded else trust, bold=True)
         self._row("When", time, margin=trust if is_crowded else "")
 
+    def one_line(self, finding: Finding) -> None:
+        label = self._screen.styled(finding.severity.upper(), SEVERITY_COLOURS[finding.severity])
+        notes = ["possible"] * (finding.confidence == "possible") + ["ended"] * (
+            finding.ongoing is False
+        )
+        title = f"{finding.title} ({', '.join(notes)})" if notes else finding.title
+        self._screen.paragraph(title, lead=f"  {label}  ", hang=4)
+
     def glance(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        """For an alarm that is not the main one."""
+        """Write the least that is useful, for an alarm that is not the main one."""
         self._evidence(finding.citations[:1])
+        self._chain(finding)
         self._symptoms(symptoms, most=2)
         self._actions("Now", finding.advice.now[:1])
 
     def brief(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        self._evidence(finding.citations[:_BRIEF_EVIDENCE])
+        self._evidence(finding.citations[:1])
+        self._own_words(finding.citations[0])
+        self._evidence(finding.citations[1:_BRIEF_EVIDENCE])
+        self._chain(finding)
+        self._evidence(finding.changes_before[:1])
         self._reasoning(finding)
         self._symptoms(symptoms, most=_BRIEF_SYMPTOMS)
         self._actions("Now", finding.advice.now[:1])
@@ -76,6 +71,8 @@ class FindingWriter:
         if finding.caused_by:
             self._row("Caused by", f"{', '.join(finding.caused_by)}: {finding.because}")
         self._evidence(finding.citations, quoted=True)
+        self._chain(finding)
+        self._evidence(finding.changes_before)
         self._reasoning(finding)
         self._actions("Now", finding.advice.now)
         self._fixes_in_full(finding.advice)
@@ -87,10 +84,22 @@ class FindingWriter:
             note = item.note if is_marked else f"{item.note} (inferred)"
             self._row(item.label, note, margin=self._footnotes.cite(item))
             if quoted and item.text:
-                quote = shorten(
-                    self._screen.styled(item.text.strip()), self._screen.width - _LABEL_WIDTH - 4
-                )
-                self._screen.put(self._lead(""), self._screen.styled(f"| {quote}", dim=True))
+                self._quote(item.text.strip())
+
+    def _own_words(self, item: Evidence) -> None:
+        """Quote a log record's message, unless the note does so already."""
+        message = _HEADER.sub("", (item.text or "").strip())
+        words = set(re.findall(r"[a-z]{3,}", message))
+        is_in_note = sum(word in item.note for word in words) >= min(len(words) / 2, 6)
+        if item.time and item.context and not is_in_note:
+            self._quote(shorten(message, _LONGEST_QUOTE))
+
+    def _quote(self, text: str) -> None:
+        self._screen.paragraph(text, lead=self._lead("") + "| ", hang=_LABEL_WIDTH + 4)
+
+    def _chain(self, finding: Finding) -> None:
+        for number, step in enumerate(chain_steps(finding)):
+            self._row("" if number else "Chain", f"-> {step}" if number else step)
 
     def _reasoning(self, finding: Finding) -> None:
         self._row("Why", finding.why)

@@ -2,10 +2,13 @@
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.schema.objects import ALERTS, CONDITIONS, VERSIONS
 from analyzer.schema.rollouts import POOLS
 from analyzer.schema.table import Row
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.moments import horizon, newest
+from analyzer.signals.objects import current
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed, span
 
@@ -13,12 +16,13 @@ from analyzer.wording import listed, span
 _ROUTINE_ALERTS = ["Watchdog", "InfoInhibitor", "AlertmanagerReceiversNotConfigured"]
 
 
-@signal()
+@signal(blocker_graph)
 def context(tables: Tables) -> tuple[str, ...]:
-    """Short sentences: an upgrade under way, sick operators and pools, and firing alerts."""
+    """Return short sentences on the last update, operators, pools and firing alerts."""
     conditions = newest(tables[CONDITIONS].drop_nulls("name"), "kind", "name", "type")
     sentences = [
         _upgrade(tables, conditions),
+        _all_healthy(tables, conditions),
         _named("Unavailable operator", _with(conditions, "ClusterOperator", "Available", "False")),
         _named("Degraded operator", _with(conditions, "ClusterOperator", "Degraded", "True")),
         _named("Degraded machine config pool", _pools(tables, conditions, "Degraded")),
@@ -45,6 +49,9 @@ def _upgrade(tables: Tables, conditions: pl.DataFrame) -> str | None:
         target = progress["message"].str.extract(r"(?:towards|apply) (\d[^\s:]*)")[0]
         return f"An install or upgrade{f' to {target}' if target else ''} is under way."
     *earlier, last = history.unique("started", keep="last", maintain_order=True).rows(named=True)
+    if last["state"] == "Completed" and last["completed"]:
+        change = "last upgrade" if earlier else "install"
+        return f"The {change} completed at {last['completed']:%Y-%m-%d %H:%M} UTC."
     if last["state"] != "Partial" or last["completed"]:
         return None
     now = horizon(tables)
@@ -54,6 +61,23 @@ def _upgrade(tables: Tables, conditions: pl.DataFrame) -> str | None:
         return f"The install of {last['version']} has been under way{length}."
     versions = f"from {earlier[-1]['version']} to {last['version']}"
     return f"An upgrade {versions} has been under way{length}."
+
+
+def _all_healthy(tables: Tables, conditions: pl.DataFrame) -> str | None:
+    """Say so if every node, operator and pool is healthy, and no object is stuck."""
+    nodes = current(tables, NODES)
+    operators = conditions.filter(kind="ClusterOperator", type="Available")
+    is_healthy = (
+        (nodes["ready"].fill_null("") == "True").all()
+        and (operators["status"] == "True").all()
+        and not _with(conditions, "ClusterOperator", "Degraded", "True")
+        and not _with(conditions, "MachineConfigPool", "Degraded", "True")
+        and not blocker_graph(tables).roots
+    )
+    if len(nodes) < 1 or len(operators) < 2 or not is_healthy:
+        return None
+    ready = f"all {len(nodes)} nodes are" if len(nodes) > 1 else "the node is"
+    return f"Now {ready} Ready, all {len(operators)} operators are healthy, and no object is stuck."
 
 
 def _pools(tables: Tables, conditions: pl.DataFrame, state: str) -> list[str]:

@@ -139,7 +139,7 @@ def test_a_year_that_is_unknown_is_not_shown(tmp_path):
     write(tmp_path, {"a.log": lines})
     [finding] = analyzer.load(tmp_path).findings
 
-    assert "Dec 31 23:58:00 UTC" in run("analyze", tmp_path).stdout
+    assert "Dec 31 23:58:00 to Jan 01 00:01:00 UTC" in run("analyze", tmp_path).stdout
     assert "\nDec 31 (UTC)\n" in run("timeline", tmp_path).stdout
     assert "Dec 31 to Jan 01, UTC" in [axes.get_xlabel() for axes in finding.plot().axes]
 

@@ -74,5 +74,5 @@ def test_with_no_finding_it_says_what_was_and_was_not_checked():
     )
     markdown = render_markdown(result(checks=checks))
     assert "No alarm from the 1 check that could run" in markdown
-    assert "**Clear:** a (on damaged input)" in markdown
+    assert "**Clear:** a (on incomplete input)" in markdown
     assert "**Not checked:** b: no dump. Collect: `get it`" in markdown
