@@ -52,7 +52,8 @@ def root_rule(
     """Return a rule that calls `describe` for each root that the blocker graph assigns to it.
 
     It works like `object_rule`. A root that has lasted less than the optional threshold
-    `grace_seconds` is left out. One that only an event or a log line shows is a `possible` lead.
+    `grace_seconds` is left out, if the input shows when it was listed. One that only an event or a
+    log line shows is a `possible` lead.
 
     Args:
         kinds: The check is `clear` if the input shows an object of one of these.
@@ -80,6 +81,8 @@ def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
 def _has_lasted(graph: BlockerGraph, root: Root, seconds: float) -> bool:
     if root.wait.seconds is None or root.wait.seconds >= seconds:
         return True
+    if root.object.row and not root.object.is_timed:
+        return True
     # The pod may be new, while its workload has been stuck for long.
     workload = graph.waits.get(root.object.workload)
     return bool(workload and workload.rule and (workload.seconds or 0) >= seconds)
@@ -89,12 +92,13 @@ def _from_root(graph: BlockerGraph, root: Root, detection: Detection) -> Detecti
     stuck, seconds = root.object, root.wait.seconds
     now = stuck["seen_at"] or stuck.snapshot.now
     start = now - timedelta(seconds=seconds) if now and seconds is not None else None
+    is_dated = start and (stuck.is_timed or seconds)
     is_shown = any(x.row and not graph.waits[x].only_if_blocked for x in (stuck, *root.blocked))
     return replace(
         detection,
         confidence=detection.confidence if is_shown else "possible",
         start=detection.start or start,
-        end=detection.end or (now if start else None),
+        end=detection.end or (now if is_dated else None),
         ongoing=(is_shown or None) if detection.ongoing is None else detection.ongoing,
         related=(*detection.related, *(each.subject for each in root.blocked)),
     )

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analyzer.schema.detection import Evidence, ObjectState, cite
+from analyzer.schema.detection import Evidence, ObjectState, Severity, cite
 from analyzer.signals.blockers.wait import Wait, WaitCheck
-from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject, Snapshot
 
 NOT_IN_INPUT = "not in the input"
+_MANY_WORKLOADS = 5
 _UNLISTED = {"absent": "does not exist", "probably-absent": "not among those listed"}
 
 
@@ -22,6 +23,19 @@ class Root:
     blocked: Sequence[KubeObject]
     """Everything that waits for it, directly or not, the nearest first."""
     is_in_cycle: bool
+
+    @property
+    def workloads(self) -> list[KubeObject]:
+        """The Deployments and other workloads that are held up, the nearest first."""
+        outermost = dict.fromkeys(each.workload for each in (self.object, *self.blocked))
+        return [each for each in outermost if each.kind in WORKLOAD_KINDS]
+
+    @property
+    def severity(self) -> Severity:
+        """`high` if a workload has no ready pod or many are held up, and otherwise `medium`."""
+        workloads = self.workloads
+        is_down = any(each["desired"] and each.ready_pods == 0 for each in workloads)
+        return "high" if is_down or len(workloads) >= _MANY_WORKLOADS else "medium"
 
     def cite(self, label: str, note: str) -> Evidence:
         """Cite the row that shows the wait, or else the object."""

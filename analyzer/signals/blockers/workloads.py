@@ -11,31 +11,26 @@ def _waits_for_pods(workload: KubeObject) -> Wait | None:
     shortfall = _shortfall(workload)
     if not shortfall or workload["terminating"]:
         return _passes_on(workload)
-    children = dict.fromkeys(sorted(workload.children, key=_ordinal))
+    children = dict.fromkeys(sorted(filter(_may_exist, workload.children), key=_ordinal))
     # A ReplicaSet is reported as its Deployment, which may be paused and knows the deadline.
     if workload["paused"] or (workload.workload is not workload and workload.workload.row):
         return Wait(shortfall, on=children)
     seconds, row = _seconds_short(workload), workload.condition("Available", "False")
-    if timed_out := workload.condition("Progressing", "False"):
+    timed_out = workload.condition("Progressing", "False")
+    if timed_out and timed_out["reason"] == "ProgressDeadlineExceeded":
         shortfall, row = f"{shortfall}, rollout timed out", timed_out
         seconds = (workload.seconds_in(timed_out) or 0) + _deadline(workload)
     if seconds is None:  # It may have been healthy a moment ago.
-        is_stuck = ready_pods(workload) == 0 and (workload.age or 0) >= _deadline(workload)
+        is_stuck = workload.ready_pods == 0 and (workload.age or 0) >= _deadline(workload)
     else:
         is_stuck = seconds >= _deadline(workload)
     rule = "resource-not-ready" if is_stuck else None
     return Wait(shortfall, on=children, rule=rule, seconds=seconds, row=row, is_last_resort=True)
 
 
-def ready_pods(workload: KubeObject) -> int | None:
-    """Return how many pods of a workload are ready, if the input shows that."""
-    ready: int | None = workload["available"] if workload["ready"] is None else workload["ready"]
-    return ready
-
-
 def _shortfall(workload: KubeObject) -> str | None:
     """Return what a workload's counts say is missing."""
-    desired, ready, updated = workload["desired"], ready_pods(workload), workload["updated"]
+    desired, ready, updated = workload["desired"], workload.ready_pods, workload["updated"]
     if not desired:
         return None
     if ready is not None and ready < desired:
@@ -45,7 +40,7 @@ def _shortfall(workload: KubeObject) -> str | None:
     if updated < desired - (workload["partition"] or 0):
         return f"{updated} of {desired} updated, the old pods still run"
     is_surging = (workload["current"] or 0) > desired or any(
-        ready_pods(each) in range(each["desired"] or 0) for each in workload.children
+        each.ready_pods in range(each["desired"] or 0) for each in workload.children
     )
     return "new pods not ready, the old pods still run" if is_surging else None
 
@@ -65,6 +60,10 @@ def _passes_on(workload: KubeObject) -> Wait | None:
     if not children:
         return None
     return Wait("has a stuck pod", on=dict.fromkeys(children), only_if_blocked=True)
+
+
+def _may_exist(child: KubeObject) -> bool:
+    return child.presence in ("present", "unknown")
 
 
 def _deadline(workload: KubeObject) -> float:

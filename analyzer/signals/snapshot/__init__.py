@@ -2,6 +2,6 @@
 
 from analyzer.signals.snapshot.events import LoggedEvent
 from analyzer.signals.snapshot.index import Snapshot
-from analyzer.signals.snapshot.kube_object import WORKLOAD_KINDS, KubeObject
+from analyzer.signals.snapshot.kube_object import CURRENT_SECONDS, WORKLOAD_KINDS, KubeObject
 
-__all__ = ["WORKLOAD_KINDS", "KubeObject", "LoggedEvent", "Snapshot"]
+__all__ = ["CURRENT_SECONDS", "WORKLOAD_KINDS", "KubeObject", "LoggedEvent", "Snapshot"]

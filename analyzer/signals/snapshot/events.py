@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import TIME
-from analyzer.signals.moments import objects_listed_at, seconds_between
+from analyzer.signals.moments import seconds_between
 from analyzer.tables import Tables
 
 _KEPT_PER_REASON = 4
 _KEY = ("kind", "namespace", "name")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LoggedEvent:
     """A log message or an error of kubectl that is read as a Warning event of an object.
 
@@ -25,9 +26,13 @@ class LoggedEvent:
     message: Message
     kind: str
     reason: str
+    name: pl.Expr | None = None
+    """The object's name, where it is not `object_name` as it stands."""
 
 
-def recent_events(tables: Tables, logged: Iterable[LoggedEvent]) -> pl.DataFrame:
+def recent_events(
+    tables: Tables, logged: Iterable[LoggedEvent], listed_at: datetime | None
+) -> pl.DataFrame:
     """Return each object's last few events of each reason, the newest first.
 
     `ago` and `first_ago` are the seconds since the last and the first occurrence, if known.
@@ -35,7 +40,7 @@ def recent_events(tables: Tables, logged: Iterable[LoggedEvent]) -> pl.DataFrame
     from_logs = [_as_events(tables, each) for each in logged if len(tables[each.message])]
     # The row of a pasted table is also a line of text.
     own = [rows.join(tables[EVENTS], on=["path", "line"], how="anti") for rows in from_logs]
-    now = pl.col("seen_at").fill_null(pl.lit(objects_listed_at(tables), TIME))
+    now = pl.col("seen_at").fill_null(pl.lit(listed_at, TIME))
     ago = pl.coalesce("age_seconds", seconds_between("time", now).clip(0))
     first_ago = pl.coalesce("first_age_seconds", seconds_between("first_time", now).clip(0), ago)
     return (
@@ -57,6 +62,8 @@ def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:
         column: pl.col(field) if field in records.columns else pl.lit(None, pl.String)
         for column, field in (("namespace", "object_namespace"), ("name", "object_name"))
     }
+    if logged.name is not None:
+        names["name"] = logged.name
     repeats = records.with_columns(**names).group_by(*names, "message", maintain_order=True)
     events = repeats.agg(
         pl.col("path", "line", "text").last(),

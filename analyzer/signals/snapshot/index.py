@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import polars as pl
 
@@ -13,12 +12,13 @@ from analyzer.kinds import BUILT_IN, OBJECTS, Kind
 from analyzer.schema.names import RANDOM_CHARACTER
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, OBJECT_REFS
 from analyzer.schema.table import Row, Table
-from analyzer.signals.moments import objects_listed_at
 from analyzer.signals.objects import current
+from analyzer.signals.snapshot.clock import listing_time
 from analyzer.signals.snapshot.events import LoggedEvent, recent_events
 from analyzer.signals.snapshot.kube_object import KubeObject
 from analyzer.tables import Tables
 
+T = TypeVar("T")
 Key: TypeAlias = tuple[str, str | None, str | None]
 
 # How a controller names what it creates, for listings that show no owners.
@@ -42,16 +42,17 @@ class Snapshot:
 
     def __init__(self, tables: Tables, logged: Iterable[LoggedEvent] = ()) -> None:
         self.tables = tables
-        self.now: datetime | None = objects_listed_at(tables)
+        self.now, self.is_now_known = listing_time(tables)
         self._objects: dict[Key, KubeObject] = {}
         self._namespaces: defaultdict[tuple[str, str | None], set[str | None]] = defaultdict(set)
         self._rows: dict[Table, dict[KubeObject, list[Row]]] = {}
+        self._derived: dict[Callable[[Snapshot], Any], Any] = {}
         self._listed: defaultdict[str, list[KubeObject]] = defaultdict(list)
         for row in self._object_rows():
             self._listed[row["kind"]].append(
                 self._add(row["kind"], row["namespace"], row["name"], row)
             )
-        self.events = self._by_object(recent_events(tables, logged))
+        self.events = self._by_object(recent_events(tables, logged, self.now))
 
     def get(self, kind: str, namespace: str | None, name: str | None) -> KubeObject:
         """Return an object, whether or not the input shows it; see `KubeObject.presence`."""
@@ -72,6 +73,12 @@ class Snapshot:
             return self._listed.get(kind, ())
         by_namespace = self._listed_by_namespace
         return [*by_namespace.get((kind, namespace), ()), *by_namespace.get((kind, None), ())]
+
+    def derive(self, compute: Callable[["Snapshot"], T]) -> T:
+        """Return what a function makes of all objects, such as an index. It is called once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return cast(T, self._derived[compute])
 
     @cached_property
     def objects(self) -> list[KubeObject]:

@@ -24,8 +24,9 @@ WORKLOAD_KINDS = (
     "ReplicationController",
 )
 
-# Controllers retry at least this often, so an older event alone does not show the present.
-_CURRENT_EVENT_SECONDS = 1200
+CURRENT_SECONDS = 1200
+"""Controllers retry at least this often, so an older event alone does not show the present."""
+
 # An age is printed rounded down, and clocks differ a little.
 _AGE_SLACK_SECONDS = 60
 
@@ -79,6 +80,13 @@ class KubeObject:
         now: datetime | None = self["seen_at"] or self.snapshot.now
         return max(0, (now - time).total_seconds()) if time and now and printed is None else printed
 
+    @property
+    def is_timed(self) -> bool:
+        """False if the input does not show when it was listed, so durations are lower bounds."""
+        ages = (self["age_seconds"], *(each["age_seconds"] for each in self.events))
+        has_printed_age = any(each is not None for each in ages)
+        return bool(self.snapshot.is_now_known or self["seen_at"] or has_printed_age)
+
     def rows(self, table: Table) -> Sequence[Row]:
         """Return its rows of `CONDITIONS`, `CONTAINERS` or a table of details, such as `PROBES`."""
         return self.snapshot.rows(table).get(self, ())
@@ -117,7 +125,7 @@ class KubeObject:
         newest = next((x for x in self.events if x["reason"] in (*reasons, *ended_by)), None)
         if newest is None or newest["reason"] not in reasons:
             return None
-        is_current = (newest["ago"] or 0) <= _CURRENT_EVENT_SECONDS
+        is_current = (newest["ago"] or 0) <= CURRENT_SECONDS
         return newest if self.row or (is_current and self.presence == "unknown") else None
 
     def refers_to(self, relation: str) -> Sequence["KubeObject"]:
@@ -145,6 +153,12 @@ class KubeObject:
             if found.owner and found.owner.kind in WORKLOAD_KINDS:
                 found = found.owner
         return found
+
+    @property
+    def ready_pods(self) -> int | None:
+        """How many pods of a workload are ready. `describe` shows only the available ones."""
+        ready: int | None = self["available"] if self["ready"] is None else self["ready"]
+        return ready
 
     @property
     def subject(self) -> Subject:

@@ -1,0 +1,48 @@
+"""The API server refuses a workload's pods, so no pod exists to look at.
+
+Evidence: the `ReplicaFailure` condition or a `FailedCreate` event while pods are missing, the
+controller manager's log, or kubectl's error. The message names a quota, a service account, Pod
+Security, a security context constraint, a limit range or a policy. If the input lacks the message,
+a full quota or a missing service account is named as the probable cause.
+
+Look-alikes: a refusal from before the pods were created; the first seconds of a namespace, before
+its service accounts exist; `would violate PodSecurity`, which only warns; a full quota that no pod
+waits for. A webhook that cannot be called is `webhook-failing`.
+"""
+
+from analyzer.rulekit import Detection, Limits, Root, kinds, root_rule
+from analyzer.signals.blockers.admission import pod_refusal
+
+from .causes import explain
+
+
+def describe(root: Root, limits: Limits) -> Detection | None:
+    if not (refusal := pod_refusal(root.object)):
+        return None
+    workload, cause = root.object.workload, explain(root.object, refusal)
+    # Many workloads can wait for one quota or account. Other causes are fixed in the workload.
+    is_shared = refusal.cause in ("quota", "service-account")
+    subject = refusal.refuser if is_shared and refusal.refuser else workload
+    return Detection(
+        title=cause.title,
+        severity="low" if "repaired" in cause.tags else root.severity,
+        confidence="confirmed" if refusal.message and refusal.cause else "probable",
+        subject=subject.subject,
+        evidence=[root.cite("Refused", cause.says), *cause.evidence],
+        why=cause.why,
+        facts={
+            "cause": refusal.cause,
+            "workload": f"{workload.kind.lower()}/{workload.name}",
+            "controller": f"{root.object.kind.lower()}/{root.object.name}",
+            "refuser": refusal.refuser and refusal.refuser.name,
+            **cause.facts,
+        },
+        tags=cause.tags,
+    )
+
+
+RULE = root_rule(
+    "pods-not-created",
+    (kinds.REPLICA_SETS, kinds.DEPLOYMENTS, kinds.STATEFUL_SETS, kinds.DAEMON_SETS),
+    describe,
+)
