@@ -17,22 +17,22 @@ from analyzer.engine.timeline import timeline_with_findings
 from analyzer.finding import Finding
 from analyzer.gate.baseline import write_baseline
 from analyzer.gate.verdict import Verdict, judge
-from analyzer.kinds import OBJECTS
+from analyzer.kinds import MACHINES, NODES, OBJECTS, PODS
 from analyzer.outputs import check_output
-from analyzer.parsers.reading import Reading
+from analyzer.parsers.pipeline import ParsedInput
 from analyzer.render.formats import Format, format_of, render
 from analyzer.render.json import as_document
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import GOROUTINES, LOCK_WAITS, STACK_FRAMES
 from analyzer.schema.logs import LOGS
-from analyzer.schema.objects import EVENTS, MACHINES, NODES, PODS
+from analyzer.schema.objects import EVENTS
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.table import Table
 from analyzer.signals.locks import lock_waits
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.stacks import StackView, stack_view
 from analyzer.tables import Tables
-from analyzer.zones import moment
+from analyzer.zones import parse_user_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,8 +44,8 @@ class Case:
     docs/tables.md lists the columns of every table. A table with no source is empty.
     """
 
-    def __init__(self, reading: Reading, tables: Tables, result: Result, plan: Plan) -> None:
-        self._reading, self._tables, self._result, self._plan = reading, tables, result, plan
+    def __init__(self, parsed: ParsedInput, tables: Tables, result: Result, plan: Plan) -> None:
+        self._parsed, self._tables, self._result, self._plan = parsed, tables, result, plan
         # Resolved now, since the working folder may change before a report is written.
         self._input_paths = [os.path.realpath(x.path) for x in result.inputs if x.path != "-"]
         self.findings: list[Finding] = [Finding._of(each) for each in result.findings]
@@ -99,7 +99,7 @@ class Case:
         def batches(
             columns: list[str] | None, keep: pl.Expr | None, most: int | None, _: int | None
         ) -> Iterator[pl.DataFrame]:
-            for lines in self._reading.log_lines():
+            for lines in self._parsed.log_lines():
                 if most is not None:
                     lines = lines.head(most)
                     most -= len(lines)
@@ -121,7 +121,7 @@ class Case:
         sources: Iterable[str] = (),
     ) -> pl.DataFrame:
         """What happened when. Rows of source `coverage` give the period that each source covers."""
-        period = moment(since, self._plan.zone), moment(until, self._plan.zone)
+        period = parse_user_time(since, self._plan.zone), parse_user_time(until, self._plan.zone)
         return timeline_with_findings(
             self._tables, self.findings, *period, _list(nodes), _list(sources)
         )
@@ -210,7 +210,7 @@ class Case:
     def _shown(self, redact: bool, *, for_page: bool = False) -> tuple[Result, pl.DataFrame | None]:
         result, timeline = self._result, None
         if for_page:
-            digest = self._reading.inputs.digest
+            digest = self._parsed.inputs.digest
             inputs = tuple(replace(each, sha256=digest(each.path)) for each in result.inputs)
             result, timeline = replace(result, inputs=inputs), self.timeline()
         if redact:

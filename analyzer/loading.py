@@ -15,7 +15,7 @@ from analyzer.engine.registry import RulePack
 from analyzer.engine.runner import analyse
 from analyzer.errors import NothingRecognisedError, UsageError
 from analyzer.gate.baseline import apply_baseline, read_baseline
-from analyzer.parsers.reading import read_case
+from analyzer.parsers.pipeline import read_case
 from analyzer.render.phrases import period_note
 from analyzer.render.text import nothing_recognised
 from analyzer.schema.detection import Severity
@@ -68,11 +68,11 @@ def load(
 
     inputs = Inputs(paths)
     needs = [*NEEDS, timeline, *(need for entry in plan.entries for need in entry.rule.reads)]
-    reading = read_case(
+    parsed = read_case(
         inputs, messages_of(needs), kinds=plan.kinds, tz=tz, year=year, progress=progress
     )
-    tables = Tables(reading.frames, reading.hits)
-    if reading.calendar.is_year_unknown and (since or until):
+    tables = Tables(parsed.frames, parsed.hits)
+    if parsed.time_resolver.is_year_unknown and (since or until):
         raise UsageError("the logs give no year, so a period needs --year as well")
 
     checks, findings = analyse(tables, plan.entries, plan.settings)
@@ -88,7 +88,7 @@ def load(
     )
     if baseline is not None:
         result = apply_baseline(result, os.fspath(baseline), baseline_entries)
-    case = Case(reading, tables, result, plan)
+    case = Case(parsed, tables, result, plan)
     if not result.recognised:
         raise NothingRecognisedError(nothing_recognised(result), case)
     return case

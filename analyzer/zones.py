@@ -41,7 +41,7 @@ def zone_named(name: str) -> tzinfo:
         raise UsageError(f"unknown zone {name!r}; {hint}") from error
 
 
-def moment(given: str | datetime | None, zone: tzinfo) -> datetime | None:
+def parse_user_time(given: str | datetime | None, zone: tzinfo) -> datetime | None:
     """Return a time that the user gave, in UTC. One with no zone of its own is in `zone`."""
     if given is None:
         return None

@@ -5,7 +5,7 @@ import pytest
 from support import DATA, SAMPLES, klog, load
 
 import analyzer
-from analyzer.schema.public import PUBLIC_TABLES
+from analyzer.kinds import PUBLIC_TABLES
 
 PROMISED = json.loads((DATA / "formats/columns-v1.json").read_text())
 

@@ -18,10 +18,10 @@ import atheris
 with atheris.instrument_imports(include=["analyzer"]):
     from analyzer.errors import NothingRecognisedError
     from analyzer.loading import load
+    from analyzer.parsers.cli_output import read_paste
     from analyzer.parsers.goroutines import DumpReader
-    from analyzer.parsers.harvest import Harvest
-    from analyzer.parsers.objects import is_document, read_documents
-    from analyzer.parsers.pastes import read_paste
+    from analyzer.parsers.manifests import is_document, read_documents
+    from analyzer.parsers.table_builder import TableBuilder
     from analyzer.sources.inputs import Inputs
     from analyzer.sources.source import Source
 
@@ -29,8 +29,8 @@ _ROOT = Path(__file__).parent.parent
 _SEED_BYTES = 6000
 
 
-def _dumps(source: Source, harvest: Harvest) -> None:
-    reader = DumpReader(harvest)
+def _dumps(source: Source, builder: TableBuilder) -> None:
+    reader = DumpReader(builder)
     if source.binary:
         reader.read_profile(source)
     for block in source.blocks:
@@ -38,27 +38,27 @@ def _dumps(source: Source, harvest: Harvest) -> None:
     reader.finish()
 
 
-def _objects(source: Source, harvest: Harvest) -> None:
+def _objects(source: Source, builder: TableBuilder) -> None:
     if is_document(source):
-        list(read_documents(source, harvest))
+        list(read_documents(source, builder))
 
 
-def _pastes(source: Source, harvest: Harvest) -> None:
+def _pastes(source: Source, builder: TableBuilder) -> None:
     if not source.binary:
         lines = b"".join(block.data for block in source.blocks).decode().split("\n")
-        read_paste(source.path, source.origin, list(enumerate(lines, 1)), harvest)
+        read_paste(source.path, source.origin, list(enumerate(lines, 1)), builder)
 
 
-def _archives(source: Source, _: Harvest) -> None:
+def _archives(source: Source, _: TableBuilder) -> None:
     list(source.blocks)
 
 
-def _parsing(parse: Callable[[Source, Harvest], None]) -> Callable[[Path], None]:
+def _parsing(parse: Callable[[Source, TableBuilder], None]) -> Callable[[Path], None]:
     def run(path: Path) -> None:
-        harvest = Harvest()
-        for source in Inputs([path]).sources(harvest):
-            parse(source, harvest)
-        harvest.frames()
+        builder = TableBuilder()
+        for source in Inputs([path]).sources(builder):
+            parse(source, builder)
+        builder.frames()
 
     return run
 

@@ -21,7 +21,7 @@ _TABLE_ROWS = 1000
 def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if not wanted:
         return
-    from analyzer.schema.public import PUBLIC_TABLES
+    from analyzer.kinds import PUBLIC_TABLES
 
     screen = new_screen()
     for table in PUBLIC_TABLES:

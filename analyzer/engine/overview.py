@@ -7,18 +7,19 @@ import polars as pl
 from analyzer.engine.clusters import cluster_names
 from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input, Problem, Result
 from analyzer.engine.version_history import History
-from analyzer.parsers.objects import count_objects
+from analyzer.kinds import MACHINES, NODES
+from analyzer.parsers.manifests import count_objects
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
-from analyzer.schema.objects import CLUSTERS, EVENTS, MACHINES, NODES
+from analyzer.schema.objects import CLUSTERS, EVENTS
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.changes import changes
 from analyzer.signals.context import context
 from analyzer.signals.coverage import coverage
 from analyzer.signals.infrastructure import infrastructure_name
 from analyzer.signals.logged_versions import logged_versions
-from analyzer.signals.moments import collected_at
 from analyzer.signals.platform import container_runtime
+from analyzer.signals.time_axis import collected_at
 from analyzer.tables import Tables, sole
 from analyzer.wording import listed
 

@@ -14,7 +14,7 @@ from analyzer.engine.runner import Settings
 from analyzer.errors import UsageError
 from analyzer.kinds import Kinds
 from analyzer.schema.detection import SEVERITIES, Severity
-from analyzer.zones import moment, zone_named
+from analyzer.zones import parse_user_time, zone_named
 
 _YEARS = range(1971, 2200)
 
@@ -54,8 +54,8 @@ def make_plan(
     configured = Configuration() if config is None else read_configuration(config, registry)
     settings = Settings(
         cluster_version=cluster_version,
-        since=moment(since, zone),
-        until=moment(until, zone),
+        since=parse_user_time(since, zone),
+        until=parse_user_time(until, zone),
         thresholds=configured.thresholds,
         severities=configured.severities,
     )

@@ -18,8 +18,8 @@ from analyzer.rulekit.rule import Limits
 from analyzer.schema.detection import Detection, Severity
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import collected_at
 from analyzer.signals.platform import Platform
+from analyzer.signals.time_axis import collected_at
 from analyzer.tables import Tables
 
 

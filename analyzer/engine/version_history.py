@@ -7,7 +7,8 @@ from functools import cached_property
 import polars as pl
 
 from analyzer.engine.fix_status import Version
-from analyzer.schema.objects import NODES, VERSIONS
+from analyzer.kinds import NODES
+from analyzer.schema.objects import VERSIONS
 from analyzer.signals.hosts import hosts
 from analyzer.signals.logged_versions import logged_versions
 from analyzer.signals.platform import Platform, container_runtime, shows_openshift

@@ -18,7 +18,7 @@ from analyzer.kinds.openshift import (
     CLUSTER_VERSIONS,
     CONNECTIVITY_CHECKS,
     CONNECTIVITY_OUTAGES,
-    POOLS,
+    MACHINE_CONFIG_POOLS,
 )
 from analyzer.kinds.pod_specs import CONTAINER_PORTS, CONTAINER_SPECS, VOLUMES
 from analyzer.kinds.pods import POD_AFFINITIES, PODS, PROBES, TOPOLOGY_SPREADS
@@ -26,17 +26,16 @@ from analyzer.kinds.registry import Kinds
 from analyzer.kinds.services import ENDPOINT_SLICES, ENDPOINTS, SERVICE_PORTS, SERVICES
 from analyzer.kinds.storage import CLAIMS, PERSISTENT_VOLUMES, STORAGE_CLASSES, VOLUME_ATTACHMENTS
 from analyzer.kinds.workloads import (
-    BUDGETS,
     DAEMON_SETS,
     DEPLOYMENTS,
     JOBS,
+    POD_DISRUPTION_BUDGETS,
     REPLICA_SETS,
     STATEFUL_SETS,
 )
 
 __all__ = [
     "API_SERVICES",
-    "BUDGETS",
     "BUILT_IN",
     "CLAIMS",
     "CLUSTER_OPERATORS",
@@ -54,6 +53,7 @@ __all__ = [
     "LEASES",
     "LIMITS",
     "MACHINES",
+    "MACHINE_CONFIG_POOLS",
     "MACHINE_SETS",
     "MUTATING_WEBHOOKS",
     "NAMESPACES",
@@ -63,7 +63,7 @@ __all__ = [
     "PERSISTENT_VOLUMES",
     "PODS",
     "POD_AFFINITIES",
-    "POOLS",
+    "POD_DISRUPTION_BUDGETS",
     "PROBES",
     "PUBLIC_TABLES",
     "QUOTAS",

@@ -186,7 +186,7 @@ def _pool_count(meaning: str, field: str) -> Column:
     return Column(INTEGER, meaning, f"status.{field}", get=field.upper())
 
 
-POOLS = Kind(
+MACHINE_CONFIG_POOLS = Kind(
     "MachineConfigPool",
     "Machine config pools.",
     groups=["machineconfiguration.openshift.io"],

@@ -267,7 +267,7 @@ def _budget_limit(meaning: str, field: str, key: str) -> Column:
     return Column(TEXT, meaning, f"spec.{field}", describe=f"{key}?", get=listed)
 
 
-BUDGETS = Kind(
+POD_DISRUPTION_BUDGETS = Kind(
     "PodDisruptionBudget",
     "Pod disruption budgets.",
     groups=["policy"],

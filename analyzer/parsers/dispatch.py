@@ -9,13 +9,13 @@ from analyzer.kinds import Kinds
 from analyzer.parsers.clocks import read_clock_file, read_log_headers
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
-from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.dedup import Checksums, find_copies
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.logs.scan import LogScan
+from analyzer.parsers.manifests import is_document, read_documents
 from analyzer.parsers.non_log_lines import NonLogLines
-from analyzer.parsers.objects import is_document, read_documents
 from analyzer.parsers.own_reports import is_report, without_screens
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CLOCKS, FILES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
@@ -31,22 +31,22 @@ class Dispatcher:
     """Reads the sources of one case, one after another, and records what each held."""
 
     def __init__(
-        self, messages: Sequence[Message], harvest: Harvest, kinds: Kinds, pool: Executor
+        self, messages: Sequence[Message], builder: TableBuilder, kinds: Kinds, pool: Executor
     ) -> None:
         self._kinds = kinds
-        self._harvest = harvest
-        self._dumps = DumpReader(harvest)
-        self._non_log = NonLogLines(harvest, kinds)
+        self._builder = builder
+        self._dumps = DumpReader(builder)
+        self._non_log = NonLogLines(builder, kinds)
         self._checksums: dict[str, Checksums] = {}
         self._lines: dict[str, int] = {}
         self._notes: set[str] = set()
-        self.exports = Unwrapper(harvest)
+        self.exports = Unwrapper(builder)
         self.logs = LogScan(messages, pool, self._non_log.add)
 
     def read(self, source: Source) -> None:
         """Read one source to its end."""
         if source.path in self._checksums:
-            self._harvest.problem(
+            self._builder.problem(
                 source.path, None, "the archive holds this name twice; the first was read"
             )
             return
@@ -55,15 +55,15 @@ class Dispatcher:
             if is_profile(source):
                 self._dumps.read_profile(source)
         elif not source.head.strip() and len(source.head) < 4096:
-            self._harvest.recognise(source.path, "empty")
+            self._builder.recognise(source.path, "empty")
         elif statements := read_clock_file(source):
-            self._harvest.add(CLOCKS, statements)
-            self._harvest.recognise(source.path, "clock")
+            self._builder.add(CLOCKS, statements)
+            self._builder.recognise(source.path, "clock")
         elif is_report(source.head):
-            self._harvest.recognise(source.path, "report")
+            self._builder.recognise(source.path, "report")
         else:
             source = replace(source, blocks=checksums.follow(source.blocks))
-            self._read_text(self.exports.unwrap(without_screens(source, self._harvest)))
+            self._read_text(self.exports.unwrap(without_screens(source, self._builder)))
 
     def finish(self) -> None:
         """Finish the parsers, decide which files are logs, and fill the `files` table."""
@@ -78,16 +78,16 @@ class Dispatcher:
             if (
                 path in by_layout
                 or self.logs.stamped_lines[path]
-                or (is_output and self._harvest.kinds[path] <= {"report"})
+                or (is_output and self._builder.kinds[path] <= {"report"})
             ):
-                self._harvest.recognise(path, "log")
+                self._builder.recognise(path, "log")
         logs = {
             path: each
             for path, each in self._checksums.items()
-            if "log" in self._harvest.kinds[path]
+            if "log" in self._builder.kinds[path]
         }
         copies = find_copies(logs)
-        self._harvest.add_frame(
+        self._builder.add_frame(
             FILES, FILES.frame(self._file(path, copies.get(path)) for path in self._checksums)
         )
 
@@ -104,7 +104,7 @@ class Dispatcher:
         """Read a file's objects, and scan the text between them as a log."""
         # A field may hold a goroutine dump, such as a pod's termination message.
         watched = replace(source, blocks=self._shown_to_dumps(source))
-        for between in read_documents(watched, self._harvest, self._kinds):
+        for between in read_documents(watched, self._builder, self._kinds):
             self._count(source, between)
             self.logs.add(source, between)
 
@@ -115,7 +115,7 @@ class Dispatcher:
 
     def _read_log(self, source: Source) -> None:
         """Read any other text. The log scan passes on the lines that may be pasted output."""
-        self._harvest.add(CLOCKS, read_log_headers(source))
+        self._builder.add(CLOCKS, read_log_headers(source))
         for block in source.blocks:
             self._count(source, block)
             is_only_a_dump = self._dumps.feed(source, block)
@@ -126,7 +126,7 @@ class Dispatcher:
         self._lines[source.path] = self._lines.get(source.path, 0) + block.line_count
 
     def _file(self, path: str, copy_of: str | None) -> Row:
-        kinds, checksums = self._harvest.kinds[path], self._checksums[path]
+        kinds, checksums = self._builder.kinds[path], self._checksums[path]
         log_lines = self.logs.stamped_lines[path] if "paste" in kinds else self._lines.get(path, 0)
         return {
             **vars(checksums.origin),

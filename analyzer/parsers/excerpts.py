@@ -7,8 +7,8 @@ import polars as pl
 
 from analyzer.credentials import mask_frame
 from analyzer.errors import UsageError
-from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.sources.archives import MEMBER_MARK
 from analyzer.sources.folders import printable
@@ -24,7 +24,7 @@ def read_excerpt(path: str, line: int, context: int) -> pl.DataFrame:
     outer = path if Path(path).exists() else path.partition(MEMBER_MARK)[0]
     if Path(outer).is_dir():
         raise UsageError(f"{path}: a folder, not a file")
-    notes = Harvest()
+    notes = TableBuilder()
     members = []
     for source in Inputs([outer]).sources(notes):
         if source.path == printable(path):

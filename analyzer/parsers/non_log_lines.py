@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import polars as pl
 
 from analyzer.kinds import Kinds
-from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.cli_output import TRIGGER, read_paste
 from analyzer.parsers.logs.file_sections import Track
-from analyzer.parsers.pastes import TRIGGER, read_paste
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.limits import MIB
 from analyzer.wording import size
 
@@ -18,9 +18,9 @@ _LEAD_IN_LINES = 200  # Kept from before the first sign of a paste: its prompt, 
 class NonLogLines:
     """Keeps each file's other lines, from shortly before the first sign of command output."""
 
-    def __init__(self, harvest: Harvest, kinds: Kinds) -> None:
+    def __init__(self, builder: TableBuilder, kinds: Kinds) -> None:
         self._kinds = kinds
-        self._harvest = harvest
+        self._builder = builder
         self._held: defaultdict[Track, list[pl.DataFrame]] = defaultdict(list)
         self._bytes: Counter[Track] = Counter()
 
@@ -40,11 +40,11 @@ class NonLogLines:
         self._bytes[track] += int(lines["raw"].str.len_bytes().sum()) + len(lines)
         if self._bytes[track] > _PASTE_BYTES:
             message = f"only the first {size(_PASTE_BYTES)} were searched for pasted output"
-            self._harvest.problem(track.path, lines["line"][-1], message)
+            self._builder.problem(track.path, lines["line"][-1], message)
 
     def finish(self) -> None:
         """Parse the command output that was kept."""
         for track, frames in self._held.items():
             if self._bytes[track]:
                 lines = pl.concat(frames).rows()
-                read_paste(track.path, track.origin, lines, self._harvest, self._kinds)
+                read_paste(track.path, track.origin, lines, self._builder, self._kinds)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from analyzer.parsers.exports import syntax
 from analyzer.parsers.exports.detection import is_log_throughout
-from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.source import Block, Source
 
 _REPORT = re.compile(
@@ -32,14 +32,14 @@ def is_report(head: bytes) -> bool:
     return _REPORT.match(head) is not None
 
 
-def without_screens(source: Source, harvest: Harvest) -> Source:
+def without_screens(source: Source, builder: TableBuilder) -> Source:
     """Return the source with blank lines in place of each screen of whystuck that it holds."""
     if source.origin.log or is_log_throughout(source.head):
         return source
-    return replace(source, blocks=(_blanked(each, source.path, harvest) for each in source.blocks))
+    return replace(source, blocks=(_blanked(each, source.path, builder) for each in source.blocks))
 
 
-def _blanked(block: Block, path: str, harvest: Harvest) -> Block:
+def _blanked(block: Block, path: str, builder: TableBuilder) -> Block:
     data, at = block.data, 0
     if not any(mark in data for mark in _MARKS):
         return block
@@ -47,5 +47,5 @@ def _blanked(block: Block, path: str, harvest: Harvest) -> Block:
         after = _AFTER_SCREEN.search(data, data.index(b"\n", start.end()) + 1)
         at, end = start.start(), after.start() if after else len(data)
         data = data[:at] + b"\n" * data.count(b"\n", at, end) + data[end:]
-        harvest.recognise(path, "report")
+        builder.recognise(path, "report")
     return replace(block, data=data)

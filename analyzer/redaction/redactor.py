@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from analyzer.engine.result import Result
+from analyzer.kinds import MACHINES, NODES, PODS
 from analyzer.redaction.aliases import Aliases
 from analyzer.redaction.discovery import Discovery
 from analyzer.redaction.local_paths import LocalPaths
@@ -14,7 +15,7 @@ from analyzer.redaction.walk import records, rewritten
 from analyzer.schema.goroutines import STACK_FRAMES
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, MACHINES, NODES, PODS, VERSIONS
+from analyzer.schema.objects import CLUSTERS, CONDITIONS, EVENTS, VERSIONS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables

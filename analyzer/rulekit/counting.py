@@ -14,8 +14,8 @@ from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.detection import Detection, Severity, Subject
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.mentions import mentions
-from analyzer.signals.moments import seconds_between
 from analyzer.signals.rollouts import rollouts, with_rollout
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Need, Signal, Tables
 from analyzer.wording import counted, span
 

@@ -14,8 +14,8 @@ from analyzer.schema.picture import Lanes, Span
 from analyzer.schema.table import NUMBER, TEXT, Row
 from analyzer.signals.bursts import number_episodes, pause_before, summarize
 from analyzer.signals.episodes import number_undated, program, with_ongoing
-from analyzer.signals.moments import seconds_between
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables
 from analyzer.wording import span
 

@@ -1,6 +1,5 @@
 """Tables about Kubernetes objects that no one kind owns. Each kind's table is in `kinds`."""
 
-from analyzer.schema._moved import kind_table as __getattr__  # noqa: F401
 from analyzer.schema.table import (
     CLOCK,
     FLAG,

@@ -1,6 +1,5 @@
 """The tables that users can query, besides those of `kinds`. Never change or remove a column."""
 
-from analyzer.schema._moved import kind_table as __getattr__  # noqa: F401
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, LOCK_WAITS, STACK_FRAMES, STACKS
 from analyzer.schema.inputs import FILES

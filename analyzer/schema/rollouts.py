@@ -1,6 +1,5 @@
 """Static pod revisions and deletions, from YAML, JSON or pasted output."""
 
-from analyzer.schema._moved import kind_table as __getattr__  # noqa: F401
 from analyzer.schema.objects import CREATED, NAMED, SEEN
 from analyzer.schema.table import INTEGER, QUOTED, TEXT, Table
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 
 def bursts(hits: pl.DataFrame, *, gap_seconds: float, by: Sequence[str] = ()) -> pl.DataFrame:

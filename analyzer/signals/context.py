@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from analyzer.kinds import NODES
+from analyzer.kinds import MACHINE_CONFIG_POOLS, NODES
 from analyzer.schema.objects import ALERTS, CONDITIONS, VERSIONS
-from analyzer.schema.rollouts import POOLS
 from analyzer.schema.table import Row
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.moments import horizon, newest
 from analyzer.signals.objects import current
+from analyzer.signals.time_axis import collection_end, newest
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed, span
 
@@ -54,7 +53,7 @@ def _upgrade(tables: Tables, conditions: pl.DataFrame) -> str | None:
         return f"The {change} completed at {last['completed']:%Y-%m-%d %H:%M} UTC."
     if last["state"] != "Partial" or last["completed"]:
         return None
-    now = horizon(tables)
+    now = collection_end(tables)
     running = now is not None and now > last["started"]
     length = f" for {span((now - last['started']).total_seconds())}" if running else ""
     if not earlier:
@@ -85,7 +84,9 @@ def _pools(tables: Tables, conditions: pl.DataFrame, state: str) -> list[str]:
     if state != "Degraded":
         degraded = _with(conditions, "MachineConfigPool", "Degraded", "True")
         names = [name for name in names if name not in degraded]
-    pools = {pool["name"]: pool for pool in newest(tables[POOLS], "name").rows(named=True)}
+    pools = {
+        pool["name"]: pool for pool in newest(tables[MACHINE_CONFIG_POOLS], "name").rows(named=True)
+    }
     return [name + _progress(pools.get(name)) for name in names]
 
 

@@ -5,24 +5,17 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import INTEGER, Row
-from analyzer.signals import mentions as _mentions
 from analyzer.signals.bursts import number_episodes, pause_before, summarize
-from analyzer.signals.moments import COLLECTION_TAKES, objects_listed_at
+from analyzer.signals.time_axis import COLLECTION_DURATION, objects_listed_at
 from analyzer.tables import Tables, latest, signal
-
-MOST_FINDINGS = 5
 
 # An error that is retried with back-off can be silent for this long and still go on.
 _SHORTEST_PROOF_OF_END = timedelta(minutes=2)
 # An event that keeps repeating is written only once in this time.
 _EVENT_DELAY = timedelta(minutes=5)
-
-
-def mentions(tables: Tables, message: Message) -> pl.DataFrame:
-    return message.table.conform(_mentions.mentions(tables, message))
 
 
 def episodes(
@@ -73,7 +66,7 @@ def with_ongoing(tables: Tables, rows: pl.DataFrame, gap_seconds: float) -> pl.D
     # A back-off doubles, so the next retry can come after twice the longest pause so far.
     retry = (pl.col("longest_pause") * 2).clip(upper_bound=timedelta(seconds=gap_seconds))
     has_ended = silence > pl.max_horizontal(retry, _SHORTEST_PROOF_OF_END)
-    is_recent = pl.col("last_time") >= case_end - COLLECTION_TAKES
+    is_recent = pl.col("last_time") >= case_end - COLLECTION_DURATION
     return rows.with_columns(ongoing=pl.when(has_ended).then(False).when(is_recent).then(True))
 
 

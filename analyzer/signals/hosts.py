@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import NODES
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.tables import Tables, signal
 

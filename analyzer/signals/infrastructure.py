@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from analyzer.kinds import MACHINES, NODES
 from analyzer.schema.names import RANDOM_CHARACTER
-from analyzer.schema.objects import CLUSTERS, MACHINES, NODES
+from analyzer.schema.objects import CLUSTERS
 from analyzer.tables import Tables, sole
 
 INSTALLED_HOST = rf"^(.+-{RANDOM_CHARACTER}{{5}})-(?:master|worker|infra|bootstrap|control-plane)\b"

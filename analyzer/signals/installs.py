@@ -9,11 +9,12 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.kinds import PODS
 from analyzer.schema.logs import ACTIVITY, Message
-from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import INTEGER, TEXT
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import MOMENT, event_time, moment, seconds_between
+from analyzer.signals.time_axis import TIME_AXIS, event_time, on_time_axis, seconds_between
 from analyzer.tables import Tables, signal
 
 OPERAND = "(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)"
@@ -62,7 +63,7 @@ _RETARGETED = Message(
 )
 
 _STEPS = pl.Schema(
-    {**MOMENT, "step": TEXT, "source": TEXT, "operand": TEXT, "node": TEXT, "revision": INTEGER}
+    {**TIME_AXIS, "step": TEXT, "source": TEXT, "operand": TEXT, "node": TEXT, "revision": INTEGER}
 )
 _FILE_NAME = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
 
@@ -193,12 +194,14 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
             pl.col("name").str.starts_with("installer-"),
             pl.col("operand").is_not_null() | pl.col("namespace").is_null(),
         )
-        .with_columns(**moment(pl.col("created"), pl.col("age_seconds")))
+        .with_columns(**on_time_axis(pl.col("created"), pl.col("age_seconds")))
     )
     runs = (
         tables[CONTAINERS]
         .filter(name="installer", exit_code=0)
-        .with_columns(name="pod", operand=operand_of("namespace"), **moment(pl.col("finished")))
+        .with_columns(
+            name="pod", operand=operand_of("namespace"), **on_time_axis(pl.col("finished"))
+        )
         .drop_nulls(["operand", "time"])
     )
     succeeded = pods.filter(pl.col("phase").is_in(["Succeeded", "Completed"]))
@@ -227,7 +230,9 @@ def _from_logs(tables: Tables) -> list[pl.DataFrame]:
     is_named = pl.col("pod").is_null() & _FILE_NAME.str.contains(_INSTALLER)
     source = pl.when(is_named).then(pl.lit("named file")).otherwise(pl.lit("log"))
     return [
-        _step(hits.with_columns(operand=operand, **moment(pl.col("time"))), step, source, parts)
+        _step(
+            hits.with_columns(operand=operand, **on_time_axis(pl.col("time"))), step, source, parts
+        )
         for hits, step, operand, parts in kinds
         if not hits.is_empty()
     ]

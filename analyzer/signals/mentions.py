@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from analyzer.parsers.captures import Patterns
 from analyzer.parsers.go_durations import seconds
+from analyzer.parsers.regex_fields import Patterns
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import INTEGER, NUMBER
-from analyzer.signals.moments import newest
+from analyzer.signals.time_axis import newest
 from analyzer.tables import Tables
 
 OPERATOR_STATUS = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'

@@ -13,11 +13,11 @@ from analyzer.signals.installs import (
     operand_of,
     without_printed_tables,
 )
-from analyzer.signals.moments import MOMENT, event_time, moment
+from analyzer.signals.time_axis import TIME_AXIS, event_time, on_time_axis
 from analyzer.tables import Tables, signal
 
 _OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
-_COLUMNS = (*MOMENT, "operand", "revision", "reason")
+_COLUMNS = (*TIME_AXIS, "operand", "revision", "reason")
 _NUMBER = r"[Rr]evision (\d+)"
 _CAUSE = r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'
 
@@ -38,12 +38,12 @@ def triggers(tables: Tables) -> pl.DataFrame:
     The oldest comes first. `missing` is True if the object did not exist.
     """
     config_maps = tables[REVISIONS].with_columns(
-        operand=operand_of("namespace"), **moment(pl.col("created"), pl.col("age_seconds"))
+        operand=operand_of("namespace"), **on_time_axis(pl.col("created"), pl.col("age_seconds"))
     )
     quoted = without_printed_tables(tables[_TRIGGER_TEXT]).with_columns(
         operand=pl.coalesce("operator", log_operand()),
         revision=pl.col("revision").cast(pl.Int64, strict=False),
-        **moment(pl.col("time")),
+        **on_time_axis(pl.col("time")),
     )
     sources = (_from_events(tables[EVENTS]), config_maps, quoted)
     revisions = pl.concat(each.select(_COLUMNS) for each in sources)

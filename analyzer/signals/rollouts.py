@@ -7,8 +7,9 @@ from functools import cached_property
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import EVENTS, NODES, VERSIONS
+from analyzer.schema.objects import EVENTS, VERSIONS
 from analyzer.schema.table import CITATION, FLAG, TEXT, TIME, Table
 from analyzer.signals.hosts import Hosts, hosts
 from analyzer.signals.installs import installs

@@ -14,8 +14,8 @@ from typing import IO
 from analyzer.errors import UsageError
 from analyzer.sources import limits
 from analyzer.sources.archives import Unpacker
+from analyzer.sources.bundle_paths import origin_of
 from analyzer.sources.folders import files_below, printable
-from analyzer.sources.layouts import origin_of
 from analyzer.sources.source import Block, Notes, Source, with_head
 from analyzer.sources.stream import Stream
 from analyzer.sources.text import is_binary, text_blocks

@@ -32,8 +32,8 @@ from analyzer.rulekit import (
 )
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import Row
-from analyzer.signals.moments import age, collection, horizon, newest
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.time_axis import age, collection_end, collection_times, newest
 
 _OPERATOR, _POOL = "ClusterOperator", "MachineConfigPool"
 _CHANGE = r"(?<type>Degraded|Available) changed from \w+ to (?<status>\w+)"
@@ -102,12 +102,14 @@ def _detection(tables: Tables, limits: Limits, faults: Sequence[Row]) -> Detecti
     state = "unavailable" if worst["type"] == "Available" else "degraded"
     what = f"The {name} {'pool' if worst['kind'] == _POOL else 'operator'}"
     # Events alone do not show that it went on: the event that ended it may have been lost.
-    until = (worst["seen_at"] or horizon(tables)) if worst["listed"] else worst["time"]
+    until = (worst["seen_at"] or collection_end(tables)) if worst["listed"] else worst["time"]
     during = rollouts(tables).explains(worst["time"], until)
     messages = " ".join(fault["message"] or "" for fault in faults)
     pools = [fault["name"] for fault in faults if fault["kind"] == _POOL]
     # With no moment of listing, an age is only the least that it can be.
-    exact = worst["age_seconds"] is not None or bool(worst["seen_at"] or collection(tables).len())
+    exact = worst["age_seconds"] is not None or bool(
+        worst["seen_at"] or collection_times(tables).len()
+    )
     timed = seconds and exact
     return Detection(
         title=f"{what} has been {state} for {span(seconds)}" if timed else f"{what} is {state}",

@@ -37,9 +37,9 @@ from analyzer.rulekit import (
 )
 from analyzer.schema.objects import EVENTS, VERSIONS
 from analyzer.signals.installs import event_operand, install_steps, is_in_excerpt
-from analyzer.signals.moments import horizon
 from analyzer.signals.revision_triggers import triggers
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.time_axis import collection_end
 from analyzer.signals.windows import longest_duration, longest_episode, plot_position
 
 # A log that is shorter than the default window could not have shown a whole churn.
@@ -144,7 +144,7 @@ def _detection(
 
 def _has_paused(tables: Tables, episode: pl.DataFrame, at_least: float = 0) -> bool:
     """Return True if the input goes on for well past the time of the next revision."""
-    now, last = horizon(tables), episode.row(-1, named=True)
+    now, last = collection_end(tables), episode.row(-1, named=True)
     quiet = (now - last["time"]).total_seconds() if now and last["time"] else 0
     if last["axis"]:
         quiet = -last["at"]

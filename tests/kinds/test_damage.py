@@ -4,9 +4,9 @@ import copy
 from pathlib import Path
 
 import yaml
-from harvesting import as_yaml, listed, parse_and_merge
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from parsing import as_yaml, listed, parse_and_merge
 
 from analyzer.kinds import OBJECTS
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, OBJECT_REFS

@@ -1,14 +1,14 @@
 """A kind from a rule pack needs only its declaration."""
 
 import pytest
-from harvesting import as_yaml, resource, source
+from parsing import as_yaml, resource, source
 
 from analyzer.engine.query import plan_query
 from analyzer.errors import UsageError
 from analyzer.kinds import BUILT_IN, Column, Kind, Ref, public_tables
-from analyzer.parsers.harvest import Harvest
-from analyzer.parsers.objects import merge_copies, read_documents
-from analyzer.parsers.pastes import read_paste
+from analyzer.parsers.cli_output import read_paste
+from analyzer.parsers.manifests import merge_copies, read_documents
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.table import TEXT
 from analyzer.sources.source import Origin
 
@@ -36,14 +36,14 @@ Spec:
 
 
 def test_parsing_merging_and_sql_follow_from_the_declaration():
-    harvest = Harvest()
+    builder = TableBuilder()
     stated = resource(
         "cert-manager.io/v1", "Certificate", "a", "shop", spec={"secretName": "a-tls"}
     )
     for path in ("a.yaml", "copy.yaml"):
-        list(read_documents(source(as_yaml(stated), path), harvest, KINDS))
-    read_paste("paste", Origin(), list(enumerate(PASTE.splitlines(), 1)), harvest, KINDS)
-    frames = merge_copies(harvest.frames())
+        list(read_documents(source(as_yaml(stated), path), builder, KINDS))
+    read_paste("paste", Origin(), list(enumerate(PASTE.splitlines(), 1)), builder, KINDS)
+    frames = merge_copies(builder.frames())
 
     def sql(query):
         return plan_query(query, frames.get, KINDS).collect().rows()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harvesting import as_json, listed, parse, parse_and_merge
+from parsing import as_json, listed, parse, parse_and_merge
 from support import at
 
 from analyzer import kinds

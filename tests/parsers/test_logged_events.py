@@ -1,7 +1,7 @@
 """Events in logs, through the whole reader. All input here is synthetic."""
 
 import pytest
-from harvesting import as_yaml, event
+from parsing import as_yaml, event
 from support import at, klog, load, pod_log
 
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs

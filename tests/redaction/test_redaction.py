@@ -13,10 +13,11 @@ from support import SAMPLES, iso, journal, klog, load, pod_log, write
 
 import analyzer
 from analyzer.engine.result import Cluster, Result
+from analyzer.kinds import MACHINES, NODES
 from analyzer.redaction import Redactor
 from analyzer.rulekit import counting_rule
 from analyzer.schema.detection import ObjectState
-from analyzer.schema.objects import CLUSTERS, MACHINES, NODES
+from analyzer.schema.objects import CLUSTERS
 from analyzer.tables import Tables
 
 UUID = "7c9e6679-7425-40de-944b-e07fc1f90ae7"

@@ -4,7 +4,7 @@ from node_inputs import ETCD_ONLY, NO_ROUTE, REFUSED, chatter, event, failing, k
 from support import DATA, SAMPLES, alarms, at, check, found, load
 
 import analyzer
-from analyzer.signals.moments import horizon
+from analyzer.signals.time_axis import collection_end
 
 RULE = "node-not-ready"
 STOPPED = DATA / "captured/kubelet-stopped/input"
@@ -146,7 +146,7 @@ def test_a_pod_with_a_wrong_clock_adds_no_time(tmp_path):
     case = run(tmp_path, *DEAD, skewed)
     [finding] = alarms(case, RULE)
     assert finding.facts["duration_seconds"] == 2500
-    assert horizon(case._tables) == at(2500)
+    assert collection_end(case._tables) == at(2500)
 
 
 def test_a_node_with_a_wrong_clock_adds_no_time(tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
-from analyzer.schema.objects import CLUSTERS, MACHINES
+from analyzer.kinds import MACHINES
+from analyzer.schema.objects import CLUSTERS
 from analyzer.signals.infrastructure import infrastructure_name
 from analyzer.tables import Tables
 

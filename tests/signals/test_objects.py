@@ -1,8 +1,8 @@
 """One row for each object, and whether an object exists. All input here is synthetic."""
 
 import pytest
-from harvesting import FORMATS, as_yaml, listed, parse_and_merge, pod, resource
 from manifests import table
+from parsing import FORMATS, as_yaml, listed, parse_and_merge, pod, resource
 from support import at
 
 from analyzer.kinds import CONTAINER_SPECS, DEPLOYMENTS, OBJECTS, PODS

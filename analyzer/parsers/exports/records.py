@@ -12,7 +12,7 @@ from analyzer.parsers.exports.line_damage import join_wrapped
 from analyzer.parsers.exports.prefixes import split_prefixes
 from analyzer.parsers.exports.rewriting import oldest_first, with_writers
 from analyzer.parsers.exports.times import with_times
-from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CLOCKS
 from analyzer.schema.logs import TEXT_CHARACTERS
 from analyzer.sources.source import Block
@@ -24,7 +24,7 @@ _CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
 _TEXT, _LINE = pl.col("text"), pl.col("line")
 
 
-def read_records(export: Export, part: Block, harvest: Harvest) -> pl.DataFrame:
+def read_records(export: Export, part: Block, builder: TableBuilder) -> pl.DataFrame:
     """Return the part's lines, each with its time and its writer, in the order of writing."""
     text = _BYTE_LIST.sub(_as_string, part.data.decode())
     written = pl.Series("text", [text[:-1]]).str.split("\n").explode()
@@ -32,7 +32,7 @@ def read_records(export: Export, part: Block, harvest: Harvest) -> pl.DataFrame:
         *(pl.lit(None, pl.String).alias(name) for name in WRAPPER_COLUMNS),
         line=pl.int_range(pl.len()) + part.first_line,
     )
-    rows = _outer_layer(export, text, rows, harvest)
+    rows = _outer_layer(export, text, rows, builder)
     has_real_newlines = export.format in ("csv", "journal")
     for _ in range(_MOST_INNER_LAYERS):  # Shippers often keep the JSON of the one before them.
         if export.format and _holds_json(rows["text"]):
@@ -50,11 +50,13 @@ def read_records(export: Export, part: Block, harvest: Harvest) -> pl.DataFrame:
     rows = with_times(with_writers(split_prefixes(rows)))
     # A stamp that was added later still shows the latest date that a record can have.
     if latest := rows.filter("has_time", pl.col("time").is_null())["stamped"].max():
-        harvest.add(CLOCKS, [{"path": export.path, "kind": "log-ends", "time": latest}])
+        builder.add(CLOCKS, [{"path": export.path, "kind": "log-ends", "time": latest}])
     return oldest_first(rows)
 
 
-def _outer_layer(export: Export, text: str, rows: pl.DataFrame, harvest: Harvest) -> pl.DataFrame:
+def _outer_layer(
+    export: Export, text: str, rows: pl.DataFrame, builder: TableBuilder
+) -> pl.DataFrame:
     if export.format == "json":
         return _out_of_json(rows)
     if export.format == "journal":
@@ -64,7 +66,7 @@ def _outer_layer(export: Export, text: str, rows: pl.DataFrame, harvest: Harvest
     if export.format == "yaml":
         found, is_whole = fields.yaml_fields(text)
         if not is_whole:
-            harvest.problem(export.path, None, "not valid YAML; some entries were not read")
+            builder.problem(export.path, None, "not valid YAML; some entries were not read")
         return _unpacked(rows, found)
     return join_wrapped(rows, export.wrap) if export.wrap else rows
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from analyzer.parsers.exports import syntax
 from analyzer.parsers.logs.programs import program_in_name
-from analyzer.sources.layouts import node_of_static_pod, origin_of, program, stream_name
+from analyzer.sources.bundle_paths import node_of_static_pod, origin_of, program, stream_name
 from analyzer.sources.source import Origin, Source
 
 _WRITER = ("host_of_writer", "namespace", "pod", "container", "file")

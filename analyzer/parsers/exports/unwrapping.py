@@ -8,8 +8,8 @@ import polars as pl
 
 from analyzer.parsers.exports import detection
 from analyzer.parsers.exports.export import Export
-from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CUT_LINES_KIND
 from analyzer.sources.limits import HEAD_BYTES
 from analyzer.sources.source import Block, Source, with_head
@@ -30,8 +30,8 @@ _RESTORED = (
 class Unwrapper:
     """Rewrites the exports of one case. Their lines have new numbers until `restore_lines`."""
 
-    def __init__(self, harvest: Harvest) -> None:
-        self._harvest = harvest
+    def __init__(self, builder: TableBuilder) -> None:
+        self._builder = builder
         self._lines: dict[str, _LineMap] = {}
 
     def unwrap(self, source: Source) -> Source:
@@ -44,8 +44,8 @@ class Unwrapper:
             return source
         export = Export(source.path, head)
         if export.has_cut_lines:
-            self._harvest.problem(source.path, None, _CUT_LINES)
-            self._harvest.recognise(source.path, CUT_LINES_KIND)
+            self._builder.problem(source.path, None, _CUT_LINES)
+            self._builder.recognise(source.path, CUT_LINES_KIND)
         if export.needs_rewriting(source.head):
             return with_head(source, self._rewritten(source, export, source.blocks))
         if len(source.head) < HEAD_BYTES or detection.is_log_throughout(source.head):
@@ -83,9 +83,9 @@ class Unwrapper:
         from analyzer.parsers.exports.records import read_records
         from analyzer.parsers.exports.rewriting import plain_text
 
-        for part in export.parts(blocks, self._harvest):
+        for part in export.parts(blocks, self._builder):
             numbers = self._lines.setdefault(source.path, _LineMap(part.first_line))
-            for origin, lines in plain_text(read_records(export, part, self._harvest), source):
+            for origin, lines in plain_text(read_records(export, part, self._builder), source):
                 text = lines["text"].str.join("\n").item() + "\n"
                 yield Block(numbers.add(lines), text.encode(), origin)
 

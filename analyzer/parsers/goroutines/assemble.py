@@ -7,19 +7,19 @@ from typing import Any
 import polars as pl
 
 from analyzer.parsers.goroutines.sections import Section, Sections
-from analyzer.parsers.harvest import Harvest
 from analyzer.parsers.logs.lines import parse_lines
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
 from analyzer.schema.table import Row
-from analyzer.sources.layouts import program
+from analyzer.sources.bundle_paths import program
 from analyzer.wording import counted
 
 _LONGEST_CAUSE = 400
 
 
-def assemble(sections: Sections, harvest: Harvest) -> None:
+def assemble(sections: Sections, builder: TableBuilder) -> None:
     goroutines = sections.take_goroutines()
-    harvest.add(DUMPS, _empty_leak_profiles(sections.all, goroutines))
+    builder.add(DUMPS, _empty_leak_profiles(sections.all, goroutines))
     if goroutines.is_empty():
         return
     goroutines = _split(goroutines, sections.all)
@@ -28,14 +28,14 @@ def assemble(sections: Sections, harvest: Harvest) -> None:
         goroutines=pl.col("count").sum(),
         has_main=(pl.col("id") == 1).any(),
     )
-    dumps = list(_dumps(pieces, sections.all, harvest))
+    dumps = list(_dumps(pieces, sections.all, builder))
     names = pl.Series([dump["dump"] for dump in dumps])
     stack_ids, stacks, frames = sections.stacks.tables()
     leaks_only = pl.Series([dump["leaks_only"] for dump in dumps]).gather(goroutines["piece"])
-    harvest.add(DUMPS, dumps)
-    harvest.add_frame(STACKS, stacks)
-    harvest.add_frame(STACK_FRAMES, frames)
-    harvest.add_frame(
+    builder.add(DUMPS, dumps)
+    builder.add_frame(STACKS, stacks)
+    builder.add_frame(STACK_FRAMES, frames)
+    builder.add_frame(
         GOROUTINES,
         goroutines.with_columns(
             dump=names.gather(goroutines["piece"]),
@@ -95,7 +95,9 @@ def _dump_starts(rows: pl.DataFrame) -> Iterator[int]:
         seen.add(goroutine)
 
 
-def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) -> Iterator[Row]:
+def _dumps(
+    pieces: pl.DataFrame, sections: Sequence[Section], builder: TableBuilder
+) -> Iterator[Row]:
     firsts = _parsed([section.first.raw if section.first else "" for section in sections])
     befores = _parsed([section.before.raw if section.before else "" for section in sections])
     taken: Counter[str] = Counter()
@@ -117,11 +119,11 @@ def _dumps(pieces: pl.DataFrame, sections: Sequence[Section], harvest: Harvest) 
         # An escaped string, such as a pod's termination message, is a tail by design.
         if damage and not (section.first and section.first.quoted):
             lost = f"goroutine dump {damage[1]}; a lock's holder may be in the lost part"
-            harvest.problem(section.path, damage[0], lost)
+            builder.problem(section.path, damage[0], lost)
         if piece["first"] and (lines := section.unread_headers):
             unread = counted(len(lines), "goroutine header")
             message = f"{unread} in an unknown form: the stacks were read, but not the states"
-            harvest.problem(section.path, lines[0], message)
+            builder.problem(section.path, lines[0], message)
         dump["truncated"] = bool(damage) or _is_start_missing(section, piece)
         name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
         taken[name] += 1

@@ -8,7 +8,7 @@ from analyzer.parsers.goroutines.bulk import BulkReader
 from analyzer.parsers.goroutines.pprof import Profile, ProfileError
 from analyzer.parsers.goroutines.scanner import Scanner
 from analyzer.parsers.goroutines.sections import Record, Sections
-from analyzer.parsers.harvest import Harvest
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.source import Block, Source
 
 # Equal stacks are merged in a profile, so a million goroutines take well under a megabyte.
@@ -17,8 +17,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class DumpReader:
-    def __init__(self, harvest: Harvest) -> None:
-        self._harvest = harvest
+    def __init__(self, builder: TableBuilder) -> None:
+        self._builder = builder
         self._sections = Sections()
         self._bulk = BulkReader(self._sections.stacks)
         self._scanners: dict[Source, Scanner] = {}
@@ -34,7 +34,7 @@ class DumpReader:
         if scanner := self._scanners.pop(source, None):
             scanner.end()
         for section in self._sections.all[self._reported :]:
-            self._harvest.recognise(section.path, "dump")
+            self._builder.recognise(section.path, "dump")
         self._reported = len(self._sections.all)
 
     def read_profile(self, source: Source) -> None:
@@ -45,7 +45,7 @@ class DumpReader:
                 return
             samples = list(profile.samples())
         except ProfileError as error:
-            self._harvest.problem(source.path, None, f"pprof profile not read: {error}")
+            self._builder.problem(source.path, None, f"pprof profile not read: {error}")
             return
         origin = source.origin
         if profile.time_nanos:
@@ -63,7 +63,7 @@ class DumpReader:
     def finish(self) -> None:
         for source in list(self._scanners):
             self.end(source)
-        assemble(self._sections, self._harvest)
+        assemble(self._sections, self._builder)
 
 
 def _whole(source: Source) -> bytes:

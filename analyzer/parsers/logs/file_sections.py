@@ -9,7 +9,7 @@ import polars as pl
 from analyzer.parsers.logs.formats import IRREGULAR, LogFormat, log_format_of
 from analyzer.parsers.logs.programs import program_in, program_in_name
 from analyzer.sources import limits
-from analyzer.sources.layouts import known_program, node_of_static_pod, program, stream_name
+from analyzer.sources.bundle_paths import known_program, node_of_static_pod, program, stream_name
 from analyzer.sources.source import Block, Origin, Source
 
 _SECTION_START = b"==== START logs for container "

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from analyzer.parsers.captures import Patterns
 from analyzer.parsers.go_durations import seconds
 from analyzer.parsers.logs.klog_json import as_klog_text
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.parsers.logs.prose import is_prose
 from analyzer.parsers.logs.records import with_records
+from analyzer.parsers.regex_fields import Patterns
 from analyzer.schema.logs import CONTEXT_CHARACTERS, TEXT_CHARACTERS, Message
 
 _CONTEXT_LINES = 2

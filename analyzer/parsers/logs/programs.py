@@ -2,7 +2,7 @@
 
 import re
 
-from analyzer.sources.layouts import known_program, stream_name
+from analyzer.sources.bundle_paths import known_program, stream_name
 
 # Files of source code as klog and zap name them, and a few messages and flags.
 _SIGNATURES = {

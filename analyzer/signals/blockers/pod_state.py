@@ -4,8 +4,8 @@ import re
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.moments import collected_at
 from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.time_axis import collected_at
 
 POD_IN_KUBELET_LOG = {
     "object_namespace": r'\bpod="([\w-]+)/|"[\w.-]+_([\w-]+)\([\w-]+\)',

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.kinds import BUDGETS, PODS, selectors
+from analyzer.kinds import POD_DISRUPTION_BUDGETS, PODS, selectors
 from analyzer.schema.table import Row
 from analyzer.signals.objects import current
 from analyzer.tables import Tables, signal
@@ -55,7 +55,7 @@ class Budgets:
 
 @signal()
 def budgets(tables: Tables) -> Budgets:
-    listed = current(tables, BUDGETS).sort("namespace", "name").rows(named=True)
+    listed = current(tables, POD_DISRUPTION_BUDGETS).sort("namespace", "name").rows(named=True)
     return Budgets(listed, current(tables, PODS).sort("namespace", "name"))
 
 

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from analyzer.kinds import MACHINES, NODES
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import MACHINES, NODES
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.drains.controllers import CONTROLLERS
 from analyzer.signals.drains.steps import controller_steps, deleting_machines
-from analyzer.signals.moments import horizon, newest
+from analyzer.signals.time_axis import collection_end, newest
 from analyzer.tables import Tables, signal
 
 # The Machine API's retries back off to 1000 s, so a longer silence separates two drains.
@@ -70,7 +70,7 @@ def _with_limits(tables: Tables, steps: pl.DataFrame) -> pl.DataFrame:
     retry = pl.when(is_series).then(_EVENT_SERIES_SECONDS).otherwise(_LONGEST_RETRY_SECONDS)
     # An event that reports an hour of failures is repeated only after another hour.
     next_report = pl.when(source="event").then("stated").fill_null(0)
-    now = horizon(tables)
+    now = collection_end(tables)
     logs = tables[ACTIVITY].group_by("stream").agg(log_end=pl.max("last_time").dt.epoch("us") / 1e6)
     return steps.join(logs, on="stream", how="left", maintain_order="left").with_columns(
         timeout=timeout,

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analyzer.kinds import MACHINES, NODES
 from analyzer.parsers import go_durations
-from analyzer.schema.objects import CONDITIONS, EVENTS, MACHINES, NODES
+from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TEXTS, TIME, Table
 from analyzer.signals.drains import messages
 from analyzer.signals.drains.controllers import CONTROLLERS, DAEMON_PHRASES, Step
 from analyzer.signals.drains.subjects import with_subjects
-from analyzer.signals.moments import age, horizon, moment, newest, seconds_between
+from analyzer.signals.time_axis import age, collection_end, newest, on_time_axis, seconds_between
 from analyzer.tables import Tables, signal
 
 _STEPS = Table(
@@ -103,7 +104,7 @@ def deleting_machines(tables: Tables) -> pl.DataFrame:
 def _logs(tables: Tables) -> Iterator[pl.DataFrame]:
     placed = {
         "source": pl.lit("log"),
-        **moment(pl.col("time")),
+        **on_time_axis(pl.col("time")),
         "last_at": pl.col("last_time").dt.epoch("us") / 1e6,
     }
     if not (lines := tables[messages.STEP]).is_empty():
@@ -150,7 +151,7 @@ def _events(tables: Tables) -> Iterator[pl.DataFrame]:
     repeats = step != "finished"
     first_time = pl.coalesce(pl.when(repeats).then("first_time"), "time")
     first_age = pl.coalesce(pl.when(repeats).then("first_age_seconds"), "age_seconds")
-    start = moment(first_time, first_age)
+    start = on_time_axis(first_time, first_age)
     length = pl.coalesce(seconds_between(first_time, "time"), first_age - pl.col("age_seconds"))
     is_node = (pl.col("kind") == "Node") | (controller == "machine-config")
     # Older Karpenter releases report a refused eviction on a Node that has the name of the pod.
@@ -173,7 +174,7 @@ def _states(tables: Tables) -> Iterator[pl.DataFrame]:
     """Yield what objects say about a drain that goes on as they are listed."""
     for rows in (*_conditions(tables), *_machines(tables), *_degraded_nodes(tables)):
         if not rows.is_empty():
-            now = pl.lit(horizon(tables), TIME)
+            now = pl.lit(collection_end(tables), TIME)
             is_dated = pl.col("time").is_not_null()
             at = pl.when(is_dated).then(pl.col("time").dt.epoch("us") / 1e6)
             yield rows.with_columns(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analyzer.schema.objects import MACHINES
+from analyzer.kinds import MACHINES
 from analyzer.tables import Tables
 
 _LOG = ("source", "stream", "axis")

@@ -10,8 +10,8 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.table import Row
 from analyzer.signals.etcd.members import STARTED, Member, member_list
 from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages
-from analyzer.signals.moments import COLLECTION_TAKES
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.time_axis import COLLECTION_DURATION
 from analyzer.tables import Tables, signal
 
 # Two rounds of the slowest message that repeats during a fault.
@@ -86,7 +86,7 @@ def is_ongoing(tables: Tables, streams: Iterable[str | None], last: datetime) ->
     if max(ends) - last > _REPEATS_WITHIN:
         return False
     case_end = max(log.end for log in logs(tables).values())
-    return True if case_end - last <= COLLECTION_TAKES else None
+    return True if case_end - last <= COLLECTION_DURATION else None
 
 
 def members_logging(tables: Tables, time: datetime) -> list[Member]:

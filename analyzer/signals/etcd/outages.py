@@ -8,7 +8,7 @@ from analyzer.schema.logs import Message
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TEXTS, TIME, Table
 from analyzer.signals.bursts import bursts
 from analyzer.signals.mentions import OPERATOR_STATUS
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables, signal
 
 REQUEST_TIMEOUT = timedelta(seconds=60)

@@ -4,8 +4,8 @@ import polars as pl
 
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import seconds_between
 from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables, signal
 from analyzer.wording import span
 

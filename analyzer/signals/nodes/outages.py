@@ -13,17 +13,17 @@ import polars as pl
 from analyzer.schema.inputs import FILES
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.table import Row
-from analyzer.signals.moments import COLLECTION_TAKES, horizon
 from analyzer.signals.nodes.pairing import AGREEMENT_SECONDS, Outage, outages_of
 from analyzer.signals.nodes.readiness import UNDATED, readiness
 from analyzer.signals.nodes.starts import starts
+from analyzer.signals.time_axis import COLLECTION_DURATION, collection_end
 from analyzer.tables import Tables, latest, signal
 
 _Starts: TypeAlias = Mapping[tuple[str | None, str], list[Row]]
 """Starts in order, by node and axis."""
 
 
-@signal(readiness, starts, horizon)
+@signal(readiness, starts, collection_end)
 def node_outages(tables: Tables) -> pl.DataFrame:
     """Return `NODE_OUTAGES`."""
     changes = readiness(tables)
@@ -45,7 +45,7 @@ def _last_time_seen(tables: Tables, changes: pl.DataFrame) -> datetime | None:
     aged = changes.filter(~pl.col("axis").is_in(["", UNDATED]))
     listed = aged.select(pl.col("time") - pl.duration(seconds="at"))["time"]
     times = (listed, changes["seen_at"], tables[FILES]["taken_at"])
-    return max(filter(None, [horizon(tables), *map(latest, times)]), default=None)
+    return max(filter(None, [collection_end(tables), *map(latest, times)]), default=None)
 
 
 def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
@@ -82,7 +82,7 @@ def _length(outage: Outage, now: datetime | None) -> float | None:
     elif all(row["source"] in ("log", "table") for row in outage.downs):
         # A log may not record the recovery, so only what it shows counts.
         until = max(row["at"] or start for row in outage.downs)
-    elif (listed := outage.listed_at) and now and now - listed > COLLECTION_TAKES:
+    elif (listed := outage.listed_at) and now and now - listed > COLLECTION_DURATION:
         # Files that were collected later say nothing about this node.
         until = listed.timestamp()
     else:

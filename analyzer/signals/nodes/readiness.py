@@ -9,13 +9,14 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
+from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, TEXT, TIME, Table
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import MOMENT, listing_times, moment
 from analyzer.signals.nodes.kubelet_faults import fault_episodes, reported_faults
 from analyzer.signals.nodes.starts import as_printed
+from analyzer.signals.time_axis import TIME_AXIS, listing_times, on_time_axis
 from analyzer.tables import Tables, signal
 
 UNDATED = "undated"
@@ -51,7 +52,7 @@ _CHANGES = Table(
     "readiness",
     "Changes of readiness.",
     {
-        **{name: (dtype, "See `moments`") for name, dtype in MOMENT.items()},
+        **{name: (dtype, "See `moments`") for name, dtype in TIME_AXIS.items()},
         "node": (TEXT, "The node"),
         "state": (TEXT, "`down`, `up` or `gone`"),
         "source": (TEXT, "`condition`, `event`, `log` or `table`"),
@@ -125,9 +126,9 @@ def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
             message=pl.when(status="False").then("message"),
         )
     )
-    yield ready.with_columns(**moment(pl.col("time")))
+    yield ready.with_columns(**on_time_axis(pl.col("time")))
     still_up = ready.filter(pl.col("heartbeat") > pl.col("time"), state="up")
-    yield still_up.with_columns(**moment(pl.col("heartbeat")), only_by_then=True)
+    yield still_up.with_columns(**on_time_axis(pl.col("heartbeat")), only_by_then=True)
 
 
 def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -172,10 +173,10 @@ def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
         .then(pl.lit("False"))
         .otherwise(pl.lit("Unknown")),
     )
-    first = moment(pl.col("time"))
+    first = on_time_axis(pl.col("time"))
     yield changes.with_columns(**first)
     folded = changes.filter(pl.col("count") > 1)
-    yield folded.with_columns(**moment(pl.col("last_time")), repeats=first["at"])
+    yield folded.with_columns(**on_time_axis(pl.col("last_time")), repeats=first["at"])
 
 
 def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
@@ -184,7 +185,9 @@ def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
         return
     down = {"state": pl.lit("down"), "source": pl.lit("log"), "status": pl.lit("False")}
     axis = pl.when(pl.col("time").is_null()).then(pl.lit(UNDATED)).otherwise(pl.lit(""))
-    yield faults.with_columns(**moment(pl.col("time")) | {"axis": axis}, **down, message="fault")
+    yield faults.with_columns(
+        **on_time_axis(pl.col("time")) | {"axis": axis}, **down, message="fault"
+    )
     if errors.is_empty():
         return
     reported = pl.col("reported").is_between(
@@ -199,13 +202,13 @@ def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
         .with_columns(time=pl.max_horizontal("time", "reported"))
     )
     yield ends.with_columns(
-        **moment(pl.col("time")),
+        **on_time_axis(pl.col("time")),
         **down,
         continues=True,
         current=pl.col("ongoing") & ~pl.col("recovered"),
     )
     # As late as it can have been, so that a record of the recovery itself comes first.
-    ready = moment(pl.col("time") + _STATUS_DELAY) | {"slack": pl.lit(_STATUS_DELAY.seconds)}
+    ready = on_time_axis(pl.col("time") + _STATUS_DELAY) | {"slack": pl.lit(_STATUS_DELAY.seconds)}
     yield ends.filter("recovered").with_columns(
         **ready, state=pl.lit("up"), source=pl.lit("log"), inferred=True
     )

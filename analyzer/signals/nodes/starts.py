@@ -5,13 +5,14 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONDITIONS, EVENTS, NODES
+from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.outages import RESTARTS
 from analyzer.schema.table import FLAG, TEXT, Table
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import MOMENT, moment
 from analyzer.signals.nodes.agents import agent_activity
+from analyzer.signals.time_axis import TIME_AXIS, on_time_axis
 from analyzer.tables import Tables, signal
 
 # One start shows in the log, then in the audit log, then in events, each a little later.
@@ -32,7 +33,7 @@ _STARTS = Table(
     "starts",
     "Every sign of a start, the first included.",
     {
-        **{name: (dtype, "See `moments`") for name, dtype in MOMENT.items()},
+        **{name: (dtype, "See `moments`") for name, dtype in TIME_AXIS.items()},
         "node": (TEXT, "The node"),
         "kind": (TEXT, "`reboot` or `kubelet`"),
         "again": (FLAG, "Whether this sign alone proves that it had run before"),
@@ -104,16 +105,16 @@ def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
         # Take the earliest time that fits, so that a first start cannot fall in a later outage.
         earliest = pl.col(time) - pl.duration(seconds="age_step_seconds")
         dated = rows.drop_nulls([time, age, "age_step_seconds"])
-        yield dated.with_columns(**moment(earliest) | {"slack": pl.col("age_step_seconds")})
+        yield dated.with_columns(**on_time_axis(earliest) | {"slack": pl.col("age_step_seconds")})
 
 
 def as_printed(time: str, age: str) -> dict[str, pl.Expr]:
     """Return an event's position in time. One with an age stays on the axis of its table."""
-    return moment(pl.when(pl.col(age).is_null()).then(time), pl.col(age))
+    return on_time_axis(pl.when(pl.col(age).is_null()).then(time), pl.col(age))
 
 
 def _in_logs(tables: Tables) -> Iterator[pl.DataFrame]:
-    when = moment(pl.col("time"))
+    when = on_time_axis(pl.col("time"))
     kubelet = pl.lit("kubelet")
     if not tables[_BOOTED].is_empty():
         yield tables[_BOOTED].drop_nulls("time").with_columns(**when, kind=pl.lit("reboot"))
@@ -149,5 +150,7 @@ def _in_boot_ids(tables: Tables) -> Iterator[pl.DataFrame]:
         booted.join(ready, on=["path", "listing", "name"], nulls_equal=True)
         .sort("time", "path", "line")
         .filter(pl.col("boot_id") != pl.col("boot_id").shift().over("name"))
-        .with_columns(**moment(pl.col("time")), node="name", kind=pl.lit("reboot"), again=True)
+        .with_columns(
+            **on_time_axis(pl.col("time")), node="name", kind=pl.lit("reboot"), again=True
+        )
     )

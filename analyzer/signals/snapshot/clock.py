@@ -5,8 +5,8 @@ from datetime import datetime
 import polars as pl
 
 from analyzer.kinds import OBJECTS
-from analyzer.signals.moments import collected_at, listing_times, objects_listed_at
 from analyzer.signals.objects import current
+from analyzer.signals.time_axis import collected_at, listing_times, objects_listed_at
 from analyzer.tables import Tables, latest
 
 

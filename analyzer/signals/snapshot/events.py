@@ -9,7 +9,7 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import TIME
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables
 
 _KEPT_PER_REASON = 4

@@ -20,6 +20,7 @@ from typing import Any
 
 import polars as pl
 
+from analyzer.kinds import PODS
 from analyzer.rulekit import (
     Detection,
     Evidence,
@@ -36,7 +37,6 @@ from analyzer.rulekit import (
     rows_or_logs,
     span,
 )
-from analyzer.schema.objects import PODS
 from analyzer.schema.table import Row
 from analyzer.signals.rollouts import rollouts
 from analyzer.signals.workloads import CONTROL_PLANE, kubelet_events

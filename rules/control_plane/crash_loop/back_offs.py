@@ -4,17 +4,18 @@ from datetime import datetime
 
 import polars as pl
 
+from analyzer.kinds import PODS
 from analyzer.rulekit import ACTIVITY, Limits, Tables, latest
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS
-from analyzer.signals.moments import (
-    COLLECTION_TAKES,
+from analyzer.signals.time_axis import (
+    COLLECTION_DURATION,
     collected_at,
-    horizon,
+    collection_end,
     newest,
     objects_listed_at,
     seconds_between,
@@ -170,7 +171,7 @@ def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         delay="most",
         ongoing=pl.when(pl.col("time").is_null())
         .then(True)
-        .otherwise(_is_ongoing("last_time", horizon(tables), pl.col("log_end"))),
+        .otherwise(_is_ongoing("last_time", collection_end(tables), pl.col("log_end"))),
     )
     return [_unless_recovered(tables, rows)]
 
@@ -187,6 +188,6 @@ def _unless_recovered(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
     is_up = seconds_between("started", listed) >= _LONGEST_DELAY_SECONDS
     settled = ((pl.col("state") == "running") & is_up) | (pl.col("reason") == "Completed")
     pods = current.filter(settled.fill_null(False).all().over("namespace", "pod"))["pod"]
-    is_listed_since = (pl.col("last_time") <= listed + COLLECTION_TAKES).fill_null(True)
+    is_listed_since = (pl.col("last_time") <= listed + COLLECTION_DURATION).fill_null(True)
     has_recovered = pl.col("pod").is_in(pods.implode()) & is_listed_since
     return rows.with_columns(ongoing=pl.col("ongoing") & ~has_recovered)

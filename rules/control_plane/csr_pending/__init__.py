@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from analyzer.kinds import CSRS
 from analyzer.rulekit import (
     Detection,
     Episode,
@@ -30,7 +31,6 @@ from analyzer.rulekit import (
     rows_or_logs,
     span,
 )
-from analyzer.schema.rollouts import CSRS
 from analyzer.signals.hosts import hosts
 from analyzer.signals.rollouts import rollouts
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from analyzer.kinds import CSRS
 from analyzer.rulekit import Episode, Evidence, Limits, Message, Tables, cite, find_episodes
-from analyzer.schema.rollouts import CSRS
 
 REFUSED = Message(
     "csr-refused",

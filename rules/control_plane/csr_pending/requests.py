@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analyzer.kinds import CSRS
 from analyzer.rulekit import MACHINES, Evidence, Limits, Tables, cite, counted, listed, span
-from analyzer.schema.rollouts import CSRS
-from analyzer.signals.moments import age, newest
+from analyzer.signals.time_axis import age, newest
 
 
 def pending_requests(tables: Tables, limits: Limits) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.rulekit import (
     CONFIDENCES,
     MOST_CITED,
@@ -20,7 +21,6 @@ from analyzer.rulekit import (
     listed,
     span,
 )
-from analyzer.schema.objects import NODES
 from analyzer.signals.nodes.describe import identity_of, with_other_nodes
 
 from .assessment import Assessment

@@ -19,8 +19,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analyzer.kinds import NODES
 from analyzer.rulekit import EVENTS, Detection, Limits, Missing, Rule, Tables
-from analyzer.schema.objects import CONDITIONS, NODES
+from analyzer.schema.objects import CONDITIONS
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import agent_logs, short_log_reason
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats

@@ -17,9 +17,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analyzer.kinds import PODS
 from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
 from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import CONTAINERS, PODS
+from analyzer.schema.objects import CONTAINERS
 from analyzer.signals.rollouts import rollouts
 
 from .kills import KERNEL_KILL, find_kills

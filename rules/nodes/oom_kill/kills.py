@@ -2,12 +2,13 @@
 
 import polars as pl
 
+from analyzer.kinds import PODS
 from analyzer.rulekit import Limits, Tables
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONTAINERS, EVENTS, PODS
+from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.hosts import hosts
-from analyzer.signals.moments import objects_listed_at, seconds_between
+from analyzer.signals.time_axis import objects_listed_at, seconds_between
 from analyzer.signals.workloads import workload
 
 _VICTIM = r"Kill(?:ed)? process \d+ \(([^)]+)\)"

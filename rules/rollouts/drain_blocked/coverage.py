@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analyzer.kinds import MACHINE_CONFIG_POOLS
 from analyzer.rulekit import ACTIVITY, MACHINES, NODES, Missing, Tables, listed
-from analyzer.schema.rollouts import POOLS
 from analyzer.signals.drains import CONTROLLERS, controller_steps, deleting_machines, drains
-from analyzer.signals.moments import newest, seconds_between
+from analyzer.signals.time_axis import newest, seconds_between
 
 # Karpenter is not among them: it reports a blocked drain in events, and seldom in its log.
 _PROGRAMS = "^(?:machine-controller|machine-config-controller)$"
@@ -38,7 +38,7 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
             .drop_nulls("config_state")
         )
         yield (
-            tables[POOLS]
+            tables[MACHINE_CONFIG_POOLS]
             .filter((pl.col("updated") == pl.col("machines")).all())
             .drop_nulls("updated")
         )

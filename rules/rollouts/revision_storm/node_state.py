@@ -8,7 +8,7 @@ from analyzer.rulekit import Evidence, Tables, cite
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.rollouts import NODE_REVISIONS
-from analyzer.signals.moments import newest
+from analyzer.signals.time_axis import newest
 
 POD_AWAITED = Message(
     "static-pod-awaited",

@@ -40,7 +40,7 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.drains import Blocker, blocked_drains
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 from .controller_log import WORKERS, goroutines_in_drain, logged_steps, signs_of_fix
 from .evidence import cite_listing, cite_log

@@ -19,7 +19,7 @@ from analyzer.rulekit import (
     signal,
 )
 from analyzer.signals.drains import CONTROLLERS, Controller, controller_steps
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 from .new_machines import find_delayed, find_unanswered
 

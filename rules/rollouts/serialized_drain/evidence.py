@@ -3,7 +3,7 @@
 import polars as pl
 
 from analyzer.rulekit import Evidence, cite_first, counted, span
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 from .controller_log import BusyPeriod
 from .listings import Backlog

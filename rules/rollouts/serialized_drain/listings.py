@@ -10,7 +10,7 @@ from analyzer.rulekit import MACHINES, Limits, Tables, earliest, latest
 from analyzer.schema.rollouts import DELETIONS
 from analyzer.schema.table import TIME
 from analyzer.signals.drains import has_hook
-from analyzer.signals.moments import collection, horizon, seconds_between
+from analyzer.signals.time_axis import collection_end, collection_times, seconds_between
 
 OPENSHIFT_API = "machine.openshift.io"
 
@@ -101,11 +101,11 @@ def _age_bounds(tables: Tables) -> dict[str, pl.Expr]:
         listed = pl.col("seen_at").fill_null(pl.lit(time, TIME))
         return pl.coalesce("age_seconds", seconds_between("created", listed))
 
-    stamps = collection(tables)
+    stamps = collection_times(tables)
     last_change = pl.max_horizontal(pl.col("created").max(), pl.col("deleted").max())
     at_least = seconds_between("created", last_change.over("listing"))
     return {
-        "waited": pl.max_horizontal(age_at(earliest(stamps) or horizon(tables)), at_least),
+        "waited": pl.max_horizontal(age_at(earliest(stamps) or collection_end(tables)), at_least),
         "at_most": age_at(latest(stamps)),
     }
 

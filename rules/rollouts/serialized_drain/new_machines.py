@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from analyzer.rulekit import Limits
-from analyzer.signals.moments import seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 
 def find_delayed(

@@ -15,7 +15,7 @@ from support import SAMPLES, at, journal, klog, load, write
 
 import analyzer
 from analyzer.parsers.exports import export as export_module
-from analyzer.parsers.reading import read_case
+from analyzer.parsers.pipeline import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.inputs import Inputs

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import at, journal, klog, pod_log, write
 
 from analyzer.parsers.logs import aggregate, scan
-from analyzer.parsers.reading import read_case
+from analyzer.parsers.pipeline import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources import limits

@@ -9,7 +9,7 @@ from support import SAMPLES, at, klog, load, write
 import analyzer
 from analyzer.parsers.logs.klog_json import as_klog_text
 from analyzer.parsers.logs.lines import parse_lines
-from analyzer.parsers.reading import read_case
+from analyzer.parsers.pipeline import read_case
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.inputs import Inputs
 

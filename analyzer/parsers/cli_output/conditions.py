@@ -1,0 +1,90 @@
+"""Read the conditions that `describe` prints as a table, whole or cut down to some columns."""
+
+import re
+from functools import lru_cache
+
+import pyparsing as pp
+
+from analyzer.kinds import NODES
+from analyzer.parsers.cli_output import ages
+from analyzer.parsers.cli_output.paste import Paste
+from analyzer.parsers.cli_output.patterns import DESCRIBED_DATE, READY_ROW
+from analyzer.schema.objects import CONDITIONS
+from analyzer.schema.table import Row
+
+LEFT_OUT = "this condition was left out: it is cut off, wrapped or edited"
+
+_READY_ROW = re.compile(READY_ROW)
+_HAS_DATE = re.compile(DESCRIBED_DATE)
+_WHOLE_ROW = re.compile(
+    rf"\s*(?P<type>[A-Za-z][\w./-]*)\s+(?P<status>True|False|Unknown)"
+    rf"(?:\s+(?P<time>{DESCRIBED_DATE})){{0,2}}"
+    r"(?:\s+(?P<reason>[A-Z]\w+)(?=\s|$))?"
+    r"\s*(?P<message>(?<=\s).*)?"
+)
+
+_DATE = pp.Regex(DESCRIBED_DATE)
+_STATUS = pp.one_of("True False Unknown", as_keyword=True)("status")
+_CONDITION = (
+    pp.Opt(_STATUS | pp.Word(pp.alphanums + "./-")("type") + _STATUS)
+    + (_DATE("heartbeat") + _DATE("time") | _DATE("time"))
+    + pp.Regex(r"[A-Z]\w+(?=\s|$)")("reason")
+    + pp.rest_of_line("message")
+)
+_READY_BY_REASON = {
+    "KubeletReady": "True",
+    "KubeletNotReady": "False",
+    "NodeStatusUnknown": "Unknown",
+    "NodeStatusNeverUpdated": "Unknown",
+}
+
+
+def read_condition(paste: Paste, index: int) -> int | None:
+    """Read a row that was pasted without its object."""
+    if not (row := dated_condition(paste.lines[index])):
+        if _READY_ROW.search(paste.lines[index]):
+            paste.problem(index, LEFT_OUT)
+        return None
+    asked = paste.asked_kind if paste.asked.verb == "describe" else None
+    is_of_node = row["reason"].startswith(("Kubelet", "NodeStatus")) or row["heartbeat"]
+    kind = paste.kinds.with_condition(row["type"] or "") or (NODES if is_of_node else asked)
+    if not kind or not (row["type"] or row["reason"].startswith("Kubelet")):
+        return None
+    name = paste.asked.only_name if kind is asked else None
+    namespace = paste.namespace if name and kind.namespaced else None
+    paste.add(CONDITIONS, index, {**row, "kind": kind.kind, "namespace": namespace, "name": name})
+    return index + 1
+
+
+def whole_condition(line: str) -> Row | None:
+    """Return a row below `Conditions:`. Most kinds print only some of the columns."""
+    if not (found := _WHOLE_ROW.fullmatch(line)):
+        return None
+    return {
+        **found.groupdict(),
+        "time": ages.date(found["time"]),
+        "message": found["message"] or None,
+    }
+
+
+def dated_condition(line: str) -> Row | None:
+    """Return a row that has a date and a reason, which is enough to know it anywhere."""
+    words = " ".join(line.split())
+    return _parse(words) if _HAS_DATE.search(words) else None
+
+
+@lru_cache(maxsize=4096)
+def _parse(line: str) -> Row | None:
+    try:
+        found = _CONDITION.parse_string(line, parse_all=True).as_dict()
+    except pp.ParseException:
+        return None
+    ready = _READY_BY_REASON.get(found["reason"])
+    return {
+        "type": found.get("type") or (ready and "Ready"),
+        "status": found.get("status") or ready,
+        "reason": found["reason"],
+        "message": found.get("message", "").strip() or None,
+        "time": ages.date(found["time"]),
+        "heartbeat": ages.date(found.get("heartbeat")),
+    }

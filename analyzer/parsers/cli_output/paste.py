@@ -1,0 +1,104 @@
+"""The state that the readers of a paste share: its lines, the last command and the time."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from analyzer.kinds import Kind, Kinds
+from analyzer.parsers.kubectl import Command, parse_command
+from analyzer.parsers.table_builder import TableBuilder
+from analyzer.schema.table import Row, Table
+from analyzer.sources.source import Origin
+
+_MAX_PROBLEMS = 10
+# No tool prints a longer row, and the bound keeps backtracking cheap.
+_MAX_LINE_CHARS = 8192
+# The start or the end of a code block, typed on a line of the output.
+_FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
+ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
+_BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
+_WATCH = re.compile(r"\s(?:-A?w|--watch(?:-only)?)\b")
+
+
+class Paste:
+    def __init__(
+        self,
+        path: str,
+        origin: Origin,
+        lines: Sequence[tuple[int, str]],
+        builder: TableBuilder,
+        kinds: Kinds,
+    ) -> None:
+        self.path = path
+        self.origin = origin
+        self.builder = builder
+        self.kinds = kinds
+        self.numbered = lines
+        self.lines = [_without_fence(text[:_MAX_LINE_CHARS].rstrip()) for _, text in lines]
+        self.command = ""
+        self.command_index = -1
+        self.has_output = False
+        """Whether a table or a description has been read since the command."""
+        self.is_output_whole = True
+        """Whether none of that output was cut out, refused or replaced by an error."""
+        self.searched_to = 0
+        """No description without a head begins before this line."""
+        self.moment = origin.taken_at
+        self.listing = origin.gather or path
+        self._listings: Counter[str] = Counter()
+        self._problems = 0
+
+    def line(self, index: int) -> str:
+        return self.lines[index] if index < len(self.lines) else ""
+
+    def follows_command(self, index: int) -> bool:
+        """Return True if only blank lines, dots and warnings stand between the command and here."""
+        start = self.command_index + 1
+        return index - start <= 3 and all(map(_BEFORE_OUTPUT.match, self.lines[start:index]))
+
+    @property
+    def asked(self) -> Command:
+        return parse_command(self.command)
+
+    @property
+    def asked_kind(self) -> Kind | None:
+        return self.kinds.named(word) if (word := self.asked.only_type) else None
+
+    @property
+    def namespace(self) -> str | None:
+        return self.asked.namespace or self.origin.namespace
+
+    @property
+    def is_watch(self) -> bool:
+        named_so = re.search(r"(?<![a-z])watch(?![a-z])", self.path.rpartition("/")[2])
+        return bool(_WATCH.search(self.command.partition("|")[0]) or named_so)
+
+    def start_listing(self, index: int, of: str) -> None:
+        """Begin a listing. A bundle is one, unless a file of it lists the same things twice."""
+        self._listings[of] += 1
+        gather = self.origin.gather if self._listings[of] == 1 else None
+        self.listing = gather or f"{self.path}:{self.numbered[index][0]}"
+
+    def add(self, table: Table, index: int, row: Row) -> None:
+        seen = {
+            "path": self.path,
+            "line": self.numbered[index][0],
+            "text": self.numbered[index][1][:_MAX_LINE_CHARS].strip(),
+            "listing": self.listing,
+            "seen_at": self.moment,
+        }
+        self.builder.add(table, [{**seen, **row}])
+        self.builder.recognise(self.path, "paste")
+
+    def problem(self, index: int, message: str) -> None:
+        self._problems += 1
+        self.is_output_whole = False
+        if self._problems < _MAX_PROBLEMS:
+            self.builder.problem(self.path, self.numbered[index][0], message)
+        elif self._problems == _MAX_PROBLEMS:
+            last = f"{message}; later faults in this file are not listed"
+            self.builder.problem(self.path, self.numbered[index][0], last)
+
+
+def _without_fence(line: str) -> str:
+    return _FENCE.sub(r"\1\2", line) if "`" in line else line

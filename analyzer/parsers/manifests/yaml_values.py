@@ -1,0 +1,58 @@
+"""YAML text to Python values: ryaml for speed, and libyaml for whatever that refuses."""
+
+import re
+from typing import Any
+
+import ryaml
+
+from analyzer.parsers.manifests.errors import MAX_YAML_ALIASES, MAX_YAML_DEPTH, UnreadableError
+
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_YAML_DEPTH} levels"
+_ALIAS = re.compile(r"[ \[,]\*[\w-]+ *[\n,\]}]")
+# ryaml has no limit on nesting, and takes quadratic time over it. Each level needs such a mark.
+_NESTING_MARKS = ("[", "{", "- ", "? ")
+_MAX_NESTING_MARKS = 4000
+
+
+def load_quickly(document: str) -> Any:
+    """Return the value, or None if it takes `load` to read the text or to say what is wrong."""
+    # The search for one character is many times faster than the search that it spares.
+    has_alias = "*" in document and _ALIAS.search(document)
+    if has_alias or sum(map(document.count, _NESTING_MARKS)) > _MAX_NESTING_MARKS:
+        return None
+    try:
+        return ryaml.loads(document)
+    except (ryaml.InvalidYamlError, ValueError, OverflowError, LookupError):
+        return None
+
+
+def load(document: str) -> Any:
+    value = load_quickly(document)
+    return _load_carefully(document) if value is None else value
+
+
+def _load_carefully(document: str) -> Any:
+    import yaml
+
+    # The base loader builds only text, lists and dicts, so no scalar can make it fail.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    depth = aliases = 0
+    try:
+        # Events come without recursion, so the limits are checked before anything is built.
+        for event in yaml.parse(document, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > MAX_YAML_DEPTH:
+                raise UnreadableError(_TOO_DEEP)
+            if aliases > MAX_YAML_ALIASES:
+                raise UnreadableError(f"has more than the limit of {MAX_YAML_ALIASES} aliases")
+        return yaml.load(document, loader)
+    except yaml.composer.ComposerError:
+        raise UnreadableError("uses a YAML alias that is defined outside it") from None
+    except (yaml.YAMLError, ValueError) as error:
+        # The scanner reads ahead, and may meet a depth limit of its own first.
+        if "nesting" in (getattr(error, "problem", None) or ""):
+            raise UnreadableError(_TOO_DEEP) from None
+        tabs = ": a line is indented with a tab" if "\n\t" in document else ""
+        raise UnreadableError(f"is not valid YAML{tabs}") from None

@@ -1,6 +1,0 @@
-"""Readers of Kubernetes objects and other API answers in YAML or JSON."""
-
-from analyzer.parsers.objects.dedup import count_objects, merge_copies
-from analyzer.parsers.objects.documents import is_document, read_documents
-
-__all__ = ["count_objects", "is_document", "merge_copies", "read_documents"]

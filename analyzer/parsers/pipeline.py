@@ -1,0 +1,175 @@
+"""Read every source of a case once, then resolve times and copies across all of them."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+
+from analyzer.credentials import head, holds_any, mask_frame
+from analyzer.kinds import BUILT_IN, NODES, PODS, Kinds
+from analyzer.parsers.dispatch import Dispatcher
+from analyzer.parsers.exports import Unwrapper
+from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
+from analyzer.parsers.logs.activity import periods
+from analyzer.parsers.logs.all_lines import all_lines
+from analyzer.parsers.logs.dedup import without_overlap
+from analyzer.parsers.logs.hits import by_message
+from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT
+from analyzer.parsers.manifests import merge_copies
+from analyzer.parsers.own_reports import without_screens
+from analyzer.parsers.table_builder import TableBuilder
+from analyzer.parsers.timestamps import TimeResolver
+from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
+from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
+from analyzer.schema.objects import EVENTS
+from analyzer.schema.run_ends import RUN_ENDS
+from analyzer.schema.table import Table
+from analyzer.sources.inputs import Inputs, Progress
+
+
+@dataclass(frozen=True)
+class ParsedInput:
+    """The tables and log records of a case, and the means to read its logs again."""
+
+    inputs: Inputs
+    frames: dict[Table, pl.DataFrame]
+    hits: dict[Message, pl.DataFrame]
+    time_resolver: TimeResolver
+
+    def log_lines(self) -> Iterator[pl.DataFrame]:
+        """Read the input again, and yield every log line in batches."""
+        logs = self.frames[FILES].filter(pl.col("log_lines") > 0, pl.col("copy_of").is_null())
+        # A file that mixes logs with objects may hold a Secret, so only its stamped lines count.
+        mixed = logs.filter(pl.col("kind").str.contains("objects|paste|secret"))["path"].implode()
+        unused = TableBuilder()  # The first reading has recorded the problems.
+        paths, exports = set(logs["path"]), Unwrapper(unused)
+        sources = (
+            without_screens(each, unused)
+            for each in self.inputs.sources(unused)
+            if each.path in paths
+        )
+        for numbered_anew in all_lines(map(exports.unwrap, sources)):
+            lines = exports.restore_lines(numbered_anew)
+            kept = lines.filter(pl.col("wrapped") | pl.col("headed") | ~pl.col("path").is_in(mixed))
+            yield mask_frame(
+                _with_nodes(LOGS.conform(self.time_resolver.resolve(kept)), self.frames)
+            )
+
+
+def read_case(
+    inputs: Inputs,
+    messages: Sequence[Message],
+    *,
+    kinds: Kinds = BUILT_IN,
+    tz: str | None = None,
+    year: int | None = None,
+    progress: Progress | None = None,
+) -> ParsedInput:
+    """Parse the inputs into tables, and collect the log records that match `messages`."""
+    messages = list(dict.fromkeys([LOGGED_EVENT, *messages]))
+    frames, records = _read_once(inputs, messages, kinds, progress)
+    time_resolver = TimeResolver(frames, tz, year)
+    frames = {table: time_resolver.resolve(rows) for table, rows in _without_copies(frames).items()}
+    activity = periods(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
+    frames[ACTIVITY] = activity.sort("time", "path", "line")
+    if records is None:
+        hits = {message: message.table.frame() for message in messages}
+    else:
+        records = _of_known_files(records, frames[FILES], messages)
+        records = _with_nodes(time_resolver.resolve(records), frames)
+        _append(frames, PROBLEMS, _simplifications(records, messages))
+        hits = by_message(_masked(without_overlap(records)), messages)
+    if holds_any(frames.values()):
+        frames = {table: mask_frame(rows) for table, rows in frames.items()}
+    _append(frames, EVENTS, events_from_logs(hits[LOGGED_EVENT]))
+    _append(frames, ASSUMPTIONS, time_resolver.assumptions())
+    frames = merge_copies(frames)
+    for table in (FILES, PROBLEMS, ASSUMPTIONS):
+        frames[table] = frames.get(table, table.frame()).unique().sort(pl.all())
+    return ParsedInput(inputs, frames, hits, time_resolver)
+
+
+def _read_once(
+    inputs: Inputs, messages: Sequence[Message], kinds: Kinds, progress: Progress | None
+) -> tuple[dict[Table, pl.DataFrame], pl.DataFrame | None]:
+    builder = TableBuilder()
+    with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
+        dispatcher = Dispatcher(messages, builder, kinds, pool)
+        for source in inputs.sources(builder, progress):
+            dispatcher.read(source)
+        dispatcher.finish()
+    builder.add_frame(ACTIVITY, dispatcher.logs.activity())
+    builder.add_frame(RUN_ENDS, dispatcher.logs.run_ends.frame(dispatcher.logs.tracks))
+    restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
+    frames = {table: restore(rows) for table, rows in builder.frames().items()}
+    return frames, None if records is None else restore(records)
+
+
+def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
+    copies = frames[FILES].drop_nulls("copy_of")["path"]
+    if copies.is_empty():
+        return frames
+    original = ~pl.col("path").is_in(copies.implode())
+    return {
+        table: rows.filter(original)
+        if "path" in rows.columns and table not in (FILES, PROBLEMS)
+        else rows
+        for table, rows in frames.items()
+    }
+
+
+def _of_known_files(
+    records: pl.DataFrame, files: pl.DataFrame, messages: Sequence[Message]
+) -> pl.DataFrame:
+    """Drop the records of copies and of unrecognised files: a phrase in a web page is no record."""
+    originals = files.filter(pl.col("copy_of").is_null())
+    known = originals.filter(pl.col("kind").str.contains(EVIDENCE_KINDS))
+    anywhere = [number for number, message in enumerate(messages) if message.in_any_file]
+    path = pl.col("path")
+    return records.filter(
+        path.is_in(known["path"].implode())
+        | (pl.col("message").is_in(anywhere) & path.is_in(originals["path"].implode()))
+    )
+
+
+def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:
+    cause = "too many distinct records of {}; they were counted, but their details were not kept"
+    affected = records.filter("simplified").select("path", "message").unique().rows()
+    return PROBLEMS.frame(
+        {"path": path, "message": cause.format(messages[number].name), "blind": False}
+        for path, number in affected
+    )
+
+
+def _masked(records: pl.DataFrame) -> pl.DataFrame:
+    """Mask credentials in each record. Its context is masked later, only if it is cited."""
+    text = head(pl.col("text"), TEXT_CHARACTERS)
+    return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
+
+
+def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:
+    """Fill in a log's node from its pod's object, or from a folder named after a known node."""
+    if not rows["node"].null_count():
+        return rows
+    node = pl.col("node")
+    if PODS in frames:
+        pods = frames[PODS].drop_nulls(["namespace", "name", "node"]).sort("path", "line")
+        nodes = {
+            f"{namespace}/{name}": host
+            for namespace, name, host in pods["namespace", "name", "node"].rows()
+        }
+        of_pod = pl.format("{}/{}", "namespace", "pod").replace_strict(
+            nodes, default=None, return_dtype=pl.String
+        )
+        node = pl.coalesce(node, of_pod) if nodes else node
+    if NODES in frames:
+        folder = pl.col("path").str.extract(r"([^/]+)/[^/]+$")
+        node = pl.coalesce(
+            node, pl.when(folder.is_in(frames[NODES]["name"].implode())).then(folder)
+        )
+    return rows.with_columns(node.alias("node"))
+
+
+def _append(frames: dict[Table, pl.DataFrame], table: Table, rows: pl.DataFrame) -> None:
+    frames[table] = pl.concat([frames.get(table, table.frame()), table.conform(rows)])

@@ -1,0 +1,66 @@
+"""Whatever is done to a document, it gives no traceback, no invention and no secret."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from parsing import FORMATS, PLANTED, as_json, event, listed, machine, node, parse, pod, secret
+
+from analyzer.kinds import BUILT_IN, MACHINES
+from analyzer.parsers.manifests import merge_copies
+from analyzer.schema.objects import EVENTS
+
+ITEMS = [event(1), node(), secret(), machine("a-1"), pod(), machine("a-2"), event(2)]
+TEXTS = st.sampled_from([write(listed(*ITEMS)) for write in FORMATS])
+seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
+
+
+@seeded
+@given(TEXTS, st.integers(30, 9000))
+def test_truncation_gives_whole_items_only(text, cut):
+    parsed, whole = parse(text[:cut]), parse(text)
+    for table in (EVENTS, MACHINES):
+        assert parsed[table].equals(whole[table].head(len(parsed[table])))
+    assert parsed.problems or len(parsed[EVENTS]) == 2
+    assert PLANTED not in parsed.everything()
+
+
+@seeded
+@given(
+    TEXTS, st.integers(40, 3500), st.integers(0, 3), st.text("\"'{}[]:,-&*#\\ \nx\x1bé", max_size=3)
+)
+def test_mutation_leaves_secrets_out_of_the_tables(text, at, removed, added):
+    parsed = parse(text[:at] + added + text[at + removed :])
+    assert PLANTED not in repr([frame.rows() for frame in merge_copies(parsed.frames).values()])
+
+
+@settings(seeded, max_examples=30)
+@given(TEXTS, TEXTS, st.integers(0, 3000), st.integers(1, 40))
+def test_block_size_changes_nothing(first, second, cut, lines):
+    prose = "".join(f"Line {number} of prose.\n" for number in range(4000))
+    text = first + prose + second[:cut] + "\n" + prose + second
+    assert parse(text, lines_per_block=lines).everything() == parse(text).everything()
+
+
+WRONG = st.sampled_from([None, True, -1, 2**70, 1.5, "", "x", "\ud800", "9" * 30, [], [[]], [{}], {}, {"name": []}])  # fmt: skip
+
+
+def _places(value):
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield value, key
+            yield from _places(child)
+
+
+@seeded
+@given(
+    st.sampled_from([event, node, machine, pod]),
+    st.sampled_from(["Event", *(kind.kind for kind in BUILT_IN)]),
+    WRONG,
+    st.data(),
+)
+def test_a_field_of_the_wrong_type_costs_at_most_its_object(build, other_kind, wrong, data):
+    value = build()
+    holder, key = data.draw(st.sampled_from(list(_places(value))))
+    holder[key] = wrong
+    disguised = {**value, "kind": other_kind, "apiVersion": None}
+    parsed = parse(as_json(listed(value, disguised, event(9))))
+    assert "uid-9" in merge_copies(parsed.frames)[EVENTS]["uid"]
