@@ -129,7 +129,7 @@ class Case:
     def stacks(
         self, *, states: Iterable[str] = (), min_minutes: int | None = None, text: str | None = None
     ) -> StackView:
-        """What `whystuck goroutines` shows: the locks, the stacks by interest, and their growth."""
+        """Return what `whystuck goroutines` shows: the locks, the stacks and their growth."""
         return stack_view(self._tables, states=_list(states), min_minutes=min_minutes, text=text)
 
     @overload
@@ -149,11 +149,11 @@ class Case:
         return plot_timeline(self._result, self.timeline())
 
     def to_dict(self, *, redact: bool = False) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         return as_document(self._shown(redact)[0])
 
     def render(self, format: Format = "text", *, redact: bool = False, all: bool = False) -> str:
-        """The result as `text`, `json`, `markdown`, `junit` or `html`."""
+        """Return the result as `text`, `json`, `markdown`, `junit` or `html`."""
         return self._render(format, redact=redact, everything=all)
 
     def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Private. Everything that was read from one case: all that a signal or a rule gets to see."""
+"""The tables that were read from one case. Signals and rules see nothing else."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Tables:
         self._signals: dict[Signal[Any], Any] = {}
 
     def __getitem__(self, key: Table | Message) -> pl.DataFrame:
-        """A table, or the records of a message in time order. Empty if there was no source."""
+        """Return a table, or the records of a message in time order. Either may be empty."""
         if isinstance(key, Table):
             return self._frames[key] if key in self._frames else key.frame()
         if key not in self._messages:
@@ -35,7 +35,7 @@ class Tables:
         return self._messages[key]
 
     def frames(self) -> list[pl.DataFrame]:
-        """The rows of every table and message."""
+        """Return the rows of every table and message."""
         return [*self._frames.values(), *self._messages.values()]
 
     def filled(self) -> list[Table]:
@@ -43,7 +43,7 @@ class Tables:
         return [table for table, rows in self._frames.items() if len(rows)]
 
     def within(self, paths: Collection[str]) -> "Tables":
-        """The part of the case that comes from these files."""
+        """Return the part of the case that comes from these files."""
 
         def part(rows: pl.DataFrame) -> pl.DataFrame:
             return rows.filter(pl.col("path").is_in(paths)) if "path" in rows.columns else rows
@@ -86,7 +86,7 @@ def messages_of(needs: Iterable[Need]) -> list[Message]:
 
 
 def sole(values: Iterable[T | None]) -> T | None:
-    """The value on which all that are known agree."""
+    """Return the one value that is not None, or None if the values differ."""
     distinct = set(values) - {None}
     return distinct.pop() if len(distinct) == 1 else None
 

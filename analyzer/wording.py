@@ -1,10 +1,10 @@
-"""Private. Numbers and lists as people write them."""
+"""Format numbers and lists as people write them."""
 
 from collections.abc import Sequence
 
 
 def span(seconds: float) -> str:
-    """`340 ms`, `4.7 s`, `52 s`, `15m02s`, `3h05m` or `2d04h`."""
+    """Format a length of time: `340 ms`, `4.7 s`, `52 s`, `15m02s`, `3h05m` or `2d04h`."""
     if 0 < seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     if seconds < 10:
@@ -24,7 +24,7 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    """Join names: `a`, `a and b`, or `a, b, c and 4 more`."""
     shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 

@@ -1,6 +1,7 @@
 """The examples in the manual work as they are printed."""
 
 import re
+from functools import partial
 
 from support import ROOT, journal, klog, load, write
 
@@ -18,7 +19,20 @@ def test_the_example_rules_fire(tmp_path):
         "db:1 took 200 s to pull",
         "Calls to an admission webhook keep failing",
     ]
-    assert case.findings[0].advice.now[0].command == "oc debug node/worker-1"
+    assert case.findings[0].advice.now[0].command == "ssh worker-1 sudo ip route"
+
+
+def test_the_contributors_example_passes_its_own_tests(tmp_path):
+    page = (ROOT / "CONTRIBUTING.md").read_text()
+    files = dict(re.findall(r"`((?:rules|tests)/\S+)`:\n\n```\w+\n(.*?)```", page, re.S))
+    pack = write(tmp_path, files) / "rules"
+    exec(files["tests/rules/test_backup_failed.py"], module := {})
+    module["load"] = partial(load, rule_packs=[pack])
+
+    tests = [each for name, each in module.items() if name.startswith("test_")]
+    assert len(tests) == 2
+    for test in tests:
+        test(tmp_path / test.__name__)
 
 
 def test_the_python_example_runs(monkeypatch, capsys):

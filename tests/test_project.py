@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from gating import whystuck
 from support import ROOT, SAMPLES
 
-import analyzer
 from analyzer.engine.registry import Registry
 from tools.write_docs import PAGES
 
@@ -36,16 +36,19 @@ def test_generated_pages_are_current(path):
     assert path.read_text(encoding="utf-8") == PAGES[path](), "run `make docs`"
 
 
-def test_the_readme_shows_real_output(monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    re.findall(r"\$ whystuck ([^\n]+)\n(.*?)```", (ROOT / "README.md").read_text(), re.S),
+)
+def test_the_readme_shows_real_output(monkeypatch, command, shown):
+    """The README leaves out the count of checks, which every new rule changes."""
     monkeypatch.chdir(ROOT)
-    path, shown = re.search(
-        r"\$ whystuck analyze (\S+)\n(.*?)```", (ROOT / "README.md").read_text(), re.S
-    ).groups()
-    assert analyzer.load(path).render() == shown
+    screen = whystuck(*command.split()).stdout
+    assert [part for part in shown.strip().split("\n\n") if part not in screen] == []
 
 
 def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", SAMPLES / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [*ROOT.glob("*.md"), SAMPLES / "README.md", *ROOT.glob("docs/*.md")]
     links = [
         page.parent / link
         for page in pages

@@ -21,10 +21,11 @@ _TABLE_ROWS = 1000
 def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if not wanted:
         return
-    from analyzer.kinds import PUBLIC_TABLES
+    from analyzer.engine.registry import Registry
+    from analyzer.kinds import public_tables
 
     screen = new_screen()
-    for table in PUBLIC_TABLES:
+    for table in public_tables(Registry().kinds()):
         screen.gap()
         screen.paragraph(table.summary, lead=screen.styled(f"{table.name}  ", bold=True))
         for name, kind, meaning in table.described():

@@ -1,1 +1,1 @@
-"""Private. Runs rules and turns what they detect into findings with advice."""
+"""The engine, which runs the rules and turns what they detect into findings with advice."""

@@ -8,7 +8,7 @@ from analyzer.tables import Tables
 
 
 def cluster_names(tables: Tables) -> list[str]:
-    """The distinct ids or, failing those, infrastructure names; whichever shows more clusters."""
+    """Return the distinct cluster ids or infrastructure names, whichever are more."""
     stated = tables[CLUSTERS]
     return max(
         (sorted(set(stated[each].drop_nulls())) for each in ("id", "infrastructure")), key=len
@@ -16,7 +16,7 @@ def cluster_names(tables: Tables) -> list[str]:
 
 
 def split_by_cluster(tables: Tables) -> list[Tables]:
-    """A part per cluster, and one for the files that are in no cluster's bundle."""
+    """Return a part per cluster, and one for the files that are in no cluster's bundle."""
     names = set(cluster_names(tables))
     if len(names) < 2:
         return [tables]

@@ -27,7 +27,7 @@ NEEDS = (context, logged_versions, container_runtime, blocker_graph, changes)
 
 
 def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -> Result:
-    """A result with no checks or findings yet."""
+    """Return a result with no checks or findings yet."""
     files = tables[FILES]
     several = cluster_names(tables)
     apart = (

@@ -24,7 +24,7 @@ def _phase(row: TableRow) -> Any:
 
 
 def _is_terminating(row: TableRow) -> Any:
-    """Only some kinds' tables show a deletion, so another status proves nothing."""
+    """Return True if the row shows a deletion. Only some kinds' tables can show one."""
     return True if _phase(row) in ("Terminating", "Deleting") or row.get("DELETED") else NOT_SHOWN
 
 

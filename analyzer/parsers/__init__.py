@@ -1,1 +1,1 @@
-"""Private. Text to frames with fixed schemas, one format a module."""
+"""The parsers, which turn text into Polars frames with fixed columns."""

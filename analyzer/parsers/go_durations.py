@@ -13,7 +13,7 @@ _DURATION = "^-?{}$".format(
 
 
 def seconds(text: pl.Expr) -> pl.Expr:
-    """The size of a duration in seconds; null if the text is not one."""
+    """Return a duration in seconds, or null if the text is not one."""
     parts = [pl.field(unit).cast(pl.Float64) * length for unit, length in _UNIT_SECONDS.items()]
     total = pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts))
     return text.str.extract_groups(_DURATION).struct.with_fields(total=total).struct["total"]

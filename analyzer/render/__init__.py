@@ -1,1 +1,1 @@
-"""Private. Results as text, JSON, Markdown, JUnit, HTML and pictures."""
+"""The output formats: text, JSON, Markdown, JUnit, HTML and pictures."""

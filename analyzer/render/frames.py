@@ -14,7 +14,7 @@ _CONTROL = r"[\p{Cc}\p{Bidi_Control}--[\t\n]]"
 
 
 def as_table(rows: pl.DataFrame, screen: Screen, *, fit: bool) -> str:
-    """With `fit`, the widest columns are cut until a row fits the screen."""
+    """Format rows as a table. With `fit`, cut the widest columns until a row fits the screen."""
     cells = [rows.columns, *([safe(cell or "") for cell in row] for row in _as_text(rows).rows())]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cap = max(widths, default=0)
@@ -34,7 +34,7 @@ def as_csv(batches: Iterable[pl.DataFrame], columns: list[str]) -> Iterator[str]
 
 
 def as_json(batches: Iterable[pl.DataFrame]) -> Iterator[str]:
-    """One array of objects, written a batch at a time."""
+    """Yield one JSON array of objects, a batch at a time."""
     separator = "["
     for rows in filter(len, batches):
         awkward = pl.selectors.duration() | pl.selectors.decimal() | pl.selectors.binary()

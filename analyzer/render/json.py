@@ -35,7 +35,7 @@ def as_document(result: Result) -> dict[str, Any]:
 
 
 def plain(document: dict[str, Any]) -> dict[str, Any]:
-    """The same with only JSON's own types in it."""
+    """Return the document with only JSON's own types in it."""
     decoded: dict[str, Any] = orjson.loads(_encode(document))
     return decoded
 

@@ -45,7 +45,9 @@ def _rule_case(check: Check, result: Result) -> Element:
     if check.status == "error":
         _outcome(case, "error", "crash", f"the rule failed: {check.reason}", [])
     elif failing:
-        _outcome(case, "failure", failing[0].severity, charge(failing[0], gate), _stories(failing))
+        _outcome(
+            case, "failure", failing[0].severity, charge(failing[0], gate), _descriptions(failing)
+        )
     elif reason := unmet(check, gate):
         _outcome(case, "failure", "no-data", reason, collect or _problems(result))
     elif check.status == "not_checked":
@@ -73,17 +75,17 @@ def _notes(check: Check, tolerated: Sequence[Finding]) -> Iterator[str]:
         if check.reason:
             yield f"Note: {check.reason}."
     for finding in tolerated:
-        excuse = "In the baseline" if finding.baselined else "Below the gate"
-        yield f"{excuse}: {_heading(finding)}"
+        reason = "In the baseline" if finding.baselined else "Below the gate"
+        yield f"{reason}: {_heading(finding)}"
 
 
-def _stories(findings: Sequence[Finding]) -> Iterator[str]:
+def _descriptions(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         yield from ("", _heading(finding))
-        yield from (f"  {label}: {text}" for label, text in _story(finding) if text)
+        yield from (f"  {label}: {text}" for label, text in _details(finding) if text)
 
 
-def _story(finding: Finding) -> Iterator[tuple[str, str | None]]:
+def _details(finding: Finding) -> Iterator[tuple[str, str | None]]:
     advice = finding.advice
     yield "When", when(finding)
     yield "Caused by", ", ".join(finding.caused_by)
@@ -109,5 +111,5 @@ def _problems(result: Result) -> list[str]:
 
 
 def _text(lines: Iterable[str]) -> str:
-    """`safe` also removes every character that XML forbids."""
+    """Join lines, without the characters that XML forbids."""
     return "\n".join(map(safe, lines))

@@ -1,4 +1,4 @@
-"""Which stretch of time a timeline shows."""
+"""Choose the period that a timeline shows."""
 
 from datetime import datetime, timedelta
 from typing import TypeAlias
@@ -15,7 +15,7 @@ _LEAST_LEAD_IN = timedelta(seconds=30)
 
 
 def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
-    """What the sources and the findings cover. Conditions alone may reach back for years."""
+    """Return the period of the sources and findings. Conditions alone may be years old."""
     times: list[datetime | None] = [
         edge for each in result.coverage for edge in (each.start, each.end)
     ]
@@ -27,7 +27,7 @@ def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
 
 
 def incident_period(result: Result) -> Period | None:
-    """The first incident that has an alarm and a time, with a little before and after it."""
+    """Return the period of the first incident that has an alarm and a time, with a margin."""
     for _, root, symptoms in headlines(result):
         alarms = [each for each in (root, *symptoms) if each.is_alarm]
         times = [time for each in (root, *alarms) for time in (each.start, each.end) if time]

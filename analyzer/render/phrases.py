@@ -52,7 +52,7 @@ def reading_sentence(result: Result) -> str:
 
 
 def day(time: datetime) -> str:
-    """Without its year, if that is a stand-in. A log that runs over New Year has two of those."""
+    """Format a date, without its year if the logs gave none. New Year makes two such years."""
     is_stand_in = time.year in (STAND_IN_YEAR - 1, STAND_IN_YEAR)
     return f"{MONTHS[time.month - 1]} {time:%d}" if is_stand_in else f"{time:%Y-%m-%d}"
 
@@ -92,13 +92,13 @@ def ruled_out(finding: Finding) -> str:
 
 
 def fix_name(fix: Fix | JudgedFix) -> str:
-    """`Bugzilla 2082667`, or `kubernetes#70002` for a pull request."""
+    """Return a name such as `Bugzilla 2082667`, or `kubernetes#70002` for a pull request."""
     name = re.sub(r"^bugzilla-", "Bugzilla ", fix.id).replace("-pr-", "#")
     return name if fix.verified else f"{name} (unverified)"
 
 
 def fix_releases(fix: Fix | JudgedFix, product: str | None = None, *, brief: bool = False) -> str:
-    """Where it is fixed; only in `product`, if that has a release."""
+    """List the releases that have a fix: only those of `product`, if it has any."""
     releases = [each for each in fix.fixed_in if each.product == product] or fix.fixed_in
     if brief:  # Backports whose build is in doubt take much room and decide nothing.
         releases = [each for each in releases if each.verified or each.erratum] or releases

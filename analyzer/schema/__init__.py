@@ -1,1 +1,1 @@
-"""Private. The vocabulary that all stages share: tables, columns and log messages."""
+"""The data types that all stages share: tables, log messages, detections and pictures."""

@@ -1,1 +1,1 @@
-"""Private. What several rules share, derived from the tables."""
+"""Signals: what several rules need, derived from the tables once for each case."""

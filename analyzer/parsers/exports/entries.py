@@ -123,7 +123,7 @@ def _without_repeats(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _whole_objects(records: pl.DataFrame, fields: pl.DataFrame) -> pl.DataFrame:
-    """Where a shipper has parsed a JSON record, take the object around its `msg` as the text."""
+    """Take the object around `msg` as the text, where a log shipper has parsed a JSON record."""
     parsed = records.filter(_KEY == "msg", pl.col("headers") == 0).drop_nulls(["token", "opener"])
     if parsed.is_empty():
         return records
