@@ -25,7 +25,7 @@ def test_the_example_rules_fire(tmp_path):
 def test_the_contributors_example_passes_its_own_tests(tmp_path):
     page = (ROOT / "CONTRIBUTING.md").read_text()
     files = dict(re.findall(r"`((?:rules|tests)/\S+)`:\n\n```\w+\n(.*?)```", page, re.S))
-    pack = write(tmp_path, files) / "rules"
+    pack = write(tmp_path, files) / "rules" / "objects"
     exec(files["tests/rules/test_backup_failed.py"], module := {})
     module["load"] = partial(load, rule_packs=[pack])
 
