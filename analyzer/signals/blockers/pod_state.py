@@ -5,7 +5,6 @@ import re
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import KubeObject
-from analyzer.signals.time_axis import collected_at
 
 POD_IN_KUBELET_LOG = {
     "object_namespace": r'\bpod="([\w-]+)/|"[\w.-]+_([\w-]+)\([\w-]+\)',
@@ -13,6 +12,10 @@ POD_IN_KUBELET_LOG = {
 }
 """The fields of a `LoggedEvent`: `pod="namespace/name"`, or the older `"name_namespace(uid)"`."""
 
+_WRAPPED = re.compile(
+    r'(?:failed to "StartContainer" for "[^"]*" with \w+: |probeType=.*? output=)"(.*)"\]?'
+    r'|\w+ probe for "[^"]*" failed \(failure\): (.*)'
+)
 _ENDED = ("Succeeded", "Failed", "Completed", "Evicted", "Terminating")
 # The kubelet logs a lasting failure at each sync of the pod, which is at most 90 s apart.
 _CURRENT_LOG_SECONDS = 180
@@ -45,14 +48,21 @@ def current_event(pod: KubeObject, *reasons: str, ended_by: tuple[str, ...] = ()
 
 
 def message_of(row: Row) -> str:
-    """Return a message on one line, without the escapes that a log puts before quotes."""
-    return " ".join(re.sub(r'\\+"', '"', row["message"] or "").split())
+    """Return a message on one line, and without the escapes and wrapping of the kubelet's log."""
+    message = " ".join(re.sub(r'\\+"', '"', row["message"] or "").split())
+    wrapped = _WRAPPED.fullmatch(message)
+    return (wrapped[1] or wrapped[2] or "") if wrapped else message
+
+
+def shortened(words: str, most: int = 240) -> str:
+    """Cut the middle out of a long error. Go programs put the cause at the end."""
+    return words if len(words) <= most else f"{words[: most // 3]} ... {words[-2 * most // 3 :]}"
 
 
 def seconds_not_ready(pod: KubeObject) -> float | None:
     """Return how long the pod has been on its node without being ready, if the input shows it."""
     ready = pod.condition("Ready", "False")
-    seconds = ready and pod.seconds_in(ready)
+    seconds = pod.seconds_in(ready) if ready else None
     if seconds is None:
         scheduled = pod.event("Scheduled")
         seconds = scheduled["ago"] if scheduled else pod.age or pod.seconds_since(pod["started"])
@@ -64,5 +74,15 @@ def seconds_not_ready(pod: KubeObject) -> float | None:
 
 def _is_timed(pod: KubeObject) -> bool:
     """Return False if the present is only guessed from the newest time in the pod's own status."""
-    has_ages = any(each["first_ago"] for each in pod.events) or pod["age_seconds"] is not None
-    return has_ages or bool(pod.row and collected_at(pod.snapshot.tables))
+    return any(each["first_ago"] for each in pod.events) or bool(pod.row and pod.is_timed)
+
+
+def pod_facts(pod: KubeObject) -> dict[str, str | None]:
+    """Return the facts that advice needs about a pod, whatever the finding's subject is."""
+    return {"namespace": pod.namespace, "pod": pod.name, "node": node_of(pod)}
+
+
+def node_of(pod: KubeObject) -> str | None:
+    """Return the name of a pod's node: its own, or that of the kubelet that reported on it."""
+    reported = (each["host"] for each in pod.events if each["type"] == "Warning")
+    return pod["node"] or next(filter(None, reported), None)

@@ -20,9 +20,11 @@ from analyzer.signals.snapshot import KubeObject, LoggedEvent
 
 _KILLED = re.compile(r"Container (?:([\w-]+) )?failed (liveness|startup) probe")
 _FAILED = re.compile(r'^(?:probeType=")?(Liveness|Readiness|Startup)(?:" | probe (?!warning))')
-_NAMED_CONTAINER = re.compile(r'containerName="([\w-]+)"')
+_NAMED_CONTAINER = re.compile(r'(?:containerName="|\):)([\w-]+)"')
 _SIGNAL_EXITS = (137, 143)  # SIGKILL and SIGTERM
 _DEFAULT_GRACE_SECONDS = 30
+_BRIEF_SECONDS = 60
+_LONGEST_BACK_OFF_SECONDS = 300
 # The kubelet forgets a container's restarts once it has run for this long.
 _RESET_SECONDS = 600
 # After 25 events about a pod the kubelet sends only one in 5 minutes, of any reason.
@@ -30,8 +32,8 @@ _CURRENT_KILL_SECONDS = 3600
 
 _PROBE_FAILED = Message(
     "probe-failed",
-    ('"Probe failed" probeType=',),
-    fields={"message": r"(?s)(probeType=.*)", **POD_IN_KUBELET_LOG},
+    ('"Probe failed" probeType=', '" failed (failure): '),
+    fields={"message": r"(?s)((?:probeType=|\w+ probe for ).*)", **POD_IN_KUBELET_LOG},
 )
 
 
@@ -114,7 +116,7 @@ def _still_restarts(pod: KubeObject, failure: ProbeFailure, kill: Row | None) ->
     """Return True if the container was killed more than once, and has not settled since."""
     if not pod.row:
         return bool(current_event(pod, "Killing"))
-    state = next((x for x in containers(pod) if x["name"] == failure.container), None)
+    state = _state(pod, failure.container)
     ran = run_seconds(last_run(pod, failure.container))
     longest = seconds_allowed(failure.spec)[1] if failure.spec else _RESET_SECONDS / 4
     restarts = (state or pod.row)["restarts"] or 0
@@ -124,18 +126,27 @@ def _still_restarts(pod: KubeObject, failure: ProbeFailure, kill: Row | None) ->
     is_running = state["state"] == "running" if state else pod["status"] == "Running"
     if not is_running:
         return True
-    up = _seconds_running(pod, state)
-    up = (kill and kill["ago"]) or 0 if up is None else up
+    if (up := _seconds_running(pod, failure.container)) is None:
+        up = (kill["ago"] or 0) if kill else 0
     return up <= max(longest, min(1.5 * (ran or 0), _RESET_SECONDS))
 
 
-def _seconds_running(pod: KubeObject, state: Row | None) -> float | None:
-    known = [pod.seconds_since(state["started"]) if state else pod["restart_age_seconds"]]
-    # In a paste the present may be known only from the ages of events, if none was dropped.
-    started = pod.event("Started")
-    if started and (started["count"] or 0) > (pod["restarts"] or 0):
-        known.append(started["ago"])
-    return max((each for each in known if each is not None), default=None)
+def _seconds_running(pod: KubeObject, container: str | None) -> float | None:
+    """Return how long a container has run. Printed ages come first: a paste has no exact time."""
+    started, restarts = pod.event("Started"), pod["restarts"] or 0
+    if started and started["ago"] is not None and (started["count"] or 0) > restarts:
+        return float(started["ago"])  # No start was dropped from the event.
+    state, run = _state(pod, container), last_run(pod, container)
+    since = state["started"] if state else None
+    if (ended_ago := pod["restart_age_seconds"]) is None:
+        return pod.seconds_since(since)
+    if since and run and run["finished"]:
+        return float(max(0, ended_ago - (since - run["finished"]).total_seconds()))
+    return float(max(0, ended_ago - min(10 * 2 ** min(restarts, 5), _LONGEST_BACK_OFF_SECONDS)))
+
+
+def _state(pod: KubeObject, container: str | None) -> Row | None:
+    return next((each for each in containers(pod) if each["name"] == container), None)
 
 
 def _inferred_kills(pod: KubeObject) -> Iterator[ProbeFailure]:
@@ -162,12 +173,22 @@ def _unready_probe(pod: KubeObject) -> ProbeFailure | None:
     if pod.row:
         is_unready = (pod["ready_count"] or 0) < (pod["container_count"] or 0)
         return _blocking_probe(pod, None) if pod["phase"] == "Running" and is_unready else None
-    # Probes fail a few times whenever a container starts or stops.
-    event = current_event(pod, "Unhealthy", ended_by=("Killing", "Started"))
-    if not event or (event["ago"] or 0) > _RESET_SECONDS / 2 or not _probe_of(event):
+    event = current_event(pod, "Unhealthy", ended_by=("Started",))
+    if not event or not _probe_of(event) or not _shows_lasting_failure(pod, event):
         return None
-    is_brief = event["ago"] is not None and 0 < event["first_ago"] < 60
-    return None if is_brief else _failure(pod, _probe_of(event), _container_of(event))
+    return _failure(pod, _probe_of(event), _container_of(event))
+
+
+def _shows_lasting_failure(pod: KubeObject, event: Row) -> bool:
+    """Judge an event alone. Probes fail a few times whenever a container starts or stops."""
+    if pod.event("Killing", ended_by=("Started",)):
+        return False
+    ago = event["ago"] or 0
+    if event["form"] == "log":
+        return ago <= _BRIEF_SECONDS
+    has_length = event["first_time"] or event["first_age_seconds"]
+    is_brief = has_length and (event["first_ago"] or 0) - ago < _BRIEF_SECONDS
+    return ago <= _RESET_SECONDS and not is_brief
 
 
 def _blocking_probe(pod: KubeObject, container: str | None) -> ProbeFailure:
@@ -193,8 +214,9 @@ def _failure(
     # `describe` does not say which container an event is about, but the error may name the port.
     at_port = [each for each in events if spec and re.search(rf":{_port(spec)}\b", each["message"])]
     event = next(iter((len(specs) > 1 and at_port) or events), None)
-    container = container or (spec and spec["container"]) or (event and _container_of(event))
-    return ProbeFailure(probe, container or None, spec, event, kills, kill)
+    if container is None:
+        container = spec["container"] if spec else _container_of(event) if event else None
+    return ProbeFailure(probe, container, spec, event, kills, kill)
 
 
 def _port(spec: Row) -> str:
@@ -216,15 +238,21 @@ def _fails_probe(pod: KubeObject) -> Wait | None:
     row = failure.kill or failure.event
     if failure.restarts_container:
         state = f"is restarted by its {failure.probe} probe"
-        return Wait(
-            state, rule="probe-failing", seconds=(row and row["first_ago"]) or None, row=row
-        )
-    seconds = seconds_not_ready(pod)
-    # A pod that was ready before has been unready only since the probe began to fail.
-    if row and row["first_ago"] and not (pod.condition("Ready") or {}).get("time"):
-        seconds = row["first_ago"]
-    state = f"fails its {failure.probe} probe" if row else "runs but is not ready"
+        seconds = max((x["first_ago"] or 0 for x in (row, failure.event) if x), default=0) or None
+    else:
+        state = f"fails its {failure.probe} probe" if row else "runs but is not ready"
+        seconds = _seconds_failing(pod, failure)
     return Wait(state, rule="probe-failing", seconds=seconds, row=row)
+
+
+def _seconds_failing(pod: KubeObject, failure: ProbeFailure) -> float | None:
+    """Return how long the present run of a container has not been ready."""
+    seconds, event = seconds_not_ready(pod), failure.event
+    # Without the time of its condition, a pod may have been ready until the probe began to fail.
+    if event and event["first_ago"] and not (pod.condition("Ready") or {}).get("time"):
+        seconds = event["first_ago"] if event["ago"] <= _RESET_SECONDS else None
+    up = _seconds_running(pod, failure.container) if pod["restarts"] else None
+    return seconds if seconds is None or up is None else min(seconds, up)
 
 
 def closed_gates(pod: KubeObject) -> list[str]:

@@ -37,7 +37,7 @@ _FAILURE_EVENTS = ("Failed", "InspectFailed", "ErrImageNeverPull", "FailedPostSt
 _SANDBOX_EVENTS = ("FailedCreatePodSandBox", "NetworkNotReady")
 _AFTER_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
 _CREATING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
-_NAMED_CONTAINER = re.compile(r'(?:StartContainer" for|^container) "([\w-]+)"')
+_NAMED_CONTAINER = re.compile(r'(?:StartContainer\\?" for|^container) \\?"([\w-]+)')
 
 _NOT_FOUND = re.compile(r'\b(?P<kind>secret|configmap)s? "(?P<name>[\w.-]+)" not found')
 _NO_KEY = re.compile(
@@ -128,7 +128,7 @@ def start_failure(pod: KubeObject) -> StartFailure | None:
         status = _REASON.search(pod["status"] or "")
         return status and _failure(pod, status[0], None, pod.row)
     event = current_event(pod, *_FAILURE_EVENTS, ended_by=("Started",))
-    return event and _failure(pod, None, None, event)
+    return _failure(pod, None, None, event) if event else None
 
 
 def _failure(
@@ -137,7 +137,7 @@ def _failure(
     is_pull = bool(_ABOUT_PULL.search(reason or row["message"]))
     reports = [row] if container and row["message"] else []
     for event in pod.events:
-        message = message_of(event)
+        message = event["message"]
         if event["reason"] in _FAILURE_EVENTS and is_pull == bool(_ABOUT_PULL.search(message)):
             named = _NAMED_CONTAINER.search(message)
             about = event["container"] or (named and named[1])
@@ -236,6 +236,8 @@ def _lacks_sandbox(pod: KubeObject) -> Wait | None:
     event = current_event(pod, *_SANDBOX_EVENTS, ended_by=_AFTER_SANDBOX)
     if not event or not is_active(pod) or (pod.row and not _is_creating(pod)) or _has_sandbox(pod):
         return None
+    if _OUT_OF_MEMORY.search(event["message"]) and "OOM" in event["message"]:
+        return None
     nodes = pod.refers_to("node") if ABOUT_NETWORK.search(event["message"]) else ()
     plugins = [each for node in nodes for each in network_pods(node) if each is not pod]
     return Wait(
@@ -263,12 +265,17 @@ def _is_still_starting(pod: KubeObject) -> Wait | None:
     if init and not init["restarts"]:
         state = f"waits for its init container {init['name']}"
         ran = pod.seconds_since(init["started"])
-        return Wait(state, rule="container-config", seconds=ran or seconds, row=init)
+        return Wait(
+            state,
+            rule="container-config",
+            seconds=min(filter(None, (ran, seconds)), default=None),
+            row=init,
+        )
     if not _is_creating(pod) or pod["restarts"]:
         return None
     if pulling := pod.event("Pulling", ended_by=("Pulled", "Created", "Started")):
         return Wait("is pulling its image", rule="image-pull", seconds=pulling["ago"], row=pulling)
-    if pod["phase"].startswith("Init:") and (pod["address"] or pod.event("Started")):
+    if (pod["phase"] or "").startswith("Init:") and (pod["address"] or pod.event("Started")):
         return Wait("waits for an init container", rule="container-config", seconds=seconds)
     return Wait("has not started", rule="sandbox-failed", seconds=seconds)
 

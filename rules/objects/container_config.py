@@ -1,0 +1,152 @@
+"""The kubelet cannot create or start a container.
+
+A Secret or ConfigMap that the pod needs, for its environment or as a volume, does not exist or
+lacks a key; the image would run as root where that is forbidden; the runtime cannot start the
+command; or an init container never ends. A missing Secret or ConfigMap is one finding, however
+many pods need it.
+
+Evidence: a container that waits with `CreateContainerConfigError`, `CreateContainerError` or
+`RunContainerError`, or whose last run ended with `StartError`; `Failed` and `FailedMount` events;
+the same errors in the kubelet's log.
+
+Look-alikes: an optional Secret; one that an operator creates a moment after the pod; a short
+`failed to sync secret cache`; an init container that has much to do. A container that is killed
+for lack of memory while it starts belongs to `oom-kill`.
+"""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from analyzer.rulekit import PODS, Detection, Evidence, Limits, Root, cite, root_rule, span
+from analyzer.signals.blockers.pod_state import message_of, pod_facts, shortened
+from analyzer.signals.blockers.startup import (
+    MissingConfig,
+    StartFailure,
+    missing_config,
+    running_init_container,
+    start_failure,
+)
+from analyzer.signals.exit_reasons import exit_reason
+
+_AS_ROOT = re.compile("has runAsNonRoot|runAsUser breaks non-root policy")
+_NO_COMMAND = re.compile(
+    r'exec: "([^"]+)": (?:executable file not found|stat |permission denied)'
+    r"|executable file `([^`']+)[`'] not found"
+)
+_MAY_PASS = re.compile("failed to sync|is reserved|already in use|deadline exceeded")
+_WRAPPERS = re.compile(
+    r"^Error: |rpc error: code = \w+ desc = |: unknown$| \(pod: .*\)$"
+    r"|^.*(?:unable to start container process|starting container process caused):? "
+)
+
+
+def describe(root: Root, limits: Limits) -> Detection | None:
+    if missing := missing_config(root.object):
+        return _missing(root, limits, missing)
+    if failure := start_failure(root.object):
+        return _not_started(root, limits, failure)
+    return _unfinished_init(root, limits)
+
+
+def _missing(root: Root, limits: Limits, missing: MissingConfig) -> Detection:
+    pod, source, report = root.object, missing.source, missing.report
+    is_volume = report is not None and "MountVolume" in report["message"]
+    name = f"{source.kind} {source.name}" if source.name else f"a {source.kind}"
+    if report:
+        says = cite(report, "Kubelet", shortened(_WRAPPERS.sub("", message_of(report))))
+    else:
+        says = cite(pod.row or {}, "Needs", f"{name}, which is not listed", inferred=True)
+    # Operators create certificates for a new pod to mount. Only a person adds a key.
+    is_early = is_volume and not missing.key and _is_early(root, limits)
+    return Detection(
+        title=f"{pod.workload.name or 'A pod'} cannot start: {name} {missing.state}",
+        severity=root.severity,
+        confidence="possible" if is_early else "confirmed" if report else "probable",
+        subject=(source if source.name else pod.workload).subject,
+        evidence=[says, *([] if missing.key else _namesakes(missing))],
+        facts={
+            **pod_facts(pod),
+            "cause": "missing-key" if missing.key else f"missing-{source.kind.lower()}",
+            "source_kind": source.kind,
+            "source": source.name,
+            "key": missing.key,
+        },
+    )
+
+
+def _namesakes(missing: MissingConfig) -> Iterator[Evidence]:
+    """Cite what may have been meant: the same name in another namespace, or a similar name."""
+    source = missing.source
+    listed = source.snapshot.listed(source.kind)
+    near = {each.name or "": each for each in listed if each.namespace == source.namespace}
+    if similar := get_close_matches(source.name or "", near, n=1, cutoff=0.8):
+        yield near[similar[0]].cite("Similar", f"{near[similar[0]]} exists")
+    elif other := next((each for each in listed if each.name == source.name), None):
+        yield other.cite("Similar", f"{other} exists, but a pod can use only its own namespace")
+
+
+def _not_started(root: Root, limits: Limits, failure: StartFailure) -> Detection:
+    pod = root.object
+    report = next((x for x in failure.reports if " " in _error(message_of(x))), None)
+    error = _error(message_of(report)) if report else ""
+    command = _NO_COMMAND.search(error)
+    cause: str | None = "start-failed"
+    what = f"the runtime cannot start its container {failure.container or ''}".strip()
+    if _AS_ROOT.search(error):
+        cause, what = "runs-as-root", "it may not run as root, and has no other numeric user"
+    elif command:
+        what = f"its command {command[1] or command[2]} cannot be run"
+    elif "Hook" in f"{failure.reason}{report and report.get('reason')}":
+        what = "its postStart hook fails"
+    elif failure.reason == "CreateContainerConfigError" or (not failure.reason and "sync" in error):
+        cause, what = None, "the kubelet cannot prepare its container"
+    may_pass = not report or _MAY_PASS.search(error)
+    state = f"{failure.container or pod.name}: {failure.reason}"
+    return Detection(
+        title=f"{pod.workload.name or 'A pod'} cannot start: {what}",
+        severity=root.severity,
+        confidence="possible"
+        if may_pass and _is_early(root, limits)
+        else "probable"
+        if may_pass
+        else "confirmed",
+        subject=pod.workload.subject,
+        evidence=[
+            *([cite(report, "Error", shortened(error))] if report else []),
+            *([root.cite("State", state)] if failure.reason else []),
+        ]
+        or [root.cite("Error", message_of(failure.row))],
+        why=None if report else "The input does not have the kubelet's message.",
+        facts={**pod_facts(pod), "cause": cause, "container": failure.container},
+        tags=["no-command"] if command else [] if report and cause else ["no-message"],
+    )
+
+
+def _unfinished_init(root: Root, limits: Limits) -> Detection | None:
+    pod, seconds = root.object, root.wait.seconds
+    if seconds is None or seconds < limits["retry_seconds"]:
+        return None
+    name = init["name"] if (init := running_init_container(pod)) else None
+    logged = exit_reason(pod, name, previous=False) if name else None
+    return Detection(
+        title=f"{pod.workload.name} {root.wait.state}, which has run for {span(seconds)}",
+        severity=root.severity,
+        confidence="probable" if seconds >= limits["init_seconds"] else "possible",
+        subject=pod.workload.subject,
+        evidence=[*([logged.cite()] if logged else []), root.cite("State", root.wait.state)],
+        why="The other containers start only when each init container has ended.",
+        facts={**pod_facts(pod), "cause": "init-unfinished", "container": name},
+        tags=[] if logged else ["no-log"],
+    )
+
+
+def _error(message: str) -> str:
+    return _WRAPPERS.sub("", message)
+
+
+def _is_early(root: Root, limits: Limits) -> bool:
+    return root.wait.seconds is not None and root.wait.seconds < limits["retry_seconds"]
+
+
+RULE = root_rule("container-config", (PODS,), describe)

@@ -1,0 +1,176 @@
+"""A probe keeps a container from being ready, or keeps restarting it.
+
+The probe's port and protocol are compared with the container's ports, with its other probes, with
+the port in its log and with the probe's error. Where a liveness or startup probe kills the
+container, this is the cause and the crash loop its symptom. A container that exits by itself
+belongs to `crash-loop`.
+
+Evidence: a running container that is not ready; `Unhealthy` events, or `Probe failed` in the
+kubelet's log; `Killing` events that name the probe. Without events, a kill is inferred from runs
+that a signal ends just when the probe would. A readiness gate that is not true.
+
+Look-alikes: failures while a container starts or stops; a startup probe that still has time; a
+single restart; restarts after which the container stayed up. A port that the container does not
+declare is not wrong if the program is seen to listen on it, or if it works in a replica.
+"""
+
+import re
+from collections.abc import Iterator
+
+from analyzer.rulekit import (
+    PODS,
+    Confidence,
+    Detection,
+    Evidence,
+    Limits,
+    Root,
+    Row,
+    cite,
+    kinds,
+    root_rule,
+    span,
+)
+from analyzer.signals.blockers.pod_state import last_run, message_of, pod_facts, shortened
+from analyzer.signals.blockers.probes import (
+    closed_gates,
+    probe_failure,
+    run_seconds,
+    seconds_allowed,
+)
+from analyzer.signals.exit_reasons import exit_reason
+
+from .diagnosis import LISTENING, Diagnosis, FailingProbe
+
+
+def describe(root: Root, limits: Limits) -> Detection | None:
+    pod = root.object
+    if not (failure := probe_failure(pod)):
+        return _closed_gate(root, limits)
+    logged = exit_reason(pod, failure.container, previous=failure.restarts_container)
+    probe = FailingProbe(pod, failure, logs_error=bool(logged and logged.is_error))
+    diagnosis = probe.diagnose(limits)
+    if not (confidence := _confidence(root, limits, probe, diagnosis)):
+        return None
+    effect = "keeps being restarted" if failure.restarts_container else "is not ready"
+    reason = f": its {failure.probe} probe {diagnosis.fault}" if failure.probe else ""
+    is_programs_fault = diagnosis.cause in ("failing", None) and not diagnosis.is_certain
+    quoted = (
+        [logged.cite()] if logged and (is_programs_fault or diagnosis.cause == "too-early") else []
+    )
+    return Detection(
+        title=f"{pod.workload.name or 'A pod'} {effect}{reason}",
+        severity=root.severity,
+        confidence=confidence,
+        subject=pod.workload.subject,
+        evidence=[
+            *(quoted if probe.logs_error else []),
+            *_evidence(root, probe, diagnosis),
+            *([] if probe.logs_error else quoted),
+        ],
+        why=None if failure.event else "The input does not have the probe's error.",
+        facts={
+            **pod_facts(pod),
+            "cause": diagnosis.cause,
+            "container": failure.container,
+            "probe": failure.probe,
+            "port": probe.port,
+            "restarts": pod["restarts"],
+        },
+        tags=[
+            tag
+            for tag, applies in {
+                "restarts": failure.restarts_container,
+                "no-error": not failure.event,
+                "no-log": is_programs_fault and not logged,
+                "wrong-check": diagnosis.cause == "failing" and diagnosis.is_certain,
+                "timeout": diagnosis.fault == "times out",
+            }.items()
+            if applies
+        ],
+    )
+
+
+def _confidence(
+    root: Root, limits: Limits, probe: FailingProbe, diagnosis: Diagnosis
+) -> Confidence | None:
+    """Return None while the container may simply be starting."""
+    failure, seconds = probe.failure, root.wait.seconds
+    if failure.restarts_container:
+        return "confirmed" if failure.kill and diagnosis.cause != "too-early" else "probable"
+    if seconds is None:
+        return "probable" if diagnosis.is_certain else "possible"
+    if diagnosis.is_certain:
+        return "confirmed" if seconds >= limits["settle_seconds"] / 2 else "possible"
+    seconds -= _time_to_start(probe)
+    if seconds < limits["settle_seconds"]:
+        return None
+    is_lasting = seconds >= limits["slow_start_seconds"]
+    is_explained = diagnosis.cause != "failing" or probe.logs_error
+    return "probable" if is_lasting or (failure.event and is_explained) else "possible"
+
+
+def _time_to_start(probe: FailingProbe) -> float:
+    """Return how much of the wait the pod's own settings allow for."""
+    failure = probe.failure
+    if failure.spec and failure.probe == "startup":
+        return seconds_allowed(failure.spec)[0]
+    if failure.event:
+        return 0
+    own = (x for x in probe.pod.rows(kinds.PROBES) if x["container"] == failure.container)
+    delays = (seconds_allowed(x)[0] if x["probe"] == "startup" else x["delay_seconds"] for x in own)
+    return max(filter(None, delays), default=0)
+
+
+def _evidence(root: Root, probe: FailingProbe, diagnosis: Diagnosis) -> Iterator[Evidence]:
+    pod, failure = probe.pod, probe.failure
+    if failure.event:
+        # A binary answer is quoted as a long row of escapes.
+        error = re.sub(r'((?:\\x\w\w){4})[^"]+', r"\1...", probe.error)
+        yield cite(failure.event, "Error", shortened(error) + _repeats(failure.event))
+    if diagnosis.evidence:
+        yield diagnosis.evidence
+    if failure.kill:
+        yield cite(failure.kill, "Killed", message_of(failure.kill) + _repeats(failure.kill))
+    elif failure.restarts_container and (run := last_run(pod, failure.container)):
+        note = (
+            f"exit code {run['exit_code']} after {span(run_seconds(run) or 0)}, as the probe would"
+        )
+        yield cite(run, "Killed", f"{note} cause", inferred=True)
+    elif not failure.event:
+        ready = f"{pod['ready_count']} of {pod['container_count']} containers are ready"
+        yield root.cite("State", f"{pod.name} runs, and {ready}")
+    if failure.spec:
+        yield cite(failure.spec, "Probe", _settings(failure.spec))
+
+
+def _repeats(event: Row) -> str:
+    return f" ({event['count']:,} times)" if (event["count"] or 1) > 1 else ""
+
+
+def _settings(spec: Row) -> str:
+    target = f" :{spec['port']}{spec['url_path'] or ''}" if spec["port"] else ""
+    return (
+        f"{spec['action']}{target} delay={spec['delay_seconds']}s period={spec['period_seconds']}s"
+        f" timeout={spec['timeout_seconds']}s failures={spec['failures']}"
+    )
+
+
+def _closed_gate(root: Root, limits: Limits) -> Detection | None:
+    pod, condition, seconds = root.object, root.wait.row, root.wait.seconds
+    if seconds is not None and seconds < limits["slow_start_seconds"]:
+        return None
+    gate = closed_gates(pod)[0]
+    says = (
+        (message_of(condition) or condition["status"]) if condition else "no controller has set it"
+    )
+    return Detection(
+        title=f"{pod.workload.name} is not ready: its readiness gate {gate} is not true",
+        severity=root.severity,
+        confidence="possible" if seconds is None else "confirmed",
+        subject=pod.workload.subject,
+        evidence=[root.cite("Gate", f"{gate}: {says}")],
+        facts={**pod_facts(pod), "cause": "readiness-gate"},
+    )
+
+
+RULE = root_rule("probe-failing", (PODS,), describe, reads=(LISTENING,))

@@ -1,0 +1,133 @@
+"""A node cannot create the sandbox of a pod, most often because it cannot give the pod a network.
+
+The pods of one node are one finding. Where that node's network plugin runs in a pod that is stuck,
+that pod is reported instead. A pod that stays in `ContainerCreating` with no reason in the input is
+reported here too, with no cause.
+
+Evidence: `FailedCreatePodSandBox` and `NetworkNotReady` events, or the same errors in the kubelet's
+log, of a pod that has no address and no running container.
+
+Look-alikes: the first minutes of a node, before its network plugin runs; `SandboxChanged` after a
+reboot; the old events of a pod that has started since.
+"""
+
+import re
+from collections.abc import Iterator
+
+from analyzer.rulekit import (
+    PODS,
+    Detection,
+    Evidence,
+    KubeObject,
+    Limits,
+    Root,
+    Row,
+    Subject,
+    cite,
+    counted,
+    root_rule,
+    span,
+)
+from analyzer.signals.blockers.pod_state import is_active, message_of, node_of, pod_facts, shortened
+from analyzer.signals.blockers.startup import ABOUT_NETWORK, network_pods
+
+# Each cause's wordings and the end of its title. The first match decides.
+_CAUSES = {
+    "no-address": (
+        "no IP addresses available|failed to assign an IP address|No IPs available in pools"
+        "|No available addresses|Could not allocate IP in range|range is full|no IPs? available",
+        "no pod address is free",
+    ),
+    "no-network-plugin": (
+        "cni plugin not initialized|no CNI configuration file|cni config uninitialized"
+        "|NetworkPluginNotReady|readinessindicatorfile|failed to find plugin",
+        "its network plugin is not ready",
+    ),
+    "sandbox-image": (
+        "get sandbox image|failed pulling image|pull(?:ing)? (?:the )?(?:pause|infra) image",
+        "it cannot pull the sandbox image",
+    ),
+    "plugin-error": (ABOUT_NETWORK.pattern.removeprefix("(?i)"), "its network plugin fails"),
+    "runtime-down": (
+        r"dial unix \S*(?:containerd|crio|docker)\S*\.sock|Cannot connect to the Docker daemon",
+        "its container runtime does not answer",
+    ),
+    "runtime-class": (
+        "no runtime for .* is configured|failed to find runtime handler",
+        "its runtime lacks the handler of the pod's RuntimeClass",
+    ),
+}
+_WRAPPERS = re.compile(
+    r"^.*?(?:rpc error: code = \w+ desc = |pod sandbox: (?!rpc))"
+    r'|failed to setup network for sandbox "\w+": |failed to create pod network sandbox \S+ '
+    r'|failed to set up sandbox container "\w+" network for pod "[^"]*": '
+)
+# An earlier attempt is still running. Its error, if it has one yet, is the cause.
+_RETRIED = re.compile("is reserved|error reserving pod name")
+
+
+def describe(root: Root, limits: Limits) -> Detection | None:
+    if not root.wait.row:
+        return _unexplained(root, limits)
+    pod, name = root.object, node_of(root.object)
+    node = pod.snapshot.find("Node", None, name) if name else None
+    event = _telling_event(pod, root.wait.row)
+    error = message_of(event)
+    cause = next((x for x, (words, _) in _CAUSES.items() if re.search(words, error, re.I)), None)
+    ending = _CAUSES[cause][1] if cause else "it cannot create their sandboxes"
+    is_new = node is not None and node.age is not None and node.age < limits["settle_seconds"]
+    return Detection(
+        title=f"{f'Node {name}' if name else 'A node'} cannot start pods: {ending}",
+        severity=root.severity,
+        confidence="possible" if is_new else "confirmed" if cause else "probable",
+        subject=Subject("Node", name, node=name),
+        evidence=[
+            cite(event, "Error", f"{pod.name}: {shortened(_WRAPPERS.sub('', error))}"),
+            *(_node_evidence(node, cause) if node else ()),
+        ],
+        why="The node is new, and its network plugin may still be starting." if is_new else None,
+        facts={**pod_facts(pod), "cause": cause},
+        tags=[] if cause else ["other-error"],
+    )
+
+
+def _telling_event(pod: KubeObject, newest: Row) -> Row:
+    same = (each for each in pod.events if each["reason"] == newest["reason"])
+    return next((each for each in same if not _RETRIED.search(each["message"])), newest)
+
+
+def _node_evidence(node: KubeObject, cause: str | None) -> Iterator[Evidence]:
+    if cause == "no-address" and node["pod_cidr"]:
+        pods = [x for x in node.referred_by("node", "Pod") if is_active(x) and x["address"]]
+        using = counted(sum(not each["host_network"] for each in pods), "pod")
+        yield node.cite("Range", f"{node['pod_cidr']}; the input shows {using} with an address")
+    elif cause in ("no-network-plugin", "plugin-error"):
+        for plugin in network_pods(node)[:2]:
+            ready = f"{plugin['ready_count']} of {plugin['container_count']} containers ready"
+            yield plugin.cite("Plugin", f"{plugin} has {ready}")
+
+
+def _unexplained(root: Root, limits: Limits) -> Detection | None:
+    pod, seconds = root.object, root.wait.seconds
+    if seconds is None:
+        return None
+    warnings = [each for each in pod.events if each["type"] == "Warning"]
+    warning = next((x for x in warnings if x["reason"] != "FailedScheduling"), None)
+    status = pod["status"] or "no container has started"
+    return Detection(
+        title=f"{pod.workload.name} has not started in {span(seconds)}, for a reason not shown",
+        severity="medium",
+        confidence="probable" if seconds >= limits["settle_seconds"] else "possible",
+        subject=pod.workload.subject,
+        evidence=[
+            pod.cite("State", f"{pod.name}: {status}"),
+            *([cite(warning, "Warning", shortened(message_of(warning)))] if warning else []),
+        ],
+        why="It has a node. It waits for a volume, for its network or for an image.",
+        facts={**pod_facts(pod), "cause": None},
+        tags=["no-reason"] if pod.events else ["no-reason", "no-events"],
+        hosts=[pod["node"]] if pod["node"] else [],
+    )
+
+
+RULE = root_rule("sandbox-failed", (PODS,), describe)
