@@ -1,5 +1,90 @@
 """Pods that have no node."""
 
-from analyzer.signals.blockers.wait import WaitCheck
+import re
 
-CHECKS: tuple[WaitCheck, ...] = ()
+from analyzer.schema.logs import Message
+from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.placement.nodes import node_index
+from analyzer.signals.placement.obstacles import find_obstacle
+from analyzer.signals.placement.pods import best_shown
+from analyzer.signals.placement.refusals import scheduler_verdict
+from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
+
+DEFAULT_SCHEDULER = "default-scheduler"
+GATED = "held by a scheduling gate"
+IGNORED = "no scheduler has looked at it"
+
+_SCHEDULER_POD = re.compile(r"(?:openshift-)?kube-scheduler-(?!guard-|operator-)")
+_POD = {
+    "object_namespace": r'(?:pod="|Unable to schedule )([a-z0-9-]+)/',
+    "object_name": r'(?:pod="|Unable to schedule )[a-z0-9-]+/([a-z0-9.-]+)',
+}
+_REFUSED = Message(
+    "scheduler_refused_pod",
+    (" nodes are available: ",),
+    where=r"Unable to schedule |^\W*0/\d+ nodes are available: ",
+    fields={**_POD, "message": r'(0/\d+ nodes are available: (?:[^"\\\n]|\\.|"[\w.-]+" )*)'},
+    in_any_file=True,
+)
+_BOUND = Message(
+    "scheduler_bound_pod",
+    ("Successfully bound pod to node",),
+    fields={**_POD, "message": "(Successfully bound pod to node)"},
+)
+
+
+def lacks_node(pod: KubeObject) -> bool:
+    """Return True if a pod is waiting to be scheduled, as far as the input shows."""
+    if pod["node"] or pod["deleted"] or pod.condition("PodScheduled", "True"):
+        return False
+    if not pod.row:
+        return scheduler_verdict(pod) is not None
+    was_scheduled = not pod.shows("node") and pod.event("Scheduled")
+    return pod["phase"] in ("Pending", "SchedulingGated") and not was_scheduled
+
+
+def seconds_pending(pod: KubeObject) -> float | None:
+    """Return how long a pod has waited since it was created, or at least since its first event."""
+    if pod.age is not None:
+        return pod.age
+    return max(filter(None, (each["first_ago"] for each in pod.events)), default=None)
+
+
+def _unscheduled(pod: KubeObject) -> Wait | None:
+    if not lacks_node(pod):
+        return None
+    verdict = scheduler_verdict(pod)
+    if verdict is None and best_shown(pod) is not pod:
+        return Wait("Pending")  # The finding is about the replica that the input shows in full.
+    on: dict[KubeObject, str | None] = {}
+    reasons = pod["status"], verdict and verdict["reason"]
+    if pod["scheduling_gates"] or "SchedulingGated" in reasons:
+        state = GATED
+    elif verdict is None and pod.shows("tolerations"):
+        # `describe` prints the tolerations after the conditions, so none was cut off.
+        name = pod["scheduler"] or DEFAULT_SCHEDULER
+        state, on = IGNORED, dict.fromkeys(_scheduler_pods(pod.snapshot, name))
+    else:
+        state, on = "cannot be scheduled" if verdict else "Pending", _nodes_awaited(pod)
+    return Wait(state, on=on, rule="pod-unschedulable", seconds=seconds_pending(pod), row=verdict)
+
+
+def _nodes_awaited(pod: KubeObject) -> dict[KubeObject, str | None]:
+    """Return a few nodes that would take a pod if they were Ready."""
+    obstacle = find_obstacle(pod)
+    down = node_index(pod.snapshot).in_order(obstacle.nodes)[:3] if obstacle.is_node_down else []
+    nodes = [*down, *obstacle.spares]
+    return {each: "not Ready" for each in nodes if each["ready"] not in ("True", None)}
+
+
+@remembered
+def _scheduler_pods(snapshot: Snapshot, name: str) -> list[KubeObject]:
+    """Return what runs a scheduler, going by names. If that is stuck, it explains the wait."""
+    if name != DEFAULT_SCHEDULER:
+        return [each for each in snapshot.listed("Deployment") if each.name == name]
+    return [each for each in snapshot.listed("Pod") if _SCHEDULER_POD.match(each.name or "")]
+
+
+_LOGGED = LoggedEvent(_REFUSED, "Pod", "FailedScheduling"), LoggedEvent(_BOUND, "Pod", "Scheduled")
+CHECKS = (WaitCheck(("Pod",), _unscheduled, _LOGGED),)

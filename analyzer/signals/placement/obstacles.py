@@ -1,0 +1,212 @@
+"""Choose, among the scheduler's reasons, the one that keeps a pod off the nodes that it may use."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from analyzer.kinds import selectors
+from analyzer.signals.placement.nodes import CORDON, Nodes, node_index
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.placement.pods import affinity_terms, bound_volumes, peers_of, requests_of, spec_value
+from analyzer.signals.placement.refusals import Refusal, parse_refusals, scheduler_verdict
+from analyzer.signals.snapshot import KubeObject
+
+_RESOURCE_CAUSES = {
+    "cpu": "insufficient-cpu",
+    "memory": "insufficient-memory",
+    "pods": "too-many-pods",
+}
+_CONTROL_PLANE = re.compile(r"node-role\.kubernetes\.io/(?:master|control-?plane|etcd)\b")
+_NODE_DOWN = re.compile(r"node\.kubernetes\.io/(?:not-ready|unreachable)\b")
+# From the taints that are meant to pass to those that are meant to stay.
+_DOWN, _CORDONED, _CONDITION, _CUSTOM, _RESERVED = range(5)
+_PERMANENCE = {
+    _NODE_DOWN: _DOWN,
+    re.compile(re.escape(CORDON)): _CORDONED,
+    re.compile(r"node\.(?:cloudprovider\.)?kubernetes\.io/"): _CONDITION,
+    _CONTROL_PLANE: _RESERVED,
+}
+_SPARES_TRIED = 10
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """What keeps a pod from being scheduled."""
+
+    cause: str | None
+    """`labels` if the input does not tell the node selector from the node affinity."""
+    detail: str | None = None
+    """The resource, the taint, or the requirement that no node meets."""
+    nodes: Nodes = frozenset()
+    """The nodes that the pod would use otherwise."""
+    spares: Sequence[KubeObject] = ()
+    """A few nodes that could take the pod, if they were not cordoned or down."""
+    rival: Refusal | None = None
+    """Another reason that may be the one that matters."""
+
+    @property
+    def is_node_down(self) -> bool:
+        return self.cause == "taint" and bool(_NODE_DOWN.match(self.detail or ""))
+
+
+@remembered
+def find_obstacle(pod: KubeObject) -> Obstacle:
+    """Work out the obstacle from the scheduler's message, the pod's spec and the nodes."""
+    verdict = scheduler_verdict(pod)
+    message = (verdict and verdict["message"]) or ""
+    total, refusals = parse_refusals(message)
+    if (message and not refusals) or sum(each.count for each in refusals) < (total or 0):
+        if not (refusals and refusals[-1].comes_after("labels")):
+            return Obstacle(None)  # The nodes that came closest gave a reason not known here.
+    index = node_index(pod.snapshot)
+    has_nodes = len(index.all) >= (total or 1)
+    selected = index.selected_by(pod) if has_nodes else frozenset()
+    filters = {each.filter for each in refusals}
+    if has_nodes and not selected and ("labels" in filters or not refusals):
+        return _unmet_labels(pod)
+
+    # If a volume or a peer ties the pod to some nodes, what matters is why those refuse it.
+    if refusals[1:] and (tied := selected & _tied_to(pod, refusals[-1].filter)):
+        selected, refusals = tied, refusals[:-1]
+    groups = index.by_taints(selected, tuple(spec_value(pod, "tolerations") or ()))
+    open_nodes = groups.get((), frozenset())
+    if refusals and refusals[-1].comes_after("labels"):
+        return _with_spares(pod, _last_filter(pod, refusals, open_nodes), groups)
+    if groups and not open_nodes and filters != {"labels"}:
+        return _closed(groups)
+    if "labels" in filters:
+        return _unknown_labels(pod, refusals, is_selector_met=has_nodes and index.shows_labels)
+    return _named_taint(refusals) if refusals else _shortage(pod, open_nodes)
+
+
+def _tied_to(pod: KubeObject, name: str) -> Nodes:
+    """Return the nodes that pass the filter of volume or pod affinity, if the input shows that."""
+    index = node_index(pod.snapshot)
+    sets = []
+    if name == "volume-affinity" and index.shows_labels:
+        affinities = filter(None, (each["node_affinity"] for each in bound_volumes(pod)))
+        sets = [index.matching_any(each) for each in affinities]
+    if name == "pod-affinity":
+        sets = [
+            index.near(term["topology_key"], frozenset(x["node"] for x in peers_of(pod, term)))
+            for term in affinity_terms(pod, anti=False)
+        ]
+    return frozenset.intersection(*sets) if sets else frozenset()
+
+
+def _unmet_labels(pod: KubeObject) -> Obstacle:
+    """Name the part of the selector or affinity that no node meets."""
+    index = node_index(pod.snapshot)
+    cause, required = "node-selector", spec_value(pod, "node_selector") or []
+    if index.matching(required):
+        terms = spec_value(pod, "node_affinity")
+        if len(terms) > 1:
+            return Obstacle("node-affinity", " or ".join(terms))
+        cause, required = "node-affinity", [*selectors.requirements(terms[0]), *required]
+    unmet = [each for each in required if not index.meeting(each)]
+    return Obstacle(cause, ",".join(unmet or required))
+
+
+def _unknown_labels(
+    pod: KubeObject, refusals: Sequence[Refusal], *, is_selector_met: bool
+) -> Obstacle:
+    """Blame the labels where the input lacks the nodes or a part of the pod's spec."""
+    selector, affinity = spec_value(pod, "node_selector"), spec_value(pod, "node_affinity")
+    barred = [x for x in refusals if x.filter != "labels"]
+    barred = [x for x in barred if _permanence(x.detail or "") != _RESERVED]
+    wanted = set(re.findall(r"[\w./-]+", ",".join([*(selector or ()), *(affinity or ())])))
+    for each in barred:  # A dedicated node usually has a label and a taint with the same key.
+        if each.detail and each.detail.partition("=")[0] in wanted:
+            return Obstacle("taint", each.detail, rival=refusals[-1])
+    rival = max(barred, key=lambda each: each.count, default=None)
+    if selector and not affinity and not is_selector_met:
+        return Obstacle("node-selector", ",".join(selector), rival=rival)
+    if selector == [] or (selector and is_selector_met):
+        return Obstacle("node-affinity", " or ".join(affinity or ()) or None, rival=rival)
+    return Obstacle("labels", rival=rival)
+
+
+def _last_filter(pod: KubeObject, refusals: Sequence[Refusal], nodes: Nodes) -> Obstacle:
+    """Return the reason of the nodes that passed the most filters."""
+    last = [each for each in refusals if each.filter == refusals[-1].filter]
+    if last[0].filter != "resources":
+        cause = "volume-affinity" if last[0].filter == "no-volume" else last[0].filter
+        is_tied = cause in ("volume-affinity", "pod-affinity")
+        earlier = [each for each in refusals[:-1] if is_tied and each.comes_after("labels")]
+        return Obstacle(cause, nodes=nodes, rival=earlier[-1] if earlier else None)
+    worst = max(last, key=lambda x: (exceeds_every_node(pod, nodes, x.detail or ""), x.count))
+    return _insufficient(worst.detail or "", nodes)
+
+
+def exceeds_every_node(pod: KubeObject, nodes: Nodes, resource: str) -> bool:
+    """Return True if the pod would not fit on any of the nodes even if they were empty."""
+    index = node_index(pod.snapshot)
+    if not (largest := index.largest(nodes, resource)):
+        return False
+    return requests_of(pod).get(resource, 0) > (index.allocatable(largest, resource) or 0)
+
+
+def _shortage(pod: KubeObject, nodes: Nodes) -> Obstacle:
+    index = node_index(pod.snapshot)
+    for resource, amount in requests_of(pod).items():
+        roomiest = index.largest(nodes, resource) and index.roomiest(nodes, resource)
+        if roomiest and amount > (index.free(roomiest, resource) or 0):
+            return _insufficient(resource, nodes)
+    return Obstacle(None)
+
+
+def _insufficient(resource: str, nodes: Nodes) -> Obstacle:
+    return Obstacle(_RESOURCE_CAUSES.get(resource, "insufficient-resource"), resource, nodes)
+
+
+def _closed(groups: Mapping[tuple[str, ...], Nodes]) -> Obstacle:
+    """Blame the taint of the nodes that are the most likely to be meant for the pod."""
+
+    def rank(taints: tuple[str, ...]) -> tuple[bool, int, int]:
+        nodes = groups[taints]
+        return all(map(_is_control_plane, nodes)), max(map(_permanence, taints)), -len(nodes)
+
+    taints = min(groups, key=rank)
+    taint = max(taints, key=_permanence)
+    if taint == CORDON:  # A node that is down is often cordoned too.
+        taint = next(filter(_NODE_DOWN.match, taints), taint)
+    nodes = groups[taints]
+    return Obstacle("cordoned", None, nodes) if taint == CORDON else Obstacle("taint", taint, nodes)
+
+
+def _named_taint(refusals: Sequence[Refusal]) -> Obstacle:
+    likely = [each for each in refusals if not _CONTROL_PLANE.match(each.detail or "")]
+    first, *others = sorted(
+        likely or refusals, key=lambda x: (not _NODE_DOWN.match(x.detail or ""), -x.count)
+    )
+    return Obstacle(first.filter, first.detail, rival=next(iter(others), None))
+
+
+def _with_spares(
+    pod: KubeObject, obstacle: Obstacle, groups: Mapping[tuple[str, ...], Nodes]
+) -> Obstacle:
+    """Add the nodes that only a cordon or an outage keeps from taking the pod."""
+    if obstacle.cause == "pod-affinity":
+        return obstacle
+    index = node_index(pod.snapshot)
+    tied = _tied_to(pod, "volume-affinity")
+    if obstacle.cause == "volume-affinity" and not tied:
+        return obstacle
+    has_workers = not obstacle.nodes or not all(map(_is_control_plane, obstacle.nodes))
+    spares = [
+        node
+        for taints, nodes in groups.items()
+        if taints and max(map(_permanence, taints)) <= _CORDONED
+        for node in index.in_order(nodes & tied if tied else nodes)[:_SPARES_TRIED]
+        if index.has_room(node, pod) and not (has_workers and _is_control_plane(node))
+    ]
+    return replace(obstacle, spares=spares)
+
+
+def _permanence(taint: str) -> int:
+    return next((rank for pattern, rank in _PERMANENCE.items() if pattern.match(taint)), _CUSTOM)
+
+
+def _is_control_plane(node: KubeObject) -> bool:
+    roles = set(node["roles"] or ())
+    return "worker" not in roles and not roles.isdisjoint({"master", "control-plane"})

@@ -1,0 +1,76 @@
+"""What a pod asks of a node, from its own spec or from that of a replica or its workload."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from analyzer.kinds import POD_AFFINITIES, selectors
+from analyzer.kinds.values import as_map, quantity
+from analyzer.schema.table import Row
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.snapshot import KubeObject, Snapshot
+
+
+def has_ended(pod: KubeObject) -> bool:
+    return pod["phase"] in ("Succeeded", "Failed", "Completed", "Evicted")
+
+
+def best_shown(pod: KubeObject) -> KubeObject:
+    """Return the pod or, if only a table shows it, a Pending replica that is shown in full."""
+    if pod.shows("tolerations"):
+        return pod
+    return _shown_replicas(pod.snapshot).get(_replica_key(pod), pod)
+
+
+def spec_value(pod: KubeObject, column: str) -> Any:
+    """Return a list from a pod's spec, or None if the input does not show it."""
+    sources = (best_shown(pod), pod.owner, pod.workload)
+    return next((each[column] or [] for each in sources if each and each.shows(column)), None)
+
+
+def requests_of(pod: KubeObject) -> dict[str, float]:
+    """Return what a pod needs of a node, in cores, bytes or items."""
+    return {**amounts(pod["requests"] or best_shown(pod)["requests"]), "pods": 1}
+
+
+def amounts(resources: Iterable[str] | None) -> dict[str, float]:
+    return {name: quantity(amount) or 0 for name, amount in as_map(resources or []).items()}
+
+
+def bound_volumes(pod: KubeObject) -> list[KubeObject]:
+    return [volume for claim in pod.refers_to("claim") for volume in claim.refers_to("volume")]
+
+
+def affinity_terms(pod: KubeObject, *, anti: bool) -> list[Row]:
+    return [each for each in best_shown(pod).rows(POD_AFFINITIES) if each["anti"] == anti]
+
+
+def peers_of(pod: KubeObject, term: Row) -> list[KubeObject]:
+    """Return the scheduled pods that a term of an affinity or a topology spread selects."""
+    named = term.get("namespaces", [])
+    namespaces = (None,) if named is None else tuple(named or [pod.namespace])
+    if term["selector"] is None:
+        return []
+    return _scheduled(pod.snapshot, namespaces, tuple(term["selector"]))
+
+
+@remembered
+def _scheduled(
+    snapshot: Snapshot, namespaces: tuple[str | None, ...], selector: tuple[str, ...]
+) -> list[KubeObject]:
+    return [
+        pod
+        for namespace in namespaces
+        for pod in snapshot.listed("Pod", namespace)
+        if pod["node"] and not has_ended(pod) and selectors.matches(selector, pod.labels)
+    ]
+
+
+@remembered
+def _shown_replicas(snapshot: Snapshot) -> dict[tuple[str | None, str], KubeObject]:
+    pods = (each for each in snapshot.listed("Pod") if each.shows("tolerations"))
+    return {_replica_key(each): each for each in pods if not each["node"]}
+
+
+def _replica_key(pod: KubeObject) -> tuple[str | None, str]:
+    name = pod.name or ""
+    return pod.namespace, name.rpartition("-")[0] or name

@@ -1,0 +1,77 @@
+"""Read the scheduler's message `0/6 nodes are available: 3 Insufficient cpu, 3 node(s) ...`."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from analyzer.schema.table import Row
+from analyzer.signals.snapshot import KubeObject
+
+# In the order in which the scheduler runs its filters. A node reports only the first that fails.
+_FILTERS = {
+    "cordoned": r"were unschedulable",
+    "taint": r"taint(?: \{(?P<detail>[^}]*)\})?|were not ready|had \w+ pressure",
+    "labels": r"match (?:Pod's )?node (?:selector|affinity)|\[NodeAffinity\]",
+    "host-port": r"free ports",
+    "resources": r"Insufficient (?P<detail>\S+)|Too many pods",
+    "volume-in-use": r"ReadWriteOncePod|no available disk",
+    "volume-limit": r"max volume count",
+    "volume-affinity": r"volume node affinity|PersistentVolume's node affinity|volume zone",
+    "no-volume": r"available persistent volumes to bind",
+    "volume-capacity": r"enough free storage",
+    "topology-spread": r"topology spread",
+    "pod-affinity": r"pod affinity rules",
+    "pod-anti-affinity": r"(?:pod|pods) anti-affinity rules",
+}
+_ORDER = list(_FILTERS)
+_HEAD = re.compile(r"0/(\d{1,9}) nodes are available: (.*)", re.S)
+_TAIL = re.compile(r"\.*(?: (?:no new claims to deallocate|preemption: ).*|; waiting.*)?$", re.S)
+_COUNTED = re.compile(r"(?:^|, )(\d{1,9}) (.+?)(?=, \d|$)")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """One reason of the scheduler, and the number of nodes that gave it."""
+
+    filter: str
+    count: int
+    text: str
+    detail: str | None = None
+    """The resource, or the taint as `key=value`."""
+
+    def comes_after(self, other: str) -> bool:
+        return _ORDER.index(self.filter) > _ORDER.index(other)
+
+
+def scheduler_verdict(pod: KubeObject) -> Row | None:
+    """Return the condition or event in which the scheduler last refused a pod."""
+    condition = pod.condition("PodScheduled", "False")
+    if condition and condition["message"]:
+        return condition
+    return pod.event("FailedScheduling", ended_by=["Scheduled"]) or condition
+
+
+def without_preemption(message: str) -> str:
+    """Cut off what follows the reasons. The part on preemption has counts of its own."""
+    return _TAIL.sub("", " ".join(message.split()), count=1)
+
+
+@lru_cache(maxsize=1024)
+def parse_refusals(message: str) -> tuple[int | None, tuple[Refusal, ...]]:
+    """Return the number of nodes, and the known reasons in the order of their filters."""
+    if not (head := _HEAD.search(without_preemption(message))):
+        return None, ()
+    reasons = _COUNTED.findall(head[2])
+    return int(head[1]), tuple(
+        Refusal(name, int(count), f"{count} {reason}", _detail(name, found))
+        for name, pattern in _FILTERS.items()
+        for count, reason in reasons
+        if (found := re.search(pattern, reason))
+    )
+
+
+def _detail(name: str, found: re.Match[str]) -> str | None:
+    detail = found.groupdict().get("detail")
+    if name == "resources":
+        return detail or "pods"
+    return detail and re.sub(r": ?", "=", detail).rstrip("=")
