@@ -38,15 +38,15 @@ def lacks_node(pod: KubeObject) -> bool:
     """Return True if a pod is waiting to be scheduled, as far as the input shows."""
     if pod["node"] or pod["deleted"] or pod.condition("PodScheduled", "True"):
         return False
-    if not pod.row:
+    if not (pod.row and pod.name):
         return scheduler_verdict(pod) is not None
     was_scheduled = not pod.shows("node") and pod.event("Scheduled")
     return pod["phase"] in ("Pending", "SchedulingGated") and not was_scheduled
 
 
 def seconds_pending(pod: KubeObject) -> float | None:
-    """Return how long a pod has waited since it was created, or at least since its first event."""
-    if pod.age is not None:
+    """Return how long a pod has waited since it was created, or since its first event."""
+    if pod.age is not None or not pod.row:  # An excerpt does not show that a wait was short.
         return pod.age
     return max(filter(None, (each["first_ago"] for each in pod.events)), default=None)
 

@@ -34,7 +34,7 @@ _MISSING_CLAIM = re.compile(
 )
 _UNUSABLE_CLAIM = re.compile(
     r"unbound (?:immediate )?PersistentVolumeClaims|PersistentVolumeClaim is not bound"
-    r'|binding volumes: |non-existent p|persistentvolumeclaim \S+ is being deleted'
+    r"|binding volumes: |non-existent p|persistentvolumeclaim \S+ is being deleted"
 )
 _UNREGISTERED = re.compile(r"driver name (\S+) not found in the list of registered CSI drivers")
 
@@ -110,7 +110,8 @@ def _waits_for_claim(pod: KubeObject) -> Wait | None:
         claims = [x for x in unused if stem in (x.name or "")] or (unused if is_blamed else [])
     if unbound := [each for each in claims if _unbound(each)]:
         return Wait("waits for its claim", on=dict.fromkeys(unbound), seconds=seconds, row=verdict)
-    unusable = {x: "is being deleted" if x.row else None for x in claims if x["deleted"] or not x.row}
+    unusable: dict[KubeObject, str | None] = {x: None for x in claims if not x.row}
+    unusable |= {each: "is being deleted" for each in claims if each["deleted"]}
     if is_blamed and (unusable or not claims):
         return Wait(
             "waits for its claim", on=unusable, rule="claim-unbound", seconds=seconds, row=verdict

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.pods import has_ended
+from analyzer.signals.snapshot import KubeObject, Snapshot
 
 TIMED_OUT = re.compile(r"Unable to (?:attach or )?mount volumes")
 
@@ -72,7 +72,7 @@ def is_creating(pod: KubeObject) -> bool:
     """Return True unless the input shows that a pod is past mounting, or has no node yet."""
     if not pod.row:
         return True
-    if pod["address"] and not pod["host_network"] or pod["deleted"]:
+    if (pod["address"] and not pod["host_network"]) or pod["deleted"]:
         return False
     states = [pod["phase"], *(each["reason"] for each in pod.rows(CONTAINERS))]
     has_node = pod["node"] or not pod.shows("node")
@@ -91,9 +91,9 @@ def volume_failure(pod: KubeObject) -> Row | None:
     for event in pod.events:
         if event["reason"] == "SuccessfulAttachVolume":
             attached.add(volume_named(event))
-        elif event["reason"] in _FAILED:
-            if event["reason"] != "FailedAttachVolume" or volume_named(event) not in attached:
-                failures.append(event)
+        is_over = event["reason"] == "FailedAttachVolume" and volume_named(event) in attached
+        if event["reason"] in _FAILED and not is_over:
+            failures.append(event)
     best = min(failures, key=lambda each: bool(TIMED_OUT.match(each["message"])), default=None)
     return None if best is None or _MISSING_CONFIG.search(best["message"]) else best
 
@@ -116,9 +116,9 @@ def find_holder(pod: KubeObject) -> Holder | None:
     for claim in claims_of(pod):
         is_exclusive = claim["access_modes"] == ["ReadWriteOnce"] or is_reported
         is_meant = not is_reported or claim["volume"] in (None, volume_named(event))
-        if is_exclusive and is_meant and (holder := _holder_of(claim, pod)):
-            if is_reported or holder.attachment or event:
-                return holder
+        holder = _holder_of(claim, pod) if is_exclusive and is_meant else None
+        if holder and (holder.attachment or event):
+            return holder
     if not (event and is_reported):
         return None
     named = _USED_BY.search(event["message"])

@@ -5,18 +5,17 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from analyzer.signals.snapshot import KubeObject, Snapshot
-from analyzer.tables import Tables, signal
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def remembered(function: _Function) -> _Function:
-    """Cache a function of a snapshot or an object. Unlike `functools.cache`, it ends with the case."""
+    """Cache a function of a snapshot or an object, for as long as its case lives."""
 
     @wraps(function)
     def cached(first: Snapshot | KubeObject, *rest: Hashable) -> Any:
         snapshot = first if isinstance(first, Snapshot) else first.snapshot
-        answers, key = _answers(snapshot.tables), (function, first, *rest)
+        answers, key = snapshot.derive(_answers), (function, first, *rest)
         if key not in answers:
             answers[key] = function(first, *rest)
         return answers[key]
@@ -24,6 +23,5 @@ def remembered(function: _Function) -> _Function:
     return cast(_Function, cached)
 
 
-@signal()
-def _answers(_: Tables) -> dict[Hashable, Any]:
+def _answers(_: Snapshot) -> dict[Hashable, Any]:
     return {}

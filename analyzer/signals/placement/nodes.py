@@ -10,14 +10,15 @@ from functools import cache, cached_property
 from typing import TypeAlias
 
 from analyzer.kinds import selectors
-from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.pods import amounts, has_ended, requests_of, spec_value
+from analyzer.signals.snapshot import KubeObject, Snapshot
 
 Nodes: TypeAlias = frozenset[KubeObject]
 
 CORDON = "node.kubernetes.io/unschedulable:NoSchedule"
 NOT_READY = "node.kubernetes.io/not-ready:NoSchedule"
+_KEY = re.compile(r"(?:^|,| or )(?!metadata\.name)([\w./-]+)(?![^(]*\))")
 _ONE_NODE = re.compile(r"metadata\.name in \(([^,()]+)\)")
 
 
@@ -34,6 +35,8 @@ class NodeIndex:
         self.roomiest = cache(self._roomiest)
         self.largest = cache(self._largest)
         self.near = cache(self._near)
+        self.spread = cache(self._spread)
+        self.labelled_like = cache(self._labelled_like)
         self.in_order = cache(self._in_order)
 
     def matching(self, requirements: Iterable[str]) -> Nodes:
@@ -76,7 +79,9 @@ class NodeIndex:
             if selectors.matches([requirement], {**node.labels, "metadata.name": node.name or ""})
         )
 
-    def _by_taints(self, nodes: Nodes, tolerations: tuple[str, ...]) -> dict[tuple[str, ...], Nodes]:
+    def _by_taints(
+        self, nodes: Nodes, tolerations: tuple[str, ...]
+    ) -> dict[tuple[str, ...], Nodes]:
         """Group nodes by the taints that keep a pod off them. The key `()` has the open ones."""
         groups: dict[tuple[str, ...], set[KubeObject]] = {}
         for node in self.in_order(nodes):
@@ -96,10 +101,28 @@ class NodeIndex:
         ordered = self.in_order(nodes)
         return max(ordered, key=lambda node: self.allocatable(node, resource) or 0, default=None)
 
-    def _near(self, key: str, names: frozenset[str]) -> Nodes:
-        """Return the nodes that share the value of a label with one of the named nodes."""
+    def _near(self, key: str, pods: tuple[KubeObject, ...]) -> Nodes:
+        """Return the nodes that share the value of a label with the node of one of the pods."""
+        names = {pod["node"] for pod in pods}
         values = {node.labels.get(key) for node in self.all if node.name in names} - {None}
         return frozenset(node for node in self.all if node.labels.get(key) in values)
+
+    def _spread(
+        self, key: str, nodes: Nodes, pods: tuple[KubeObject, ...]
+    ) -> list[tuple[str, int]]:
+        """Count the pods for each value of a node label, the emptiest first."""
+        domains = {node.name: node.labels[key] for node in nodes if key in node.labels}
+        counts = Counter(domains.get(pod["node"]) for pod in pods)
+        return sorted({(x, counts[x]) for x in domains.values()}, key=lambda pair: pair[::-1])
+
+    def _labelled_like(self, selector: str) -> dict[str, tuple[KubeObject, list[str]]]:
+        """For each key of a selector, return a node to cite and the values that nodes give it."""
+        found = {}
+        for key in _KEY.findall(selector) if self.all and self.shows_labels else ():
+            nodes = [node for node in self.in_order(self.all) if key in node.labels]
+            values = sorted({node.labels[key] for node in nodes})
+            found[key] = (nodes or self.in_order(self.all))[0], values
+        return found
 
     def _in_order(self, nodes: Nodes) -> list[KubeObject]:
         return sorted(nodes, key=lambda node: node.name or "")
@@ -140,5 +163,3 @@ def _requested(node: KubeObject) -> dict[str, float]:
     for pod in pods_on(node):
         total.update(requests_of(pod))
     return dict(total)
-
-

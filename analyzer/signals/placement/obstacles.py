@@ -5,9 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from analyzer.kinds import selectors
-from analyzer.signals.placement.nodes import CORDON, Nodes, node_index
 from analyzer.signals.placement.memo import remembered
-from analyzer.signals.placement.pods import affinity_terms, bound_volumes, peers_of, requests_of, spec_value
+from analyzer.signals.placement.nodes import CORDON, Nodes, node_index
+from analyzer.signals.placement.pods import (
+    affinity_terms,
+    bound_volumes,
+    peers_of,
+    requests_of,
+    spec_value,
+)
 from analyzer.signals.placement.refusals import Refusal, parse_refusals, scheduler_verdict
 from analyzer.signals.snapshot import KubeObject
 
@@ -55,9 +61,9 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
     verdict = scheduler_verdict(pod)
     message = (verdict and verdict["message"]) or ""
     total, refusals = parse_refusals(message)
-    if (message and not refusals) or sum(each.count for each in refusals) < (total or 0):
-        if not (refusals and refusals[-1].comes_after("labels")):
-            return Obstacle(None)  # The nodes that came closest gave a reason not known here.
+    is_past_labels = bool(refusals) and refusals[-1].comes_after("labels")
+    if message and not is_past_labels and sum(each.count for each in refusals) < (total or 1):
+        return Obstacle(None)  # The nodes that came closest gave a reason that is not known here.
     index = node_index(pod.snapshot)
     has_nodes = len(index.all) >= (total or 1)
     selected = index.selected_by(pod) if has_nodes else frozenset()
@@ -73,7 +79,7 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
     if refusals and refusals[-1].comes_after("labels"):
         return _with_spares(pod, _last_filter(pod, refusals, open_nodes), groups)
     if groups and not open_nodes and filters != {"labels"}:
-        return _closed(groups)
+        return _avoided_workers(pod) or _closed(groups)
     if "labels" in filters:
         return _unknown_labels(pod, refusals, is_selector_met=has_nodes and index.shows_labels)
     return _named_taint(refusals) if refusals else _shortage(pod, open_nodes)
@@ -88,7 +94,7 @@ def _tied_to(pod: KubeObject, name: str) -> Nodes:
         sets = [index.matching_any(each) for each in affinities]
     if name == "pod-affinity":
         sets = [
-            index.near(term["topology_key"], frozenset(x["node"] for x in peers_of(pod, term)))
+            index.near(term["topology_key"], peers_of(pod, term))
             for term in affinity_terms(pod, anti=False)
         ]
     return frozenset.intersection(*sets) if sets else frozenset()
@@ -105,6 +111,21 @@ def _unmet_labels(pod: KubeObject) -> Obstacle:
         cause, required = "node-affinity", [*selectors.requirements(terms[0]), *required]
     unmet = [each for each in required if not index.meeting(each)]
     return Obstacle(cause, ",".join(unmet or required))
+
+
+def _avoided_workers(pod: KubeObject) -> Obstacle | None:
+    """Blame an affinity such as `pool notin (a)` that leaves the pod only the control plane."""
+    index = node_index(pod.snapshot)
+    terms = spec_value(pod, "node_affinity") or ()
+    for each in (x for term in terms for x in selectors.requirements(term)):
+        is_negative = each.startswith("!") or " notin " in each
+        if is_negative and (left := index.meeting(each)) != index.all and _only_control_plane(left):
+            return Obstacle("node-affinity", each)
+    return None
+
+
+def _only_control_plane(nodes: Nodes) -> bool:
+    return all(map(_is_control_plane, nodes))
 
 
 def _unknown_labels(
@@ -164,7 +185,7 @@ def _closed(groups: Mapping[tuple[str, ...], Nodes]) -> Obstacle:
 
     def rank(taints: tuple[str, ...]) -> tuple[bool, int, int]:
         nodes = groups[taints]
-        return all(map(_is_control_plane, nodes)), max(map(_permanence, taints)), -len(nodes)
+        return _only_control_plane(nodes), max(map(_permanence, taints)), -len(nodes)
 
     taints = min(groups, key=rank)
     taint = max(taints, key=_permanence)
@@ -192,7 +213,7 @@ def _with_spares(
     tied = _tied_to(pod, "volume-affinity")
     if obstacle.cause == "volume-affinity" and not tied:
         return obstacle
-    has_workers = not obstacle.nodes or not all(map(_is_control_plane, obstacle.nodes))
+    has_workers = not obstacle.nodes or not _only_control_plane(obstacle.nodes)
     spares = [
         node
         for taints, nodes in groups.items()

@@ -1,9 +1,10 @@
 """What a pod asks of a node, from its own spec or from that of a replica or its workload."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from analyzer.kinds import POD_AFFINITIES, selectors
+from analyzer.kinds import CONTAINER_PORTS, POD_AFFINITIES, selectors
 from analyzer.kinds.values import as_map, quantity
 from analyzer.schema.table import Row
 from analyzer.signals.placement.memo import remembered
@@ -40,29 +41,44 @@ def bound_volumes(pod: KubeObject) -> list[KubeObject]:
     return [volume for claim in pod.refers_to("claim") for volume in claim.refers_to("volume")]
 
 
+def host_ports(pod: KubeObject) -> list[str]:
+    ports = (each for each in pod.rows(CONTAINER_PORTS) if each["host_port"])
+    return [f"{each['host_port']}/{each['protocol']}" for each in ports]
+
+
+@remembered
+def pods_by_host_port(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
+    """Return the pods that hold each host port on some node."""
+    found = defaultdict(list)
+    for pod in _scheduled(snapshot, (None,), ()):
+        for port in host_ports(pod):
+            found[port].append(pod)
+    return dict(found)
+
+
 def affinity_terms(pod: KubeObject, *, anti: bool) -> list[Row]:
     return [each for each in best_shown(pod).rows(POD_AFFINITIES) if each["anti"] == anti]
 
 
-def peers_of(pod: KubeObject, term: Row) -> list[KubeObject]:
+def peers_of(pod: KubeObject, term: Row) -> tuple[KubeObject, ...]:
     """Return the scheduled pods that a term of an affinity or a topology spread selects."""
     named = term.get("namespaces", [])
     namespaces = (None,) if named is None else tuple(named or [pod.namespace])
     if term["selector"] is None:
-        return []
+        return ()
     return _scheduled(pod.snapshot, namespaces, tuple(term["selector"]))
 
 
 @remembered
 def _scheduled(
     snapshot: Snapshot, namespaces: tuple[str | None, ...], selector: tuple[str, ...]
-) -> list[KubeObject]:
-    return [
+) -> tuple[KubeObject, ...]:
+    return tuple(
         pod
         for namespace in namespaces
         for pod in snapshot.listed("Pod", namespace)
         if pod["node"] and not has_ended(pod) and selectors.matches(selector, pod.labels)
-    ]
+    )
 
 
 @remembered

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from analyzer.schema.table import Row
-from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.snapshot import KubeObject, Snapshot
 
 # In the order in which the scheduler runs its filters. A node reports only the first that fails.
 _FILTERS = {
@@ -44,7 +45,24 @@ class Refusal:
 
 
 def scheduler_verdict(pod: KubeObject) -> Row | None:
-    """Return the condition or event in which the scheduler last refused a pod."""
+    """Return the condition or event in which the scheduler last refused a pod.
+
+    One that was pasted without the pod's name belongs to the only Pending pod, if there is one.
+    """
+    only_pending = _only_pending_pod(pod.snapshot)
+    if only_pending and not pod.name:
+        return None
+    unnamed = pod.snapshot.find("Pod", pod.namespace, None) if pod is only_pending else None
+    return _own_verdict(pod) or (_own_verdict(unnamed) if unnamed else None)
+
+
+@remembered
+def _only_pending_pod(snapshot: Snapshot) -> KubeObject | None:
+    pods = [x for x in snapshot.listed("Pod") if x["phase"] == "Pending" and not x["node"]]
+    return pods[0] if len(pods) == 1 and pods[0].name and pods[0]["form"] == "table" else None
+
+
+def _own_verdict(pod: KubeObject) -> Row | None:
     condition = pod.condition("PodScheduled", "False")
     if condition and condition["message"]:
         return condition

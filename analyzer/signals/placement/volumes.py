@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from analyzer.kinds import selectors
 from analyzer.kinds.values import quantity
-from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.placement.memo import remembered
+from analyzer.signals.snapshot import KubeObject, Snapshot
 
 _NAMED_PROVISIONER = re.compile(r"""external provisioner ['"]([^'"]+)""")
 
@@ -41,7 +41,9 @@ def nearest_volume(claim: KubeObject) -> KubeObject | None:
     """Return the free volume that differs least from what a claim asks for."""
     if not claim.row:
         return None
-    volumes = volumes_for(claim) if claim["volume"] else _free(claim.snapshot, claim["storage_class"])
+    volumes = (
+        volumes_for(claim) if claim["volume"] else _free(claim.snapshot, claim["storage_class"])
+    )
     own = (None, f"{claim.namespace}/{claim.name}")
     return min(
         (each for each in volumes if each["phase"] == "Available" and each["claim"] in own),

@@ -1,0 +1,105 @@
+"""A pod has no node: every node refuses it, a gate holds it, or no scheduler looks at it.
+
+A node reports only the first filter that it fails, so most of the scheduler's reasons are about
+nodes that the pod was never meant for. This rule gives the reason of the nodes that came closest,
+and names the taint, the label or the shortfall. Workloads with the same obstacle are one finding.
+
+Evidence: the `PodScheduled` condition, a `FailedScheduling` event or the scheduler's log; the
+pod's spec; the labels, taints and free room of the nodes.
+
+Look-alikes: a pod that waits for a claim (`claim-unbound`) or for a node that is down
+(`node-not-ready`). A pod that waits for an autoscaler, a preemption or a node update, or in a
+batch queue, is `low` at first.
+"""
+
+import re
+from collections import defaultdict
+
+from analyzer.rulekit import Detection, KubeObject, Limits, Root, Subject, kinds, root_rule, span
+from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.placement.obstacles import find_obstacle
+from analyzer.signals.snapshot import Snapshot
+from analyzer.signals.workloads import GENERATED_SUFFIX
+
+from .explanations import Explanation, explain
+
+_RULE_ID = "pod-unschedulable"
+_NEW_NODE_EVENTS = ("TriggeredScaleUp", "Nominated")  # From the cluster autoscaler and Karpenter.
+_STARTUP_TAINT = re.compile("not-ready|uninitialized|unregistered|network-unavailable")
+
+
+def describe(root: Root, limits: Limits) -> Detection:
+    pod, seconds = root.object, root.wait.seconds
+    found = explain(pod, root.wait)
+    sharing = len(_workloads_by_obstacle(pod.snapshot).get(found.shared, ())) if found.shared else 1
+    is_expected = seconds is not None and seconds < _patience(pod, found, limits)
+    is_shown = found.cause or root.wait.row or (seconds or 0) >= limits["change_seconds"]
+    who = f"Pods of {sharing} workloads" if sharing > 1 else _sentence_start(pod)
+    status = f"{pod.name or 'it'} is Pending" + (f" for {span(seconds)}" if seconds else "")
+    return Detection(
+        title=f"{who} {found.problem}",
+        severity="low" if is_expected else "high" if sharing > 2 else root.severity,
+        confidence="confirmed" if found.is_confirmed else "probable" if is_shown else "possible",
+        subject=Subject("Cluster") if sharing > 1 else pod.workload.subject,
+        identity=found.shared if sharing > 1 else None,
+        evidence=[pod.cite("Pod", status.replace("is Pending for", "has waited")), *found.evidence],
+        facts={
+            "cause": found.cause,
+            "pod": pod.name,
+            "pod_namespace": pod.namespace,
+            "detail": found.detail,
+            "refusing_node": found.nodes[0].name if found.nodes else None,
+            "workloads": sharing,
+        },
+        tags=found.tags,
+        related=[each.subject for each in found.nodes],
+    )
+
+
+def _sentence_start(pod: KubeObject) -> str:
+    return str(pod.workload) if pod.name else "A pod"
+
+
+def _patience(pod: KubeObject, found: Explanation, limits: Limits) -> float:
+    """Return how long a wait is normal, because something is under way that will end it."""
+    is_batch = pod.workload.kind in ("Job", "CronJob") and "needs-node" in found.tags
+    if is_batch or (found.detail or "").startswith("kueue.x-k8s.io/"):
+        return limits["queue_seconds"]
+    if found.cause == "scheduling-gate":
+        return limits["gate_seconds"]
+    nodes = [*found.nodes, *find_obstacle(pod).spares]
+    is_changing = (
+        pod["nominated_node"]
+        or pod.event(*_NEW_NODE_EVENTS, ended_by=["NotTriggerScaleUp", "FailedScaleUp"])
+        or any(each["config_state"] == "Working" for each in nodes)
+        or any(_is_joining(each, found, limits) for each in nodes)
+        or ("needs-node" in found.tags and _has_leaving_pod(pod.workload))
+    )
+    return limits["change_seconds"] if is_changing else 0
+
+
+def _is_joining(node: KubeObject, found: Explanation, limits: Limits) -> bool:
+    is_new = node.age is not None and node.age < limits["change_seconds"]
+    return is_new and bool(_STARTUP_TAINT.search(found.detail or ""))
+
+
+@remembered
+def _has_leaving_pod(owner: KubeObject) -> bool:
+    """Return True if a pod of a workload is terminating, and so will make room."""
+    family = [*owner.children, *(pod for each in owner.children for pod in each.children)]
+    return any(each["deleted"] or each["phase"] == "Terminating" for each in family)
+
+
+@remembered
+def _workloads_by_obstacle(snapshot: Snapshot) -> dict[str | None, set[tuple[str | None, str]]]:
+    found = defaultdict(set)
+    for root in blocker_graph(snapshot.tables).roots[_RULE_ID]:
+        workload = root.object.workload
+        name = workload.name or ""
+        name = re.sub(GENERATED_SUFFIX, "", name) if workload.kind == "Pod" else name
+        found[explain(root.object, root.wait).shared].add((workload.namespace, name))
+    return dict(found)
+
+
+RULE = root_rule(_RULE_ID, (kinds.PODS,), describe)
