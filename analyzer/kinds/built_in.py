@@ -5,6 +5,7 @@ from collections import Counter
 from analyzer.errors import UsageError
 from analyzer.kinds import (
     api_extensions,
+    cron_jobs,
     machines,
     namespaces,
     nodes,
@@ -37,6 +38,7 @@ BUILT_IN = Kinds(
     [
         *(each for module in _MODULES for each in vars(module).values() if isinstance(each, Kind)),
         *openshift.STATIC_POD_OPERATORS,
+        cron_jobs.CRON_JOBS,
         *others.OTHER_KINDS,
     ]
 )

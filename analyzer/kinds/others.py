@@ -5,13 +5,6 @@ from analyzer.kinds.declaration import GetTable, Kind
 OTHER_KINDS = [
     Kind("ClusterServiceVersion", groups=["operators.coreos.com"], short=["csv"]),
     Kind("ControlPlaneMachineSet", groups=["machine.openshift.io"]),
-    Kind(
-        "CronJob",
-        groups=["batch"],
-        short=["cj"],
-        get=GetTable(["NAME SCHEDULE SUSPEND ACTIVE"]),
-        describe=["Schedule, Concurrency Policy"],
-    ),
     Kind("CSIDriver", groups=["storage.k8s.io"], namespaced=False),
     Kind("CSINode", groups=["storage.k8s.io"], namespaced=False),
     Kind(
