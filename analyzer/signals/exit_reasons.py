@@ -18,6 +18,27 @@ from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.workloads import GENERATED_SUFFIX
 from analyzer.tables import Tables, signal
 
+OUT_OF_MEMORY_AT_START = (
+    r"OOM-killed|memory limit (?:\d+ |could be )?too low|unable to set memory limit"
+    r"|memory\.limit_in_bytes: device or resource busy"
+)
+"""How runc, crun and CRI-O say that a memory limit is too low even to start the container."""
+
+_EXIT_CODES = {
+    0: "it ends without error",
+    126: "the command cannot be run",
+    127: "the command was not found",
+    132: "illegal instruction",
+    134: "aborted",
+    137: "killed",
+    139: "segmentation fault",
+    143: "terminated",
+}
+_NO_CONNECTION = re.compile(
+    r"(?i)connect|ECONN|refused|unreachable|unavailable|time(?:d )?out|deadline exceeded|dial "
+    r"|no (?:such|route to) host|unknown ?host|host not found|ENOTFOUND|EAI_AGAIN|resol(?:ve|ution)"
+    r"|service not known"
+)
 _LONGEST_QUOTE = 400
 _STRING = r'"((?:[^"\\]|\\.)*)'
 _MESSAGE_FIELD = re.compile(rf'^{_STRING}" |(?:"(?:msg|message)": ?|\bmsg=){_STRING}')
@@ -48,6 +69,11 @@ class ExitReason:
         """Whether programs exit with a line of this form. Any other error may be harmless."""
         return self.has_ended and self.row["form"] in EXIT_FORMS
 
+    @property
+    def is_about_connection(self) -> bool:
+        """Whether it could not reach something, which may only have been slow to start."""
+        return self.is_error and bool(_NO_CONNECTION.search(self.words))
+
     @cached_property
     def words(self) -> str:
         """What the line says, without its header or the syntax of a structured log."""
@@ -59,14 +85,25 @@ class ExitReason:
                 return re.sub(r"\\[nt]", " ", ": ".join(parts)).replace('\\"', '"')
         return _HEADER.sub("", text) or text
 
+    @property
+    def citation(self) -> str:
+        return f"{self.row['path']}:{self.row['line']}"
+
     def cite(self) -> Evidence:
-        label = "Exits with" if self.is_exit else "Last error" if self.is_error else "Last line"
+        label = "Cause" if self.is_exit else "Log error" if self.is_error else "Last line"
         words = self.words
         if len(words) > _LONGEST_QUOTE:  # Go puts the innermost cause at the end.
             half = _LONGEST_QUOTE // 2
             end = words[-half:].partition(" ")[2]
             words = f"{shorten(words, half, placeholder=' ...')} {end}"
         return cite(self.row, label, words)
+
+
+def describe_exit(run: Row) -> str:
+    """Return a run's exit code with its meaning, such as `code 137 (killed)`."""
+    code = run["exit_code"]
+    meaning = "out of memory" if run["reason"] == "OOMKilled" else _EXIT_CODES.get(code)
+    return f"code {code} ({meaning})" if meaning else f"code {code}"
 
 
 def exit_reason(
@@ -77,7 +114,7 @@ def exit_reason(
     With `previous=False`, return the last error of its current run, if there is a log of that.
     """
     runs = [x for x in pod.rows(CONTAINERS) if container in (None, x["name"])]
-    rows = _logs(pod, container)
+    rows = log_ends(pod, container)
     if not previous and (current := [row for row in rows if not row["is_previous"]]):
         return max((ExitReason(row, has_ended=False) for row in current), key=_rank)
     if any(x["state"] == "running" and not x["previous"] for x in runs):
@@ -101,7 +138,7 @@ def _rank(reason: ExitReason) -> tuple[bool, bool, float, int]:
     return reason.is_exit, reason.is_error, time.timestamp() if time else 0, reason.row["line"] or 0
 
 
-def _logs(pod: KubeObject, container: str | None) -> list[Row]:
+def log_ends(pod: KubeObject, container: str | None) -> list[Row]:
     """Return the ends of a container's logs, by the most exact name that any log has."""
     by_name = _ends_by_name(pod.snapshot.tables)
     for name in _names(pod, container) if by_name else ():

@@ -1,5 +1,16 @@
 import pytest
-from manifests import cluster_version, ended, event, gather, listing, node, pod, running, table
+from manifests import (
+    cluster_version,
+    ended,
+    event,
+    gather,
+    listing,
+    node,
+    pod,
+    resource,
+    running,
+    table,
+)
 from node_inputs import node as reporting_node
 from support import SAMPLES, alarms, check, found, journal, klog, load, pod_log
 
@@ -34,7 +45,7 @@ def test_hit_is_one_finding_for_all_replicas(tmp_path):
 @pytest.mark.parametrize(
     "item",
     [
-        pytest.param(crashing(restarts=2), id="first restarts"),
+        pytest.param(pod(POD, running(-2), ended(-9, -4), restarts=1), id="one restart"),
         pytest.param(pod(POD, running(-9000), ended(-9005, -9001), restarts=90), id="long past"),
         pytest.param(
             pod(POD, running(-50), ended(-90000, -51), restarts=90), id="after a long run"
@@ -147,3 +158,87 @@ def test_a_later_log_does_not_hide_a_loop_between_crashes(tmp_path):
         "app.log": [pod_log(90000, klog(90000, "tick"))],
     }
     assert [each.ongoing for each in alarms(analyse(tmp_path, files), RULE)] == [True]
+
+
+def test_the_cause_is_quoted_and_no_log_is_asked_for(tmp_path):
+    other = "cart-7d9c5b6f48-q8zzt"
+    log = {f"namespaces/shop/pods/{other}/app/app/logs/previous.log": ["KeyError: 'DB_URL'"]}
+    files = {**gather(0, crashing(), crashing(other, 9)), **log}
+    [finding] = alarms(analyse(tmp_path, files), RULE)
+    assert finding.facts["error"] == finding.evidence["note"][1] == "KeyError: 'DB_URL'"
+    assert [step.command.split()[:2] for step in finding.advice.now] == [["whystuck", "show"]]
+
+
+@pytest.mark.parametrize(
+    ("state", "code", "log", "confidence"),
+    [
+        (WAITING, 1, [], "possible"),
+        (WAITING, 1, ["Error: connect ECONNREFUSED 10.0.0.9:5432"], "possible"),
+        (WAITING, 1, ["KeyError: 'DB_URL'"], "probable"),
+        (ended(-3, -2), 1, ["KeyError: 'DB_URL'"], "probable"),
+        (WAITING, 127, [], "probable"),
+    ],
+)
+def test_a_young_loop_is_an_alarm_if_waiting_will_not_fix_it(
+    tmp_path, state, code, log, confidence
+):
+    files = {**gather(0, pod(POD, state, ended(-21, -20, code), restarts=2)), "cart.log": log}
+    assert [each.confidence for each in found(analyse(tmp_path, files), RULE)] == [confidence]
+
+
+def test_a_paste_of_a_table_and_a_log(tmp_path):
+    row = (POD, "0/1", "Error", "2 (18s ago)", "25s")
+    lines = [
+        "$ kubectl get pods",
+        *table(("NAME", "READY", "STATUS", "RESTARTS", "AGE"), row),
+        f"$ kubectl logs {POD}",
+        "exec /app: exec format error",
+    ]
+    case = load(tmp_path, {"paste.txt": lines})
+    assert [(each.rule, each.facts["error"]) for each in case.findings] == [(RULE, lines[-1])]
+    assert case.findings[0].is_alarm
+
+
+def test_the_middle_of_describe(tmp_path):
+    lines = [
+        "    State:          Waiting",
+        "      Reason:       CrashLoopBackOff",
+        "    Last State:     Terminated",
+        "      Reason:       Completed",
+        "      Exit Code:    0",
+        "    Ready:          False",
+        "    Restart Count:  6",
+    ]
+    [finding] = alarms(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert finding.title == "A container keeps crashing: 6 restarts"
+    assert "foreground" in finding.advice.now[0].text
+
+
+def test_the_chain_starts_at_the_workload(tmp_path):
+    item = crashing("cart-0")
+    item["metadata"]["ownerReferences"] = [{"kind": "StatefulSet", "name": "cart"}]
+    owner = resource(
+        "apps/v1", "StatefulSet", "cart", "shop", spec={"replicas": 1}, status={"replicas": 1}
+    )
+    [finding] = alarms(analyse(tmp_path, gather(0, item, owner)), RULE)
+    assert [each.name for each in finding.chain] == ["cart", "cart-0"]
+    assert finding.severity == "high"
+
+
+@pytest.mark.parametrize("address", ["db:5432", "db.shop.svc.cluster.local:5432", "10.96.0.9:5432"])
+def test_the_pod_behind_the_service_that_it_cannot_reach_comes_first(tmp_path, address):
+    db = crashing("db-0", restarts=4)
+    db["metadata"]["labels"] = {"app": "db"}
+    spec = {"selector": {"app": "db"}, "clusterIP": "10.96.0.9", "ports": [{"port": 5432}]}
+    files = {
+        **gather(0, crashing(), db, resource("v1", "Service", "db", "shop", -7200, spec=spec)),
+        "cart.log": [f"Error: connect ECONNREFUSED {address}"],
+    }
+    root, effect = alarms(analyse(tmp_path, files), RULE)
+    assert [each.name for each in root.chain] == [POD, "db", "db-0"]
+    assert effect.caused_by == (root.id,)
+
+
+def test_a_container_that_cannot_start_is_no_alarm_here(tmp_path):
+    item = pod(POD, WAITING, ended(-61, -60, 128, "StartError"), restarts=9)
+    assert [each.severity for each in found(analyse(tmp_path, gather(0, item)), RULE)] == ["low"]

@@ -166,3 +166,32 @@ def test_it_explains_only_its_own_crash_loop(tmp_path):
     [kill] = alarms(case, RULE)
     causes = {f.facts["workload"]: f.caused_by for f in found(case, "crash-loop")}
     assert causes == {"cart": (kill.id,), "web": ()}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "container init was OOM-killed (memory limit too low?)",
+        "unable to set memory limit to 1000 (current usage: 1204224, peak usage: 2936832)",
+        "the memory limit could be too low",
+        "pod set memory limit 1048576 too low; should be at least 12582912",
+    ],
+)
+@pytest.mark.parametrize("step", ["start", "create", "sandbox"])
+def test_a_limit_that_is_too_low_to_start(tmp_path, words, step):
+    message = f"OCI runtime create failed: {words}: unknown"
+    last = ended(-20, -20, 128, "StartError")
+    last["terminated"]["message"] = message
+    creating = {"waiting": {"reason": "ContainerCreating"}}
+    items = {
+        "start": [pod(POD, {"waiting": {"reason": "CrashLoopBackOff"}}, last, restarts=2)],
+        "create": [pod(POD, {"waiting": {"reason": "CreateContainerError", "message": message}})],
+        "sandbox": [
+            pod(POD, creating, phase="Pending"),
+            event(-9, "FailedCreatePodSandBox", message, f"Pod/{POD}", "shop"),
+        ],
+    }
+    first, *others = load(tmp_path, gather(0, *items[step])).findings
+    assert (first.title, first.is_alarm) == ("cart has too little memory to start", True)
+    assert first.evidence["note"][0].endswith(words)
+    assert [each.caused_by for each in others] == [(first.id,)] * (step == "start")

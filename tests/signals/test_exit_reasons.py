@@ -177,7 +177,7 @@ def test_the_log_of_another_container_is_not_quoted(tmp_path, path, before):
 def test_the_current_run_does_not_say_why_the_last_one_ended(tmp_path):
     files = {**crashed(running(-5)), "cart.log": ["ValueError: handled"]}
     assert reason_in(tmp_path, files) is None
-    assert reason_in(tmp_path, files, previous=False).cite().label == "Last error"
+    assert reason_in(tmp_path, files, previous=False).cite().label == "Log error"
 
 
 def test_the_termination_message(tmp_path):

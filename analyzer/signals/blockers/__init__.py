@@ -31,6 +31,7 @@ _CHECKS = (
     *nodes.CHECKS,
     *storage.CHECKS,
     *scheduling.CHECKS,
+    crashes.TOO_LITTLE_MEMORY,
     *startup.CHECKS,
     *crashes.CHECKS,
     *probes.CHECKS,

@@ -1,5 +1,204 @@
 """Containers and jobs that keep failing."""
 
-from analyzer.signals.blockers.wait import WaitCheck
+import re
+from dataclasses import dataclass
 
-CHECKS: tuple[WaitCheck, ...] = ()
+from analyzer.schema.table import Row
+from analyzer.signals.blockers.pod_state import containers, current_event, is_active, last_run
+from analyzer.signals.blockers.probes import killing_probe
+from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.exit_reasons import OUT_OF_MEMORY_AT_START, exit_reason
+from analyzer.signals.snapshot import KubeObject
+
+RESET_SECONDS = 600
+"""The kubelet forgets a container's crashes once it has run for this long."""
+
+_FAILED_STATUS = re.compile(r"(?:Init:)?(?:Error|OOMKilled|ExitCode:\d+|Signal:\d+)")
+_STARTED = ("Started", "Pulling")
+# A container that has run this much longer than last time may have got past its fault.
+_OUTLIVED_SECONDS = 30
+
+_JOB_FAILURES = (
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "PodFailurePolicy",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+)
+_SCHEDULED_JOB = re.compile(r"(.+)-(\d{8,})")
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A container that was restarted after it failed, and that may fail again."""
+
+    row: Row
+    """The container, or else the pod's row in a table or its event."""
+    container: str | None = None
+    restarts: int | None = None
+    run: Row | None = None
+    """Its last run that ended."""
+    is_backing_off: bool = False
+    is_down: bool = True
+    """False if it has started again and may have recovered."""
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        return "OOMKilled" in ((self.run or {}).get("reason") or self.row.get("status") or "")
+
+    @property
+    def ran(self) -> float | None:
+        """The seconds for which the last run lasted."""
+        if not self.run or not self.run["started"] or not self.run["finished"]:
+            return None
+        never_started = self.run["started"].timestamp() <= 0
+        return 0 if never_started else (self.run["finished"] - self.run["started"]).total_seconds()
+
+
+def crash_of(pod: KubeObject) -> Crash | None:
+    """Return a pod's crashing container. One that a probe keeps killing does not count."""
+    if not is_active(pod):
+        return None
+    present = containers(pod)
+    crashes = [crash for each in present if (crash := _of_container(pod, each))]
+    if not crashes and not (present and all(each["ready"] for each in present)):
+        crashes = list(filter(None, [_of_table(pod) if pod.row else _of_event(pod)]))
+    own = (x for x in crashes if x.is_out_of_memory or not killing_probe(pod, x.container))
+    return max(own, key=lambda each: (each.is_down, each.restarts or 0), default=None)
+
+
+def _of_container(pod: KubeObject, container: Row) -> Crash | None:
+    name, restarts = container["name"], container["restarts"]
+    run = last_run(pod, name) if restarts != 0 or container["state"] != "running" else None
+    if container["reason"] == "CrashLoopBackOff":
+        return Crash(container, name, restarts, run, is_backing_off=True)
+    if not restarts or not run or not run["exit_code"]:
+        return None
+    crash = Crash(container, name, restarts, run)
+    is_recent = (pod.seconds_since(run["finished"]) or 0) <= RESET_SECONDS
+    if not is_recent or crash.ran is None or crash.ran >= RESET_SECONDS:
+        return None
+    has_outlived = (pod.seconds_since(container["started"]) or 0) > crash.ran + _OUTLIVED_SECONDS
+    is_up = container["state"] == "running" and (container["ready"] or has_outlived or restarts < 2)
+    return Crash(container, name, restarts, run, is_down=not is_up and run["reason"] != "Unknown")
+
+
+def _of_table(pod: KubeObject) -> Crash | None:
+    status, restarts = pod["status"] or "", pod["restarts"]
+    if status.endswith("CrashLoopBackOff"):
+        return Crash(pod.row or {}, restarts=restarts, is_backing_off=True)
+    # For a few seconds after each exit, the status is the reason for that exit.
+    ago = pod["age_seconds"] if pod["restart_age_seconds"] is None else pod["restart_age_seconds"]
+    if _FAILED_STATUS.fullmatch(status) and restarts and ago is not None and ago <= RESET_SECONDS:
+        return Crash(pod.row or {}, restarts=restarts)
+    return None
+
+
+def _of_event(pod: KubeObject) -> Crash | None:
+    event = current_event(pod, "BackOff")
+    if not event or "restarting failed" not in event["message"]:
+        return None
+    named = re.search(r"failed container (\S+) in pod", event["message"])
+    is_recent = (event["ago"] or 0) <= RESET_SECONDS
+    return Crash(event, named[1] if named else event["container"]) if is_recent else None
+
+
+def out_of_memory_at_start(pod: KubeObject) -> Row | None:
+    """Return the status or event that says that a pod's memory limit is too low to start it."""
+    if not is_active(pod) or pod.condition("Ready", "True"):
+        return None
+    down = [each for each in containers(pod) if each["state"] != "running"]
+    if containers(pod) and not down:
+        return None
+    event = current_event(pod, "Failed", "FailedCreatePodSandBox", ended_by=_STARTED)
+    reports = filter(None, (*down, *(last_run(pod, each["name"]) for each in down), event))
+    return next((x for x in reports if re.search(OUT_OF_MEMORY_AT_START, x["message"] or "")), None)
+
+
+def _has_too_little_memory(pod: KubeObject) -> Wait | None:
+    report = out_of_memory_at_start(pod)
+    return Wait("has too little memory to start", rule="oom-kill", row=report) if report else None
+
+
+def _crashes(pod: KubeObject) -> Wait | None:
+    if not (crash := crash_of(pod)) or not crash.is_down:
+        return None
+    if crash.is_out_of_memory:
+        return Wait("keeps running out of memory", rule="oom-kill", row=crash.row)
+    services = dict.fromkeys(_unreached_services(pod, crash))
+    return Wait("keeps crashing", on=services, rule="crash-loop", row=crash.row)
+
+
+def _unreached_services(pod: KubeObject, crash: Crash) -> list[KubeObject]:
+    """Return the services that a container's last error says it could not connect to."""
+    reason = exit_reason(pod, crash.container)
+    if not reason or not reason.is_about_connection:
+        return []
+    hosts = {word.removesuffix(".") for word in re.findall(r"[\w.-]+", reason.words)}
+    hosts = {re.sub(r"\.svc(?:\..*)?", "", host) for host in hosts}
+    return [
+        service
+        for service in pod.snapshot.listed("Service")
+        if not hosts.isdisjoint(_addresses(service, pod.namespace))
+        if not service["selector"] or not set(service["selector"]) <= set(pod["labels"] or ())
+    ]
+
+
+def _addresses(service: KubeObject, client_namespace: str | None) -> set[str | None]:
+    short_name = service.name if service.namespace in (None, client_namespace) else None
+    address = None if service["cluster_ip"] == "None" else service["cluster_ip"]
+    return {short_name, f"{service.name}.{service.namespace}", address}
+
+
+def failed_pods(job: KubeObject) -> list[KubeObject]:
+    """Return the attempts of a job that failed, the newest first."""
+    failed = (
+        x for x in job.children if re.match("Failed|(?:Init:)?(?:Error|OOM)", x["phase"] or "")
+    )
+    return sorted(failed, key=lambda pod: pod.age or 0)
+
+
+def _job_failed(job: KubeObject) -> Wait | None:
+    if job["terminating"] or _has_succeeded(job):
+        return None
+    final = job.condition("Failed", "True") or job.condition("FailureTarget", "True")
+    seconds = job.seconds_in(final) if final else None
+    if event := None if job["active"] else job.event(*_JOB_FAILURES, ended_by=["Completed"]):
+        final = final if final and final["reason"] else event
+        seconds = event["ago"] if seconds is None else seconds
+    pods = failed_pods(job)
+    failures = job["failed"] or len(pods)
+    if not (final or (failures > 1 and not job["succeeded"])) or _is_superseded(job):
+        return None
+    on: dict[KubeObject, str | None] = dict.fromkeys(job.children)
+    on |= dict.fromkeys(pods[:1], "failed")
+    state = "failed" if final else f"{failures} attempts failed"
+    return Wait(state, on=on, rule="job-failed", seconds=seconds, row=final)
+
+
+def _has_succeeded(job: KubeObject) -> bool:
+    has_enough = (job["succeeded"] or 0) >= (job["completions"] or 1)
+    return bool(has_enough or job["completed"] or job.condition("Complete", "True"))
+
+
+def _is_superseded(job: KubeObject) -> bool:
+    """Return True if a later run of the job's CronJob has ended, well or not."""
+    cron_job = job.owner
+    succeeded = cron_job["last_succeeded"] if cron_job else None
+    if succeeded and job["created"] and succeeded > job["created"]:
+        return True
+    # A CronJob names its jobs after the time for which they were scheduled.
+    if not (own := _SCHEDULED_JOB.fullmatch(job.name or "")):
+        return False
+    return any(
+        other[1] == own[1] and int(other[2]) > int(own[2])
+        for each in job.snapshot.listed("Job", job.namespace)
+        if _has_succeeded(each) or each.condition("Failed", "True")
+        if (other := _SCHEDULED_JOB.fullmatch(each.name or ""))
+    )
+
+
+TOO_LITTLE_MEMORY = WaitCheck(("Pod",), _has_too_little_memory)
+"""Comes before the checks of a pod's start, since any of its steps can fail in this way."""
+
+CHECKS = (WaitCheck(("Pod",), _crashes), WaitCheck(("Job",), _job_failed))

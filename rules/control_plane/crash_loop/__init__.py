@@ -2,17 +2,19 @@
 
 After each exit the kubelet backs off, from 10 s and doubling to 5 minutes, and forgets the count
 only after 10 minutes of running. The length of the back-off therefore tells how many crashes came
-in a row. The cause is in the previous run's exit code and log. Replicas of one workload are one
-finding.
+in a row. The finding quotes the line of the previous run's log or termination message that says
+why. Replicas of one workload are one finding.
 
 Evidence: `CrashLoopBackOff` in a pod's status or in `oc get pods`; many restarts, the last of them
 recent and after a short run; `BackOff` events; the kubelet's `back-off ... restarting failed
 container` lines, by their delay and their length in time.
 
-Look-alikes: the first few restarts, while a dependency comes up; a back-off in pulling an image; a
-high restart count that is long past. A loop that ended is `low` unless it was long and no install,
-upgrade or rollout explains it. A short loop is only `possible` if its log stops early, or if only
-the log of a new node shows it.
+Look-alikes: the first few restarts, while a dependency comes up, are only `possible` unless the
+error is one that waiting does not fix. A container that a probe kills (`probe-failing`) or that
+cannot be started (`container-config`) is `low` here. A back-off in pulling an image; a high restart
+count that is long past. A loop that ended is `low` unless it was long and no install, upgrade or
+rollout explains it. A short loop is only `possible` if its log stops early, or if only the log of a
+new node shows it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,6 +26,7 @@ from analyzer.kinds import PODS
 from analyzer.rulekit import (
     Detection,
     Evidence,
+    KubeObject,
     Lanes,
     Limits,
     Missing,
@@ -38,13 +41,20 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.schema.table import Row
+from analyzer.signals.blockers import BlockerGraph, blocker_graph
+from analyzer.signals.blockers.crashes import out_of_memory_at_start
+from analyzer.signals.blockers.probes import killing_probe
+from analyzer.signals.blockers.startup import start_failure
+from analyzer.signals.exit_reasons import ExitReason, describe_exit, exit_reason
 from analyzer.signals.rollouts import rollouts
 from analyzer.signals.workloads import CONTROL_PLANE, kubelet_events
 
-from .back_offs import BACK_OFF, loops
+from .back_offs import BACK_OFF, UNNAMED, loops
 
+_DURING = "This was during {}, when its dependencies restart."
 _WORKLOAD = ("namespace", "workload")
-_EXITS = {0: "it ends without error", 137: "killed", 139: "segmentation fault", 143: "terminated"}
+# Finished, not runnable, not found, illegal instruction and segmentation fault.
+_LASTING_EXIT_CODES = (0, 126, 127, 132, 139)
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
@@ -54,12 +64,19 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     ranked = current.sort(
         state, "restarts", "seconds", descending=True, nulls_last=True, maintain_order=True
     )
+    graph = blocker_graph(tables)
     for episodes in ranked.rows_by_key(_WORKLOAD, named=True, include_key=True).values():
-        yield _detection(tables, limits, episodes)
+        yield _detection(graph, limits, episodes)
 
 
-def _detection(tables: Tables, limits: Limits, episodes: Sequence[Row]) -> Detection:
-    worst = episodes[0]
+def _pod(graph: BlockerGraph, episode: Row) -> KubeObject:
+    name = None if episode["pod"] == UNNAMED else episode["pod"]
+    return graph.snapshot.get("Pod", episode["namespace"], name)
+
+
+def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> Detection:
+    tables, worst = graph.snapshot.tables, episodes[0]
+    pod = _pod(graph, worst)
     pods, nodes = len(set(_known(episodes, "pod"))), sorted(set(_known(episodes, "node")))
     of_worst = [episode for episode in episodes if episode["pod"] == worst["pod"]]
     container = next(iter(_known(of_worst, "container")), None)
@@ -68,17 +85,38 @@ def _detection(tables: Tables, limits: Limits, episodes: Sequence[Row]) -> Detec
     seconds = max(_known(episodes, "seconds"), default=None)
     during = rollouts(tables).explains(start, end, worst["node"])
     is_long = (seconds or 0) >= limits["long"]
-    doubt = None if is_long or during else _doubt(tables, limits, worst)
-    only_events = set(_known(episodes, "source")) == {"event"}
-    cause = "oom" if "OOMKilled" in _known(episodes, "reason") else "exits"
+    is_oom = "OOMKilled" in _known(episodes, "reason") or bool(out_of_memory_at_start(pod))
+    other_cause = _other_cause(graph, pod, container) if worst["ongoing"] and not is_oom else None
+    reason = None if is_oom or other_cause else _reason(graph, episodes, container)
+    is_sure = is_long or during or is_oom or other_cause
+    doubt = None if is_sure else _doubt(tables, limits, episodes, reason)
+    is_inferred = set(_known(episodes, "source")) == {"event"} or worst["young"]
+    is_stuck = worst["ongoing"] and pod in graph.waits
+    service = next((x for x in graph.blockers(pod) if x.kind == "Service"), None)
+    severity = _severity(limits, worst, container, during, is_long=is_long)
+    if other_cause:
+        severity = "low"
+    elif severity == "medium" and is_stuck and not (service or is_oom):
+        severity = "high" if pod.workload.ready_pods == 0 else severity
+    evidence = [item for episode in episodes[:10] for item in _evidence(episode)]
+    tags = {
+        "oom" if is_oom else "exits": True,
+        "named-container": container,
+        "log-read": reason,
+        "quoted": reason and reason.is_error,
+        "completes": worst["exit_code"] == 0 and not other_cause,
+        "other-cause": other_cause,
+        "needs-service": service,
+    }
     return Detection(
         title=_title(worst, pods, seconds),
-        severity=_severity(limits, worst, container, during, is_long=is_long),
-        confidence="possible" if doubt else "probable" if only_events else "confirmed",
-        subject=Subject("Pod", worst["pod"], worst["namespace"], worst["node"]),
-        evidence=[item for episode in episodes[:10] for item in _evidence(episode)],
-        why=f"This was during {during}, when its dependencies restart." if during else doubt,
-        start=start,
+        severity=severity,
+        confidence="possible" if doubt else "probable" if is_inferred else "confirmed",
+        subject=Subject("Pod", pod.name, worst["namespace"], worst["node"]),
+        evidence=[evidence[0], reason.cite(), *evidence[1:]] if reason else evidence,
+        why=other_cause or doubt or (during and _DURING.format(during)),
+        # The fault behind the Service may be dated only by its last crash, and so seem the later.
+        start=None if service and is_stuck else start,
         end=end,
         ongoing=worst["ongoing"],
         facts={
@@ -90,16 +128,43 @@ def _detection(tables: Tables, limits: Limits, episodes: Sequence[Row]) -> Detec
             "exit_code": worst["exit_code"],
             "duration_seconds": seconds and round(seconds),
             "during": during,
+            "error": reason.words if reason and reason.is_error else None,
+            "citation": reason and reason.citation,
+            "service": service and service.name,
         },
-        tags={cause, "named-container"} if container else {cause},
+        tags={tag for tag, applies in tags.items() if applies},
         hosts=nodes,
+        chain=graph.chain_states(pod) if is_stuck else (),
+        related=[_pod(graph, episode).subject for episode in episodes],
         identity=f"{worst['namespace']}/{worst['workload']}",
         picture=_picture(episodes),
     )
 
 
+def _other_cause(graph: BlockerGraph, pod: KubeObject, container: str | None) -> str | None:
+    """Return why the restarts are not the program's own crashes, if they are not."""
+    if any(each.kind == "Node" for each in graph.blockers(pod)):
+        return "Its node is not Ready, so this status may be out of date."
+    if probe := killing_probe(pod, container):
+        return f"The kubelet kills it, because its {probe.probe} probe fails."
+    failure = start_failure(pod)
+    if failure and failure.container in (None, container):
+        return "The program does not run at all: the runtime cannot start the container."
+    return None
+
+
+def _reason(
+    graph: BlockerGraph, episodes: Sequence[Row], container: str | None
+) -> ExitReason | None:
+    """Return why it exits. The input may hold the log of only one of the replicas."""
+    alike = (x for x in episodes if x["container"] in (None, container))
+    found = filter(None, (exit_reason(_pod(graph, each), container) for each in alike))
+    return max(found, key=lambda each: (each.is_exit, each.is_error), default=None)
+
+
 def _title(worst: Row, pods: int, seconds: float | None) -> str:
-    what = worst["workload"] + (f" ({pods} pods)" if pods > 1 else "")
+    what = "A container" if worst["pod"] == UNNAMED else worst["workload"]
+    what += f" ({pods} pods)" if pods > 1 else ""
     if worst["ongoing"]:
         restarts = f": {counted(worst['restarts'], 'restart')}" if worst["restarts"] else ""
         return f"{what} keeps crashing{restarts}"
@@ -107,8 +172,13 @@ def _title(worst: Row, pods: int, seconds: float | None) -> str:
     return f"{what} kept crashing" + (f" for {at_least}{span(seconds)}" if seconds else "")
 
 
-def _doubt(tables: Tables, limits: Limits, worst: Row) -> str | None:
+def _doubt(
+    tables: Tables, limits: Limits, episodes: Sequence[Row], reason: ExitReason | None
+) -> str | None:
     """Return why the input cannot tell a short loop from a harmless one, if it cannot."""
+    worst = episodes[0]
+    if all(episode["young"] for episode in episodes) and not _is_lasting(worst, reason):
+        return "It has failed only a few times, and may be waiting for something to start."
     if worst["ongoing"] is None:
         return "The record of it stops early, so the input does not show whether it ended."
     if worst["ongoing"] and worst["source"] == "log" and not rollouts(tables).has_install:
@@ -116,6 +186,15 @@ def _doubt(tables: Tables, limits: Limits, worst: Row) -> str | None:
         if joined and last and 0 <= (last - joined).total_seconds() < limits["long"]:
             return "The node is new. That is usual in an install, which the log alone cannot show."
     return None
+
+
+def _is_lasting(worst: Row, reason: ExitReason | None) -> bool:
+    """Return True if it has failed again, and in a way that waiting does not fix."""
+    if not worst["restarts"]:
+        return False
+    if worst["exit_code"] in _LASTING_EXIT_CODES:
+        return True
+    return bool(reason and reason.is_error and not reason.is_about_connection)
 
 
 def _severity(
@@ -139,10 +218,9 @@ def _evidence(row: Row) -> Iterator[Evidence]:
         delay = f", up to {span(row['delay'])} at a time" if row["delay"] else ""
         length = f" for {span(row['seconds'])}" if row["seconds"] else ""
         yield cite(row, "Back-off", f"{name} waited to restart{length}{delay}")
-    if (code := row["exit_code"]) is not None:
-        meaning = "out of memory" if row["reason"] == "OOMKilled" else _EXITS.get(code)
+    if row["exit_code"] is not None:
         ran = f" after {span(row['ran'])}" if row["ran"] is not None else ""
-        yield cite(row, "Last exit", f"code {code}{f' ({meaning})' if meaning else ''}{ran}")
+        yield cite(row, "Last exit", f"{describe_exit(row)}{ran}")
 
 
 def _picture(episodes: Sequence[Row]) -> Lanes | None:
@@ -163,4 +241,4 @@ def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
     return rows_or_logs(tables, [tables[PODS], events, tables[BACK_OFF]], "^kubelet$")
 
 
-RULE = Rule("crash-loop", detect, looks_at, reads=(BACK_OFF, rollouts))
+RULE = Rule("crash-loop", detect, looks_at, reads=(BACK_OFF, blocker_graph, rollouts))

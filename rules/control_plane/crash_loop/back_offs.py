@@ -4,11 +4,12 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.kinds import PODS
 from analyzer.rulekit import ACTIVITY, Limits, Tables, latest
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
+from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.blockers.crashes import RESET_SECONDS, crash_of
 from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS
@@ -16,7 +17,6 @@ from analyzer.signals.time_axis import (
     COLLECTION_DURATION,
     collected_at,
     collection_end,
-    newest,
     objects_listed_at,
     seconds_between,
 )
@@ -34,8 +34,9 @@ BACK_OFF = Message(
     value=r"[Bb]ack-off (\S+) restarting",
 )
 
-# The kubelet forgets a container's crashes once it has run for this long.
-_RESET_SECONDS = 600
+UNNAMED = "POD"
+"""Stands for a pod whose name was cut from a paste."""
+
 _FIRST_DELAY_SECONDS = 10
 _LONGEST_DELAY_SECONDS = 300
 
@@ -58,23 +59,21 @@ _LOOPS = Table(
         "reason": (TEXT, "Why the last run ended"),
         "exit_code": (INTEGER, "Its exit code"),
         "ran": (NUMBER, "Its length in seconds"),
-        "ongoing": (
-            FLAG,
-            "Whether it goes on; null if its source stops early",
-        ),
+        "ongoing": (FLAG, "Whether it goes on; null if its source stops early"),
+        "young": (FLAG, "Whether it has restarted too few times to be sure"),
     },
 )
 
 
 def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
     """Return one row per container, episode and source, with the pod's `workload`."""
-    found = [
-        *_from_containers(tables, limits),
-        *_from_tables(tables, limits),
-        *_from_events(tables, limits),
-        *_from_logs(tables, limits),
-    ]
-    rows = pl.concat([_LOOPS.frame(), *map(_LOOPS.conform, found)]).drop_nulls("pod")
+    statuses = _from_statuses(tables, limits)
+    history = [*_from_events(tables, limits), *_from_logs(tables, limits)]
+    rows = pl.concat([statuses, *map(_LOOPS.conform, history)]).drop_nulls("pod")
+    # The newest event of a pod that is not listed counts only where nothing shows more.
+    rows = rows.filter(
+        (pl.col("source") == "status") | pl.col("young").is_null() | pl.col("pod").is_unique()
+    )
     # A pasted table may leave out the namespace that another source gives.
     namespace = pl.col("namespace").fill_null(pl.col("namespace").max().over("pod"))
     node = hosts(tables).column(pl.col("node"))
@@ -82,7 +81,7 @@ def loops(tables: Tables, limits: Limits) -> pl.DataFrame:
 
 
 def _is_recent(time: str, now: datetime | None) -> pl.Expr:
-    return seconds_between(time, pl.lit(now, TIME)) <= _RESET_SECONDS
+    return seconds_between(time, pl.lit(now, TIME)) <= RESET_SECONDS
 
 
 def _is_ongoing(time: str, now: datetime | None, source_end: pl.Expr) -> pl.Expr:
@@ -91,40 +90,36 @@ def _is_ongoing(time: str, now: datetime | None, source_end: pl.Expr) -> pl.Expr
     return pl.when(_is_recent(time, now)).then(True).when(has_ended).then(False)
 
 
-def _from_containers(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
-    containers = tables[CONTAINERS]
-    if not (containers["restarts"] >= limits["restarts"]).any():
-        return []
-    key = ("namespace", "pod", "name")
-    current = newest(containers.filter(~pl.col("previous")), *key)
-    exits = (
-        containers.filter(state="terminated")
-        .sort("finished", "path", "line")
-        .unique(key, keep="last", maintain_order=True)
-        .select(*key, "reason", "exit_code", time="started", last_time="finished")
-    )
-    states = current.select(
-        *QUOTED, *key, "node", "restarts", waiting=pl.col("reason").eq_missing("CrashLoopBackOff")
-    ).join(exits, on=key, how="left", nulls_equal=True, maintain_order="left")
-    ran = seconds_between("time", "last_time")
-    is_recent = _is_recent("last_time", objects_listed_at(tables))
-    failing = (ran < _RESET_SECONDS) & (pl.col("exit_code") != 0) & is_recent
-    return [
-        states.filter(
-            (pl.col("waiting") & (pl.col("restarts") >= limits["restarts"]))
-            | (failing & (pl.col("restarts") >= limits["many_restarts"]))
-        ).with_columns(source=pl.lit("status"), container="name", ran=ran, ongoing=True)
-    ]
-
-
-def _from_tables(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
-    if not tables[PODS]["phase"].str.ends_with("CrashLoopBackOff").any():
-        return []
-    pods = newest(tables[PODS], "namespace", "name").filter(
-        pl.col("phase").str.ends_with("CrashLoopBackOff"),
-        pl.col("restarts").fill_null(limits["restarts"]) >= limits["restarts"],
-    )
-    return [pods.with_columns(source=pl.lit("status"), pod="name", waiting=True, ongoing=True)]
+def _from_statuses(tables: Tables, limits: Limits) -> pl.DataFrame:
+    graph = blocker_graph(tables)
+    rows = []
+    for pod in dict.fromkeys([*graph.snapshot.rows(CONTAINERS), *graph.waits]):
+        if pod.kind != "Pod" or not (crash := crash_of(pod)):
+            continue
+        restarts, run, is_event = crash.restarts, crash.run or {}, "count" in crash.row
+        is_young = is_event or (restarts is not None and restarts < limits["restarts"])
+        if not crash.is_down and (restarts or 0) < limits["many_restarts"]:
+            continue
+        rows.append(
+            {
+                **{name: crash.row[name] for name in QUOTED},
+                "source": "event" if is_event else "status",
+                "namespace": pod.namespace,
+                "pod": pod.name or UNNAMED,
+                "container": crash.container,
+                "node": pod["node"],
+                "time": run.get("started" if crash.ran else "finished"),
+                "last_time": run.get("finished"),
+                "waiting": crash.is_backing_off,
+                "restarts": restarts,
+                "reason": "OOMKilled" if crash.is_out_of_memory else run.get("reason"),
+                "exit_code": run.get("exit_code"),
+                "ran": crash.ran,
+                "ongoing": True,
+                "young": is_young,
+            }
+        )
+    return _LOOPS.frame(rows)
 
 
 def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
@@ -144,7 +139,7 @@ def _from_events(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
         last_time="time",
         seconds=pl.coalesce(seconds_between("first_time", "time"), aged),
         ongoing=pl.coalesce(
-            pl.col("age_seconds") <= _RESET_SECONDS,
+            pl.col("age_seconds") <= RESET_SECONDS,
             _is_ongoing("time", objects_listed_at(tables), events_end),
         ),
     )
@@ -159,7 +154,7 @@ def _from_logs(tables: Tables, limits: Limits) -> list[pl.DataFrame]:
     if not (tables[BACK_OFF]["most"] >= least_delay).any():
         return []
     rows = episodes(
-        tables, tables[BACK_OFF], gap_seconds=_RESET_SECONDS, by=("home", "owner", "crashed")
+        tables, tables[BACK_OFF], gap_seconds=RESET_SECONDS, by=("home", "owner", "crashed")
     )
     ends = tables[ACTIVITY].group_by("stream").agg(log_end=pl.col("last_time").max())
     rows = rows.join(ends, on="stream", how="left", maintain_order="left")

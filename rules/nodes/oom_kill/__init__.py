@@ -6,7 +6,8 @@ it misses heartbeats; the kubelet tries to prevent that by evicting pods. The tw
 remedies, so they are separate findings: one per workload, and one for all the nodes.
 
 Evidence: `OOMKilled` in a container's status or in `oc get pods`; the kernel's `Killed process`
-lines; `SystemOOM` and `OOMKilling` events; evictions for memory.
+lines; `SystemOOM` and `OOMKilling` events; evictions for memory; the runtime's error for a limit
+that is too low even to start the container.
 
 Look-alikes: exit code 137 alone is any SIGKILL, such as after a failed liveness probe. An eviction
 may be for disk. A kill more than a day before the input was collected is `low`, and so is a single
@@ -21,6 +22,7 @@ from analyzer.kinds import PODS
 from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import CONTAINERS
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.rollouts import rollouts
 
 from .kills import KERNEL_KILL, find_kills
@@ -49,4 +51,4 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
         yield Missing("a table of pods does not say why they restarted")
 
 
-RULE = Rule("oom-kill", detect, looks_at, reads=(KERNEL_KILL, rollouts))
+RULE = Rule("oom-kill", detect, looks_at, reads=(KERNEL_KILL, blocker_graph, rollouts))

@@ -7,6 +7,8 @@ from analyzer.rulekit import Limits, Tables
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
+from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.blockers.crashes import out_of_memory_at_start
 from analyzer.signals.hosts import hosts
 from analyzer.signals.time_axis import objects_listed_at, seconds_between
 from analyzer.signals.workloads import workload
@@ -36,13 +38,19 @@ _KILLS = Table(
         "age_seconds": (NUMBER, "Its age, as a table printed it"),
         "count": (INTEGER, "Kills"),
         "restarts": (INTEGER, "The container's restarts, for any reason"),
+        "start_error": (TEXT, "The runtime's message, if the container could not even start"),
     },
 )
 
 
 def find_kills(tables: Tables, limits: Limits) -> pl.DataFrame:
     """Return the kills in time order. `stale` ones are old, and `recurring` ones still go on."""
-    found = [*_from_pods(tables), *_from_events(tables[EVENTS]), *_from_kernel(tables[KERNEL_KILL])]
+    found = [
+        *_from_pods(tables),
+        *_from_failed_starts(tables),
+        *_from_events(tables[EVENTS]),
+        *_from_kernel(tables[KERNEL_KILL]),
+    ]
     if not found:
         return _KILLS.frame()
     now = pl.lit(objects_listed_at(tables), TIME)
@@ -77,6 +85,26 @@ def _from_pods(tables: Tables) -> list[pl.DataFrame]:
         for frame in rows
         if frame.height
     ]
+
+
+def _from_failed_starts(tables: Tables) -> list[pl.DataFrame]:
+    rows = [
+        {
+            **{name: report[name] for name in QUOTED},
+            "source": "Status",
+            "whole_node": False,
+            "namespace": pod.namespace,
+            "pod": pod.name,
+            "container": report["name"] if "pod" in report else report["container"],
+            "node": pod["node"],
+            "restarts": pod["restarts"],
+            "start_error": report["message"],
+        }
+        for pod, wait in blocker_graph(tables).waits.items()
+        if wait.rule == "oom-kill" and (report := out_of_memory_at_start(pod))
+    ]
+    victim = workload(pl.col("pod"), pl.col("node"))
+    return [_KILLS.frame(rows).with_columns(victim=victim)] if rows else []
 
 
 def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
