@@ -83,7 +83,7 @@ def test_of_two_past_the_lock_call_one_with_no_room_to_unlock_holds_it(tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("rival", "named"),
+    ("other", "named"),
     [
         ([frame(f"{METHOD}Ping", 90, "...")], 7),
         ([frame(f"{METHOD}Ping", 90, "..."), frame("example.test/app/api.serve", 9, 1)], 7),
@@ -93,9 +93,9 @@ def test_of_two_past_the_lock_call_one_with_no_room_to_unlock_holds_it(tmp_path,
         ([frame(f"{METHOD}Ping", 90, "..."), frame("example.test/app/store.New.func1", 9, "...")], None),
     ],
 )  # fmt: skip
-def test_an_inlined_method_is_too_small_to_lock(tmp_path, rival, named):
+def test_an_inlined_method_is_too_small_to_lock(tmp_path, other, named):
     refreshing = in_back_off(7, frame(f"{METHOD}Refresh", 70, CACHE))
-    assert holders(tmp_path, refreshing, in_back_off(8, *rival)) == {named}
+    assert holders(tmp_path, refreshing, in_back_off(8, *other)) == {named}
 
 
 def test_a_leaked_lock_is_not_blamed_on_an_inlined_method(tmp_path):
