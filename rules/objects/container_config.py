@@ -18,15 +18,22 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from analyzer.rulekit import PODS, Detection, Evidence, Limits, Root, cite, root_rule, span
-from analyzer.signals.blockers.pod_state import message_of, pod_facts, shortened
-from analyzer.signals.blockers.startup import (
-    MissingConfig,
-    StartFailure,
-    missing_config,
-    running_init_container,
-    start_failure,
+from analyzer.rulekit import (
+    PODS,
+    Confidence,
+    Detection,
+    Evidence,
+    Limits,
+    Root,
+    Row,
+    cite,
+    root_rule,
+    span,
 )
+from analyzer.signals.blockers.missing_config import MissingConfig, missing_config
+from analyzer.signals.blockers.pod_state import message_of, pod_facts, shortened
+from analyzer.signals.blockers.start_failures import StartFailure, start_failure
+from analyzer.signals.blockers.startup import running_init_container
 from analyzer.signals.exit_reasons import exit_reason
 
 _AS_ROOT = re.compile("has runAsNonRoot|runAsUser breaks non-root policy")
@@ -34,7 +41,7 @@ _NO_COMMAND = re.compile(
     r'exec: "([^"]+)": (?:executable file not found|stat |permission denied)'
     r"|executable file `([^`']+)[`'] not found"
 )
-_MAY_PASS = re.compile("failed to sync|is reserved|already in use|deadline exceeded")
+_MAY_PASS = re.compile('failed to sync|is reserved|already in use|deadline exceeded|" not found$')
 _WRAPPERS = re.compile(
     r"^Error: |rpc error: code = \w+ desc = |: unknown$| \(pod: .*\)$"
     r"|^.*(?:unable to start container process|starting container process caused):? "
@@ -54,7 +61,7 @@ def _missing(root: Root, limits: Limits, missing: MissingConfig) -> Detection:
     is_volume = report is not None and "MountVolume" in report["message"]
     name = f"{source.kind} {source.name}" if source.name else f"a {source.kind}"
     if report:
-        says = cite(report, "Kubelet", shortened(_WRAPPERS.sub("", message_of(report))))
+        says = cite(report, "Kubelet", shortened(_error(report)))
     else:
         says = cite(pod.row or {}, "Needs", f"{name}, which is not listed", inferred=True)
     # Operators create certificates for a new pod to mount. Only a person adds a key.
@@ -88,51 +95,55 @@ def _namesakes(missing: MissingConfig) -> Iterator[Evidence]:
 
 def _not_started(root: Root, limits: Limits, failure: StartFailure) -> Detection:
     pod = root.object
-    report = next((x for x in failure.reports if " " in _error(message_of(x))), None)
-    error = _error(message_of(report)) if report else ""
-    command = _NO_COMMAND.search(error)
-    cause: str | None = "start-failed"
-    what = f"the runtime cannot start its container {failure.container or ''}".strip()
-    if _AS_ROOT.search(error):
-        cause, what = "runs-as-root", "it may not run as root, and has no other numeric user"
-    elif command:
-        what = f"its command {command[1] or command[2]} cannot be run"
-    elif "Hook" in f"{failure.reason}{report and report.get('reason')}":
-        what = "its postStart hook fails"
-    elif failure.reason == "CreateContainerConfigError" or (not failure.reason and "sync" in error):
-        cause, what = None, "the kubelet cannot prepare its container"
-    may_pass = not report or _MAY_PASS.search(error)
-    state = f"{failure.container or pod.name}: {failure.reason}"
+    # The kubelet also reports the bare reason, as in `Error: RunContainerError`.
+    report = next((each for each in failure.reports if " " in _error(each)), None)
+    error = _error(report) if report else ""
+    cause, fault = _cause(failure, error)
+    confidence: Confidence = "confirmed"
+    if not report or _MAY_PASS.search(error):
+        confidence = "possible" if _is_early(root, limits) else "probable"
+    evidence = [cite(report, "Error", shortened(error))] if report else []
+    if failure.reason or not report:
+        state = failure.reason or message_of(failure.row)
+        evidence.append(root.cite("State", f"{failure.container or pod.name}: {state}"))
+    tags = {"no-command": _NO_COMMAND.search(error), "no-message": not report}
+    tags["other-error"] = bool(report and not cause)
     return Detection(
-        title=f"{pod.workload.name or 'A pod'} cannot start: {what}",
+        title=f"{pod.workload.name or 'A pod'} cannot start: {fault}",
         severity=root.severity,
-        confidence="possible"
-        if may_pass and _is_early(root, limits)
-        else "probable"
-        if may_pass
-        else "confirmed",
+        confidence=confidence,
         subject=pod.workload.subject,
-        evidence=[
-            *([cite(report, "Error", shortened(error))] if report else []),
-            *([root.cite("State", state)] if failure.reason else []),
-        ]
-        or [root.cite("Error", message_of(failure.row))],
+        evidence=evidence,
         why=None if report else "The input does not have the kubelet's message.",
         facts={**pod_facts(pod), "cause": cause, "container": failure.container},
-        tags=["no-command"] if command else [] if report and cause else ["no-message"],
+        tags=[tag for tag, applies in tags.items() if applies],
     )
+
+
+def _cause(failure: StartFailure, error: str) -> tuple[str | None, str]:
+    """Return the cause and the end of the title."""
+    if _AS_ROOT.search(error):
+        return "runs-as-root", "it may not run as root, and has no other numeric user"
+    if command := _NO_COMMAND.search(error):
+        return "start-failed", f"its command {command[1] or command[2]} cannot be run"
+    if "PostStartHook" in f"{failure.reason} {failure.row['reason']}":
+        return "start-failed", "its postStart hook fails"
+    if "CreateContainerConfigError" in (failure.reason or failure.row["message"]):
+        return None, "the kubelet cannot prepare its container"
+    return "start-failed", "the runtime cannot create or start its container"
 
 
 def _unfinished_init(root: Root, limits: Limits) -> Detection | None:
     pod, seconds = root.object, root.wait.seconds
-    if seconds is None or seconds < limits["retry_seconds"]:
+    if _is_early(root, limits):
         return None
     name = init["name"] if (init := running_init_container(pod)) else None
     logged = exit_reason(pod, name, previous=False) if name else None
+    length = f", which has run for {span(seconds)}" if seconds else ""
     return Detection(
-        title=f"{pod.workload.name} {root.wait.state}, which has run for {span(seconds)}",
+        title=f"{pod.workload.name} {root.wait.state}{length}",
         severity=root.severity,
-        confidence="probable" if seconds >= limits["init_seconds"] else "possible",
+        confidence="probable" if (seconds or 0) >= limits["init_seconds"] else "possible",
         subject=pod.workload.subject,
         evidence=[*([logged.cite()] if logged else []), root.cite("State", root.wait.state)],
         why="The other containers start only when each init container has ended.",
@@ -141,8 +152,8 @@ def _unfinished_init(root: Root, limits: Limits) -> Detection | None:
     )
 
 
-def _error(message: str) -> str:
-    return _WRAPPERS.sub("", message)
+def _error(report: Row) -> str:
+    return _WRAPPERS.sub("", message_of(report))
 
 
 def _is_early(root: Root, limits: Limits) -> bool:

@@ -12,6 +12,7 @@ reboot; the old events of a pod that has started since.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from analyzer.rulekit import (
@@ -23,11 +24,14 @@ from analyzer.rulekit import (
     Root,
     Row,
     Subject,
+    Tables,
     cite,
     counted,
     root_rule,
+    signal,
     span,
 )
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.pod_state import is_active, message_of, node_of, pod_facts, shortened
 from analyzer.signals.blockers.startup import ABOUT_NETWORK, network_pods
 
@@ -47,7 +51,7 @@ _CAUSES = {
         "get sandbox image|failed pulling image|pull(?:ing)? (?:the )?(?:pause|infra) image",
         "it cannot pull the sandbox image",
     ),
-    "plugin-error": (ABOUT_NETWORK.pattern.removeprefix("(?i)"), "its network plugin fails"),
+    "plugin-error": (ABOUT_NETWORK, "its network plugin fails"),
     "runtime-down": (
         r"dial unix \S*(?:containerd|crio|docker)\S*\.sock|Cannot connect to the Docker daemon",
         "its container runtime does not answer",
@@ -66,7 +70,7 @@ _WRAPPERS = re.compile(
 _RETRIED = re.compile("is reserved|error reserving pod name")
 
 
-def describe(root: Root, limits: Limits) -> Detection | None:
+def describe(root: Root, limits: Limits) -> Detection:
     if not root.wait.row:
         return _unexplained(root, limits)
     pod, name = root.object, node_of(root.object)
@@ -107,27 +111,37 @@ def _node_evidence(node: KubeObject, cause: str | None) -> Iterator[Evidence]:
             yield plugin.cite("Plugin", f"{plugin} has {ready}")
 
 
-def _unexplained(root: Root, limits: Limits) -> Detection | None:
-    pod, seconds = root.object, root.wait.seconds
-    if seconds is None:
-        return None
+def _unexplained(root: Root, limits: Limits) -> Detection:
+    pod, seconds, node = root.object, root.wait.seconds, root.object["node"]
     warnings = [each for each in pod.events if each["type"] == "Warning"]
     warning = next((x for x in warnings if x["reason"] != "FailedScheduling"), None)
-    status = pod["status"] or "no container has started"
+    is_of_node = node and len(_unexplained_workloads(pod.snapshot.tables)[node]) >= limits["many"]
+    who = f"Pods on {node} have" if is_of_node else f"{pod.workload.name} has"
+    length = f" in {span(seconds)}" if seconds else ""
     return Detection(
-        title=f"{pod.workload.name} has not started in {span(seconds)}, for a reason not shown",
+        title=f"{who} not started{length}, and the input does not say why",
         severity="medium",
-        confidence="probable" if seconds >= limits["settle_seconds"] else "possible",
-        subject=pod.workload.subject,
+        confidence="probable" if (seconds or 0) >= limits["settle_seconds"] else "possible",
+        subject=Subject("Node", node, node=node) if is_of_node else pod.workload.subject,
         evidence=[
-            pod.cite("State", f"{pod.name}: {status}"),
+            pod.cite("State", f"{pod.name}: {pod['status'] or 'no container has started'}"),
             *([cite(warning, "Warning", shortened(message_of(warning)))] if warning else []),
         ],
-        why="It has a node. It waits for a volume, for its network or for an image.",
+        why="The pod has a node. It waits for the kubelet, a volume, its network or an image.",
         facts={**pod_facts(pod), "cause": None},
         tags=["no-reason"] if pod.events else ["no-reason", "no-events"],
-        hosts=[pod["node"]] if pod["node"] else [],
+        hosts=[node] if node else [],
     )
+
+
+@signal()
+def _unexplained_workloads(tables: Tables) -> defaultdict[str, set[KubeObject]]:
+    """Return, by node, the workloads whose pods do not start for a reason that is not shown."""
+    found = defaultdict(set)
+    for root in blocker_graph(tables).roots["sandbox-failed"]:
+        if not root.wait.row:
+            found[root.object["node"]].add(root.object.workload)
+    return found
 
 
 RULE = root_rule("sandbox-failed", (PODS,), describe)

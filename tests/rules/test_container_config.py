@@ -139,3 +139,16 @@ def test_a_sidecar_is_not_waited_for(tmp_path):
 def test_a_line_of_the_kubelet_is_a_lead(tmp_path, message):
     [finding] = found(load(tmp_path, {"a.log": [journal(0, klog(0, message, "E"))]}), RULE)
     assert (finding.confidence, finding.subject.name) == ("possible", "db")
+
+
+@pytest.mark.parametrize(
+    ("error", "names"),
+    [
+        ('[failed to sync configmap cache: timed out, secret "tls" not found]', ["tls"]),
+        ('kubernetes.io/csi: failed to find the secret with error: secrets "key" not found', []),
+    ],
+    ids=["projected volume", "storage driver"],
+)
+def test_only_the_pods_own_sources_count(tmp_path, error, names):
+    case = analyse(tmp_path, pod(CREATING), warning("FailedMount", SET_UP + error))
+    assert [each.subject.name for each in found(case, RULE)] == names

@@ -76,7 +76,7 @@ def test_a_missing_tag_is_quoted_beside_the_tag_that_runs(tmp_path, init):
     [finding] = alarms(case, RULE)
     assert (finding.facts["cause"], finding.facts["image"]) == ("not-found", IMAGE)
     assert "manifest unknown" in notes(finding)
-    assert "runs web:1.40" in notes(finding)
+    assert f"runs {IMAGE}0" in notes(finding)
     assert "docker://registry.example.com/shop/web " in advice(finding)
 
 

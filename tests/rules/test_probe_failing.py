@@ -194,3 +194,19 @@ def test_a_line_of_the_kubelet_is_a_lead(tmp_path, message):
     [finding] = found(load(tmp_path, {"a.log": [journal(0, klog(0, message))]}), RULE)
     assert (finding.confidence, finding.facts["container"]) == ("possible", "app")
     assert finding.citations[0].note == "HTTP probe failed with statuscode: 404"
+
+
+def test_a_port_that_all_probes_use_is_not_called_wrong_without_an_error(tmp_path):
+    stuck = unready(readinessProbe=http(8081), livenessProbe=http(8081))
+    [finding] = alarms(analyse(tmp_path, stuck), RULE)
+    assert finding.facts["cause"] is None
+
+
+def test_the_kubelets_log_can_prove_the_kill(tmp_path):
+    message = (
+        f'"Message for Container of pod" containerName="app" pod="shop/{POD}"'
+        ' containerMessage="Container app failed liveness probe, will be restarted"'
+    )
+    log = {"kubelet.log": [journal(NOW - 50, klog(NOW - 50, message))]}
+    [finding] = alarms(analyse(tmp_path, restarted(code=0, livenessProbe=http()), files=log), RULE)
+    assert "failed liveness probe" in notes(finding)

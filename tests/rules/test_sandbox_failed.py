@@ -103,3 +103,9 @@ def test_a_line_of_the_kubelet_is_a_lead_while_it_is_recent(tmp_path, goes_on, l
     assert [(x.facts["cause"], x.subject.name) for x in findings] == [
         ("no-address", "worker-1")
     ] * leads
+
+
+def test_pods_of_one_node_with_no_reason_are_one_finding(tmp_path):
+    pods = [pod(CREATING, name=f"{each}-0") for each in ("web", "cart", "mail")]
+    [finding] = alarms(analyse(tmp_path, *pods), RULE)
+    assert (finding.subject.name, finding.facts["cause"]) == ("worker-1", None)

@@ -12,6 +12,11 @@ POD_IN_KUBELET_LOG = {
 }
 """The fields of a `LoggedEvent`: `pod="namespace/name"`, or the older `"name_namespace(uid)"`."""
 
+SANDBOX_FAILURES = ("FailedCreatePodSandBox", "NetworkNotReady")
+AFTER_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
+"""The events that show that a pod's volumes are mounted and its sandbox exists."""
+
+_CREATING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
 _WRAPPED = re.compile(
     r'(?:failed to "StartContainer" for "[^"]*" with \w+: |probeType=.*? output=)"(.*)"\]?'
     r'|\w+ probe for "[^"]*" failed \(failure\): (.*)'
@@ -25,6 +30,17 @@ _SHORT_SECONDS = 300
 def is_active(pod: KubeObject) -> bool:
     """Return True unless the pod has finished or is being deleted."""
     return not pod["terminating"] and pod["phase"] not in _ENDED
+
+
+def is_creating(pod: KubeObject) -> bool:
+    """Return True if a pod is on a node, and none of its containers runs or has failed."""
+    if present := containers(pod):
+        # After a reboot, the containers that ran before it have ended for an unknown reason.
+        waits = ("ContainerCreating", "PodInitializing", "Unknown")
+        pending = [each for each in present if each["reason"] != "Completed"]
+        return bool(pending) and all(each["reason"] in waits for each in pending)
+    phase = pod["phase"] or ""
+    return bool(_CREATING.fullmatch(phase) and (phase != "Pending" or pod["node"]))
 
 
 def containers(pod: KubeObject) -> list[Row]:

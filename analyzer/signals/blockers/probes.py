@@ -35,6 +35,16 @@ _PROBE_FAILED = Message(
     ('"Probe failed" probeType=', '" failed (failure): '),
     fields={"message": r"(?s)((?:probeType=|\w+ probe for ).*)", **POD_IN_KUBELET_LOG},
 )
+_PROBE_KILLED = Message(
+    "probe-killed",
+    (" probe, will be restarted",),
+    where='containerMessage="',
+    fields={"message": r'containerMessage="([^"]+)', **POD_IN_KUBELET_LOG},
+)
+_LOGGED = [
+    LoggedEvent(_PROBE_FAILED, "Pod", "Unhealthy"),
+    LoggedEvent(_PROBE_KILLED, "Pod", "Killing"),
+]
 
 
 @dataclass(frozen=True)
@@ -159,7 +169,8 @@ def _inferred_kills(pod: KubeObject) -> Iterator[ProbeFailure]:
         is_signalled = run["reason"] == "Error" and run["exit_code"] in _SIGNAL_EXITS
         if is_signalled and max(shortest, 1) <= ran <= longest:
             failure = _failure(pod, spec["probe"], spec["container"], kills=True)
-            if _still_restarts(pod, failure, None):
+            # If there are events of the pod, some would show that the probe failed.
+            if (failure.event or not pod.events) and _still_restarts(pod, failure, None):
                 yield failure
 
 
@@ -270,6 +281,6 @@ def _waits_at_gate(pod: KubeObject) -> Wait | None:
 
 
 CHECKS = (
-    WaitCheck(("Pod",), _fails_probe, logged=[LoggedEvent(_PROBE_FAILED, "Pod", "Unhealthy")]),
+    WaitCheck(("Pod",), _fails_probe, logged=_LOGGED),
     WaitCheck(("Pod",), _waits_at_gate),
 )

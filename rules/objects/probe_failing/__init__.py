@@ -51,22 +51,23 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     diagnosis = probe.diagnose(limits)
     if not (confidence := _confidence(root, limits, probe, diagnosis)):
         return None
-    effect = "keeps being restarted" if failure.restarts_container else "is not ready"
-    reason = f": its {failure.probe} probe {diagnosis.fault}" if failure.probe else ""
-    is_programs_fault = diagnosis.cause in ("failing", None) and not diagnosis.is_certain
-    quoted = (
-        [logged.cite()] if logged and (is_programs_fault or diagnosis.cause == "too-early") else []
-    )
+    needs_log = diagnosis.cause in ("failing", "too-early", None) and not diagnosis.is_certain
+    evidence = list(_evidence(root, probe, diagnosis))
+    if logged and needs_log:
+        evidence.insert(0 if logged.is_error else len(evidence), logged.cite())
+    tags = {
+        "restarts": failure.restarts_container,
+        "no-error": not failure.event,
+        "no-log": needs_log and not logged,
+        "wrong-check": diagnosis.cause == "failing" and diagnosis.is_certain,
+        "timeout": diagnosis.fault == "times out",
+    }
     return Detection(
-        title=f"{pod.workload.name or 'A pod'} {effect}{reason}",
+        title=_title(probe, diagnosis),
         severity=root.severity,
         confidence=confidence,
         subject=pod.workload.subject,
-        evidence=[
-            *(quoted if probe.logs_error else []),
-            *_evidence(root, probe, diagnosis),
-            *([] if probe.logs_error else quoted),
-        ],
+        evidence=evidence,
         why=None if failure.event else "The input does not have the probe's error.",
         facts={
             **pod_facts(pod),
@@ -76,18 +77,16 @@ def describe(root: Root, limits: Limits) -> Detection | None:
             "port": probe.port,
             "restarts": pod["restarts"],
         },
-        tags=[
-            tag
-            for tag, applies in {
-                "restarts": failure.restarts_container,
-                "no-error": not failure.event,
-                "no-log": is_programs_fault and not logged,
-                "wrong-check": diagnosis.cause == "failing" and diagnosis.is_certain,
-                "timeout": diagnosis.fault == "times out",
-            }.items()
-            if applies
-        ],
+        tags=[tag for tag, applies in tags.items() if applies],
     )
+
+
+def _title(probe: FailingProbe, diagnosis: Diagnosis) -> str:
+    failure = probe.failure
+    effect = "may be restarted" if failure.probe == "liveness" else "is not ready"
+    effect = "keeps restarting" if failure.restarts_container else effect
+    reason = f": its {failure.probe} probe {diagnosis.fault}" if failure.probe else ""
+    return f"{probe.pod.workload.name or 'A pod'} {effect}{reason}"
 
 
 def _confidence(
@@ -96,7 +95,8 @@ def _confidence(
     """Return None while the container may simply be starting."""
     failure, seconds = probe.failure, root.wait.seconds
     if failure.restarts_container:
-        return "confirmed" if failure.kill and diagnosis.cause != "too-early" else "probable"
+        is_shown = diagnosis.is_certain or diagnosis.cause == "failing"
+        return "confirmed" if failure.kill and is_shown else "probable"
     if seconds is None:
         return "probable" if diagnosis.is_certain else "possible"
     if diagnosis.is_certain:

@@ -120,11 +120,13 @@ class FailingProbe:
         if self.port in (*passing, *logged):
             return None
         is_declared = self.port in {str(x["port"]) for x in self.pod.rows(kinds.CONTAINER_PORTS)}
+        # A port for health checks is often not declared, but then all the probes use it.
+        is_alone = any(self._port_number(each) in declared for each in self._others.values())
         # A program with several ports may open the others first.
         if logged and not (is_declared and logged.keys() & declared):
             ports = sorted(logged)
             seen = cite(logged[ports[0]], "Log", f"the program listens on port {listed(ports)}")
-        elif not is_declared and (ports := declared or passing):
+        elif not is_declared and (ports := declared or passing) and (self.error or is_alone):
             verb = "declares" if declared else "answers on"
             seen = cite(self.spec, "Ports", f"the container {verb} port {listed(ports)}")
         else:

@@ -1,0 +1,121 @@
+"""Weigh the registry's answer with the pod's pull secrets and the images that other pods run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from analyzer.rulekit import CONTAINER_SPECS, Evidence, KubeObject, Row, listed
+from analyzer.signals.blockers.pod_state import containers, message_of
+from analyzer.signals.blockers.start_failures import StartFailure
+from analyzer.signals.snapshot import Snapshot
+
+from .answers import AMBIGUOUS, DOCKER_HUB, Answer, Image, read_answer
+
+_NAMED_IMAGE = re.compile(r'image (?:tag )?"([^"]+)"')
+_RUNTIME_ERROR = re.compile("(?:pull|inspect) image .*: |rpc error")
+
+
+@dataclass(frozen=True)
+class FailedPull:
+    pod: KubeObject
+    failure: StartFailure
+
+    @cached_property
+    def image(self) -> Image | None:
+        """The image of the container that fails, from the pod's spec or from a message."""
+        specs = self.pod.rows(CONTAINER_SPECS)
+        names = [each["image"] for each in specs if each["container"] == self.failure.container]
+        name = next(filter(None, (*names, *map(_named_image, self.failure.reports))), None)
+        return Image.parse(name) if name else None
+
+    @cached_property
+    def report(self) -> Row | None:
+        """The newest message that gives a cause, or else one that has the runtime's error."""
+        # `describe` does not say which container an event is about.
+        others = {each["image"] for each in self.pod.rows(CONTAINER_SPECS)}
+        others -= {self.image.name if self.image else None}
+        own = [each for each in self.failure.reports if _named_image(each) not in others - {None}]
+        known = [each for each in own if read_answer(message_of(each)).cause]
+        errors = [each for each in own if _RUNTIME_ERROR.search(each["message"])]
+        return next(iter(known or errors), None)
+
+    @cached_property
+    def answer(self) -> Answer:
+        return read_answer(message_of(self.report) if self.report else self.failure.reason or "")
+
+    @property
+    def registry(self) -> str | None:
+        return self.answer.mirror or (self.image.registry if self.image else None)
+
+    @cached_property
+    def cause(self) -> str | None:
+        """The answer's cause. An ambiguous one is decided by the rest of the input, if possible."""
+        if self.answer.cause != AMBIGUOUS or not self.image:
+            return self.answer.cause
+        if self.image.repository.startswith(f"{DOCKER_HUB}/library/"):
+            return "not-found"  # Docker Hub's official images are all public.
+        if self.missing_secret or self._same_repository:
+            return "unauthorized"
+        return "not-found" if self._predecessors else AMBIGUOUS
+
+    @property
+    def secret_warning(self) -> Row | None:
+        return self.pod.event("FailedToRetrieveImagePullSecret")
+
+    @cached_property
+    def missing_secret(self) -> KubeObject | None:
+        """A pull secret that does not exist, if that can explain the answer."""
+        if self.answer.cause not in ("unauthorized", AMBIGUOUS, None):
+            return None
+        warning = self.secret_warning
+        if warning and (named := re.search(r"secrets \(([\w.-]+)", warning["message"])):
+            secret = self.pod.snapshot.get("Secret", self.pod.namespace, named[1])
+            return None if secret.presence == "present" else secret
+        return next((x for x in self.pod.refers_to("pull-secret") if x.presence == "absent"), None)
+
+    def comparison(self) -> Iterator[Evidence]:
+        """Cite a pod that runs a similar image, and so shows a tag, node or secret that works."""
+        others = self._same_repository or self._predecessors
+        if self.cause == "not-found":
+            others = [(other, image) for other, image in others if image != self.image]
+        for other, image in others[:1] if self.cause else ():
+            own = self.pod["pull_secrets"] or ()
+            secrets = [each for each in other["pull_secrets"] or () if each not in own]
+            using = f", with the pull secret {listed(secrets)}" if secrets else ""
+            yield other.cite("Compare", f"{other} runs {image.name} on {other['node']}{using}")
+
+    @property
+    def _same_repository(self) -> list[tuple[KubeObject, Image]]:
+        running = self.pod.snapshot.derive(_running_images)
+        return running.get(self.image.repository, []) if self.image else []
+
+    @cached_property
+    def _predecessors(self) -> list[tuple[KubeObject, Image]]:
+        """The workload's pods that run another repository of that owner, with the same secrets."""
+        owner = self.image.repository.rpartition("/")[0] if self.image else None
+        return [
+            (other, image)
+            for repository, running in self.pod.snapshot.derive(_running_images).items()
+            if repository.rpartition("/")[0] == owner
+            for other, image in running
+            if other is not self.pod and other.workload is self.pod.workload
+            if other["pull_secrets"] == self.pod["pull_secrets"]
+        ]
+
+
+def _named_image(report: Row) -> str | None:
+    return named[1] if (named := _NAMED_IMAGE.search(message_of(report))) else None
+
+
+def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Image]]]:
+    """Return, by repository, the pods that run an image of it."""
+    found = defaultdict(list)
+    for pod in snapshot.listed("Pod"):
+        running = {each["name"] for each in containers(pod) if each["state"] == "running"}
+        for spec in pod.rows(CONTAINER_SPECS):
+            if spec["image"] and spec["container"] in running:
+                image = Image.parse(spec["image"])
+                found[image.repository].append((pod, image))
+    return dict(found)
