@@ -43,6 +43,14 @@ def warning(reason, message, name=POD, *, ago=10, over=600, count=9):
     return made | {"type": "Warning"}
 
 
+def database(state):
+    """The Service `db`, and its one pod in a state."""
+    labels = {"app": "db"}
+    spec = {"selector": labels, "ports": [{"port": 5432}]}
+    service = resource("v1", "Service", "db", "shop", 0, spec=spec)
+    return service, pod(state, name="db-0", metadata={"labels": labels})
+
+
 def analyse(folder, *items, files=None):
     return load(folder, gather(NOW, *items) | (files or {}))
 

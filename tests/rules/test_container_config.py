@@ -2,7 +2,7 @@
 
 import pytest
 from manifests import ended, listing, resource, running, table
-from starting_pods import NOW, POD, advice, analyse, notes, pod, waiting, warning
+from starting_pods import NOW, POD, advice, analyse, database, notes, pod, waiting, warning
 from support import alarms, check, found, journal, klog, load, pod_log
 
 RULE = "container-config"
@@ -152,3 +152,10 @@ def test_a_line_of_the_kubelet_is_a_lead(tmp_path, message):
 def test_only_the_pods_own_sources_count(tmp_path, error, names):
     case = analyse(tmp_path, pod(CREATING), warning("FailedMount", SET_UP + error))
     assert [each.subject.name for each in found(case, RULE)] == names
+
+
+def test_an_init_container_waits_for_the_stuck_service_that_it_names(tmp_path):
+    log = {f"namespaces/shop/pods/{POD}/app/app/logs/current.log": [pod_log(NOW, "waiting for db")]}
+    items = pod(running(NOW - 1800), init=True), *database(waiting("ImagePullBackOff"))
+    [finding] = analyse(tmp_path, *items, files=log).findings
+    assert [each.name for each in finding.chain][-3:] == [POD, "db", "db-0"]

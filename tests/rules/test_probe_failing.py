@@ -2,7 +2,7 @@
 
 import pytest
 from manifests import condition, ended, running, table
-from starting_pods import NOW, POD, advice, analyse, notes, pod, waiting, warning
+from starting_pods import NOW, POD, advice, analyse, database, notes, pod, waiting, warning
 from support import alarms, check, found, iso, journal, klog, load, pod_log
 
 RULE = "probe-failing"
@@ -210,3 +210,12 @@ def test_the_kubelets_log_can_prove_the_kill(tmp_path):
     log = {"kubelet.log": [journal(NOW - 50, klog(NOW - 50, message))]}
     [finding] = alarms(analyse(tmp_path, restarted(code=0, livenessProbe=http()), files=log), RULE)
     assert "failed liveness probe" in notes(finding)
+
+
+def test_a_stuck_service_that_the_log_names_is_the_root(tmp_path):
+    failed = unhealthy("Readiness", "HTTP probe failed with statuscode: 503")
+    log = {LOG: [pod_log(NOW - 5, "ERROR cannot connect to db:5432: connection refused")]}
+    items = unready(readinessProbe=http()), failed, *database(waiting("ImagePullBackOff"))
+    [finding] = analyse(tmp_path, *items, files=log).findings
+    assert finding.rule == "image-pull"
+    assert [each.name for each in finding.chain][-3:] == [POD, "db", "db-0"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from analyzer.kinds import PROBES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
+from analyzer.signals.blockers.dependencies import named_services
 from analyzer.signals.blockers.pod_state import (
     POD_IN_KUBELET_LOG,
     containers,
@@ -16,6 +17,7 @@ from analyzer.signals.blockers.pod_state import (
     seconds_not_ready,
 )
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.exit_reasons import exit_reason
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
 
 _KILLED = re.compile(r"Container (?:([\w-]+) )?failed (liveness|startup) probe")
@@ -253,7 +255,14 @@ def _fails_probe(pod: KubeObject) -> Wait | None:
     else:
         state = f"fails its {failure.probe} probe" if row else "runs but is not ready"
         seconds = _seconds_failing(pod, failure)
-    return Wait(state, rule="probe-failing", seconds=seconds, row=row)
+    on = dict.fromkeys(_unreached_services(pod, failure))
+    return Wait(state, on=on, rule="probe-failing", seconds=seconds, row=row)
+
+
+def _unreached_services(pod: KubeObject, failure: ProbeFailure) -> list[KubeObject]:
+    """Return the services that the container's last error says it cannot connect to."""
+    logged = exit_reason(pod, failure.container, previous=failure.restarts_container)
+    return named_services(pod, logged.words) if logged and logged.is_about_connection else []
 
 
 def _seconds_failing(pod: KubeObject, failure: ProbeFailure) -> float | None:

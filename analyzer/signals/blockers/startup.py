@@ -5,6 +5,7 @@ import re
 from analyzer.kinds import CONTAINER_SPECS, PROBES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
+from analyzer.signals.blockers.dependencies import named_services
 from analyzer.signals.blockers.missing_config import LOGGED_MOUNTS, missing_config
 from analyzer.signals.blockers.pod_state import (
     AFTER_SANDBOX,
@@ -18,6 +19,7 @@ from analyzer.signals.blockers.pod_state import (
 )
 from analyzer.signals.blockers.start_failures import LOGGED_FAILURES, start_failure
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.exit_reasons import exit_reason
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
 
 _NETWORK_POD = re.compile(
@@ -120,7 +122,9 @@ def _waits_for_init(pod: KubeObject, init: Row) -> Wait | None:
     waited = seconds_not_ready(pod)
     seconds = min(ran, waited) if ran and waited else waited
     state = f"waits for its init container {init['name']}"
-    return Wait(state, rule="container-config", seconds=seconds, row=init)
+    logged = exit_reason(pod, init["name"], previous=False)
+    on = dict.fromkeys(named_services(pod, logged.words) if logged else ())
+    return Wait(state, on=on, rule="container-config", seconds=seconds, row=init)
 
 
 CHECKS = (
