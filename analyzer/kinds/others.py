@@ -13,7 +13,6 @@ OTHER_KINDS = [
         short=["crd", "crds"],
         namespaced=False,
     ),
-    Kind("DeploymentConfig", groups=["apps.openshift.io"], short=["dc"]),
     Kind(
         "HorizontalPodAutoscaler",
         groups=["autoscaling"],
@@ -32,5 +31,4 @@ OTHER_KINDS = [
     Kind("MachineHealthCheck", groups=["machine.openshift.io", "cluster.x-k8s.io"], short=["mhc"]),
     Kind("NetworkPolicy", groups=["networking.k8s.io"], short=["netpol"]),
     Kind("PriorityClass", groups=["scheduling.k8s.io"], short=["pc"], namespaced=False),
-    Kind("ReplicationController", short=["rc"], describe=["Replicas, Pods Status"]),
 ]

@@ -1,6 +1,7 @@
 """The controllers that create pods, and the budgets that protect pods from eviction."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from analyzer.kinds import pod_specs, selectors
@@ -33,6 +34,7 @@ _MEANINGS = {
     "updated": "Pods of the newest template",
     "available": "Pods that have been ready for long enough",
 }
+_PAUSED = Column(FLAG, "Whether its rollout is paused", "spec.paused", empty=False)
 _BEFORE_SLASH, _AFTER_SLASH = matching(r"(\d+)/"), matching(r"/(\d+)")
 
 
@@ -77,7 +79,7 @@ DEPLOYMENTS = Kind(
             get=_deployment_desired,
             empty=1,
         ),
-        "paused": Column(FLAG, "Whether its rollout is paused", "spec.paused", empty=False),
+        "paused": _PAUSED,
         "strategy": Column(
             TEXT, "`RollingUpdate` or `Recreate`", "spec.strategy.type", describe="StrategyType"
         ),
@@ -96,18 +98,20 @@ DEPLOYMENTS = Kind(
     shapes=["metadata spec.progressDeadlineSeconds"],
 )
 
+_REPLICAS = _counts(
+    desired=("spec.replicas", _before("desired"), "DESIRED"),
+    current=("status.replicas", _before("current"), "CURRENT"),
+    ready=("status.readyReplicas", None, "READY"),
+    available=("status.availableReplicas", None, None),
+)
+
 REPLICA_SETS = Kind(
     "ReplicaSet",
     "Replica sets.",
     groups=["apps", "extensions"],
     short=["rs"],
     columns={
-        **_counts(
-            desired=("spec.replicas", _before("desired"), "DESIRED"),
-            current=("status.replicas", _before("current"), "CURRENT"),
-            ready=("status.readyReplicas", None, "READY"),
-            available=("status.availableReplicas", None, None),
-        ),
+        **_REPLICAS,
         "revision": _revision("The revision of its deployment that it runs"),
         **_TEMPLATE,
     },
@@ -119,6 +123,43 @@ REPLICA_SETS = Kind(
         usual=[f"{scope}NAME DESIRED CURRENT READY AGE" for scope in ("", "NAMESPACE ")],
     ),
     describe=["Replicas, Pods Status"],
+)
+
+# These two older kinds have a plain map as their selector.
+_OLD_TEMPLATE = {
+    **_TEMPLATE,
+    "selector": replace(_TEMPLATE["selector"], manifest="spec.selector"),
+}
+
+REPLICATION_CONTROLLERS = Kind(
+    "ReplicationController",
+    "Replication controllers.",
+    short=["rc"],
+    columns={**_REPLICAS, **_OLD_TEMPLATE},
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(cells=_COUNTS),
+    describe=["Replicas, Pods Status"],
+)
+
+DEPLOYMENT_CONFIGS = Kind(
+    "DeploymentConfig",
+    "OpenShift's deployment configs.",
+    groups=["apps.openshift.io"],
+    short=["dc"],
+    columns={
+        **_counts(
+            desired=("spec.replicas", None, "DESIRED"),
+            current=("status.replicas", None, None),
+            ready=("status.readyReplicas", None, None),
+            updated=("status.updatedReplicas", None, "CURRENT"),
+        ),
+        "paused": _PAUSED,
+        **_OLD_TEMPLATE,
+    },
+    details=_DETAILS,
+    refs=pod_specs.SPEC_REFS,
+    get=GetTable(["NAME REVISION DESIRED CURRENT"], _COUNTS),
 )
 
 STATEFUL_SETS = Kind(

@@ -4,7 +4,7 @@ from analyzer import kinds
 from analyzer.kinds import CONTAINER_SPECS, MACHINES, NODES, PODS, Column, GetTable, Kind, Ref
 from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
-from analyzer.rulekit.objects import object_rule, root_rule
+from analyzer.rulekit.objects import object_rule, root_rule, rows_of
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.detection import (
@@ -92,6 +92,7 @@ __all__ = [
     "logs_of",
     "object_rule",
     "root_rule",
+    "rows_of",
     "rows_or_logs",
     "signal",
     "size",

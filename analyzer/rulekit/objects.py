@@ -11,6 +11,7 @@ import polars as pl
 from analyzer.kinds import OBJECTS, Kind
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.schema.detection import Detection, Evidence, importance
+from analyzer.schema.table import TEXT
 from analyzer.signals.blockers import BlockerGraph, Root, blocker_graph
 from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.workloads import GENERATED_SUFFIX
@@ -73,6 +74,13 @@ def root_rule(
     return Rule(rule_id, detect, looks_at or _listed(*kinds), reads=(blocker_graph, *reads))
 
 
+def rows_of(objects: Iterable[KubeObject]) -> pl.DataFrame:
+    """Return the objects that a rule could judge, as `looks_at` yields them."""
+    return pl.DataFrame(
+        {"path": sorted({each["path"] for each in objects if each.row})}, {"path": TEXT}
+    )
+
+
 def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
     is_wanted = pl.col("kind").is_in([each.kind for each in kinds])
     return lambda tables: [tables[OBJECTS].filter(is_wanted, pl.col("form") != "manifest")]
@@ -81,24 +89,23 @@ def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
 def _has_lasted(graph: BlockerGraph, root: Root, seconds: float) -> bool:
     if root.wait.seconds is None or root.wait.seconds >= seconds:
         return True
-    if root.object.row and not root.object.is_timed:
+    if not root.object.is_timed:
         return True
-    # The pod may be new, while its workload has been stuck for long.
+    # The pod may be new, while a condition of its workload shows that the fault is not.
     workload = graph.waits.get(root.object.workload)
-    return bool(workload and workload.rule and (workload.seconds or 0) >= seconds)
+    return bool(workload and workload.rule and workload.row and (workload.seconds or 0) >= seconds)
 
 
 def _from_root(graph: BlockerGraph, root: Root, detection: Detection) -> Detection:
     stuck, seconds = root.object, root.wait.seconds
     now = stuck["seen_at"] or stuck.snapshot.now
     start = now - timedelta(seconds=seconds) if now and seconds is not None else None
-    is_dated = start and (stuck.is_timed or seconds)
     is_shown = any(x.row and not graph.waits[x].only_if_blocked for x in (stuck, *root.blocked))
     return replace(
         detection,
         confidence=detection.confidence if is_shown else "possible",
         start=detection.start or start,
-        end=detection.end or (now if is_dated else None),
+        end=detection.end or (now if start and (seconds or stuck.is_timed) else None),
         ongoing=(is_shown or None) if detection.ongoing is None else detection.ongoing,
         related=(*detection.related, *(each.subject for each in root.blocked)),
     )

@@ -34,9 +34,11 @@ _CAUSES = {
         "invalid-spec": r'" is invalid: ',
     }.items()
 }
+# Webhooks fail whenever their pods restart, so only the end of a log says that one is down.
+_CURRENT_LOG_SECONDS = 300
 _NOT_A_FAULT = re.compile(r"because it is being terminated|\" already exists")
 _WEBHOOK_URL = re.compile(r"https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/?\"]")
-_COUNTS_EVERY_POD = ("pods", "count/pods", "cpu", "memory", "requests.cpu", "requests.memory")
+_NEEDED_BY_EVERY_POD = re.compile(r"(?:count/)?pods|(?:requests\.|limits\.)?(?:cpu|memory)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Refusal:
 
 def refusal_of(controller: KubeObject) -> Refusal | None:
     """Return why a workload cannot create its pods now. Old refusals do not count."""
-    if controller["terminating"] or _has_its_pods(controller):
+    if controller["terminating"] or has_its_pods(controller):
         return None
     failure = _failure_condition(controller)
     event = controller.event("FailedCreate", "ReplicaSetCreateError")
@@ -95,8 +97,10 @@ def failed_call_of(resource: KubeObject) -> Refusal | None:
     refusal = None
     if resource.kind in WORKLOAD_KINDS:
         refusal = refusal_of(resource)
-    elif resource.kind == WEBHOOK and (event := resource.event("FailedCall")):
-        refusal = read_refusal(resource, event, event["first_ago"])
+    elif resource.kind == WEBHOOK:
+        event = resource.event("FailedCall")
+        if event and (event["ago"] or 0) <= _CURRENT_LOG_SECONDS:
+            refusal = read_refusal(resource, event, event["first_ago"])
     elif (not_ready := resource.condition("Ready", "False")) and resource.kind != "Pod":
         refusal = read_refusal(resource, not_ready, resource.seconds_in(not_ready))
     return refusal if refusal and refusal.cause == FAILED_CALL else None
@@ -135,7 +139,7 @@ def _failure_condition(controller: KubeObject) -> Row | None:
     return next((each for each in conditions if each and each["reason"] in reasons), None)
 
 
-def _has_its_pods(controller: KubeObject) -> bool:
+def has_its_pods(controller: KubeObject) -> bool:
     """Return True if the state of a workload, or of its owner, shows that no pod is missing."""
     if controller.kind == "Job":
         has_ended = any(controller.condition(each, "True") for each in ("Complete", "Failed"))
@@ -143,10 +147,9 @@ def _has_its_pods(controller: KubeObject) -> bool:
     desired = controller["desired"]
     if desired is None:
         outer = controller.workload
-        return outer is not controller and _has_its_pods(outer)
-    created = controller["ready"] if controller["current"] is None else controller["current"]
-    updated = desired if controller["updated"] is None else controller["updated"]
-    return created is not None and min(created, updated) >= desired
+        return outer is not controller and has_its_pods(outer)
+    created = [controller[each] for each in ("current", "updated") if controller[each] is not None]
+    return bool(min(created, default=controller.ready_pods or 0) >= desired)
 
 
 def _is_current(controller: KubeObject, failed: Row) -> bool:
@@ -191,7 +194,7 @@ def used_up(quota: KubeObject) -> Iterator[Row]:
     """Yield the resources that pods need and of which a quota has nothing left."""
     for each in quota.rows(QUOTA_RESOURCES):
         used, hard = quantity(each["used"]), quantity(each["hard"])
-        is_needed = each["resource"] in (*_COUNTS_EVERY_POD, "limits.cpu", "limits.memory")
+        is_needed = _NEEDED_BY_EVERY_POD.fullmatch(each["resource"] or "")
         if is_needed and used is not None and hard is not None and used >= hard:
             yield each
 

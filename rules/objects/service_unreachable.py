@@ -9,20 +9,34 @@ that is scaled to zero, a Service with no workload at all, and a port that no co
 where nothing else points to a mistake, since a program may listen on any port.
 """
 
+from collections.abc import Iterator
+
+import polars as pl
+
 from analyzer.rulekit import (
     Detection,
     Evidence,
     KubeObject,
     Limits,
+    Missing,
     Root,
     Row,
+    Tables,
     cite,
     kinds,
     listed,
     root_rule,
+    rows_of,
 )
-from analyzer.signals.backends import Mismatch, backends, has_endpoints, pod_labels
-from analyzer.signals.blockers.services import is_scaled_to_zero, mismatch_of
+from analyzer.signals.backends import (
+    backends,
+    has_endpoints,
+    is_ready,
+    is_scaled_to_zero,
+    pod_labels,
+)
+from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.service_mismatches import Mismatch, mismatch_of
 
 
 def describe(root: Root, limits: Limits) -> Detection:
@@ -38,11 +52,11 @@ def describe(root: Root, limits: Limits) -> Detection:
         cause, problem = "scaled-to-zero", f"has no pods: {backend.name} is scaled to zero"
         evidence = [backend.cite("Workload", f"{backend} has 0 replicas")]
     else:
-        problem = "has no endpoints"
-        note = f"no ready pod in the input has the labels {selector}"
-        evidence = [service.cite("Service", note if selector else "its selector is not shown")]
-    is_likely = bool(mismatch and mismatch.is_likely)
-    is_proven = is_likely and has_endpoints(service) is False
+        problem, evidence = _no_endpoints(service)
+    is_likely = (
+        mismatch.is_likely if mismatch else bool(selector) and any(map(is_ready, backends(service)))
+    )
+    is_proven = cause and is_likely and has_endpoints(service) is False
     return Detection(
         title=f"{service} {problem}",
         severity="high" if is_likely else "low",
@@ -57,6 +71,17 @@ def describe(root: Root, limits: Limits) -> Detection:
             "target_port": mismatch and mismatch.port and mismatch.port["target_port"],
         },
     )
+
+
+def _no_endpoints(service: KubeObject) -> tuple[str, list[Evidence]]:
+    selector = ",".join(service["selector"] or ())
+    evidence = [service.cite("Selector", selector or "not in the input")]
+    if ready := next(filter(is_ready, backends(service)), None):
+        return "has no endpoints, though its pods are ready", [
+            *evidence,
+            ready.cite("Pods", f"{ready} is ready"),
+        ]
+    return "has no endpoints", evidence
 
 
 def _wrong_selector(service: KubeObject, nearest: KubeObject) -> tuple[str, list[Evidence]]:
@@ -91,4 +116,13 @@ def _wrong_port(mismatch: Mismatch, port: Row) -> tuple[str, list[Evidence]]:
     )
 
 
-RULE = root_rule("service-unreachable", (kinds.SERVICES,), describe)
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    services = blocker_graph(tables).snapshot.listed("Service")
+    selecting = [each for each in services if each["selector"] or not each.shows("selector")]
+    judged = {each for each in selecting if each["form"] != "table" and backends(each)}
+    yield rows_of(judged)
+    if unjudged := [each for each in selecting if each not in judged]:
+        yield Missing(f"the ports or pods of {unjudged[0]} are not in the input")
+
+
+RULE = root_rule("service-unreachable", (), describe, looks_at=looks_at)

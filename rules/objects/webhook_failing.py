@@ -9,21 +9,29 @@ Look-alikes: a webhook that fails open blocks nothing. One that answers `denied 
 see `pods-not-created`.
 """
 
+from collections.abc import Iterator
+
+import polars as pl
+
 from analyzer.rulekit import (
     Detection,
     Evidence,
     KubeObject,
     Limits,
+    Missing,
     Root,
+    Tables,
     cite,
     kinds,
     listed,
     root_rule,
+    rows_of,
 )
 from analyzer.signals.backends import has_endpoints
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.admission import call_failure, current_calls, is_repaired
 from analyzer.signals.blockers.services import backend_evidence
-from analyzer.signals.refusals import last_error
+from analyzer.signals.refusals import last_error, webhook_service
 
 _PROBLEMS = {
     "no-endpoints": "has no endpoints",
@@ -46,7 +54,7 @@ def describe(root: Root, limits: Limits) -> Detection:
         cause = "no-service" if service and service.presence == "absent" else "no-endpoints"
         evidence = [root.cite("Policy", "failurePolicy is Fail; the input shows no failed call")]
     repaired = service is not None and is_repaired(service, cause)
-    is_proven = bool(root.blocked or (calls and service and has_endpoints(service) is False))
+    is_proven = calls and (root.blocked or (service and has_endpoints(service) is False))
     title = f"Webhook {webhook} {'has endpoints again' if repaired else _PROBLEMS[cause]}"
     if root.is_in_cycle:
         title = f"Webhook {webhook} is down, and rejects its own pods"
@@ -95,4 +103,14 @@ def _scope(configuration: KubeObject, webhook: str | None) -> list[Evidence]:
     ]
 
 
-RULE = root_rule("webhook-failing", (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS), describe)
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    for configuration, hooks in blocker_graph(tables).snapshot.rows(kinds.WEBHOOKS).items():
+        for hook in hooks:
+            service = webhook_service(configuration, hook["webhook"])
+            if hook["failure_policy"] == "Ignore" or (service and has_endpoints(service)):
+                yield rows_of([configuration])
+            else:
+                yield Missing(f"the backend of webhook {hook['webhook']} is not in the input")
+
+
+RULE = root_rule("webhook-failing", (), describe, looks_at=looks_at)

@@ -6,7 +6,7 @@ from analyzer.signals.snapshot import Snapshot
 from analyzer.tables import Tables
 
 
-def graph(edges, reported=""):
+def graph(edges, reported="", last_resort="", if_blocked=""):
     """`edges` maps a stuck object's name to the names that it waits for, each one letter."""
     snapshot = Snapshot(Tables({}, {}), ())
     snapshot.objects = [snapshot.get("Thing", None, name) for name in edges]
@@ -15,7 +15,13 @@ def graph(edges, reported=""):
         if thing.name not in edges:
             return None
         on = {snapshot.get("Thing", None, name): None for name in edges[thing.name]}
-        return Wait("stuck", on=on, rule="rule" if thing.name in reported else None)
+        return Wait(
+            "stuck",
+            on=on,
+            rule="rule" if thing.name in reported else None,
+            is_last_resort=thing.name in last_resort,
+            only_if_blocked=thing.name in if_blocked,
+        )
 
     return BlockerGraph(snapshot, [WaitCheck(None, find)])
 
@@ -50,3 +56,13 @@ def test_a_cycle_is_one_root():
 def test_a_cycle_with_a_way_out_is_not_the_root():
     [root] = graph({"a": "b", "b": "ac", "c": ""}, reported="abc").roots["rule"]
     assert root.object.name == "c"
+
+
+def test_a_last_resort_is_the_root_only_if_nothing_else_is():
+    found = graph({"a": "b", "b": "", "x": "y", "y": ""}, reported="aby", last_resort="by")
+    assert names(root.object for root in found.roots["rule"]) == "ay"
+
+
+def test_an_object_that_looks_healthy_is_stuck_only_through_another():
+    found = graph({"a": "b", "b": "c", "c": "", "x": "y", "y": "x"}, if_blocked="abxy")
+    assert names(found.waits) == "abc"

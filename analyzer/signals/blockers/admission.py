@@ -45,6 +45,7 @@ _KUBECTL_REFUSED = Message(
     ("Error from server", 'The pods "'),
     where=r'[Pp]ods "[^"]+" is (?:forbidden|invalid): .*(?:quota|service account|PodSecurity'
     r"|validate against any| per (?:Container|Pod) is |denied request)",
+    unless="operation is not allowed",  # About `exec` or `attach`.
     fields={"object_name": r'ods "([^"]+)" is ', "message": r'(pods "[^"]+" is .*)'},
 )
 _REPLICA_SET_REFUSED = Message(

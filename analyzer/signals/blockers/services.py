@@ -4,15 +4,10 @@ import polars as pl
 
 from analyzer.schema.detection import Evidence
 from analyzer.schema.logs import Message
-from analyzer.signals.backends import (
-    Mismatch,
-    backends,
-    has_endpoints,
-    is_ready,
-    nearest_backend,
-    port_mismatch,
-)
+from analyzer.signals.backends import backends, has_endpoints, is_ready, is_scaled_to_zero
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.refusals import refusal_of
+from analyzer.signals.service_mismatches import mismatch_of
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
 from analyzer.wording import counted
 
@@ -30,6 +25,8 @@ _BACKEND_STATES = {
     "FailedDiscoveryCheck": "does not answer the API server",
 }
 
+# The API server and the controllers try discovery again within a minute.
+_CURRENT_LOG_SECONDS = 120
 _GROUP_VERSION = r"[a-z][a-z0-9.-]+/v\d\w*"
 _UNAVAILABLE = "(?:the server is currently unable to handle the request|stale GroupVersion)"
 _DISCOVERY_FAILED = Message(
@@ -50,15 +47,6 @@ _DISCOVERY_FAILED = Message(
 _API_SERVICE_NAME = pl.col("object_name").str.replace(r"^(.+)/(.+)$", "${2}.${1}")
 
 
-def mismatch_of(service: KubeObject) -> Mismatch | None:
-    """Return how a Service's selector or ports fail to fit the pods that it is meant for."""
-    if not service["selector"]:
-        return None
-    if selected := backends(service):
-        return port_mismatch(service, selected)
-    return None if has_endpoints(service) else nearest_backend(service)
-
-
 def _is_unreachable(service: KubeObject) -> Wait | None:
     has_no_selector = service.shows("selector") and not service["selector"]
     if has_no_selector or service["type"] == "ExternalName" or service["terminating"]:
@@ -68,8 +56,8 @@ def _is_unreachable(service: KubeObject) -> Wait | None:
     workloads = [x for x in selected if x.kind != "Pod" and x["desired"] != 0]
     is_up = any(map(is_ready, pods)) or any(x.ready_pods for x in workloads)
     if (pods or workloads) and not is_up:
-        # A pod that is on its way out does not explain why its workload makes no new one.
-        on = [*pods, *(workloads if all(each["terminating"] for each in pods) else ())]
+        has_no_pod = all(each["terminating"] for each in pods)
+        on = [*pods, *(each for each in workloads if has_no_pod or _is_refused(each))]
         return Wait("has no ready pod", on=dict.fromkeys(on), only_if_blocked=not service.row)
     if mismatch := mismatch_of(service):
         state, is_unsure = _MISMATCH_STATES[mismatch.cause], not mismatch.is_likely
@@ -82,10 +70,8 @@ def _is_unreachable(service: KubeObject) -> Wait | None:
     return None
 
 
-def is_scaled_to_zero(service: KubeObject) -> bool:
-    """Return True if all that a Service selects is workloads with no replicas."""
-    selected = backends(service)
-    return bool(selected) and all(each["desired"] == 0 for each in selected)
+def _is_refused(workload: KubeObject) -> bool:
+    return any(refusal_of(x) for x in (workload, *workload.children) if x.kind != "Pod")
 
 
 def backend_evidence(service: KubeObject | None) -> list[Evidence]:
@@ -117,7 +103,8 @@ def _api_is_unavailable(api: KubeObject) -> Wait | None:
             seconds=api.seconds_in(unavailable),
             row=unavailable,
         )
-    if not api.condition("Available") and (event := api.event("FailedDiscovery")):
+    event = None if api.condition("Available") else api.event("FailedDiscovery")
+    if event and (event["ago"] or 0) <= _CURRENT_LOG_SECONDS:
         return Wait(
             "does not answer", on=dict.fromkeys(api.refers_to("backend")), rule=rule, row=event
         )

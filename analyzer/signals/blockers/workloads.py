@@ -8,83 +8,91 @@ _DEADLINE_SECONDS = 600
 
 
 def _waits_for_pods(workload: KubeObject) -> Wait | None:
-    shortfall = _shortfall(workload)
-    if not shortfall or workload["terminating"]:
-        return _passes_on(workload)
-    children = dict.fromkeys(sorted(filter(_may_exist, workload.children), key=_ordinal))
+    state = None if workload["terminating"] else _missing_pods(workload) or _rollout(workload)
+    if not state:
+        return _looks_healthy(workload)
+    existing = (each for each in workload.children if each.presence in ("present", "unknown"))
+    children = dict.fromkeys(sorted(existing, key=_ordinal))
     # A ReplicaSet is reported as its Deployment, which may be paused and knows the deadline.
-    if workload["paused"] or (workload.workload is not workload and workload.workload.row):
-        return Wait(shortfall, on=children)
-    seconds, row = _seconds_short(workload), workload.condition("Available", "False")
-    timed_out = workload.condition("Progressing", "False")
-    if timed_out and timed_out["reason"] == "ProgressDeadlineExceeded":
-        shortfall, row = f"{shortfall}, rollout timed out", timed_out
-        seconds = (workload.seconds_in(timed_out) or 0) + _deadline(workload)
-    if seconds is None:  # It may have been healthy a moment ago.
-        is_stuck = workload.ready_pods == 0 and (workload.age or 0) >= _deadline(workload)
+    if _is_paused(workload) or (workload.workload is not workload and workload.workload.row):
+        return Wait(state, on=children)
+    deadline = workload["deadline_seconds"] or _DEADLINE_SECONDS
+    row = workload.condition("Progressing", "False")
+    if row and row["reason"] == "ProgressDeadlineExceeded":
+        state, seconds = f"{state}, rollout timed out", deadline + (workload.seconds_in(row) or 0)
     else:
-        is_stuck = seconds >= _deadline(workload)
+        row, seconds = workload.condition("Available", "False"), _seconds_short(workload)
+    if seconds is None:
+        is_stuck = _lacks_ready_pods(workload) and (workload.age or deadline) >= deadline
+    else:
+        is_stuck = seconds >= deadline
     rule = "resource-not-ready" if is_stuck else None
-    return Wait(shortfall, on=children, rule=rule, seconds=seconds, row=row, is_last_resort=True)
+    return Wait(state, on=children, rule=rule, seconds=seconds, row=row, is_last_resort=True)
 
 
-def _shortfall(workload: KubeObject) -> str | None:
-    """Return what a workload's counts say is missing."""
-    desired, ready, updated = workload["desired"], workload.ready_pods, workload["updated"]
-    if not desired:
+def _looks_healthy(workload: KubeObject) -> Wait | None:
+    """Return a wait for a workload whose counts are complete, or are not in the input."""
+    children = workload.children
+    if workload["desired"] is not None and workload.workload is workload:
+        # What is left of an earlier revision does not hold a complete workload up.
+        children = [each for each in children if not each["terminating"] and each["desired"] != 0]
+    state = f"waits for its {'Job' if workload.kind == 'CronJob' else 'pods'}"
+    return Wait(state, on=dict.fromkeys(children), only_if_blocked=True) if children else None
+
+
+def _lacks_ready_pods(workload: KubeObject) -> bool:
+    return workload.ready_pods is not None and workload.ready_pods < (workload["desired"] or 0)
+
+
+def _missing_pods(workload: KubeObject) -> str | None:
+    if not _lacks_ready_pods(workload):
         return None
-    if ready is not None and ready < desired:
-        return f"{ready} of {desired} ready"
-    if updated is None or _is_updated_by_hand(workload):
+    state = f"{workload.ready_pods} of {workload['desired']} ready"
+    is_ordered = workload.kind == "StatefulSet" and workload["pod_management"] != "Parallel"
+    if is_ordered and 0 < (workload["current"] or 0) < workload["desired"]:
+        return f"{state}, and it starts pods one by one"
+    return state
+
+
+def _rollout(workload: KubeObject) -> str | None:
+    """Return the state of an update that has not finished, though enough pods are ready."""
+    desired, updated = workload["desired"], workload["updated"]
+    if not desired or updated is None or _may_keep_old_pods(workload):
         return None
     if updated < desired - (workload["partition"] or 0):
         return f"{updated} of {desired} updated, the old pods still run"
-    is_surging = (workload["current"] or 0) > desired or any(
-        each.ready_pods in range(each["desired"] or 0) for each in workload.children
-    )
-    return "new pods not ready, the old pods still run" if is_surging else None
+    if (workload["current"] or 0) > desired or any(map(_lacks_ready_pods, workload.children)):
+        return "new pods not ready, the old pods still run"
+    return None
 
 
-def _is_updated_by_hand(workload: KubeObject) -> bool:
-    """Return True if old pods may be there on purpose."""
+def _may_keep_old_pods(workload: KubeObject) -> bool:
     if workload.kind in ("StatefulSet", "DaemonSet"):
-        return bool(workload["strategy"] != "RollingUpdate")
-    return bool(workload["paused"])
+        has_one_revision = (workload["current_revision"] or "") == workload["update_revision"]
+        return bool(workload["strategy"] != "RollingUpdate" or has_one_revision)
+    return _is_paused(workload)
 
 
-def _passes_on(workload: KubeObject) -> Wait | None:
-    """Return a wait for a workload whose counts are complete or unknown."""
-    children, desired = workload.children, workload["desired"]
-    if desired is not None and workload.kind != "ReplicaSet":
-        children = [x for x in children if not x["terminating"] and x["desired"] != 0]
-    if not children:
-        return None
-    return Wait("has a stuck pod", on=dict.fromkeys(children), only_if_blocked=True)
-
-
-def _may_exist(child: KubeObject) -> bool:
-    return child.presence in ("present", "unknown")
-
-
-def _deadline(workload: KubeObject) -> float:
-    return float(workload["deadline_seconds"] or _DEADLINE_SECONDS)
+def _is_paused(workload: KubeObject) -> bool:
+    progressing = workload.condition("Progressing")
+    return bool(workload["paused"] or (progressing and progressing["reason"] == "DeploymentPaused"))
 
 
 def _seconds_short(workload: KubeObject) -> float | None:
     """Return for how long a workload has lacked pods, if the input shows that."""
-    if unavailable := workload.condition("Available", "False"):
-        return workload.seconds_in(unavailable)
     if workload["generation"] and not workload["observed_generation"]:
-        return workload.age  # No controller has ever looked at it.
-    pods = [pod for child in workload.children for pod in (child, *child.children)]
-    durations = (_seconds_not_ready(pod) for pod in pods if pod.kind == "Pod")
-    return max((each for each in durations if each is not None), default=None)
+        return workload.age  # Its controller has never seen it.
+    durations = [_seconds_not_ready(pod) for pod in workload.pods]
+    if unavailable := workload.condition("Available", "False"):
+        durations.append(workload.seconds_in(unavailable))
+    longest = max((each for each in durations if each is not None), default=None)
+    return longest if workload.is_timed or (longest or 0) >= _DEADLINE_SECONDS else None
 
 
 def _seconds_not_ready(pod: KubeObject) -> float | None:
     if pod["terminating"] or pod["phase"] in ("Succeeded", "Failed"):
         return None
-    if pod["phase"] == "Pending":
+    if pod["phase"] in ("Pending", "ContainerCreating"):
         return pod.age
     not_ready = pod.condition("Ready", "False")
     return pod.seconds_in(not_ready) if not_ready else None

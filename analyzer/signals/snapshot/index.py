@@ -27,6 +27,8 @@ _OWNERS_BY_NAME = {
     "Pod": (
         (rf"(.+)-{_SUFFIX}", ("ReplicaSet", "DaemonSet", "Job", "ReplicationController")),
         (rf"(.+)-{_HASH}-{_SUFFIX}", ("Deployment",)),
+        # A name is cut to 63 characters, which may take part of the hash and the hyphen after it.
+        (rf"(?=.{{63}}$)(.+)-{RANDOM_CHARACTER}{{5,15}}", ("Deployment",)),
         (r"(.+)-\d+", ("StatefulSet",)),
         (rf"(.+)-\d+-{_SUFFIX}", ("Job", "CronJob", "DeploymentConfig")),
     ),

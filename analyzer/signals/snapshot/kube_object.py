@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from analyzer.kinds.values import as_map
 from analyzer.schema.detection import Evidence, Subject, cite
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row, Table
@@ -68,7 +69,7 @@ class KubeObject:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        return dict(each.partition("=")[::2] for each in self["labels"] or ())
+        return as_map(self["labels"])
 
     @property
     def age(self) -> float | None:
@@ -111,7 +112,7 @@ class KubeObject:
     def _is_of_namesake(self, event: Row) -> bool:
         # The kubelet gives its node and its static pods other uids than the API server does.
         is_kubelets = self.kind == "Node" or "Node/" in "".join(self["owners"] or ())
-        if self["uid"] and event["object_uid"] and not is_kubelets:
+        if self["uid"] and "-" in (event["object_uid"] or "") and not is_kubelets:
             return bool(self["uid"] != event["object_uid"])
         if (age := self.age) is None or event["ago"] is None:
             return False
@@ -144,6 +145,11 @@ class KubeObject:
     @property
     def children(self) -> Sequence["KubeObject"]:
         return self.referred_by("owner")
+
+    @property
+    def pods(self) -> list["KubeObject"]:
+        """The pods of a workload, including those of its ReplicaSets or Jobs."""
+        return [x for child in self.children for x in (child, *child.children) if x.kind == "Pod"]
 
     @property
     def workload(self) -> "KubeObject":

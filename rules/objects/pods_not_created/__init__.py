@@ -10,8 +10,15 @@ its service accounts exist; `would violate PodSecurity`, which only warns; a ful
 waits for. A webhook that cannot be called is `webhook-failing`.
 """
 
-from analyzer.rulekit import Detection, Limits, Root, kinds, root_rule
+from collections.abc import Iterator
+
+import polars as pl
+
+from analyzer.rulekit import Detection, Limits, Missing, Root, Tables, root_rule, rows_of
+from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.admission import pod_refusal
+from analyzer.signals.refusals import has_its_pods
+from analyzer.signals.snapshot import WORKLOAD_KINDS
 
 from .causes import explain
 
@@ -41,8 +48,13 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     )
 
 
-RULE = root_rule(
-    "pods-not-created",
-    (kinds.REPLICA_SETS, kinds.DEPLOYMENTS, kinds.STATEFUL_SETS, kinds.DAEMON_SETS),
-    describe,
-)
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    snapshot = blocker_graph(tables).snapshot
+    workloads = [each for kind in WORKLOAD_KINDS for each in snapshot.listed(kind)]
+    judged = {x for x in workloads if has_its_pods(x) or x["form"] != "table" or x.events}
+    yield rows_of(judged)
+    if unjudged := [x for x in workloads if x["desired"] and x not in judged]:
+        yield Missing(f"no conditions or events of {unjudged[0]}, which may lack pods")
+
+
+RULE = root_rule("pods-not-created", (), describe, looks_at=looks_at)

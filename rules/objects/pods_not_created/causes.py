@@ -115,6 +115,11 @@ def _pod_security(says: str, pods: str) -> Explanation:
     if "security context constraint" in says:
         # Most of the message lists the constraints that the service account may not use.
         title = f"No security context constraint admits {pods}"
-        fields = _UNUSABLE_SCC.sub("", says.partition(": ")[2]).strip("[], ")
+        fields = (
+            _UNUSABLE_SCC.sub("", says.partition(": ")[2])
+            .removeprefix("[")
+            .removesuffix("]")
+            .strip(", ")
+        )
         return Explanation(title, fields or says, tags={"scc", "openshift"})
     return Explanation(f"No PodSecurityPolicy admits {pods}", says)
