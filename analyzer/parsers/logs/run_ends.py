@@ -15,15 +15,15 @@ from analyzer.zones import MONTH_PATTERN
 _CANDIDATES_PER_CHOICE = 20_000
 _MOST_RUNS = 100  # Of one program on one host. A unit that restarts every second has thousands.
 
-_PROCESS = (
-    rf"^ *(?:{MONTH_PATTERN} +[0-9]+ [0-9:.]+|[0-9-]{{10}}T[^ ]+) "
-    r"([A-Za-z0-9_.-]+ (?:[^ \[]+\[[0-9]+\]|kernel|kubelet|systemd)): "
+_JOURNAL_LINE = (
+    rf"^ {{0,8}}(?:{MONTH_PATTERN} +[0-9]+ [0-9:.]+|[0-9-]{{10}}T[^ ]+) "
+    r"[A-Za-z0-9_.-]+ (?:[^ \[]+\[[0-9]+\]|kernel|kubelet|systemd): "
 )
 _TOOL = r"(?:oc|omc|omg|kubectl|k)(?:\.exe)? "
 _LOGS_COMMAND = rf"(?:^|[ `]){_TOOL}((?:-[^ ]+ (?:[^ -][^ ]* )?)*logs [^|;&>`]*)"
 _OTHER_COMMAND = rf"^ *(?:(?:\[[^\]]+\] ?|[^ ]*)[$#%>] +)?{_TOOL}[a-z-]"
 _SHELL_PROMPT = r"^ *(?:\$|(?:\[[^\]]+@[^\]]+\] ?|[A-Za-z0-9_.-]+@[^ ]+)[$#])(?: +[a-z./]| *$)"
-_PROMPT = f"{_LOGS_COMMAND}|{_OTHER_COMMAND}|{_SHELL_PROMPT}"
+_PROMPT = f"{_OTHER_COMMAND}|{_SHELL_PROMPT}"
 _OPTION_WITH_VALUE = re.compile(
     r"(?<!\S)(-[cnl]|--(?:container|namespace|selector|tail|since(?:-time)?|context|kubeconfig))"
     r"[ =]+(\S+)"
@@ -43,16 +43,27 @@ def end_candidates(lines: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFr
         sure_logs: The tracks that hold nothing but a log, and so no prompts.
     """
     raw = pl.col("raw")
-    is_command = pl.when(~pl.col("track").is_in(sure_logs)).then(raw).str.contains(_PROMPT)
+    # One pattern for all of these would take four times as long.
+    text = pl.when(~pl.col("track").is_in(sure_logs)).then(raw)
+    mentions_logs = pl.when(text.str.contains(" logs ", literal=True)).then(raw)
+    is_command = text.str.contains(_PROMPT) | mentions_logs.str.contains(_LOGS_COMMAND)
     lines = lines.select("track", "line", "raw", prompt=pl.when(is_command).then(raw))
     if lines["prompt"].count():
         lines = _by_command(lines)
     else:
         lines = lines.rename({"prompt": "command"}).with_columns(section=pl.lit(0, pl.Int64))
-    lines = lines.with_columns(process=raw.str.extract(_PROCESS))
+    lines = lines.with_columns(process=_process())
     found = last_lines(lines.with_columns(run=pl.struct("track", "section", "process").hash()))
     # Adding to a text copies it, which frees the batch.
     return found.with_columns(head(raw, TEXT_CHARACTERS) + "", pl.col("process", "command") + "")
+
+
+def _process() -> pl.Expr:
+    """Return `host tag[pid]` of a journal's line. Slicing is much faster than a pattern's group."""
+    line = pl.when(pl.col("raw").str.contains(_JOURNAL_LINE)).then("raw").str
+    in_time = len("Jan 02 15:04:05")
+    length = (line.find(": ", literal=True).cast(pl.Int64) - in_time).clip(0)
+    return line.slice(in_time, length).str.strip_chars_start("0123456789:.+-TZ")
 
 
 def _by_command(lines: pl.DataFrame) -> pl.DataFrame:
