@@ -11,6 +11,7 @@ from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
 from analyzer.parsers.logs.dedup import Checksums, find_copies
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
+from analyzer.parsers.logs.run_ends import failed_logs
 from analyzer.parsers.logs.scan import LogScan
 from analyzer.parsers.manifests import is_document, read_documents
 from analyzer.parsers.non_log_lines import NonLogLines
@@ -18,6 +19,7 @@ from analyzer.parsers.own_reports import is_report, without_screens
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CLOCKS, FILES
 from analyzer.schema.logs import Message
+from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.schema.table import Row
 from analyzer.sources.source import Block, Source
 
@@ -72,9 +74,13 @@ class Dispatcher:
         self._dumps.finish()
         by_layout = {track.path for track in self.logs.tracks.all if track.origin.log}
         by_layout |= {path for path, each in self._checksums.items() if each.origin.log}
+        ends = self.logs.run_ends.frame(self.logs.tracks)
+        self._builder.add_frame(RUN_ENDS, ends)
+        failed = failed_logs(ends)
         for path, lines in self._lines.items():
             known = self.logs.known_lines[path]
             is_output = known >= _LEAST_KNOWN_SHARE * lines or (known and path in self._notes)
+            is_output = is_output or path in failed
             if (
                 path in by_layout
                 or self.logs.stamped_lines[path]

@@ -23,7 +23,6 @@ from analyzer.parsers.timestamps import TimeResolver
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
 from analyzer.schema.objects import EVENTS
-from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.schema.table import Table
 from analyzer.sources.inputs import Inputs, Progress
 
@@ -100,7 +99,6 @@ def _read_once(
             dispatcher.read(source)
         dispatcher.finish()
     builder.add_frame(ACTIVITY, dispatcher.logs.activity())
-    builder.add_frame(RUN_ENDS, dispatcher.logs.run_ends.frame(dispatcher.logs.tracks))
     restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
     frames = {table: restore(rows) for table, rows in builder.frames().items()}
     return frames, None if records is None else restore(records)

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import shorten
 
 import polars as pl
 
+from analyzer.kinds import CONTAINER_SPECS
 from analyzer.parsers.logs.failure_lines import failure_lines, last_lines
 from analyzer.schema.detection import Evidence, cite
+from analyzer.schema.inputs import FILES
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
 from analyzer.schema.table import Row
@@ -141,37 +143,65 @@ def _rank(reason: ExitReason) -> tuple[bool, bool, float, int]:
 def log_ends(pod: KubeObject, container: str | None) -> list[Row]:
     """Return the ends of a container's logs, by the most exact name that any log has."""
     by_name = _ends_by_name(pod.snapshot.tables)
-    for name in _names(pod, container) if by_name else ():
+    for name, is_exact in _names(pod, container) if by_name else ():
         if found := [
             row
             for row in by_name.get(_plain(name), ())
             if None in (row["namespace"], pod.namespace) or row["namespace"] == pod.namespace
             if None in (row["container"], container) or row["container"] == container
+            # The log of a healthy replica or container has no reason to end in an exit.
+            if row["form"] in EXIT_FORMS
+            or not _may_be_of_another(pod, container, row, name, is_exact=is_exact)
         ]:
             return found
-    return []
+    return _beside_in_paste(pod, by_name)
 
 
-def _names(pod: KubeObject, container: str | None) -> Iterator[str]:
+def _names(pod: KubeObject, container: str | None) -> Iterator[tuple[str, bool]]:
+    """Yield the names that its log may have, and whether each is that of this very pod."""
     if not pod.name:
         return
     for name in (pod.name, pod.workload.name, re.sub(GENERATED_SUFFIX, "", pod.name)):
         for start in (f"{pod.namespace}-{name}", str(name)):
-            yield from (f"{start}-{container}", start)
+            yield from ((each, name == pod.name) for each in (f"{start}-{container}", start))
+
+
+def _may_be_of_another(
+    pod: KubeObject, container: str | None, row: Row, name: str, *, is_exact: bool
+) -> bool:
+    if not is_exact and pod.workload.ready_pods:
+        return True
+    # Without a container's name, kubectl gives the log of the first one.
+    first = next((x["container"] for x in pod.rows(CONTAINER_SPECS) if not x["init"]), None)
+    is_named = row["container"] or name.endswith(f"-{container}")
+    return not is_named and None not in (container, first) and container != first
+
+
+def _beside_in_paste(pod: KubeObject, by_name: Mapping[str, list[Row]]) -> list[Row]:
+    """Return a failure that was pasted with no command, if only this pod there has restarted."""
+    rows = by_name.get(pod["path"], []) if pod["restarts"] else []
+    listed = pod.snapshot.listed("Pod") if rows else ()
+    restarted = [each for each in listed if each["restarts"] and each["path"] == pod["path"]]
+    return rows if restarted == [pod] else []
 
 
 @signal()
 def _ends_by_name(tables: Tables) -> dict[str, list[Row]]:
-    """Return the ends of logs by their pod or workload, or else by their file's name."""
+    """Return the ends of logs by their pod or workload, or else by their file's name or path."""
     found: defaultdict[str, list[Row]] = defaultdict(list)
+    with_objects = set(tables[FILES].filter(pl.col("kind").str.contains("paste|objects"))["path"])
     for row in tables[RUN_ENDS].filter(~pl.col("in_journal")).iter_rows(named=True):
         if _ROTATED.search(row["path"]):
             continue
-        folder, file = f"/{row['path']}".split("/")[-2:]
-        stem = _NOT_OF_THE_NAME.sub("", file)
-        stated = row["pod"] or row["workload"]
-        for name in {stated} if stated else {stem or folder, f"{folder}-{stem}"}:
-            found[_plain(name)].append(row)
+        if stated := row["pod"] or row["workload"]:
+            found[_plain(stated)].append(row)
+        elif row["path"] not in with_objects:
+            folder, file = f"/{row['path']}".split("/")[-2:]
+            stem = _NOT_OF_THE_NAME.sub("", file)
+            for name in {stem or folder, f"{folder}-{stem}"}:
+                found[_plain(name)].append(row)
+        elif row["form"] in EXIT_FORMS:
+            found[row["path"]].append(row)
     return dict(found)
 
 

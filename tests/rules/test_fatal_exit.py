@@ -99,3 +99,9 @@ def test_healthy():
 
 def test_missing_input(tmp_path):
     assert check(analyse(tmp_path, gather(0, node("w1"))), RULE).status == "not_checked"
+
+
+def test_a_pasted_log_with_no_times_is_a_lead(tmp_path):
+    lines = ["$ kubectl logs cart-0", "exec /app: exec format error"]
+    [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
+    assert finding.title == "cart-0 may have exited: exec /app: exec format error"

@@ -1,7 +1,7 @@
 """All logs here are synthetic, in the forms that each runtime prints."""
 
 import pytest
-from manifests import ended, gather, listing, pod, running
+from manifests import ended, gather, listing, pod, resource, running, table
 from support import journal, klog, load, pod_log
 
 from analyzer.schema.run_ends import RUN_ENDS
@@ -211,3 +211,40 @@ def test_each_process_of_a_journal_is_a_run(tmp_path, monkeypatch, block_bytes):
         ("kubelet", 1, "no swap 1", 0),
         ("kubelet", 2, "no swap 2", 0),
     ]
+
+
+PODS = table(
+    ("NAME", "READY", "STATUS", "RESTARTS", "AGE"), (POD, "0/1", "CrashLoopBackOff", 5, "4m")
+)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        'Error from server (BadRequest): previous terminated container "a" in pod "b" not found',
+        "unable to retrieve container logs for containerd://0123",
+    ],
+)
+def test_kubectls_own_errors_are_not_the_containers(tmp_path, said):
+    assert reason_in(tmp_path, {**crashed(), f"{POD}.log": [said]}) is None
+
+
+def test_a_table_in_a_file_with_the_pods_name_is_not_its_log(tmp_path):
+    assert reason_in(tmp_path, {f"{POD}.txt": [*PODS, "", "why does it fail?"]}) is None
+
+
+def test_a_failure_pasted_under_the_only_pod_that_restarts(tmp_path):
+    lines = [*PODS, "", "The log says:", "KeyError: 'DB_URL'", "Any idea what the error is?"]
+    assert reason_in(tmp_path, {"paste.txt": lines}).words == "KeyError: 'DB_URL'"
+
+
+@pytest.mark.parametrize("other", ["replica", "container"])
+@pytest.mark.parametrize(("last", "is_quoted"), [("ERROR slow", False), ("KeyError: 'x'", True)])
+def test_a_log_that_may_be_of_a_healthy_neighbour(tmp_path, other, last, is_quoted):
+    item = pod(POD, WAITING, ended(-63, -60), restarts=9)
+    item["metadata"]["ownerReferences"] = [{"kind": "StatefulSet", "name": "cart"}]
+    item["spec"]["containers"] = [{"name": "proxy"}] * (other == "container") + [{"name": "app"}]
+    status = {"replicas": 2, "readyReplicas": int(other == "replica")}
+    owner = resource("apps/v1", "StatefulSet", "cart", "shop", spec={"replicas": 2}, status=status)
+    files = {"all.json": listing(item, owner), "cart.log": [last]}
+    assert bool(reason_in(tmp_path, files)) is is_quoted

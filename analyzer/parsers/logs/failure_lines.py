@@ -20,6 +20,9 @@ _FILLERS = (
     r"(?:[ \t]|#011)*[^ ]+\.(?:go|s):[0-9]+(?: \+0x.*)?$|[^ :]+/[^ :]+\.[^ :]+$",
     rf"[ \t]+--?{_WORD}|(?: {{16}}|[ ]*\t)[ \t]*[A-Za-z][a-z]* [a-z]|[A-Z][A-Za-z ]* [Ff]lags:$",
     r"Usage(?: of [^ ]+)?:$|  [a-z][a-z-]+(?:  +[A-Z]| \[(?:flags|command)\])|Available Commands:$",
+    # What kubectl prints beside a log, or instead of it
+    r"Default(?:ed|ing) container |unable to retrieve container logs for |Error from server "
+    r'\(\w+\): (?:(?:previous terminated )?container "[^ ]+ in pod |a container name must be)',
 )
 _FILLER = rf"(?:{WRAPPER}|^)(?:{'|'.join(_FILLERS)})"
 

@@ -9,7 +9,7 @@ from analyzer.credentials import head
 from analyzer.parsers.logs.failure_lines import failure_lines, last_lines
 from analyzer.parsers.logs.file_sections import Tracks
 from analyzer.schema.logs import TEXT_CHARACTERS
-from analyzer.schema.run_ends import RUN_ENDS
+from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
 from analyzer.zones import MONTH_PATTERN
 
 _CANDIDATES_PER_CHOICE = 20_000
@@ -124,6 +124,12 @@ class RunEnds:
             .filter(pl.col("form").is_not_null() | pl.col("process").is_null())
             .filter(pl.col("process").is_null() | (newest_first <= _MOST_RUNS))
         ]
+
+
+def failed_logs(ends: pl.DataFrame) -> set[str]:
+    """Return the files that end in a failure, and that a name or a command calls a log."""
+    is_named = pl.coalesce("pod", "workload").is_not_null() | pl.col("path").str.ends_with(".log")
+    return set(ends.filter(is_named, pl.col("form").is_in(EXIT_FORMS))["path"])
 
 
 def _asked_for(command: str) -> dict[str, object]:

@@ -44,7 +44,7 @@ from analyzer.schema.table import Row
 from analyzer.signals.blockers import BlockerGraph, blocker_graph
 from analyzer.signals.blockers.crashes import out_of_memory_at_start
 from analyzer.signals.blockers.probes import killing_probe
-from analyzer.signals.blockers.startup import start_failure
+from analyzer.signals.blockers.start_failures import start_failure
 from analyzer.signals.exit_reasons import ExitReason, describe_exit, exit_reason
 from analyzer.signals.rollouts import rollouts
 from analyzer.signals.workloads import CONTROL_PLANE, kubelet_events

@@ -20,9 +20,12 @@ _GO_CRASH = r"^(?:panic|fatal error): "
 # Other goroutines can still log, and old klog repeats a fatal line for each level.
 _MOST_LINES_AFTER_FATAL, _MOST_LINES_AFTER_OTHER = 8, 2
 
+# A shorter literal would also be found in hexadecimal ids, and make such a file count as a log.
+_KLOG_FATAL_STARTS = [f"F{month:02}{day:02} " for month in range(1, 13) for day in range(1, 32)]
+
 FATAL_LINE = Message(
     "fatal-line",
-    (*(f"F{month:02}" for month in range(1, 13)), "level=fatal", '"level":"fatal"'),
+    (*_KLOG_FATAL_STARTS, "level=fatal", '"level":"fatal"'),
     where=r'^(?:F\d{4} \d\d:|\{"level":"fatal"|time=\S+ level=fatal)',
     unless=_NOT_A_FAULT,
     fields={"message": r"^F[^\]]+\] (.*)|(.+)"},
