@@ -26,7 +26,9 @@ from analyzer.rulekit import (
     kinds,
     root_rule,
 )
+from analyzer.signals.blockers.pod_state import message_of, shortened
 from analyzer.signals.placement.attachments import (
+    KUBELET_NOISE,
     TIMED_OUT,
     Holder,
     claims_of,
@@ -34,9 +36,7 @@ from analyzer.signals.placement.attachments import (
     volume_named,
 )
 
-_MAY_PASS = re.compile(
-    r"failed to sync \w+ cache|not registered|registered CSI drivers|already exists"
-)
+_MAY_PASS = re.compile(f"{KUBELET_NOISE}|registered CSI drivers|already exists")
 _WRAPPING = re.compile(r"\(UniqueName: [^)]*\) |rpc error: code = \w+ desc = |\(UID: \S+\) ")
 
 
@@ -44,12 +44,12 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     if root.object.kind == "VolumeAttachment":
         return _from_attachment(root)
     pod, event = root.object, root.wait.row
-    message = _WRAPPING.sub("", event["message"]).replace('\\"', '"') if event else ""
+    message = _WRAPPING.sub("", message_of(event)) if event else ""
     holder, claim = find_holder(pod), _claim_of(pod, volume_named(event))
     name = claim.name if claim else volume_named(event)
     volume = f"Volume {name}" if name else "A volume"
     who = pod.workload.name or "a pod"
-    evidence = [root.cite("Error", message)] if event else []
+    evidence = [root.cite("Error", shortened(message))] if event else []
     cause: str | None
     if holder:
         where = holder.node.name if holder.node else "another node"
@@ -63,7 +63,9 @@ def describe(root: Root, limits: Limits) -> Detection | None:
 
     is_held = bool(holder and holder.pod and holder.pod.row and not holder.is_pod_leaving)
     may_pass = (holder and not is_held) or cause is None or _MAY_PASS.search(message)
-    if may_pass and root.wait.seconds is not None and root.wait.seconds < limits["move_seconds"]:
+    seconds = root.wait.seconds
+    is_early = may_pass and seconds is not None and seconds < limits["move_seconds"]
+    if is_early and pod.is_timed:
         return None
     tags = {
         "old-pod-runs": is_held,
@@ -79,7 +81,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     return Detection(
         title=title,
         severity=root.severity,
-        confidence="confirmed" if event and cause else "probable",
+        confidence="possible" if is_early else "confirmed" if event and cause else "probable",
         subject=replace((claim or pod.workload).subject, node=node),
         evidence=evidence,
         facts=_facts(cause, pod, holder),
@@ -101,7 +103,7 @@ def _from_attachment(root: Root) -> Detection:
         severity=root.severity,
         confidence="confirmed",
         subject=replace((claim or volume or attachment).subject, node=attachment["node"]),
-        evidence=[attachment.cite("Error", error), *waiting],
+        evidence=[attachment.cite("Error", shortened(error)), *waiting],
         facts=_facts("attach-failed", pod, None),
         tags=["waits-for-driver"],
     )
@@ -140,8 +142,9 @@ def _facts(cause: str | None, pod: KubeObject | None, holder: Holder | None) -> 
 def _looks_at(tables: Tables) -> list[pl.DataFrame]:
     """Return the pods. Only events show a mount that fails, so without them none may be waiting."""
     pods = tables[kinds.PODS].filter(pl.col("form") != "manifest")
-    is_waiting = pods["phase"].is_in(["Pending", "ContainerCreating"]).any()
-    return [] if is_waiting and tables[EVENTS].is_empty() else [pods]
+    is_placed = (pl.col("phase") == "Pending") & pl.col("node").is_not_null()
+    waiting = pods.filter(is_placed | (pl.col("phase") == "ContainerCreating"))
+    return [] if len(waiting) and tables[EVENTS].is_empty() else [pods]
 
 
 RULE = root_rule("volume-stuck", (), describe, looks_at=_looks_at)

@@ -58,9 +58,14 @@ def test_the_volume_that_differs_least_is_compared(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("volumes", "cause"), [([], "no-storage-class"), ([volume(size="1Gi")], "capacity")]
+    ("volumes", "cause"),
+    [
+        ([], "no-storage-class"),
+        ([volume("pvc-1", phase="Bound")], "no-storage-class"),
+        ([volume(size="1Gi")], "capacity"),
+    ],
 )
-def test_a_missing_class_is_the_cause_unless_volumes_have_it(tmp_path, volumes, cause):
+def test_a_missing_class_is_the_cause_unless_volumes_made_by_hand_have_it(tmp_path, volumes, cause):
     error = happened(DATA, "ProvisioningFailed", 'storageclass.storage.k8s.io "fast" not found')
     assert only(tmp_path, POD, claim(), error, *volumes).facts["cause"] == cause
 
@@ -151,3 +156,33 @@ def test_two_tables_give_one_finding(tmp_path):
     [finding] = found(case, RULE)
     assert chain(finding)[:2] == ["Pod/db-0", "PersistentVolumeClaim/data-db-0"]
     assert found(case, "pod-unschedulable") == []
+
+
+@pytest.mark.parametrize(
+    ("named", "event", "cause"),
+    [
+        (
+            "",
+            "FailedBinding  7s (x40 over 9m)  controller  no persistent volumes available for this claim",
+            None,
+        ),
+        (
+            "pv-1",
+            "VolumeMismatch  7s (x40 over 9m)  controller  requested PV is too small",
+            "capacity",
+        ),
+    ],
+)
+def test_describe_hides_the_request_so_only_the_event_can_tell(tmp_path, named, event, cause):
+    volumes = (
+        ("NAME", "CAPACITY", "ACCESS MODES", "RECLAIM POLICY", "STATUS", "CLAIM", "STORAGECLASS"),
+        ("pv-1", "1Gi", "RWO", "Retain", "Available", "", ""),
+    )
+    described = [
+        *("Name:          data", "Namespace:     shop", "StorageClass:", "Status:        Pending"),
+        *(f"Volume:        {named}", "Capacity:", "Access Modes:", "Used By:       db-0"),
+        *("Events:", "  Type  Reason  Age  From  Message", f"  Warning  {event}"),
+    ]
+    files = {"claim.txt": described, "volumes.txt": table(*volumes)}
+    [finding] = found(load(tmp_path, files, rules=[RULE]), RULE)
+    assert finding.facts["cause"] == cause

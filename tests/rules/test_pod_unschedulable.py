@@ -1,5 +1,5 @@
 import pytest
-from manifests import listing, table
+from manifests import listing, resource, table
 from placement_inputs import (
     NOW,
     chain,
@@ -235,6 +235,15 @@ def test_an_old_warning_of_a_pod_that_runs_is_clear(tmp_path):
     assert findings(tmp_path, RULE, started("web-0", "a"), old) == []
 
 
+@pytest.mark.parametrize(("ready", "leads"), [(2, 0), (1, 1)])
+def test_an_event_alone_is_stale_if_the_workload_is_whole(tmp_path, ready, leads):
+    status = {"readyReplicas": ready, "updatedReplicas": 2}
+    web = resource("apps/v1", "Deployment", "web", "shop", 0, spec={"replicas": 2}, status=status)
+    message = "0/3 nodes are available: 3 Insufficient cpu."
+    refused = happened("Pod/web-6d5f7c9b8d-2xk4q", "FailedScheduling", message)
+    assert len(findings(tmp_path, RULE, web, refused)) == leads
+
+
 def test_the_schedulers_log_gives_a_lead_unless_the_pod_was_bound_later(tmp_path):
     error = 'err="0/3 nodes are available: 3 Insufficient memory."'
     refused = [
@@ -260,7 +269,7 @@ def test_a_message_without_a_name_belongs_to_the_only_pending_pod(tmp_path):
 def test_a_table_alone_asks_for_the_reason(tmp_path):
     [finding] = pasted(tmp_path, "$ kubectl get pods -n shop", *PODS)
     assert finding.facts["cause"] is None
-    assert finding.advice.now[0].command == "kubectl describe pod web-0 -n shop"
+    assert finding.advice.now[0].command == "kubectl get pod web-0 -n shop -o yaml"
 
 
 def test_without_pods_nothing_is_checked(tmp_path):

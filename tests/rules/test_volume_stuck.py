@@ -12,7 +12,7 @@ from placement_inputs import (
     pending,
     started,
 )
-from support import check, found, iso, journal, klog, load
+from support import SAMPLES, check, found, iso, journal, klog, load
 
 RULE = "volume-stuck"
 NEW = "Pod/db-new"
@@ -128,3 +128,26 @@ def test_the_kubelets_log_gives_a_lead(tmp_path):
     [lead] = found(load(tmp_path, {"kubelet.log": [journal(0, klog(0, error, "E"))]}), RULE)
     assert (lead.subject.name, lead.subject.node) == ("db-0", "worker-1")
     assert (lead.facts["cause"], lead.confidence) == ("mount-failed", "possible")
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_explained"),
+    [
+        (("FailedAttachVolume", NOT_ATTACHED), True),
+        (("FailedMount", 'MountVolume.SetUp failed for volume "pv-1" : exit status 32'), False),
+    ],
+)
+def test_a_throttled_cloud_explains_an_attach_but_not_a_mount(tmp_path, failure, is_explained):
+    error = "error describing volumes: RequestLimitExceeded: Request limit exceeded."
+    log = [klog(second, error, "E") for second in range(NOW - 1500, NOW, 30)]
+    files = gather(NOW, POD, BOUND, happened(NEW, *failure)) | {"kube-controller-manager.log": log}
+    case = load(tmp_path, files)
+    [stuck], [throttling] = found(case, RULE), found(case, "cloud-throttling")
+    assert (throttling.id in stuck.caused_by) == is_explained
+
+
+def test_a_throttled_lock_explains_a_pod_that_waits_for_its_disk(tmp_path):
+    dump = (SAMPLES / "throttled-lock/kubelet-goroutines.txt").read_text()
+    case = load(tmp_path, gather(NOW, POD, BOUND, TIMEOUT) | {"goroutines.txt": dump})
+    [stuck], [lock] = found(case, RULE), found(case, "throttled-lock")
+    assert lock.id in stuck.caused_by

@@ -7,7 +7,7 @@ from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.nodes import node_index
 from analyzer.signals.placement.obstacles import find_obstacle
-from analyzer.signals.placement.pods import best_shown
+from analyzer.signals.placement.pods import best_shown, is_gone
 from analyzer.signals.placement.refusals import scheduler_verdict
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 
@@ -36,10 +36,13 @@ _BOUND = Message(
 
 def lacks_node(pod: KubeObject) -> bool:
     """Return True if a pod is waiting to be scheduled, as far as the input shows."""
-    if pod["node"] or pod["deleted"] or pod.condition("PodScheduled", "True"):
+    if pod["node"] or pod["terminating"] or pod.condition("PodScheduled", "True"):
         return False
     if not (pod.row and pod.name):
-        return scheduler_verdict(pod) is not None
+        verdict = scheduler_verdict(pod)
+        return bool(
+            verdict and "deleting pod" not in (verdict["message"] or "") and not is_gone(pod)
+        )
     was_scheduled = not pod.shows("node") and pod.event("Scheduled")
     return pod["phase"] in ("Pending", "SchedulingGated") and not was_scheduled
 

@@ -8,6 +8,7 @@ from analyzer.schema.table import Row
 from analyzer.signals.blockers.scheduling import lacks_node, seconds_pending
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.placement.attachments import (
+    KUBELET_NOISE,
     attachments_of,
     claims_of,
     driver_pods,
@@ -18,7 +19,12 @@ from analyzer.signals.placement.attachments import (
 )
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.refusals import parse_refusals, scheduler_verdict
-from analyzer.signals.placement.volumes import mismatches, nearest_volume, provisioner_of
+from analyzer.signals.placement.volumes import (
+    mismatches,
+    missing_class,
+    nearest_volume,
+    provisioner_of,
+)
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 from analyzer.signals.workloads import GENERATED_SUFFIX
 
@@ -49,8 +55,7 @@ _ATTACH_FAILED = Message(
 _MOUNT_FAILED = Message(
     "volume_mount_failed",
     ("MountVolume.SetUp failed", "MountVolume.MountDevice failed"),
-    # Every kubelet logs these for a moment when it starts, or when a pod is deleted.
-    unless=r"failed to sync \w+ cache|not registered|failed to fetch token|Event occurred",
+    unless=f"{KUBELET_NOISE}|Event occurred",
     fields={"object_name": _POD_NAME, "message": r"(MountVolume\.\w+ failed for volume .*)"},
     in_any_file=True,
 )
@@ -58,7 +63,7 @@ _MOUNT_FAILED = Message(
 
 @remembered
 def _unbound(claim: KubeObject) -> Wait | None:
-    if claim.row and (claim["phase"] not in ("Pending", "Lost") or claim["deleted"]):
+    if claim.row and (claim["phase"] not in ("Pending", "Lost") or claim["terminating"]):
         return None
     done = ["ProvisioningSucceeded"]
     event = claim.event(*_FAILURES, ended_by=done) or claim.event(*_IN_PROGRESS, ended_by=done)
@@ -66,7 +71,9 @@ def _unbound(claim: KubeObject) -> Wait | None:
         return None
     if not event and any(_last_filter(x) not in (None, "no-volume") for x in pods_using(claim)):
         return None  # The scheduler refuses a pod with an unbound claim before it tries any node.
-    on: dict[KubeObject, str | None] = dict.fromkeys(claim.refers_to("storage-class"))
+    on: dict[KubeObject, str | None] = {}
+    if storage_class := missing_class(claim):
+        on[storage_class] = "does not exist"
     if not event or event["reason"] == "ExternalProvisioning":
         drivers = driver_pods(claim.snapshot, provisioner_of(claim))
         on |= {each: None for each in drivers if each.workload.kind != "DaemonSet"}
@@ -85,7 +92,7 @@ def _waits_for_its_pod(claim: KubeObject) -> bool:
     for pod in pods_using(claim):
         if _last_filter(pod) == "no-volume":
             volume = nearest_volume(claim)
-            return volume is not None and not mismatches(claim, volume)
+            return bool(volume and claim.shows("request") and not mismatches(claim, volume))
         if pod["node"] and is_creating(pod):  # It set `nodeName`, so no scheduler chose a node.
             return False
     return True
@@ -111,7 +118,7 @@ def _waits_for_claim(pod: KubeObject) -> Wait | None:
     if unbound := [each for each in claims if _unbound(each)]:
         return Wait("waits for its claim", on=dict.fromkeys(unbound), seconds=seconds, row=verdict)
     unusable: dict[KubeObject, str | None] = {x: None for x in claims if not x.row}
-    unusable |= {each: "is being deleted" for each in claims if each["deleted"]}
+    unusable |= {each: "is being deleted" for each in claims if each["terminating"]}
     if is_blamed and (unusable or not claims):
         return Wait(
             "waits for its claim", on=unusable, rule="claim-unbound", seconds=seconds, row=verdict

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
 from analyzer.signals.placement.memo import remembered
-from analyzer.signals.placement.pods import has_ended
+from analyzer.signals.placement.pods import has_ended, is_gone
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
 TIMED_OUT = re.compile(r"Unable to (?:attach or )?mount volumes")
+KUBELET_NOISE = r"failed to sync \w+ cache|not registered|failed to fetch token"
+"""Every kubelet reports these for a moment when it starts, or when a pod ends."""
 
 _FAILED = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
 # The kubelet does these only once every volume is mounted.
@@ -42,7 +44,7 @@ class Holder:
 
     @property
     def is_pod_leaving(self) -> bool:
-        return bool(self.pod and (self.pod["deleted"] or self.pod["phase"] == "Terminating"))
+        return bool(self.pod and self.pod["terminating"])
 
     @property
     def awaited(self) -> dict[KubeObject, str | None]:
@@ -71,8 +73,8 @@ def attachments_of(pod: KubeObject) -> list[KubeObject]:
 def is_creating(pod: KubeObject) -> bool:
     """Return True unless the input shows that a pod is past mounting, or has no node yet."""
     if not pod.row:
-        return True
-    if (pod["address"] and not pod["host_network"]) or pod["deleted"]:
+        return not is_gone(pod)
+    if (pod["address"] and not pod["host_network"]) or pod["terminating"]:
         return False
     states = [pod["phase"], *(each["reason"] for each in pod.rows(CONTAINERS))]
     has_node = pod["node"] or not pod.shows("node")
@@ -95,7 +97,9 @@ def volume_failure(pod: KubeObject) -> Row | None:
         if event["reason"] in _FAILED and not is_over:
             failures.append(event)
     best = min(failures, key=lambda each: bool(TIMED_OUT.match(each["message"])), default=None)
-    return None if best is None or _MISSING_CONFIG.search(best["message"]) else best
+    if best is None or _MISSING_CONFIG.search(best["message"]):
+        return None
+    return best if pod.row or not re.search(KUBELET_NOISE, best["message"]) else None
 
 
 def volume_named(event: Row | None) -> str | None:

@@ -11,7 +11,14 @@ from typing import TypeAlias
 
 from analyzer.kinds import selectors
 from analyzer.signals.placement.memo import remembered
-from analyzer.signals.placement.pods import amounts, has_ended, requests_of, spec_value
+from analyzer.signals.placement.pods import (
+    PLAIN_LABEL,
+    amounts,
+    by_label,
+    has_ended,
+    requests_of,
+    spec_value,
+)
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
 Nodes: TypeAlias = frozenset[KubeObject]
@@ -30,13 +37,14 @@ class NodeIndex:
         self.all: Nodes = frozenset(snapshot.listed("Node"))
         self.shows_labels = all(each.shows("labels") for each in self.all)
         self.shows_taints = all(each.shows("taints") for each in self.all)
+        self._by_label = by_label(self.all)
         self.meeting = cache(self._meeting)
         self.by_taints = cache(self._by_taints)
         self.roomiest = cache(self._roomiest)
         self.largest = cache(self._largest)
         self.near = cache(self._near)
         self.spread = cache(self._spread)
-        self.labelled_like = cache(self._labelled_like)
+        self._values_of = cache(self._find_values)
         self.in_order = cache(self._in_order)
 
     def matching(self, requirements: Iterable[str]) -> Nodes:
@@ -57,6 +65,11 @@ class NodeIndex:
         by_affinity = self.matching_any(spec_value(pod, "node_affinity"))
         return by_selector if by_affinity is self.all else by_selector & by_affinity
 
+    def labelled_like(self, selector: str) -> dict[str, tuple[KubeObject, list[str]]]:
+        """For each key of a selector, return a node to cite and the values that nodes give it."""
+        keys = _KEY.findall(selector) if self.all and self.shows_labels else ()
+        return {key: self._values_of(key) for key in keys}
+
     def allocatable(self, node: KubeObject, resource: str) -> float | None:
         return self._allocatable[node].get(resource, 0) if node["allocatable"] else None
 
@@ -71,6 +84,8 @@ class NodeIndex:
         return all((free := self.free(node, name)) is None or free >= x for name, x in needs)
 
     def _meeting(self, requirement: str) -> Nodes:
+        if PLAIN_LABEL.fullmatch(requirement):
+            return frozenset(self._by_label.get(requirement, ()))
         if named := _ONE_NODE.fullmatch(requirement):  # Each pod of a DaemonSet has its own.
             return self.all & {self.snapshot.find("Node", None, named[1])}
         return frozenset(
@@ -115,14 +130,9 @@ class NodeIndex:
         counts = Counter(domains.get(pod["node"]) for pod in pods)
         return sorted({(x, counts[x]) for x in domains.values()}, key=lambda pair: pair[::-1])
 
-    def _labelled_like(self, selector: str) -> dict[str, tuple[KubeObject, list[str]]]:
-        """For each key of a selector, return a node to cite and the values that nodes give it."""
-        found = {}
-        for key in _KEY.findall(selector) if self.all and self.shows_labels else ():
-            nodes = [node for node in self.in_order(self.all) if key in node.labels]
-            values = sorted({node.labels[key] for node in nodes})
-            found[key] = (nodes or self.in_order(self.all))[0], values
-        return found
+    def _find_values(self, key: str) -> tuple[KubeObject, list[str]]:
+        nodes = [node for node in self.in_order(self.all) if key in node.labels]
+        return (nodes or self.in_order(self.all))[0], sorted({node.labels[key] for node in nodes})
 
     def _in_order(self, nodes: Nodes) -> list[KubeObject]:
         return sorted(nodes, key=lambda node: node.name or "")

@@ -71,15 +71,24 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
     if has_nodes and not selected and ("labels" in filters or not refusals):
         return _unmet_labels(pod)
 
+    tolerations = spec_value(pod, "tolerations")
+    groups = index.by_taints(selected, tuple(tolerations or ()))
     # If a volume or a peer ties the pod to some nodes, what matters is why those refuse it.
     if refusals[1:] and (tied := selected & _tied_to(pod, refusals[-1].filter)):
-        selected, refusals = tied, refusals[:-1]
-    groups = index.by_taints(selected, tuple(spec_value(pod, "tolerations") or ()))
+        tied_groups = index.by_taints(tied, tuple(tolerations or ()))
+        if () not in tied_groups:
+            return _closed(tied_groups)
+        if refusals[-2].comes_after("labels"):
+            groups, refusals = tied_groups, refusals[:-1]
     open_nodes = groups.get((), frozenset())
     if refusals and refusals[-1].comes_after("labels"):
         return _with_spares(pod, _last_filter(pod, refusals, open_nodes), groups)
     if groups and not open_nodes and filters != {"labels"}:
-        return _avoided_workers(pod) or _closed(groups)
+        closed = _avoided_workers(pod) or _closed(groups)
+        may_be_tolerated = closed.cause == "taint" and not closed.is_node_down
+        return (
+            Obstacle(None) if may_be_tolerated and not refusals and tolerations is None else closed
+        )
     if "labels" in filters:
         return _unknown_labels(pod, refusals, is_selector_met=has_nodes and index.shows_labels)
     return _named_taint(refusals) if refusals else _shortage(pod, open_nodes)

@@ -1,5 +1,6 @@
 """What a pod asks of a node, from its own spec or from that of a replica or its workload."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -10,9 +11,31 @@ from analyzer.schema.table import Row
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
+PLAIN_LABEL = re.compile(r"[\w./-]+=[\w.-]*")
+
+
+def by_label(objects: Iterable[KubeObject]) -> dict[str | None, list[KubeObject]]:
+    """Return the objects under each `key=value` that they have, and all of them under None."""
+    found = defaultdict(list)
+    for each in objects:
+        for label in (None, *(f"{key}={value}" for key, value in each.labels.items())):
+            found[label].append(each)
+    return dict(found)
+
 
 def has_ended(pod: KubeObject) -> bool:
     return pod["phase"] in ("Succeeded", "Failed", "Completed", "Evicted")
+
+
+def is_gone(pod: KubeObject) -> bool:
+    """Return True if only events show a pod, and its workload has all that it wants."""
+    workload = pod.workload
+    if pod.row or workload["desired"] is None:
+        return False
+    return workload.ready_pods == workload["desired"] and workload["updated"] in (
+        None,
+        workload["desired"],
+    )
 
 
 def best_shown(pod: KubeObject) -> KubeObject:
@@ -73,12 +96,19 @@ def peers_of(pod: KubeObject, term: Row) -> tuple[KubeObject, ...]:
 def _scheduled(
     snapshot: Snapshot, namespaces: tuple[str | None, ...], selector: tuple[str, ...]
 ) -> tuple[KubeObject, ...]:
+    label = next(filter(PLAIN_LABEL.fullmatch, selector), None)
     return tuple(
         pod
-        for namespace in namespaces
-        for pod in snapshot.listed("Pod", namespace)
-        if pod["node"] and not has_ended(pod) and selectors.matches(selector, pod.labels)
+        for pod in _scheduled_by_label(snapshot).get(label, ())
+        if (None in namespaces or pod.namespace in namespaces)
+        and selectors.matches(selector, pod.labels)
     )
+
+
+@remembered
+def _scheduled_by_label(snapshot: Snapshot) -> dict[str | None, list[KubeObject]]:
+    pods = snapshot.listed("Pod")
+    return by_label(each for each in pods if each["node"] and not has_ended(each))
 
 
 @remembered

@@ -66,12 +66,16 @@ def _own_verdict(pod: KubeObject) -> Row | None:
     condition = pod.condition("PodScheduled", "False")
     if condition and condition["message"]:
         return condition
-    return pod.event("FailedScheduling", ended_by=["Scheduled"]) or condition
+    if not (newest := pod.event("FailedScheduling", ended_by=["Scheduled"])):
+        return condition
+    # A log line repeats the event, and a pager may have cut it off.
+    sent = (x for x in pod.events if x["reason"] == "FailedScheduling" and x["form"] != "log")
+    return next(sent, newest)
 
 
 def without_preemption(message: str) -> str:
     """Cut off what follows the reasons. The part on preemption has counts of its own."""
-    return _TAIL.sub("", " ".join(message.split()), count=1)
+    return _TAIL.sub("", " ".join(message.replace('\\"', '"').split()), count=1)
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,7 @@ from analyzer.kinds.values import quantity
 from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
+_NO_CLASS = re.compile(r'storageclass\S* "([^"]+)" not found')
 _NAMED_PROVISIONER = re.compile(r"""external provisioner ['"]([^'"]+)""")
 
 
@@ -27,6 +28,21 @@ def provisioner_of(claim: KubeObject) -> str | None:
     named = _NAMED_PROVISIONER.search(event["message"]) if event else None
     of_class = [each["provisioner"] for each in claim.refers_to("storage-class")]
     return next(filter(None, [claim["provisioner"], *of_class, named and named[1]]), None)
+
+
+def missing_class(claim: KubeObject) -> KubeObject | None:
+    """Return a claim's storage class if it does not exist and the claim needs it.
+
+    Volumes that are made by hand often have a class for which no StorageClass exists.
+    """
+    event = claim.event("ProvisioningFailed")
+    named = _NO_CLASS.search(event["message"]) if event else None
+    name = claim["storage_class"] or (named and named[1])
+    # A provisioner names its volumes `pvc-<uid>`.
+    if not name or any(not (each.name or "").startswith("pvc-") for each in volumes_for(claim)):
+        return None
+    found = claim.snapshot.get("StorageClass", None, name)
+    return found if found.presence == "absent" or (named and not found.row) else None
 
 
 def volumes_for(claim: KubeObject) -> Sequence[KubeObject]:

@@ -28,21 +28,22 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         return _from_pod(root)
     claim, seconds = root.object, root.wait.seconds
     found = explain(claim, root.wait.row)
-    if found.may_pass and seconds is not None and seconds < limits["provision_seconds"]:
+    may_pass = found.may_pass and seconds is not None and seconds < limits["provision_seconds"]
+    if may_pass and claim.is_timed:
         return None
     pods = [each for each in root.blocked if each.kind == "Pod"]
     waiting = [x.cite("Pod", f"{x.name or 'a pod'} waits for the claim") for x in pods[:1] if x.row]
     state = root.wait.state
-    if seconds and claim["phase"] != "Lost":
+    if seconds and claim.is_timed and claim["phase"] != "Lost":
         state += f" after {span(seconds)}"
     is_unused = not pods and _is_unused(claim)
-    is_shown = bool(found.cause or pods)
+    is_shown = (found.cause or pods) and not may_pass
     return Detection(
         title=f"Claim {_path(claim)} {found.problem}",
         severity="low" if is_unused else root.severity,
         confidence="probable" if is_shown else "possible",
         subject=claim.subject,
-        evidence=[claim.cite("Claim", state), *found.evidence, *waiting],
+        evidence=[*found.evidence, claim.cite("Claim", state), *waiting],
         facts=_facts(found.cause, claim),
         tags=found.tags,
     )
@@ -63,7 +64,7 @@ def _from_pod(root: Root) -> Detection:
         for name in get_close_matches(claim.name or "", [each.name or "" for each in others], 1):
             similar = pod.snapshot.get(claim.kind, pod.namespace, name)
             evidence.append(similar.cite("Similar", f"there is a claim {name}"))
-    elif claim and claim["deleted"]:
+    elif claim and claim["terminating"]:
         title = f"Claim {_path(claim)} is being deleted, so {who} cannot start"
     else:
         title = f"{pod.workload if pod.name else 'A pod'} waits for a claim that is not bound"

@@ -1,6 +1,5 @@
 """Say why no volume is made for a claim, and why none of the existing ones fits."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,13 +8,13 @@ from analyzer.signals.objects import is_listed_whole
 from analyzer.signals.placement.attachments import pods_using
 from analyzer.signals.placement.volumes import (
     mismatches,
+    missing_class,
     nearest_volume,
     provisioner_of,
     volumes_for,
 )
 
 _BY_HAND = "kubernetes.io/no-provisioner"
-_NO_CLASS = re.compile(r'storageclass\S* "([^"]+)" not found')
 # What the controller says when a claim names its volume.
 _MISMATCHES = {
     "too small": "capacity",
@@ -45,19 +44,17 @@ def explain(claim: KubeObject, event: Row | None) -> Explanation:
 
 def _explain(claim: KubeObject, reason: str | None, message: str) -> Explanation:
     provisioner, name = provisioner_of(claim), claim["storage_class"]
-    missing = _NO_CLASS.search(message)
-    classes = claim.refers_to("storage-class")
-    is_class_missing = missing or any(each.presence == "absent" for each in classes)
     if claim["phase"] == "Lost" or reason in ("ClaimLost", "ClaimMisbound"):
         return Explanation("volume-lost", f"has lost its volume {claim['volume'] or ''}".rstrip())
     if claim["volume"] or reason == "VolumeMismatch":
         return _named_volume(claim, message)
-    # Volumes that are made by hand often have a class for which no StorageClass exists.
-    if is_class_missing and not volumes_for(claim):
-        name = missing[1] if missing else name
-        problem = f"names the storage class {name}, which does not exist"
+    if missing := missing_class(claim):
+        problem = f"names the storage class {missing.name}, which does not exist"
         return Explanation("no-storage-class", problem, _classes(claim))
-    if is_class_missing or provisioner == _BY_HAND or _BY_HAND in message:
+    is_classless = message.startswith("storageclass") or any(
+        each.presence == "absent" for each in claim.refers_to("storage-class")
+    )
+    if provisioner == _BY_HAND or _BY_HAND in message or (is_classless and volumes_for(claim)):
         return _no_volume_fits(claim)
     if reason == "FailedBinding" or (claim.shows("storage_class") and not name):
         return _no_volume_fits(claim) if volumes_for(claim) else _no_class(claim)
@@ -81,9 +78,9 @@ def _not_provisioned(claim: KubeObject, who: str, reason: str | None, message: s
 
 
 def _named_volume(claim: KubeObject, message: str) -> Explanation:
-    if volumes_for(claim):
-        return _no_volume_fits(claim)
-    problem = f"cannot have the volume that it names {claim['volume'] or ''}".rstrip()
+    if volumes_for(claim) and (compared := _no_volume_fits(claim)).cause:
+        return compared
+    problem = f"cannot be bound to {claim['volume'] or 'the volume that it names'}"
     if any(each.presence in ("absent", "probably-absent") for each in claim.refers_to("volume")):
         return Explanation(
             "no-free-volume", f"names the volume {claim['volume']}, which is missing"

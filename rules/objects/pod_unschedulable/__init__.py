@@ -36,20 +36,20 @@ def describe(root: Root, limits: Limits) -> Detection:
     is_expected = seconds is not None and seconds < _patience(pod, found, limits)
     is_shown = found.cause or root.wait.row or (seconds or 0) >= limits["change_seconds"]
     who = f"Pods of {sharing} workloads" if sharing > 1 else _sentence_start(pod)
-    status = f"{pod.name or 'it'} is Pending" + (f" for {span(seconds)}" if seconds else "")
+    state = f"has waited {span(seconds)}" if seconds and pod.is_timed else "is Pending"
     return Detection(
         title=f"{who} {found.problem}",
         severity="low" if is_expected else "high" if sharing > 2 else root.severity,
         confidence="confirmed" if found.is_confirmed else "probable" if is_shown else "possible",
         subject=Subject("Cluster") if sharing > 1 else pod.workload.subject,
         identity=found.shared if sharing > 1 else None,
-        evidence=[pod.cite("Pod", status.replace("is Pending for", "has waited")), *found.evidence],
+        evidence=[*found.evidence, pod.cite("Pod", f"{pod.name or 'it'} {state}")],
         facts={
             "cause": found.cause,
             "pod": pod.name,
             "pod_namespace": pod.namespace,
             "detail": found.detail,
-            "refusing_node": found.nodes[0].name if found.nodes else None,
+            "node": found.nodes[0].name if found.nodes else None,
             "workloads": sharing,
         },
         tags=found.tags,
@@ -67,7 +67,7 @@ def _patience(pod: KubeObject, found: Explanation, limits: Limits) -> float:
     if is_batch or (found.detail or "").startswith("kueue.x-k8s.io/"):
         return limits["queue_seconds"]
     if found.cause == "scheduling-gate":
-        return limits["gate_seconds"]
+        return limits["gate_seconds"] if pod.is_timed else 0
     nodes = [*found.nodes, *find_obstacle(pod).spares]
     is_changing = (
         pod["nominated_node"]
@@ -88,7 +88,7 @@ def _is_joining(node: KubeObject, found: Explanation, limits: Limits) -> bool:
 def _has_leaving_pod(owner: KubeObject) -> bool:
     """Return True if a pod of a workload is terminating, and so will make room."""
     family = [*owner.children, *(pod for each in owner.children for pod in each.children)]
-    return any(each["deleted"] or each["phase"] == "Terminating" for each in family)
+    return any(each["terminating"] for each in family)
 
 
 @remembered
