@@ -61,7 +61,7 @@ def refusal_of(controller: KubeObject) -> Refusal | None:
     """Return why a workload cannot create its pods now. Old refusals do not count."""
     if controller["terminating"] or has_its_pods(controller):
         return None
-    failure = _failure_condition(controller)
+    failure = _create_failure(controller)
     event = controller.event("FailedCreate", "ReplicaSetCreateError")
     if event and not failure and not _is_current(controller, event):
         event = None
@@ -101,8 +101,8 @@ def failed_call_of(resource: KubeObject) -> Refusal | None:
         event = resource.event("FailedCall")
         if event and (event["ago"] or 0) <= _CURRENT_LOG_SECONDS:
             refusal = read_refusal(resource, event, event["first_ago"])
-    elif (not_ready := resource.condition("Ready", "False")) and resource.kind != "Pod":
-        refusal = read_refusal(resource, not_ready, resource.seconds_in(not_ready))
+    elif failing := _failing_condition(resource):
+        refusal = read_refusal(resource, failing, resource.seconds_in(failing))
     return refusal if refusal and refusal.cause == FAILED_CALL else None
 
 
@@ -130,7 +130,13 @@ def webhook_service(
     return configuration.snapshot.get("Service", url[2], url[1]) if url else None
 
 
-def _failure_condition(controller: KubeObject) -> Row | None:
+def _failing_condition(resource: KubeObject) -> Row | None:
+    if resource.kind == "Namespace":
+        return resource.condition("NamespaceDeletionContentFailure", "True")
+    return None if resource.kind == "Pod" else resource.condition("Ready", "False")
+
+
+def _create_failure(controller: KubeObject) -> Row | None:
     conditions = (
         controller.condition("ReplicaFailure", "True"),
         controller.condition("Progressing", "False"),

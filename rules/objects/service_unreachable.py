@@ -67,7 +67,7 @@ def describe(root: Root, limits: Limits) -> Detection:
         facts={
             "cause": cause,
             "selector": selector or None,
-            "workload": backend and f"{backend.kind.lower()}/{backend.name}",
+            "workload": backend and backend.kubectl_name,
             "target_port": mismatch and mismatch.port and mismatch.port["target_port"],
         },
     )

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import (
+    Confidence,
     Detection,
     Evidence,
     KubeObject,
@@ -54,45 +55,48 @@ def describe(root: Root, limits: Limits) -> Detection:
         cause = "no-service" if service and service.presence == "absent" else "no-endpoints"
         evidence = [root.cite("Policy", "failurePolicy is Fail; the input shows no failed call")]
     repaired = service is not None and is_repaired(service, cause)
-    is_proven = calls and (root.blocked or (service and has_endpoints(service) is False))
-    title = f"Webhook {webhook} {'has endpoints again' if repaired else _PROBLEMS[cause]}"
-    if root.is_in_cycle:
-        title = f"Webhook {webhook} is down, and rejects its own pods"
-    elif held := [str(each) for each in root.workloads]:
-        title += (
-            f", but {listed(held, 1)} still waits"
-            if repaired
-            else f", which blocks {listed(held, 1)}"
-        )
+    tags = {
+        "by-url": not service,
+        "cycle": root.is_in_cycle,
+        "repaired": repaired,
+        "no-configuration": not configuration.row,
+        "backend-unknown": service and service.presence == "unknown",
+    }
     return Detection(
-        title=title,
+        title=f"Webhook {webhook} {_problem(root, cause, repaired)}",
         severity="low" if repaired else "high" if root.is_in_cycle else root.severity,
-        confidence="confirmed" if is_proven else "possible",
+        confidence=_confidence(root, service, limits) if calls else "possible",
         subject=configuration.subject,
         identity=webhook,
         evidence=[*evidence, *backend_evidence(service), *_scope(configuration, webhook)],
         facts={
             "cause": cause,
             "webhook": webhook,
-            "configuration": f"{configuration.kind.lower()}/{configuration.name}"
-            if configuration.row
-            else None,
+            "configuration": configuration.row and configuration.kubectl_name,
             "service": service and service.name,
             "service_namespace": service and service.namespace,
         },
-        tags=[
-            tag
-            for tag, applies in {
-                "cycle": root.is_in_cycle,
-                "repaired": repaired,
-                "no-configuration": not configuration.row,
-                "backend-unknown": service
-                and service.presence == "unknown"
-                and cause != "no-service",
-            }.items()
-            if applies
-        ],
+        tags=[tag for tag, applies in tags.items() if applies],
     )
+
+
+def _problem(root: Root, cause: str | None, repaired: bool) -> str:
+    if root.is_in_cycle:
+        return "is down, and rejects its own pods"
+    held = listed([str(each) for each in root.workloads], most=1)
+    if repaired:
+        return (
+            f"has endpoints again, but {held} has not been retried" if held else "had no endpoints"
+        )
+    return f"{_PROBLEMS[cause]}, which blocks {held}" if held else _PROBLEMS[cause]
+
+
+def _confidence(root: Root, service: KubeObject | None, limits: Limits) -> Confidence:
+    if root.blocked or (service and has_endpoints(service) is False):
+        return "confirmed"
+    # An error that kubectl printed has no time.
+    is_lasting = root.wait.seconds is None or root.wait.seconds >= limits["lasting_seconds"]
+    return "probable" if is_lasting else "possible"
 
 
 def _scope(configuration: KubeObject, webhook: str | None) -> list[Evidence]:

@@ -1,7 +1,7 @@
 import pytest
 from manifests import condition, gather, resource
 from shop import HASH, NOW, app_pod, case_of, chain, counts, deployment, refused, service, webhook
-from support import alarms, check, found, klog, load
+from support import alarms, check, found, iso, klog, load
 
 RULE = "webhook-failing"
 CALL = 'failed calling webhook "pods.example.com": failed to call webhook: Post "https://guard.shop.svc:443/admit?timeout=10s": '
@@ -131,3 +131,30 @@ def test_calls_that_fail_open_or_failed_long_ago_block_nothing(tmp_path):
         klog(NOW - 5, f"{CALL}EOF", "E"),
     ]
     assert not found(load(tmp_path, {**gather(NOW, *HEALTHY), "apiserver.log": lines}), RULE)
+
+
+def test_a_namespace_whose_content_cannot_be_deleted(tmp_path):
+    message = f"Failed to delete all resource types, 1 remaining: {FAILED}{NO_ENDPOINTS}"
+    conditions = [condition("NamespaceDeletionContentFailure", "True", 10, message)]
+    deleted, status = (
+        {"deletionTimestamp": iso(0)},
+        {"phase": "Terminating", "conditions": conditions},
+    )
+    namespace = resource("v1", "Namespace", "old", None, -900, deleted, status=status)
+    [finding] = alarms(case_of(tmp_path, namespace, webhook()), RULE)
+    assert chain(finding) == ["Namespace/old", CONFIGURATION, "Service/guard"]
+
+
+def test_a_webhook_that_is_called_by_url_gets_no_advice_about_a_service(tmp_path):
+    error = FAILED.replace("guard.shop.svc", "policy.example.com") + "context deadline exceeded"
+    [finding] = alarms(case_of(tmp_path, *refused("web", error)), RULE)
+    assert "SERVICE" not in str(finding.advice)
+    assert "URL" in finding.advice.now[0].text
+
+
+@pytest.mark.parametrize(("lasted", "confidence"), [(30, "possible"), (900, "probable")])
+def test_a_log_alone_raises_an_alarm_only_if_calls_keep_failing(tmp_path, lasted, confidence):
+    lines = [klog(NOW - ago, FAILED + "context deadline exceeded") for ago in (lasted, 5)]
+    files = {**gather(NOW, webhook(), *HEALTHY), "apiserver.log": lines}
+    [finding] = found(load(tmp_path, files), RULE)
+    assert finding.confidence == confidence

@@ -118,7 +118,7 @@ def _refuser_state(refuser: KubeObject, cause: str | None) -> str | None:
 
 
 def _waits_for_webhook(resource: KubeObject) -> Wait | None:
-    if resource.kind in (*WORKLOAD_KINDS, WEBHOOK) or not resource.condition("Ready", "False"):
+    if resource.kind in (*WORKLOAD_KINDS, WEBHOOK, "Namespace"):
         return None
     if not (call := failed_call_of(resource)) or not call.refuser:
         return None

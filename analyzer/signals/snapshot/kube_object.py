@@ -56,6 +56,11 @@ class KubeObject:
     def __repr__(self) -> str:
         return f"<{self}>"
 
+    @property
+    def kubectl_name(self) -> str:
+        """Its kind and name as a command takes them, such as `deployment/web`."""
+        return f"{self.kind.lower()}/{self.name}"
+
     def shows(self, column: str) -> bool:
         """Return True if the input shows a column or a table of details, even as empty."""
         return self.row is not None and column not in (self.row["not_shown"] or ())

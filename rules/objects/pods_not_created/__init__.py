@@ -39,8 +39,8 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         why=cause.why,
         facts={
             "cause": refusal.cause,
-            "workload": f"{workload.kind.lower()}/{workload.name}",
-            "controller": f"{root.object.kind.lower()}/{root.object.name}",
+            "workload": workload.kubectl_name,
+            "controller": root.object.kubectl_name,
             "refuser": refusal.refuser and refusal.refuser.name,
             **cause.facts,
         },
