@@ -33,7 +33,7 @@ from analyzer.rulekit import (
 )
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.pod_state import is_active, message_of, node_of, pod_facts, shortened
-from analyzer.signals.blockers.startup import ABOUT_NETWORK, network_pods
+from analyzer.signals.blockers.startup import ABOUT_NETWORK, NOT_TAKEN, network_pods
 
 # Each cause's wordings and the end of its title. The first match decides.
 _CAUSES = {
@@ -48,7 +48,7 @@ _CAUSES = {
         "its network plugin is not ready",
     ),
     "sandbox-image": (
-        "get sandbox image|failed pulling image|pull(?:ing)? (?:the )?(?:pause|infra) image",
+        "get sandbox image|failed pulling image",
         "it cannot pull the sandbox image",
     ),
     "plugin-error": (ABOUT_NETWORK, "its network plugin fails"),
@@ -66,6 +66,7 @@ _WRAPPERS = re.compile(
     r'|failed to setup network for sandbox "\w+": |failed to create pod network sandbox \S+ '
     r'|failed to set up sandbox container "\w+" network for pod "[^"]*": '
 )
+_NOT_TAKEN_WHY = "The pod has a node, but the kubelet there has not reported on it."
 # An earlier attempt is still running. Its error, if it has one yet, is the cause.
 _RETRIED = re.compile("is reserved|error reserving pod name")
 
@@ -117,6 +118,7 @@ def _unexplained(root: Root, limits: Limits) -> Detection:
     warning = next((x for x in warnings if x["reason"] != "FailedScheduling"), None)
     is_of_node = node and len(_unexplained_workloads(pod.snapshot.tables)[node]) >= limits["many"]
     who = f"Pods on {node} have" if is_of_node else f"{pod.workload.name} has"
+    is_untaken = root.wait.state == NOT_TAKEN
     length = f" in {span(seconds)}" if seconds else ""
     return Detection(
         title=f"{who} not started{length}, and the input does not say why",
@@ -127,9 +129,9 @@ def _unexplained(root: Root, limits: Limits) -> Detection:
             pod.cite("State", f"{pod.name}: {pod['status'] or 'no container has started'}"),
             *([cite(warning, "Warning", shortened(message_of(warning)))] if warning else []),
         ],
-        why="The pod has a node. It waits for the kubelet, a volume, its network or an image.",
+        why=_NOT_TAKEN_WHY if is_untaken else "It waits for a volume, its network or an image.",
         facts={**pod_facts(pod), "cause": None},
-        tags=["no-reason"] if pod.events else ["no-reason", "no-events"],
+        tags=["no-reason"] if pod.events or is_untaken else ["no-reason", "no-events"],
         hosts=[node] if node else [],
     )
 

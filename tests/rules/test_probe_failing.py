@@ -1,7 +1,7 @@
 """Synthetic pods, with errors reconstructed from the kubelet's wordings."""
 
 import pytest
-from manifests import condition, ended, running, table
+from manifests import condition, ended, listing, running, table
 from starting_pods import NOW, POD, advice, analyse, database, notes, pod, waiting, warning
 from support import alarms, check, found, iso, journal, klog, load, pod_log
 
@@ -219,3 +219,22 @@ def test_a_stuck_service_that_the_log_names_is_the_root(tmp_path):
     [finding] = analyse(tmp_path, *items, files=log).findings
     assert finding.rule == "image-pull"
     assert [each.name for each in finding.chain][-3:] == [POD, "db", "db-0"]
+
+
+def test_a_clean_exit_counts_as_a_kill_if_only_that_probe_has_an_undeclared_port(tmp_path):
+    stuck = restarted(code=0, reason="Completed", livenessProbe=http(8081), readinessProbe=http())
+    first = analyse(tmp_path, stuck).findings[0]
+    assert (first.rule, first.facts["cause"], first.confidence) == (RULE, "wrong-port", "probable")
+
+
+def test_a_closed_port_has_no_cause_without_the_probes_settings(tmp_path):
+    [finding] = found(analyse(tmp_path, unhealthy("Readiness", refused())), RULE)
+    assert finding.facts["cause"] is None
+    assert f"describe pod {POD}" in finding.advice.now[0].command
+
+
+def test_a_failure_in_a_later_log_that_then_stopped_is_no_lead(tmp_path):
+    failed = '"Probe failed" probeType="Readiness" pod="shop/gone" output="EOF"'
+    log = [journal(90000, klog(90000, failed)), journal(90300, klog(90300, "SyncLoop"))]
+    files = {"pods.json": listing(pod(running(0), ready=True, namespace="other")), "a.log": log}
+    assert not found(load(tmp_path, files), RULE)

@@ -109,3 +109,9 @@ def test_pods_of_one_node_with_no_reason_are_one_finding(tmp_path):
     pods = [pod(CREATING, name=f"{each}-0") for each in ("web", "cart", "mail")]
     [finding] = alarms(analyse(tmp_path, *pods), RULE)
     assert (finding.subject.name, finding.facts["cause"]) == ("worker-1", None)
+
+
+def test_a_pod_that_its_kubelet_never_took_points_at_the_kubelet(tmp_path):
+    [finding] = alarms(analyse(tmp_path, pod(CREATING, status={"containerStatuses": []})), RULE)
+    assert "has not reported on it" in finding.why
+    assert "journalctl -u kubelet" in finding.advice.now[0].command

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from analyzer.kinds import VOLUMES
-from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.blockers.pod_state import (
     AFTER_SANDBOX,
@@ -14,7 +13,7 @@ from analyzer.signals.blockers.pod_state import (
     message_of,
 )
 from analyzer.signals.blockers.start_failures import start_failure
-from analyzer.signals.snapshot import KubeObject, LoggedEvent
+from analyzer.signals.snapshot import KubeObject
 
 _NOT_FOUND = re.compile(r'\b(?P<kind>secret|configmap)s? "(?P<name>[\w.-]+)" not found')
 _NO_KEY = re.compile(
@@ -22,17 +21,6 @@ _NO_KEY = re.compile(
 )
 _OWN_ERROR = re.compile(r'(?:[")] |with): (?:\[(?:.*, )?)?$')
 _NO_KEY_IN_VOLUME = re.compile(r"references non-existent (secret|config) key(?:: ([\w.-]+))?")
-
-_SOURCE_NOT_MOUNTED = Message(
-    "config-not-mounted",
-    ("MountVolume.SetUp failed for volume",),
-    where=r"\(UID: [^)]+\) : (?:(?:secret|configmap)s? \S+ not found|.*references non-existent)",
-    fields={
-        "message": r"Error: .?(MountVolume.SetUp failed.*)",
-        "object_name": r'\) pod \\?"([\w.-]+)\\?" \(UID',
-    },
-)
-LOGGED_MOUNTS = [LoggedEvent(_SOURCE_NOT_MOUNTED, "Pod", "FailedMount")]
 
 
 @dataclass(frozen=True)

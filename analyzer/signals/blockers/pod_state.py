@@ -5,6 +5,7 @@ import re
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.time_axis import collection_end
 
 POD_IN_KUBELET_LOG = {
     "object_namespace": r'\bpod="([\w-]+)/|"[\w.-]+_([\w-]+)\([\w-]+\)',
@@ -59,8 +60,14 @@ def current_event(pod: KubeObject, *reasons: str, ended_by: tuple[str, ...] = ()
     """Return the pod's newest such event. A log line alone counts only if it is very recent."""
     event = pod.event(*reasons, ended_by=ended_by)
     if event and not pod.row and event["form"] == "log":
-        return event if (event["ago"] or 0) <= _CURRENT_LOG_SECONDS else None
+        return event if seconds_since_logged(pod, event) <= _CURRENT_LOG_SECONDS else None
     return event
+
+
+def seconds_since_logged(pod: KubeObject, event: Row) -> float:
+    """Return the age of a log line. Logs may have been collected long after the objects."""
+    end = collection_end(pod.snapshot.tables)
+    return (end - event["time"]).total_seconds() if end and event["time"] else 0
 
 
 def message_of(row: Row) -> str:

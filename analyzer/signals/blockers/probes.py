@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from analyzer.kinds import PROBES
+from analyzer.kinds import CONTAINER_PORTS, PROBES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.blockers.dependencies import named_services
@@ -15,6 +15,7 @@ from analyzer.signals.blockers.pod_state import (
     is_active,
     last_run,
     seconds_not_ready,
+    seconds_since_logged,
 )
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import exit_reason
@@ -24,6 +25,7 @@ _KILLED = re.compile(r"Container (?:([\w-]+) )?failed (liveness|startup) probe")
 _FAILED = re.compile(r'^(?:probeType=")?(Liveness|Readiness|Startup)(?:" | probe (?!warning))')
 _NAMED_CONTAINER = re.compile(r'(?:containerName="|\):)([\w-]+)"')
 _SIGNAL_EXITS = (137, 143)  # SIGKILL and SIGTERM
+_HANDLED_EXITS = (0, 2)  # A clean stop, and Go after SIGTERM as process 1
 _DEFAULT_GRACE_SECONDS = 30
 _BRIEF_SECONDS = 60
 _LONGEST_BACK_OFF_SECONDS = 300
@@ -168,12 +170,20 @@ def _inferred_kills(pod: KubeObject) -> Iterator[ProbeFailure]:
         if spec["probe"] == "readiness" or not run or (ran := run_seconds(run)) is None:
             continue
         shortest, longest = seconds_allowed(spec)
-        is_signalled = run["reason"] == "Error" and run["exit_code"] in _SIGNAL_EXITS
+        exits = (*_SIGNAL_EXITS, *(_HANDLED_EXITS if has_odd_port(pod, spec) else ()))
+        is_signalled = run["reason"] in ("Error", "Completed") and run["exit_code"] in exits
         if is_signalled and max(shortest, 1) <= ran <= longest:
             failure = _failure(pod, spec["probe"], spec["container"], kills=True)
             # If there are events of the pod, some would show that the probe failed.
             if (failure.event or not pod.events) and _still_restarts(pod, failure, None):
                 yield failure
+
+
+def has_odd_port(pod: KubeObject, spec: Row) -> bool:
+    """Return True if the pod does not declare a probe's port, but does declare another probe's."""
+    declared = {str(each["port"]) for each in pod.rows(CONTAINER_PORTS)}
+    is_undeclared = (spec["port"] or "").isdigit() and spec["port"] not in declared
+    return is_undeclared and any(each["port"] in declared for each in pod.rows(PROBES))
 
 
 def _unready_probe(pod: KubeObject) -> ProbeFailure | None:
@@ -196,9 +206,9 @@ def _shows_lasting_failure(pod: KubeObject, event: Row) -> bool:
     """Judge an event alone. Probes fail a few times whenever a container starts or stops."""
     if pod.event("Killing", ended_by=("Started",)):
         return False
-    ago = event["ago"] or 0
     if event["form"] == "log":
-        return ago <= _BRIEF_SECONDS
+        return seconds_since_logged(pod, event) <= _BRIEF_SECONDS
+    ago = event["ago"] or 0
     has_length = event["first_time"] or event["first_age_seconds"]
     is_brief = has_length and (event["first_ago"] or 0) - ago < _BRIEF_SECONDS
     return ago <= _RESET_SECONDS and not is_brief

@@ -6,7 +6,7 @@ from analyzer.kinds import CONTAINER_SPECS, PROBES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
 from analyzer.signals.blockers.dependencies import named_services
-from analyzer.signals.blockers.missing_config import LOGGED_MOUNTS, missing_config
+from analyzer.signals.blockers.missing_config import missing_config
 from analyzer.signals.blockers.pod_state import (
     AFTER_SANDBOX,
     POD_IN_KUBELET_LOG,
@@ -30,6 +30,7 @@ _NETWORK_POD = re.compile(
 ABOUT_NETWORK = r"(?i)network (?:for|sandbox|is not ready)|network ?plugin|\bcni\b|multus"
 """Matches the errors of a sandbox that come from its network."""
 
+NOT_TAKEN = "has not been taken by its kubelet"
 # An init container that has run for less since its last restart may be about to fail again.
 _SETTLED_SECONDS = 600
 
@@ -112,6 +113,9 @@ def _is_still_starting(pod: KubeObject) -> Wait | None:
         return Wait("is pulling its image", rule="image-pull", seconds=pulling["ago"], row=pulling)
     if (pod["phase"] or "").startswith("Init:") and (pod["address"] or pod.event("Started")):
         return Wait("waits for an init container", rule="container-config", seconds=seconds)
+    # A kubelet reports the state of each container as soon as it takes a pod.
+    if not containers(pod) and (pod["status"] == "Pending" or pod["form"] == "object"):
+        return Wait(NOT_TAKEN, rule="sandbox-failed", seconds=seconds)
     return Wait("has not started", rule="sandbox-failed", seconds=seconds)
 
 
@@ -121,14 +125,14 @@ def _waits_for_init(pod: KubeObject, init: Row) -> Wait | None:
         return None
     waited = seconds_not_ready(pod)
     seconds = min(ran, waited) if ran and waited else waited
-    state = f"waits for its init container {init['name']}"
+    state = f"waits for its init container {init['name'] or ''}".strip()
     logged = exit_reason(pod, init["name"], previous=False)
     on = dict.fromkeys(named_services(pod, logged.words) if logged else ())
     return Wait(state, on=on, rule="container-config", seconds=seconds, row=init)
 
 
 CHECKS = (
-    WaitCheck(("Pod",), _lacks_config, logged=LOGGED_MOUNTS),
+    WaitCheck(("Pod",), _lacks_config),
     WaitCheck(("Pod",), _cannot_start, logged=LOGGED_FAILURES),
     WaitCheck(
         ("Pod",), _lacks_sandbox, logged=[LoggedEvent(_SANDBOX_FAILED, "Pod", SANDBOX_FAILURES[0])]

@@ -84,7 +84,8 @@ class FailedPull:
             own = self.pod["pull_secrets"] or ()
             secrets = [each for each in other["pull_secrets"] or () if each not in own]
             using = f", with the pull secret {listed(secrets)}" if secrets else ""
-            yield other.cite("Compare", f"{other} runs {image.name} on {other['node']}{using}")
+            where = f" on {other['node']}" if other["node"] else ""
+            yield other.cite("Compare", f"{other} runs {image.name}{where}{using}")
 
     @property
     def _same_repository(self) -> list[tuple[KubeObject, Image]]:

@@ -58,6 +58,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     tags = {
         "restarts": failure.restarts_container,
         "no-error": not failure.event,
+        "no-settings": failure.event and not diagnosis.cause,
         "no-log": needs_log and not logged,
         "wrong-check": diagnosis.cause == "failing" and diagnosis.is_certain,
         "timeout": diagnosis.fault == "times out",
@@ -105,7 +106,7 @@ def _confidence(
     if seconds < limits["settle_seconds"]:
         return None
     is_lasting = seconds >= limits["slow_start_seconds"]
-    is_explained = diagnosis.cause != "failing" or probe.logs_error
+    is_explained = diagnosis.cause not in ("failing", None) or probe.logs_error
     return "probable" if is_lasting or (failure.event and is_explained) else "possible"
 
 

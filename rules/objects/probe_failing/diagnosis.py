@@ -11,6 +11,7 @@ from analyzer.signals.blockers.pod_state import containers, last_run, message_of
 from analyzer.signals.blockers.probes import (
     ProbeFailure,
     failure_events,
+    has_odd_port,
     run_seconds,
     seconds_allowed,
 )
@@ -64,7 +65,9 @@ class FailingProbe:
         if re.search("executable file .*not found|exec: .*no such file", self.error):
             return Diagnosis("failing", "runs a command that the image lacks", is_certain=True)
         is_timeout = re.search("Timeout exceeded|timed out|did not complete within", self.error)
-        return Diagnosis("failing" if self.error else None, "times out" if is_timeout else "fails")
+        # Without the probe's settings, a closed port may have any of the causes.
+        is_unknown = not self.error or (_CLOSED.search(self.error) and not self.spec)
+        return Diagnosis(None if is_unknown else "failing", "times out" if is_timeout else "fails")
 
     @cached_property
     def error(self) -> str:
@@ -121,7 +124,7 @@ class FailingProbe:
             return None
         is_declared = self.port in {str(x["port"]) for x in self.pod.rows(kinds.CONTAINER_PORTS)}
         # A port for health checks is often not declared, but then all the probes use it.
-        is_alone = any(self._port_number(each) in declared for each in self._others.values())
+        is_alone = has_odd_port(self.pod, self.spec)
         # A program with several ports may open the others first.
         if logged and not (is_declared and logged.keys() & declared):
             ports = sorted(logged)
@@ -144,10 +147,12 @@ class FailingProbe:
         if (run_seconds(last_run(self.pod, self.failure.container)) or 0) > longest:
             return None  # It passed the probe at first.
         if shortest <= limits["hasty_seconds"]:
-            is_starting = _CLOSED.search(self.error) or _BUSY.search(self.error)
+            is_starting = (
+                any(each.search(self.error) for each in (_CLOSED, _BUSY)) or not self.error
+            )
         else:
             is_short = shortest <= limits["short_start_seconds"] and not self.logs_error
-            is_starting = _CLOSED.search(self.error) if is_short else None
+            is_starting = is_short and bool(_CLOSED.search(self.error))
         allowed = span(shortest or self.spec["period_seconds"] or 0)
         return Diagnosis("too-early", f"allows only {allowed} to start") if is_starting else None
 
@@ -177,7 +182,9 @@ class FailingProbe:
     @cached_property
     def _ports(self) -> list[Row]:
         ports = self.pod.rows(kinds.CONTAINER_PORTS)
-        return [each for each in ports if each["container"] == self.failure.container]
+        return [
+            each for each in ports if each["container"] == self.failure.container and each["port"]
+        ]
 
     def _port_number(self, spec: Row) -> str | None:
         """Return a probe's port as a number, or as a name if the input does not resolve it."""
