@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import product
 
 from analyzer.engine.registry import LoadedRule
 from analyzer.rulekit.sheet import Effect, Sheet
 from analyzer.schema.detection import Detection, ObjectState, Subject, importance
+from analyzer.signals.snapshot import KubeObject
 
 # A cause is often noticed a probe or a timeout later than its first effect.
 _NOTICE_DELAY = timedelta(seconds=60)
@@ -24,6 +26,10 @@ class Candidate:
     """Under the one name that the case has for each."""
     folded: Sequence[Detection] = ()
     """The detections that this one sums up."""
+    stuck: frozenset[KubeObject] = frozenset()
+    """The objects of the blocker graph that it reports."""
+    awaited: frozenset[KubeObject] = frozenset()
+    """Everything that those wait for, directly or not."""
 
     @cached_property
     def symptoms(self) -> set[str]:
@@ -43,10 +49,14 @@ Causes = Mapping[Candidate, Mapping[Candidate, str]]
 
 def link(candidates: Sequence[Candidate]) -> Causes:
     causes: dict[Candidate, dict[Candidate, str]] = {each: {} for each in candidates}
+    credible = [each for each in candidates if each.detection.confidence != "possible"]
+    # The blocker graph shows the present, so it holds whichever of the two began first.
+    for cause, effect in product(credible, candidates):
+        awaited = effect.awaited & cause.stuck
+        if awaited and effect not in _ancestry(cause, causes):
+            causes[effect][cause] = f"It waits for {min(map(str, awaited))}."
     # Where two could explain each other, the earlier is the cause.
-    for cause in sorted(candidates, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
-        if cause.detection.confidence == "possible":
-            continue
+    for cause in sorted(credible, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
         for known in cause.entry.sheet.effects:
             for effect in candidates:
                 if _explains(cause, effect, known) and effect not in _ancestry(cause, causes):

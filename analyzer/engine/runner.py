@@ -75,9 +75,26 @@ def _run(
     if platform.is_openshift:
         kept = [replace(each, tags={*each.tags, OPENSHIFT_TAG}) for each in kept]
     return check, [
-        Candidate(entry, _with_chain(each, tables), _hosts_of(each, tables), folded)
+        _candidate(entry, _with_chain(each, tables), folded, tables)
         for each, folded in cap_findings(kept, entry.sheet.more)
     ]
+
+
+def _candidate(
+    entry: LoadedRule, detection: Detection, folded: Sequence[Detection], tables: Tables
+) -> Candidate:
+    """Add a detection's hosts and, for a fault of the present, its place in the blocker graph."""
+    candidate = Candidate(entry, detection, _hosts_of(detection, tables), folded)
+    if detection.ongoing is False:
+        return candidate
+    graph = blocker_graph(tables)
+    involved = filter(None, (graph.snapshot.find(*key) for key in candidate.objects))
+    stuck = {x for x in involved if x in graph.waits and graph.waits[x].rule == entry.rule.id}
+    # Its chain can pass objects that another finding of the same rule reports.
+    own = {detection.subject, *detection.related}
+    stuck = {each for each in stuck if each.subject in own} or stuck
+    awaited = {*graph.awaited(stuck)} - stuck
+    return replace(candidate, stuck=frozenset(stuck), awaited=frozenset(awaited))
 
 
 def _with_chain(detection: Detection, tables: Tables) -> Detection:

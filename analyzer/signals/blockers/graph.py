@@ -57,6 +57,10 @@ class BlockerGraph:
         """Return what an object waits for: those that are stuck too, or else those with a state."""
         return self._blockers.get(stuck, ())
 
+    def awaited(self, stuck: Iterable[KubeObject]) -> list[KubeObject]:
+        """Return everything that some objects wait for, directly or not."""
+        return list(_reachable(stuck, self.blockers))
+
     def waiters(self, blocker: KubeObject) -> Sequence[KubeObject]:
         """Return the objects that wait directly for this one."""
         return self._waiters.get(blocker, ())
