@@ -46,6 +46,11 @@ def _machine_set(metadata: Any) -> str | None:
     return next(filter(None, map(text, sets)), None)
 
 
+def _provider_error(conditions: Any) -> str | None:
+    failed = (x for x in get_maps(conditions) if x.get("reason") == "MachineCreationFailed")
+    return text(next(failed, {}).get("message"))
+
+
 def _listed_node(row: TableRow) -> Any:
     return row.get("NODE", row.get("NODENAME", NOT_SHOWN))
 
@@ -85,6 +90,11 @@ MACHINES = Kind(
         "error_reason": Column(TEXT, "Why it failed", _error("errorReason", "failureReason")),
         "error_message": Column(
             TEXT, "The same in words", _error("errorMessage", "failureMessage")
+        ),
+        "provider_error": Column(
+            TEXT,
+            "Why OpenShift's provider could not create its instance",
+            ("status.providerStatus.conditions", _provider_error),
         ),
         "updated": Column(TIME, "When its status last changed", "status.lastUpdated"),
     },

@@ -1,4 +1,5 @@
 import pytest
+from cluster_objects import app_pod, chain_of, degraded_operator, notes
 from manifests import (
     cluster_version,
     condition,
@@ -10,7 +11,7 @@ from manifests import (
     pool,
     table,
 )
-from support import SAMPLES, alarms, at, check, found, load
+from support import SAMPLES, alarms, at, check, found, klog, load, pod_log
 
 import analyzer
 
@@ -111,3 +112,56 @@ def test_events_alone_do_not_clear_it(tmp_path):
     files = {"events.json": listing(operator_event(0, "OperatorStatusChanged", said))}
     result = check(analyse(tmp_path, files), RULE)
     assert (result.status, result.reason) == ("not_checked", "the cluster operators are not listed")
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            "ADegraded: 1 of 3 requested instances are unavailable\nBDegraded: bad\n  certificate",
+            "BDegraded: bad certificate",
+        ),
+        (
+            "default is degraded: One or more other status conditions indicate a degraded state: "
+            "A=False (Few: 1/2 of replicas are available), B=False (Canary: route times out)",
+            "B=False (Canary: route times out)",
+        ),
+        (
+            "Failed to resync: error during syncRequiredMachineConfigPools: [context deadline "
+            "exceeded, error MachineConfigPool infra is not ready, retrying]",
+            "error MachineConfigPool infra is not ready, retrying",
+        ),
+        ("because " * 40 + "it is so", "because " * 40 + "it is so"),
+    ],
+)
+def test_the_report_that_says_why_is_shown_whole(tmp_path, message, shown):
+    [finding] = found(analyse(tmp_path, gather(900, degraded_operator("dns", message))), RULE)
+    assert notes(finding) == shown
+
+
+@pytest.mark.parametrize(("message", "pod"), [("pod/b-0 is not ready", "b-0"), ("unwell", "a-0")])
+def test_it_is_followed_to_a_failing_pod(tmp_path, message, pod):
+    pods = [
+        app_pod(name, namespace=namespace, waiting="ImagePullBackOff")
+        for name, namespace in [("0", "kube-system"), ("a-0", "names"), ("b-0", "names")]
+    ]
+    dns = degraded_operator("dns", message, namespaces=["kube-system", "names"])
+    [finding] = found(analyse(tmp_path, gather(900, dns, *pods)), RULE)
+    assert chain_of(finding)[:2] == ["ClusterOperator/dns", f"Pod/{pod}"]
+    assert f"Pod names/{pod}: " in notes(finding)
+
+
+@pytest.mark.parametrize(("last", "is_cited"), [(7100, True), (600, False)])
+@pytest.mark.parametrize(
+    "line",
+    [
+        'ZoneController reconciliation failed: secret "zone-key" not found',
+        '"Reconciler error" err="secret \\"zone-key\\" not found" controller="zone"',
+    ],
+)
+def test_the_error_that_it_still_repeats_is_quoted(tmp_path, line, last, is_cited):
+    files = gather(7200, degraded_operator("dns", "unwell", namespaces=["names"]))
+    log = [pod_log(last - ago, klog(last - ago, line, "E")) for ago in (120, 60, 0)]
+    files["namespaces/names/pods/dns-operator-0/main/main/logs/current.log"] = log
+    [finding] = found(analyse(tmp_path, files), RULE)
+    assert notes(finding).endswith('3 times: secret "zone-key" not found') == is_cited

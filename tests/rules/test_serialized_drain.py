@@ -2,7 +2,7 @@ import heapq
 import json
 
 import pytest
-from manifests import cluster_version, condition, gather, listing, machine, table
+from manifests import cluster_version, condition, gather, listing, machine, resource, table
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer
@@ -373,3 +373,18 @@ def test_the_rows_of_a_watch(tmp_path, age, expected):
     assert [(f.facts["waiting"], f.facts["deleting"], f.ongoing) for f in found(case, RULE)] == (
         expected
     )
+
+
+def test_it_explains_machines_with_no_node_and_pods_that_need_one(tmp_path):
+    no_room = "0/3 nodes are available: 3 Insufficient cpu."
+    status = {
+        "phase": "Pending",
+        "conditions": [condition("PodScheduled", "False", 30, no_room, "Unschedulable")],
+    }
+    pod = resource("v1", "Pod", "web-0", "shop", 30, spec={"containers": []}, status=status)
+    files = {**gather(1500, *objects(), pod), "controller.log": log(rounds=25, new=0)}
+    case = load(tmp_path, files, rules=[RULE, "machine-not-joined", "pod-unschedulable"])
+    first, *effects = case.findings
+    assert first.rule == RULE
+    assert {each.rule for each in effects} == {"machine-not-joined", "pod-unschedulable"}
+    assert all(first.id in each.caused_by for each in effects)

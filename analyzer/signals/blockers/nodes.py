@@ -1,6 +1,7 @@
 """Nodes that are down or cannot be drained, and the pods and budgets involved."""
 
 from analyzer.schema.objects import CONTAINERS
+from analyzer.signals.blockers.startup import network_pods
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.drains import BlockedDrain, blocked_drains
 from analyzer.signals.snapshot import KubeObject
@@ -27,13 +28,8 @@ def _node_down(node: KubeObject) -> Wait | None:
     condition = node.condition("Ready")
     is_silent = _readiness(node) == "Unknown"
     message = (condition and condition["message"]) or ""
-    # The network plugin runs in a pod on the host's network, and the node waits for that pod.
-    plugins = [
-        pod
-        for pod in node.referred_by("node", "Pod")
-        if not is_silent and any(words in message for words in _NO_NETWORK)
-        if pod["host_network"] and pod.workload.kind == "DaemonSet" and _has_own_fault(pod)
-    ]
+    lacks_network = not is_silent and any(words in message for words in _NO_NETWORK)
+    plugins = filter(_has_own_fault, network_pods(node) if lacks_network else ())
     return Wait(
         "not Ready: its kubelet is silent" if is_silent else "not Ready",
         on=dict.fromkeys(plugins),
@@ -104,7 +100,7 @@ def _node_not_drained(node: KubeObject) -> Wait | None:
 def _pod_protected(pod: KubeObject) -> Wait | None:
     """Return the wait of a healthy pod for its budget. An unready pod's own fault says more."""
     drain = _drain_of(pod)
-    if not drain or not drain.blocker.budget or _is_unready(pod):
+    if not drain or not drain.blocker.budget or is_unready(pod):
         return None
     budget = pod.snapshot.get("PodDisruptionBudget", pod.namespace, drain.blocker.budget)
     return Wait("cannot be evicted", on={budget: None}, row=pod.row or drain.row)
@@ -118,13 +114,14 @@ def _budget_exhausted(budget: KubeObject) -> Wait | None:
     # If it demands all of its pods, it allows nothing even when they are healthy.
     is_too_strict = None not in (needed, expected) and needed >= expected
     pods = () if is_too_strict else budget.refers_to("selects")
-    unready = [pod for pod in pods if _is_unready(pod)]
+    unready = [pod for pod in pods if is_unready(pod)]
     # A replica that was never created is its workload's fault.
     on = dict.fromkeys(unready or [pod.workload for pod in pods if pod.workload is not pod])
     return Wait(f"allows no eviction{counts}", on=on, row=budget.row or drain.row)
 
 
-def _is_unready(pod: KubeObject) -> bool:
+def is_unready(pod: KubeObject) -> bool:
+    """Return True if a pod should be ready, and the input shows that it is not."""
     if pod["phase"] in _FINISHED:
         return False
     if condition := pod.condition("Ready"):

@@ -33,7 +33,7 @@ class Budgets:
         found = [row for row in named if _may_be_same(namespace, row["namespace"])]
         return found[0] if len(found) == 1 else None
 
-    def pods_to_evict(self, node: str | None) -> list[Row]:
+    def pods_to_evict(self, node: str | None) -> Sequence[Row]:
         """Return the pods of a node for whose eviction a budget would be asked."""
         if node is None:
             return []

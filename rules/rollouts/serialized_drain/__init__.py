@@ -117,6 +117,7 @@ def _detection(
         tags={
             controller,
             *(["openshift"] if is_openshift else []),
+            *(["starved"] if queue.waiting else []),
             *(["slow-pod"] if blocker.cause == "slow-pod" else []),
         },
         fix_evidence={_FIXES[controller]: fix},
