@@ -7,6 +7,7 @@ from analyzer.schema.logs import LOGS
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_LISTS, OBJECT_REFS
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.probes import ETCD_MEMBERS, SOCKETS
+from analyzer.schema.server_state import API_REQUESTS, ETCD_KEYS, PRIORITY_LEVELS
 
 FIXED_TABLES = (
     LOGS,
@@ -17,6 +18,9 @@ FIXED_TABLES = (
     OBJECT_LISTS,
     ETCD_MEMBERS,
     SOCKETS,
+    PRIORITY_LEVELS,
+    API_REQUESTS,
+    ETCD_KEYS,
     DUMPS,
     GOROUTINES,
     STACKS,

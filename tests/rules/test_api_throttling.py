@@ -90,3 +90,24 @@ def test_hit_in_a_request_log_in_json(tmp_path):
     ]
     case = run(tmp_path, lines, "kube-apiserver.log")
     assert [each.facts["client"] for each in alarms(case, RULE)] == ["crawler"]
+
+
+@pytest.mark.parametrize(
+    ("waiting", "rejected", "confidences"),
+    [(900, 40, ["probable"]), (900, 0, ["possible"]), (3, 40, [])],
+)
+def test_a_dump_shows_the_full_level_and_who_fills_it(tmp_path, waiting, rejected, confidences):
+    levels = [
+        "PriorityLevelName, IsIdle, WaitingRequests, ExecutingRequests, RejectedRequests",
+        "exempt,            <none>, <none>,          <none>,            <none>",
+        f"workload-low,      false,  {waiting},       20,                {rejected}",
+    ]
+    requests = [
+        "PriorityLevelName, FlowSchemaName, QueueIndex, RequestIndexInQueue, FlowDistingsher,",
+        *(f"workload-low, service-accounts, 4, {place}, scanner," for place in range(3)),
+        *(f"workload-low, service-accounts, 7, {place}, backup," for place in (-1, -1, -1, 0)),
+    ]
+    case = load(tmp_path, {"priority_levels": levels, "requests": requests}, rules=[RULE])
+    findings = found(case, RULE)
+    assert [each.confidence for each in findings] == confidences
+    assert all("scanner has 3 of 4 queued" in each.evidence["note"] for each in findings)

@@ -109,3 +109,10 @@ def test_defragmenting_on_openshift_sets_the_endpoint_through_the_environment(tm
     [defrag] = [step.command for step in finding.advice.now if step.command.endswith("defrag")]
     assert "env ETCDCTL_ENDPOINTS=" in defrag
     assert "--endpoints" not in defrag
+
+
+def test_the_count_of_keys_shows_what_fills_it(tmp_path):
+    counts = '{"secrets":"90000","configmaps":"700","serviceaccounts":"200","namespaces":"100"}'
+    [finding] = full(tmp_path, {"a.log": [RAISED], "etcd_info/object_count.json": counts})
+    note = "90,000 secrets, 700 configmaps and 200 serviceaccounts, of 91,000 keys"
+    assert note in finding.evidence["note"]

@@ -1,6 +1,7 @@
 import pytest
+from cluster_objects import app_pod
 from etcd_lines import campaigns
-from manifests import listing
+from manifests import gather, listing, resource
 from node_inputs import (
     API,
     ETCD_ONLY,
@@ -18,7 +19,7 @@ from node_inputs import (
     outage,
     renewals,
 )
-from support import DATA, SAMPLES, alarms, at, check, found, klog, load, pod_log
+from support import DATA, SAMPLES, alarms, at, check, found, iso, klog, load, pod_log
 
 import analyzer
 
@@ -541,3 +542,46 @@ def test_commands_fit_the_platform(tmp_path, version, ssh):
 
 def test_missing_input(tmp_path):
     assert check(run(tmp_path, ETCD_ONLY), RULE).status == "not_checked"
+
+
+def failed_checks(start, end, message="dial tcp 192.0.2.10:6443: i/o timeout"):
+    name = "network-check-source-worker-1-to-load-balancer-api-internal"
+    outages = [{"start": iso(start), "end": iso(end), "startLogs": [{"message": message}]}]
+    api, kind = "controlplane.operator.openshift.io/v1alpha1", "PodNetworkConnectivityCheck"
+    return listing(resource(api, kind, name, "diagnostics", status={"outages": outages}))
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "confidence", "note"),
+    [
+        (-30, 30, "probable", "and then worked again"),
+        (-30, 500, "possible", "the path itself was down"),
+        (-9000, -8940, "possible", None),
+    ],
+)
+def test_connectivity_checks_tell_a_dead_connection_from_a_dead_path(
+    tmp_path, start, end, confidence, note
+):
+    files = {"kubelet.log": failing(0, 500), "checks.json": failed_checks(start, end)}
+    [stall] = found(run(tmp_path, {**files, **gather(500)}), RULE)
+    paths = stall.evidence.filter(label="Path")["note"]
+    assert stall.confidence == confidence
+    assert [each.endswith(note) for each in paths] == ([True] if note else [])
+
+
+@pytest.mark.parametrize(("message", "leads"), [("i/o timeout", 1), ("connection refused", 0)])
+def test_a_long_failure_of_connectivity_checks_is_a_lead(tmp_path, message, leads):
+    case = run(tmp_path, {"checks.json": failed_checks(0, 960, message)})
+    assert [each.confidence for each in found(case, RULE)] == ["possible"] * leads
+
+
+def test_a_stall_explains_a_pod_that_hangs_terminating_on_its_node(tmp_path):
+    pods = [app_pod("api", on="worker-1"), app_pod("web", on="worker-2")]
+    for pod in pods:
+        pod["metadata"]["deletionTimestamp"] = iso(60)
+    files = {"kubelet.log": failing(0, 900), **gather(900, *pods)}
+    files["sockets.txt"] = sockets(socket())
+    case = load(tmp_path, files, rules=[RULE, "deletion-stuck"])
+    [stall] = alarms(case, RULE)
+    causes = {each.subject.name: list(each.caused_by) for each in found(case, "deletion-stuck")}
+    assert causes == {"api": [stall.id], "web": []}

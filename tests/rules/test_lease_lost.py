@@ -1,7 +1,7 @@
 import pytest
-from manifests import cluster_version, installed, listing, upgrade
+from manifests import cluster_version, gather, installed, listing, resource, upgrade
 from node_inputs import API, ETCD_ONLY, REFUSED
-from support import alarms, check, found, klog, load
+from support import alarms, check, found, iso, klog, load
 
 RULE = "lease-lost"
 LOCAL = "dial tcp [::1]:6443: connect: connection refused"
@@ -182,3 +182,15 @@ def test_an_operator_that_keeps_losing_its_lease_is_not_installing(tmp_path):
         )
     ]
     assert len(alarms(run(tmp_path, lines), RULE)) == 3
+
+
+@pytest.mark.parametrize(
+    ("renewed", "ongoing", "note"),
+    [(90, None, "no other instance had taken over"), (900, False, "last held by cp-2")],
+)
+def test_the_lease_shows_whether_another_took_over(tmp_path, renewed, ongoing, note):
+    spec = {"holderIdentity": "cp-2", "acquireTime": iso(0), "renewTime": iso(renewed)}
+    lease = resource("coordination.k8s.io/v1", "Lease", "kube-scheduler", "kube-system", spec=spec)
+    [finding] = alarms(run(tmp_path, loss(100), gather(900, lease)), RULE)
+    assert finding.ongoing is ongoing
+    assert note in finding.evidence["note"][-1]

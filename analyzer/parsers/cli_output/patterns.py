@@ -28,6 +28,7 @@ _SIGNS = (
     rf".*{DESCRIBED_DATE}\s+[A-Z]|.*{READY_ROW}",
     r'machine\S* "\S+" deleted|ALERTS\{',
     r"\S+ is (?:un)?healthy: |member \w+ is |Failed to get the status of |memberID:",
+    r'PriorityLevelName, |\{"[a-z][a-z0-9.-]*": ?"[0-9]+", ?"[a-z][a-z0-9.-]*": ?"[0-9]+"',
     r"etcd-[0-9]+\s+(?:Healthy|Unhealthy)\s",
     rf"[|│]\s+(?:ENDPOINT|ID)\s+[|│]|(?:\S+, )?{MEMBER_ID}(?:, |: name=|\[unstarted\])",
     rf"(?:tcp[46]?\s+)?(?:{SS_STATE}\s+)?[0-9]+\s+[0-9]+\s+\S+:[0-9a-z-]+\s+\S+:",

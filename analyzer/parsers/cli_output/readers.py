@@ -10,6 +10,7 @@ from analyzer.parsers.cli_output import (
     etcdctl,
     get_tables,
     listings,
+    server_state,
     single_lines,
     sockets,
 )
@@ -28,6 +29,8 @@ _READERS: tuple[Reader, ...] = (
     embedded.read_embedded,
     etcdctl.read_etcdctl_table,
     etcdctl.read_etcdctl_line,
+    server_state.read_fairness_dump,
+    server_state.read_key_counts,
     single_lines.read_version,
     single_lines.read_deletion,
     single_lines.read_alert,

@@ -5,7 +5,8 @@ This is nearly always a symptom. When several lose their leases together, the AP
 unavailable; when one does, look at its node and its path to the API too.
 
 Evidence: `failed to renew lease` and the exit with `leaderelection lost` or `leader election lost`,
-in a log or in a message that quotes one; the errors of the renewals before it, which say why.
+in a log or in a message that quotes one; the errors of the renewals before it, which say why. The
+Lease object shows whether another instance took over.
 
 Look-alikes: a program that is told to stop gives its lease up in the same words; `failed to acquire
 lease` on a standby; renewals that fail and then succeed. Losses that fall within an install,
@@ -121,6 +122,8 @@ def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detect
     if lead["failure"]:
         error = _ERROR_WORDS.get(lead["error"], lead["error"] or "see the line")
         evidence.insert(0, cite(lead["failure"], "Renewal", f"a renewal fails: {error}"))
+    if lease := lead["listed"]:
+        evidence.append(cite(lease, "Lease", _lease_state(lease, lead)))
     if len(names) > 1:
         title = f"{counted(len(names), 'controller')} lost their leader leases together"
         why = f"{listed(names)} share little but the API server and etcd."
@@ -153,6 +156,15 @@ def _describe(episode: Episode, losses: Sequence[Row], limits: Limits) -> Detect
         hosts=episode.nodes,
         picture=Lanes(tuple(bar for x in losses for bar in _bars(x))) if episode.start else None,
     )
+
+
+def _lease_state(lease: Row, loss: Row) -> str:
+    if not lease["holder"]:
+        return "nobody holds it now"
+    if lease["renewed"] and loss["time"] and lease["renewed"] <= loss["time"]:
+        return "not renewed since: when it was listed, no other instance had taken over"
+    held, changes = f"last held by {lease['holder']}", lease["transitions"]
+    return f"{held}, after {counted(changes, 'change')} of leader" if changes else held
 
 
 def _severity(losses: Sequence[Row], limits: Limits) -> Severity:

@@ -5,10 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from analyzer.rulekit import ACTIVITY, Limits, Message, Tables, bursts
+from analyzer.rulekit import ACTIVITY, Limits, Message, Tables, bursts, kinds
 from analyzer.signals.episodes import episodes, last_record
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS, mentions
+from analyzer.signals.objects import current
+from analyzer.signals.time_axis import seconds_between
 
 LOST = Message(
     "lease-lost",
@@ -59,8 +61,9 @@ def find_losses(tables: Tables, limits: Limits) -> pl.DataFrame:
 
     `failure`, `failing_since` and `error` describe the renewal errors before it. `is_local` is true
     if the API server of its own node refused them. `acquired` is when it became the leader, and
-    `is_recovered` is true if the lease has had a leader for a while since. `lacks_context` is true
-    if the log begins too late to show a renewal error or a signal to stop.
+    `is_recovered` is true if the lease has had a leader for a while since. `listed` is its Lease
+    object. `lacks_context` is true if the log begins too late to show a renewal error or a signal
+    to stop.
     """
     records = mentions(tables, LOST)
     if records.is_empty():
@@ -119,6 +122,11 @@ def _with_leadership(losses: pl.DataFrame, tables: Tables, limits: Limits) -> pl
     is_recovered = (pl.col("last_acquired") > pl.col("time")) & (
         held >= timedelta(seconds=limits["together_seconds"])
     )
+    listed = pl.col("listed").struct
+    held_since = pl.max_horizontal(listed["acquired"], "time")
+    is_held = (listed["holder"] != "") & (
+        seconds_between(held_since, listed["renewed"]) >= limits["together_seconds"]
+    )
     return (
         losses.sort("time", maintain_order=True)
         .join_asof(
@@ -128,5 +136,14 @@ def _with_leadership(losses: pl.DataFrame, tables: Tables, limits: Limits) -> pl
             **_BY_STREAM,
         )
         .join(leaders, on="lease", how="left", maintain_order="left")
-        .with_columns(is_recovered=is_recovered.fill_null(False))
+        .join(_listed_leases(tables), on="lease", how="left", maintain_order="left")
+        .with_columns(is_recovered=(is_recovered | is_held).fill_null(False))
+    )
+
+
+def _listed_leases(tables: Tables) -> pl.DataFrame:
+    """Return each listed Lease as `listed`, under the name that client-go logs."""
+    return current(tables, kinds.LEASES).select(
+        lease=pl.concat_str("namespace", "name", separator="/"),
+        listed=pl.struct("path", "line", "text", "holder", "acquired", "renewed", "transitions"),
     )

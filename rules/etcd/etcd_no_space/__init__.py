@@ -8,6 +8,7 @@ space has been freed.
 Evidence: the alarm in etcd's log or in `etcdctl`; `database space exceeded` in any log, event or
 condition. The alert `etcdDatabaseQuotaLowSpace` alone gives a warning that it is close. etcd 3.6
 logs no alarms, so there the end shows as a write that succeeds or an API server that recovers.
+A must-gather's count of keys shows what fills it.
 
 Look-alikes: `no space left on device`, which is a full disk and not the quota. Writes that hang
 instead of failing (`etcd-member-hang`, `etcd-quorum-lost`). A CORRUPT alarm.
@@ -33,10 +34,12 @@ from analyzer.rulekit import (
     counted,
     earliest,
     latest,
+    listed,
     logs_of,
     size,
 )
 from analyzer.schema.probes import ETCD_MEMBERS
+from analyzer.schema.server_state import ETCD_KEYS
 from analyzer.signals.etcd.coverage import complete_logs
 from analyzer.signals.etcd.members import Member, member_list
 from analyzer.signals.etcd.metrics import firing
@@ -63,7 +66,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     ]
     alerts = firing(tables, "etcdDatabaseQuotaLowSpace")
     if not evidence:
-        yield from map(_nearly_full, alerts)
+        yield from (_nearly_full(alert, tables) for alert in alerts)
         return
     times = pl.concat(rows["time"] for rows in (raised, refused, *quoted))
     last = latest(pl.concat([times, raised["last_time"], refused["last_time"]]))
@@ -77,7 +80,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         severity="critical" if ongoing else "high",
         confidence=_confidence([*evidence, *alerts]),
         subject=Subject("Etcd", "cluster"),
-        evidence=[*evidence, *alerts, *sizes, *ending],
+        evidence=[*evidence, *_cite_contents(tables), *alerts, *sizes, *ending],
         why="A database passed the quota, so all members refuse writes until the alarm is off.",
         start=earliest(times),
         end=ending[0].time if ending and ongoing is False else last,
@@ -100,13 +103,21 @@ def _confidence(evidence: list[Evidence]) -> Confidence:
     return "probable" if is_error or len(logged) < len(evidence) else "possible"
 
 
-def _nearly_full(alert: Evidence) -> Detection:
+def _cite_contents(tables: Tables) -> list[Evidence]:
+    """Cite the resources that have the most keys."""
+    counts = tables[ETCD_KEYS].drop_nulls("keys").sort("keys", "path", descending=True)
+    counts = counts.unique("resource", keep="first", maintain_order=True)
+    largest = [f"{row['keys']:,} {row['resource']}" for row in counts.head(3).to_dicts()]
+    return cite_first(counts, "Holds", f"{listed(largest)}, of {counts['keys'].sum():,} keys")
+
+
+def _nearly_full(alert: Evidence, tables: Tables) -> Detection:
     return Detection(
         title="etcd is close to its space quota",
         severity="medium",
         confidence="probable",
         subject=Subject("Etcd", "cluster"),
-        evidence=[alert],
+        evidence=[alert, *_cite_contents(tables)],
         why="At the quota, every member refuses writes until the alarm is disarmed.",
         start=alert.time,
         ongoing=True,

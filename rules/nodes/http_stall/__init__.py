@@ -12,7 +12,8 @@ deadline; nothing but timeouts for as long as the kernel retries. Each can be en
 confirm it if one comes from the kernel. Other timeouts, even a few at the end of an excerpt, make
 it only possible, unless the API is seen to work meanwhile. So does a NotReady period, or a gap in
 the audit log, that is as long as the kernel retries. That length follows `tcp_retries2` where the
-input shows it.
+input shows it. A short outage of a PodNetworkConnectivityCheck where the client's errors begin
+makes it probable; a long outage alone is a lead.
 
 Look-alikes: a reboot or a stopped kubelet (a new process or boot id); an API server that is down or
 hung for everyone (refusals, answers that are errors, or heartbeats that do reach the audit log); a
@@ -38,6 +39,7 @@ from analyzer.signals.nodes.requests import failed_requests
 
 from .assessment import assess
 from .cluster_activity import cluster_activity
+from .connectivity import with_connectivity
 from .missed_heartbeats import audit_signs, outage_signs
 from .report import describe, worst_first
 from .sockets import socket_signs
@@ -67,7 +69,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         )
     ]
     groups.sort(key=lambda group: worst_first(group[0]))
-    return (describe(group, tables) for group in groups)
+    return with_connectivity([describe(group, tables) for group in groups], tables, limits)
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:

@@ -6,13 +6,16 @@ every client of that level, usually because of one noisy client.
 
 Evidence: responses with code 429 in the audit log, which also name the clients; `resp=429` in the
 API server's request log; and the errors and `Retry-After` waits that clients log. An episode is
-measured by its length and by the number of rejections.
+measured by its length and by the number of rejections. The server's priority and fairness dumps
+name the level that is full, and the client that fills it.
 
 Look-alikes: an eviction that a disruption budget refused (`drain-blocked`); a server that is
 starting or shutting down; a 429 from a cloud (`cloud-throttling`) or a registry; waits inside the
 client (`client-throttling`). A short episode, and one that ended within an install or rollout,
 are `low`.
 """
+
+from dataclasses import replace
 
 import polars as pl
 
@@ -22,12 +25,15 @@ from analyzer.rulekit import (
     Limits,
     Message,
     Subject,
+    Tables,
     cite,
     counted,
     counting_rule,
 )
 from analyzer.signals.episodes import program
 from analyzer.signals.mentions import OPERATOR_STATUS
+
+from .priority_levels import with_priority_levels
 
 _REJECTED = Message(
     "api-rejected",
@@ -85,7 +91,7 @@ def describe(episode: Episode, limits: Limits) -> Detection | None:
     )
 
 
-RULE = counting_rule(
+_EPISODES = counting_rule(
     "api-throttling",
     _REJECTED,
     describe=describe,
@@ -94,3 +100,10 @@ RULE = counting_rule(
     # Only the audit log shows every rejection. The controller manager is the busiest client.
     logged_by="^(?:audit|kube-controller-manager)$",
 )
+
+
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
+    return with_priority_levels(list(_EPISODES.detect(tables, limits)), tables, limits)
+
+
+RULE = replace(_EPISODES, detect=detect)
