@@ -44,6 +44,7 @@ def pasted(folder, *lines):
         (f"{RESERVED}, 2 Insufficient cpu", "insufficient-cpu"),
         ("1 Insufficient cpu, 3 Insufficient memory", "insufficient-memory"),
         (f"2 Insufficient example.com/fpga, 1 {LABELS}", "insufficient-resource"),
+        ("1 node(s) had untolerated taint {team: a}", "taint"),
         ("3 Too many pods", "too-many-pods"),
         ("3 Insufficient pods", "too-many-pods"),
         (f"{RESERVED}, 2 node(s) were unschedulable", "cordoned"),

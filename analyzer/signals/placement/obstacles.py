@@ -14,7 +14,7 @@ from analyzer.signals.placement.pods import (
     requests_of,
     spec_value,
 )
-from analyzer.signals.placement.refusals import Refusal, parse_refusals, scheduler_verdict
+from analyzer.signals.placement.refusals import UNKNOWN, Refusal, parse_refusals, scheduler_verdict
 from analyzer.signals.snapshot import KubeObject
 
 _RESOURCE_CAUSES = {
@@ -61,9 +61,8 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
     verdict = scheduler_verdict(pod)
     message = (verdict and verdict["message"]) or ""
     total, refusals = parse_refusals(message)
-    is_past_labels = bool(refusals) and refusals[-1].comes_after("labels")
-    if message and not is_past_labels and sum(each.count for each in refusals) < (total or 1):
-        return Obstacle(None)  # The nodes that came closest gave a reason that is not known here.
+    if message and (not refusals or refusals[-1].filter == UNKNOWN):
+        return Obstacle(None)
     index = node_index(pod.snapshot)
     has_nodes = len(index.all) >= (total or 1)
     selected = index.selected_by(pod) if has_nodes else frozenset()
@@ -78,18 +77,19 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
         tied_groups = index.by_taints(tied, tuple(tolerations or ()))
         if () not in tied_groups:
             return _closed(tied_groups)
-        if refusals[-2].comes_after("labels"):
+        if refusals[-2].comes_after(UNKNOWN):
             groups, refusals = tied_groups, refusals[:-1]
     open_nodes = groups.get((), frozenset())
     if refusals and refusals[-1].comes_after("labels"):
         return _with_spares(pod, _last_filter(pod, refusals, open_nodes), groups)
     if groups and not open_nodes and filters != {"labels"}:
         closed = _avoided_workers(pod) or _closed(groups)
-        may_be_tolerated = closed.cause == "taint" and not closed.is_node_down
-        return (
-            Obstacle(None) if may_be_tolerated and not refusals and tolerations is None else closed
-        )
+        is_guess = closed.cause == "taint" and not refusals and tolerations is None
+        return Obstacle(None) if is_guess and not closed.is_node_down else closed
     if "labels" in filters:
+        closed_nodes = (nodes for taints, nodes in groups.items() if taints)
+        if has_nodes and index.shows_taints and all(map(_only_control_plane, closed_nodes)):
+            refusals = refusals[-1:]  # The other reasons are only about the control plane.
         return _unknown_labels(pod, refusals, is_selector_met=has_nodes and index.shows_labels)
     return _named_taint(refusals) if refusals else _shortage(pod, open_nodes)
 
@@ -162,7 +162,7 @@ def _last_filter(pod: KubeObject, refusals: Sequence[Refusal], nodes: Nodes) -> 
     if last[0].filter != "resources":
         cause = "volume-affinity" if last[0].filter == "no-volume" else last[0].filter
         is_tied = cause in ("volume-affinity", "pod-affinity")
-        earlier = [each for each in refusals[:-1] if is_tied and each.comes_after("labels")]
+        earlier = [each for each in refusals[:-1] if is_tied and each.comes_after(UNKNOWN)]
         return Obstacle(cause, nodes=nodes, rival=earlier[-1] if earlier else None)
     worst = max(last, key=lambda x: (exceeds_every_node(pod, nodes, x.detail or ""), x.count))
     return _insufficient(worst.detail or "", nodes)

@@ -12,7 +12,7 @@ from analyzer.signals.snapshot import KubeObject, Snapshot
 _FILTERS = {
     "cordoned": r"were unschedulable",
     "taint": r"taint(?: \{(?P<detail>[^}]*)\})?|were not ready|had \w+ pressure",
-    "labels": r"match (?:Pod's )?node (?:selector|affinity)|\[NodeAffinity\]",
+    "labels": r"match (?:Pod's )?node (?:selector|affinity)|\[NodeAffinity\]|prefilter result",
     "host-port": r"free ports",
     "resources": r"Insufficient (?P<detail>\S+)|Too many pods",
     "volume-in-use": r"ReadWriteOncePod|no available disk",
@@ -24,7 +24,9 @@ _FILTERS = {
     "pod-affinity": r"pod affinity rules",
     "pod-anti-affinity": r"(?:pod|pods) anti-affinity rules",
 }
-_ORDER = list(_FILTERS)
+UNKNOWN = "unknown"
+# A reason of another plugin is from nodes that at least have the pod's labels.
+_ORDER = [*list(_FILTERS)[:3], UNKNOWN, *list(_FILTERS)[3:]]
 _HEAD = re.compile(r"0/(\d{1,9}) nodes are available: (.*)", re.S)
 _TAIL = re.compile(r"\.*(?: (?:no new claims to deallocate|preemption: ).*|; waiting.*)?$", re.S)
 _COUNTED = re.compile(r"(?:^|, )(\d{1,9}) (.+?)(?=, \d|$)")
@@ -80,20 +82,19 @@ def without_preemption(message: str) -> str:
 
 @lru_cache(maxsize=1024)
 def parse_refusals(message: str) -> tuple[int | None, tuple[Refusal, ...]]:
-    """Return the number of nodes, and the known reasons in the order of their filters."""
+    """Return the number of nodes, and the reasons in the order of their filters."""
     if not (head := _HEAD.search(without_preemption(message))):
         return None, ()
-    reasons = _COUNTED.findall(head[2])
-    return int(head[1]), tuple(
-        Refusal(name, int(count), f"{count} {reason}", _detail(name, found))
-        for name, pattern in _FILTERS.items()
-        for count, reason in reasons
-        if (found := re.search(pattern, reason))
-    )
+    refusals = (_refusal(int(count), reason) for count, reason in _COUNTED.findall(head[2]))
+    return int(head[1]), tuple(sorted(refusals, key=lambda each: _ORDER.index(each.filter)))
 
 
-def _detail(name: str, found: re.Match[str]) -> str | None:
-    detail = found.groupdict().get("detail")
-    if name == "resources":
-        return detail or "pods"
-    return detail and re.sub(r": ?", "=", detail).rstrip("=")
+def _refusal(count: int, reason: str) -> Refusal:
+    text = f"{count} {reason}"
+    for name, pattern in _FILTERS.items():
+        if found := re.search(pattern, reason):
+            detail = found.groupdict().get("detail")
+            if name == "resources":
+                return Refusal(name, count, text, detail or "pods")
+            return Refusal(name, count, text, detail and re.sub(": ?", "=", detail).rstrip("="))
+    return Refusal(UNKNOWN, count, text)
