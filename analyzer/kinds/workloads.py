@@ -159,7 +159,7 @@ DEPLOYMENT_CONFIGS = Kind(
     },
     details=_DETAILS,
     refs=pod_specs.SPEC_REFS,
-    get=GetTable(["NAME REVISION DESIRED CURRENT"], _COUNTS),
+    get=GetTable(["NAME REVISION DESIRED CURRENT"], {**_COUNTS, "TRIGGEREDBY": r"(?:\S+)?"}),
 )
 
 STATEFUL_SETS = Kind(

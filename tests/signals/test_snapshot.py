@@ -121,3 +121,8 @@ def test_the_present_follows_from_a_creation_time_and_a_printed_age(tmp_path):
     assert not alone.get("Pod", "shop", "web").is_timed
     both = snapshot_of(load(tmp_path / "b", {"pod.json": listing(pod()), "pods.txt": pods("web")}))
     assert (both.now, both.is_now_known) == (at(300), True)
+
+
+def test_an_object_cannot_be_iterated_by_mistake(tmp_path):
+    with pytest.raises(TypeError):
+        iter(snapshot_of(case_of(tmp_path, pod())).get("Pod", "shop", "web"))

@@ -83,3 +83,20 @@ def test_old_pods_that_are_kept_on_purpose(tmp_path, healthy):
 def test_a_table_shows_only_the_age(tmp_path, age, rule):
     rows = table(("NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE"), ("web", "0/2", 2, 0, age))
     assert waits(load(tmp_path, {"paste.txt": rows})) == {"Deployment": ("0 of 2 ready", rule)}
+
+
+@pytest.mark.parametrize("triggers", ["config,image(web:latest)", ""])
+def test_tables_of_a_deployment_config(tmp_path, triggers):
+    paste = [
+        *table(("NAME", "READY", "STATUS", "RESTARTS", "AGE"), ("pod/web-3-x7k2p", "0/1", "ImagePullBackOff", 0, "9m")),
+        "",
+        *table(("NAME", "DESIRED", "CURRENT", "READY", "AGE"), ("replicationcontroller/web-3", 1, 1, 0, "9m")),
+        "",
+        *table(("NAME", "REVISION", "DESIRED", "CURRENT", "TRIGGERED BY"), ("deploymentconfig.apps.openshift.io/web", 3, 1, 1, triggers)),
+    ]  # fmt: skip
+    [finding] = load(tmp_path, {"paste.txt": paste}).findings
+    assert chain(finding) == [
+        "DeploymentConfig/web",
+        "ReplicationController/web-3",
+        "Pod/web-3-x7k2p",
+    ]

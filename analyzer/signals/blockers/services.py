@@ -54,7 +54,7 @@ def _is_unreachable(service: KubeObject) -> Wait | None:
     selected, endpoints = backends(service), has_endpoints(service)
     pods = [each for each in selected if each.kind == "Pod"]
     workloads = [x for x in selected if x.kind != "Pod" and x["desired"] != 0]
-    is_up = any(map(is_ready, pods)) or any(x.ready_pods for x in workloads)
+    is_up = any(map(is_ready, pods)) or any(x.ready_pods for x in workloads if not x.pods)
     if (pods or workloads) and not is_up:
         has_no_pod = all(each["terminating"] for each in pods)
         on = [*pods, *(each for each in workloads if has_no_pod or _is_refused(each))]
@@ -66,7 +66,8 @@ def _is_unreachable(service: KubeObject) -> Wait | None:
         on_zero = dict.fromkeys(selected, "scaled to zero")
         return Wait("has no pods", on=on_zero, rule="service-unreachable", is_last_resort=True)
     if endpoints is False and service.row:
-        return Wait("has no endpoints", rule="service-unreachable", is_last_resort=True)
+        on_pods = dict.fromkeys(pods)  # One that keeps restarting can be ready for a moment.
+        return Wait("has no endpoints", on=on_pods, rule="service-unreachable", is_last_resort=True)
     return None
 
 

@@ -49,6 +49,9 @@ class KubeObject:
     def __getitem__(self, column: str) -> Any:
         return self.row.get(column) if self.row else None
 
+    # Python would otherwise iterate with `__getitem__`, which never raises.
+    __iter__ = None
+
     def __str__(self) -> str:
         path = "/".join(filter(None, (self.namespace, self.name)))
         return f"{self.kind} {path}" if self.name else f"a {self.kind}"
