@@ -93,6 +93,16 @@ def test_a_pods_state_decides(tmp_path, items, now, count):
     assert len(alarms(analyse(tmp_path, files), RULE)) == count
 
 
+def test_the_error_of_a_pasted_command_is_no_exit(tmp_path):
+    lines = [
+        "$ etcdctl endpoint health",
+        '{"level":"warn","ts":"2024-03-05T10:00:09Z","msg":"retrying of unary invoker failed"}',
+        "https://10.0.0.3:2379 is unhealthy: failed to commit proposal: context deadline exceeded",
+        "Error: unhealthy cluster",
+    ]
+    assert not found(analyse(tmp_path, {"health.txt": lines}), RULE)
+
+
 def test_healthy():
     assert check(analyzer.load(SAMPLES / "healthy", rules=[RULE]), RULE).status == "clear"
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from analyzer.schema.table import Row
+from analyzer.signals.blockers.dependencies import named_services
 from analyzer.signals.blockers.pod_state import containers, current_event, is_active, last_run
 from analyzer.signals.blockers.probes import killing_probe
 from analyzer.signals.blockers.wait import Wait, WaitCheck
@@ -125,29 +126,9 @@ def _crashes(pod: KubeObject) -> Wait | None:
         return None
     if crash.is_out_of_memory:
         return Wait("keeps running out of memory", rule="oom-kill", row=crash.row)
-    services = dict.fromkeys(_unreached_services(pod, crash))
-    return Wait("keeps crashing", on=services, rule="crash-loop", row=crash.row)
-
-
-def _unreached_services(pod: KubeObject, crash: Crash) -> list[KubeObject]:
-    """Return the services that a container's last error says it could not connect to."""
     reason = exit_reason(pod, crash.container)
-    if not reason or not reason.is_about_connection:
-        return []
-    hosts = {word.removesuffix(".") for word in re.findall(r"[\w.-]+", reason.words)}
-    hosts = {re.sub(r"\.svc(?:\..*)?", "", host) for host in hosts}
-    return [
-        service
-        for service in pod.snapshot.listed("Service")
-        if not hosts.isdisjoint(_addresses(service, pod.namespace))
-        if not service["selector"] or not set(service["selector"]) <= set(pod["labels"] or ())
-    ]
-
-
-def _addresses(service: KubeObject, client_namespace: str | None) -> set[str | None]:
-    short_name = service.name if service.namespace in (None, client_namespace) else None
-    address = None if service["cluster_ip"] == "None" else service["cluster_ip"]
-    return {short_name, f"{service.name}.{service.namespace}", address}
+    services = named_services(pod, reason.words) if reason and reason.is_about_connection else ()
+    return Wait("keeps crashing", on=dict.fromkeys(services), rule="crash-loop", row=crash.row)
 
 
 def failed_pods(job: KubeObject) -> list[KubeObject]:

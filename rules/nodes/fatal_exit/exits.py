@@ -51,14 +51,17 @@ def find_exits(tables: Tables, limits: Limits) -> list[list[Row]]:
 
 
 def _at_ends(tables: Tables) -> pl.DataFrame:
-    logs = tables[FILES].filter(pl.col("kind").str.contains("log|paste|dump"))["path"].implode()
-    ends = tables[RUN_ENDS].filter(pl.col("form").is_in(EXIT_FORMS), pl.col("path").is_in(logs))
+    files = tables[FILES].select("path", "kind").filter(pl.col("kind").str.contains("log|dump"))
+    ends = tables[RUN_ENDS].filter(pl.col("form").is_in(EXIT_FORMS)).join(files, on="path")
+    is_asked_for = pl.coalesce("pod", "workload").is_not_null()
     message, is_sure = pl.col("message"), pl.col("is_sure")
     most_after = pl.when(is_sure).then(_MOST_LINES_AFTER_FATAL).otherwise(_MOST_LINES_AFTER_OTHER)
     return ends.with_columns(is_sure=pl.col("text").str.contains(_SURE), count=1).filter(
         pl.col("lines_after") <= most_after,
         ~message.str.contains(f"{_NOT_A_FAULT}|{_GO_CRASH}"),
         pl.col("component").ne_missing("kernel"),
+        # In a paste, a plain error is more often that of a command such as etcdctl.
+        is_sure | is_asked_for | pl.col("in_journal") | ~pl.col("kind").str.contains("paste"),
         # Scripts go on after a command fails.
         (pl.col("form") != "shell") | ~pl.col("in_journal"),
     )
