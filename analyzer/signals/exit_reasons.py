@@ -38,9 +38,10 @@ _EXIT_CODES = {
 }
 _NO_CONNECTION = re.compile(
     r"(?i)connect|ECONN|refused|unreachable|unavailable|time(?:d )?out|deadline exceeded|dial "
-    r"|no (?:such|route to) host|unknown ?host|host not found|ENOTFOUND|EAI_AGAIN|resol(?:ve|ution)"
-    r"|service not known"
+    r"|no (?:such|route to) host|unknown ?host|host not found|ENOTFOUND|EAI_AGAIN"
+    r"|service not known|resolve (?:host|address|name)|name resolution"
 )
+_ANSWERED = re.compile(r"(?i)authenticat|access denied|unauthorized|invalid|x509")
 _LONGEST_QUOTE = 400
 _STRING = r'"((?:[^"\\]|\\.)*)'
 _MESSAGE_FIELD = re.compile(rf'^{_STRING}" |(?:"(?:msg|message)": ?|\bmsg=){_STRING}')
@@ -74,7 +75,8 @@ class ExitReason:
     @property
     def is_about_connection(self) -> bool:
         """Whether it could not reach something, which may only have been slow to start."""
-        return self.is_error and bool(_NO_CONNECTION.search(self.words))
+        words = self.words if self.is_error else ""
+        return bool(_NO_CONNECTION.search(words) and not _ANSWERED.search(words))
 
     @cached_property
     def words(self) -> str:

@@ -176,6 +176,7 @@ def test_the_cause_is_quoted_and_no_log_is_asked_for(tmp_path):
         (WAITING, 1, ["Error: connect ECONNREFUSED 10.0.0.9:5432"], "possible"),
         (WAITING, 1, ["KeyError: 'DB_URL'"], "probable"),
         (ended(-3, -2), 1, ["KeyError: 'DB_URL'"], "probable"),
+        (WAITING, 1, ["OSError: cannot connect: password authentication failed"], "probable"),
         (WAITING, 127, [], "probable"),
     ],
 )

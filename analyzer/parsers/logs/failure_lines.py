@@ -40,7 +40,7 @@ _MAY_BE_A_FAILURE = (
 _ANNOUNCES = r"(?: panicked at [^ ]+|(?:^| )Caused by|(?:^| )Description):$"
 _NUMBERED_CAUSE = rf"(?:{WRAPPER}|^) {{4}}[0-9]: "
 
-_FORMS = {
+FORMS = {
     "panic": r"^(?:panic|fatal error): |^thread '.*' (?:\([0-9]+\) )?(?:panicked at|has overflowed)"
     r"|^terminate called |^Segmentation fault",
     "fatal": rf"^.{{0,60}}{_EDGE}(?:FATAL|CRITICAL|FTL|Fatal error|Fatal:){_EDGE}|^FATA\[|^fatal: "
@@ -118,10 +118,7 @@ def _form() -> pl.Expr:
         pl.when(level == "fatal").then(pl.lit("fatal")),
         pl.when(~level.is_in(["debug", "info"]).fill_null(False)).then(
             pl.coalesce(
-                *(
-                    pl.when(message.str.contains(x)).then(pl.lit(name))
-                    for name, x in _FORMS.items()
-                ),
+                *(pl.when(message.str.contains(x)).then(pl.lit(name)) for name, x in FORMS.items()),
                 pl.when(pl.col("is_announced") | is_numbered_cause).then(pl.lit("exception")),
                 pl.when(level == "error").then(pl.lit("error")),
                 pl.when(message.str.contains(_ERROR_WORDS)).then(pl.lit("mention")),

@@ -194,7 +194,9 @@ def _is_lasting(worst: Row, reason: ExitReason | None) -> bool:
         return False
     if worst["exit_code"] in _LASTING_EXIT_CODES:
         return True
-    return bool(reason and reason.is_error and not reason.is_about_connection)
+    if not reason or reason.is_about_connection:
+        return False
+    return reason.is_exit or (reason.is_error and worst["restarts"] > 1)
 
 
 def _severity(
