@@ -42,7 +42,7 @@ def stopped_controller(resource: KubeObject) -> list[Evidence]:
     states = [_why_stopped(each) for each in named]
     if not named or not all(states):
         return []
-    seen = named[0].cite("Controller", f"{named[0]}, named like its controller, {states[0]}")
+    seen = named[0].cite("Operator", f"{named[0]}, named like its controller, {states[0]}")
     return [replace(seen, inferred=True)]
 
 
