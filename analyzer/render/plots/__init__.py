@@ -1,4 +1,4 @@
-"""Pictures of findings and of the whole case, as matplotlib figures that pyplot never sees."""
+"""Pictures of findings and of the whole case. They are matplotlib figures, made without pyplot."""
 
 from analyzer.render.plots.canvas import inline_svg
 from analyzer.render.plots.finding import plot_finding

@@ -1,4 +1,4 @@
-"""Lanes of bars and marks, in titled bands. A band with many lanes draws them as hairlines."""
+"""Draw lanes of bars and marks, in titled bands. If a band has many lanes, they are thin lines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,12 +17,12 @@ from analyzer.render.plots.shapes import MOST_VECTORS, Box, hatch, hatched, pain
 from analyzer.schema.picture import Span, Tone
 from analyzer.wording import span as length_in_words
 
-_LANE, _LABEL, _TITLE = 0.27, 0.17, 0.27
+_LANE, _LABEL, _TITLE, _CAPTION = 0.27, 0.17, 0.27, 0.2
 _LONGEST_LABEL = 2.5
 _THINNEST_BAR = 0.025
 _SHORTEST_WORDED_SECONDS = 0.1
 _MOST_LEGENDS = 10
-_FEW_SPANS = 12  # A lane with more has no room for words or for finesse.
+_FEW_SPANS = 12  # A lane with more has no room for text, or to move marks apart.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Band:
     tallest: float = 5.0
     gaps: Mapping[str, Sequence[tuple[float, float]]] = field(default_factory=dict)
     """By lane, the periods with no data, as places on the axis."""
+    captions: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """By lane, a word to show instead of its name, and a sentence to write above it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Lane:
         return left, right, self.middle - half, self.middle + half
 
     def spot(self, mark: Span, inch: float) -> tuple[float, float]:
-        """Where a mark goes: off the middle if it would hide one of another kind."""
+        """Return where a mark goes: off the middle if it would hide one of another kind."""
         at = place(mark.start)
         if len(self.spans) > _FEW_SPANS:
             return at, self.middle
@@ -77,11 +79,12 @@ class Kind:
 
 
 class Bands:
-    """The y axis is in inches from the top."""
+    """Lays out and draws bands. The y axis is in inches from the top."""
 
     def __init__(self, bands: Iterable[Band]) -> None:
         self.lanes: list[Lane] = []
         self._titles: list[tuple[float, str]] = []
+        self._captions: list[tuple[float, str]] = []
         self.height = 0.04
         for band in bands:
             self._add(band)
@@ -115,6 +118,9 @@ class Bands:
         axes.spines["left"].set_visible(False)
         for top, title in self._titles:
             _write_title(axes, top, title, (self.left - MARGIN) / width)
+        for top, caption in self._captions:
+            text, across = fitted(caption, width), axes.get_yaxis_transform()
+            axes.text(0, top + _CAPTION * 0.55, text, transform=across, va="center", zorder=5)
         hatch(axes, [lane.box(*gap, share=1) for lane in self.lanes for gap in lane.gaps])
         inch = clock.seconds / width
         by_kind: defaultdict[Kind, list[tuple[Lane, Span]]] = defaultdict(list)
@@ -146,13 +152,18 @@ class Bands:
             self._titles.append((self.height, band.title))
             self.height += _TITLE
         for number, name in enumerate(names):
-            middle = self.height + (number + 0.5) * height
+            label, caption = band.captions.get(name, (name, None))
+            if caption:
+                self._captions.append((self.height, caption))
+                self.height += _CAPTION
+            middle, is_named = self.height + height / 2, number % every == every // 2
             spans, gaps = by_lane.get(name, []), band.gaps.get(name, ())
-            self.lanes.append(Lane(name, middle, height, number % every == every // 2, spans, gaps))
-        self.height += height * len(names) + (0.06 if band.title else 0)
+            self.lanes.append(Lane(label, middle, height, is_named, spans, gaps))
+            self.height += height
+        self.height += 0.06 if band.title else 0
 
     def _rank(self, kind: Kind) -> int:
-        """Its place among the bars, or the marks, of its tone."""
+        """Return a kind's place among the bars, or the marks, of its tone."""
         alike = (each for each in self._kinds if each.tone == kind.tone)
         return [each for each in alike if each.is_mark == kind.is_mark].index(kind)
 
@@ -200,7 +211,7 @@ class Bands:
             paint(axes, own, self._fill(kind), edge)
 
     def _write_on_bars(self, axes: Axes, lane: Lane, clock: Clock, inch: float) -> None:
-        """Each bar's length or, where a shade alone would tell it from others, its legend."""
+        """Write each bar's length, or its legend if only a shade tells it from other bars."""
         shared = Counter(kind.tone for kind in self._kinds if not kind.is_mark)
         taken = [edges(span) for span in lane.spans]
         for span, (left, right) in zip(lane.spans, taken, strict=True):
@@ -224,7 +235,7 @@ def edges(span: Span) -> tuple[float, float]:
 
 
 def _by_pattern(by_lane: Mapping[str, Sequence[Span]]) -> list[str]:
-    """Lanes of one kind together and in time order: in a crowd, only the shape can be read."""
+    """Sort lanes by kind and time. When most have no label, only their pattern can be read."""
     legends = list(dict.fromkeys(spans[0].legend for spans in by_lane.values()))
     rank = {legend: number for number, legend in enumerate(legends)}
     return sorted(
@@ -235,7 +246,7 @@ def _by_pattern(by_lane: Mapping[str, Sequence[Span]]) -> list[str]:
 def _free_place(
     bar: tuple[float, float], room: float, others: Sequence[tuple[float, float]], clock: Clock
 ) -> tuple[float, bool] | None:
-    """The middle of a free place for a bar's words, and whether that is inside the bar."""
+    """Return the middle of a free place for a bar's text, and whether that is inside the bar."""
     left, right = bar
     inside = [(left + right) / 2, left + room / 2] if right - left >= room else []
     for middle in (*inside, right + room / 2, left - room / 2):

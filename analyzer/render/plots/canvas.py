@@ -1,4 +1,4 @@
-"""The sheet that every picture is drawn on. Lengths are in inches, measured from the top left."""
+"""The canvas that every picture is drawn on. Lengths are in inches, measured from the top left."""
 
 import io
 import re
@@ -55,7 +55,7 @@ _LEGEND_HANDLE = 0.55
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings in place of the user's, which are put back afterwards."""
+    """Use our matplotlib settings, and restore the user's afterwards."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
@@ -120,7 +120,7 @@ class Canvas:
         self.top += height + 0.06
 
     def axes(self, left: float, width: float, height: float, **options: Any) -> Axes:
-        """Axes whose top edge is at `self.top`, which the caller moves on."""
+        """Add axes whose top edge is at `self.top`, which the caller moves on."""
         axes = self._figure.add_axes((0, 0, 1, 1), **options)
         self._boxes[axes] = (left, self.top, width, height)
         return axes
@@ -140,7 +140,7 @@ class Canvas:
 
 
 def inline_svg(figure: Figure, name: str) -> str:
-    """An `<svg>` element for an HTML page. `name` keeps its ids apart from those of others."""
+    """Return an `<svg>` element for an HTML page. `name` makes its ids unique in the page."""
     document = io.StringIO()
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     with house_style():

@@ -1,4 +1,4 @@
-"""Boxes joined by arrows, from the top down, where long Go symbols have room."""
+"""Draw boxes joined by arrows. They run from the top down, so that long names have room."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -43,6 +43,7 @@ class _Box:
 
 
 def draw_chain(canvas: Canvas, chain: Chain) -> None:
+    """Draw a box for each link, and highlight the last unless the chain is a cycle."""
     chain = _shortened(chain)
     if any(link.inferred for link in chain.links):
         solid = Line2D([], [], color=palette.INK, linewidth=1.1)
@@ -75,7 +76,7 @@ def draw_chain(canvas: Canvas, chain: Chain) -> None:
 
 
 def _shortened(chain: Chain) -> Chain:
-    """Both ends of a long chain, which is where its story is."""
+    """Return a long chain without its middle."""
     half, hidden = _MOST_LINKS // 2, len(chain.links) - _MOST_LINKS
     if hidden < 2:
         return chain

@@ -66,7 +66,7 @@ class _RoundTicks(ticker.Locator):
 
 
 class _TimesOfDay(ticker.Formatter):
-    """As precise as the ticks need; midnight shows as its date."""
+    """Return a time as precisely as the ticks need it. Midnight is shown as its date."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return f"{_time(x):%H:%M:%S}"
@@ -89,7 +89,7 @@ def rule_lengths(axes: Axes, most_ticks: int) -> None:
 
 
 def round_step(seconds: float) -> int:
-    """The shortest round length that is no shorter."""
+    """Round a length of time up to a usual step."""
     return next((step for step in _STEPS if step >= seconds), math.ceil(seconds / _DAY) * _DAY)
 
 

@@ -1,4 +1,4 @@
-"""A value against time. A highlight too brief to be seen gets an enlargement beside it."""
+"""Draw a value against time. A highlight that is too short to see is enlarged beside it."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -55,7 +55,7 @@ def draw_curves(canvas: Canvas, picture: Curves) -> None:
 
 
 def _split(picture: Curves) -> tuple[dict[str, _Curve], list[_Curve]]:
-    """The series that get a name and a colour, and the rest."""
+    """Return the series that get a name and a colour, and the rest."""
     curves: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
     for point in picture.points:
         curves[point.series].append((place(point.at), point.value))

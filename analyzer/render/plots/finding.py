@@ -1,4 +1,4 @@
-"""A finding's picture: the one that its rule described, or else one made from its evidence."""
+"""Draw a finding: its chain of objects and its rule's picture, or else its evidence."""
 
 from matplotlib.figure import Figure
 
@@ -9,18 +9,33 @@ from analyzer.render.plots.curves import draw_curves
 from analyzer.render.plots.lanes import draw_lanes
 from analyzer.schema.picture import Chain, Curves, Lanes, Link, Picture, Span
 
+_GAP = 0.3
+
 
 def plot_finding(finding: Finding, *, titled: bool = True) -> Figure:
+    """Return a finding's picture as a figure."""
+    pictures = [x for x in (_from_chain(finding), finding.picture) if _has_content(x)]
     with house_style():
         canvas = Canvas(finding.title if titled else None)
-        match finding.picture if _has_content(finding.picture) else _from_evidence(finding):
-            case Chain() as chain:
-                draw_chain(canvas, chain)
-            case Lanes() as lanes:
-                draw_lanes(canvas, lanes)
-            case Curves() as curves:
-                draw_curves(canvas, curves)
+        for number, picture in enumerate(pictures or [_from_evidence(finding)]):
+            canvas.top += _GAP if number else 0
+            match picture:
+                case Chain():
+                    draw_chain(canvas, picture)
+                case Lanes():
+                    draw_lanes(canvas, picture)
+                case Curves():
+                    draw_curves(canvas, picture)
         return canvas.finish()
+
+
+def _from_chain(finding: Finding) -> Chain | None:
+    """Return a box for each object, from the outermost that is stuck to the root."""
+    links = []
+    for each in finding.chain:
+        name = "/".join(filter(None, (each.namespace, each.name)))
+        links.append(Link(each.kind, f"{name}: {each.state}" if name else each.state, "waits for"))
+    return Chain(tuple(links)) if len(links) > 1 else None
 
 
 def _has_content(picture: Picture | None) -> bool:
@@ -31,6 +46,7 @@ def _has_content(picture: Picture | None) -> bool:
 
 
 def _from_evidence(finding: Finding) -> Picture:
+    """Return the citations on a time axis or, if they have no times, as boxes."""
     spans = [
         Span(each.label, each.time, None, "inferred" if each.inferred else "observed")
         for each in finding.citations

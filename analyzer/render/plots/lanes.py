@@ -1,4 +1,4 @@
-"""Lanes on a time axis, beside the lengths of their faults and above a histogram."""
+"""Draw lanes on a time axis, beside the lengths of their faults and above a histogram."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def draw_bands(
     ruler: tuple[float, str] | None = None,
     uncounted: Sequence[tuple[float, float]] = (),
 ) -> None:
-    """`uncounted` are the periods in which there was nothing to count from."""
+    """Draw bands above a histogram of `counts`. `uncounted` are its periods with no data."""
     series = dict(zip(dict.fromkeys(each.series for each in counts), _COUNT_FILLS, strict=False))
     canvas.legend([*bands.legend(), *((Patch(facecolor=c), name) for name, c in series.items())])
     lengths = _fault_lengths(bands) if ruler else {}
@@ -69,7 +69,7 @@ def draw_bands(
 
 
 def _fault_lengths(bands: Bands) -> dict[int, float]:
-    """By lane number, the seconds of its longest fault."""
+    """Return the seconds of each lane's longest fault, by lane number."""
     longest: defaultdict[int, float] = defaultdict(float)
     for number, lane in enumerate(bands.lanes):
         for left, right in (edges(span) for span in lane.spans if span.tone == "fault"):

@@ -1,4 +1,4 @@
-"""Fit text from the input, which may be of any length, into so many inches."""
+"""Fit text from the input, which may be of any length, into a given width."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def text_width(text: str, points: float = FONT_POINTS) -> float:
 
 @lru_cache(maxsize=1024)
 def _advance(character: str) -> float:
-    """Inches per point of size. Summing these is far quicker than laying each label out."""
+    """Return a character's width in inches per point. Adding these up is faster than a layout."""
     font = FontProperties(family="DejaVu Sans", size=100)
 
     def width(text: str) -> float:
@@ -32,7 +32,7 @@ def _advance(character: str) -> float:
 
 
 def fitted(text: str, room: float, points: float = FONT_POINTS) -> str:
-    """`text` on one line, less its middle if need be: names tend to differ at their ends."""
+    """Return `text` on one line, without its middle if it is too long: names differ at the end."""
     text = safe(text)
     if text_width(text, points) <= room:
         return text
@@ -58,7 +58,7 @@ def wrapped(text: str, room: float, points: float = FONT_POINTS, most: int = 4) 
 
 
 def fitted_names(names: Sequence[str], room: float) -> list[str]:
-    """Names that fit. The first to go is a domain, and then a beginning that long names share."""
+    """Shorten names to fit: first drop the domain, then the prefix that long names share."""
     long = [name for name in names if text_width(name) > room]
     shared = commonprefix(long) if len(set(long)) > 1 else ""  # noqa: RUF071 (not paths)
     cuts = [at for at, character in enumerate(shared) if character in "-/"]

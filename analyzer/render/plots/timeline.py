@@ -1,4 +1,4 @@
-"""The whole case on one time axis. A lane is hatched where none of its sources has data."""
+"""Draw the whole case on one time axis. A lane is hatched where its sources have no data."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from analyzer.render.plots.lanes import draw_bands
 from analyzer.schema.picture import Point, Span, Tone
 
 _COLUMNS = 400  # Entries closer than this share of the width cannot be told apart.
-_MOST_FINDINGS = 10
+_MOST_FINDINGS = 8
 _TALLEST_BAND = 2.2
 _FINDING_LOOKS: Mapping[bool, tuple[str, Tone]] = {
     True: ("alarm", "fault"),
@@ -39,7 +39,7 @@ class _Entries:
 class _Topic:
     title: str
     entries: tuple[_Entries, ...]
-    witnesses: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
     """The sources that would show such entries; with none named, any source would."""
 
 
@@ -72,6 +72,7 @@ _TOPICS = (
 def plot_timeline(
     result: Result, timeline: pl.DataFrame, period: Period | None = None, *, titled: bool = True
 ) -> Figure:
+    """Return the findings, the entries and the sources of a period as a figure."""
     with house_style():
         canvas = Canvas("Timeline" if titled else None)
         period = period or whole_period(result, timeline)
@@ -93,6 +94,7 @@ def plot_timeline(
 
 
 def _findings(result: Result, period: Period, clock: Clock) -> Band:
+    """Return a lane for each finding, under its title."""
     spans = [
         Span(each.id, each.start, _as_bar(each.start, each.end), *_FINDING_LOOKS[each.is_alarm])
         for each in result.findings
@@ -102,7 +104,8 @@ def _findings(result: Result, period: Period, clock: Clock) -> Band:
     if len(spans) > _MOST_FINDINGS:
         spans, title = spans[:_MOST_FINDINGS], f"Findings (first {_MOST_FINDINGS} of {len(spans)})"
     gaps = _gaps(result.coverage, clock)
-    return Band(spans, title, _TALLEST_BAND, {each.lane: gaps for each in spans})
+    captions = {each.id: (each.severity.upper(), each.title) for each in result.findings}
+    return Band(spans, title, _TALLEST_BAND, {each.lane: gaps for each in spans}, captions)
 
 
 def _band(
@@ -110,17 +113,17 @@ def _band(
 ) -> Band:
     spans = [span for entries in topic.entries for span in _spans(entries, timeline, column)]
     by_node: dict[str | None, list[Coverage]] = {}
-    for each in _of(coverage, topic.witnesses):
-        # A kubelet speaks for its own node only; the other sources see the whole cluster.
+    for each in _of(coverage, topic.sources):
+        # A kubelet shows only its own node; the other sources see the whole cluster.
         by_node.setdefault(each.node if each.source == "kubelet" else None, []).append(each)
-    shared = by_node.get(None, []) if topic.witnesses else list(coverage)
+    shared = by_node.get(None, []) if topic.sources else list(coverage)
     lanes = dict.fromkeys(span.lane for span in spans)
     gaps = {lane: _gaps([*shared, *by_node.get(lane, ())], clock) for lane in lanes}
     return Band(spans, topic.title, _TALLEST_BAND, gaps)
 
 
 def _spans(entries: _Entries, timeline: pl.DataFrame, column: str) -> Iterator[Span]:
-    """At most one a lane and column, less the bars that an earlier one would hide."""
+    """Yield at most one span for each lane and column, and none that an earlier one hides."""
     lane = pl.lit(entries.lane) if entries.lane else pl.col("node").fill_null("node not known")
     rows = (
         timeline.filter(source=entries.source)
@@ -163,7 +166,7 @@ def _events(timeline: pl.DataFrame, column: str) -> list[Point]:
 
 
 def _as_bar(start: datetime, end: datetime | None) -> datetime:
-    """An end that makes a sliver of an instant, which would otherwise add a mark to the legend."""
+    """Return an end after `start`. An instant would be drawn as a mark, with its own legend."""
     return max(end or start, start + timedelta(milliseconds=1))
 
 
