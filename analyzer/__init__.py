@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from analyzer.gate.verdict import Verdict
     from analyzer.loading import load
     from analyzer.lookup import compare, explain, list_rules, show
+    from analyzer.why import Why
 
 __all__ = [
     "Case",
@@ -25,6 +26,7 @@ __all__ = [
     "NothingRecognisedError",
     "UsageError",
     "Verdict",
+    "Why",
     "WhystuckError",
     "compare",
     "explain",
@@ -41,6 +43,7 @@ _HOMES = {
     "Finding": "analyzer.finding",
     "Fleet": "analyzer.fleet.summary",
     "Verdict": "analyzer.gate.verdict",
+    "Why": "analyzer.why",
     "scan": "analyzer.fleet.scanning",
     "load": "analyzer.loading",
     **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),

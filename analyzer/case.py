@@ -13,7 +13,8 @@ from analyzer.atomic import write_atomically
 from analyzer.engine.plan import Plan
 from analyzer.engine.query import explained, plan_query
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
-from analyzer.engine.timeline import timeline_with_findings
+from analyzer.engine.timeline import TimelineFilter, timeline_with_findings
+from analyzer.engine.why import answer_why
 from analyzer.finding import Finding
 from analyzer.gate.baseline import write_baseline
 from analyzer.gate.verdict import Verdict, judge
@@ -32,6 +33,7 @@ from analyzer.signals.locks import lock_waits
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.stacks import StackView, stack_view
 from analyzer.tables import Tables
+from analyzer.why import Why
 from analyzer.zones import parse_user_time
 
 if TYPE_CHECKING:
@@ -119,12 +121,28 @@ class Case:
         until: str | datetime | None = None,
         nodes: Iterable[str] = (),
         sources: Iterable[str] = (),
+        namespace: str | None = None,
+        object: str | None = None,
     ) -> pl.DataFrame:
-        """What happened when. Rows of source `coverage` give the period that each source covers."""
+        """Return what happened when. Rows of source `coverage` give each source's period.
+
+        `object`, such as `deploy/web`, keeps that object, what it owns and what it waits for.
+        """
         period = parse_user_time(since, self._plan.zone), parse_user_time(until, self._plan.zone)
-        return timeline_with_findings(
-            self._tables, self.findings, *period, _list(nodes), _list(sources)
-        )
+        wanted = TimelineFilter(*period, _list(nodes), _list(sources), namespace, object)
+        return timeline_with_findings(self._tables, self.findings, wanted, self._plan.kinds)
+
+    def why(self, object: str, *, namespace: str | None = None, redact: bool = False) -> Why:
+        """Follow one object, such as `deploy/web`, to what holds it up.
+
+        Raises `UsageError`, with the nearest names, if the input does not show the object.
+        """
+        answer = answer_why(self._tables, self._plan, self._result.findings, object, namespace)
+        if redact:
+            from analyzer.redaction import Redactor
+
+            answer = Redactor(self._tables, self._result).answer(answer)
+        return Why(**{**vars(answer), "findings": tuple(map(Finding._of, answer.findings))})
 
     def stacks(
         self, *, states: Iterable[str] = (), min_minutes: int | None = None, text: str | None = None

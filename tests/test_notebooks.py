@@ -5,7 +5,7 @@ from support import ROOT
 
 NOTEBOOKS = ROOT / "notebooks"
 SHOWS = {
-    "1-triage-a-bundle.ipynb": ["etcd-member-hang-1", "kube-apiserver", "case.html"],
+    "1-triage-a-bundle.ipynb": ["etcd-member-hang-1", "kube-apiserver", "case.html", "fast-ssd"],
     "2-dig-into-a-goroutine-dump.ipynb": ["DelayWithRetryAfter", "holder  ", "waiter  "],
     "3-write-a-rule.ipynb": ["traced many slow requests", "found  ", "clear  ", "not_checked  "],
 }

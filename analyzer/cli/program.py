@@ -16,6 +16,7 @@ from analyzer.cli.query import query
 from analyzer.cli.rules import explain, rules
 from analyzer.cli.show import show
 from analyzer.cli.timeline import timeline
+from analyzer.cli.why import why
 from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE, NothingRecognisedError, WhystuckError
 
 
@@ -54,5 +55,5 @@ def main() -> None:
     """
 
 
-for _command in (analyze, show, goroutines, timeline, query, compare, fleet, rules, explain):
+for _command in (analyze, why, show, goroutines, timeline, query, compare, fleet, rules, explain):
     main.add_command(_command)

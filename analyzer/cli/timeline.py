@@ -24,7 +24,16 @@ from analyzer.cli.output import emit, new_screen
     metavar="KIND",
     help="Only this kind of entry, such as event, election or finding. Repeatable.",
 )
-@click.option("--all", "everything", is_flag=True, help="Add routine entries, and citations.")
+@click.option("-n", "--namespace", metavar="NAME", help="Only this namespace.")
+@click.option(
+    "--object",
+    "reference",
+    metavar="KIND/NAME",
+    help="Only this object, what it owns and what it waits for.",
+)
+@click.option(
+    "--all", "everything", is_flag=True, help="Every entry on a line of its own, with its citation."
+)
 @click.option(
     "--format",
     type=click.Choice(["text", "json", "csv"]),
@@ -38,6 +47,8 @@ def timeline(
     paths: tuple[str, ...],
     nodes: tuple[str, ...],
     sources: tuple[str, ...],
+    namespace: str | None,
+    reference: str | None,
     everything: bool,
     format: str,
     **load_options: Any,
@@ -49,14 +60,19 @@ def timeline(
 
     case = options.load_case(paths, **load_options)
     entries = case.timeline(
-        since=load_options["since"], until=load_options["until"], nodes=nodes, sources=sources
+        since=load_options["since"],
+        until=load_options["until"],
+        nodes=nodes,
+        sources=sources,
+        namespace=namespace,
+        object=reference,
     )
     if format == "json":
         emit(dumps({"schema": SCHEMA, "entries": entries.to_dicts()}))
     elif format == "csv":
         emit("".join(as_csv([entries], entries.columns)))
     else:
-        is_asked_for = bool({"event", "condition"} & {*sources})
+        is_asked_for = bool(reference or {"event", "condition"} & {*sources})
         emit(
             render_timeline(
                 entries, new_screen(), routine=everything or is_asked_for, cited=everything

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from analyzer.engine.result import Result
+from analyzer.engine.why import Answer
 from analyzer.kinds import MACHINES, NODES, PODS
 from analyzer.redaction.aliases import Aliases
 from analyzer.redaction.discovery import Discovery
@@ -44,6 +45,13 @@ class Redactor:
         redacted: Result = rewritten(result, self._text)
         return replace(redacted, redacted=True)
 
+    def answer(self, answer: Answer) -> Answer:
+        """Redact the answer of `why`, which may name hosts that no finding does."""
+        _learn_result(self._discovery, answer)
+        self._discovery.read(_texts_in(answer))
+        redacted: Answer = rewritten(answer, self._text)
+        return redacted
+
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Redact every column of text, or of lists of text."""
         texts = _texts(frame, skip=())
@@ -78,7 +86,7 @@ def _without_cut_word(text: str) -> str:
     return CUT_WORD.sub("", text) if text.endswith("...") else text
 
 
-def _texts_in(result: Result) -> pl.Series:
+def _texts_in(result: Result | Answer) -> pl.Series:
     texts = []
 
     def note(text: str, _: str) -> str:
@@ -116,7 +124,7 @@ def _learn_objects(discovery: Discovery, tables: Tables) -> None:
         discovery.add("machine", name)
 
 
-def _learn_result(discovery: Discovery, result: Result) -> None:
+def _learn_result(discovery: Discovery, result: Result | Answer) -> None:
     """Learn the hosts and machines that a subject, a chain, a fact or any other record names."""
     for record in records(result):
         kind, name, member = str(record.get("kind")), record.get("name"), record.get("member")

@@ -6,11 +6,14 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Gate
+from analyzer.engine.why import Answer, Blocker
 from analyzer.schema.picture import Span
 
 # These fields hold whystuck's own words. Any other, a new one too, is redacted.
 _OWN_FIELDS: Mapping[type, tuple[str, ...]] = {
     Advice: ("fix_status", "fixes"),
+    Answer: ("status",),
+    Blocker: ("end",),
     Check: ("status", "collect", "could_explain"),
     Cluster: ("openshift_version", "kubernetes_version", "platform"),
     Coverage: ("source",),

@@ -29,7 +29,7 @@ def as_document(result: Result) -> dict[str, Any]:
             "unrecognised": result.unrecognised,
             "verdict": judge(result),
             "checks": result.checks,
-            "findings": [_finding(each) for each in result.findings],
+            "findings": [finding_document(each) for each in result.findings],
         }
     )
 
@@ -50,7 +50,8 @@ def _encode(document: object) -> bytes:
     return orjson.dumps(document, default=msgspec.to_builtins, option=options)
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_document(finding: Finding) -> dict[str, Any]:
+    """Return a finding with the fields that the JSON output has."""
     return {
         "id": finding.id,
         "fingerprint": finding.fingerprint,

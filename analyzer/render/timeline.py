@@ -1,34 +1,47 @@
 """The timeline for a terminal."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from analyzer.render.phrases import day, period
-from analyzer.render.terminal import Screen, safe, shorten
+from analyzer.render.terminal import Screen, shorten
 from analyzer.schema.table import Row
 from analyzer.wording import counted, span
 
-_NODE_WIDTH = 22
 _MOST_COVERAGE_LINES = 12
+_LONGEST_MESSAGE = 500
+_LONGEST_GAP = timedelta(minutes=10)
+"""Entries that are alike are folded into one, unless they are further apart than this."""
+
+# Names, numbers and ids differ between the repeats of one message.
+_VARYING = r'"[^"]*"|\[[^\]]*\]|\S*[\d/-]\S*'
+_MESSAGE_WORDS = 6
+_FOLDED_SOURCES = ("event", "condition", "restart")
 
 
 def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cited: bool) -> str:
-    # Dumps are moments, and stand among the entries.
+    """Return the entries by day. With `cited`, each has one line; otherwise repeats are folded."""
+    # A dump has no period, so it is shown among the entries.
     _coverage(entries.filter(pl.col("summary") != "dumps", source="coverage"), screen, cited)
     happenings = entries.filter(pl.col("source") != "coverage")
     is_routine = pl.col("source").is_in(["event", "condition"]) & ~pl.col("warning")
-    shown = happenings if routine else happenings.filter(~is_routine)
-    node_width = min(_NODE_WIDTH, max(map(len, shown["node"].drop_nulls().unique()), default=0))
+    kept = happenings if routine else happenings.filter(~is_routine)
+    shown = kept if cited else _folded(kept)
     heading = None
     for row in shown.iter_rows(named=True):
         if day(row["time"]) != heading:
             heading = day(row["time"])
             screen.gap()
             screen.put(screen.styled(f"{heading} (UTC)", bold=True))
-        _entry(row, screen, node_width, cited)
+        (_cited_entry if cited else _folded_entry)(row, screen)
     screen.gap()
-    if hidden := len(happenings) - len(shown):
-        left_out = counted(hidden, "routine entry", "routine entries")
-        screen.paragraph(f"Left out: {left_out}; --all shows them, and citations.")
+    counts = {
+        ("routine entry", "routine entries"): len(happenings) - len(kept),
+        ("repeat", "repeats"): len(kept) - len(shown),
+    }
+    if left_out := [counted(number, *nouns) for nouns, number in counts.items() if number]:
+        screen.paragraph(f"Left out: {' and '.join(left_out)}; --all shows them, and citations.")
     elif happenings.is_empty():
         screen.paragraph(
             "Nothing with a time matches. Pasted tables give only ages, which have no place here."
@@ -36,20 +49,67 @@ def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cit
     return screen.text()
 
 
-def _entry(row: Row, screen: Screen, node_width: int, cited: bool) -> None:
-    lasted = (row["end"] - row["time"]).total_seconds() if row["end"] else 0
-    node = _tail(safe(row["node"] or ""), node_width).ljust(node_width)
-    lead = f"{row['time']:%H:%M:%S} {'!' if row['warning'] else ' '} {row['source']:9} {node} "
-    summary = safe((f"[{span(lasted)}] " if lasted >= 1 else "") + (row["summary"] or ""))
+def _folded(entries: pl.DataFrame) -> pl.DataFrame:
+    """Return the first entry of each episode of similar ones, with counts of the others."""
+    words = pl.coalesce("message", pl.when(pl.col("reason").is_null()).then("summary"))
+    shape = words.str.replace_all(_VARYING, "").str.extract_all(r"\w+").list.head(_MESSAGE_WORDS)
+    alone = pl.when(~pl.col("source").is_in(_FOLDED_SOURCES)).then(pl.int_range(pl.len()))
+    # Which node restarted or failed matters, so nodes are never folded together.
+    own_node = pl.when(pl.col("kind").fill_null("Node") == "Node").then("node")
+    alike = pl.struct(
+        "source", "warning", "kind", "reason", a=shape.list.join(" "), b=alone, c=own_node
+    )
+    last = pl.coalesce("end", "time")
+    is_new = (pl.col("time") > last.cum_max().shift() + _LONGEST_GAP).fill_null(True)
+    return (
+        entries.with_columns(alike=alike)
+        .with_columns(episode=is_new.cum_sum().over("alike"))
+        .group_by("alike", "episode", maintain_order=True)
+        .agg(
+            pl.exclude("end", "count").first(),
+            end=last.max(),
+            count=pl.col("count").fill_null(1).sum(),
+            objects=pl.struct("namespace", "name").n_unique(),
+            nodes=pl.col("node").drop_nulls().n_unique(),
+        )
+    )
+
+
+def _folded_entry(row: Row, screen: Screen) -> None:
+    """Write what happened, to what and how often, and then its message."""
+    lead, text = _lead(row), row["summary"] or ""
+    if row["reason"]:
+        text = f"{row['reason']} {'/'.join(filter(None, (row['kind'], row['name'])))}"
+    notes = [f"and {counted(row['objects'] - 1, 'other')}"] if row["objects"] > 1 else []
+    if row["nodes"] == 1 and row["node"] and row["node"] not in text:
+        notes.append(f"on {row['node']}")
+    notes += [f"(x{row['count']:,})"] if row["count"] > 1 else []
+    is_finding = row["source"] == "finding"
+    screen.paragraph(" ".join([_lasted(row) + text, *notes]), lead=lead, bold=is_finding)
+    if row["reason"] and row["message"]:
+        message = shorten(" ".join(row["message"].split()), _LONGEST_MESSAGE)
+        screen.paragraph(message, lead=" " * (len(lead) - 2) + "| ")
+
+
+def _cited_entry(row: Row, screen: Screen) -> None:
     colour = "red" if row["source"] == "finding" and row["warning"] else None
-    if cited:
-        place = ":".join(str(part) for part in (row["path"], row["line"]) if part)
-        screen.put(lead, screen.styled(summary, colour), "  ", screen.styled(place, dim=True))
-    else:
-        screen.put(lead, screen.styled(shorten(summary, screen.width - len(lead)), colour))
+    node = f"{row['node']}  " if row["node"] else ""
+    place = ":".join(str(part) for part in (row["path"], row["line"]) if part)
+    summary = screen.styled(node + _lasted(row) + (row["summary"] or ""), colour)
+    screen.put(_lead(row), summary, "  ", screen.styled(place, dim=True))
+
+
+def _lead(row: Row) -> str:
+    return f"{row['time']:%H:%M:%S} {'!' if row['warning'] else ' '} {row['source']:9} "
+
+
+def _lasted(row: Row) -> str:
+    seconds = (row["end"] - row["time"]).total_seconds() if row["end"] else 0
+    return f"[{span(seconds)}] " if seconds >= 1 else ""
 
 
 def _coverage(periods: pl.DataFrame, screen: Screen, everything: bool) -> None:
+    """Write the period that each source covers."""
     if periods.is_empty():
         return
     screen.put(screen.styled("Sources cover", bold=True))
@@ -59,9 +119,3 @@ def _coverage(periods: pl.DataFrame, screen: Screen, everything: bool) -> None:
     screen.table(cells, header=False)
     if len(rows) > len(shown):
         screen.put(f"  and {len(rows) - len(shown)} more (--all)")
-
-
-def _tail(name: str, width: int) -> str:
-    """Nodes of one cluster share their domain and the start of their names."""
-    short = name if len(name) <= width else name.partition(".")[0]
-    return short if len(short) <= width else "..." + short[3 - width :]

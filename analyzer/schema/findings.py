@@ -1,6 +1,6 @@
 """Tables about what the rules found."""
 
-from analyzer.schema.table import CITATION, FLAG, QUOTED, TEXT, TEXTS, TIME, Table
+from analyzer.schema.table import CITATION, FLAG, INTEGER, QUOTED, TEXT, TEXTS, TIME, Table
 
 EVIDENCE = Table(
     "evidence",
@@ -58,5 +58,11 @@ TIMELINE = Table(
         "summary": (TEXT, "What happened"),
         "warning": (FLAG, "Whether it is a sign of trouble"),
         **CITATION,
+        "kind": (TEXT, "Kind of the object that it concerns"),
+        "namespace": (TEXT, "That object's namespace"),
+        "name": (TEXT, "Its name"),
+        "reason": (TEXT, "An event's reason, or a condition with its status"),
+        "message": (TEXT, "The message of that event or condition"),
+        "count": (INTEGER, "How often an event occurred"),
     },
 )

@@ -1,4 +1,4 @@
-"""Everything that has a time, on one axis."""
+"""The timeline: everything in the input that has a time."""
 
 import polars as pl
 
@@ -15,12 +15,14 @@ from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables, signal
 
 _SHORTEST_OUTAGE_SECONDS = 10  # Single failed calls happen all the time.
-_BAD_WHEN_FALSE = ("Ready", "Available")
+_QUOTING_SOURCES = ("event", "condition")
+_BAD_WHEN_FALSE = ("Ready", "Available", "PodScheduled")
 _BAD_WHEN_TRUE = "Degraded|Failing|Pressure|Unavailable"
 
 
 @signal(elections, member_absences, api_outages, installs, drains, node_outages, restarts, rollouts)
 def timeline(tables: Tables) -> pl.DataFrame:
+    """Return the entries of every source, in no order."""
     parts = [
         *_objects(tables),
         *_etcd(tables),
@@ -46,6 +48,10 @@ def _objects(tables: Tables) -> list[pl.DataFrame]:
         warning=pl.col("type") == "Warning",
     )
     kind, status = pl.col("type"), pl.col("status")
+    stated = pl.format("{}={}", kind, status)
+    is_bad = (kind.is_in(_BAD_WHEN_FALSE) & (status != "True")) | (
+        kind.str.contains(_BAD_WHEN_TRUE) & (status == "True")
+    )
     conditions = _entries(
         tables[CONDITIONS].unique(
             ["kind", "namespace", "name", "type", "status", "time"],
@@ -53,10 +59,10 @@ def _objects(tables: Tables) -> list[pl.DataFrame]:
             maintain_order=True,
         ),
         "condition",
-        _words(about + ":", pl.format("{}={}", kind, status), pl.col("reason")),
+        _words(about + ":", stated, pl.col("reason")),
         node=of_node,
-        warning=(kind.is_in(_BAD_WHEN_FALSE) & (status != "True"))
-        | (kind.str.contains(_BAD_WHEN_TRUE) & (status == "True")),
+        warning=is_bad & pl.col("reason").ne_missing("PodCompleted"),
+        reason=_words(stated, pl.col("reason")),
     )
     ended = (
         tables[CONTAINERS]
@@ -73,6 +79,9 @@ def _objects(tables: Tables) -> list[pl.DataFrame]:
         ),
         time=pl.col("finished"),
         warning=pl.col("exit_code") != 0,
+        kind=pl.lit("Pod"),
+        namespace=pl.col("namespace"),
+        name=pl.col("pod"),
     )
     return [events, conditions, containers]
 
@@ -149,9 +158,14 @@ def _sources(tables: Tables) -> list[pl.DataFrame]:
 
 
 def _entries(rows: pl.DataFrame, source: str, summary: pl.Expr, **columns: pl.Expr) -> pl.DataFrame:
+    """Return the rows of another table as entries of the timeline."""
     if rows.is_empty():
         return TIMELINE.frame()
-    entries = TIMELINE.conform(rows.with_columns(source=pl.lit(source), summary=summary, **columns))
+    entries = rows.with_columns(source=pl.lit(source), summary=summary, **columns)
+    if source not in _QUOTING_SOURCES:  # Other tables use these names for other things.
+        entries = entries.drop("reason", "message", "count", strict=False)
+        entries = entries.drop({"kind", "namespace", "name"} - {*columns}, strict=False)
+    entries = TIMELINE.conform(entries)
     return entries.with_columns(pl.col("warning").fill_null(False))
 
 

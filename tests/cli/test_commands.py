@@ -127,6 +127,7 @@ def test_timeline_shows_coverage_and_filters():
         "warning",
         "path",
         "line",
+        *("kind", "namespace", "name", "reason", "message", "count"),
     }
     assert "unknown source" in run("timeline", HANG, "--source", "evnt", code=2).stderr
 
