@@ -39,7 +39,8 @@ from analyzer.signals.blockers.startup import ABOUT_NETWORK, NOT_TAKEN, network_
 _CAUSES = {
     "no-address": (
         "no IP addresses available|failed to assign an IP address|No IPs available in pools"
-        "|No available addresses|Could not allocate IP in range|range is full|no IPs? available",
+        "|No available addresses|Could not allocate IP in range|range is full"
+        "|no (?:more )?IPs (?:currently )?available|all CIDR ranges are exhausted",
         "no pod address is free",
     ),
     "no-network-plugin": (

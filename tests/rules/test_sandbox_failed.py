@@ -25,6 +25,8 @@ def failed(error, name=POD, **times):
     [
         (FULL, "no-address"),
         (f"{CONTAINERD}add cmd: failed to assign an IP address to container", "no-address"),
+        (f"{CONTAINERD}postIpamFailure all CIDR ranges are exhausted", "no-address"),
+        (f"{CONTAINERD}postIpamFailure No more IPs available", "no-address"),
         (f"{CONTAINERD}cni plugin not initialized", "no-network-plugin"),
         (f"{CRIO}No CNI configuration file in /etc/kubernetes/cni/net.d/", "no-network-plugin"),
         (f"{CRIO}still waiting for readinessindicatorfile", "no-network-plugin"),
