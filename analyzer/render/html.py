@@ -63,6 +63,8 @@ def render_html(result: Result, timeline: pl.DataFrame) -> str:
 
 def _is_worth_drawing(finding: Finding) -> bool:
     """A lone bar, or an instant, says no more than the finding's times do."""
+    if len(finding.chain) > 1:
+        return True
     match finding.picture:
         case Lanes(spans, counts, ruler):
             is_instant = finding.start is not None and finding.start == finding.end
