@@ -59,7 +59,7 @@ def _analyse(job: Job) -> Outcome:
 
 def _outcome(job: Job, case: Case) -> Outcome:
     # A guessed year must not appear as "first seen".
-    is_dated = not case._parsed.calendar.is_year_unknown
+    is_dated = not case._parsed.time_resolver.is_year_unknown
     cluster, crashed = case.cluster, [each for each in case.checks if each.status == "error"]
     row = CaseRow(
         case=job.case,
