@@ -2,6 +2,7 @@
 
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, LOCK_WAITS, STACK_FRAMES, STACKS
+from analyzer.schema.hosts import BOOTSTRAP_STEPS, FILESYSTEMS, UNITS
 from analyzer.schema.inputs import FILES
 from analyzer.schema.logs import LOGS
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_LISTS, OBJECT_REFS
@@ -21,6 +22,9 @@ FIXED_TABLES = (
     PRIORITY_LEVELS,
     API_REQUESTS,
     ETCD_KEYS,
+    UNITS,
+    FILESYSTEMS,
+    BOOTSTRAP_STEPS,
     DUMPS,
     GOROUTINES,
     STACKS,

@@ -37,6 +37,8 @@ _LOG_PATHS = [
         # OpenShift CI's gather-extra
         r"pods/" + _TRIPLE.format("namespace", "pod", "container") + r"(?:_previous)?\.log",
         rf"nodes/{_NODE}/(?:journal|(?P<unit>audit))",
+        # The OpenShift installer's log bundle
+        rf"(?:control-plane/|(?=bootstrap/)){_NODE}/journals/(?P<unit>{_PART})\.log",
         # Rancher
         rf"nodes/{_NODE}\.zip/{_PART}/logs/(?P<unit>{_PART})\.log",
         rf"logs/{_NAMESPACE}/(?P<pod>[a-z0-9.]+-{_PART})/(?P<container>[a-z0-9-]+)\.log(?:\.\d)?",
@@ -53,6 +55,9 @@ _HOST_LIKE = re.compile(
     r"|(?:master|worker)-[a-z]-[a-z0-9]{5}|control-plane\d*)"
 )
 _NODE_FOLDER = re.compile(rf"/({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
+_INSTALLER_HOST = re.compile(
+    r"/log-bundle[^/]*/(?:control-plane/([^/]+)/|failed-units|unit-status/)"
+)
 _DEEPEST_NODE_FOLDER = 5
 _STATIC_POD = re.compile(
     r"(?:etcd|(?:openshift-)?kube-(?:apiserver|controller-manager|scheduler)"
@@ -140,6 +145,8 @@ def _log_layout(plain: str) -> dict[str, str | None] | None:
 
 def _node_folder(plain: str) -> str | None:
     """Return the folder of a file if it is named like a host, as people and kind name them."""
+    if in_log_bundle := _INSTALLER_HOST.search(plain):
+        return in_log_bundle[1] or "bootstrap"
     match = _NODE_FOLDER.search("/" + "/".join(plain.rsplit("/", _DEEPEST_NODE_FOLDER)[1:]))
     return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
 

@@ -292,3 +292,27 @@ def test_missing_input(tmp_path):
 def test_a_listed_node_that_is_still_joining(tmp_path, age, count):
     rows = ["NAME STATUS ROLES AGE VERSION", f"worker-1 NotReady worker {age} v1.29.1"]
     assert len(found(run(tmp_path, files={"paste.txt": rows}), RULE)) == count
+
+
+def in_zone(name, zone, status="True"):
+    listed = node(status, 0 if status != "True" else -9000, name, heartbeat=900)
+    listed["metadata"]["labels"] = {"topology.kubernetes.io/zone": zone}
+    return listed
+
+
+@pytest.mark.parametrize(
+    ("zones", "shared"), [("aabb", ["the zone a"]), ("abab", []), ("aaaa", [])]
+)
+def test_nodes_that_fail_together_name_what_only_they_share(tmp_path, zones, shared):
+    nodes = [in_zone(f"n{n}", zone, "Unknown" if n < 2 else "True") for n, zone in enumerate(zones)]
+    (finding,) = found(run(tmp_path, *nodes), RULE)
+    assert finding.facts["shared"] == shared
+    assert "They failed within" in finding.why
+
+
+def test_nodes_that_come_back_together_are_one_finding(tmp_path):
+    events = [*outage(0, 1000, "n0"), *outage(200, 1004, "n1"), *outage(400, 1008, "n2")]
+    nodes = [node("True", 1000 + 4 * n, f"n{n}", heartbeat=2000) for n in range(3)]
+    (finding,) = found(run(tmp_path, *events, *nodes), RULE)
+    assert finding.facts["shared"] == ["every node"]
+    assert "came back within 8" in finding.why

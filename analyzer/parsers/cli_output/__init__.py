@@ -1,4 +1,4 @@
-"""Readers of the output of `kubectl`, `etcdctl`, `ss` and `netstat`, amid prompts and prose."""
+"""Readers of the output of `kubectl`, `etcdctl` and commands on a host, amid prompts and prose."""
 
 from collections.abc import Sequence
 

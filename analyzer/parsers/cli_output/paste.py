@@ -17,6 +17,8 @@ _MAX_LINE_CHARS = 8192
 _FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
 _BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
+_SSH_HOST = re.compile(r"\bssh (?:-[a-zA-Z] ?\S+ )*(?:[\w.-]+@)?(\w[\w.-]*) |\bnode/(\w[\w.-]*) ")
+_PROMPT_HOST = re.compile(r"\s*\[?[\w.-]+@(\w[\w.-]*)")
 _WATCH = re.compile(r"\s(?:-A?w|--watch(?:-only)?)\b")
 
 
@@ -67,6 +69,14 @@ class Paste:
     @property
     def namespace(self) -> str | None:
         return self.asked.namespace or self.origin.namespace
+
+    @property
+    def host(self) -> str | None:
+        """The host on which the last command ran, from the command, its prompt or the path."""
+        if remote := _SSH_HOST.search(self.command):
+            return remote[1] or remote[2]
+        prompt = _PROMPT_HOST.match(self.lines[self.command_index]) if self.command else None
+        return prompt[1] if prompt and prompt[1] != "localhost" else self.origin.node
 
     @property
     def is_watch(self) -> bool:

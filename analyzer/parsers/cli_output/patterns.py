@@ -10,10 +10,15 @@ SOCKET_HEADER = r"(?:\w+\s+){0,2}Recv-Q\s+Send-Q\s"
 SS_STATE = (
     "(?:ESTAB|SYN-SENT|SYN-RECV|FIN-WAIT-1|FIN-WAIT-2|TIME-WAIT|CLOSE-WAIT|LAST-ACK|LISTEN|CLOSING)"
 )
+UNIT_NAME = r"[\w:@.\\-]+\.(?:service|mount|socket|target|timer|path|swap|scope|device|automount)"
+UNIT_LOAD = "(?:loaded|not-found|masked|bad-setting|error)"
+DF_HEADER = r"Filesystem\s.*\sMounted on"
 
 # One line that suggests a paste worth reading. Each reader has a pattern here.
 _SIGNS = (
     SOCKET_HEADER,
+    DF_HEADER,
+    rf"Loaded: {UNIT_LOAD}|(?:\S )?{UNIT_NAME} +{UNIT_LOAD} |[0-9]+ loaded units listed",
     r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",
     rf"(?:\S+\s+)?{REPEATED_AGE}\s+(?:Normal|Warning)\s",
     rf"(?:\S+\s+)?{AGE}\s+{AGE}\s+[0-9]+\s.*\s(?:Normal|Warning)\s",

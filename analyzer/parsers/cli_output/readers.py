@@ -6,6 +6,7 @@ from typing import TypeAlias
 from analyzer.parsers.cli_output import (
     conditions,
     describe,
+    df,
     embedded,
     etcdctl,
     get_tables,
@@ -13,6 +14,7 @@ from analyzer.parsers.cli_output import (
     server_state,
     single_lines,
     sockets,
+    systemctl,
 )
 from analyzer.parsers.cli_output.paste import Paste
 from analyzer.parsers.cli_output.prompts import Prompts
@@ -23,6 +25,9 @@ Reader: TypeAlias = Callable[[Paste, int], int | None]
 _READERS: tuple[Reader, ...] = (
     listings.read_absence,
     sockets.read_socket,
+    systemctl.read_status,
+    systemctl.read_unit_row,
+    df.read_df,
     get_tables.read_table,
     describe.read_description,
     conditions.read_condition,

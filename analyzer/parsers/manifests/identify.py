@@ -27,6 +27,7 @@ _OTHER_SHAPES = (
     ("ServerVersion", "info.gitVersion"),
     ("ServerVersion", "serverVersion"),
     ("ServerVersion", "clientVersion"),
+    ("BootstrapStep", "timestamp phase"),
     ("Alerts", "labels.alertname"),
     ("Alerts", "data.alerts"),
     ("Alerts", "data.groups"),

@@ -18,6 +18,7 @@ CREDENTIALS = frozenset({"Kubeconfig", "PullSecret", "OAuthAccessToken", "OAuthA
 _REPORTS: dict[str, Callable[[Fields], Rows]] = {
     "EtcdAnswer": non_api_json.etcd_answer,
     "ServerVersion": non_api_json.server_version,
+    "BootstrapStep": non_api_json.bootstrap_step,
     "Alerts": non_api_json.alerts,
 }
 _SET_BY_THE_API = frozenset({"uid", "resourceVersion", "selfLink", "deletionTimestamp"})

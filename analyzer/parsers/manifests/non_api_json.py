@@ -1,4 +1,4 @@
-"""Read JSON that is not an API object: etcdctl's answers, versions and alerts."""
+"""Read JSON that is not an API object: from etcdctl and the installer, versions and alerts."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,13 @@ from typing import Any
 
 from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import Fields, flag, get_map, get_maps, integer, parse_time, text, texts
+from analyzer.schema.hosts import BOOTSTRAP_STEPS
 from analyzer.schema.objects import ALERTS, VERSIONS
 from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.schema.table import Row
 
 _ENDPOINT = re.compile(r"(?:(\w+)://)?(?:\[([^\]]+)\]|([^:/\s,]+))(?::(\d+))?")
+_BOOTSTRAP_PHASE = re.compile(r"(?:service|stage|pre-command|post-command) (?:start|end)")
 _ALARMS = {"1": "NOSPACE", "2": "CORRUPT"}
 _ALARM = re.compile(r"alarm:\s*([A-Z]+)")
 
@@ -86,6 +88,19 @@ def server_version(fields: Fields) -> Rows:
         yield VERSIONS, {"product": "Kubernetes", "version": version}
     if version := text(fields.get("openshiftVersion")):
         yield VERSIONS, {"product": "OpenShift", "version": version}
+
+
+def bootstrap_step(fields: Fields) -> Rows:
+    """Read an entry of `bootstrap/services/*.json` in the OpenShift installer's log bundle."""
+    if _BOOTSTRAP_PHASE.fullmatch(phase := text(fields.get("phase")) or ""):
+        row = {
+            "time": parse_time(fields.get("timestamp")),
+            "phase": phase,
+            "stage": text(fields.get("stage")),
+            "result": text(fields.get("result")),
+            "message": text(fields.get("errorMessage")),
+        }
+        yield BOOTSTRAP_STEPS, row
 
 
 def alerts(fields: Fields) -> Rows:

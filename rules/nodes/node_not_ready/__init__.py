@@ -3,7 +3,8 @@
 A node turns `Unknown` when its heartbeats stop, and `False` when its kubelet reports a fault. New
 pods avoid it at once, and after five minutes its pods are evicted. The finding says what the input
 shows of the cause: a reboot, a kubelet restart, the kubelet's own message, or the errors that its
-heartbeats met. Nodes that failed together in the same way are one finding.
+heartbeats met. Nodes that failed or came back together are one finding, which names what they
+share: a zone, a node pool or machine set, a network, a role or a version.
 
 Evidence: the Ready condition, even as stray pasted rows; `NodeNotReady` and `NodeReady` events,
 with times or only ages; the logs of the controller manager and the kubelet; `oc get nodes`. Where

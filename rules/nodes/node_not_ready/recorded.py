@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
+from operator import itemgetter
 
 import polars as pl
 
@@ -20,6 +22,7 @@ from analyzer.rulekit import (
     Subject,
     Tables,
     cite,
+    listed,
     span,
 )
 from analyzer.signals.nodes import node_outages
@@ -32,6 +35,7 @@ from analyzer.signals.nodes.describe import (
 from analyzer.signals.nodes.requests import failed_requests
 from analyzer.signals.rollouts import rollouts, with_rollout
 
+from .shared import EVERY_NODE, shared_by
 from .unrecorded import HEARTBEAT_ERRORS
 
 # Heartbeats begin to fail a grace period before the node is marked.
@@ -50,15 +54,22 @@ def recorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
         if severity := _severity(outage, tables, limits):
             key = severity, outage["status"], outage["restart"], outage["ongoing"], outage["listed"]
             alike[key].append({**outage, "severity": severity})
-    groups = [
-        group
-        for outages in alike.values()
-        for group in group_by_start(
-            outages, lambda each: each["start"], limits["together_seconds"], _worst_first
-        )
-    ]
+    groups = [group for outages in alike.values() for group in _together(outages, limits)]
     groups.sort(key=lambda group: _worst_first(group[0]))
     yield from (_detection(group, tables, limits) for group in groups)
+
+
+def _together(outages: list[Row], limits: Limits) -> list[list[Row]]:
+    """Group the outages that began together, then the groups that ended in the same seconds."""
+    began = group_by_start(outages, itemgetter("start"), limits["together_seconds"], _worst_first)
+    ended = group_by_start(
+        (group for group in began if group[0]["end"]),
+        lambda group: group[0]["end"],
+        limits["recovery_seconds"],
+        lambda group: _worst_first(group[0]),
+    )
+    joined = [list(chain.from_iterable(groups)) for groups in ended]
+    return [*joined, *(group for group in began if not group[0]["end"])]
 
 
 def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
@@ -113,6 +124,8 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
         evidence.insert(1, cite(failure, "Heartbeat", HEARTBEAT_ERRORS[failure["error"]]))
     evidence += [_also(each) for each in group[1:MOST_CITED]]
     seconds = worst["duration_seconds"]
+    shared = shared_by(tables, nodes)
+    why = _why(worst, failure, _planned(worst, tables, limits))
     title = _title(worst, len(nodes))
     if _is_flapping(worst, limits):
         title += f" ({worst['repeats']:,} times in {span(worst['repeats_seconds'])})"
@@ -123,7 +136,7 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
         confidence="possible" if worst["ongoing"] is None and not worst["listed"] else "confirmed",
         subject=Subject("Node", worst["node"], node=worst["node"]),
         evidence=evidence,
-        why=_why(worst, failure, _planned(worst, tables, limits)),
+        why=" ".join(filter(None, [why, _in_common(group, shared, limits)])),
         start=worst["start"],
         end=worst["end"],
         ongoing=worst["ongoing"],
@@ -132,8 +145,9 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
             "status": worst["status"],
             "restart": worst["restart"],
             "nodes": nodes,
+            "shared": shared,
         },
-        tags={_kind(worst)},
+        tags={_kind(worst), "together"} if shared else {_kind(worst)},
         hosts=nodes,
         identity=identity_of(nodes),
         picture=_picture(group, limits),
@@ -204,6 +218,22 @@ def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
     else:
         why = "The input does not show the cause."
     return with_rollout(why, planned)
+
+
+def _in_common(group: list[Row], shared: list[str], limits: Limits) -> str | None:
+    """Say what the nodes did at the same time, and what they share."""
+    moments = {"failed": ("start", "together_seconds"), "came back": ("end", "recovery_seconds")}
+    verbs = []
+    for verb, (column, limit) in moments.items():
+        times = [each[column] for each in group]
+        if all(times) and (seconds := (max(times) - min(times)).total_seconds()) <= limits[limit]:
+            verbs.append(f"{verb} within {span(max(seconds, 1))}")
+    if len({each["node"] for each in group}) < 2 or not (verbs or shared):
+        return None
+    together = f"They {' and '.join(verbs)}, which points at one cause. " if verbs else ""
+    if shared == [EVERY_NODE]:
+        return f"{together}That is every listed node: suspect the API or the path to it."
+    return f"{together}They share {listed(shared)}." if shared else together.strip()
 
 
 def _also(outage: Row) -> Evidence:

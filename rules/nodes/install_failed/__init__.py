@@ -1,0 +1,85 @@
+"""An install of OpenShift, or a run of kubeadm, failed or is stuck.
+
+The OpenShift installer names only the phase that timed out. The reason is on the bootstrap host,
+whose services pull the release image and then run bootkube. The finding names the earliest service
+that still fails, or else what bootkube waits for, and quotes the error.
+
+Evidence: the installer's log or output; in its log bundle, `bootstrap/services/*.json`,
+`failed-units.txt` and the journals of `release-image` and `bootkube`; kubeadm's output.
+
+Look-alikes: refused connections and missing pods in the first minutes of a bootstrap are only a
+lead. A try that a later one overcame, and a timeout after which the install completed, are not
+reported.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables
+from analyzer.schema.hosts import BOOTSTRAP_STEPS
+from analyzer.schema.inputs import FILES
+from analyzer.schema.objects import VERSIONS
+
+from . import bootstrap, installer
+
+_WHY = {
+    "infrastructure": "The cloud refused a request, so no host has booted.",
+    "release-image": "Nothing else runs on the bootstrap host until it has its images.",
+    "api": "The bootstrap host did not start its API, or DNS or the load balancer is wrong.",
+    "bootstrap": "The bootstrap ends only when etcd and the API run on the control plane nodes.",
+    "operators": "The control plane runs. Operators that need workers or ingress fail together.",
+    "kubeadm": "kubeadm stops at the first phase that fails.",
+}
+_NO_CONTROL_PLANE = (
+    "The bundle holds nothing from the control plane hosts: they may never have booted, or SSH "
+    "to them failed."
+)
+
+
+def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    verdicts = installer.installer_signs(tables)
+    signs = [*bootstrap.bootstrap_signs(tables, limits), *verdicts]
+    if not signs or _has_completed(tables, signs[-1].phase):
+        return
+    # The installer's verdict confirms what the bootstrap host only suggests.
+    lead = signs[0] if verdicts else max(signs, key=lambda each: each.is_sure)
+    cited = [item for sign in (lead, *signs) for item in sign.evidence]
+    why = _WHY[lead.phase]
+    if lead.phase == "bootstrap" and _lacks_control_plane(tables):
+        why += f" {_NO_CONTROL_PLANE}"
+    yield Detection(
+        title=lead.title,
+        severity="high" if verdicts or lead.is_sure else "medium",
+        confidence="confirmed" if verdicts else "probable" if lead.is_sure else "possible",
+        subject=Subject("Cluster", "install"),
+        evidence=list({(item.path, item.line): item for item in cited}.values()),
+        why=why,
+        ongoing=True,
+        facts={"phase": lead.phase},
+        tags={lead.phase}
+        | ({"openshift"} if lead.phase != "kubeadm" else set())
+        | ({"verdict-only"} if len(signs) == len(verdicts) else set()),
+    )
+
+
+def _has_completed(tables: Tables, phase: str) -> bool:
+    """Return True if OpenShift finished after all. Its operators go on when the installer stops."""
+    return phase != "kubeadm" and "Completed" in tables[VERSIONS]["state"]
+
+
+def _lacks_control_plane(tables: Tables) -> bool:
+    paths = tables[FILES]["path"].str
+    return bool(
+        paths.contains("bootstrap/journals/").any() and not paths.contains("control-plane/").any()
+    )
+
+
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
+    yield tables[installer.SUCCEEDED]
+    yield tables[BOOTSTRAP_STEPS].filter(pl.col("path").str.contains("bootkube"), result="success")
+    yield bootstrap.progress_lines(tables).drop_nulls("complete")
+    yield tables[VERSIONS].filter(state="Completed")
+
+
+RULE = Rule("install-failed", detect, looks_at, reads=(*installer.MESSAGES, *bootstrap.MESSAGES))

@@ -1,0 +1,113 @@
+"""Read the verdict of `openshift-install` or kubeadm from its own log."""
+
+import polars as pl
+
+from analyzer.rulekit import Message, Row, Tables, cite
+from analyzer.signals.nodes.quoting import quote
+
+from .sign import Sign
+
+# In the order of an install. Each phase has its title, and the words with which it fails.
+_PHASES = {
+    "infrastructure": (
+        "The install failed to create its infrastructure",
+        ("failed to fetch Cluster: ", "failed to create cluster: "),
+    ),
+    "api": (
+        "The install failed: the bootstrap API never answered",
+        ("ailed waiting for Kubernetes API", "complete: waiting for Kubernetes API"),
+    ),
+    "bootstrap": (
+        "The install failed: the control plane did not take over from the bootstrap host",
+        ("ailed to wait for bootstrapping to complete", "Bootstrap failed to complete"),
+    ),
+    "operators": (
+        "The install failed: some cluster operators did not become available",
+        ("ailed to initialize the cluster", "Cluster initialization failed because"),
+    ),
+    "kubeadm": ("kubeadm failed", ("error execution phase ",)),
+}
+_PHASE_OF = {words: phase for phase, (_, wordings) in _PHASES.items() for words in wordings}
+_FAILED = Message(
+    "install-failed",
+    tuple(_PHASE_OF),
+    # A join that the cluster refuses is `node-not-joined`.
+    unless=r"couldn't validate the identity|\[ERROR CRI",
+    fields={"words": f"({'|'.join(_PHASE_OF)})", "step": r"execution phase ([\w/-]+)"},
+)
+_BOOTSTRAPPED = ("It is now safe to remove the bootstrap", "Destroying the bootstrap resources")
+SUCCEEDED = Message(
+    "install-succeeded",
+    (
+        *_BOOTSTRAPPED,
+        *("Install complete!", "control-plane has initialized successfully"),
+        "This node has joined the cluster",
+    ),
+    fields={"only_bootstrap": f"({'|'.join(_BOOTSTRAPPED)})"},
+)
+_DETAIL = Message(
+    "install-detail",
+    (
+        *(
+            "Cluster operator ",
+            "Still waiting for the Kubernetes API",
+            "Attempted to gather Cluster",
+        ),
+        *("The bootstrap machine ", "msg=Error: ", 'msg="Error: ', "ERROR Error: ", "\t[ERROR "),
+        *("  [ERROR ", "[kubelet-check] The HTTP call", "[kubelet-check] The kubelet is not"),
+    ),
+    unless=r"Cluster operator \S+ (?:Progressing|Upgradeable|Disabled|Degraded is F|Available is T)"
+    r"|ailed to initialize the cluster|Still waiting for the cluster",
+    where=r"(?:Degraded|Available) is |Kubernetes API|gather Cluster|machine "
+    r"|Error: |\[ERROR |-check",
+    fields={"operator": r"Cluster operator (\S+)"},
+)
+MESSAGES = (_FAILED, SUCCEEDED, _DETAIL)
+# The lines that explain a verdict stand this near to it.
+_NEARBY_LINES = 80
+_MOST_DETAILS = 4
+# These fail whenever an operator that they need does, so they are cited last.
+_DEPENDENT = ["authentication", "console", "monitoring", "insights"]
+
+
+def installer_signs(tables: Tables) -> list[Sign]:
+    """Return the last verdict of each log, unless the install got further afterwards."""
+    failures = tables[_FAILED].with_columns(phase=pl.col("words").replace(_PHASE_OF))
+    logs = failures.sort("path", "line").partition_by("path")
+    return list(filter(None, (_sign(tables, each) for each in logs)))
+
+
+def _sign(tables: Tables, failures: pl.DataFrame) -> Sign | None:
+    verdict = failures.filter(pl.col("line") >= pl.col("line").max() - _NEARBY_LINES)
+    # `Bootstrap failed to complete` also ends an install whose API never came up.
+    phase = verdict["phase"][-1]
+    if phase == "bootstrap" and "api" in verdict["phase"]:
+        phase = "api"
+    row = verdict.filter(phase=phase).row(-1 if phase == "kubeadm" else 0, named=True)
+    if _got_further(tables, row):
+        return None
+    evidence = [cite(row, "Installer", quote(row["text"]))]
+    evidence += [cite(each, "Because", quote(each["text"])) for each in _details(tables, row)]
+    title = _PHASES[row["phase"]][0] + (f" in its phase {row['step']}" if row["step"] else "")
+    return Sign(row["phase"], title, evidence, row["time"])
+
+
+def _got_further(tables: Tables, failure: Row) -> bool:
+    is_later = (pl.col("path") == failure["path"]) & (pl.col("line") > failure["line"])
+    if failure["time"]:
+        is_later |= pl.col("time") > failure["time"]
+    is_enough = pl.col("only_bootstrap").is_null() | (failure["phase"] != "operators")
+    return not tables[SUCCEEDED].filter(is_later, is_enough).is_empty()
+
+
+def _details(tables: Tables, verdict: Row) -> list[Row]:
+    distance = (pl.col("line") - int(verdict["line"])).abs()
+    near = tables[_DETAIL].filter(distance.is_between(1, _NEARBY_LINES), path=verdict["path"])
+    if verdict["phase"] != "api":
+        near = near.filter(~pl.col("text").str.contains("waiting for the Kubernetes API"))
+    kind = pl.coalesce("operator", pl.col("text").str.extract("(Kubernetes API|gather Cl)"), "text")
+    newest = near.sort("line").filter(
+        kind.str.replace("gather Cl", "Kubernetes API").is_last_distinct()
+    )
+    ranked = newest.sort(pl.col("operator").is_in(_DEPENDENT).fill_null(False), "line")
+    return ranked.head(_MOST_DETAILS).to_dicts()

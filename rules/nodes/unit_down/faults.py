@@ -1,0 +1,107 @@
+"""Decide whether a unit is down, from its status or else from the journal."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from analyzer.rulekit import Confidence, Limits, Row
+from analyzer.signals.nodes.units import Unit
+
+from .roles import ROLES
+
+State = Literal["restarting", "failed", "stopped", "blocked", "starting"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    unit: Unit
+    state: State
+    row: Row
+    """The line that shows the state."""
+    confidence: Confidence = "confirmed"
+    ongoing: bool = True
+    start: datetime | None = None
+    seconds: float | None = None
+
+
+def find_fault(unit: Unit, limits: Limits) -> Fault | None:
+    status = unit.status
+    if status and status["load"] not in ("not-found", "masked"):
+        return _from_status(unit, status, limits) or _loop(unit, limits)
+    if status or not unit.changes:
+        return None
+    return _from_last_change(unit, limits) or _loop(unit, limits)
+
+
+def _is_daemon(unit: Unit) -> bool:
+    """Return True if the unit is known to run all the time, and to log when it starts."""
+    return ROLES.get(unit.program, "setup") != "setup"
+
+
+def _from_status(unit: Unit, status: Row, limits: Limits) -> Fault | None:
+    age, since = status["age_seconds"], status["since"]
+    if (status["detail"] or "").startswith("auto-restart"):
+        return Fault(unit, "restarting", status, seconds=unit.failing_seconds)
+    if status["active"] == "failed":
+        return Fault(unit, "failed", status, start=None if unit.failures else since, seconds=age)
+    if not _is_daemon(unit):
+        return None
+    if status["active"] == "activating" and (age or 0) >= limits["starting_seconds"]:
+        return Fault(unit, "starting", status, start=since, seconds=age)
+    if status["active"] != "inactive":
+        return None
+    if unit.changes and unit.changes[-1]["kind"] == "dependency":
+        return Fault(unit, "blocked", status)
+    # A disabled unit that has not run since the boot is only installed.
+    if status["enabled"] or age is not None:
+        return Fault(unit, "stopped", status, start=since, seconds=age)
+    return None
+
+
+def _from_last_change(unit: Unit, limits: Limits) -> Fault | None:
+    """Return the fault of a daemon that has not logged since systemd last reported on it."""
+    last = unit.changes[-1]
+    if not _is_daemon(unit) or unit.has_logged_after(last):
+        return None
+    silence = _seconds(last["last_time"], unit.log_end)
+    if last["kind"] == "dependency":
+        return Fault(unit, "blocked", last, "probable", start=last["time"], seconds=silence)
+    if gave_up := next((x for x in unit.changes[-3:] if x["kind"] == "gave-up"), None):
+        return Fault(unit, "failed", gave_up, "probable", seconds=silence)
+    is_lasting = (silence or 0) >= limits["settled_seconds"]
+    if last["kind"] == "restarting" or (_is_looping(unit, limits) and not is_lasting):
+        return None
+    has_failed = last["kind"] != "stopped" and bool(unit.failures)
+    if unit.activity.is_empty() and (is_lasting or not has_failed):
+        return None  # The log lacks the program's own lines, and so would not show a new start.
+    # A log that ends here may show a shutdown, or the first half of a restart.
+    is_fatal = has_failed and unit.exit_reason and unit.exit_reason.is_exit
+    confidence: Confidence = "probable" if is_lasting or is_fatal else "possible"
+    state: State = "failed" if has_failed else "stopped"
+    return Fault(unit, state, last, confidence, start=last["time"], seconds=silence)
+
+
+def _is_looping(unit: Unit, limits: Limits) -> bool:
+    return unit.failure_count >= limits["failures"]
+
+
+def _loop(unit: Unit, limits: Limits) -> Fault | None:
+    """Return a restart loop. A unit is `active` between exits, so only a lasting run ends it."""
+    if not _is_looping(unit, limits) or not unit.last("restarting"):
+        return None
+    last, length = unit.failures[-1], unit.failing_seconds
+    running = _seconds(last["last_time"], unit.log_end)
+    if unit.status and unit.status["active"] == "active":
+        running = unit.status["age_seconds"] or running
+    usual = (length or 0) / max(unit.failure_count - 1, 1)
+    ongoing = (running or 0) < max(2 * usual, limits["settled_seconds"])
+    if unit.changes[-1]["kind"] == "stopped" and not unit.has_logged_after(unit.changes[-1]):
+        ongoing = False
+    # A log that begins within a loop does not show its start, and its effects may be older.
+    start = None if ongoing else unit.failures[0]["time"]
+    confidence: Confidence = "probable" if ongoing and unit.has_logged_after(last) else "confirmed"
+    return Fault(unit, "restarting", last, confidence, ongoing, start, length)
+
+
+def _seconds(start: datetime | None, end: datetime | None) -> float | None:
+    return (end - start).total_seconds() if start and end else None

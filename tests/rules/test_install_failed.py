@@ -1,0 +1,189 @@
+"""All inputs are synthetic, in the formats of openshift-install, its log bundle and kubeadm."""
+
+import json
+
+import pytest
+from host_inputs import ANONYMOUS, REFUSED, registering, systemd
+from manifests import install, listing
+from support import alarms, check, found, iso, journal, load
+
+RULE = "install-failed"
+BUNDLE = "log-bundle-20240305/"
+JOURNAL, RECORDS = f"{BUNDLE}bootstrap/journals/bootkube.log", f"{BUNDLE}bootstrap/services/"
+PULL = "Error: initializing source docker://registry.example.test/release: unauthorized: authentication required"
+TIMED_OUT = "failed to wait for bootstrapping to complete: timed out waiting for the condition"
+
+
+def run(folder, files):
+    return load(folder, files, rules=[RULE, "node-not-joined", "unit-down", "fatal-exit"])
+
+
+def said(seconds, level, message):
+    return f'time="{iso(seconds)}" level={level} msg="{message}"'
+
+
+def bootkube(seconds, message, pid=70):
+    return journal(seconds, message, "localhost", "bootkube.sh", pid)
+
+
+def records(*entries):
+    keys = ("timestamp", "phase", "stage", "result", "errorMessage")
+    rows = [dict(zip(keys, (iso(at), *rest), strict=False)) for at, *rest in entries]
+    return json.dumps([{k: v for k, v in row.items() if v} for row in rows], indent=2)
+
+
+def one_try(at, stage, error=None):
+    result = "failure" if error else "success"
+    return [
+        (at, "service start"),
+        (at, "stage start", stage),
+        (at + 5, "stage end", stage, result, error),
+        (at + 5, "service end", None, result, error),
+    ]
+
+
+def notes(finding):
+    return " | ".join(finding.evidence["note"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "phase", "quoted"),
+    [
+        ([said(0, "debug", "Still waiting for the Kubernetes API: lookup api.a.test: no such host"),
+          said(9, "error", "Failed waiting for Kubernetes API. This error usually happens"),
+          said(9, "fatal", "Bootstrap failed to complete")], "api", "no such host"),
+        (["INFO Waiting up to 30m0s for bootstrapping to complete...", f"FATAL {TIMED_OUT}"], "bootstrap", "timed out"),
+        (["level=error msg=Cluster operator ingress Degraded is True with IngressDegraded: no workers",
+          "level=fatal msg=failed to initialize the cluster: Some cluster operators are still updating: ingress"], "operators", "no workers"),
+        (["ERROR Error: VcpuLimitExceeded: more vCPU capacity than your limit",
+          'FATAL failed to fetch Cluster: failed to generate asset "Cluster": failed to create cluster: failed to apply Terraform'], "infrastructure", "VcpuLimit"),
+        (["error execution phase preflight: [preflight] Some fatal errors occurred:",
+          "\t[ERROR Port-6443]: Port 6443 is in use"], "kubeadm", "6443 is in use"),
+        (["error execution phase wait-control-plane: couldn't initialize a Kubernetes cluster"], "kubeadm", "wait-control-plane"),
+    ],
+)  # fmt: skip
+def test_the_installers_verdict(tmp_path, lines, phase, quoted):
+    (finding,) = alarms(run(tmp_path, {"install.log": lines}), RULE)
+    assert finding.facts["phase"] == phase
+    assert quoted in notes(finding)
+
+
+def test_a_timeout_that_the_install_overcame(tmp_path):
+    failed = [said(0, "fatal", TIMED_OUT)]
+    later = [*failed, said(900, "info", "It is now safe to remove the bootstrap resources")]
+    assert not found(run(tmp_path / "a", {".openshift_install.log": later}), RULE)
+    assert not found(
+        run(tmp_path / "b", {"i.log": failed, "v.json": listing(install(0, 900))}), RULE
+    )
+
+
+def test_the_release_image_comes_before_bootkube(tmp_path):
+    tries = [
+        entry
+        for at in (0, 10)
+        for entry in (
+            (at, "stage start", "pull-release-image"),
+            (at + 5, "stage end", "pull-release-image", "failure", f"Pulling...\n{PULL}\nexit"),
+        )
+    ]
+    files = {
+        f"{RECORDS}release-image.json": records((0, "service start"), *tries),
+        "install.log": [said(1200, "fatal", "failed waiting for Kubernetes API: EOF")],
+    }
+    (finding,) = alarms(run(tmp_path, files), RULE)
+    assert finding.title.endswith("release-image fails at its stage pull-release-image")
+    assert finding.evidence["note"][0] == f"{PULL} (2 tries)"
+
+
+def test_a_failing_stage_counts_while_it_is_tried_again(tmp_path):
+    tries = [
+        *one_try(0, "mco-bootstrap", "Error: bad config"),
+        *one_try(10, "mco-bootstrap", "Error: bad config"),
+    ]
+    case = run(tmp_path, {f"{RECORDS}bootkube.json": records(*tries, (20, "service start"))})
+    assert "bad config" in notes(alarms(case, RULE)[0])
+
+
+def test_a_try_that_a_later_one_overcame_is_clear(tmp_path):
+    tries = [*one_try(0, "cb-bootstrap", "Error: timed out"), *one_try(10, "cb-bootstrap")]
+    assert (
+        check(run(tmp_path, {f"{RECORDS}bootkube.json": records(*tries)}), RULE).status == "clear"
+    )
+
+
+def test_bootkube_in_a_loop(tmp_path):
+    lines = [
+        line
+        for at in range(0, 50, 10)
+        for line in (
+            bootkube(at, "Error: unknown flag: --some-flag", 70 + at),
+            systemd(at, "bootkube.service: Failed with result 'exit-code'.", "localhost"),
+            systemd(
+                at + 5,
+                "bootkube.service: Scheduled restart job, restart counter is at 3.",
+                "localhost",
+            ),
+        )
+    ]
+    case = run(tmp_path, {JOURNAL: lines})
+    assert case.findings[0].title == "The bootstrap is stuck: bootkube fails"
+    assert "unknown flag" in notes(case.findings[0])
+    assert not found(case, "unit-down")
+
+
+def test_failed_units(tmp_path):
+    rows = [
+        "  UNIT LOAD ACTIVE SUB DESCRIPTION",
+        "* release-image.service loaded failed failed Download",
+    ]
+    (finding,) = alarms(run(tmp_path, {f"{BUNDLE}failed-units.txt": rows}), RULE)
+    assert finding.facts["phase"] == "release-image"
+
+
+def test_a_pull_that_is_retried(tmp_path):
+    lines = [
+        journal(at, message, "localhost", "release-image-download.sh")
+        for at in range(0, 300, 10)
+        for message in (PULL, "Pull failed. Retrying registry.example.test/release...")
+    ]
+    (finding,) = alarms(run(tmp_path, {"release-image.log": lines}), RULE)
+    assert "authentication required" in notes(finding)
+
+
+WAITING = [
+    bootkube(0, "Starting cluster-bootstrap..."),
+    bootkube(60, "\tPod Status:openshift-kube-apiserver/kube-apiserver\tDoesNotExist"),
+    bootkube(60, "\tPod Status:openshift-cluster-version/cluster-version-operator\tReady"),
+]
+
+
+def test_waiting_is_a_lead_at_first(tmp_path):
+    (lead,) = found(run(tmp_path, {JOURNAL: WAITING}), RULE)
+    assert lead.confidence == "possible"
+    assert "nothing from the control plane hosts" in lead.why
+
+
+def test_a_node_that_cannot_join_explains_the_wait(tmp_path):
+    kubelet = f"{BUNDLE}control-plane/192.0.2.11/journals/kubelet.log"
+    case = run(tmp_path, {JOURNAL: WAITING, kubelet: registering(ANONYMOUS, 300, 1500, "cp-1")})
+    assert [each.rule for each in case.findings[:2]] == ["node-not-joined", RULE]
+    assert "it waits for kube-apiserver" in case.findings[1].title
+    assert case.findings[1].caused_by == (case.findings[0].id,)
+
+
+def test_a_bootstrap_without_an_api_explains_the_nodes(tmp_path):
+    tries = [
+        *one_try(0, "mco-bootstrap", "Error: bad"),
+        *one_try(1400, "mco-bootstrap", "Error: bad"),
+    ]
+    files = {
+        f"{RECORDS}bootkube.json": records(*tries),
+        f"{BUNDLE}control-plane/192.0.2.11/journals/kubelet.log": registering(REFUSED, 300, 1500),
+    }
+    case = run(tmp_path, files)
+    assert found(case, "node-not-joined")[0].caused_by == (case.findings[0].id,)
+
+
+def test_a_completed_bootstrap_is_clear(tmp_path):
+    case = run(tmp_path, {JOURNAL: [*WAITING, bootkube(2000, "bootkube.service complete")]})
+    assert check(case, RULE).status == "clear"
