@@ -4,7 +4,7 @@ import json
 
 import pytest
 from host_inputs import ANONYMOUS, REFUSED, registering, systemd
-from manifests import install, listing
+from manifests import install
 from support import alarms, check, found, iso, journal, load
 
 RULE = "install-failed"
@@ -72,9 +72,7 @@ def test_a_timeout_that_the_install_overcame(tmp_path):
     failed = [said(0, "fatal", TIMED_OUT)]
     later = [*failed, said(900, "info", "It is now safe to remove the bootstrap resources")]
     assert not found(run(tmp_path / "a", {".openshift_install.log": later}), RULE)
-    assert not found(
-        run(tmp_path / "b", {"i.log": failed, "v.json": listing(install(0, 900))}), RULE
-    )
+    assert not found(run(tmp_path / "b", {"i.log": failed, "v.json": install(0, 900)}), RULE)
 
 
 def test_the_release_image_comes_before_bootkube(tmp_path):

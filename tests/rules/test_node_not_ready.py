@@ -196,7 +196,7 @@ def test_an_event_leaves_a_row_of_get_nodes_an_alarm(tmp_path):
 )
 def test_a_row_of_get_nodes_beside_an_outage_that_ended(tmp_path, folder, ongoing):
     case = run(tmp_path, *outage(0, 600), files={f"{folder}/nodes.txt": NOT_READY_TABLE})
-    assert sorted((each.ongoing for each in alarms(case, RULE)), key=bool) == ongoing
+    assert sorted((each.ongoing for each in alarms(case, RULE)), key=str) == ongoing
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def _describe(
 ) -> Detection:
     episode, is_current = signs.episode, bool(signs.pressure or signs.filesystems)
     writes_failed = bool(episode and episode["write_failed"])
-    ongoing = is_current or (episode and episode.ongoing)
+    ongoing = is_current or (episode.ongoing if episode else None)
     if not is_current and not writes_failed and condition and condition["status"] == "False":
         ongoing = False
     count = episode.count if episode else 0
@@ -84,7 +84,7 @@ def _describe(
     is_doubtful = not is_current and count < limits["errors"] and ongoing is not False
     is_full = writes_failed or bool(signs.filesystems)
     pod_subject = Subject("Pod", pod, episode["namespace"], node) if pod and episode else None
-    starts = [episode and episode.start, signs.pressure and signs.pressure["time"]]
+    starts = [episode.start if episode else None, (signs.pressure or {}).get("time")]
     return Detection(
         title=_title(node, pod, signs, is_full=is_full, has_ended=ongoing is False),
         severity="low" if is_minor else "high" if ongoing and not pod else "medium",
@@ -126,13 +126,13 @@ def _evidence(signs: _Signs) -> Iterator[Evidence]:
     if signs.pressure:
         yield cite(signs.pressure, "Node", "DiskPressure is True")
     if episode := signs.episode:
-        is_eviction = pl.col("text").str.contains("low on resource").fill_null(False)
+        is_eviction = pl.col("words").str.contains("low on resource")
         telling = episode.records.sort(
             pl.col("write_failed").is_null(), ~is_eviction, "time", "line"
         )
         first = telling.row(0, named=True)
         label = "Write" if first["write_failed"] else "Kubelet"
-        yield cite(first, label, quote(first["text"] or "it is short of disk space"))
+        yield cite(first, label, quote(first["words"]))
         if episode.count > 1:
             note = f"of {counted(episode.count, 'such record')}{episode.lasting('in')}"
             yield cite(episode.last, "Last", note)

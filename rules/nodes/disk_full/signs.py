@@ -31,7 +31,7 @@ _OF_THE_CLUSTER = r"^/(?:sysroot|run|tmp|var(?:/.*)?)?$|etcd|kubelet|container|d
 
 
 def shortages(tables: Tables) -> pl.DataFrame:
-    """Return the records. `own_pod` is set for a pod's own errors, which may be its volume's."""
+    """Return the records with their `words`. `own_pod` is set for the errors that a pod logs."""
     records = mentions(tables, SHORT_OF_SPACE)
     if records.is_empty():
         return records
@@ -41,10 +41,11 @@ def shortages(tables: Tables) -> pl.DataFrame:
     is_own = pl.col("write_failed").is_not_null() & (pl.col("found_in") == "log")
     # etcd keeps its data on the node's disk.
     own_pod = pl.when(is_own & pl.col("component").ne_missing("etcd")).then("pod")
-    reporters = tables[EVENTS].select("path", "line", "host").unique(["path", "line"])
+    reporters = tables[EVENTS].select("path", "line", "host", "message").unique(["path", "line"])
     records = records.join(reporters, on=["path", "line"], how="left", maintain_order="left")
     node = pl.coalesce("node", "host", node_of_pod)
-    return with_hosts(tables, records.with_columns(node=node, own_pod=own_pod).drop("host"))
+    words = pl.coalesce("message", "text", pl.lit("no space left on device"))
+    return with_hosts(tables, records.with_columns(node=node, own_pod=own_pod, words=words))
 
 
 def disk_pressure(tables: Tables) -> pl.DataFrame:

@@ -80,7 +80,7 @@ def _recorded_failure(service: str, steps: pl.DataFrame) -> Sign | None:
         return None
     last = failures.row(-1, named=True)
     stage = ends.filter(pl.col("line") <= last["line"]).tail(1).filter(result="failure")["stage"]
-    name = stage.first()
+    name = next(iter(stage), None)
     later = ends.filter(pl.col("line") > last["line"])
     was_fatal = last["phase"] == "service end"
     if name in later["stage"].to_list() or (len(later) and not was_fatal):

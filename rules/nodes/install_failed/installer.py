@@ -110,4 +110,4 @@ def _details(tables: Tables, verdict: Row) -> list[Row]:
         kind.str.replace("gather Cl", "Kubernetes API").is_last_distinct()
     )
     ranked = newest.sort(pl.col("operator").is_in(_DEPENDENT).fill_null(False), "line")
-    return ranked.head(_MOST_DETAILS).to_dicts()
+    return [*ranked.head(_MOST_DETAILS).iter_rows(named=True)]

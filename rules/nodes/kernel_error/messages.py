@@ -35,7 +35,7 @@ ERROR = Message(
         "words": f"({'|'.join(map(pl.escape_regex, _CAUSES))})",
         "device": _DEVICE,
         "process": r"\bcomm ([^\s:]+)|task (\S+?):\d+ blocked|s! \[([^\]]+):\d+\]",
-        "disabled": r"(read-only|readonly|Shutting down filesystem|been shut down|Aborting journal)",
+        "disabled": r"(read-?only|Shutting down filesystem|been shut down|Aborting journal)",
     },
     value=r"more than (\d+) seconds|stuck for (\d+)s",
     unit="number",
