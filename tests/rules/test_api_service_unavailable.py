@@ -84,3 +84,13 @@ def test_one_line_is_a_lead(tmp_path, line):
 
 def test_an_error_that_stopped_is_no_lead(tmp_path):
     assert not found(load(tmp_path, {"apiserver.log": [LINES[2], klog(600, "later")]}), RULE)
+
+
+def test_a_pod_that_has_just_been_replaced_does_not_hide_an_old_outage(tmp_path):
+    waiting = condition(
+        "PodScheduled", "False", NOW - 2, "0/3 nodes are available", "Unschedulable"
+    )
+    status, labels = {"phase": "Pending", "conditions": [waiting]}, {"labels": {"app": "widgets"}}
+    pod = resource("v1", "Pod", "widgets-0", "shop", NOW - 2, labels, spec={}, status=status)
+    [finding] = alarms(case_of(tmp_path, api(), *service("widgets", endpoints=0), pod), RULE)
+    assert chain(finding)[-1] == "Pod/widgets-0"

@@ -11,6 +11,7 @@ from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject, Snapshot
 
 NOT_IN_INPUT = "not in the input"
 _MANY_WORKLOADS = 5
+_NEW_SECONDS, _OLD_SECONDS = 120, 600
 _UNLISTED = {"absent": "does not exist", "probably-absent": "not among those listed"}
 
 
@@ -80,7 +81,14 @@ class BlockerGraph:
         for each in _reachable(specific, self.blockers):
             if each in reportable and self.waits[each].is_last_resort:
                 del reportable[each]
-        below = {x: _reachable([x], self.blockers).keys() & reportable.keys() for x in reportable}
+        below = {
+            each: {
+                blocker
+                for blocker in _reachable([each], self.blockers)
+                if blocker in reportable and not self._is_too_new(blocker, each)
+            }
+            for each in reportable
+        }
         found: defaultdict[str, list[Root]] = defaultdict(list)
         reported: set[KubeObject] = set()
         for each in reportable:
@@ -90,6 +98,12 @@ class BlockerGraph:
                 wait = self.waits[each]
                 found[wait.rule or ""].append(Root(each, wait, blocked, each in below[each]))
         return dict(found)
+
+    def _is_too_new(self, blocker: KubeObject, stuck: KubeObject) -> bool:
+        """Return True if a blocker's rule may still ignore it, which must not hide an old fault."""
+        new, old = self.waits[blocker].seconds, self.waits[stuck]
+        is_new = new is not None and new < _NEW_SECONDS and blocker.is_timed
+        return is_new and not old.is_last_resort and (old.seconds or 0) >= _OLD_SECONDS
 
     def chain(self, root: KubeObject) -> list[KubeObject]:
         """Return the longest way from an outer object to `root`, and on to what it waits for."""
