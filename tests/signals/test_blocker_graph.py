@@ -66,3 +66,8 @@ def test_a_last_resort_is_the_root_only_if_nothing_else_is():
 def test_an_object_that_looks_healthy_is_stuck_only_through_another():
     found = graph({"a": "b", "b": "c", "c": "", "x": "y", "y": "x"}, if_blocked="abxy")
     assert names(found.waits) == "abc"
+
+
+def test_a_chain_starts_at_what_is_stuck_rather_than_at_what_looks_healthy():
+    found = graph({"a": "b", "b": "r", "x": "r", "r": ""}, reported="r", if_blocked="ab")
+    assert names(found.chain(found.roots["rule"][0].object)) == "xr"

@@ -109,7 +109,10 @@ class BlockerGraph:
         """Return the longest way from an outer object to `root`, and on to what it waits for."""
         previous = _reachable([root], self.waiters)
         cycle = _reachable([root], self.blockers)
-        chain = [next((each for each in reversed(previous) if each not in cycle), root)]
+        outer = [each for each in reversed(previous) if each not in cycle]
+        # An outermost object that is stuck by its own state says more than one that looks healthy.
+        stuck = (x for x in outer if not self.waiters(x) and not self.waits[x].only_if_blocked)
+        chain = [next(stuck, outer[0] if outer else root)]
         while chain[-1] is not root:
             chain.append(previous[chain[-1]])
         while further := [each for each in self.blockers(chain[-1]) if each not in chain]:
