@@ -62,6 +62,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         subject=(machine.owner or machine).subject,
         evidence=[*islice(_errors(machine), 1), *_cite_step(machine, cause)],
         facts={"cause": cause, "machine": machine.name, "machines": len(alike)},
+        hosts=[each["node"] for each in alike if each["node"]],
         tags=["machine-api", "openshift"] if is_openshift else [],
     )
 

@@ -1,7 +1,7 @@
 import pytest
-from cluster_objects import chain_of, notes
+from cluster_objects import chain_of, notes, pool_node
 from manifests import condition, event, gather, node, resource, table
-from support import SAMPLES, alarms, check, found, klog, load
+from support import SAMPLES, alarms, at, check, found, iso, klog, load
 
 import analyzer
 
@@ -23,23 +23,23 @@ def request(created):
     return resource(api, kind, "csr-a", None, created, spec=spec, status={})
 
 
-def run(folder, *objects, at=1800):
-    return load(folder, gather(at, *objects), rules=[RULE])
+def run(folder, *objects, seconds=1800):
+    return load(folder, gather(seconds, *objects), rules=[RULE])
 
 
 def test_hit_failed_machines_of_one_set_are_one_finding(tmp_path):
     machines = [new_machine(f"pool-{x}", "Failed", errorMessage=QUOTA) for x in "ab"]
-    [finding] = alarms(run(tmp_path, *machines, at=30), RULE)
+    [finding] = alarms(run(tmp_path, *machines, seconds=30), RULE)
     assert finding.title == "2 machines of pool have failed"
     assert QUOTA in notes(finding)
 
 
 @pytest.mark.parametrize(
-    ("provider", "at", "count"),
+    ("provider", "seconds", "count"),
     [("aws:///i-1", 400, 0), ("aws:///i-1", 1800, 1), ("baremetalhost:///a/b", 1800, 0)],
 )
-def test_near_miss_a_machine_that_still_boots(tmp_path, provider, at, count):
-    case = run(tmp_path, new_machine("pool-a", "Provisioned", provider=provider), at=at)
+def test_near_miss_a_machine_that_still_boots(tmp_path, provider, seconds, count):
+    case = run(tmp_path, new_machine("pool-a", "Provisioned", provider=provider), seconds=seconds)
     assert len(found(case, RULE)) == count
 
 
@@ -123,3 +123,17 @@ def test_a_pasted_table(tmp_path):
     )
     [finding] = alarms(load(tmp_path, {"paste.txt": rows}, rules=[RULE]), RULE)
     assert finding.title == "Machine red-pool-bx7kq has an instance, but no node"
+
+
+def test_a_failed_machine_explains_its_silent_node(tmp_path):
+    gone = {"errorMessage": "can't find created instance", "lastUpdated": iso(90000)}
+    machine = new_machine("pool-a", "Failed", nodeRef={"name": "w1"}, **gone)
+    files = gather(91000, machine, pool_node("w1", ready="Unknown", since=90020))
+    failed, silent = load(tmp_path, files, rules=[RULE, "node-not-ready"]).findings
+    assert (failed.start, list(silent.caused_by)) == (at(90000), [failed.id])
+
+
+def test_a_pending_request_explains_it(tmp_path):
+    files = gather(1800, new_machine("pool-a", "Provisioned"), request(300))
+    pending, machine = load(tmp_path, files, rules=[RULE, "csr-pending"]).findings
+    assert list(machine.caused_by) == [pending.id]

@@ -9,7 +9,7 @@ from cluster_objects import (
     updating,
     updating_pool,
 )
-from manifests import cluster_version, condition, gather, node, operator, pool, table
+from manifests import cluster_version, condition, gather, machine, node, operator, pool, table
 from support import SAMPLES, alarms, check, found, load
 
 import analyzer
@@ -158,6 +158,16 @@ def test_a_cordoned_node_uses_up_max_unavailable(tmp_path, limit, causes):
     workers = updating_pool("worker", maxUnavailable=limit)
     case = run(tmp_path, workers, pool_node("w1", "worker", cordoned=True))
     assert [each.facts["cause"] for each in alarms(case, RULE)] == causes
+
+
+def test_a_node_that_is_being_uncordoned_or_removed_holds_nothing_up(tmp_path):
+    drains = {"desiredDrain": "uncordon-1b", "lastAppliedDrain": "drain-1b"}
+    nodes = (
+        pool_node("w1", "worker", cordoned=True, **drains),
+        pool_node("node-a", "worker", cordoned=True),
+    )
+    leaving = machine("a", "Deleting", -9000, deleted=7100)
+    assert not found(run(tmp_path, updating_pool("worker"), *nodes, leaving), RULE)
 
 
 def test_a_node_of_another_pool_holds_nothing_up(tmp_path):

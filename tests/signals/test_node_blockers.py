@@ -1,6 +1,6 @@
 import pytest
 from cluster_objects import app_pod, chain_of, notes, pool_node, selecting_budget
-from manifests import gather
+from manifests import condition, gather, resource
 from support import found, load
 
 DB = {"app": "db"}
@@ -32,6 +32,7 @@ def test_a_pod_waits_for_its_node_unless_a_live_kubelet_reports_its_fault(
     files = gather(900, pool_node("w1", ready=ready, since=0), app_pod("db-0", waiting=waiting))
     [finding] = found(load(tmp_path, files, rules=["node-not-ready"]), "node-not-ready")
     assert chain_of(finding) == chain
+    assert all(each.state == "not Ready, with db-0 still on it" for each in finding.chain[1:])
 
 
 def test_the_selector_decides_and_not_the_name(tmp_path):
@@ -88,3 +89,25 @@ def test_an_unready_replica_explains_the_drain_if_the_budget_could_allow_it(
     [drain], [root] = found(case, "drain-blocked"), found(case, "image-pull")
     assert list(drain.caused_by) == ([root.id] if is_explained else [])
     assert ("Pod/db-1" in chain_of(drain)) == is_explained
+    assert ("waiting will not help" in drain.advice.now[0].text) != is_explained
+
+
+def test_a_replica_that_a_quota_refuses_explains_the_drain(tmp_path):
+    said = 'pods "db-1" is forbidden: exceeded quota: small, requested: pods=1, used: pods=1'
+    status = {
+        "readyReplicas": 1,
+        "conditions": [condition("ReplicaFailure", "True", -900, said, "FailedCreate")],
+    }
+    replicas = resource(
+        "apps/v1", "ReplicaSet", "owner", "shop", -7200, spec={"replicas": 2}, status=status
+    )
+    case = drained(
+        tmp_path,
+        replicas,
+        app_pod("db-0", DB, owner="ReplicaSet"),
+        selecting_budget("keep", DB, pods=2),
+        rules=["drain-blocked", "pods-not-created"],
+    )
+    root, drain = case.findings
+    assert (root.rule, list(drain.caused_by)) == ("pods-not-created", [root.id])
+    assert chain_of(root)[:3] == ["Node/w1", "Pod/db-0", "PodDisruptionBudget/keep"]

@@ -76,9 +76,13 @@ def _not_joined(machine: KubeObject) -> Wait | None:
     if not (cause := machine_cause(machine)):
         return None
     on: dict[KubeObject, str | None] = dict.fromkeys(machine.children)
+    seconds = machine.age
     if cause == "certificate-request":
         on = dict.fromkeys(pending_requests(machine), "not approved")
-    return Wait(_STATES[cause], on=on, rule="machine-not-joined", seconds=machine.age)
+        seconds = max(request.age or 0 for request in on) or seconds
+    elif cause == "failed":  # It may have run for long before that.
+        seconds = machine.seconds_since(machine["updated"])
+    return Wait(_STATES[cause], on=on, rule="machine-not-joined", seconds=seconds)
 
 
 def _waits_for_node(machine: KubeObject) -> Wait | None:

@@ -6,6 +6,7 @@ from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.drains import BlockedDrain, blocked_drains
 from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Tables, signal
+from analyzer.wording import listed
 
 _FINISHED = ("Succeeded", "Failed", "Completed", "Evicted")
 _NO_FAULT = ("Running", "Pending", "Unknown", "NodeLost", "ContainerCreating", "PodInitializing")
@@ -30,13 +31,25 @@ def _node_down(node: KubeObject) -> Wait | None:
     message = (condition and condition["message"]) or ""
     lacks_network = not is_silent and any(words in message for words in _NO_NETWORK)
     plugins = filter(_has_own_fault, network_pods(node) if lacks_network else ())
+    held = _held_pods(node)
     return Wait(
-        "not Ready: its kubelet is silent" if is_silent else "not Ready",
+        f"not Ready, with {listed(held, 2)} still on it" if held else "not Ready",
         on=dict.fromkeys(plugins),
         rule="node-not-ready",
         seconds=node.seconds_in(condition) if condition else None,
         row=condition,
     )
+
+
+def _held_pods(node: KubeObject) -> list[str]:
+    """Return the pods that could run elsewhere. A StatefulSet's come first: none replaces them."""
+    pods = [
+        pod
+        for pod in node.referred_by("node", "Pod")
+        if pod["phase"] not in _FINISHED
+        and not (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
+    ]
+    return [x.name or "" for x in sorted(pods, key=lambda x: x.workload.kind != "StatefulSet")]
 
 
 def _pod_on_down_node(pod: KubeObject) -> Wait | None:
@@ -109,14 +122,13 @@ def _pod_protected(pod: KubeObject) -> Wait | None:
 def _budget_exhausted(budget: KubeObject) -> Wait | None:
     if not (drain := _drain_of(budget)):
         return None
-    healthy, needed, expected = budget["healthy"], budget["needed"], budget["expected"]
+    healthy, needed = budget["healthy"], budget["needed"]
     counts = "" if None in (healthy, needed) else f" ({healthy} healthy, {needed} needed)"
-    # If it demands all of its pods, it allows nothing even when they are healthy.
-    is_too_strict = None not in (needed, expected) and needed >= expected
-    pods = () if is_too_strict else budget.refers_to("selects")
+    pods = () if drain.blocker.is_too_strict else budget.refers_to("selects")
     unready = [pod for pod in pods if is_unready(pod)]
     # A replica that was never created is its workload's fault.
-    on = dict.fromkeys(unready or [pod.workload for pod in pods if pod.workload is not pod])
+    short = [x.workload for x in pods if x.workload.ready_pods in range(x.workload["desired"] or 0)]
+    on = dict.fromkeys(unready or short)
     return Wait(f"allows no eviction{counts}", on=on, row=budget.row or drain.row)
 
 

@@ -54,7 +54,8 @@ def max_unavailable(pool: KubeObject) -> int:
 def is_updating(node: KubeObject) -> bool:
     """Return True if the machine config operator is at work on a node."""
     is_behind = node["current_config"] != node["desired_config"]
-    return bool(is_behind or node["config_state"] == "Working")
+    is_draining = node["desired_drain"] != node["applied_drain"]
+    return bool(is_behind or is_draining or node["config_state"] == "Working")
 
 
 def pool_of(node: KubeObject) -> KubeObject | None:
@@ -95,8 +96,13 @@ def _unavailability(node: KubeObject) -> str | None:
         return "short of disk space"
     # Without its annotations, a cordoned node may be the one that is being updated.
     if node["unschedulable"] and node["config_state"] and not is_updating(node):
-        return "cordoned, and not by the update"
+        return None if _is_being_removed(node) else "cordoned, and not by the update"
     return None
+
+
+def _is_being_removed(node: KubeObject) -> bool:
+    is_scaled_down = any("ToBeDeletedByClusterAutoscaler" in x for x in node["taints"] or ())
+    return is_scaled_down or any(x["terminating"] for x in node.referred_by("node", "Machine"))
 
 
 def _pool_not_updated(pool: KubeObject) -> Wait | None:

@@ -40,6 +40,12 @@ class Blocker:
     selected: Row | None = None
     """The pod, if its labels show that the candidates select it."""
 
+    @property
+    def is_too_strict(self) -> bool:
+        """Whether the budget demands all its pods, and so allows nothing even if they are ready."""
+        counts = [(row["needed"], row["expected"]) for row in self.candidates if self.budget]
+        return any(None not in pair and pair[0] >= pair[1] for pair in counts)
+
     def evidence(self) -> list[Evidence]:
         """Cite the budgets, and then the pods."""
         cited = [self._budget_evidence()] if self.candidates else []

@@ -91,6 +91,8 @@ def _detection(tables: Tables, group: Sequence[BlockedDrain], limits: Limits) ->
     tags = {worst.controller, blocker.cause or "unexplained"}
     if blocker.budget:
         tags.add("named")
+    if blocker.is_too_strict:
+        tags.add("too-strict")
     if worst.controller in ("machine-api", "machine-config"):
         tags.add("openshift")
     return Detection(
