@@ -203,3 +203,13 @@ def test_the_chain_goes_from_the_update_to_the_budget(tmp_path):
         *("ClusterVersion/version", "ClusterOperator/machine-config", "MachineConfigPool/worker"),
         *("Node/w1", "Pod/db-0", "PodDisruptionBudget/keep-db"),
     ]
+
+
+def test_a_failing_cluster_that_is_not_being_updated(tmp_path):
+    version = cluster_version(("4.14.1", -900000, -897000))
+    said = "Cluster operator machine-config is degraded"
+    version["status"]["conditions"] = [condition("Failing", "True", 900, said)]
+    objects = degraded_operator("machine-config", ""), updating_pool("worker", *NODE_DEGRADED)
+    [finding] = found(run(tmp_path, version, *objects), RULE)
+    assert finding.title == "The worker pool is degraded"
+    assert chain_of(finding)[0] == "ClusterVersion/version"

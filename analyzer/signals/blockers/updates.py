@@ -36,7 +36,10 @@ def progress_reports(version: KubeObject) -> list[Row]:
 
 def awaited_operators(version: KubeObject) -> list[KubeObject]:
     """Return the operators that an update under way waits for, those that fail first."""
-    reports = progress_reports(version)
+    return _named_operators(version, progress_reports(version))
+
+
+def _named_operators(version: KubeObject, reports: list[Row]) -> list[KubeObject]:
     found = (match for each in reports for match in _AWAITED.finditer(_said(each)))
     names = dict.fromkeys(name for match in found for name in (match[1] or match[2]).split(", "))
     named = [version.snapshot.get("ClusterOperator", None, name) for name in names]
@@ -60,6 +63,14 @@ def _update_not_finished(version: KubeObject) -> Wait | None:
     return Wait(state, on=on, rule="update-stuck", seconds=seconds, row=condition)
 
 
+def _version_failing(version: KubeObject) -> Wait | None:
+    """Return the wait of a cluster that is not being updated, but has failing operators."""
+    if not (failing := version.condition("Failing", "True")):
+        return None
+    on = dict.fromkeys(_named_operators(version, [failing]), "failing")
+    return Wait("failing", on=on, seconds=version.seconds_in(failing), row=failing)
+
+
 def _operator_not_settled(operator: KubeObject) -> Wait | None:
     faults, progressing = operator_faults(operator), operator.condition("Progressing", "True")
     versions = operator.snapshot.listed("ClusterVersion")
@@ -81,6 +92,7 @@ def _operator_not_settled(operator: KubeObject) -> Wait | None:
 
 CHECKS = (
     WaitCheck(("ClusterVersion",), _update_not_finished),
+    WaitCheck(("ClusterVersion",), _version_failing),
     WaitCheck(("ClusterOperator",), _operator_not_settled),
     *pools.CHECKS,
     *machines.CHECKS,

@@ -31,8 +31,10 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     graph = blocker_graph(tables)
     pools = {x: found for x in pools_of(graph) if (found := describe_pool(graph, x, limits))}
     for version in graph.snapshot.listed("ClusterVersion"):
+        if version not in graph.waits or graph.waits[version].rule != RULE.id:
+            continue
         # Where the update waits for a pool that is stuck, the pool's finding says more.
-        is_own = version in graph.waits and pools.keys().isdisjoint(graph.chain(version))
+        is_own = pools.keys().isdisjoint(graph.chain(version))
         if is_own and (found := describe_update(graph, version, limits)):
             yield _on_openshift(found)
     yield from map(_on_openshift, pools.values())

@@ -48,7 +48,7 @@ def describe_pool(graph: BlockerGraph, pool: KubeObject, limits: Limits) -> Dete
     nodes = list(unavailable_nodes(pool)) if cause == "node-unavailable" else failed_nodes(pool)
     wait, root = graph.waits.get(pool), pool if pool in graph.waits else nodes[0]
     waiting = [each for operator in graph.waiters(pool) for each in graph.waiters(operator)]
-    version = next((each for each in waiting if each.kind == "ClusterVersion"), None)
+    version = next((x for x in waiting if x.kind == "ClusterVersion" and graph.waits[x].rule), None)
     evidence = [*_cite_cause(pool, cause), *_cite_progress(graph, pool, version)]
     said = " ".join(each.note for each in evidence)
     tags = [tag for tag, signs in _REASON_TAGS.items() if any(sign in said for sign in signs)]
