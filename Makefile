@@ -21,7 +21,7 @@ lint: .venv/.installed-lint
 docs: .venv/.installed  ## Write docs/rules.md and docs/tables.md from the code
 	$(BIN)/python -m tools.write_docs
 
-bench: .venv/.installed  ## For example: make bench ARGS="logs --bundle must-gather/"
+bench: .venv/.installed  ## For example: make bench ARGS="logs --scale 0.1 --bundle must-gather/"
 	$(BIN)/python -m tools.bench $(ARGS)
 
 $(BIN)/python:

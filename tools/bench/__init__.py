@@ -1,1 +1,1 @@
-"""The benchmark: the whole `whystuck analyze` beside its peers, on inputs made from a seed."""
+"""The benchmark: whole runs of `whystuck analyze`, measured beside other tools."""

@@ -1,16 +1,22 @@
-"""Run a command and take its CPU time, wall time and peak memory from the kernel."""
+"""Run commands, and take their CPU time, wall time and peak memory from the kernel."""
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+WHYSTUCK = Path(sys.executable).with_name("whystuck")
+_LONG_RUN_SECONDS = 30
+
+Truth = dict[str, int]
+"""Figures that a right analysis of an input must report."""
 
 
 @dataclass(frozen=True)
@@ -18,76 +24,74 @@ class Cost:
     cpu: float
     wall: float
     megabytes: float
-    output: Path
 
 
 @dataclass(frozen=True)
 class Bench:
+    """The options of one benchmark run."""
+
     work: Path
-    seed: int
     scale: float
     repeats: int
+    against: str | None
+    bundle: Path | None
+    dump: Path
 
-    def input(self, kind: str, size: float) -> tuple[Path, dict[str, int]]:
-        """A generated folder and what is true of it. It is kept for later runs."""
+    def input(
+        self, write: Callable[..., Truth], size: float, *models: Path | None
+    ) -> tuple[Path, Truth]:
+        """Return a folder that `write` has filled, now or in an earlier run, and its truth."""
         scaled = int(size * self.scale)
-        folder = self.work / f"{kind}-{scaled}-{self.seed}"
+        names = [write.__name__, str(scaled), *(each.resolve().name for each in models if each)]
+        folder = self.work / "-".join(names)
         record = self.work / f"{folder.name}.json"
-        if not record.exists() or kind == "literals":
-            command = [
-                sys.executable,
-                "-m",
-                "tools.bench.generate",
-                kind,
-                str(folder),
-                str(scaled),
-                str(self.seed),
-            ]
-            record.write_bytes(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        if not record.exists():
+            folder.mkdir(exist_ok=True)
+            record.write_text(json.dumps(write(folder, scaled, *models)))
         return folder, json.loads(record.read_text())
 
-    def whystuck(
-        self, label: str, path: Path, *, once: bool = False
-    ) -> tuple[Cost, dict[str, Any]]:
-        program = Path(sys.executable).with_name("whystuck")
-        cost = self.run(
-            f"whystuck, {label}", [program, "analyze", path, "--format", "json"], once=once
-        )
-        return cost, json.loads(cost.output.read_text())
+    def analyze(self, path: Path, label: str) -> tuple[Cost, dict[str, Any]]:
+        """Measure this whystuck, and the one named by `--against`. Return this one's result."""
+        arguments: list[str | Path] = ["analyze", path, "--format", "json"]
+        cost = self.run(f"whystuck, {label}", [WHYSTUCK, *arguments])
+        result = json.loads(self._output.read_text())
+        if self.against:
+            self.compare("the other whystuck", [*shlex.split(self.against), *arguments], cost)
+        return cost, result
 
-    def peer(
-        self, program: str, arguments: Sequence[str | Path], *, once: bool = False
-    ) -> Cost | None:
-        if not shutil.which(program):
-            print(f"  {program}: not on PATH, so not measured")
-            return None
-        return self.run(program, [program, *arguments], once=once)
+    def compare(self, label: str, command: Sequence[str | Path], ours: Cost) -> None:
+        """Measure another tool, and print how whystuck compares with it."""
+        if not shutil.which(command[0]):
+            print(f"  {label}: {command[0]} was not found, so it was not measured")
+            return
+        ratio = ours.cpu / self.run(label, command).cpu
+        times = f"{ratio:.2f} times slower" if ratio >= 1 else f"{1 / ratio:.2f} times faster"
+        print(f"  -> whystuck is {times} than {label}", flush=True)
 
-    def run(self, label: str, command: Sequence[str | Path], *, once: bool = False) -> Cost:
-        runs = [self._measure(command) for _ in range(1 if once else self.repeats)]
+    def run(self, label: str, command: Sequence[str | Path]) -> Cost:
+        """Measure a command, and print the run that took the least CPU time."""
+        runs = [self._measure(command)]
+        while len(runs) < self.repeats and runs[0].cpu < _LONG_RUN_SECONDS:
+            runs.append(self._measure(command))
         best = min(runs, key=lambda each: each.cpu)
         print(
-            f"  {label:44}{best.cpu:8.2f} s CPU{best.wall:8.2f} s wall{best.megabytes:7.0f} MB",
+            f"  {label:52}{best.cpu:8.2f} s CPU{best.wall:8.2f} s wall{best.megabytes:7.0f} MB",
             flush=True,
         )
         return best
 
+    @property
+    def _output(self) -> Path:
+        return self.work / "output"
+
     def _measure(self, command: Sequence[str | Path]) -> Cost:
-        output = self.work / "output"
-        # lnav keeps state in the home folder.
-        with output.open("wb") as sink, tempfile.TemporaryDirectory() as home:
+        with self._output.open("wb") as sink:
             began = time.perf_counter()
-            process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=sink, env=os.environ | {"HOME": home}
-            )
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink)
             _, status, usage = os.wait4(process.pid, 0)
             wall = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise SystemExit(f"{command[0]} exited with {process.returncode}")
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Cost(usage.ru_utime + usage.ru_stime, wall, peak_bytes / 1e6, output)
-
-
-def verdict(what: str, value: float, target: str, met: bool) -> None:
-    print(f"  -> {what}: {value:,.2f} (target: {target}) {'met' if met else 'MISSED'}", flush=True)
+        return Cost(usage.ru_utime + usage.ru_stime, wall, peak_bytes / 1e6)

@@ -1,124 +1,125 @@
-"""What is measured, and the target for each."""
+"""What is measured, and which tool it is compared with."""
 
-import re
 import subprocess
-import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tools.bench.measuring import Bench, verdict
+from tools.bench import dump_inputs, log_inputs, object_inputs
+from tools.bench.measuring import WHYSTUCK, Bench, Cost, Truth
 
-GB = 1e9
-_LOAD_ALL_YAML = """
-import pathlib, sys, yaml
-for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
-    try:
-        list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
-    except (yaml.YAMLError, ValueError):
-        pass
-"""
+_GB = 1e9
+# What an engineer would search a bundle for by hand. The rules search for many more.
+_LITERALS = (
+    "took too long",
+    "became inactive",
+    "lost leader",
+    "client-side throttling",
+    "Throttling request",
+    "timed out",
+    "Error updating node status",
+    "ailed to update lease",
+    "PLEG is not healthy",
+    "x509:",
+    "goroutine ",
+    "RevisionTriggered",
+    "drain failed",
+    "slow fdatasync",
+    "connection lost",
+    "Too many requests",
+    "leaderelection lost",
+    "OOM",
+)
 
 
 def logs(bench: Bench) -> None:
-    folder, _ = bench.input("logs", GB)
-    literals = bench.input("literals", 0)[0] / "literals.txt"
-    ours, result = bench.whystuck("1 GB of logs", folder)
-    verdict("CPU time over wall time", ours.cpu / ours.wall, "over 1", ours.cpu > ours.wall)
-    if ripgrep := bench.peer("rg", ["-c", "-F", "--no-ignore", "-f", literals, folder]):
-        counts = [int(line.rpartition(":")[2]) for line in ripgrep.output.read_text().splitlines()]
-        share = 100 * sum(counts) / result["counts"]["log_lines"]
-        verdict("percent of lines that match", share, "5 to 7", 5 <= share <= 7)
-        verdict(
-            "times ripgrep's CPU", ours.cpu / ripgrep.cpu, "8 at most", ours.cpu <= 8 * ripgrep.cpu
-        )
-    pattern = "|".join(
-        re.sub(r"([^\w ])", r"\\\1", text) for text in literals.read_text().splitlines()
-    )
-    if lnav := bench.peer("lnav", ["-n", "-r", "-c", f":filter-in {pattern}", folder], once=True):
-        verdict(
-            "times faster than lnav", lnav.cpu / ours.cpu, "5 at least", lnav.cpu >= 5 * ours.cpu
-        )
+    """Measure 3 GB of the bundle's logs, against ripgrep."""
+    folder, truth = bench.input(log_inputs.replayed_logs, 3 * _GB, bench.bundle)
+    ours = _analyze(bench, folder, truth, f"{3 * bench.scale:g} GB in {truth['files']:,} files")
+    patterns = [f"--regexp={each}" for each in _LITERALS]
+    bench.compare("ripgrep", ["rg", "-cF", "--no-ignore", *patterns, folder], ours)
+
+
+def memory(bench: Bench) -> None:
+    """Measure 1 GB and 10 GB of the bundle's logs, and 1 GB as an archive."""
+    for gigabytes in (1, 10):
+        folder, truth = bench.input(log_inputs.replayed_logs, gigabytes * _GB, bench.bundle)
+        size = f"{gigabytes * bench.scale:g} GB"
+        _analyze(bench, folder, truth, f"{size} in {truth['files']:,} files")
+        if gigabytes == 1:
+            _analyze(bench, _packed(folder), truth, f"{size} as .tar.gz")
+
+
+def bundle(bench: Bench) -> None:
+    """Measure the bundle as it is."""
+    if bench.bundle:
+        bench.analyze(bench.bundle, bench.bundle.name)
 
 
 def goroutines(bench: Bench) -> None:
-    folder, truth = bench.input("goroutines", 1e6)
-    ours, result = bench.whystuck("1M goroutines", folder)
-    _expect("goroutines", result["counts"]["goroutines"], truth["goroutines"])
-    _expect("holder", _facts(result, "throttled-lock").get("holder"), 1)
-    arguments: list[str | Path] = ["-rebase=false", "-parse=false", folder / "goroutines.txt"]
-    if peer := bench.peer("panicparse", arguments, once=True):
-        verdict(
-            "times faster than panicparse",
-            peer.cpu / ours.cpu,
-            "8 at least",
-            peer.cpu >= 8 * ours.cpu,
-        )
-        smaller = peer.megabytes / ours.megabytes
-        verdict("times less memory", smaller, "10 at least", smaller >= 10)
+    """Measure a dump of a million goroutines, against panicparse."""
+    folder, truth = bench.input(dump_inputs.repeated_dump, 1e6, bench.dump)
+    ours = _analyze(bench, folder, truth, f"{truth['goroutines']:,} goroutines")
+    dump = folder / dump_inputs.DUMP_NAME
+    bench.compare("panicparse", ["panicparse", "-rebase=false", "-parse=false", dump], ours)
 
 
-def bundle(bench: Bench, path: Path) -> None:
-    ours, _ = bench.whystuck(path.name, path)
-    if path.is_dir():
-        peer = bench.run(
-            "PyYAML's C loader, YAML files only", [sys.executable, "-c", _LOAD_ALL_YAML, path]
-        )
-        verdict(
-            "times faster than PyYAML", peer.cpu / ours.cpu, "2 at least", peer.cpu >= 2 * ours.cpu
-        )
+def pods(bench: Bench) -> None:
+    """Measure 10,000 small files, each with one pod."""
+    folder, truth = bench.input(object_inputs.pod_files, 10_000)
+    _analyze(bench, folder, truth, f"{truth['files']:,} pod files")
 
 
-def scale(bench: Bench) -> None:
-    for packed in (False, True):
-        costs = []
-        for size in (1, 10):
-            folder, _ = bench.input("logs", size * GB)
-            label = f"{size} GB as {'.tar.gz' if packed else 'a folder'}"
-            costs.append(
-                bench.whystuck(label, _packed(folder) if packed else folder, once=size > 1)[0]
-            )
-        small, large = costs
-        verdict("peak MB", large.megabytes, "under 700", large.megabytes < 700)
-        growth, slowing = large.megabytes / small.megabytes, large.cpu / small.cpu
-        verdict("times the memory of 1 GB", growth, "1.5 at most", growth <= 1.5)
-        verdict("times the CPU of 1 GB", slowing, "11 at most", slowing <= 11)
+def cluster(bench: Bench) -> None:
+    """Measure 500 nodes and 15,000 pods, 3,000 of them stuck, against a tenth of that."""
+    _growth(bench, object_inputs.stuck_cluster, 15_000, "pods, a fifth of them stuck")
 
 
 def sick(bench: Bench) -> None:
-    for kind, size, label in (
-        ("sick_logs", 2 * GB, "2 GB, 90% matching"),
-        ("waiters", 1e5, "100,000 waiters on 1,000 locks"),
-        ("events", 5e5, "500,000 events"),
-    ):
-        quarter, _ = bench.whystuck(
-            "a quarter of the next", bench.input(kind, size / 4)[0], once=True
-        )
-        folder, truth = bench.input(kind, size)
-        whole, result = bench.whystuck(label, folder, once=True)
-        verdict(
-            "times the CPU of a quarter",
-            whole.cpu / quarter.cpu,
-            "about 4 at most",
-            whole.cpu <= 4.6 * quarter.cpu,
-        )
-        verdict("peak MB", whole.megabytes, "under 1,500", whole.megabytes < 1500)
-        seen = result["counts"] | {
-            "waiters": _facts(result, "throttled-lock").get("waiters"),
-            "throttled": _facts(result, "client-throttling").get("waits"),
-            "seconds": _facts(result, "http-stall").get("duration_seconds"),
-        }
-        for name, wanted in truth.items():
-            # The first timeout is logged some seconds after the stall began.
-            _expect(name, seen[name], wanted, slack=30 if name == "seconds" else 0)
+    """Measure inputs that are nearly all faults, each against a tenth of it."""
+    _growth(bench, log_inputs.sick_logs, 2 * _GB, "bytes of logs, 90% matching")
+    _growth(bench, dump_inputs.many_locks, 100_000, "waiters, 100 for each lock")
+    _growth(bench, object_inputs.many_events, 500_000, "events")
 
 
 def start(bench: Bench) -> None:
-    program = Path(sys.executable).with_name("whystuck")
-    bench.run("whystuck --help", [program, "--help"])
-    command = [sys.executable, "-X", "importtime", str(program), "--help"]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    heavy = len(re.findall(r"\| +(?:polars|matplotlib)\n", imports))
-    verdict("imports of Polars and matplotlib", heavy, "none", heavy == 0)
+    """Measure a command that reads nothing."""
+    bench.run("whystuck --help", [WHYSTUCK, "--help"])
+
+
+WORKLOADS = {
+    each.__name__: each for each in (logs, memory, bundle, goroutines, pods, cluster, sick, start)
+}
+NEED_BUNDLE = ("logs", "memory", "bundle")
+
+
+def _growth(bench: Bench, write: Callable[[Path, int], Truth], size: float, what: str) -> None:
+    tenth, whole = (
+        _analyze(bench, *bench.input(write, each), f"{each * bench.scale:,.0f} {what}")
+        for each in (size / 10, size)
+    )
+    print(f"  -> ten times the input takes {whole.cpu / tenth.cpu:.2f} times the CPU", flush=True)
+
+
+def _analyze(bench: Bench, path: Path, truth: Truth, label: str) -> Cost:
+    """Measure an input, and stop the benchmark if the result is wrong."""
+    cost, result = bench.analyze(path, label)
+    seen = result["counts"] | {
+        "waiters": _fact(result, "throttled-lock", "waiters"),
+        "throttled": _fact(result, "client-throttling", "waits"),
+        "seconds": _fact(result, "http-stall", "duration_seconds"),
+    }
+    for name, wanted in truth.items():
+        # The first timeout is logged some seconds after the stall began.
+        slack = 30 if name == "seconds" else 0
+        if seen[name] is None or abs(seen[name] - wanted) > slack:
+            raise SystemExit(f"wrong result: {name} is {seen[name]}, and should be {wanted}")
+    return cost
+
+
+def _fact(result: dict[str, Any], rule: str, name: str) -> object:
+    findings = (each for each in result["findings"] if each["rule"] == rule)
+    return next((each["facts"].get(name) for each in findings), None)
 
 
 def _packed(folder: Path) -> Path:
@@ -130,14 +131,3 @@ def _packed(folder: Path) -> Path:
         )
         draft.rename(archive)
     return archive
-
-
-def _facts(result: dict[str, Any], rule: str) -> dict[str, Any]:
-    return next((each["facts"] for each in result["findings"] if each["rule"] == rule), {})
-
-
-def _expect(name: str, seen: float | None, wanted: float, slack: float = 0) -> None:
-    is_right = seen is not None and abs(seen - wanted) <= slack
-    print(f"  -> {name}: {seen} (generated: {wanted}) {'right' if is_right else 'WRONG'}")
-    if not is_right:
-        raise SystemExit("a fast wrong answer is no result")
