@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 from click.testing import CliRunner
-from manifests import condition, event, gather, resource
+from manifests import condition, event, gather, resource, table
 from support import ROOT, SAMPLES, iso, load
 
 import analyzer
@@ -99,8 +99,28 @@ def test_a_name_in_two_namespaces_needs_one(tmp_path):
 
 def test_no_sign_of_health_is_unknown_and_its_conditions_are_quoted(tmp_path):
     why = load(tmp_path, gather(NOW, database("a", type="Sealed"))).why("database/a")
-    assert (why.status, why.tree.end) == ("unknown", "open")
+    assert (why.status, why.tree.end) == ("unknown", None)
     assert why.tree.evidence[-1].note == "Sealed=False"
+
+
+def test_a_table_that_shows_too_little_gets_the_command_for_the_rest(tmp_path):
+    rows = table(["NAME", "AGE"], ["a", "4d"])
+    why = load(tmp_path, {"paste.txt": ["$ kubectl get databases -n shop", *rows]}).why(
+        "database/a"
+    )
+    assert (why.status, why.tree.command) == ("unknown", "kubectl -n shop get database/a -o yaml")
+
+
+def test_a_finished_pod_is_not_stuck_though_it_is_not_ready(tmp_path):
+    status = {"phase": "Succeeded", "conditions": [condition("Ready", "False", 9)]}
+    case = load(tmp_path, gather(NOW, resource("v1", "Pod", "a", "shop", 0, status=status)))
+    assert case.why("po/a").status == "not-stuck"
+
+
+def test_an_object_that_is_only_waited_for_names_what_waits():
+    why = rollout().why("sc/fast-ssd")
+    assert why.summary == "StorageClass fast-ssd does not exist."
+    assert [each.rule for each in why.findings] == ["claim-unbound"]
 
 
 def test_an_open_end_has_the_command_that_fetches_it(tmp_path):
@@ -160,6 +180,7 @@ def test_the_chain_is_drawn_and_the_lanes_carry_titles():
     [finding] = rollout().findings
     assert {each.kind for each in finding.chain} <= {*texts(finding.plot())}
     assert finding.title in texts(rollout().plot())
+    assert ">waits for</text>" in rollout().render("html")
 
 
 def test_the_timeline_of_an_object_follows_its_chain():

@@ -9,6 +9,7 @@ from analyzer.engine.plan import Plan
 from analyzer.engine.result import Finding
 from analyzer.engine.version_history import History
 from analyzer.engine.why.answer import Answer, Blocker, ObjectEvent, Status
+from analyzer.engine.why.health import sign_of_health
 from analyzer.engine.why.reports import Reports
 from analyzer.engine.why.tree import TreeBuilder
 from analyzer.signals.blockers import BlockerGraph, blocker_graph
@@ -31,12 +32,18 @@ def answer_why(
     below = (each for each in with_neighbours(asked, graph.blockers) if each in roots)
     reported = {each: found for each in below if (found := reports.of_root(each, roots[each]))}
     builder = TreeBuilder(graph, reported, history.platform)
-    is_in_graph = asked in graph.waits or graph.waiters(asked)
-    tree = builder.stuck(asked) if is_in_graph else builder.alone(asked)
+    wait = graph.waits.get(asked)
+    # A workload with all its pods ready is not held up because one of them delays a drain.
+    is_waiting = bool(wait and (reported or not (wait.only_if_blocked and sign_of_health(asked))))
+    is_awaited = not wait and graph.waiters(asked)
+    tree = builder.stuck(asked) if is_waiting or is_awaited else builder.alone(asked)
     of_roots = sorted(chain(*reported.values()), key=lambda each: not each.is_alarm)
     about = [] if of_roots else reports.about(asked)
     shown = [*of_roots, *about, *reports.causes([*of_roots, *about])]
-    status, summary = _verdict(asked, graph, tree, [*of_roots, *about])
+    if is_waiting:
+        status, summary = _judge_waiting(asked, tree, [*of_roots, *about])
+    else:
+        status, summary = _judge_idle(asked, graph, tree, about)
     return Answer(
         status=status,
         summary=summary,
@@ -46,24 +53,30 @@ def answer_why(
     )
 
 
-def _verdict(
-    asked: KubeObject, graph: BlockerGraph, tree: Blocker, findings: Sequence[Finding]
+def _judge_waiting(
+    asked: KubeObject, tree: Blocker, findings: Sequence[Finding]
 ) -> tuple[Status, str]:
     ends = {each.end for each in tree.walk()}
-    alarm = next((each for each in findings if each.is_alarm), None)
-    if asked in graph.waits:
-        if alarm:
-            cycle = " in a cycle" if "cycle" in ends else ""
-            return "stuck", f"{asked} is stuck{cycle}. {alarm.title}."
-        if findings:
-            return "waiting", f"{asked} is waiting, and may be stuck. {findings[0].title}."
-        if "open" in ends:
-            return "waiting", f"{asked} is waiting, and the input does not show why."
-        return "waiting", f"{asked} is waiting, but no rule calls it stuck. It may need more time."
-    if not asked.row and asked.presence == "absent":
+    if alarm := next((each for each in findings if each.is_alarm), None):
+        cycle = " in a cycle" if "cycle" in ends else ""
+        return "stuck", f"{asked} is stuck{cycle}. {alarm.title}."
+    if findings:
+        return "waiting", f"{asked} may be stuck. A lead: {findings[0].title}."
+    if "open" in ends:
+        return "waiting", f"{asked} is waiting, and the input does not show why."
+    return "waiting", f"{asked} is waiting, but no rule calls it stuck. It may need more time."
+
+
+def _judge_idle(
+    asked: KubeObject, graph: BlockerGraph, tree: Blocker, findings: Sequence[Finding]
+) -> tuple[Status, str]:
+    """Judge an object that waits for nothing."""
+    if not asked.row and (asked.presence == "absent" or tree.state == "does not exist"):
         return "not-stuck", f"{asked} does not exist."
-    if tree.end == "open":
+    if tree.end == "open" or not asked.row:
         return "unknown", f"The input shows too little of {asked} to tell whether it is stuck."
+    if not graph.waiters(asked) and not sign_of_health(asked):
+        return "unknown", f"Nothing is seen to hold up {asked}, but nothing shows that it is well."
     if graph.waiters(asked):
         return "not-stuck", f"Nothing in the input holds up {asked}, but others wait for it."
     but = ", but a finding is about it" if findings else ""

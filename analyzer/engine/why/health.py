@@ -3,8 +3,8 @@
 import shlex
 
 from analyzer.engine.advice import with_blanks
-from analyzer.signals.backends import has_endpoints, is_ready
-from analyzer.signals.blockers.generic import ready_condition
+from analyzer.signals.backends import backends, has_endpoints, is_ready
+from analyzer.signals.blockers.generic import bad_conditions, ready_condition
 from analyzer.signals.blockers.resources import resource_name
 from analyzer.signals.platform import Platform
 from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject
@@ -19,6 +19,7 @@ _KINDS_WITHOUT_STATUS = (
     "ResourceQuota",
     "NetworkPolicy",
 )
+_UPDATED_KINDS = ("ClusterVersion", "ClusterOperator")
 _GOOD_PHASES = ("Succeeded", "Completed", "Complete", "Bound", "Available", "Active", "Running")
 
 
@@ -28,15 +29,22 @@ def sign_of_health(each: KubeObject) -> str | None:
         return None
     if each.kind in _KINDS_WITHOUT_STATUS:
         return "exists, and has no status to wait for"
-    if each.kind == "Pod" and each["phase"] not in ("Succeeded", "Completed"):
-        if each["phase"] in ("Failed", "Evicted"):
+    if each.kind == "Pod":
+        if each["phase"] in ("Succeeded", "Completed", "Failed", "Evicted"):
             return f"has ended ({each['reason'] or each['phase']})"
         return "ready" if is_ready(each) else None
     if each.kind == "Service":
-        return "has endpoints" if has_endpoints(each) else None
+        if each["type"] == "ExternalName":
+            return "an alias in DNS, with no pods to wait for"
+        if has_endpoints(each):
+            return "has endpoints"
+        return "selects a ready pod" if any(map(is_ready, backends(each))) else None
     if each.kind == "Node" and each["ready"] == "True":
         return "Ready, and cordoned" if each["unschedulable"] else "Ready"
-    if each.kind in WORKLOAD_KINDS and each["desired"] is not None:
+    is_updating = each.kind in _UPDATED_KINDS and each.condition("Progressing", "True")
+    if is_updating or bad_conditions(each):
+        return None
+    if each.kind in (*WORKLOAD_KINDS, "MachineSet") and each["desired"] is not None:
         ready, desired = each.ready_pods, each["desired"]
         if ready is not None and ready >= desired:
             return f"{ready} of {desired} ready" if desired else "scaled to zero"
@@ -57,7 +65,7 @@ def fetch_command(each: KubeObject, platform: Platform) -> str:
         words = [",".join(dict.fromkeys([resource, "replicaset", "pod", "event"]))]
     elif each.kind == "Service":
         words = ["service,endpointslice,deployment,replicaset,pod,event"]
-    elif each.kind in ("Pod", "PersistentVolumeClaim") or each["form"] == "object":
+    elif each.kind in ("Pod", "PersistentVolumeClaim"):
         words = [f"{resource},event"]
     else:
         words = [f"{resource}/{each.name}" if each.name else resource]

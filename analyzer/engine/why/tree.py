@@ -52,10 +52,10 @@ class TreeBuilder:
         )
 
     def alone(self, each: KubeObject) -> Blocker:
-        """Return an object that waits for nothing. Its end is `open` if it may not be healthy."""
+        """Return an object that waits for nothing. Its end is `open` if more could be fetched."""
         healthy, is_absent = sign_of_health(each), each.presence == "absent"
-        state = healthy or each["status"] or each["phase"] or "state not known"
-        is_open = not healthy and not is_absent
+        state = healthy or each["status"] or each["phase"] or "no known sign of health"
+        is_open = not (healthy or is_absent or each["form"] == "object")
         conditions = () if healthy else each.rows(CONDITIONS)[:_MOST_CONDITIONS]
         return replace(
             _bare(each, state if each.row else self._graph.state(each)),
