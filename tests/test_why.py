@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from click.testing import CliRunner
 from manifests import condition, event, gather, resource, table
-from support import ROOT, SAMPLES, iso, load
+from support import ROOT, SAMPLES, iso, load, write
 
 import analyzer
 from analyzer.cli.program import main
@@ -209,3 +209,18 @@ def test_the_timeline_folds_repeats_and_shows_their_message(tmp_path):
     assert text.count("the end") == 2
     assert "condition" not in case.timeline()["source"]
     assert "condition" in case.timeline(object="pod/web")["source"]
+
+
+PACK_RULE = '''"""A rule that only brings its kind."""
+from analyzer.rulekit import Kind, object_rule
+
+DATABASES = Kind("Database", groups=["db.example.com"], short=["db"])
+RULE = object_rule("database-check", DATABASES, lambda each, limits: None)
+'''
+
+
+def test_a_rule_packs_short_names_work(tmp_path):
+    sheet = 'summary = "Databases"\nlacks = "no Database"\n[[now]]\ntext = "Look."\n'
+    pack = write(tmp_path / "pack", {"database_check.py": PACK_RULE, "database_check.toml": sheet})
+    case = load(tmp_path / "case", gather(NOW, database("a")), rule_packs=[pack])
+    assert case.why("db/a").status == "stuck"

@@ -1,6 +1,6 @@
-"""Find the object that a user means by `KIND/NAME`, and those that belong with it."""
+"""Find the object that a user means by `KIND/NAME`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from analyzer.errors import UsageError
@@ -55,18 +55,6 @@ def is_named(each: KubeObject, among: Iterable[Subject | ObjectState]) -> bool:
     """Return True if one of a finding's subjects, or a step of its chain, is this object."""
     key = each.kind, each.namespace, each.name
     return any((other.kind, other.namespace, other.name) == key for other in among)
-
-
-def with_neighbours(
-    start: KubeObject, neighbours: Callable[[KubeObject], Iterable[KubeObject]]
-) -> list[KubeObject]:
-    """Return an object and all that can be reached from it, the nearest first."""
-    found, seen = [start], {start}
-    for each in found:
-        new = [other for other in dict.fromkeys(neighbours(each)) if other not in seen]
-        found += new
-        seen.update(new)
-    return found
 
 
 def _named_objects(graph: BlockerGraph) -> list[KubeObject]:

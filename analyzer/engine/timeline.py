@@ -6,12 +6,13 @@ from datetime import datetime
 
 import polars as pl
 
-from analyzer.engine.object_names import find_object, is_named, with_neighbours
+from analyzer.engine.object_names import find_object, is_named
 from analyzer.engine.result import Finding
 from analyzer.errors import UsageError
 from analyzer.kinds import Kinds
 from analyzer.schema.findings import TIMELINE, TIMELINE_SOURCES
 from analyzer.signals.blockers import BlockerGraph, blocker_graph
+from analyzer.signals.blockers.graph import reachable
 from analyzer.signals.hosts import hosts
 from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.timeline import timeline
@@ -79,7 +80,7 @@ def _with_related(graph: BlockerGraph, asked: KubeObject) -> list[KubeObject]:
         owned = each.children if each is asked or each.kind != "Node" else ()
         return [*owned, *graph.blockers(each)]
 
-    return with_neighbours(asked, neighbours)
+    return [asked, *reachable([asked], neighbours)]
 
 
 def _is_about(objects: Sequence[KubeObject]) -> pl.Expr:

@@ -86,7 +86,7 @@ def _confidence(obstacle: Obstacle, seconds: float, limits: Limits) -> Confidenc
     has_error = obstacle.cause in ("teardown-failed", "api-unavailable")
     if seconds < limits["grace_seconds" if has_error else "cleanup_seconds"]:
         return "possible"
-    return "confirmed" if has_error else "probable"
+    return "confirmed" if has_error and (obstacle.row or {}).get("name") else "probable"
 
 
 def _shared_cause(deleted: KubeObject, obstacle: Obstacle) -> tuple[Subject, str] | None:
@@ -107,7 +107,10 @@ def _counts(tables: Tables) -> Counter[tuple[Subject, str] | None]:
 def _evidence(root: Root, obstacle: Obstacle) -> Iterator[Evidence]:
     deleted, seconds = root.object, root.wait.seconds
     if obstacle.row:
-        yield cite(obstacle.row, "Says", message_of(obstacle.row) or obstacle.reason)
+        # An event that was pasted without its object is only presumed to be about this one.
+        is_presumed = obstacle.row.get("name", deleted.name) != deleted.name
+        words = message_of(obstacle.row) or obstacle.reason
+        yield cite(obstacle.row, "Says", words, inferred=is_presumed)
     if deleted["terminating"]:
         at_least = "" if deleted.is_timed or deleted["deleted_seconds"] else "at least "
         lasted = f" for {at_least}{span(seconds)}" if seconds else ", for an unknown time"

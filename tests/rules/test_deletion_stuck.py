@@ -1,5 +1,5 @@
 import pytest
-from manifests import condition, event, gather, listing, resource, table
+from manifests import condition, event, gather, listing, machine, resource, table
 from support import alarms, check, found, iso, klog, load
 
 RULE = "deletion-stuck"
@@ -121,6 +121,23 @@ def test_a_conversion_webhook_that_fails_is_quoted_and_followed(tmp_path):
     assert finding.facts["cause"] == "teardown-failed"
     assert finding.citations[0].note == message
     assert chain(finding) == ["Namespace/shop", "Service/convert"]
+
+
+def test_a_webhook_that_blocks_the_deletion_of_content_is_the_root(tmp_path):
+    message = (
+        "Failed to delete all resource types, 1 remaining: Internal error occurred: failed calling"
+        ' webhook "check.example.com": failed to call webhook: Post "https://check.ops.svc:443/":'
+        ' service "check" not found'
+    )
+    case = load(tmp_path, gather(NOW, namespace(DeletionContentFailure=message)))
+    assert not found(case, RULE)
+    assert chain(*alarms(case, "webhook-failing"))[0] == "Namespace/shop"
+
+
+def test_a_machine_is_judged_only_once_its_node_is_drained(tmp_path):
+    draining = machine("a", "Deleting", -9000, deleted=0)
+    drained = machine("b", "Deleting", -9000, 0, [condition("Drained", "True", 60)])
+    assert only(tmp_path, draining, drained).subject.name == "b"
 
 
 def test_objects_with_one_finalizer_are_one_finding(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from analyzer.engine.clusters import split_by_cluster
-from analyzer.engine.object_names import find_object, with_neighbours
+from analyzer.engine.object_names import find_object
 from analyzer.engine.plan import Plan
 from analyzer.engine.result import Finding
 from analyzer.engine.version_history import History
@@ -13,6 +13,7 @@ from analyzer.engine.why.health import sign_of_health
 from analyzer.engine.why.reports import Reports
 from analyzer.engine.why.tree import TreeBuilder
 from analyzer.signals.blockers import BlockerGraph, blocker_graph
+from analyzer.signals.blockers.graph import reachable
 from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Tables
 
@@ -29,7 +30,7 @@ def answer_why(
     history = History(graph.snapshot.tables, plan.settings.cluster_version)
     reports = Reports(findings, plan, history)
     roots = {root.object: rule for rule, own in graph.roots.items() for root in own}
-    below = (each for each in with_neighbours(asked, graph.blockers) if each in roots)
+    below = (each for each in (asked, *reachable([asked], graph.blockers)) if each in roots)
     reported = {each: found for each in below if (found := reports.of_root(each, roots[each]))}
     builder = TreeBuilder(graph, reported, history.platform)
     wait = graph.waits.get(asked)
@@ -85,4 +86,4 @@ def _judge_idle(
 
 def _outermost(graph: BlockerGraph, asked: KubeObject) -> list[KubeObject]:
     """Return the objects that wait for `asked`, directly or not, and that nothing waits for."""
-    return [each for each in with_neighbours(asked, graph.waiters)[1:] if not graph.waiters(each)]
+    return [each for each in reachable([asked], graph.waiters) if not graph.waiters(each)]

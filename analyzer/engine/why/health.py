@@ -30,15 +30,9 @@ def sign_of_health(each: KubeObject) -> str | None:
     if each.kind in _KINDS_WITHOUT_STATUS:
         return "exists, and has no status to wait for"
     if each.kind == "Pod":
-        if each["phase"] in ("Succeeded", "Completed", "Failed", "Evicted"):
-            return f"has ended ({each['reason'] or each['phase']})"
-        return "ready" if is_ready(each) else None
+        return _of_pod(each)
     if each.kind == "Service":
-        if each["type"] == "ExternalName":
-            return "an alias in DNS, with no pods to wait for"
-        if has_endpoints(each):
-            return "has endpoints"
-        return "selects a ready pod" if any(map(is_ready, backends(each))) else None
+        return _of_service(each)
     if each.kind == "Node" and each["ready"] == "True":
         return "Ready, and cordoned" if each["unschedulable"] else "Ready"
     is_updating = each.kind in _UPDATED_KINDS and each.condition("Progressing", "True")
@@ -56,6 +50,20 @@ def sign_of_health(each: KubeObject) -> str | None:
     ):
         return f"{condition['type']}=True" if condition["status"] == "True" else None
     return each["phase"] if each["phase"] in _GOOD_PHASES else None
+
+
+def _of_pod(pod: KubeObject) -> str | None:
+    if pod["phase"] in ("Succeeded", "Completed", "Failed", "Evicted"):
+        return f"has ended ({pod['reason'] or pod['phase']})"
+    return "ready" if is_ready(pod) else None
+
+
+def _of_service(service: KubeObject) -> str | None:
+    if service["type"] == "ExternalName":
+        return "an alias in DNS, with no pods to wait for"
+    if has_endpoints(service):
+        return "has endpoints"
+    return "selects a ready pod" if any(map(is_ready, backends(service))) else None
 
 
 def fetch_command(each: KubeObject, platform: Platform) -> str:

@@ -60,7 +60,7 @@ class BlockerGraph:
 
     def awaited(self, stuck: Iterable[KubeObject]) -> list[KubeObject]:
         """Return everything that some objects wait for, directly or not."""
-        return list(_reachable(stuck, self.blockers))
+        return list(reachable(stuck, self.blockers))
 
     def waiters(self, blocker: KubeObject) -> Sequence[KubeObject]:
         """Return the objects that wait directly for this one."""
@@ -78,13 +78,13 @@ class BlockerGraph:
         """The roots by the rule that reports them. Of a cycle, the first member is the root."""
         reportable = dict.fromkeys(each for each, wait in self.waits.items() if wait.rule)
         specific = [each for each in reportable if not self.waits[each].is_last_resort]
-        for each in _reachable(specific, self.blockers):
+        for each in reachable(specific, self.blockers):
             if each in reportable and self.waits[each].is_last_resort:
                 del reportable[each]
         below = {
             each: {
                 blocker
-                for blocker in _reachable([each], self.blockers)
+                for blocker in reachable([each], self.blockers)
                 if blocker in reportable and not self._is_too_new(blocker, each)
             }
             for each in reportable
@@ -94,7 +94,7 @@ class BlockerGraph:
         for each in reportable:
             if each not in reported and all(each in below[other] for other in below[each]):
                 reported |= below[each]
-                blocked = [x for x in _reachable([each], self.waiters) if x is not each]
+                blocked = [x for x in reachable([each], self.waiters) if x is not each]
                 wait = self.waits[each]
                 found[wait.rule or ""].append(Root(each, wait, blocked, each in below[each]))
         return dict(found)
@@ -107,8 +107,8 @@ class BlockerGraph:
 
     def chain(self, root: KubeObject) -> list[KubeObject]:
         """Return the longest way from an outer object to `root`, and on to what it waits for."""
-        previous = _reachable([root], self.waiters)
-        cycle = _reachable([root], self.blockers)
+        previous = reachable([root], self.waiters)
+        cycle = reachable([root], self.blockers)
         outer = [each for each in reversed(previous) if each not in cycle]
         # An outermost object that is stuck by its own state says more than one that looks healthy.
         stuck = (x for x in outer if not self.waiters(x) and not self.waits[x].only_if_blocked)
@@ -142,7 +142,7 @@ def _find_waits(
             seen.update(wait.on)
     waiters = _reversed({each: wait.on for each, wait in waits.items()})
     stuck = [each for each, wait in waits.items() if not wait.only_if_blocked]
-    blocked = _reachable(stuck, lambda each: waiters.get(each, ()))
+    blocked = reachable(stuck, lambda each: waiters.get(each, ()))
     return {x: wait for x, wait in waits.items() if x in blocked or not wait.only_if_blocked}
 
 
@@ -156,7 +156,7 @@ def _reversed(
     return dict(found)
 
 
-def _reachable(
+def reachable(
     starts: Iterable[KubeObject], neighbours: Callable[[KubeObject], Iterable[KubeObject]]
 ) -> dict[KubeObject, KubeObject]:
     """Return what can be reached from `starts`, nearest first, each with the step before it."""
