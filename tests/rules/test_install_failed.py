@@ -185,3 +185,52 @@ def test_a_bootstrap_without_an_api_explains_the_nodes(tmp_path):
 def test_a_completed_bootstrap_is_clear(tmp_path):
     case = run(tmp_path, {JOURNAL: [*WAITING, bootkube(2000, "bootkube.service complete")]})
     assert check(case, RULE).status == "clear"
+
+
+def test_nodes_that_cannot_reach_a_running_bootstrap_api_are_the_cause(tmp_path):
+    no_network = '"Container runtime network not ready" networkReady="NetworkPluginNotReady"'
+    timed_out = one_try(1200, "cb-bootstrap", "Error: error while checking pod status: timed out")
+    files = {
+        JOURNAL: WAITING,
+        f"{RECORDS}bootkube.json": records(*timed_out),
+        f"{BUNDLE}bootstrap/journals/kubelet.log": [
+            journal(at, no_network, "localhost") for at in range(0, 1500, 10)
+        ],
+        f"{BUNDLE}control-plane/192.0.2.11/journals/kubelet.log": registering(REFUSED, 300, 1500),
+    }
+    nodes, stuck = run(tmp_path, files).findings
+    assert (nodes.facts["cause"], stuck.caused_by) == ("api-unreachable", (nodes.id,))
+    assert "it waits for kube-apiserver" in stuck.title
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [
+            journal(at, "Pull failed. Retrying in 10s...", tag="deploy.sh")
+            for at in range(0, 900, 10)
+        ],
+        [
+            journal(0, "Pod Status: Pending now", tag="test.sh"),
+            journal(4000, "done", tag="test.sh"),
+        ],
+        [
+            journal(0, "error execution phase preflight: x", tag="cloud-init"),
+            journal(200_000, "ok"),
+        ],
+    ],
+)
+def test_other_scripts_and_old_runs_are_not_an_install(tmp_path, lines):
+    assert not found(run(tmp_path, {"journal.log": lines}), RULE)
+
+
+def test_the_installer_names_the_release_image(tmp_path):
+    lines = [
+        "ERROR Failed waiting for Kubernetes API. This error usually happens",
+        "ERROR The bootstrap machine failed to download the release image",
+        f"INFO {PULL}",
+        "FATAL Bootstrap failed to complete",
+    ]
+    (finding,) = alarms(run(tmp_path, {"out.txt": lines}), RULE)
+    assert finding.facts["phase"] == "release-image"
+    assert "authentication required" in notes(finding)

@@ -1,7 +1,8 @@
 """All inputs are synthetic, in the kernel's formats."""
 
 import pytest
-from node_inputs import chatter
+from manifests import listing
+from node_inputs import chatter, node
 from support import alarms, at, check, found, load
 
 RULE = "kernel-error"
@@ -93,3 +94,13 @@ def test_dmesg_does_not_repeat_the_journal(tmp_path):
         "sos/sos_commands/kernel/dmesg": [f"[ 80{n}.123456] {IO}" for n in range(5)],
     }
     assert len(found(run(tmp_path, files), RULE)) == 1
+
+
+@pytest.mark.parametrize(("device", "is_cause"), [("vda4", True), ("vdb", False)])
+def test_only_the_nodes_own_disk_explains_its_outage(tmp_path, device, is_cause):
+    files = {
+        "journal.log": repeated(EXT4.replace("vdb", device), 0, 900),
+        "nodes.json": listing(node("False", 300, heartbeat=900)),
+    }
+    case = load(tmp_path, files, rules=[RULE, "node-not-ready"])
+    assert bool(found(case, "node-not-ready")[0].caused_by) is is_cause

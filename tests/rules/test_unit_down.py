@@ -192,3 +192,15 @@ def test_the_same_fault_on_several_nodes_is_one_finding(tmp_path):
 
 def test_a_kubelet_log_without_systemd_is_not_checked(tmp_path):
     assert check(run(tmp_path, {"kubelet.log": chatter(0, 900)}), RULE).status == "not_checked"
+
+
+def test_systemds_counter_shows_a_loop_in_a_short_paste(tmp_path):
+    lines = [line.replace("is at 7", "is at 412") for line in restart_loop(0, 10)]
+    assert [each.facts["state"] for each in alarms(run(tmp_path, {"p.txt": lines}), RULE)] == [
+        "restarting"
+    ]
+
+
+def test_scattered_failures_do_not_make_a_later_run_a_loop(tmp_path):
+    lines = [*restart_loop(0, 20), *restart_loop(900, 910), *chatter(910, 1300)]
+    assert not alarms(run(tmp_path, {"journal.log": lines}), RULE)

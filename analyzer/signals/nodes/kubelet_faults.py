@@ -31,6 +31,7 @@ _STILL_NOT_READY = Message(
     unless=_STARTING,
     fields={"fault": "(container runtime is down|PLEG is not healthy|network not ready)"},
 )
+_STANDALONE = Message("kubelet-standalone", ("no node status update will be sent",))
 
 
 @signal(_BECAME_NOT_READY, agent_activity)
@@ -40,10 +41,10 @@ def reported_faults(tables: Tables) -> pl.DataFrame:
     return with_agent_nodes(tables, hits.with_columns(node=pl.coalesce("named", "node")))
 
 
-@signal(_STILL_NOT_READY, agent_activity)
+@signal(_STILL_NOT_READY, _STANDALONE, agent_activity)
 def fault_episodes(tables: Tables) -> pl.DataFrame:
     """Return the episodes of repeated errors. `recovered` is True if the process outlived one."""
-    hits = with_agent_nodes(tables, tables[_STILL_NOT_READY].drop_nulls("fault"))
+    hits = with_agent_nodes(tables, _of_nodes(tables, tables[_STILL_NOT_READY].drop_nulls("fault")))
     if hits.is_empty():
         return hits
     process = ["stream", "pid"]
@@ -53,4 +54,16 @@ def fault_episodes(tables: Tables) -> pl.DataFrame:
         episodes(tables, hits, gap_seconds=_GAP_SECONDS, by=process)
         .join(lifetimes, on=process, how="left", nulls_equal=True, maintain_order="left")
         .with_columns(recovered=(quiet > _GAP_SECONDS).fill_null(False))
+    )
+
+
+def _of_nodes(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
+    """Leave out kubelets that run only static pods, as on a bootstrap host. They have no Node."""
+    if hits.is_empty():
+        return hits
+    is_bootkube = pl.col("component").str.starts_with("bootkube")
+    bootstrap_hosts = tables[ACTIVITY].filter(is_bootkube)
+    standalone = tables[_STANDALONE]
+    return hits.join(bootstrap_hosts, on="node", how="anti").join(
+        standalone, on="stream", how="anti"
     )

@@ -13,7 +13,7 @@ def quote(text: str) -> str:
     """Return a line without its header and escapes. Of a long one, keep both ends."""
     words = " ".join(re.sub(r'\\+(")|\\n', r"\1", _HEADER.sub("", text)).split())
     words = re.sub(r'^"([^"]*)" err="(.*?)"(?: \w+="[^"]*")*$', r"\1: \2", words)
-    words = re.sub(r'^"(.*)"$', r"\1", words)
+    words = re.sub(r'^"([^"]*)"( \w+=.*)$|^"(.*)"$', r"\1\2\3", words)
     if len(words) <= _LONGEST:
         return words
     half = _LONGEST // 2  # Go puts the innermost cause at the end.

@@ -4,6 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
+from statistics import median_low
 
 import polars as pl
 
@@ -40,6 +42,8 @@ _LOGGED = Message(
         "words": f"({'|'.join(_KIND_OF)})",
         "exit": r"code=\w+,? (status=\S+)",
     },
+    value=r"restart counter is at (\d+)",
+    unit="number",
     budget_per="words",
 )
 # The journal's tag, where it is not the unit's name.
@@ -113,6 +117,16 @@ class Unit:
         if not self.failures or not (first := self.failures[0]["time"]):
             return None
         return float(((self.failures[-1]["last_time"] or first) - first).total_seconds())
+
+    @property
+    def usual_run_seconds(self) -> float:
+        """The median time between two of its `failures`."""
+        dated = (row for row in self.failures if row["time"])
+        gaps = [
+            (b["last_time"] - a["last_time"]).total_seconds() / b["count"]
+            for a, b in pairwise(dated)
+        ]
+        return float(median_low(gaps or [0]))
 
     def last(self, *kinds: str) -> Row | None:
         return next((row for row in reversed(self.changes) if row["kind"] in kinds), None)

@@ -39,27 +39,31 @@ _NO_CONTROL_PLANE = (
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     verdicts = installer.installer_signs(tables)
-    signs = [*bootstrap.bootstrap_signs(tables, limits), *verdicts]
+    is_bootstrapped = any(each.phase == "operators" for each in verdicts)
+    signs = [*([] if is_bootstrapped else bootstrap.bootstrap_signs(tables, limits)), *verdicts]
     if not signs or _has_completed(tables, signs[-1].phase):
         return
-    # The installer's verdict confirms what the bootstrap host only suggests.
-    lead = signs[0] if verdicts else max(signs, key=lambda each: each.is_sure)
-    cited = [item for sign in (lead, *signs) for item in sign.evidence]
+    lead, is_sure = signs[0], any(each.is_sure for each in signs)
+    cited = [item for sign in signs for item in sign.evidence]
+    tags = {
+        lead.phase: True,
+        "openshift": lead.phase != "kubeadm",
+        "verdict-only": len(signs) == len(verdicts),
+        "waiting": lead.is_waiting,
+    }
     why = _WHY[lead.phase]
     if lead.phase == "bootstrap" and _lacks_control_plane(tables):
         why += f" {_NO_CONTROL_PLANE}"
     yield Detection(
         title=lead.title,
-        severity="high" if verdicts or lead.is_sure else "medium",
-        confidence="confirmed" if verdicts else "probable" if lead.is_sure else "possible",
+        severity="high" if is_sure else "medium",
+        confidence="confirmed" if verdicts else "probable" if is_sure else "possible",
         subject=Subject("Cluster", "install"),
         evidence=list({(item.path, item.line): item for item in cited}.values()),
         why=why,
         ongoing=True,
         facts={"phase": lead.phase},
-        tags={lead.phase}
-        | ({"openshift"} if lead.phase != "kubeadm" else set())
-        | ({"verdict-only"} if len(signs) == len(verdicts) else set()),
+        tags={tag for tag, applies in tags.items() if applies},
     )
 
 

@@ -1,12 +1,11 @@
 """Find where an OpenShift bootstrap host is stuck, from its service records and its journals."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 
 import polars as pl
 
-from analyzer.rulekit import Limits, Message, Row, Tables, cite, listed, span
+from analyzer.rulekit import Limits, Message, Tables, cite, listed, span
 from analyzer.schema.hosts import BOOTSTRAP_STEPS
 from analyzer.signals.episodes import last_record
 from analyzer.signals.nodes.quoting import quote
@@ -17,10 +16,12 @@ from .sign import Sign
 _PROGRESS = Message(
     "bootstrap-progress",
     (
-        *("bootkube.service complete", "Sending bootstrap-success event", "Pod Status:"),
+        *("bootkube.service complete", "Pod Status:"),
         *("Pull failed. Retrying", "etcdctl failed. Retrying", "failed to create some manifests"),
         *("Waiting for CEO to finish", "Starting cluster-bootstrap", "Rendering Cluster Version"),
     ),
+    # Other scripts print some of these words too.
+    unless=r"Pod Status:(?:\s|[^/]*$)|Pull failed\. Retrying(?:[^/]*$| in )",
     fields={
         "complete": "(service complete)",
         "retry": "(Pull failed|etcdctl failed|failed to create some|Waiting for CEO)",
@@ -30,33 +31,44 @@ _PROGRESS = Message(
 )
 _ERROR = Message(
     "bootstrap-error",
-    ("Error: ", 'Failed to create "', " is unhealthy: failed to "),
-    where=r'^(?:Error: |Failed to create ")|^\S+ is unhealthy',
+    (
+        *("Error: initializing source", "Error: Error initializing", "Error: error pulling"),
+        *("Error: unable to pull", "Error: copying ", "Error: unhealthy cluster"),
+        *('Failed to create "', " is unhealthy: failed to "),
+    ),
     most_rows=2000,
 )
 MESSAGES = (_PROGRESS, _ERROR, units)
+_MANIFESTS, _RETRY_SECONDS = "failed to create some", 120
 _RETRIES = {
     "Pull failed": ("release-image", "it cannot pull the release image"),
     "etcdctl failed": ("bootstrap", "etcd does not become healthy"),
     "Waiting for CEO": ("bootstrap", "etcd does not run on the control plane nodes"),
-    "failed to create some": ("bootstrap", "its API does not accept the manifests"),
+    _MANIFESTS: ("bootstrap", "its API does not accept the manifests"),
 }
+_TIMED_OUT = re.compile(r"checking pod status|timed out waiting|deadline exceeded")
 _LOOKS_LIKE_AN_ERROR = re.compile(r"(?i)error|fatal|denied|unauthorized|^F\d{4} ")
 
 
-def bootstrap_signs(tables: Tables, limits: Limits) -> Iterator[Sign]:
-    """Yield the signs of the earliest service first, unless the bootstrap has completed."""
+def bootstrap_signs(tables: Tables, limits: Limits) -> list[Sign]:
+    """Return the signs, the most telling first, unless the bootstrap has completed."""
     progress, steps = tables[_PROGRESS], _steps(tables)
     succeeded = steps.filter(phase="service end", result="success")["service"]
     if progress["complete"].count() or "bootkube" in succeeded:
-        return
+        return []
     failing = {unit.name: unit for unit in units(tables) if unit.name in BOOTSTRAP_UNITS}
+    failures: list[Sign | None] = []
     for service in BOOTSTRAP_UNITS:
         if service not in succeeded:
-            recorded = _recorded_failure(service, steps.filter(service=service))
-            logged = _logged_failure(failing[service], tables) if service in failing else None
-            yield from filter(None, [recorded, logged])
-    yield from filter(None, [_waiting(tables, limits), _unfinished(tables, steps, limits)])
+            failures.append(_recorded_failure(service, steps.filter(service=service)))
+            failures.append(
+                _logged_failure(failing[service], tables) if service in failing else None
+            )
+    # What bootkube waits for says more than that it timed out.
+    signs = filter(None, [_waiting(tables, limits), *failures, _unfinished(tables, steps, limits)])
+    return sorted(
+        signs, key=lambda sign: (sign.is_waiting or not sign.is_sure, sign.phase == "bootstrap")
+    )
 
 
 def progress_lines(tables: Tables) -> pl.DataFrame:
@@ -92,9 +104,8 @@ def _recorded_failure(service: str, steps: pl.DataFrame) -> Sign | None:
     note = quote(words) + (f" ({tries} tries)" if tries > 1 else "")
     is_sure = tries > 1 or last["line"] == steps["line"].max()
     evidence = [cite(last, "Fails with", note or where)]
-    return Sign(
-        _phase(service), f"The bootstrap is stuck: {where}", evidence, last["time"], is_sure
-    )
+    is_waiting = service == "bootkube" and bool(_TIMED_OUT.search(words))
+    return Sign(_phase(service), f"The bootstrap is stuck: {where}", evidence, is_sure, is_waiting)
 
 
 def _logged_failure(unit: Unit, tables: Tables) -> Sign | None:
@@ -102,8 +113,9 @@ def _logged_failure(unit: Unit, tables: Tables) -> Sign | None:
     row = unit.failures[-1] if unit.failures else blocked or unit.status
     if not row or (row is unit.status and row["active"] != "failed"):
         return None
-    # An earlier try often times out, and the next one goes on from there.
-    if unit.failures and _is_followed(tables[_PROGRESS], row, "Sending bootstrap-success"):
+    # A try that gets as far as waiting for the pods has overcome an earlier failure.
+    progress = tables[_PROGRESS].filter(pl.col("line") > row["line"], path=row["path"])
+    if progress["state"].count():
         return None
     evidence = [unit.exit_reason.cite()] if unit.exit_reason else []
     count = unit.failure_count
@@ -112,12 +124,8 @@ def _logged_failure(unit: Unit, tables: Tables) -> Sign | None:
     what = "cannot start" if row is blocked else "fails"
     is_sure = count > 1 or row is unit.status or not unit.has_logged_after(row)
     title = f"The bootstrap is stuck: {unit.name} {what}"
-    return Sign(_phase(unit.name), title, evidence, row.get("time"), is_sure)
-
-
-def _is_followed(progress: pl.DataFrame, row: Row, words: str) -> bool:
-    later = progress.filter(pl.col("line") > row["line"], path=row["path"])
-    return bool(later["text"].str.contains(words, literal=True).any())
+    is_waiting = unit.name == "bootkube" and bool(_TIMED_OUT.search(evidence[0].note))
+    return Sign(_phase(unit.name), title, evidence, is_sure, is_waiting)
 
 
 def _waiting(tables: Tables, limits: Limits) -> Sign | None:
@@ -126,7 +134,11 @@ def _waiting(tables: Tables, limits: Limits) -> Sign | None:
     if progress.is_empty():
         return None
     last = progress.row(-1, named=True)
-    if last["retry"]:
+    # A try to create the manifests is logged only if it fails.
+    is_over = (
+        last["retry"] == _MANIFESTS and _seconds_since(tables, last["last_time"]) > _RETRY_SECONDS
+    )
+    if last["retry"] and not is_over:
         phase, what = _RETRIES[last["retry"]]
         since = progress.filter(retry=last["retry"])["time"][0]
         errors = tables[_ERROR].filter(path=last["path"]).sort("line").tail(1).to_dicts()
@@ -135,7 +147,7 @@ def _waiting(tables: Tables, limits: Limits) -> Sign | None:
     else:
         pods = progress.drop_nulls("state").unique("waited_for", keep="last", maintain_order=True)
         unready = pods.filter(pl.col("state") != "Ready").to_dicts()
-        if not last["state"] or not unready:
+        if not unready:
             return None
         names = [each["waited_for"].rpartition("/")[2] for each in unready]
         phase, what = "bootstrap", f"it waits for {listed(names)} on the control plane nodes"
@@ -148,7 +160,7 @@ def _waiting(tables: Tables, limits: Limits) -> Sign | None:
         if seconds >= limit
         else f"The bootstrap is not over: {what}"
     )
-    return Sign(phase, title, evidence, since, seconds >= limit)
+    return Sign(phase, title, evidence, seconds >= limit, is_waiting=phase == "bootstrap")
 
 
 def _unfinished(tables: Tables, steps: pl.DataFrame, limits: Limits) -> Sign | None:
@@ -161,7 +173,7 @@ def _unfinished(tables: Tables, steps: pl.DataFrame, limits: Limits) -> Sign | N
     evidence = [cite(last, "Stage", where + (f", for {span(seconds)}" if seconds else ""))]
     title = f"The bootstrap has not finished: {where}"
     is_sure = seconds >= limits["waiting_seconds"]
-    return Sign(_phase(last["service"]), title, evidence, last["time"], is_sure)
+    return Sign(_phase(last["service"]), title, evidence, is_sure, is_waiting=True)
 
 
 def _seconds_since(tables: Tables, time: datetime | None) -> float:

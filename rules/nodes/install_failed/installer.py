@@ -1,8 +1,11 @@
 """Read the verdict of `openshift-install` or kubeadm from its own log."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from analyzer.rulekit import Message, Row, Tables, cite
+from analyzer.signals.episodes import last_record
 from analyzer.signals.nodes.quoting import quote
 
 from .sign import Sign
@@ -11,7 +14,11 @@ from .sign import Sign
 _PHASES = {
     "infrastructure": (
         "The install failed to create its infrastructure",
-        ("failed to fetch Cluster: ", "failed to create cluster: "),
+        ("failed to fetch Cluster: ", "failed to fetch Terraform Variables: "),
+    ),
+    "release-image": (
+        "The install failed: the bootstrap host cannot pull the release image",
+        ("The bootstrap machine failed to download the release image",),
     ),
     "api": (
         "The install failed: the bootstrap API never answered",
@@ -32,7 +39,7 @@ _FAILED = Message(
     "install-failed",
     tuple(_PHASE_OF),
     # A join that the cluster refuses is `node-not-joined`.
-    unless=r"couldn't validate the identity|\[ERROR CRI",
+    unless=r"couldn't validate the identity",
     fields={"words": f"({'|'.join(_PHASE_OF)})", "step": r"execution phase ([\w/-]+)"},
 )
 _BOOTSTRAPPED = ("It is now safe to remove the bootstrap", "Destroying the bootstrap resources")
@@ -53,8 +60,15 @@ _DETAIL = Message(
             "Still waiting for the Kubernetes API",
             "Attempted to gather Cluster",
         ),
-        *("The bootstrap machine ", "msg=Error: ", 'msg="Error: ', "ERROR Error: ", "\t[ERROR "),
-        *("  [ERROR ", "[kubelet-check] The HTTP call", "[kubelet-check] The kubelet is not"),
+        *(
+            "The bootstrap machine ",
+            "msg=Error: ",
+            'msg="Error: ',
+            "ERROR Error: ",
+            "INFO Error: ",
+            "\t[ERROR ",
+        ),
+        *("  [ERROR ", "[kubelet-check] The HTTP call", " is not healthy after "),
     ),
     unless=r"Cluster operator \S+ (?:Progressing|Upgradeable|Disabled|Degraded is F|Available is T)"
     r"|ailed to initialize the cluster|Still waiting for the cluster",
@@ -66,6 +80,7 @@ MESSAGES = (_FAILED, SUCCEEDED, _DETAIL)
 # The lines that explain a verdict stand this near to it.
 _NEARBY_LINES = 80
 _MOST_DETAILS = 4
+_STALE = timedelta(days=1)
 # These fail whenever an operator that they need does, so they are cited last.
 _DEPENDENT = ["authentication", "console", "monitoring", "insights"]
 
@@ -79,20 +94,28 @@ def installer_signs(tables: Tables) -> list[Sign]:
 
 def _sign(tables: Tables, failures: pl.DataFrame) -> Sign | None:
     verdict = failures.filter(pl.col("line") >= pl.col("line").max() - _NEARBY_LINES)
-    # `Bootstrap failed to complete` also ends an install whose API never came up.
+    # `Bootstrap failed to complete` also ends an install that failed in an earlier phase.
     phase = verdict["phase"][-1]
-    if phase == "bootstrap" and "api" in verdict["phase"]:
-        phase = "api"
+    if phase == "bootstrap":
+        phase = next(
+            each for each in _PHASES if each in verdict["phase"] and each != "infrastructure"
+        )
     row = verdict.filter(phase=phase).row(-1 if phase == "kubeadm" else 0, named=True)
     if _got_further(tables, row):
         return None
     evidence = [cite(row, "Installer", quote(row["text"]))]
     evidence += [cite(each, "Because", quote(each["text"])) for each in _details(tables, row)]
     title = _PHASES[row["phase"]][0] + (f" in its phase {row['step']}" if row["step"] else "")
-    return Sign(row["phase"], title, evidence, row["time"])
+    return Sign(
+        row["phase"], title, evidence, is_waiting=phase not in ("infrastructure", "release-image")
+    )
 
 
 def _got_further(tables: Tables, failure: Row) -> bool:
+    # A host's logs keep a failed run of kubeadm for weeks, and a later one may have been by hand.
+    end = last_record(tables)
+    if failure["phase"] == "kubeadm" and end and failure["time"] and end - failure["time"] > _STALE:
+        return True
     is_later = (pl.col("path") == failure["path"]) & (pl.col("line") > failure["line"])
     if failure["time"]:
         is_later |= pl.col("time") > failure["time"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from analyzer.rulekit import Evidence
 
@@ -13,5 +12,6 @@ class Sign:
     """A tag of the rule."""
     title: str
     evidence: Sequence[Evidence]
-    time: datetime | None
     is_sure: bool = True
+    is_waiting: bool = False
+    """Whether it only waits, or timed out, so that the fault may be on other hosts."""

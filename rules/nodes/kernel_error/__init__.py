@@ -28,6 +28,7 @@ from analyzer.rulekit import (
     counted,
     counting_rule,
     listed,
+    signal,
     span,
 )
 from analyzer.signals.nodes.host_logs import host_log_end, on_host_of, with_hosts
@@ -45,6 +46,10 @@ _WHY = {
     "not run this machine.",
     "conntrack-full": "New connections through this node time out at random.",
 }
+_OF_THE_NODE = re.compile(
+    r"^(?:jbd2/)?(?:x?vda|sda|nvme0n1|dm-0)(?![a-z])|^(?:kubelet|containerd|crio|dockerd|runc|k3s|etcd|systemd)"
+)
+"""Matches the first disk, and the programs of the node itself. Other disks are usually volumes."""
 _UPTIME = re.compile(r"^\[[^\]]*\] ")
 
 
@@ -83,12 +88,14 @@ def describe(episode: Episode, limits: Limits) -> Detection:
         hit = f", which hit {listed(processes)}" if processes else ""
         evidence.append(cite(episode.last, "Last", f"of {counted(episode.count, 'error')}{hit}"))
     if ended_by:
-        note = "it was unmounted or mounted anew" if "device" in ended_by else "the host booted"
+        note = "the host booted" if ended_by["is_boot"] else "it was unmounted or mounted anew"
         evidence.append(cite(ended_by, "Ended", note))
     is_storage = cause in ("filesystem", "device")
+    is_node_wide = cause == "soft-lockup" or any(map(_OF_THE_NODE.search, [*devices, *processes]))
+    tags = {cause: True, "storage": is_storage, "node-wide": is_node_wide}
     severity: Severity = "high" if is_storage and ongoing is not False else "medium"
     return Detection(
-        title=_title(episode, devices, processes, is_disabled=bool(disabled)),
+        title=_title(episode, devices, is_disabled=bool(disabled)),
         severity=severity,
         confidence="confirmed",
         subject=Subject("Node", node, node=node),
@@ -102,12 +109,12 @@ def describe(episode: Episode, limits: Limits) -> Detection:
             "processes": processes,
             "count": episode.count,
         },
-        tags={cause, "storage"} if is_storage else {cause},
+        tags={tag for tag, applies in tags.items() if applies},
         identity=f"{cause} on {node}",
     )
 
 
-def _title(episode: Episode, devices: list[str], processes: list[str], *, is_disabled: bool) -> str:
+def _title(episode: Episode, devices: list[str], *, is_disabled: bool) -> str:
     host, disks = episode["node"] or "a host", listed(devices) if devices else "a disk"
     match episode["cause"]:
         case "filesystem" if is_disabled:
@@ -117,8 +124,8 @@ def _title(episode: Episode, devices: list[str], processes: list[str], *, is_dis
         case "device":
             return f"I/O errors on {disks} of {host}{episode.lasting()}"
         case "hung-task":
-            tasks = listed(processes) if processes else "A task"
-            return f"{tasks} on {host} hung in the kernel for over {span(episode.most)}"
+            task = episode.records.sort("most", nulls_last=False)["process"][-1] or "A task"
+            return f"{task} on {host} hung in the kernel for over {span(episode.most)}"
         case "soft-lockup":
             return f"A CPU of {host} was stuck for {span(episode.most)}"
     return f"The conntrack table of {host} was full and dropped packets{episode.lasting()}"
@@ -158,12 +165,16 @@ def _ended_by(episode: Episode, record: Row | None = None) -> Row | None:
     is_later = (pl.col("path") == record["path"]) & (pl.col("line") > record["last_line"])
     if isinstance(time, datetime):
         is_later |= pl.col("time") > time
-    mounts = with_hosts(tables, tables[REMOUNTED]).filter(
-        pl.col("device") == (record["device"] or "")
-    )
-    boots = with_hosts(tables, starts(tables).filter(kind="reboot"))
-    later = (rows.filter(is_later, on_host_of(episode.first)).head(1) for rows in (mounts, boots))
-    return next((row for rows in later for row in rows.iter_rows(named=True)), None)
+    is_its_own = pl.col("is_boot") | (pl.col("device") == (record["device"] or ""))
+    later = _endings(tables).filter(is_later, is_its_own, on_host_of(episode.first))
+    return next(later.iter_rows(named=True), None)
+
+
+@signal(REMOUNTED, starts)
+def _endings(tables: Tables) -> pl.DataFrame:
+    mounts = tables[REMOUNTED].with_columns(is_boot=False)
+    boots = starts(tables).filter(kind="reboot").with_columns(is_boot=True)
+    return with_hosts(tables, pl.concat([mounts, boots], how="diagonal")).sort("time", "line")
 
 
 RULE = counting_rule(
@@ -173,6 +184,6 @@ RULE = counting_rule(
     is_fault=is_fault,
     prepare=by_cause,
     by=("node", "cause"),
-    reads=(REMOUNTED, starts),
+    reads=(_endings,),
     logged_by="^kernel$",
 )

@@ -22,6 +22,7 @@ import polars as pl
 from analyzer.rulekit import (
     CONDITIONS,
     MOST_CITED,
+    NODES,
     Detection,
     Episode,
     Limits,
@@ -40,8 +41,9 @@ from analyzer.signals.nodes.describe import identity_of, with_other_nodes
 from analyzer.signals.nodes.host_logs import on_host_of
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
 from analyzer.signals.nodes.quoting import quote
+from analyzer.signals.objects import current
 
-from .attempts import MESSAGES, join_errors, joins
+from .attempts import join_errors, joins
 from .network import without_network
 
 # A kubelet repeats its certificate request about twice a minute.
@@ -89,6 +91,8 @@ def _describe(episode: Episode, limits: Limits) -> Detection | None:
     # Waiting does not help a program that has given up, or a token that is refused.
     is_refused = cause in ("unauthorized", "untrusted-api") and episode.count >= limits["refusals"]
     is_sure = episode.seconds >= limits["joining_seconds"] or is_refused or episode["gave_up"]
+    # A Node that is listed as Ready, with no time, may have joined since.
+    is_sure = is_sure and (has_ended or not _is_ready(episode.tables, node))
     evidence = [cite(error, "Error", quote(error["text"]))]
     if episode.count > 1:
         note = f"of {counted(episode.count, 'failed attempt')}{episode.lasting('in')}"
@@ -138,6 +142,10 @@ def _has_joined(episode: Episode) -> bool:
     return not joins(tables).filter(is_later, on_host_of(last)).is_empty()
 
 
+def _is_ready(tables: Tables, node: str | None) -> bool:
+    return not current(tables, NODES).filter(name=node or "", ready="True").is_empty()
+
+
 def _merged(alike: list[Detection]) -> Detection:
     first, *others = alike
     nodes = sorted({each.subject.node for each in alike if each.subject.node})
@@ -162,4 +170,6 @@ def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
     return rows_or_logs(tables, [join_errors(tables), joins(tables)], "^(?:kubelet|k3s|rke2)$")
 
 
-RULE = Rule("node-not-joined", detect, looks_at, reads=(*MESSAGES, fault_episodes, blocker_graph))
+RULE = Rule(
+    "node-not-joined", detect, looks_at, reads=(join_errors, joins, fault_episodes, blocker_graph)
+)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from analyzer.rulekit import Message, Tables
+from analyzer.rulekit import Message, Tables, signal
 from analyzer.signals.hosts import hosts
-from analyzer.signals.nodes.agents import with_agent_nodes
+from analyzer.signals.nodes.agents import agent_activity, with_agent_nodes
 from analyzer.signals.nodes.host_logs import with_hosts
 
 _REQUEST = "cannot create certificate signing request"
@@ -41,16 +41,16 @@ _JOINED = Message(
     ("Successfully registered node", "This node has joined the cluster"),
     fields={"named": r'registered node(?:" node=")? ?([\w.-]+)'},
 )
-STANDALONE = Message("kubelet-standalone", ("no node status update will be sent",))
-MESSAGES = (_FAILED, _JOINED, STANDALONE)
 
 
+@signal(_FAILED, agent_activity)
 def join_errors(tables: Tables) -> pl.DataFrame:
     """Return the errors, each with its `cause` or null."""
     causes = (pl.when(pl.col(each).is_not_null()).then(pl.lit(each)) for each in _CAUSES)
     return _named(tables, tables[_FAILED]).with_columns(cause=pl.coalesce(causes))
 
 
+@signal(_JOINED, agent_activity)
 def joins(tables: Tables) -> pl.DataFrame:
     return _named(tables, tables[_JOINED])
 

@@ -10,8 +10,6 @@ from analyzer.signals.nodes.describe import identity_of, with_other_nodes
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
 from analyzer.signals.nodes.quoting import quote
 
-from .attempts import STANDALONE
-
 _NO_PLUGIN = ("NetworkPluginNotReady", "network plugin is not ready")
 
 
@@ -62,8 +60,7 @@ def _listed(tables: Tables, limits: Limits) -> Iterator[Row]:
 def _logged(tables: Tables, limits: Limits) -> Iterator[Row]:
     if (episodes := fault_episodes(tables)).is_empty():
         return
-    # A bootstrap host's kubelet runs only static pods, and never gets a network.
-    lasting = episodes.join(tables[STANDALONE], on="stream", how="anti").filter(
+    lasting = episodes.filter(
         "ongoing", ~pl.col("recovered"), pl.col("seconds") >= limits["joining_seconds"]
     )
     listed = {node.name for node in blocker_graph(tables).snapshot.listed("Node")}

@@ -124,6 +124,8 @@ def _title(fault: Fault, where: str | None) -> str:
         return f"{who} exited {fault.unit.failure_count} times{length.replace('for', 'in')}"
     if length and fault.state in ("stopped", "starting"):
         return f"{who} has been {fault.state}{length}"
+    if fault.state == "blocked" and (dependency := _failed_dependency(fault.unit)):
+        return f"{who} cannot start: {dependency.name} has failed"
     return f"{who} {_STATES[fault.state]}"
 
 
@@ -153,7 +155,10 @@ def _severity(fault: Fault, role: str | None, limits: Limits) -> Severity:
     if not role:
         return "low"
     if not fault.ongoing:
-        return "medium" if (fault.seconds or 0) >= limits["long_seconds"] else "low"
+        is_long = (fault.seconds or 0) >= limits["long_seconds"]
+        return (
+            "medium" if is_long and fault.unit.failure_count >= limits["many_failures"] else "low"
+        )
     return "medium" if role == "setup" else "high"
 
 
@@ -162,8 +167,8 @@ def _confidence(fault: Fault, role: str | None, node: Row | None, limits: Limits
     if role not in ("agent", "runtime") or not fault.ongoing:
         return fault.confidence
     if node and node["ready"] == "True":
-        is_old = (fault.seconds or 0) >= limits["starting_seconds"]
-        return "possible" if is_old else fault.confidence
+        is_new = fault.seconds is not None and fault.seconds < limits["starting_seconds"]
+        return fault.confidence if is_new or fault.state == "restarting" else "possible"
     if node and node["ready"]:
         return "probable" if fault.confidence == "possible" else fault.confidence
     return "possible" if _has_substitute(fault.unit, role) else fault.confidence
@@ -183,11 +188,9 @@ def _is_unused(runtime: Unit, node: Row | None) -> bool:
 
 def _has_substitute(unit: Unit, role: str) -> bool:
     """Return True if another unit on the host runs, and does the same job."""
-    return any(
-        other.status["detail"] == "running" and ROLES.get(other.program) == role
-        for other in _neighbours(unit)
-        if other.status
-    )
+    running = (x.program for x in _neighbours(unit) if x.status and x.status["detail"] == "running")
+    # k3s and RKE2 bring their own runtime.
+    return any(ROLES.get(name) == role or name.startswith(("k3s", "rke2")) for name in running)
 
 
 def _neighbours(unit: Unit) -> Iterator[Unit]:

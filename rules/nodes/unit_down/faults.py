@@ -87,16 +87,19 @@ def _is_looping(unit: Unit, limits: Limits) -> bool:
 
 def _loop(unit: Unit, limits: Limits) -> Fault | None:
     """Return a restart loop. A unit is `active` between exits, so only a lasting run ends it."""
-    if not _is_looping(unit, limits) or not unit.last("restarting"):
+    if not unit.failures or not (restart := unit.last("restarting")):
         return None
     last, length = unit.failures[-1], unit.failing_seconds
     running = _seconds(last["last_time"], unit.log_end)
     if unit.status and unit.status["active"] == "active":
         running = unit.status["age_seconds"] or running
-    usual = (length or 0) / max(unit.failure_count - 1, 1)
-    ongoing = (running or 0) < max(2 * usual, limits["settled_seconds"])
+    ongoing = (running or 0) < max(2 * unit.usual_run_seconds, limits["settled_seconds"])
     if unit.changes[-1]["kind"] == "stopped" and not unit.has_logged_after(unit.changes[-1]):
         ongoing = False
+    # A paste may show only the last exit. systemd's counter also counts those of weeks ago.
+    is_counted = ongoing and (restart["most"] or 0) >= limits["many_failures"]
+    if not _is_looping(unit, limits) and not is_counted:
+        return None
     # A log that begins within a loop does not show its start, and its effects may be older.
     start = None if ongoing else unit.failures[0]["time"]
     confidence: Confidence = "probable" if ongoing and unit.has_logged_after(last) else "confirmed"
