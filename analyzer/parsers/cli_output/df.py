@@ -16,7 +16,8 @@ def read_df(paste: Paste, index: int) -> int | None:
     if not _HEADER.match(paste.lines[index]):
         return None
     shared = {"node": paste.host, "resource": "inodes" if "IUse" in paste.lines[index] else "space"}
-    while line := paste.line(index := index + 1):
+    while (index := index + 1) < len(paste.lines):
+        line = paste.lines[index]
         # Old versions put a long device name on a line of its own.
         is_wrapped = len(line.split()) == 1 and _ROW.fullmatch(f"{line} {paste.line(index + 1)}")
         if found := _ROW.fullmatch(line) or is_wrapped:
@@ -27,6 +28,6 @@ def read_df(paste: Paste, index: int) -> int | None:
             }
             index += bool(is_wrapped)
             paste.add(FILESYSTEMS, index, {**shared, **row})
-        elif not line.startswith("df: ") and not ELLIPSIS.match(line):
+        elif line and not line.startswith("df: ") and not ELLIPSIS.match(line):
             break
     return index

@@ -11,7 +11,7 @@ _TITLE = re.compile(rf"\s*(?:\S{{1,3}} )?({UNIT_NAME})(?: - |$)")
 _LOADED = re.compile(rf"\s*Loaded: ({UNIT_LOAD})(?: \(\S*/({UNIT_NAME}); (\w+))?")
 _FIELD = re.compile(
     r"\s*(?:Drop-In|Active|Duration|Invocation|TriggeredBy|Triggers?|Condition|Docs|Process"
-    r"|Main PID|Status|Where|What|Listen|Transient): |\s*[└├|`]"
+    r"|Main PID|Status|Where|What|Listen|Transient): |\s*[└├|`]|.*\.conf$|$"
     r"|\s+(?:man:|https?://|/)|\s+\S+=\S+ was not met"
 )
 _ACTIVE = re.compile(r"\s*Active: (\w+)(?: \(([a-z-]+)\))?")
@@ -31,9 +31,10 @@ def read_status(paste: Paste, index: int) -> int | None:
     """Read one unit's status, from its `Loaded:` line on."""
     if not (loaded := _LOADED.match(paste.lines[index])):
         return None
-    title = _TITLE.match(paste.lines[index - 1]) if index else None
+    # Mail and ticket systems can put a blank line after each line.
+    title = _TITLE.match(next(filter(None, reversed(paste.lines[max(index - 2, 0) : index])), ""))
     end = index + 1
-    while _FIELD.match(paste.line(end)):
+    while end < len(paste.lines) and _FIELD.match(paste.lines[end]):
         end += 1
     states = ((at, _ACTIVE.match(paste.lines[at])) for at in range(index, end))
     at, active = next(((at, found) for at, found in states if found), (index, None))

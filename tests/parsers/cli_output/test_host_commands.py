@@ -57,3 +57,10 @@ def test_df_with_errors_and_odd_rows(tmp_path):
         ("/proc", None),
         ("/mnt/my data", 50),
     ]
+
+
+def test_blank_lines_between_all_lines(tmp_path):
+    df = "Filesystem Size Used Avail Use% Mounted on\n/dev/vda1 9G 9G 0 100% /\n"
+    text = (STATUS.format(prompt="$ ", zone="UTC") + df).replace("\n", "\n\n")
+    query = "select unit, exit, mount from units cross join filesystems"
+    assert rows(tmp_path, text, query) == [("crio", "status=1/FAILURE", "/")]
