@@ -115,3 +115,9 @@ def test_a_pasted_log_with_no_times_is_a_lead(tmp_path):
     lines = ["$ kubectl logs cart-0", "exec /app: exec format error"]
     [finding] = found(analyse(tmp_path, {"paste.txt": lines}), RULE)
     assert finding.title == "cart-0 may have exited: exec /app: exec format error"
+
+
+def test_an_exit_in_two_journals_counts_once(tmp_path):
+    lines = restarts(range(0, 50, 10))
+    files = {"kubelet.log": lines, "journal.log": [journal(0, "Accepted", tag="sshd"), *lines]}
+    assert [each.facts["exits"] for each in found(analyse(tmp_path, files), RULE)] == [5]

@@ -6,7 +6,7 @@ from analyzer.parsers.cli_output.paste import ELLIPSIS, Paste
 from analyzer.parsers.cli_output.patterns import DF_HEADER
 from analyzer.schema.hosts import FILESYSTEMS
 
-_HEADER = re.compile(rf"\s*{DF_HEADER}$")
+_HEADER = re.compile(rf"\s*{DF_HEADER}")
 _ROW = re.compile(
     r"\s*(\S+)(?:\s+[a-z]\S*)?(?:\s+[\d.,-]+[A-Za-z]{0,2}){3}\s+(?:(\d{1,3})%|-)\s+(/.*)"
 )

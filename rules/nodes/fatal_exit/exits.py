@@ -41,6 +41,9 @@ def find_exits(tables: Tables, limits: Limits) -> list[list[Row]]:
         return []
     rows = pl.concat([ends, _before_restarts(tables, limits)], how="diagonal_relaxed")
     rows = rows.unique(["path", "line"], keep="first", maintain_order=True)
+    # A unit's journal and its host's whole journal hold the same exit.
+    is_copy = ~pl.struct("stream", "pid", "time").is_first_distinct()
+    rows = rows.filter(~(pl.col("in_journal") & pl.col("time").is_not_null() & is_copy))
     rows = _with_recovery(tables, _without_judged_pods(tables, rows), limits)
     rows = rows.with_columns(program=pl.coalesce("component", "pod", "workload", "stream"))
     program = ("namespace", "program")
