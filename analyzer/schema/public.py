@@ -1,5 +1,6 @@
 """The tables that users can query, besides those of `kinds`. Never change or remove a column."""
 
+from analyzer.schema.collection import COLLECT_CALLS
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, LOCK_WAITS, STACK_FRAMES, STACKS
 from analyzer.schema.hosts import BOOTSTRAP_STEPS, FILESYSTEMS, UNITS
@@ -34,4 +35,5 @@ FIXED_TABLES = (
     TIMELINE,
     FINDINGS,
     FILES,
+    COLLECT_CALLS,
 )
