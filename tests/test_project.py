@@ -1,12 +1,13 @@
 """Conventions that every rule, page and package keeps."""
 
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from gating import whystuck
-from support import ROOT, SAMPLES
+from support import ROOT, SAMPLES, write
 
 from analyzer.engine.registry import Registry
 from tools.write_docs import PAGES
@@ -56,6 +57,22 @@ def test_links_between_pages_lead_somewhere():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_import_contracts_reject_a_bad_rule(tmp_path):
+    for folder in ("analyzer", "rules"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    write(tmp_path, {"rules/go/bad.py": "import analyzer.cli\nfrom . import deadlock\n"})
+
+    script = "from importlinter.cli import lint_imports; exit(lint_imports(no_cache=True))"
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+
+    assert run.returncode == 1
+    assert "rules.go.bad -> analyzer.cli" in run.stdout
+    assert "rules.go.bad -> rules.go.deadlock" in run.stdout
 
 
 def test_help_imports_neither_polars_nor_matplotlib():

@@ -1,7 +1,7 @@
 """Everything that a rule is written with. Provisional: it may still change between releases."""
 
 from analyzer import kinds
-from analyzer.kinds import CONTAINER_SPECS, MACHINES, NODES, PODS, Column, GetTable, Kind, Ref
+from analyzer.kinds import MACHINES, NODES, PODS, Column, GetTable, Kind, Ref
 from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
 from analyzer.rulekit.objects import object_rule, root_rule, rows_of
@@ -37,7 +37,6 @@ __all__ = [
     "CONDITIONS",
     "CONFIDENCES",
     "CONTAINERS",
-    "CONTAINER_SPECS",
     "EVENTS",
     "GOROUTINES",
     "MACHINES",

@@ -22,8 +22,8 @@ from typing import Any
 
 import polars as pl
 
-from analyzer.kinds import PODS
 from analyzer.rulekit import (
+    PODS,
     Detection,
     Evidence,
     KubeObject,

@@ -18,7 +18,6 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from analyzer.kinds import CSRS
 from analyzer.rulekit import (
     Detection,
     Episode,
@@ -28,6 +27,7 @@ from analyzer.rulekit import (
     Subject,
     Tables,
     counted,
+    kinds,
     rows_or_logs,
     span,
 )
@@ -39,7 +39,7 @@ from .requests import cite_machines_with_no_node, cite_pending, pending_requests
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    if not any(len(tables[each]) for each in (CSRS, REFUSED, UNSERVED)):
+    if not any(len(tables[each]) for each in (kinds.CSRS, REFUSED, UNSERVED)):
         return
     pending = pending_requests(tables, limits)
     refusals = long_episodes(tables, limits, never_approved(tables), by=())
@@ -90,7 +90,9 @@ def _is_ongoing(tables: Tables, logged: Sequence[Episode]) -> bool | None:
     if True in states:
         return True
     # Where a log stops early, a listing with no request pending still shows that the wait ended.
-    none_pending = not tables[CSRS].is_empty() and "Pending" not in tables[CSRS]["state"]
+    none_pending = (
+        not tables[kinds.CSRS].is_empty() and "Pending" not in tables[kinds.CSRS]["state"]
+    )
     return False if states == {False} or none_pending else None
 
 
@@ -108,7 +110,7 @@ def _title(pending: pl.DataFrame, nodes: list[str], seconds: float, *, has_refus
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
-    return rows_or_logs(tables, [tables[CSRS]], "machine-approver")
+    return rows_or_logs(tables, [tables[kinds.CSRS]], "machine-approver")
 
 
 RULE = Rule("csr-pending", detect, looks_at, reads=(REFUSED, APPROVED, REASON, UNSERVED, rollouts))

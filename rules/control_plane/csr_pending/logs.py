@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from analyzer.kinds import CSRS
-from analyzer.rulekit import Episode, Evidence, Limits, Message, Tables, cite, find_episodes
+from analyzer.rulekit import Episode, Evidence, Limits, Message, Tables, cite, find_episodes, kinds
 
 REFUSED = Message(
     "csr-refused",
@@ -27,7 +26,9 @@ UNSERVED = Message("no-serving-certificate", ("no serving certificate available 
 
 
 def never_approved(tables: Tables) -> pl.DataFrame:
-    granted = pl.concat([tables[APPROVED]["csr"], tables[CSRS].filter(state="Approved")["name"]])
+    granted = pl.concat(
+        [tables[APPROVED]["csr"], tables[kinds.CSRS].filter(state="Approved")["name"]]
+    )
     return tables[REFUSED].filter(~pl.col("csr").is_in(granted.implode()).fill_null(False))
 
 

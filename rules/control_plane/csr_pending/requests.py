@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.kinds import CSRS
-from analyzer.rulekit import MACHINES, Evidence, Limits, Tables, cite, counted, listed, span
+from analyzer.rulekit import MACHINES, Evidence, Limits, Tables, cite, counted, kinds, listed, span
 from analyzer.signals.time_axis import age, newest
 
 
@@ -15,7 +14,7 @@ def pending_requests(tables: Tables, limits: Limits) -> pl.DataFrame:
     client = signer.str.ends_with("client-kubelet") | requester.str.contains("bootstrap")
     node = requester.str.extract("^system:node:(.+)")
     requests = (
-        newest(tables[CSRS], "name")
+        newest(tables[kinds.CSRS], "name")
         .with_columns(seconds=age(tables, "created"), client=client, node=node)
         .filter(
             pl.col("client")

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import polars as pl
 
-from analyzer.kinds import NODES
 from analyzer.rulekit import (
     CONFIDENCES,
     MOST_CITED,
+    NODES,
     Detection,
     Evidence,
     FixStatus,

@@ -20,8 +20,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.kinds import NODES
-from analyzer.rulekit import EVENTS, Detection, Limits, Missing, Rule, Tables
+from analyzer.rulekit import EVENTS, NODES, Detection, Limits, Missing, Rule, Tables
 from analyzer.schema.objects import CONDITIONS
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import agent_logs, short_log_reason

@@ -18,8 +18,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.kinds import PODS
-from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
+from analyzer.rulekit import PODS, Detection, Limits, Missing, Rule, Tables
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import CONTAINERS
 from analyzer.signals.blockers import blocker_graph

@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from analyzer.kinds import PODS
-from analyzer.rulekit import Limits, Tables
+from analyzer.rulekit import PODS, Limits, Tables
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table

@@ -5,7 +5,6 @@ import re
 import polars as pl
 
 from analyzer.rulekit import (
-    CONTAINER_SPECS,
     Detection,
     Lanes,
     Severity,
@@ -15,6 +14,7 @@ from analyzer.rulekit import (
     cite,
     counted,
     earliest,
+    kinds,
     latest,
     listed,
     sole,
@@ -106,7 +106,7 @@ def _why(kill: Row) -> str:
 def _memory_limit(tables: Tables, kill: Row) -> str | None:
     if kill["source"] != "Status" or kill["whole_node"]:
         return None
-    specs = current(tables, CONTAINER_SPECS).filter(
+    specs = current(tables, kinds.CONTAINER_SPECS).filter(
         pl.col("namespace").eq_missing(kill["namespace"]),
         pl.col("name").eq_missing(kill["pod"]),
         pl.col("container") == kill["container"] if kill["container"] else pl.lit(True),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from analyzer.rulekit import CONTAINER_SPECS, Evidence, KubeObject, Row, listed
+from analyzer.rulekit import Evidence, KubeObject, Row, kinds, listed
 from analyzer.signals.blockers.pod_state import containers, message_of
 from analyzer.signals.blockers.start_failures import StartFailure
 from analyzer.signals.snapshot import Snapshot
@@ -25,7 +25,7 @@ class FailedPull:
     @cached_property
     def image(self) -> Image | None:
         """The image of the container that fails, from the pod's spec or from a message."""
-        specs = self.pod.rows(CONTAINER_SPECS)
+        specs = self.pod.rows(kinds.CONTAINER_SPECS)
         names = [each["image"] for each in specs if each["container"] == self.failure.container]
         name = next(filter(None, (*names, *map(_named_image, self.failure.reports))), None)
         return Image.parse(name) if name else None
@@ -34,7 +34,7 @@ class FailedPull:
     def report(self) -> Row | None:
         """The newest message that gives a cause, or else one that has the runtime's error."""
         # `describe` does not say which container an event is about.
-        others = {each["image"] for each in self.pod.rows(CONTAINER_SPECS)}
+        others = {each["image"] for each in self.pod.rows(kinds.CONTAINER_SPECS)}
         others -= {self.image.name if self.image else None}
         own = [each for each in self.failure.reports if _named_image(each) not in others - {None}]
         known = [each for each in own if read_answer(message_of(each)).cause]
@@ -115,7 +115,7 @@ def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Imag
     found = defaultdict(list)
     for pod in snapshot.listed("Pod"):
         running = {each["name"] for each in containers(pod) if each["state"] == "running"}
-        for spec in pod.rows(CONTAINER_SPECS):
+        for spec in pod.rows(kinds.CONTAINER_SPECS):
             if spec["image"] and spec["container"] in running:
                 image = Image.parse(spec["image"])
                 found[image.repository].append((pod, image))

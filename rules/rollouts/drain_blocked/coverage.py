@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.kinds import MACHINE_CONFIG_POOLS
-from analyzer.rulekit import ACTIVITY, MACHINES, NODES, Missing, Tables, listed
+from analyzer.rulekit import ACTIVITY, MACHINES, NODES, Missing, Tables, kinds, listed
 from analyzer.signals.drains import CONTROLLERS, controller_steps, deleting_machines, drains
 from analyzer.signals.time_axis import newest, seconds_between
 
@@ -38,7 +37,7 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
             .drop_nulls("config_state")
         )
         yield (
-            tables[MACHINE_CONFIG_POOLS]
+            tables[kinds.MACHINE_CONFIG_POOLS]
             .filter((pl.col("updated") == pl.col("machines")).all())
             .drop_nulls("updated")
         )
