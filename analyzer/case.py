@@ -10,6 +10,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from analyzer.atomic import write_atomically
+from analyzer.engine.error_digest import error_entries
 from analyzer.engine.plan import Plan
 from analyzer.engine.query import explained, plan_query
 from analyzer.engine.result import Assumption, Check, Cluster, Counts, Problem, Result
@@ -23,6 +24,7 @@ from analyzer.outputs import check_output
 from analyzer.parsers.pipeline import ParsedInput
 from analyzer.render.formats import Format, format_of, render
 from analyzer.render.json import as_document
+from analyzer.schema.error_digest import ERRORS
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import GOROUTINES, LOCK_WAITS, STACK_FRAMES
 from analyzer.schema.logs import LOGS
@@ -46,11 +48,15 @@ class Case:
     docs/tables.md lists the columns of every table. A table with no source is empty.
     """
 
-    def __init__(self, parsed: ParsedInput, tables: Tables, result: Result, plan: Plan) -> None:
+    def __init__(
+        self, parsed: ParsedInput, tables: Tables, result: Result, plan: Plan, errors: pl.DataFrame
+    ) -> None:
         self._parsed, self._tables, self._result, self._plan = parsed, tables, result, plan
         # Resolved now, since the working folder may change before a report is written.
         self._input_paths = [os.path.realpath(x.path) for x in result.inputs if x.path != "-"]
         self.findings: list[Finding] = [Finding._of(each) for each in result.findings]
+        self.errors: pl.DataFrame = errors
+        """Errors and Warning events by cause, whether or not a finding covers them."""
         self.checks: list[Check] = list(result.checks)
         self.problems: list[Problem] = list(result.problems)
         self.assumptions: list[Assumption] = list(result.assumptions)
@@ -207,6 +213,7 @@ class Case:
             )
         derived: dict[Table, Callable[[], pl.DataFrame | pl.LazyFrame]] = {
             LOGS: lambda: self.logs,
+            ERRORS: lambda: self.errors,
             TIMELINE: self.timeline,
             LOCK_WAITS: lambda: self.lock_waits,
             NODE_OUTAGES: lambda: self.node_outages,
@@ -224,6 +231,14 @@ class Case:
     ) -> str:
         result, timeline = self._shown(redact, for_page=format == "html")
         return render(result, format, timeline, everything=everything, width=width, colour=colour)
+
+    def _with_all_errors(self, *, redact: bool) -> Result:
+        result = replace(self._result, errors=error_entries(self.errors))
+        if redact:
+            from analyzer.redaction import Redactor
+
+            return Redactor(self._tables, self._result).result(result)
+        return result
 
     def _shown(self, redact: bool, *, for_page: bool = False) -> tuple[Result, pl.DataFrame | None]:
         result, timeline = self._result, None

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from analyzer.case import Case
+from analyzer.engine.error_digest import error_digest, error_entries
 from analyzer.engine.overview import NEEDS, summarise
 from analyzer.engine.plan import id_list, make_plan
 from analyzer.engine.registry import RulePack
@@ -24,6 +25,8 @@ from analyzer.signals.timeline import timeline
 from analyzer.sources.folders import printable
 from analyzer.sources.inputs import Inputs, Progress
 from analyzer.tables import Tables, messages_of
+
+_MOST_ERRORS = 50  # In a result and its reports. `Case.errors` has all.
 
 
 def load(
@@ -76,6 +79,7 @@ def load(
         raise UsageError("the logs give no year, so a period needs --year as well")
 
     checks, findings = analyse(tables, plan.entries, plan.settings)
+    errors = error_digest(tables, findings, plan.entries, plan.settings)
     overview = summarise(tables, inputs.paths, cluster_version)
     result = replace(
         overview,
@@ -83,12 +87,14 @@ def load(
         options=_as_words({**options, "baseline": baseline}),
         checks=checks,
         findings=findings,
+        errors=error_entries(errors.head(_MOST_ERRORS)),
+        counts=replace(overview.counts, errors=len(errors)),
         recognised=not tables[FILES].filter(pl.col("kind").str.contains(EVIDENCE_KINDS)).is_empty(),
         gate=plan.gate,
     )
     if baseline is not None:
         result = apply_baseline(result, os.fspath(baseline), baseline_entries)
-    case = Case(parsed, tables, result, plan)
+    case = Case(parsed, tables, result, plan, errors)
     if not result.recognised:
         raise NothingRecognisedError(nothing_recognised(result), case)
     return case

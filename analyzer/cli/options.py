@@ -12,6 +12,7 @@ from analyzer.wording import listed
 
 if TYPE_CHECKING:
     from analyzer.case import Case
+    from analyzer.engine.result import Result
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -101,7 +102,7 @@ def load_case(paths: Sequence[str], **options: Any) -> "Case":
         return analyzer.load(*paths, progress=progress, **options)
 
 
-def warn_of_problems(case: "Case", limit: int = 5) -> None:
+def warn_of_problems(case: "Case | Result", limit: int = 5) -> None:
     """Print the case's problems, for a command whose own output does not list them."""
     for problem in case.problems[:limit]:
         place = problem.path if problem.line is None else f"{problem.path}:{problem.line}"
@@ -110,7 +111,7 @@ def warn_of_problems(case: "Case", limit: int = 5) -> None:
         warn(f"and {len(case.problems) - limit} more problems; `whystuck analyze --all` lists them")
 
 
-def warn_of_assumptions(case: "Case") -> None:
+def warn_of_assumptions(case: "Case | Result") -> None:
     for message in dict.fromkeys(each.message for each in case.assumptions):
         paths = [each.path for each in case.assumptions if each.message == message]
         warn(f"{listed(paths, 1)}: {message}")

@@ -9,6 +9,7 @@ import click
 from analyzer import __version__
 from analyzer.cli.analyze import analyze
 from analyzer.cli.compare import compare
+from analyzer.cli.errors import errors
 from analyzer.cli.fleet import fleet
 from analyzer.cli.goroutines import goroutines
 from analyzer.cli.output import warn
@@ -55,5 +56,17 @@ def main() -> None:
     """
 
 
-for _command in (analyze, why, show, goroutines, timeline, query, compare, fleet, rules, explain):
+for _command in (
+    analyze,
+    why,
+    show,
+    errors,
+    goroutines,
+    timeline,
+    query,
+    compare,
+    fleet,
+    rules,
+    explain,
+):
     main.add_command(_command)

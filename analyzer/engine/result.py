@@ -95,6 +95,26 @@ class Finding:
         return is_credible_at("medium", self.severity, self.confidence)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ErrorEntry:
+    """The errors with one cause: a row of the `errors` table."""
+
+    level: str
+    message: str
+    count: int
+    first_time: datetime | None
+    last_time: datetime | None
+    ongoing: bool | None
+    lead: bool
+    covered_by: str | None
+    benign: str | None
+    sources: tuple[str, ...]
+    hosts: tuple[str, ...]
+    path: str
+    line: int | None
+    text: str | None
+
+
 @dataclass(frozen=True)
 class Check:
     rule: str
@@ -151,6 +171,8 @@ class Counts:
     events: int
     nodes: int
     machines: int
+    errors: int = 0
+    """Distinct causes of errors."""
 
 
 @dataclass(frozen=True)
@@ -202,6 +224,8 @@ class Result:
     checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
     """Most important first; a root comes before the findings that it explains."""
+    errors: tuple[ErrorEntry, ...] = ()
+    """The most important of `counts.errors`."""
     redacted: bool = False
     recognised: bool = True
     gate: Gate = Gate()

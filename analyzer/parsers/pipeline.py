@@ -20,6 +20,7 @@ from analyzer.parsers.manifests import merge_copies
 from analyzer.parsers.own_reports import without_screens
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.parsers.timestamps import TimeResolver
+from analyzer.schema.error_digest import ERROR_COUNTS
 from analyzer.schema.inputs import ASSUMPTIONS, EVIDENCE_KINDS, FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, LOGS, STREAM, TEXT_CHARACTERS, Message
 from analyzer.schema.objects import EVENTS
@@ -72,6 +73,8 @@ def read_case(
     frames = {table: time_resolver.resolve(rows) for table, rows in _without_copies(frames).items()}
     activity = periods(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
     frames[ACTIVITY] = activity.sort("time", "path", "line")
+    errors = frames[ERROR_COUNTS].filter(_is_evidence(frames[FILES])).sort("path", "line")
+    frames[ERROR_COUNTS] = _with_nodes(errors, frames)
     if records is None:
         hits = {message: message.table.frame() for message in messages}
     else:
@@ -99,6 +102,10 @@ def _read_once(
             dispatcher.read(source)
         dispatcher.finish()
     builder.add_frame(ACTIVITY, dispatcher.logs.activity())
+    builder.add_frame(ERROR_COUNTS, dispatcher.logs.error_counts())
+    for track in dispatcher.logs.errors.incomplete:
+        message = "too many distinct errors; the rarest errors were left out"
+        builder.assume(dispatcher.logs.tracks.all[track].path, message)
     restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
     frames = {table: restore(rows) for table, rows in builder.frames().items()}
     return frames, None if records is None else restore(records)
@@ -122,13 +129,17 @@ def _of_known_files(
 ) -> pl.DataFrame:
     """Drop the records of copies and of unrecognised files: a phrase in a web page is no record."""
     originals = files.filter(pl.col("copy_of").is_null())
-    known = originals.filter(pl.col("kind").str.contains(EVIDENCE_KINDS))
     anywhere = [number for number, message in enumerate(messages) if message.in_any_file]
     path = pl.col("path")
     return records.filter(
-        path.is_in(known["path"].implode())
+        _is_evidence(originals)
         | (pl.col("message").is_in(anywhere) & path.is_in(originals["path"].implode()))
     )
+
+
+def _is_evidence(files: pl.DataFrame) -> pl.Expr:
+    recognised = files.filter(pl.col("kind").str.contains(EVIDENCE_KINDS))
+    return pl.col("path").is_in(recognised["path"].implode())
 
 
 def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from analyzer.engine.result import Advice, Check, Cluster, Coverage, Finding, Gate
+from analyzer.engine.result import Advice, Check, Cluster, Coverage, ErrorEntry, Finding, Gate
 from analyzer.engine.why import Answer, Blocker
 from analyzer.schema.picture import Span
 
@@ -17,6 +17,7 @@ _OWN_FIELDS: Mapping[type, tuple[str, ...]] = {
     Check: ("status", "collect", "could_explain"),
     Cluster: ("openshift_version", "kubernetes_version", "platform"),
     Coverage: ("source",),
+    ErrorEntry: ("level", "covered_by", "benign"),
     Finding: ("id", "caused_by", "may_explain"),
     Gate: ("fail_on", "require"),
     Span: ("tone",),

@@ -18,7 +18,7 @@ from analyzer.render.templating import fill
 from analyzer.schema.picture import Lanes
 
 # These keep the file small enough to attach. The page says what it leaves out.
-_MOST = {"findings": 60, "citations": 20, "rows": 100}
+_MOST = {"findings": 60, "citations": 20, "rows": 100, "errors": 10}
 _MOST_PICTURES = 15
 _ZOOM_SHARE = 0.5  # An incident that fills more of the case than this needs no view of its own.
 

@@ -30,6 +30,7 @@ def as_document(result: Result) -> dict[str, Any]:
             "verdict": judge(result),
             "checks": result.checks,
             "findings": [finding_document(each) for each in result.findings],
+            "errors": result.errors,
         }
     )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from analyzer.engine.result import Action, Advice, Check, Finding, Result
 from analyzer.render import phrases
+from analyzer.render.error_digest import error_quote, error_summary, unexplained_title
 from analyzer.render.summary import Summary
 from analyzer.render.terminal import safe, shorten
 from analyzer.wording import listed
@@ -38,6 +39,11 @@ def _blocks(summary: Summary) -> Iterator[str]:
     if summary.lesser:
         yield "## Lesser findings"
         yield _bullets(map(_in_a_line, summary.lesser))
+    if summary.unexplained:
+        yield f"## {unexplained_title(summary.unexplained).rstrip(':')}"
+    for entry in summary.unexplained:
+        yield f"- {_text(error_summary(entry))} ({_code(phrases.place(entry))})"
+        yield _fenced(error_quote(entry, _LONGEST_QUOTE), "text", indent=2)
     yield "## Coverage"
     yield "\n".join(filter(None, _coverage(summary)))
 

@@ -123,7 +123,11 @@ def fix_verdict(advice: Advice) -> str:
 
 def all_quiet(result: Result) -> str:
     """Say that there is no alarm, and how much that proves."""
-    if not (ran := [each for each in result.checks if has_judged(each)]):
+    ran = [each for each in result.checks if has_judged(each)]
+    if any(each.lead for each in result.errors):
+        start = f"No alarm from the {counted(len(ran), 'check')} that" if ran else "No check"
+        return f"{start} could run, but the input ends with errors that need a look."
+    if not ran:
         return "No check could run on this input, so it says nothing about the cluster's health."
     checks = f"the {counted(len(ran), 'check')} that could run"
     if any(each.confidence == "possible" and each.severity != "info" for each in result.findings):

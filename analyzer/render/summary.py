@@ -5,6 +5,12 @@ from collections.abc import Iterator, Sequence
 from analyzer.engine.result import Action, Check, Finding, Result
 from analyzer.gate.verdict import judge
 from analyzer.render import phrases
+from analyzer.render.error_digest import (
+    error_quote,
+    error_summary,
+    top_unexplained,
+    unexplained_title,
+)
 from analyzer.render.headlines import headlines, sections
 from analyzer.render.terminal import safe
 from analyzer.wording import counted, listed
@@ -24,6 +30,7 @@ class Summary:
         }
         self.lesser = [each for each in result.findings if each.id not in leading]
         self.findings = [*leading.values(), *self.lesser]
+        self.unexplained = top_unexplained(result)
         self.gate = judge(result) if result.gate.fail_on or result.gate.require else None
 
     @property
@@ -46,9 +53,16 @@ class Summary:
             [phrases.cluster_sentence(result), *result.context],
             [self.quiet] if self.quiet else [],
             *(list(_in_words(*each)) for each in self.headlines[:_NOTE_HEADLINES]),
+            list(self._errors()),
             list(self._caveats()),
         ]
         return "\n\n".join("\n".join(map(safe, lines)) for lines in paragraphs if lines)
+
+    def _errors(self) -> Iterator[str]:
+        if self.unexplained:
+            yield unexplained_title(self.unexplained)
+        for entry in self.unexplained:
+            yield f"- {error_summary(entry)}: {error_quote(entry)} [{phrases.place(entry)}]"
 
     def _caveats(self) -> Iterator[str]:
         others = [*(each.finding for each in self.headlines[_NOTE_HEADLINES:]), *self.lesser]

@@ -7,10 +7,13 @@ import jinja2
 from markupsafe import Markup
 
 from analyzer import wording
-from analyzer.render import excerpts, phrases
+from analyzer.render import error_digest, excerpts, phrases
 from analyzer.render.terminal import safe
 
 _HELPERS = (
+    error_digest.error_quote,
+    error_digest.error_summary,
+    error_digest.unexplained_title,
     excerpts.excerpt,
     phrases.cluster_sentence,
     phrases.fix_name,

@@ -1,9 +1,10 @@
-"""The text screen: what is broken now, what has ended, and what could not be checked."""
+"""The text screen: what is broken now, what has ended, what is unexplained or unchecked."""
 
 from collections.abc import Sequence
 
 from analyzer.engine.result import Cluster, Finding, Result
 from analyzer.render.citations import Footnotes
+from analyzer.render.error_digest import write_errors, write_unexplained
 from analyzer.render.headlines import Headline, headlines, sections
 from analyzer.render.phrases import all_quiet, cluster_sentence, place, reading_sentence
 from analyzer.render.terminal import Screen, safe
@@ -37,8 +38,10 @@ def render_text(
         for finding in result.findings:
             writer.heading(finding)
             writer.whole(finding)
+        write_errors(screen, footnotes, result, everything=False)
     else:
         _incidents(screen, writer, result)
+        write_unexplained(screen, footnotes, result)
     screen.gap()
     (write_whole_coverage if everything else write_brief_coverage)(screen, result)
     footnotes.write(screen)

@@ -1,6 +1,7 @@
 """The tables that users can query, besides those of `kinds`. Never change or remove a column."""
 
 from analyzer.schema.collection import COLLECT_CALLS
+from analyzer.schema.error_digest import ERRORS
 from analyzer.schema.findings import FINDINGS, TIMELINE
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, LOCK_WAITS, STACK_FRAMES, STACKS
 from analyzer.schema.hosts import BOOTSTRAP_STEPS, FILESYSTEMS, UNITS
@@ -34,6 +35,7 @@ FIXED_TABLES = (
     NODE_OUTAGES,
     TIMELINE,
     FINDINGS,
+    ERRORS,
     FILES,
     COLLECT_CALLS,
 )

@@ -10,9 +10,11 @@ import polars as pl
 from analyzer.parsers.logs.activity import PROCESS, by_minute, minutes_logged, periods
 from analyzer.parsers.logs.aggregate import Records
 from analyzer.parsers.logs.batches import Batch, Batcher
+from analyzer.parsers.logs.error_lines import ErrorCounts, error_candidates
 from analyzer.parsers.logs.file_sections import Track, Tracks
 from analyzer.parsers.logs.matching import Matcher
 from analyzer.parsers.logs.run_ends import RunEnds, end_candidates
+from analyzer.schema.error_digest import ERROR_COUNTS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
@@ -30,6 +32,7 @@ class _BatchResult:
     non_log: pl.DataFrame
     candidates: pl.DataFrame
     ends: pl.DataFrame
+    errors: pl.DataFrame
 
 
 class LogScan:
@@ -48,10 +51,11 @@ class LogScan:
         self._stretches: list[pl.DataFrame] = []
         self._records = Records(messages)
         self.run_ends = RunEnds()
+        self.errors = ErrorCounts()
         self.tracks = Tracks()
         self.stamped_lines: Counter[str] = Counter()
         self.known_lines: Counter[str] = Counter()
-        """Lines with no time that hold a declared message."""
+        """Lines with no time that hold a declared message or an error."""
 
     def add(self, source: Source, block: Block) -> None:
         """Scan the next block of a file."""
@@ -67,12 +71,23 @@ class LogScan:
             self._take(self._running.popleft().result())
         self._sort_candidates()
         self._merge_minutes(keep_last=False)
+        self.errors.count()
+        if not self.errors.rows.is_empty():
+            untimed = self.error_counts().filter(pl.col("time").is_null())
+            # Most of the declared messages are errors too, and must not count twice.
+            self.known_lines |= Counter(dict(untimed.group_by("path").agg(pl.sum("count")).rows()))
 
     def activity(self) -> pl.DataFrame:
         """Return the rows of `ACTIVITY`."""
         if not self._stretches:
             return ACTIVITY.frame()
         return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._stretches)))
+
+    def error_counts(self) -> pl.DataFrame:
+        """Return the rows of `ERROR_COUNTS`."""
+        if self.errors.rows.is_empty():
+            return ERROR_COUNTS.frame()
+        return ERROR_COUNTS.conform(self.tracks.attribute(self.errors.rows))
 
     def records(self) -> pl.DataFrame | None:
         """Return the records of all messages, or None if there are none."""
@@ -94,6 +109,7 @@ class LogScan:
         for (number,), lines in result.non_log.group_by("track", maintain_order=True):
             self._on_non_log(self.tracks.all[number], lines.drop("track"))
         self.run_ends.add(result.ends)
+        self.errors.add(result.errors)
         self._minutes.append(result.minutes)
         self._candidates.append(result.candidates)
         if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
@@ -124,4 +140,5 @@ def _scan_batch(batch: Batch, matcher: Matcher) -> _BatchResult:
         *minutes_logged(lines, batch.log_format),
         matcher.candidates(lines, sure_logs),
         end_candidates(lines, sure_logs),
+        error_candidates(lines, batch.log_format, sure_logs),
     )

@@ -1,0 +1,194 @@
+"""Find the error lines of any program, and count them by cause in bounded memory."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from analyzer.credentials import head
+from analyzer.parsers.logs.error_causes import error_causes, error_message
+from analyzer.parsers.logs.failure_lines import FORMS
+from analyzer.parsers.logs.formats import LogFormat
+from analyzer.parsers.logs.lines import WRAPPER, parse_lines
+from analyzer.parsers.logs.prose import is_prose
+from analyzer.schema.logs import TEXT_CHARACTERS
+
+MOST_ERRORS = 20_000
+"""So many pairs of a log and a cause are kept. Past that, the rarest are dropped."""
+_MOST_ROWS = 100_000
+_WIDTHS = ("1m", "10m", "1h", "1d", "1y")
+_CANDIDATES_PER_COUNT = 20_000  # Parsing has a fixed cost.
+_LINE_CHARACTERS = 4000  # An error's cause stands at its end.
+_STAMP_CHARACTERS = 240
+
+_INFO = (
+    r'^(?:[^ ]+ +){0,5}?(?:I[0-9]{4} [0-9]|\{"level":"(?:info|debug)"|level=(?:info|debug) '
+    r'|\{"kind":"Event")'
+)
+_FAILURE = (
+    r"err(?:ors?)?|fail(?:s|ed|ing|ure)?|cannot|can't|could not|couldn't|unable to|denied|refused"
+    r"|forbidden|unauthorized|timed out|timeout|deadline exceeded|no such|not found|no space"
+    r"|unreachable|unhealthy|exception"
+)
+_MAY_BE_AN_ERROR = (
+    r"[EF][0-9]{4} [0-9]| [CE] \| |kernel: |^ *\[[ 0-9A-Z]|:[56]0,|FTL|FATA|Caused by|sh: "
+    rf"|(?i-u:{_FAILURE}|fatal|panic|crit|emerg|alert|severe|unknown |segmentation|not permitted)"
+)
+_KLOG_SOURCE = r" [A-Za-z0-9_.-]+:[0-9]+\] "
+_HAS_FAILURE_WORD = rf'(?i-u:(?:^|[ \t"(])(?:{_FAILURE})(?:[ :,.!"=]|$))'
+_FATAL = "|".join((FORMS["panic"], FORMS["fatal"]))
+_ERROR = "|".join(
+    (
+        *(FORMS[name] for name in ("usage", "exception", "shell", "error")),
+        r'"(?:severity|levelname|log\.level|s)": ?"(?i:error|e)"|^Error (?:from server|[a-z]+ing )',
+        r"^(?:Failed to|Unable to|Cannot|Could not) .*: |^The connection to the server .* refused",
+    )
+)
+_UNIT_FAILED = r"^Failed to (?:start|mount) |: Failed with result |^Dependency failed for "
+_OTHER_LEVEL = r"^.{0,60}(?-u:\b)(?:INFO|DEBUG|TRACE|NOTICE|INF|DBG)(?-u:\b)|^.{0,40}\[info\]"
+_KERNEL_RATE_LIMIT = " callbacks suppressed"
+_PROCESS = ("track", "host", "tag", "clock")
+
+
+def error_candidates(
+    lines: pl.DataFrame, log_format: LogFormat, sure_logs: Collection[int]
+) -> pl.DataFrame:
+    """Return one line, with a count, for each group of like lines that may be errors.
+
+    Lines are alike if they are of one process and minute, and differ only in their digits. For
+    klog it is enough that they come from one line of source code and end alike.
+    """
+    raw = pl.col("raw")
+    source = raw.str.extract(_KLOG_SOURCE, 0)
+    wording = pl.when(pl.col("source").is_null()).then(raw.str.head(_LINE_CHARACTERS))
+    minute = log_format.keys or (raw.str.head(64).str.replace(r"(:[0-9]{2}):[0-9.,]+", "$1"),)
+    groups = (
+        lines.lazy()
+        .filter(pl.col("owned") & ~raw.str.contains(_INFO))
+        .filter(raw.str.contains(_MAY_BE_AN_ERROR))
+        .with_columns(source=source)
+        .group_by(
+            "track",
+            "source",
+            *(key.alias(f"key{index}") for index, key in enumerate(minute)),
+            wording=wording.fill_null(raw.str.tail(24)).str.replace_all("[0-9]+", ""),
+        )
+        .agg(first=pl.min("row"), last=pl.max("row"), count=pl.len().cast(pl.Int64))
+    )
+    found = groups.collect(engine="in-memory")
+    following = lines["raw"].shift(-1)[found["last"]]
+    # klog puts a value of several lines below its key.
+    value = pl.when(raw.str.ends_with("=<")).then(pl.lit(following).str.head(TEXT_CHARACTERS))
+    # Adding to a text copies it, which frees the batch.
+    return lines[found["last"]].select(
+        "track",
+        "line",
+        head(raw, _LINE_CHARACTERS) + "",
+        value=value + "",
+        first=lines["raw"][found["first"]].str.head(_STAMP_CHARACTERS) + "",
+        count=found["count"],
+        is_log=pl.col("track").is_in(sure_logs),
+    )
+
+
+class ErrorCounts:
+    """Merges the candidates of all batches into counts for each log, cause and minute."""
+
+    def __init__(self) -> None:
+        self._candidates: list[pl.DataFrame] = []
+        self._widths = list(_WIDTHS)
+        self.rows = pl.DataFrame()
+        self.incomplete: set[int] = set()
+        """The tracks that lost errors to `MOST_ERRORS`."""
+
+    def add(self, candidates: pl.DataFrame) -> None:
+        self._candidates.append(candidates)
+        if sum(map(len, self._candidates)) >= _CANDIDATES_PER_COUNT:
+            self.count()
+
+    def count(self) -> None:
+        """Add the waiting candidates to `rows`."""
+        waiting, self._candidates = self._candidates, []
+        if not any(map(len, waiting)) or (errors := _errors(pl.concat(waiting))) is None:
+            return
+        rows = self._frequent(self._fold(pl.concat([self.rows, errors], how="diagonal")))
+        while len(rows) > _MOST_ROWS and self._widths[1:]:
+            del self._widths[0]
+            rows = self._fold(rows)
+        is_last = pl.col("line") == pl.max("line").over(*_PROCESS, "cause", "level")
+        self.rows = rows.with_columns(pl.when(is_last).then(pl.col("text", "message")) + "")
+
+    def _fold(self, rows: pl.DataFrame) -> pl.DataFrame:
+        bucket = pl.col("time").dt.truncate(self._widths[0])
+        lasted = (pl.col("last_time") - pl.col("time")).dt.total_minutes().fill_null(0)
+        return (
+            rows.sort("line")
+            .group_by(*_PROCESS, "cause", "level", bucket=bucket)
+            .agg(
+                pl.col("line", "text", "message").last(),
+                pl.col("count", "minutes").sum(),
+                pl.min("time"),
+                pl.max("last_time"),
+            )
+            .with_columns(pl.col("minutes").clip(upper_bound=lasted + 1))
+            .drop("bucket")
+        )
+
+    def _frequent(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if len(rows) <= MOST_ERRORS:
+            return rows
+        error = [*_PROCESS, "cause", "level"]
+        totals = rows.group_by(error).agg(pl.sum("count"), pl.max("line"))
+        order = pl.col("level") == "fatal", "count", "line", "track"
+        rare = totals.sort(order, descending=True)[MOST_ERRORS:]
+        self.incomplete.update(rare["track"].unique())
+        return rows.join(rare, on=error, how="anti", nulls_equal=True)
+
+
+def _errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
+    """Return the candidates that are errors, parsed and with their cause."""
+    lines = parse_lines(candidates)
+    lines = lines.with_columns(level=_level()).drop_nulls("level")
+    is_doubtful = ~pl.any_horizontal("is_log", "wrapped", "headed")
+    if not lines.filter(is_doubtful).is_empty():
+        doubtful = pl.when(is_doubtful).then("body")
+        lines = lines.filter(~is_prose(doubtful, rf"(?i:{_FAILURE}|fatal|panic)"))
+    if lines.is_empty():
+        return None
+    began = parse_lines(lines.select(raw="first"), ("time",))["time"]
+    value = pl.col("value").str.replace(WRAPPER, "").str.strip_chars()
+    message = pl.coalesce(pl.col("message").str.head(-1) + '"' + value + '"', "message")
+    errors = lines.select(
+        *_PROCESS,
+        "level",
+        "line",
+        "count",
+        text=head(pl.col("body"), TEXT_CHARACTERS),
+        message=error_message(message),
+        minutes=pl.lit(1, pl.Int64),
+        time=pl.when(pl.col("time").is_not_null()).then(pl.min_horizontal("time", began)),
+        last_time="time",
+    )
+    return errors.with_columns(cause=error_causes(errors["message"]))
+
+
+def _level() -> pl.Expr:
+    """Return the level that a line states or else its wording shows; null if it is no error."""
+    level, message = pl.col("level"), pl.col("message")
+    unmarked = pl.when(level.is_null() & ~message.str.contains(_OTHER_LEVEL)).then(message)
+    # In a file that may hold anything, a failure word alone does not make a line an error.
+    is_logged = pl.any_horizontal("is_log", "wrapped", "headed") & ~message.str.contains(r"^\s")
+    is_unit_failure = (pl.col("tag") == "systemd") & unmarked.str.contains(_UNIT_FAILED)
+    may_warn = (level == "warning") | (unmarked.is_not_null() & is_logged)
+    has_header = pl.col("headed") | level.is_not_null()
+    # A journal gives each line of a quoted text its own prefix.
+    is_quoted = pl.col("tag").is_not_null() & pl.col("body").str.contains(r"^[ \t]")
+    return (
+        pl.when(is_quoted | message.str.ends_with(_KERNEL_RATE_LIMIT))
+        .then(None)
+        .when((level == "fatal") | unmarked.str.contains(_FATAL))
+        .then(pl.lit("fatal"))
+        .when((level == "error") | unmarked.str.contains(_ERROR) | is_unit_failure)
+        .then(pl.lit("error"))
+        .when(may_warn & (message.str.contains(_HAS_FAILURE_WORD) | (pl.col("tag") == "kernel")))
+        .then(pl.when(has_header).then(pl.lit("warning")).otherwise(pl.lit("mention")))
+    )

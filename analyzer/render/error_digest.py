@@ -1,0 +1,162 @@
+"""The error digest in words: which entries to show first, and how to describe each."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from analyzer.engine.result import ErrorEntry, Result
+from analyzer.render.citations import Footnotes
+from analyzer.render.phrases import moment, period, reading_sentence
+from analyzer.render.terminal import Screen, safe
+from analyzer.wording import counted, listed, span
+
+_MOST_UNEXPLAINED, _MOST_BESIDE_AN_ALARM = 3, 2
+_LEAST_BESIDE_AN_ALARM = 10  # Occurrences
+_MOST_LISTED = 20
+_INDENT, _LONGEST_SOURCE = 4, 60
+# What is left out of a long message, in this order: source files, URLs' queries and paths, and ids.
+_ABBREVIATIONS = (
+    (re.compile(r"^\S+\.go:\d+: "), ""),
+    (re.compile(r'(://[^\s"?]{1,300})\?[^\s"]+'), r"\1?..."),
+    (re.compile(r'(://[^\s"/]{1,100})/[^\s"]{20,300}(/[^\s"/]+)'), r"\1/...\2"),
+    (re.compile(r"\b([0-9a-f]{8})[0-9a-f-]{24,}"), r"\1..."),
+)
+_NOUNS = {"fatal": "fatal error", "error": "error", "warning": "warning", "event": "event"}
+
+
+def top_unexplained(result: Result) -> list[ErrorEntry]:
+    """Return the few errors that belong beside the findings."""
+    alarms = {each.id for each in result.findings if each.is_alarm}
+    # A lesser finding may not be shown at all, so it must not hide a lead.
+    entries = [
+        each
+        for each in result.errors
+        if not each.benign
+        and (not each.covered_by or (each.lead and each.covered_by not in alarms))
+    ]
+    if alarms:
+        return list(filter(_matters_beside_an_alarm, entries))[:_MOST_BESIDE_AN_ALARM]
+    return entries[:_MOST_UNEXPLAINED]
+
+
+def _matters_beside_an_alarm(entry: ErrorEntry) -> bool:
+    is_frequent = entry.count >= _LEAST_BESIDE_AN_ALARM and entry.level != "warning"
+    return entry.lead or (is_frequent and bool(entry.ongoing))
+
+
+def unexplained_title(entries: Sequence[ErrorEntry]) -> str:
+    if any(each.lead for each in entries):
+        return "Errors that no rule explains:"
+    return "Errors that no rule explains (healthy clusters log some too):"
+
+
+def error_summary(entry: ErrorEntry, *, brief: bool = False) -> str:
+    """Say how often, where and when an error occurred."""
+    words = "Lead: " * entry.lead + counted(entry.count, _NOUNS[entry.level])
+    if entry.sources:
+        first, *others = entry.sources
+        source = listed([_cut_in_middle(first, _LONGEST_SOURCE), *others], 1)
+        words += f" {'about' if entry.level == 'event' else 'from'} {source}"
+    if len(entry.hosts) > 1:
+        words += f" on {len(entry.hosts)} hosts"
+    elif entry.hosts and entry.hosts[0] not in words:
+        words += f" on {entry.hosts[0]}"
+    covered = entry.covered_by and f"covered by {entry.covered_by}"
+    return ", ".join(filter(None, (words, _when(entry, brief=brief), covered)))
+
+
+def error_quote(entry: ErrorEntry, characters: int = 400) -> str:
+    """Return the message, made shorter if need be. The end is kept, since it names the cause."""
+    message = safe(entry.message)
+    for pattern, replacement in _ABBREVIATIONS:
+        if len(message) > characters:
+            message = pattern.sub(replacement, message)
+    return _cut_in_middle(message, characters)
+
+
+def _when(entry: ErrorEntry, *, brief: bool) -> str:
+    state = ""
+    if entry.ongoing:
+        state = "at the end of its log" if entry.level == "fatal" else "still going"
+    if not entry.first_time or not entry.last_time:
+        return state
+    first, last = (time.replace(microsecond=0) for time in (entry.first_time, entry.last_time))
+    lasted = span((last - first).total_seconds())
+    if brief and first < last and state == "still going":
+        return f"{state} after {lasted}"
+    if entry.ongoing is False and entry.count > 1:
+        state = "stopped"
+    if brief and first < last:
+        return f"for {lasted}, {state or 'last'} {moment(last)}"
+    return ", ".join(filter(None, (period(first, last), state)))
+
+
+def _cut_in_middle(text: str, characters: int) -> str:
+    if len(text) <= characters:
+        return text
+    start, end = text[: characters * 2 // 5], text[5 - characters * 3 // 5 :]
+    # Drop the words that were split, unless they are long.
+    return re.sub(r" \S{0,20}$", "", start) + " ... " + re.sub(r"^\S{0,20} ", "", end)
+
+
+def write_unexplained(screen: Screen, footnotes: Footnotes, result: Result) -> None:
+    """Write the first screen's section."""
+    if entries := top_unexplained(result):
+        screen.gap()
+        screen.paragraph(unexplained_title(entries), bold=True)
+    for entry in entries:
+        summary = error_summary(entry, brief=True)
+        _write(screen, summary, footnotes.cite(entry), entry, 3 if entry.lead else 2)
+    if entries and (more := result.counts.errors - len(entries)):
+        screen.put(screen.styled(f"  `whystuck errors` lists {more:,} more.", dim=True))
+
+
+def write_errors(screen: Screen, footnotes: Footnotes, result: Result, *, everything: bool) -> None:
+    """Write the errors of a result under a title for each kind."""
+    shown = 0
+    groups: dict[str, list[ErrorEntry]] = {
+        "Errors that no rule explains:": [],
+        "Errors that a finding covers:": [],
+        "Usually harmless:": [],
+    }
+    unexplained, covered, harmless = groups.values()
+    for entry in result.errors:
+        (covered if entry.covered_by else harmless if entry.benign else unexplained).append(entry)
+    for title, entries in groups.items():
+        most = None if everything else _MOST_LISTED // (1 if entries is unexplained else 4)
+        if entries:
+            screen.gap()
+            screen.paragraph(title, bold=True)
+        for entry in entries[:most]:
+            _write(
+                screen, error_summary(entry), footnotes.cite(entry), entry, 12 if everything else 4
+            )
+            shown += 1
+    if more := result.counts.errors - shown:
+        screen.gap()
+        screen.paragraph(f"{more:,} more: `whystuck errors --all` lists them.")
+
+
+def render_errors(result: Result, screen: Screen, *, everything: bool) -> str:
+    """Return the screen of `whystuck errors`."""
+    footnotes = Footnotes()
+    screen.paragraph(reading_sentence(result))
+    write_errors(screen, footnotes, result, everything=everything)
+    if not result.errors:
+        screen.paragraph("No error lines and no Warning events were found.")
+    footnotes.write(screen)
+    return screen.text()
+
+
+def _write(screen: Screen, summary: str, citation: str, entry: ErrorEntry, lines: int) -> None:
+    screen.paragraph(summary, lead="  ", margin=citation, bold=entry.lead)
+    width = screen.width - _INDENT
+    # Wrapping leaves lines partly empty, so take the longest quote that fits.
+    for characters in range(lines * width, 0, -10):
+        wrapped = textwrap.wrap(error_quote(entry, characters), width, break_on_hyphens=False)
+        if len(wrapped) <= lines:
+            break
+    for line in wrapped:
+        screen.put(" " * _INDENT, screen.styled(line, "cyan"))
+    if entry.benign:
+        screen.paragraph(f"({entry.benign})", lead=" " * _INDENT)
