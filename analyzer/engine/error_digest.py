@@ -11,6 +11,7 @@ from analyzer.engine.result import ErrorEntry, Finding
 from analyzer.engine.runner import Settings
 from analyzer.parsers.logs.error_causes import error_causes, error_message
 from analyzer.parsers.logs.lines import parse_lines
+from analyzer.schema.detection import ObjectState, Subject
 from analyzer.schema.error_digest import ERRORS
 from analyzer.schema.inputs import FILES
 from analyzer.signals.errors import occurrences, ranked_errors
@@ -57,7 +58,7 @@ def _coverage(
         # The rules for stuck objects share their messages, so those say nothing about one finding.
         if literals and finding.start and not (finding.chain and finding.ongoing):
             is_known |= pl.col("text").str.contains_any(literals).fill_null(False)
-        if (node := finding.subject.node) and not finding.folded:
+        if finding.subject.kind == "Node" and (node := finding.subject.node) and not finding.folded:
             is_known &= (pl.col("node") == hosts(tables).name(node)).fill_null(True)
         if finding.is_alarm or finding.ongoing:
             is_known |= _is_about_objects(finding)
@@ -86,12 +87,17 @@ def _is_about_objects(finding: Finding) -> pl.Expr:
 
     A workload's name also stands for its pods, whose names begin with it.
     """
-    objects = [*(each.subject for each in finding.faults), *finding.chain]
+    objects: list[Subject | ObjectState] = [
+        *(each.subject for each in finding.faults),
+        *finding.chain,
+    ]
     names = sorted({(each.kind, each.namespace or "", each.name) for each in objects if each.name})
     patterns = []
     for kind, *parts in names:
         namespace, name = map(pl.escape_regex, parts)
-        if namespace:
+        if kind == "Machine":  # Its controller names it without a namespace.
+            patterns += [rf'[ "/]{name}(?:[ ":,]|$)']
+        elif namespace:
             own = rf"{name}(?:-[a-z0-9]+){{0,2}}"
             patterns += [rf"{namespace}/{own}(?:[^a-z0-9-]|$)", rf'[ "=]{own}_{namespace}[(_"]']
         else:

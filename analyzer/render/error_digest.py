@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from analyzer.engine.result import ErrorEntry, Result
 from analyzer.render.citations import Footnotes
@@ -12,11 +13,13 @@ from analyzer.wording import counted, listed, span
 
 _MOST_UNEXPLAINED, _MOST_BESIDE_AN_ALARM = 3, 2
 _LEAST_BESIDE_AN_ALARM = 10  # Occurrences
+_MOST_OBJECTS = 10
+_TOGETHER = timedelta(minutes=2)
 _MOST_LISTED = 20
 _INDENT, _LONGEST_SOURCE = 4, 60
-# What is left out of a long message, in this order: source files, URLs' queries and paths, and ids.
+_SOURCE_FILE = re.compile(r"^\S+\.go:\d+: ")
+# What is left out of a long message, in this order: URLs' queries and paths, and ids.
 _ABBREVIATIONS = (
-    (re.compile(r"^\S+\.go:\d+: "), ""),
     (re.compile(r'(://[^\s"?]{1,300})\?[^\s"]+'), r"\1?..."),
     (re.compile(r'(://[^\s"/]{1,100})/[^\s"]{20,300}(/[^\s"/]+)'), r"\1/...\2"),
     (re.compile(r"\b([0-9a-f]{8})[0-9a-f-]{24,}"), r"\1..."),
@@ -35,13 +38,20 @@ def top_unexplained(result: Result) -> list[ErrorEntry]:
         and (not each.covered_by or (each.lead and each.covered_by not in alarms))
     ]
     if alarms:
-        return list(filter(_matters_beside_an_alarm, entries))[:_MOST_BESIDE_AN_ALARM]
+        starts = [each.start for each in result.findings if each.is_alarm and each.start]
+        entries = [each for each in entries if each.lead or _is_another_fault(each, starts)]
+        return entries[:_MOST_BESIDE_AN_ALARM]
     return entries[:_MOST_UNEXPLAINED]
 
 
-def _matters_beside_an_alarm(entry: ErrorEntry) -> bool:
+def _is_another_fault(entry: ErrorEntry, alarm_starts: Sequence[datetime]) -> bool:
+    """Return True for a frequent error that is still going, and did not begin with an alarm."""
+    if (began := entry.first_time) and any(abs(began - each) < _TOGETHER for each in alarm_starts):
+        return False
     is_frequent = entry.count >= _LEAST_BESIDE_AN_ALARM and entry.level != "warning"
-    return entry.lead or (is_frequent and bool(entry.ongoing))
+    # One event about many objects usually comes from their starting and stopping.
+    is_churn = entry.level == "event" and len(entry.sources) > _MOST_OBJECTS
+    return is_frequent and bool(entry.ongoing) and not is_churn
 
 
 def unexplained_title(entries: Sequence[ErrorEntry]) -> str:
@@ -67,7 +77,7 @@ def error_summary(entry: ErrorEntry, *, brief: bool = False) -> str:
 
 def error_quote(entry: ErrorEntry, characters: int = 400) -> str:
     """Return the message, made shorter if need be. The end is kept, since it names the cause."""
-    message = safe(entry.message)
+    message = _SOURCE_FILE.sub("", safe(entry.message))
     for pattern, replacement in _ABBREVIATIONS:
         if len(message) > characters:
             message = pattern.sub(replacement, message)
@@ -87,7 +97,7 @@ def _when(entry: ErrorEntry, *, brief: bool) -> str:
     if entry.ongoing is False and entry.count > 1:
         state = "stopped"
     if brief and first < last:
-        return f"for {lasted}, {state or 'last'} {moment(last)}"
+        return f"for {lasted}, {state or 'until'} {moment(last)}"
     return ", ".join(filter(None, (period(first, last), state)))
 
 

@@ -125,8 +125,8 @@ def all_quiet(result: Result) -> str:
     """Say that there is no alarm, and how much that proves."""
     ran = [each for each in result.checks if has_judged(each)]
     if any(each.lead for each in result.errors):
-        start = f"No alarm from the {counted(len(ran), 'check')} that" if ran else "No check"
-        return f"{start} could run, but the input ends with errors that need a look."
+        opening = f"No alarm from the {counted(len(ran), 'check')} that" if ran else "No check"
+        return f"{opening} could run, but the input ends with errors that need a look."
     if not ran:
         return "No check could run on this input, so it says nothing about the cluster's health."
     checks = f"the {counted(len(ran), 'check')} that could run"
