@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -52,11 +52,17 @@ class Table:
     def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Build a frame from dicts; a column that a row leaves out is null."""
         listed = list(rows)
-        return pl.DataFrame(listed, schema=self.schema) if listed else self._empty.clone()
+        if not listed:
+            return self._empty.clone()
+        scalars = {name: dtype for name, dtype in self.schema.items() if dtype != TEXTS}
+        columns = pl.DataFrame(listed, schema=scalars).to_dict()
+        return pl.DataFrame(
+            [columns[name] if name in scalars else _lists(name, listed) for name in self.columns]
+        )
 
     @cached_property
     def _empty(self) -> pl.DataFrame:
-        return self.schema.to_frame()
+        return pl.DataFrame([_no_values(name, dtype) for name, (dtype, _) in self.columns.items()])
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Give `frame` exactly this table's columns, in order; missing ones are null."""
@@ -67,6 +73,21 @@ class Table:
             if name not in present or present[name] != dtype
         ]
         return frame.with_columns(changed)[self.schema.names()]
+
+
+def _lists(name: str, rows: Iterable[Row]) -> pl.Series:
+    """Return a column of lists. Polars is slow to convert a list, so equal ones are shared."""
+    numbers: dict[tuple[str, ...], int] = {}
+    picks = [
+        None if (items := row.get(name)) is None else numbers.setdefault(tuple(items), len(numbers))
+        for row in rows
+    ]
+    return pl.Series(name, [*map(list, numbers)], TEXTS).gather(pl.Series(picks, dtype=pl.UInt32))
+
+
+@cache
+def _no_values(name: str, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(name, dtype=dtype)
 
 
 def _type_name(dtype: pl.DataType) -> str:
