@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import Column, field_at
+from analyzer.kinds.columns import Column, field_reader
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
 from analyzer.kinds.forms import TableRow
 from analyzer.kinds.patterns import DIGITS, TRUTH
@@ -45,8 +45,8 @@ def _webhooks(fields: Fields, _: Row) -> Iterator[Row]:
             "has_url": "url" in get_map(webhook, "clientConfig"),
             "failure_policy": text(webhook.get("failurePolicy")),
             "timeout_seconds": integer(webhook.get("timeoutSeconds")),
-            "operations": sorted(set(texts(field_at(webhook, "rules[].operations")))),
-            "resources": sorted(set(texts(field_at(webhook, "rules[].resources")))),
+            "operations": sorted(set(texts(field_reader("rules[].operations")(webhook)))),
+            "resources": sorted(set(texts(field_reader("rules[].resources")(webhook)))),
             "namespace_selector": selectors.label_selector(get_map(webhook, "namespaceSelector")),
             "object_selector": selectors.label_selector(get_map(webhook, "objectSelector")),
         }

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cache, cached_property
+from functools import partial
+from operator import attrgetter
 from typing import Any, Final, TypeAlias
 
 import polars as pl
@@ -51,43 +52,59 @@ class Column:
     if_not_shown: Any = None
     """The value in a form that does not show it. Null, unless a released column had another."""
 
-    def read(self, shown: Fields | Description | TableRow) -> Any:
-        """Return the column's value in one object, or `NOT_SHOWN`."""
-        source, look_up = self._source_for(shown)
+    def reader(self, form: type) -> Convert:
+        """Return a function that gives the value in an object of this form, or `NOT_SHOWN`."""
+        convert = next(each for dtype, each in _CONVERSIONS if dtype == self.dtype)
+        source, finder = self._source_for(form)
         if source is None:
-            return NOT_SHOWN
-        if isinstance(source, str):
-            value = look_up(shown, source)
-        elif isinstance(source, tuple):
-            value = look_up(shown, source[0])
-            value = value if value is NOT_SHOWN else source[1](value)
-        else:
-            value = source(shown)
-        if value is NOT_SHOWN:
-            return value
-        # A function's None stands: a null selector is not an empty one.
-        if value is not None or isinstance(source, str):
-            value = self._convert(value)
-        return self.empty if value is None else value
+            return lambda _: NOT_SHOWN
+        is_key, empty = isinstance(source, str), self.empty
+        find = _find_function(source, finder)
 
-    def _source_for(self, shown: Any) -> tuple[Source, Callable[[Any, str], Any]]:
-        if isinstance(shown, TableRow):
-            return self.get, _cell
-        if isinstance(shown, Description):
-            return self.describe, _described_lines if self._convert is texts else _described_value
-        return self.manifest, field_at
+        def read(shown: Any) -> Any:
+            value = find(shown)
+            if value is NOT_SHOWN:
+                return value
+            # A function's None stands: a null selector is not an empty one.
+            if value is not None or is_key:
+                value = convert(value)
+            return empty if value is None else value
 
-    @cached_property
-    def _convert(self) -> Convert:
-        return next(convert for dtype, convert in _CONVERSIONS if dtype == self.dtype)
+        return read
+
+    def _source_for(self, form: type) -> tuple[Source, Callable[[str], Convert]]:
+        if issubclass(form, TableRow):
+            return self.get, lambda title: partial(_cell, title)
+        if issubclass(form, Description):
+            read = _lines if self.dtype == TEXTS else attrgetter("value")
+            return self.describe, lambda path: partial(_described, path, read)
+        return self.manifest, field_reader
 
 
-def field_at(fields: Fields, path: str) -> Any:
-    """Return the value at a manifest's path; `NOT_SHOWN` if its `spec` or `status` is missing."""
-    steps = _steps(path)
-    if steps[0] in ("spec", "status") and steps[0] not in fields:
-        return NOT_SHOWN
-    return _follow(fields, steps)
+def _find_function(
+    source: str | tuple[str, Convert] | Convert, finder: Callable[[str], Convert]
+) -> Convert:
+    """Return any source as a function of the whole object. `finder` makes one for a key."""
+    if isinstance(source, str):
+        return finder(source)
+    if isinstance(source, tuple):
+        find, compute = finder(source[0]), source[1]
+        return lambda shown: value if (value := find(shown)) is NOT_SHOWN else compute(value)
+    return source
+
+
+def field_reader(path: str) -> Convert:
+    """Return a function that gives the value at a manifest's path.
+
+    It gives `NOT_SHOWN` if the whole `spec` or `status` is missing.
+    """
+    first, *steps = (bracketed or plain for bracketed, plain in _STEP.findall(path))
+    if_missing = NOT_SHOWN if first in ("spec", "status") else None
+
+    def find(fields: Fields) -> Any:
+        return _follow(fields[first], steps) if first in fields else if_missing
+
+    return find
 
 
 def section_at(description: Description, path: str) -> Section | None:
@@ -104,12 +121,12 @@ def section_at(description: Description, path: str) -> Section | None:
 
 def annotation(dtype: pl.DataType, meaning: str, key: str) -> Column:
     """Return a column for one annotation. No others are kept, since they may hold secrets."""
-    pattern = re.compile(rf"(?:^|\s){re.escape(key)}[:=]\s*(.*)")
+    pattern = rf"(?:^|\s){re.escape(key)}[:=]\s*(.*)"
 
     def describe(description: Description) -> Any:
         lines = description.lines
         for line, following in zip(lines, [*lines[1:], ""], strict=True):
-            if key in line and (found := pattern.search(line)):
+            if key in line and (found := re.search(pattern, line)):
                 # A long value goes on the next line; after an empty one comes the next key.
                 return found[1] or ("" if _NEXT_KEY.match(following) else following.strip())
         return None if "Annotations" in description and description.is_whole else NOT_SHOWN
@@ -119,19 +136,15 @@ def annotation(dtype: pl.DataType, meaning: str, key: str) -> Column:
 
 def matching(pattern: str) -> Convert:
     """Return a function that gives the first group of `pattern` in a text."""
-    compiled = re.compile(pattern)
-    return lambda value: found[1] if (found := compiled.search(text(value) or "")) else None
+    return lambda value: found[1] if (found := re.search(pattern, text(value) or "")) else None
 
 
-@cache
-def _steps(path: str) -> tuple[str, ...]:
-    return tuple(bracketed or plain for bracketed, plain in _STEP.findall(path))
-
-
-def _follow(value: Any, steps: tuple[str, ...]) -> Any:
-    for number, step in enumerate(steps):
+def _follow(value: Any, steps: list[str]) -> Any:
+    """Return the value below some keys. An empty key stands for every item of a list."""
+    for step in steps:
         if not step:
-            found = [_follow(each, steps[number + 1 :]) for each in get_maps(value)]
+            below = steps[steps.index(step) + 1 :]
+            found = (_follow(each, below) for each in get_maps(value))
             return [item for each in found for item in (each if type(each) is list else [each])]
         if not isinstance(value, dict):
             return None
@@ -139,19 +152,15 @@ def _follow(value: Any, steps: tuple[str, ...]) -> Any:
     return value
 
 
-def _described(description: Description, path: str, read: Callable[[Section], str]) -> Any:
+def _described(path: str, read: Callable[[Section], str], description: Description) -> Any:
     if (section := section_at(description, path.removesuffix("?"))) is not None:
         return read(section)
     return "" if path.endswith("?") and description.is_whole else NOT_SHOWN
 
 
-def _described_value(description: Description, path: str) -> Any:
-    return _described(description, path, lambda section: section.value)
+def _lines(section: Section) -> str:
+    return "\n".join(section.items)
 
 
-def _described_lines(description: Description, path: str) -> Any:
-    return _described(description, path, lambda section: "\n".join(section.items))
-
-
-def _cell(row: TableRow, title: str) -> Any:
+def _cell(title: str, row: TableRow) -> Any:
     return (row[title] or "") if title in row else NOT_SHOWN

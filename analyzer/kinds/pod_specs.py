@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import Column, field_at
+from analyzer.kinds.columns import Column, field_reader
 from analyzer.kinds.declaration import Details, DetailsTable, Ref
 from analyzer.kinds.forms import Description, Section
 from analyzer.kinds.values import Fields, flag, get_map, get_maps, integer, text, texts
@@ -107,6 +107,7 @@ def spec_columns(path: str, key: str) -> dict[str, Column]:
 
 def spec_details(path: str, key: str | None) -> list[Details]:
     """Return the details of the pod spec at the manifest's `path`, or under the described `key`."""
+    spec_of = field_reader(path)
 
     def details(
         table: Table,
@@ -120,7 +121,7 @@ def spec_details(path: str, key: str | None) -> list[Details]:
 
         return Details(
             table,
-            lambda fields, row: from_spec(get_map(field_at(fields, path)), row),
+            lambda fields, row: from_spec(get_map(spec_of(fields)), row),
             describe=describe,
         )
 
@@ -133,8 +134,9 @@ def spec_details(path: str, key: str | None) -> list[Details]:
 
 def containers_of(spec: Fields) -> Iterator[tuple[bool, Fields]]:
     """Yield each container, with whether it is an init container."""
-    yield from ((True, each) for each in get_maps(spec.get("initContainers")))
-    yield from ((False, each) for each in get_maps(spec.get("containers")))
+    for key in ("initContainers", "containers"):
+        for container in get_maps(spec.get(key)):
+            yield key != "containers", container
 
 
 def described_containers(spec: Section) -> Iterator[tuple[bool, str | None, Section]]:

@@ -1,9 +1,10 @@
 """Turn one object, in any form, into rows: its own, and its conditions, details and references."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
-from analyzer.kinds.columns import NOT_SHOWN
+from analyzer.kinds.columns import NOT_SHOWN, Convert
 from analyzer.kinds.declaration import Details, DetailsTable, Kind, Ref
 from analyzer.kinds.forms import Description, TableRow
 from analyzer.kinds.metadata import METADATA, OBJECTS, SET_BY_THE_CLUSTER
@@ -36,7 +37,8 @@ def object_rows(kinds: Kinds, kind: Kind, shown: Shown, identity: Row) -> Rows:
     if kind.own_columns:
         yield kind, row
     for table, rows in details.items():
-        yield from ((table, detail) for detail in rows)
+        for detail in rows:
+            yield table, detail
     if not isinstance(shown, Description | TableRow):
         yield from ((CONDITIONS, {**about, **each}) for each in conditions_in(shown))
     for ref in kind.refs:
@@ -63,14 +65,18 @@ def condition_row(condition: Fields) -> Row:
 
 
 def _columns(kind: Kind, shown: Shown, *, is_authored: bool) -> dict[str, Any]:
-    row: dict[str, Any] = {"not_shown": []}
-    for name, column in kind.sources.items():
-        value = NOT_SHOWN if is_authored and name in SET_BY_THE_CLUSTER else column.read(shown)
-        if value is NOT_SHOWN:
-            row["not_shown"].append(name)
-            value = column.if_not_shown
-        row[name] = value
+    row = {name: read(shown) for name, read in _readers(kind, type(shown))}
+    if is_authored:
+        row |= dict.fromkeys(SET_BY_THE_CLUSTER, NOT_SHOWN)
+    row["not_shown"] = [name for name, value in row.items() if value is NOT_SHOWN]
+    for name in row["not_shown"]:
+        row[name] = kind.sources[name].if_not_shown
     return row
+
+
+@lru_cache(maxsize=512)
+def _readers(kind: Kind, form: type) -> list[tuple[str, Convert]]:
+    return [(name, column.reader(form)) for name, column in kind.sources.items()]
 
 
 def _details(details: Details, shown: Shown, row: Row) -> Iterable[Row] | None:
@@ -89,8 +95,9 @@ def _without_group(kinds: Kinds, reference: str) -> str:
 def _targets(kinds: Kinds, ref: Ref, rows: list[Row]) -> Iterator[Row]:
     references: dict[Any, str | None] = {}
     for row in rows:
-        value = row[ref.column]
-        references |= dict.fromkeys(value if isinstance(value, list) else [value], row["namespace"])
+        if value := row[ref.column]:
+            named = value if isinstance(value, list) else [value]
+            references |= dict.fromkeys(named, row["namespace"])
     for reference, own_namespace in references.items():
         if not reference:
             continue

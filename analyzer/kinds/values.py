@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -96,7 +97,12 @@ def flag(value: Any) -> bool | None:
 
 def quantity(value: Any) -> float | None:
     """Return a Kubernetes quantity, such as `250m` or `1Gi`, in cores, bytes or items."""
-    found = _QUANTITY.fullmatch(text(value) or "")
+    return _quantity(text(value) or "")
+
+
+@lru_cache(maxsize=1024)
+def _quantity(written: str) -> float | None:
+    found = _QUANTITY.fullmatch(written)
     return round(float(found[1]) * _SCALES[found[2]], 9) if found else None
 
 
