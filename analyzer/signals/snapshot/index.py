@@ -64,8 +64,10 @@ class Snapshot:
 
     def find(self, kind: str, namespace: str | None, name: str | None) -> KubeObject | None:
         """Return an object that is already known. Without a namespace, the name decides."""
+        if found := self._objects.get((kind, namespace, name)):
+            return found
         known = self._namespaces.get((kind, name), set())
-        if namespace not in known and len(known) == 1 and None in (namespace, *known):
+        if len(known) == 1 and None in (namespace, *known):
             [namespace] = known
         return self._objects.get((kind, namespace, name))
 

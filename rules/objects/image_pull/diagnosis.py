@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from analyzer.rulekit import Evidence, KubeObject, Row, kinds, listed
 from analyzer.signals.blockers.pod_state import containers, message_of
@@ -78,9 +79,8 @@ class FailedPull:
     def comparison(self) -> Iterator[Evidence]:
         """Cite a pod that runs a similar image, and so shows a tag, node or secret that works."""
         others = self._same_repository or self._predecessors
-        if self.cause == "not-found":
-            others = [(other, image) for other, image in others if image != self.image]
-        for other, image in others[:1] if self.cause else ():
+        useful = (x for x in others if self.cause != "not-found" or x[1] != self.image)
+        for other, image in islice(useful, 1) if self.cause else ():
             own = self.pod["pull_secrets"] or ()
             secrets = [each for each in other["pull_secrets"] or () if each not in own]
             using = f", with the pull secret {listed(secrets)}" if secrets else ""
@@ -96,12 +96,11 @@ class FailedPull:
     def _predecessors(self) -> list[tuple[KubeObject, Image]]:
         """The workload's pods that run another repository of that owner, with the same secrets."""
         owner = self.image.repository.rpartition("/")[0] if self.image else None
+        running = self.pod.snapshot.derive(_running_by_workload).get(self.pod.workload, ())
         return [
             (other, image)
-            for repository, running in self.pod.snapshot.derive(_running_images).items()
-            if repository.rpartition("/")[0] == owner
             for other, image in running
-            if other is not self.pod and other.workload is self.pod.workload
+            if other is not self.pod and image.repository.rpartition("/")[0] == owner
             if other["pull_secrets"] == self.pod["pull_secrets"]
         ]
 
@@ -119,4 +118,12 @@ def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Imag
             if spec["image"] and spec["container"] in running:
                 image = Image.parse(spec["image"])
                 found[image.repository].append((pod, image))
+    return dict(found)
+
+
+def _running_by_workload(snapshot: Snapshot) -> dict[KubeObject, list[tuple[KubeObject, Image]]]:
+    found = defaultdict(list)
+    for running in snapshot.derive(_running_images).values():
+        for pod, image in running:
+            found[pod.workload].append((pod, image))
     return dict(found)
