@@ -13,7 +13,7 @@ from analyzer.parsers.logs.dedup import Checksums, find_copies
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.logs.run_ends import failed_logs
 from analyzer.parsers.logs.scan import LogScan
-from analyzer.parsers.manifests import is_document, read_documents
+from analyzer.parsers.manifests import SmallFiles, is_document, read_documents
 from analyzer.parsers.non_log_lines import NonLogLines
 from analyzer.parsers.own_reports import is_report, without_screens
 from analyzer.parsers.table_builder import TableBuilder
@@ -39,6 +39,7 @@ class Dispatcher:
         self._builder = builder
         self._dumps = DumpReader(builder)
         self._non_log = NonLogLines(builder, kinds)
+        self._small_files = SmallFiles()
         self._checksums: dict[str, Checksums] = {}
         self._lines: dict[str, int] = {}
         self._notes: set[str] = set()
@@ -69,6 +70,7 @@ class Dispatcher:
 
     def finish(self) -> None:
         """Finish the parsers, decide which files are logs, and fill the `files` table."""
+        self._small_files.flush()
         self.logs.finish()
         self._non_log.finish()
         self._dumps.finish()
@@ -110,7 +112,7 @@ class Dispatcher:
         """Read a file's objects, and scan the text between them as a log."""
         # A field may hold a goroutine dump, such as a pod's termination message.
         watched = replace(source, blocks=self._shown_to_dumps(source))
-        for between in read_documents(watched, self._builder, self._kinds):
+        for between in read_documents(watched, self._builder, self._kinds, self._small_files):
             self._count(source, between)
             self.logs.add(source, between)
 

@@ -8,6 +8,7 @@ from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.parsers.manifests.cursor import Cursor
 from analyzer.parsers.manifests.json_stream import read_json
 from analyzer.parsers.manifests.object_sink import ObjectSink
+from analyzer.parsers.manifests.small_files import SmallFiles
 from analyzer.parsers.manifests.yaml_stream import read_yaml
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.source import Block, Source
@@ -57,12 +58,17 @@ def starts_document(text: str, at: int = 0) -> bool:
 
 
 def read_documents(
-    source: Source, builder: TableBuilder, kinds: Kinds = BUILT_IN
+    source: Source, builder: TableBuilder, kinds: Kinds = BUILT_IN, batch: SmallFiles | None = None
 ) -> Iterator[Block]:
-    """Fill the tables from the file's documents, and yield the rest of its text."""
+    """Fill the tables from the file's documents, and yield the rest of its text.
+
+    The rows of a small file that `batch` takes are added when the batch is flushed.
+    """
     cursor = Cursor(source.blocks)
     sink = ObjectSink(source.path, source.origin, builder, kinds, "objects")
     cursor.skip(_BETWEEN)
+    if batch and cursor.sees(_YAML_START) and batch.take(cursor, sink):
+        return
     while not cursor.at_end():
         if read_document(cursor, sink):
             sink.command = Command()

@@ -11,12 +11,14 @@ from analyzer.parsers.manifests.errors import MAX_OBJECT_CHARS, TOO_LARGE, Unrea
 from analyzer.parsers.manifests.object_sink import ObjectSink
 
 # Large enough to hide the cost of a call, small enough for the parser's tree to stay in cache.
-_BATCH_CHARS = 128 << 10
+BATCH_CHARS = 128 << 10
 _MAX_SALVAGED_KEYS = 50
 
 _FLATTENED = "has lost its indentation, which YAML cannot do without"
 
 _KEY = re.compile(r"([a-z][\w.-]*):(?=\s)")
+# The key of each line that starts in column 0, or "" if it has none.
+_TOP_LEVEL = re.compile(r"\n(?=[^ \n])(?:([a-z][\w.-]*):(?=\s))?")
 _ITEM = re.compile(r"( *)-\s")
 _ITEMS_KEY = re.compile(r"items: *\n")
 _BARE_KEY = re.compile(r"[a-z][\w.-]*: *\n")
@@ -63,6 +65,18 @@ def read_yaml(cursor: Cursor, sink: ObjectSink) -> None:
         sink.end_list(first_line, _each_alone(list(entries.values())))
     else:
         _read_object(first_line, entries, sink)
+
+
+def is_one_plain_object(text: str) -> bool:
+    """Return True if `read_yaml` would pass all of the text to the parser in one piece."""
+    keys = _TOP_LEVEL.findall(text := f"\n{text}")
+    is_one = len({*keys} - {"", "items"}) == len(keys)
+    return is_one and "\nmetadata:\n  " in text and "```" not in text
+
+
+def load_plain_object(text: str) -> Any:
+    """Return the object's value, or None if it takes `read_yaml` to read the text."""
+    return yaml_values.load_quickly(_managed_fields(0).sub("", text))
 
 
 def _read_object(line: int, entries: dict[str, str], sink: ObjectSink) -> None:
@@ -126,7 +140,7 @@ class _Items:
         item = _managed_fields(indent + 2).sub("", item)
         self._batch.append((line, item))
         self._batch_chars += len(item)
-        if self._batch_chars > _BATCH_CHARS:
+        if self._batch_chars > BATCH_CHARS:
             self._parse()
 
     def _parse(self) -> None:
@@ -147,7 +161,7 @@ class _Items:
 
 def _plain_items(cursor: Cursor, indent: int) -> Iterator[tuple[int, str]]:
     """Yield the line and text of each item that the next one follows at once, as most do."""
-    line, ahead, dash = cursor.line, cursor.peek(_BATCH_CHARS), " " * indent + "- "
+    line, ahead, dash = cursor.line, cursor.peek(BATCH_CHARS), " " * indent + "- "
     if not ahead.startswith(dash):
         return
     if odd := _other_than_an_item(indent).search(ahead):

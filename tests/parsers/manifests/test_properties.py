@@ -2,10 +2,24 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from parsing import FORMATS, PLANTED, as_json, event, listed, machine, node, parse, pod, secret
+from parsing import (
+    FORMATS,
+    PLANTED,
+    as_json,
+    as_yaml,
+    event,
+    listed,
+    machine,
+    node,
+    parse,
+    pod,
+    secret,
+    source,
+)
 
-from analyzer.kinds import BUILT_IN, MACHINES
-from analyzer.parsers.manifests import merge_copies
+from analyzer.kinds import BUILT_IN, MACHINES, PODS
+from analyzer.parsers.manifests import SmallFiles, merge_copies, read_documents
+from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.objects import EVENTS
 
 ITEMS = [event(1), node(), secret(), machine("a-1"), pod(), machine("a-2"), event(2)]
@@ -38,6 +52,45 @@ def test_block_size_changes_nothing(first, second, cut, lines):
     prose = "".join(f"Line {number} of prose.\n" for number in range(4000))
     text = first + prose + second[:cut] + "\n" + prose + second
     assert parse(text, lines_per_block=lines).everything() == parse(text).everything()
+
+
+def _read(text, batch):
+    builder = TableBuilder()
+    rest = list(read_documents(source(text, "pod.yaml"), builder, batch=batch))
+    if batch:
+        batch.flush()
+    return rest, builder.kinds, {table: rows.rows() for table, rows in builder.frames().items()}
+
+
+DAMAGE = [
+    "",
+    "\n",
+    "\n\n",
+    "\t",
+    "'",
+    "```\n",
+    "---\n",
+    "# note\n",
+    "- a\n",
+    "kind: Pod\n",
+    "items:\n",
+]
+
+
+@settings(seeded, max_examples=200)
+@given(st.sampled_from(ITEMS), st.integers(0, 60), st.sampled_from(DAMAGE), st.booleans())
+def test_a_batch_of_small_files_changes_nothing(item, line, damage, replaces):
+    lines = as_yaml(item).splitlines(keepends=True)
+    text = "".join([*lines[:line], damage, *lines[line + replaces :]]).removesuffix("\n") + "\n"
+    assert _read(text, SmallFiles()) == _read(text, None)
+
+
+def test_a_small_file_waits_for_its_batch():
+    builder, batch = TableBuilder(), SmallFiles()
+    list(read_documents(source("---\n" + as_yaml(pod()), "pod.yaml"), builder, batch=batch))
+    assert not builder.frames()
+    batch.flush()
+    assert builder.frames()[PODS]["line"].to_list() == [2]
 
 
 WRONG = st.sampled_from([None, True, -1, 2**70, 1.5, "", "x", "\ud800", "9" * 30, [], [[]], [{}], {}, {"name": []}])  # fmt: skip
