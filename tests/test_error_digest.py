@@ -84,6 +84,8 @@ def test_errors_merge_by_their_innermost_cause(tmp_path):
         (f'{{"level":50,"time":1709632800000,"msg":"{LEDGER}"}}', "error"),
         (f"ValueError: {LEDGER}", "error"),
         (f"Error from server (InternalError): {LEDGER}", "error"),
+        (f"save the order failed: {LEDGER}", "error"),
+        (f"[ERROR] the {LEDGER}", "error"),
         (f"FATAL:  {LEDGER}", "fatal"),
         (klog(0, f"sync failed: {LEDGER}", "W"), "warning"),
         (f"2024/03/05 10:00:00 sync failed: {LEDGER}", "warning"),
@@ -116,6 +118,9 @@ def test_a_short_paste_of_unknown_errors_is_analysed(tmp_path):
     "text",
     [
         "We saw ERROR lines in the log yesterday.\nThe upgrade failed, and I cannot say why.\n",
+        "ERROR HANDLING\nThis chapter is short.\n",
+        "import os\nERROR = 3\n",
+        "Hello,\nFailed to follow the guide: it is too long.\n",
         "<html>\n<body>\n<pre>\nerror: no such page\n</pre>\n<p>Home</p>\n</body>\n</html>\n",
     ],
 )

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from analyzer.engine.result import ErrorEntry, Result
 from analyzer.render.citations import Footnotes
+from analyzer.render.headlines import headlines
 from analyzer.render.phrases import moment, period, reading_sentence
 from analyzer.render.terminal import Screen, safe
 from analyzer.wording import counted, listed, span
@@ -30,12 +31,12 @@ _NOUNS = {"fatal": "fatal error", "error": "error", "warning": "warning", "event
 def top_unexplained(result: Result) -> list[ErrorEntry]:
     """Return the few errors that belong beside the findings."""
     alarms = {each.id for each in result.findings if each.is_alarm}
-    # A lesser finding may not be shown at all, so it must not hide a lead.
+    # A lesser finding may not be shown at all, and then must not hide a lead.
+    shown = alarms | {each.finding.id for each in headlines(result)}
     entries = [
         each
         for each in result.errors
-        if not each.benign
-        and (not each.covered_by or (each.lead and each.covered_by not in alarms))
+        if not each.benign and (not each.covered_by or (each.lead and each.covered_by not in shown))
     ]
     if alarms:
         starts = [each.start for each in result.findings if each.is_alarm and each.start]

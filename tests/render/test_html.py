@@ -19,7 +19,7 @@ from analyzer.schema.detection import Evidence
 from analyzer.schema.findings import TIMELINE
 from analyzer.schema.picture import Lanes, Span
 
-SECTIONS = ["verdict", "timeline", "findings", "remediation", "coverage", "provenance"]
+SECTIONS = ["verdict", "timeline", "findings", "remediation", "errors", "coverage", "provenance"]
 MARKUP = "</title></pre><i id=planted>\"' planted=1 {{ 7*7 }}"
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_browser = pytest.mark.skipif(not BROWSER, reason="chromium is not on PATH")
@@ -51,7 +51,7 @@ def report():
     return analyzer.load(SAMPLES / "http-stall").render("html")
 
 
-def test_it_has_the_six_sections_and_every_link_within_it_leads_somewhere(report):
+def test_it_has_its_sections_and_every_link_within_it_leads_somewhere(report):
     page = Page(report)
     ids = page.values("id")
     assert [each["id"] for tag, each in page.elements if tag == "section"] == SECTIONS

@@ -43,6 +43,11 @@ _ERROR = "|".join(
         r"^(?:Failed to|Unable to|Cannot|Could not) .*: |^The connection to the server .* refused",
     )
 )
+# An error that was pasted without its header: `save the order failed: disk is full`.
+_BARE_CHAIN = rf'^(?:[a-z][\w"/.-]* ){{0,8}}(?:{_FAILURE})(?: [\w"/.-]+){{0,8}}: [^ ]+ [^ ]'
+# Headings and source code lack the colon of an error, and sentences end with a full stop.
+_WRITING = r"^[^:]*$|^(?:Failed to|Unable to|Cannot|Could not|[a-z]).*[a-z][.?!]$"
+_LEVEL_AND_MESSAGE = r"^(?:error|fatal|panic): |^\[?[A-Z]{4,5}\]? +[A-Za-z\[].* [a-z]+ [a-z]"
 _UNIT_FAILED = r"^Failed to (?:start|mount) |: Failed with result |^Dependency failed for "
 _OTHER_LEVEL = r"^.{0,60}(?-u:\b)(?:INFO|DEBUG|TRACE|NOTICE|INF|DBG)(?-u:\b)|^.{0,40}\[info\]"
 _KERNEL_RATE_LIMIT = " callbacks suppressed"
@@ -151,7 +156,9 @@ def _errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
     is_doubtful = ~pl.any_horizontal("is_log", "wrapped", "headed")
     if not lines.filter(is_doubtful).is_empty():
         doubtful = pl.when(is_doubtful).then("body")
-        lines = lines.filter(~is_prose(doubtful, rf"(?i:{_FAILURE}|fatal|panic)"))
+        is_writing = doubtful.str.contains(_WRITING) & ~doubtful.str.contains(_LEVEL_AND_MESSAGE)
+        is_writing |= is_prose(doubtful, rf"(?i:{_FAILURE}|fatal|panic)")
+        lines = lines.filter(~is_writing.fill_null(False))
     if lines.is_empty():
         return None
     began = parse_lines(lines.select(raw="first"), ("time",))["time"]
@@ -178,6 +185,7 @@ def _level() -> pl.Expr:
     # In a file that may hold anything, a failure word alone does not make a line an error.
     is_logged = pl.any_horizontal("is_log", "wrapped", "headed") & ~message.str.contains(r"^\s")
     is_unit_failure = (pl.col("tag") == "systemd") & unmarked.str.contains(_UNIT_FAILED)
+    is_bare_error = ~is_logged & unmarked.str.contains(_BARE_CHAIN)
     may_warn = (level == "warning") | (unmarked.is_not_null() & is_logged)
     has_header = pl.col("headed") | level.is_not_null()
     # A journal gives each line of a quoted text its own prefix.
@@ -187,7 +195,7 @@ def _level() -> pl.Expr:
         .then(None)
         .when((level == "fatal") | unmarked.str.contains(_FATAL))
         .then(pl.lit("fatal"))
-        .when((level == "error") | unmarked.str.contains(_ERROR) | is_unit_failure)
+        .when((level == "error") | unmarked.str.contains(_ERROR) | is_unit_failure | is_bare_error)
         .then(pl.lit("error"))
         .when(may_warn & (message.str.contains(_HAS_FAILURE_WORD) | (pl.col("tag") == "kernel")))
         .then(pl.when(has_header).then(pl.lit("warning")).otherwise(pl.lit("mention")))
