@@ -6,7 +6,7 @@ from dumps import GET, dump, frame, goroutine, holder, waiter
 from support import DATA, journal, load, pod_log
 
 import analyzer
-from analyzer.sources import limits
+from analyzer.parsers.goroutines import bulk, is_inside_huge_dump
 
 CAPTURE = DATA / "goroutines/token_refresh/go1.26.3/input"
 TEXT = max(CAPTURE.glob("*Z.txt")).read_text()
@@ -130,10 +130,73 @@ def test_a_damaged_binary_profile_is_a_problem(tmp_path):
     }
 
 
-def test_the_bulk_path_agrees_with_the_line_by_line_one(tmp_path, monkeypatch):
-    files = {"dump": dump(*map(waiter, range(10, 600)), holder(7), *map(holder, range(700, 900)))}
-    files["dump"] = files["dump"].replace("[sleep]:", '[sleep] {job: "a]b"}:')
+def tables(case):
+    return [case.sql(f"select * from {name}").rows() for name in ("dumps", "goroutines")]
+
+
+def interrupted(lines):
+    """Add a log line, an unknown header, a thread's stack and a second dump, and cut the end."""
+    text = "\n".join([*lines[:900], "I0305 10:00:00.000000 1 a.go:1] Synced", *lines[900:]])
+    text = text.replace("goroutine 300 [", "goroutine 300 (x) [")
+    text = text.replace("goroutine 400 [", "goroutine 0 [")
+    return [*text.split("\n"), "SIGQUIT: quit", *lines[: lines.index("", 1500) - 2]]
+
+
+PREFIXES = {
+    "bare": lambda _, line: line,
+    "pod log": pod_log,
+    "cri": lambda at, line: pod_log(at, f"stderr F {line}"),
+    "journal": lambda at, line: journal(at, line.expandtabs()),
+    "two processes": lambda at, line: journal(at, line, tag="crio" if at % 701 else "kubelet"),
+}
+
+
+@pytest.mark.parametrize("damage", [list, interrupted])
+@pytest.mark.parametrize("prefix", PREFIXES)
+def test_the_bulk_path_agrees_with_the_line_by_line_one(tmp_path, monkeypatch, prefix, damage):
+    text = dump(*map(waiter, range(10, 600)), holder(7), *map(holder, range(700, 900)))
+    lines = damage(text.replace("[sleep]:", '[sleep] {job: "a]b"}:').splitlines())
+    files = {"dump": [PREFIXES[prefix](at, line) for at, line in enumerate(lines)]}
+    found, runs = [], bulk.BulkReader.runs
+
+    def recorded(*arguments):
+        found.extend(listed := list(runs(*arguments)))
+        return listed
+
+    monkeypatch.setattr(bulk.BulkReader, "runs", recorded)
     in_bulk = load(tmp_path, files)
-    monkeypatch.setattr(limits, "BLOCK_BYTES", 4096)
-    assert in_bulk.goroutines.equals(load(tmp_path, files).goroutines)
-    assert len(in_bulk.goroutines) == 793
+    monkeypatch.setattr(bulk.BulkReader, "runs", lambda *_: [])
+    by_line = load(tmp_path, files)
+    assert sum(len(run.rows) for run in found) > 700
+    assert tables(in_bulk) == tables(by_line)
+    assert content(in_bulk) == content(by_line)
+    assert in_bulk.problems == by_line.problems
+
+
+@pytest.mark.parametrize("waiters", [3, 300], ids=["small", "in bulk"])
+def test_a_stamp_in_the_middle_of_a_split_line_is_left_out(tmp_path, waiters):
+    text = dump(holder(7), *map(waiter, range(10, 10 + waiters)))
+    stamp = "2024-03-05T10:00:00.123456789Z "
+    lines = [
+        f"{stamp}{line[: at % 41]}{stamp}{line[at % 41 :]}" if at % 7 == 3 else stamp + line
+        for at, line in enumerate(text.splitlines())
+    ]
+    case = load(tmp_path / "split", {"input": lines})
+    assert content(case) == content(load(tmp_path / "bare", {"input": text}))
+    assert case.problems == []
+
+
+@pytest.mark.parametrize("between", [68, 69, 70, 71, 500])
+def test_a_fatal_line_is_the_cause_however_soon_it_follows_another_stack(tmp_path, between):
+    stack = goroutine(9, "running", frame(GET, 1)).strip().splitlines()
+    logged = ["I0305 10:00:00.000000 1 a.go:1] Synced"] * between
+    lines = [*stack, *logged, "F0305 10:00:00.000000 1 a.go:2] lost", *TEXT.splitlines()]
+    case = load(tmp_path, {"log": [pod_log(0, line) for line in lines]})
+    assert case.sql("select cause from dumps order by line").rows() == [(None,), ("fatal log",)]
+
+
+def test_a_huge_dump_with_other_text_in_it_is_still_searched():
+    huge, log = TEXT.encode() * ((1 << 20) // len(TEXT) + 1), b"10:00:00 Synced\n" * 4000
+    assert is_inside_huge_dump(huge)
+    for data in (TEXT.encode(), huge + log[:3000], log[:3000] + huge, huge + log + huge):
+        assert not is_inside_huge_dump(data)

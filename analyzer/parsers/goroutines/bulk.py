@@ -1,81 +1,125 @@
-"""Parse a long run of plain goroutines in Polars, one row each.
+"""Parse runs of ordinary goroutines in Polars, one row each.
 
 A goroutine's shape is its text without the arguments. Only the first goroutine of each shape is
 parsed line by line. The others reuse its stack and its line count.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import polars as pl
 
-from analyzer.parsers.goroutines.headers import HEADER_PATTERN
-from analyzer.parsers.goroutines.sections import RECORD_SCHEMA
-from analyzer.parsers.goroutines.stacks import StackStore, Traceback
+from analyzer.parsers.goroutines.headers import HEADER
+from analyzer.parsers.goroutines.stacks import ARGUMENTS, StackStore, Traceback
+from analyzer.parsers.goroutines.wrappers import INSERTED_STAMP, is_plain, pattern_like
 
-_SHAPES = pl.Schema({"shape": pl.UInt64, "stack": pl.Int64, "lines": pl.Int64})
+# Below these, Polars' fixed costs exceed those of a loop over the lines.
+_LEAST_BYTES = 12 << 10
+_LEAST_GOROUTINES = 4
 # Frame pointers are printed for every frame or for none.
-_SAMPLE_BYTES = 16 * 1024
+_SAMPLE_BYTES = 16 << 10
+_SHAPE = {"shape": pl.UInt64, "lines": pl.Int64, "stack": pl.Int64, "has_creator": pl.Boolean}
+
+
+class Run(NamedTuple):
+    """Consecutive goroutines with no other text among them. A header follows the last."""
+
+    first_line: int
+    lines: int
+    rows: pl.DataFrame
+    """Has the columns of a `Record`, except `section`."""
+    has_creators: bool
+    is_last: bool
+    """Whether the header that follows it is the last line of the text."""
+
+
+class _Shape(NamedTuple):
+    lines: int
+    stack: int | None = None
+    """None if the text must be read line by line."""
+    has_creator: bool = False
 
 
 class BulkReader:
     def __init__(self, stacks: StackStore) -> None:
         self._stacks = stacks
-        self._shapes = _SHAPES.to_frame()
+        self._shapes: dict[int, _Shape] = {}
 
-    def read(self, data: bytes, first_line: int, section: int) -> tuple[pl.DataFrame, int] | None:
-        """Return the records and the line count, or None if `data` is not only whole goroutines."""
-        rows = _split(data)
-        if rows["id"].has_nulls() or not self._learn(rows):
-            return None
-        rows = rows.join(self._shapes, on="shape", maintain_order="left")
-        lines = pl.col("lines")
-        records = (
-            rows.with_columns(section=section, line=first_line + lines.cum_sum() - lines, size=1)
-            .select(RECORD_SCHEMA.names())
-            .cast(RECORD_SCHEMA)
+    def runs(self, data: bytes, prefix: str, first_line: int) -> Iterator[Run]:
+        """Find the runs in lines that start with `prefix` and `goroutine `, and end in a header."""
+        if len(data) < _LEAST_BYTES:
+            return
+        rows = _split(data, prefix)
+        distinct = rows.select("shape", "arguments").unique("shape").iter_rows()
+        shapes = [(key, *self._shape(key, body)) for key, body in distinct]
+        known = pl.DataFrame(shapes, _SHAPE, orient="row")
+        rows = rows.join(known, on="shape", maintain_order="left")
+        lines = rows["lines"].cum_sum() - rows["lines"] + first_line
+        rows = rows.with_columns(
+            line=lines, size=pl.lit(1, pl.Int64), labels=pl.lit(None, pl.String)
         )
-        return records.filter(pl.col("id") > 0), int(rows["lines"].sum())
+        start = 0
+        for end in (rows["stack"].is_null() | ~rows["is_between_headers"]).arg_true():
+            if end - start >= _LEAST_GOROUTINES:
+                run = rows[start:end]
+                count, has_creators = lines[end] - lines[start], run["has_creator"].any()
+                yield Run(
+                    lines[start],
+                    count,
+                    run,
+                    has_creators,
+                    rows["arguments"][end] is None and end == len(rows) - 1,
+                )
+            start = end + 1
 
-    def _learn(self, rows: pl.DataFrame) -> bool:
-        new = rows.select("shape", "body").join(self._shapes, on="shape", how="anti")
-        learned = []
-        for shape, body in new.unique("shape").iter_rows():
-            traceback, lines = Traceback(), body.split("\n")
-            if not all(map(traceback.take, filter(None, map(str.strip, lines)))):
-                return False
-            if traceback.unfinished or not traceback.regular or "\\" in body:
-                return False
-            if body.count(")\n") != len(traceback.frames):
-                return False
-            learned.append((shape, self._stacks.number(traceback.stack), len(lines) + 1))
-        if learned:
-            self._shapes = self._shapes.vstack(pl.DataFrame(learned, _SHAPES, orient="row"))
-        return True
+    def _shape(self, key: int, body: str | None) -> _Shape:
+        if key in self._shapes:
+            return self._shapes[key]
+        if body is None:
+            return _Shape(1)
+        traceback, lines = Traceback(), body.split("\n")
+        is_stack = all(is_plain(line) and traceback.take(line) for line in _stripped(lines))
+        is_ordinary = is_stack and traceback.regular and not traceback.unfinished
+        if not is_ordinary or body.count(")\n") != len(traceback.frames):
+            return _Shape(1 + len(lines))
+        stack = self._stacks.number(traceback.stack)
+        self._shapes[key] = _Shape(1 + len(lines), stack, traceback.creator is not None)
+        return self._shapes[key]
 
 
-def _split(data: bytes) -> pl.DataFrame:
-    # Python splits faster than Polars, whose string kernels are made for many short values.
-    chunks = data[len(b"goroutine ") : -1].decode(errors="replace").split("\ngoroutine ")
-    rows = pl.Series(chunks).str.splitn("\n", 2).struct.rename_fields(["head", "body"])
-    shape = pl.col("body").str.replace_all(r"\([0{_][^\n]*", "")
+def _stripped(lines: list[str]) -> Iterator[str]:
+    return filter(None, map(str.strip, lines))
+
+
+def _split(data: bytes, prefix: str) -> pl.DataFrame:
+    """Return a row for each line that starts with `goroutine `, with the text up to the next."""
+    text = pl.lit(pl.Series([data[len(f"{prefix}goroutine ".encode()) :]])).cast(pl.String)
+    if prefix:
+        text = text.str.replace_all(f"\n{pattern_like(prefix)}", "\n")
+    # Polars finds a pattern faster than a literal.
+    chunks = pl.select(text.str.split("\ngoroutine ", literal=False).explode()).to_series()
+    head, body = _partition(chunks, "\n")
+    header = "goroutine " + head
+    is_header = header.str.contains(f"^{HEADER.pattern}")
+    if prefix:
+        body = body.str.replace_all(INSERTED_STAMP, "")
+        is_header &= ~head.str.contains(INSERTED_STAMP)
+    shape = body.str.replace_all(f"{ARGUMENTS}\n", "()\n")
     if b" fp=0x" in data[:_SAMPLE_BYTES]:
         shape = shape.str.replace_all(r" fp=0x[0-9a-f]+ sp=0x[0-9a-f]+", "")
-    around, after = pl.col("around").struct, pl.col("after").struct
-    return (
-        rows.struct.unnest()
-        # Joining strings makes a copy, so that the block can be freed.
-        .with_columns(pl.col("body").fill_null(""), text="goroutine " + pl.col("head"))
-        .with_columns(
-            header=pl.col("text").str.extract_groups(f"^{HEADER_PATTERN}"),
-            around=shape.str.splitn(" in goroutine ", 2),
-        )
-        .with_columns(after=around[1].str.splitn("\n", 2))
-        .select(
-            "text",
-            "body",
-            id=pl.col("header").struct[0].cast(pl.Int64),
-            status=pl.col("header").struct[1],
-            labels="labels: " + pl.col("header").struct[2],
-            shape=around[0].hash(1) ^ after[1].hash(2),
-            parent=after[0].cast(pl.Int64, strict=False),
-            arguments="body",
-        )
-    )
+    frames, creation = _partition(shape, " in goroutine ")
+    parent, creator_location = _partition(creation, "\n")
+    columns = {
+        "text": header,
+        "id": _partition(head, " ")[0].cast(pl.Int64, strict=False),
+        "status": _partition(head, " [")[1],
+        "parent": parent.cast(pl.Int64, strict=False),
+        "arguments": body,
+        "shape": frames.hash(1) ^ creator_location.hash(2),
+        "is_between_headers": is_header & is_header.shift(-1, fill_value=False),
+    }
+    return pl.DataFrame(columns)
+
+
+def _partition(texts: pl.Series, separator: str) -> list[pl.Series]:
+    return texts.str.splitn(separator, 2).struct.unnest().get_columns()

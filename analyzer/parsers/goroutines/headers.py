@@ -10,25 +10,29 @@ if TYPE_CHECKING:
     import pyparsing
 
 # Go keeps adding fields before the bracket and inside it, so both parts are open-ended.
+HEADER = re.compile(r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+\](?: \{.*\})?:?)$")
 # Go 1.26 prints labels inside the bracket, and Go 1.27 after it. A label may hold any character.
-HEADER_PATTERN = r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+?)\](?: (\{.*\}))?:?$"
-HEADER = re.compile(HEADER_PATTERN)
+_BRACKET_AND_LABELS = re.compile(r"(.+?)\](?: (\{.*\}))?:?")
 _MINUTES = re.compile(r"^[^{]*?(, ([0-9]{1,9}) minutes?)")
 _MARKS = ("leaked", "scan", "durable", "synctest")
 _STATUS = {"status": pl.String, "state": pl.String, "notes": pl.String, "minutes": pl.Int64}
 
 
 def read_headers(rows: pl.DataFrame) -> pl.DataFrame:
-    """Replace `status`, the text in the brackets, with `state`, `notes` and `minutes`."""
+    """Replace `status`, the text after the first `[`, with `state`, `notes` and `minutes`."""
     distinct = rows["status"].drop_nulls().unique()
     parsed = pl.DataFrame([_read(status) for status in distinct], schema=_STATUS, orient="row")
     return rows.join(parsed, on="status", how="left", maintain_order="left").drop("status")
 
 
 def _read(status: str) -> tuple[str, str, str | None, int | None]:
-    minutes = _MINUTES.search(status)
-    rest = status.replace(minutes[1], "", 1) if minutes else status
-    return status, *_state_and_notes(rest), int(minutes[2]) if minutes else None
+    parts = _BRACKET_AND_LABELS.fullmatch(status)
+    assert parts, "it is the end of a header"
+    bracket, labels = parts.groups()
+    minutes = _MINUTES.search(bracket)
+    state, notes = _state_and_notes(bracket.replace(minutes[1], "", 1) if minutes else bracket)
+    notes = ", ".join(filter(None, (notes, labels and f"labels: {labels}"))) or None
+    return status, state, notes, int(minutes[2]) if minutes else None
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from typing import NamedTuple
 
+from analyzer.parsers.goroutines.bulk import Run
 from analyzer.parsers.goroutines.headers import HEADER
 from analyzer.parsers.goroutines.profile import TOTAL, TextProfile
 from analyzer.parsers.goroutines.sections import Cause, Record, Section, Sections
@@ -37,7 +38,6 @@ class _Header(NamedTuple):
     line: Line
     id: int
     status: str | None = None
-    labels: str | None = None
 
 
 class ProcessOutput:
@@ -63,7 +63,19 @@ class ProcessOutput:
     @property
     def continues(self) -> bool:
         """Return True if a header on the next line would belong to the open section."""
-        return self._header is not None and not (self._foreign_lines or self._cause)
+        is_interrupted = self._foreign_lines or self._cause or self._next_thread
+        return self._header is not None and not is_interrupted
+
+    def began_to_crash(self, line: Line) -> bool:
+        """Return True if the line gives the cause of a dump that is still to come."""
+        return self._cause is not None and self._cause[1] is line
+
+    def take_run(self, run: Run) -> None:
+        """Add goroutines that were parsed in bulk. Call it only if `continues`."""
+        assert self.section
+        self._end_goroutine()
+        self._creators_seen |= run.has_creators
+        self._sections.add_frame(self.section, run.rows)
 
     def take(self, line: Line) -> bool:
         """Read one line. Return False if it is not part of a dump."""
@@ -84,9 +96,27 @@ class ProcessOutput:
             return True
         return self._take_other(line)
 
-    def end_goroutine(self) -> None:
+    def end(self) -> None:
+        """Close the dump that is being read, if any."""
+        if self._newest_first is not None:
+            replay = ProcessOutput(self._sections, self._source, may_reverse=False)
+            # The lines of one escaped string keep their order, as the sort is stable.
+            for line in sorted(self._newest_first, key=lambda line: -line.number):
+                replay.take(line)
+            replay.end()
+        elif self._profile:
+            self._profile.end()
+        elif self.section and self._header and self._is_cut_off():
+            header = self._header
+            self.section.damage = (header.line.number, f"cut off inside goroutine {header.id}")
+        self._end_goroutine()
+        self.section = self._profile = self._newest_first = None
+        self._creators_seen = self._next_thread = False
+        self._recent.clear()
+
+    def _end_goroutine(self) -> None:
         if self._header and self.section:
-            line, goroutine, status, labels = self._header
+            line, goroutine, status = self._header
             traceback = self._traceback
             if traceback.has_extra_frames:
                 lost = f"has a stack without a header after goroutine {goroutine}"
@@ -102,28 +132,9 @@ class ProcessOutput:
                     self._sections.stacks.number(traceback.stack),
                     parent=traceback.parent,
                     arguments="".join(f"{listed}\n" for listed in traceback.arguments),
-                    labels=labels and f"labels: {labels}",
                 )
             )
         self._header, self._traceback = None, Traceback()
-
-    def end(self) -> None:
-        """Close the dump that is being read, if any."""
-        if self._newest_first is not None:
-            replay = ProcessOutput(self._sections, self._source, may_reverse=False)
-            # The lines of one escaped string keep their order, as the sort is stable.
-            for line in sorted(self._newest_first, key=lambda line: -line.number):
-                replay.take(line)
-            replay.end()
-        elif self._profile:
-            self._profile.end()
-        elif self.section and self._header and self._is_cut_off():
-            header = self._header
-            self.section.damage = (header.line.number, f"cut off inside goroutine {header.id}")
-        self.end_goroutine()
-        self.section = self._profile = self._newest_first = None
-        self._creators_seen = self._next_thread = False
-        self._recent.clear()
 
     def _take_header(self, line: Line) -> bool:
         if total := TOTAL.search(line.body):
@@ -135,7 +146,7 @@ class ProcessOutput:
             if self.section is None and self._is_newest_first():
                 self._newest_first = [*self._recent, line]
             else:
-                self._begin_goroutine(_Header(line, int(header[1]), header[2], header[3]))
+                self._begin_goroutine(_Header(line, int(header[1]), header[2]))
         else:
             if like := _HEADER_LIKE.search(line.body):
                 self._header_like = _Header(line, int(like[1] or like[2]))
@@ -151,7 +162,7 @@ class ProcessOutput:
             orphans = self.section is None and not self._cause and bool(self._traceback.frames)
             self.end()
             self._open("debug=2", header.line).begins_midway = orphans
-        self.end_goroutine()
+        self._end_goroutine()
         # Goroutine 0 is a thread's own stack.
         self._header = header if header.id else None
         self._next_thread = False
@@ -178,7 +189,7 @@ class ProcessOutput:
         elif self._cause and (test := _RUNNING_TEST.search(body)):
             self._tests.append(test[1])
         elif body == "runtime stack:":
-            self.end_goroutine()
+            self._end_goroutine()
         elif not (_CRASH_DETAILS.match(body) or is_location(body)):
             self._take_foreign(line)
             return False

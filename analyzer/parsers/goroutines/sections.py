@@ -15,6 +15,7 @@ Cause: TypeAlias = Literal["panic", "fatal error", "fatal log", "signal"]
 
 _ARGUMENT_LIST = r"\([^()\n]*\)\n"
 _ROWS_PER_FRAME = 20_000
+_PENDING_BYTES = 4 << 20
 # Arguments are most of a dump's memory. Past this many goroutines, well over what pprof can print,
 # they are kept only for those that wait for a lock and for the first few with each stack.
 _FULL_DETAIL = 150_000
@@ -57,6 +58,7 @@ class Record(NamedTuple):
     arguments: str | None = None
     """Any text whose lines end in the argument lists."""
     labels: str | None = None
+    """Only in a profile. A header's labels are part of its status."""
 
 
 RECORD_SCHEMA = pl.Schema(
@@ -72,6 +74,9 @@ class Sections:
         self.all: list[Section] = []
         self.stacks = StackStore()
         self._records: list[Record] = []
+        self._pending: list[pl.DataFrame] = []
+        """Records that still hold the text of their stacks. Many small dumps are packed at once."""
+        self._pending_bytes = 0
         self._frames: list[pl.DataFrame] = []
         self._seen: defaultdict[int, Counter[int]] = defaultdict(Counter)
 
@@ -82,15 +87,20 @@ class Sections:
     def add(self, record: Record) -> None:
         self._records.append(record)
         if len(self._records) >= _ROWS_PER_FRAME:
-            self._keep(self._take_records())
+            self._pack()
 
-    def add_frame(self, records: pl.DataFrame) -> None:
-        self._keep(self._take_records().vstack(records))
+    def add_frame(self, section: Section, rows: pl.DataFrame) -> None:
+        """Add rows that have the other columns of a `Record`."""
+        rows = rows.with_columns(section=pl.lit(section.number, pl.Int64))[RECORD_SCHEMA.names()]
+        self._pending += [self._take_records(), rows]
+        self._pending_bytes += int(rows["arguments"].estimated_size())
+        if self._pending_bytes >= _PENDING_BYTES:
+            self._pack()
 
     def take_goroutines(self) -> pl.DataFrame:
         """Remove and return all records. Those of one section are in the order that Go printed."""
-        if self._records:
-            self._keep(self._take_records())
+        if self._records or self._pending:
+            self._pack()
         frames, self._frames = self._frames, []
         return pl.concat(frames, rechunk=False) if frames else pl.DataFrame()
 
@@ -98,10 +108,13 @@ class Sections:
         records, self._records = self._records, []
         return pl.DataFrame(records, schema=RECORD_SCHEMA, orient="row")
 
-    def _keep(self, records: pl.DataFrame) -> None:
+    def _pack(self) -> None:
+        # Goroutine 0 is a thread's own stack.
+        records = pl.concat([*self._pending, self._take_records()]).remove(pl.col("id") == 0)
+        self._pending, self._pending_bytes = [], 0
         detailed = pl.when(self._in_detail(records)).then("arguments")
         rows = read_headers(records).with_columns(
-            notes=pl.coalesce(pl.col("notes") + ", " + pl.col("labels"), "notes", "labels"),
+            notes=pl.coalesce("notes", "labels"),
             arguments=detailed.str.extract_all(_ARGUMENT_LIST).list.join(""),
         )
         self._frames.append(rows.drop("labels").rename({"size": "count"}))

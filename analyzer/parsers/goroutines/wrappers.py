@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
+import polars as pl
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d++)?+"
 _ISO = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?+"
 _JOURNAL_TIME = rf"(?:[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}|(?:[A-Z][a-z]{{2}} )?{_ISO}(?: [A-Z]+)?)"
+_TIME = re.compile(f"({_ISO}|{_CLOCK})")
+_POD_LOG_LINE = re.compile(_ISO)
 _PREFIX = re.compile(
     r"(?:\s*+>)*\s*"  # A quotation.
     r"(?P<container>\[pod/\S+\] |[\w.-]++ +\| ?)?"  # kubectl logs --prefix; docker compose.
@@ -17,6 +20,9 @@ _PREFIX = re.compile(
     rf"|{_JOURNAL_TIME} (?!fatal |panic|runtime|[IWEF]\d{{4}} )(?P<process>\S++ [^\s:]++):(?: |$)"
     rf"|{_ISO}(?: |$))?"
 )
+# Where a runtime split a line, older kubelets stamp each part for `kubectl logs --timestamps`.
+INSERTED_STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5}) "
+_INSERTED_STAMP = re.compile(INSERTED_STAMP)
 # journald turns a tab into spaces, rsyslog into #011, and JSON may be escaped several times.
 _ESCAPED_TAB = re.compile(r"\\+(?:t|r|u0009)|#011")
 _ESCAPED_CHARACTER = re.compile(r"\\+(?:u00([2-7][0-9a-fA-F])|([\"/ ]))")
@@ -38,6 +44,11 @@ class Line(NamedTuple):
 class Unwrapper:
     def __init__(self) -> None:
         self._unfinished: Line | None = None
+
+    @property
+    def is_between_lines(self) -> bool:
+        """Return False if the next physical line continues the last one."""
+        return self._unfinished is None
 
     def lines(self, number: int, raw: str) -> Iterator[Line]:
         """Yield the lines that one physical line completes: usually one."""
@@ -78,6 +89,29 @@ class Unwrapper:
             yield piece._replace(body=_plain(piece.body))
 
 
+def prefix_of(raw: str) -> tuple[str, str]:
+    """Return what a journal, a runtime or a quotation put before a line, and the line's stream."""
+    prefix = _prefix(raw)
+    return prefix[0] if prefix["part"] != "P" else "", _stream(prefix)
+
+
+def is_in_pod_log(raw: str) -> bool:
+    """Return True for a line with a runtime's stamp, in a log that only one process writes."""
+    return _POD_LOG_LINE.match(raw) is not None and not prefix_of(raw)[1]
+
+
+def pattern_like(prefix: str) -> str:
+    """Return a pattern for this prefix at any time. An empty line may lack its last blank."""
+    parts = [pl.escape_regex(part) for part in _TIME.split(prefix.rstrip())]
+    parts[1::2] = (re.sub(r"[0-9]+", "[0-9]+", time) for time in parts[1::2])
+    return "".join(parts) + " *"
+
+
+def is_plain(text: str) -> bool:
+    """Return True if a stripped line has neither a prefix nor anything escaped."""
+    return "\\" not in text and "#011" not in text and not _prefix(text)[0]
+
+
 def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
     """Parse a line of Docker's log, `journalctl -o json`, `go test -json` or a JSON array."""
     text = raw.strip()
@@ -100,10 +134,22 @@ def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
 
 
 def _from_prefixed(number: int, raw: str) -> tuple[Line, bool]:
+    prefix = _prefix(raw)
+    stream, body = _stream(prefix), raw[prefix.end() :]
+    # A message may hold a time of its own, but a frame or a header does not.
+    if prefix[0] and body.count(":") > 1 and ": " not in body and "] " not in body:
+        body = _INSERTED_STAMP.sub("", body)
+    return Line(number, raw, body, stream), prefix["part"] != "P"
+
+
+def _prefix(raw: str) -> re.Match[str]:
     prefix = _PREFIX.match(raw)
     assert prefix, "every part of the pattern is optional"
-    stream = prefix["process"] or prefix["container"] or ""
-    return Line(number, raw, raw[prefix.end() :], stream), prefix["part"] != "P"
+    return prefix
+
+
+def _stream(prefix: re.Match[str]) -> str:
+    return prefix["process"] or prefix["container"] or ""
 
 
 def _plain(body: str) -> str:
