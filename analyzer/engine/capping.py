@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzer.engine.fingerprint import stable_name
-from analyzer.schema.detection import Detection, Subject, importance
+from analyzer.schema.detection import Detection, Subject, urgency
 
 MOST_FINDINGS = 5
 """More findings of one rule would hide those of the others."""
@@ -16,7 +16,7 @@ def cap_findings(
     detections: Sequence[Detection], more: str
 ) -> list[tuple[Detection, Sequence[Detection]]]:
     """Return the detections to show, each with the detections that it sums up."""
-    ranked = sorted(detections, key=importance, reverse=True)
+    ranked = sorted(detections, key=urgency, reverse=True)
     if len(ranked) <= MOST_FINDINGS:
         return [(each, ()) for each in ranked]
     shown, others = ranked[: MOST_FINDINGS - 1], ranked[MOST_FINDINGS - 1 :]

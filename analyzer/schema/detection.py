@@ -101,6 +101,12 @@ class Detection:
     picture: Picture | None = None
 
 
+def urgency(detection: Detection) -> tuple[bool, bool, int, int]:
+    """Return a sort key like `importance`, in which the present is above what has ended."""
+    is_alarm, severity, confidence = importance(detection)
+    return is_alarm, detection.ongoing is not False, severity, confidence
+
+
 def importance(detection: Detection) -> tuple[bool, int, int]:
     """Return a sort key: alarms are highest, then severity and confidence decide."""
     severity, confidence = detection.severity, detection.confidence
