@@ -6,7 +6,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from support import at, iso, journal, klog, load, pod_log, write
+from support import SAMPLES, at, iso, journal, klog, load, pod_log, write
 
 import analyzer
 from analyzer.cli.program import main
@@ -206,3 +206,14 @@ def test_json_and_csv_have_the_columns_of_the_table(tmp_path):
     (entry,) = json.loads(run("errors", tmp_path, "--format", "json").stdout)["errors"]
     (row,) = csv.DictReader(io.StringIO(run("errors", tmp_path, "--format", "csv").stdout))
     assert list(entry) == list(row) == columns
+
+
+@pytest.mark.parametrize(("step", "is_shown"), [(15, True), (240, False)])
+def test_beside_an_alarm_only_a_frequent_error_is_shown(tmp_path, step, is_shown):
+    errors = repeated(LEDGER, start=3600 - 14 * step, step=step)
+    dump = SAMPLES / "throttled-lock"
+    case = analyzer.load(dump, write(tmp_path, {"app.log": log(errors)}), year=2023)
+    (error,) = case.errors.filter(message=LEDGER).to_dicts()
+    assert error["ongoing"] and not error["lead"]
+    assert any(each.is_alarm for each in case.findings)
+    assert (LEDGER in case.render()) == is_shown

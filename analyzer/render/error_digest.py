@@ -47,12 +47,16 @@ def top_unexplained(result: Result) -> list[ErrorEntry]:
 
 def _is_another_fault(entry: ErrorEntry, alarm_starts: Sequence[datetime]) -> bool:
     """Return True for a frequent error that is still going, and did not begin with an alarm."""
-    if (began := entry.first_time) and any(abs(began - each) < _TOGETHER for each in alarm_starts):
+    first, last = entry.first_time, entry.last_time
+    if not entry.ongoing or entry.level == "warning" or entry.count < _LEAST_BESIDE_AN_ALARM:
         return False
-    is_frequent = entry.count >= _LEAST_BESIDE_AN_ALARM and entry.level != "warning"
-    # One event about many objects usually comes from their starting and stopping.
-    is_churn = entry.level == "event" and len(entry.sources) > _MOST_OBJECTS
-    return is_frequent and bool(entry.ongoing) and not is_churn
+    if first and any(abs(first - each) < _TOGETHER for each in alarm_starts):
+        return False
+    if entry.level == "event":
+        # One event about many objects usually comes from their starting and stopping.
+        return len(entry.sources) <= _MOST_OBJECTS
+    minutes = (last - first) / timedelta(minutes=1) if first and last else 0
+    return entry.count >= minutes * max(1, len(entry.hosts))  # Once a minute on each host
 
 
 def unexplained_title(entries: Sequence[ErrorEntry]) -> str:
