@@ -8,7 +8,7 @@ from itertools import product
 
 from analyzer.engine.registry import LoadedRule
 from analyzer.rulekit.sheet import Effect, Sheet
-from analyzer.schema.detection import Detection, ObjectState, Subject, importance
+from analyzer.schema.detection import Detection, ObjectState, Subject, urgency
 from analyzer.signals.snapshot import KubeObject
 
 # A cause is often noticed a probe or a timeout later than its first effect.
@@ -146,13 +146,6 @@ def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, int, int, bool, datetime, str, str, str]:
     each = candidate.detection
-    is_alarm, severity, confidence = importance(each)
+    is_alarm, is_present, severity, confidence = urgency(each)
     order = each.start or _NEVER, candidate.entry.rule.id, each.title, each.evidence[0].path
-    return (
-        not is_alarm,
-        each.ongoing is False,
-        -severity,
-        -confidence,
-        bool(candidate.folded),
-        *order,
-    )
+    return not is_alarm, not is_present, -severity, -confidence, bool(candidate.folded), *order

@@ -67,16 +67,19 @@ def _all_healthy(tables: Tables, conditions: pl.DataFrame) -> str | None:
     nodes = current(tables, NODES)
     operators = conditions.filter(kind="ClusterOperator", type="Available")
     is_healthy = (
-        (nodes["ready"].fill_null("") == "True").all()
+        len(nodes) > 0
+        and len(operators) > 1
+        and (nodes["ready"].fill_null("") == "True").all()
         and (operators["status"] == "True").all()
         and not _with(conditions, "ClusterOperator", "Degraded", "True")
         and not _with(conditions, "MachineConfigPool", "Degraded", "True")
         and not blocker_graph(tables).roots
     )
-    if len(nodes) < 1 or len(operators) < 2 or not is_healthy:
+    if not is_healthy:
         return None
     ready = f"all {len(nodes)} nodes are" if len(nodes) > 1 else "the node is"
-    return f"Now {ready} Ready, all {len(operators)} operators are healthy, and no object is stuck."
+    healthy = f"all {len(operators)} operators are healthy"
+    return f"Now {ready} Ready, {healthy}, and no listed object is stuck."
 
 
 def _pools(tables: Tables, conditions: pl.DataFrame, state: str) -> list[str]:

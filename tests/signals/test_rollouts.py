@@ -140,5 +140,7 @@ def test_context_leaves_out_alerts_that_always_fire():
     )
 
 
-def test_a_healthy_cluster_needs_no_context():
-    assert context(analyzer.load(SAMPLES / "healthy", rules=READERS)._tables) == ()
+def test_the_context_of_a_healthy_cluster_says_so():
+    install, now = context(analyzer.load(SAMPLES / "healthy", rules=READERS)._tables)
+    assert install == "The install completed at 2023-05-16 08:31 UTC."
+    assert now.endswith("operators are healthy, and no listed object is stuck.")
