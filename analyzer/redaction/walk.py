@@ -14,7 +14,7 @@ _OWN_FIELDS: Mapping[type, tuple[str, ...]] = {
     Advice: ("fix_status", "fixes"),
     Answer: ("status",),
     Blocker: ("end",),
-    Check: ("status", "collect", "could_explain"),
+    Check: ("status", "could_explain"),
     Cluster: ("openshift_version", "kubernetes_version", "platform"),
     Coverage: ("source",),
     ErrorEntry: ("level", "covered_by", "benign"),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 import pytest
 from findings import finding, result, saturated
+from manifests import condition, gather, resource
 from support import SAMPLES, iso, journal, klog, load, pod_log, write
 
 import analyzer
@@ -268,3 +269,13 @@ def test_a_sample_keeps_its_findings_and_loses_its_names_even_in_pictures(sample
     page = case.render("html", redact=True)
     assert re.search(r"<text[^>]*>(host|machine)-\d+</text>", page)
     assert [span.lane for span in case.findings[0].picture.spans if span.lane in page] == []
+
+
+def test_the_command_that_collects_more_does_not_name_the_node(tmp_path):
+    host = "zebra.dc1.quagga.de"
+    lost = condition("Ready", "Unknown", 0, "Kubelet stopped posting node status.")
+    dead = resource("v1", "Node", host, None, -9000, status={"conditions": [lost]})
+    case = load(tmp_path, gather(3600, dead))
+    assert any(host in (each.collect or "") for each in case.checks)
+    for each in FORMATS:
+        assert "zebra" not in case.render(each, redact=True, all=True), each
