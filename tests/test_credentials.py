@@ -105,7 +105,24 @@ PLANTED = [
     ("- name: DB_PASSWORD\\n  value: {}\\n", "planted"),
     ("CREATE USER app WITH PASSWORD '{}';", "planted"),
     ("machine example.test login app password {}", "planted"),
+    ("[('user', 'a'), ('password', '{}')]", "planted"),
+    ("define('DB_PASSWORD', '{}');", "planted"),
+    ('$p = ConvertTo-SecureString "{}" -AsPlainText', "planted"),
+    ("ENV DB_PASSWORD {}", "planted0planted"),
+    ("password\t{}", "planted0"),
+    ("RABBITMQ_ERLANG_COOKIE={}", "PLANTEDPLANTED"),
+    ("NEO4J_AUTH=neo4j/{}", "planted0"),
+    ('{{"secrets":{{"adminKey":"{}"}}}}', "planted0"),
+    ("rbd map a --id admin --key={} -m b", "AQB" + "Plant" * 7 + "=="),
     # Commands
+    ("ETCDCTL_USER=root:{} etcdctl get /", "planted"),
+    ("etcdctl user add root:{}", "planted"),
+    ("subscription-manager register --activationkey={}", "planted"),
+    ("govc about -u administrator@vsphere.local:{}", "planted@vc.example.test"),
+    ("smbclient //a/b -U admin%{}", "planted"),
+    ("iscsiadm -m node -n node.session.auth.password -v {}", "planted"),
+    ("snmpwalk -v2c -c {} switch-1", "planted"),
+    ("vault operator unseal {}", "Planted0Planted0"),
     ("etcdctl --user root:{} member list", "planted"),
     ("etcdctl --endpoints=https://a:2379 --user='root:{}' get /", "planted"),
     ("  --user {} \\", "root:planted"),
@@ -207,6 +224,8 @@ ORDINARY = [
     "ssh://git@example.test/a.git",
     'failed calling webhook: Post "https://a.b.svc:443/webhook/validate-pods?timeout=10s"',
     'Syncing serviceKey="shop/web" key="shop/web-0"',  # pragma: allowlist secret
+    "DB_PASSWORD environment variable is not set, and API_TOKEN unavailable",
+    "vault login succeeded for role web",
     "no basic auth credentials: NoCredentialProviders: no valid providers",
 ]
 

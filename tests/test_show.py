@@ -98,6 +98,24 @@ def test_values_are_masked_and_names_are_kept(tmp_path, printer, item, kept):
     assert output.count("\n") == text.count("\n")
 
 
+@pytest.mark.parametrize("printer", PRINTERS)
+def test_a_password_among_arguments_and_a_probes_header(tmp_path, printer):
+    headers = [{"name": "Authorization", "value": "Basic planted"}]
+    container = {
+        "args": ["--password", "planted", "--refresh-token", "--port", "8080", "--use-token"],
+        "image": "shop/web:1",
+        "livenessProbe": {"httpGet": {"httpHeaders": headers}},
+    }
+    output = shown(tmp_path, PRINTERS[printer]({"spec": {"containers": [container]}}) + "\n")
+    assert "planted" not in output
+    assert [word for word in ("8080", "shop/web:1") if word not in output] == []
+
+
+def test_a_password_among_described_arguments(tmp_path):
+    text = "web:\n  Args:\n    --password\n    planted\n    --use-token\n  State:  Running"
+    assert shown(tmp_path, text + "\n") == text.replace("planted", "***")
+
+
 def test_described_objects(tmp_path):
     pod = shown(tmp_path, DESCRIBED_POD)
     assert "planted" not in pod

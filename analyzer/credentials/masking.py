@@ -50,9 +50,9 @@ def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
             for each in columns
         )
     return rows.with_columns(
-        _mask_split_variables(pl.col(each.name))
+        _mask_split_forms(pl.col(each.name))
         for each in columns
-        if each.dtype == pl.String and each.str.contains('value"?: ').any()
+        if each.dtype == pl.String and each.str.contains(patterns.SPLIT_HINT).any()
     )
 
 
@@ -103,8 +103,14 @@ def _matching(texts: pl.Series, pattern: str) -> pl.Series:
     return texts.filter(texts.str.contains(pattern)) if len(texts) else texts
 
 
-def _mask_split_variables(lines: pl.Expr) -> pl.Expr:
-    """Mask a `value:` line that follows a line such as `name: DB_PASSWORD`."""
-    follows_name = lines.shift().str.contains(patterns.VARIABLE_NAME_LINE)
-    masked = lines.str.replace(patterns.VARIABLE_VALUE_LINE, "${1}" + MASK)
-    return pl.when(follows_name).then(masked).otherwise(lines)
+def _mask_split_forms(lines: pl.Expr) -> pl.Expr:
+    """Mask the value on the line after one such as `name: DB_PASSWORD` or `- --password`."""
+    return pl.coalesce(
+        *(
+            pl.when(lines.shift().str.contains(name)).then(
+                lines.str.replace(value, "${1}${2}" + MASK)
+            )
+            for name, value in patterns.SPLIT_FORMS
+        ),
+        lines,
+    )

@@ -31,13 +31,14 @@ class Family(NamedTuple):
 _PASSWORD = (
     r"(?:(?i-u:pass(?:word|wd|phrase)(?:_?(?:hash|confirmation|[0-9]))?"
     r"|[_.;&?](?:pwd|pass|pw)|(?:bind|root)pw|(?:db|key|store|require|ssh)pass)"
-    r"|[a-z]P(?:wd|ass)|(?-u:\b)[Pp]wd)"
+    r"|[a-z]P(?:wd|ass)|(?-u:\b)(?:[Pp]wd|pw))"
 )
 _TOKEN = (
     r"(?:(?i-u:token|\.dockerc(?:onfigjson|fg)|key-data|secret_key_base|(?:service|routing)_key"
     r"|(?:api|app|client|consumer|cookie|hmac|jwt|key|session|shared|signing|webhook)[_.-]?secret"
-    r"|(?:access|account|api|auth|certificate|client|encryption|licen[cs]e|master|priv|private"
-    r"|secret|shared|signing|subscription)[_.-]?key)|SECRET|_KEY|_CRED(?:ENTIAL)?S)"
+    r"|(?:access|account|activation|admin|api|auth|certificate|client|encryption|licen[cs]e"
+    r"|master|priv|private|secret|shared|signing|subscription|unseal)[_.-]?key)"
+    r"|SECRET|_KEY|_CRED(?:ENTIAL)?S|_COOKIE)"
 )
 _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
 _VARIABLE = "(?:PASSWORD|_(?:PASSWD|PWD|PASS|SECRET|TOKEN|KEY))"
@@ -90,6 +91,7 @@ _LABELLED = (
     *_quoted(variable := rf"{_NAME}{_QUOTE}?(?:[, ]|\\*\n|\\+n) *{_QUOTE}?[Vv]alue{_IS}"),
     Form(variable, r"""[^ \t\n"'\\,}][^\n"'\\,}]*"""),
     *_quoted(_PASSWORD + _IS),
+    *_quoted(rf"\({_QUOTE}[A-Za-z_]*{_PASSWORD}{_QUOTE}, ?"),  # A tuple, or PHP's `define`
     *_quoted(_TOKEN + _IS, shortest=6),
     Form(rf"{_NAME}&quot;(?:: ?|=&gt;)&quot;|{_NAME}=&quot;", r"[^&\n]+"),
     Form(rf"{_NAME}(?:%22|%27)(?:%20)?%3[Aa](?:%20|\+)?(?:%22|%27)", f"{_URL_ENCODED}+"),
@@ -160,6 +162,7 @@ _FORMATS = (
     Form("", f"{_BASE64}*(?:{_ENCODED}){_BASE64}*=*"),  # Pull secrets, PEM and JWTs in base64
     Form("", "(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|LTAI[A-Za-z0-9]{20}"),
     Form("", "[A-Za-z0-9_~.]{3}[0-9]Q~[A-Za-z0-9_~.-]{31,}"),  # Azure
+    Form(r"(?-u:\b)", f"AQ[A-D]{_BASE64}{{35}}=="),  # Ceph
     Form("", "K10[0-9a-f]{64}::[a-z]+:[A-Za-z0-9.]+"),  # K3s and RKE2
     Form("", r"\$(?:2[abxy]|[156y]|apr1)\$[A-Za-z0-9./$=]{20,}"),  # Password hashes
     Form(
@@ -181,6 +184,8 @@ _PASSWORD_FLAGS = (
     rf"redis-cli{_OTHER_ARGUMENTS}-a",
     rf"ldap[a-z]+{_OTHER_ARGUMENTS}-w",
     rf"(?:ipmitool|sqlcmd){_OTHER_ARGUMENTS}-P",
+    rf"snmp[a-z]+{_OTHER_ARGUMENTS}-[cAX]",
+    r"auth\.password(?:_in)? -v",  # iscsiadm
 )
 _SHORT_FLAG = rf"(?-u:\b)(?:{'|'.join(_PASSWORD_FLAGS)})"
 _LONG_FLAG = rf"(?:^|[ \t\x22'\[])--?[a-z.-]*(?:{_NAME}|-pass)"
@@ -193,11 +198,13 @@ _COMMANDS = (
     Form(rf"(?:mysql|mariadb)[a-z-]*{_OTHER_ARGUMENTS}-p{_QUOTE}?", _ARGUMENT),
     Form(rf" -u[= ]{_WORD}+ -p{_VALUE}", f"{_ARGUMENT}{_WORD}{{5}}"),
     Form(
-        rf"(?:(?:curl|etcdctl){_OTHER_ARGUMENTS}(?:-[A-Za-z]*[uU]|--(?:proxy-)?user)|--[a-z-]*creds)"
+        rf"(?:(?:curl|etcdctl|govc){_OTHER_ARGUMENTS}(?:-[A-Za-z]*[uU]|--(?:proxy-)?user)|--[a-z-]*creds)"
         rf"""(?:{_VALUE})?[^ \t\n:"'=-][^ \t\n:]*:{_QUOTE}?""",
         f"{_WORD}+",
     ),
     Form(f"--user{_VALUE}", f"{_ARGUMENT}:{_WORD}+"),
+    Form(rf"(?:ETCDCTL_USER=|user add ){_QUOTE}?[A-Za-z0-9_.-]+:| -U [^ \n%]+%", f"{_WORD}+"),
+    *_quoted("ConvertTo-SecureString (?:-String )?"),
     Form(r"-pass(?:in|out|word)? pass:", f"{_WORD}+"),
     *_quoted(literal := r"--from-literal[= ][A-Za-z0-9_.-]+="),
     Form(literal, f"{_WORD}+"),
@@ -217,7 +224,9 @@ _IN_SENTENCES = (
     Form(f"{_PASSWORD}: ", f"{_BARE}{{4,}}"),
     Form(rf"{_TOKEN}: \[?", f"{_OPAQUE}{{8,}}=*"),
     Form("(?i-u:authorization|(?:access|api|certificate|secret) key): ", f"{_OPAQUE}{{16,}}=*"),
-    Form("[Pp]assword is |rootpw |auth_pass ", f"{_BARE}{{4,}}"),
+    Form("[Pp]assword(?: is | -> |\t)|rootpw |auth_pass ", f"{_BARE}{{4,}}"),
+    Form(f"{_VARIABLE} +|vault (?:login|operator unseal) ", f"[A-Za-z0-9]{_BARE}{{7,}}"),
+    Form("_AUTH=[a-z0-9]+[/:]", f"{_WORD}+"),
     Form(f"[Ss]ecret{_IS}{_QUOTE}?", "[a-z]*[0-9][a-z0-9]{7,}", "(?:$|[^A-Za-z0-9./-])"),
     # The name of an object has no capital letter.
     Form(
@@ -249,17 +258,28 @@ FAMILIES = (
     Family(_FORMATS, "", _PLACEHOLDER),
     Family(
         _COMMANDS,
-        f" -[A-Za-z]|-user|-from-literal|creds|-pass|-stdin|IDENTIFIED|{_NAME}",
+        f" -[A-Za-z]|-user|-from-literal|creds|-pass|-stdin|IDENTIFIED|_USER=|user add|{_NAME}",
         f"{_PLACEHOLDER}|{_HARMLESS_ARGUMENT}",
     ),
     Family(
         _IN_SENTENCES,
-        f"@|-p=|(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
+        f"@|-p=|vault |(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
         f"{_PLACEHOLDER}|{_WORDS}",
     ),
     Family((_PEM_LINE,), f"{_BASE64}{{53}}=*(?m:$)", "[A-Za-z]+"),
 )
 
-VARIABLE_NAME_LINE = rf"name{_QUOTE}?: {_QUOTE}?[A-Za-z0-9_.-]*{_NAME}{_QUOTE}?,?$"
-VARIABLE_VALUE_LINE = rf"^(.*?value{_QUOTE}?: ).+"
-"""A variable that YAML or JSON prints on two lines."""
+SPLIT_HINT = r"""value"?: |--[a-z.-]+["']?,?$"""
+SPLIT_FORMS = (
+    # A variable or a probe's header
+    (
+        rf"name{_QUOTE}?: {_QUOTE}?[A-Za-z0-9_.-]*(?:{_NAME}|Authorization|Cookie){_QUOTE}?,?$",
+        rf"^(.*?value{_QUOTE}?: ).+",
+    ),
+    # A flag and its value in a list of arguments, in YAML, JSON or `describe`
+    (
+        rf"{_LONG_FLAG}{_QUOTE}?,?$",
+        r"""^((?:.*?\s)??- )[^-].*|^(\s+)(?:"[^-].*|[^\s"\]-]\S*[^\s:]$)""",
+    ),
+)
+"""Secrets on two lines: the line with the name, and the next one, whose groups are kept."""
