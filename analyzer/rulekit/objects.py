@@ -24,14 +24,32 @@ def object_rule(
     kind: Kind,
     describe: Callable[[KubeObject, Limits], Detection | None],
     *,
+    needs: Sequence[str] = (),
     reads: Sequence[Need] = (),
 ) -> Rule:
     """Return a rule that calls `describe` for each object of a kind.
 
     `describe` returns None for a healthy object. Detections with the same subject and the same
     fact `cause` become one finding, and the cause is also a tag. The check is `clear` only if the
-    input shows an object of the kind.
+    input shows an object of the kind in full.
+
+    Args:
+        needs: The columns that `describe` reads. Any form that shows them can then clear the check,
+            even a row of `kubectl get`.
     """
+    if unknown := set(needs) - set(kind.columns):
+        raise ValueError(f"{rule_id}: {kind.kind} has no column {min(unknown)!r}")
+
+    def is_shown(each: KubeObject) -> bool:
+        return all(map(each.shows, needs)) if needs else each["form"] != "table"
+
+    def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+        if tables[OBJECTS].filter(kind=kind.kind).is_empty():
+            return
+        objects = blocker_graph(tables).snapshot.listed(kind.kind)
+        yield rows_of(filter(is_shown, objects))
+        if not all(map(is_shown, objects)):
+            yield Missing(f"a {kind.kind} is listed without the fields that show the fault")
 
     def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
         if tables[OBJECTS].filter(kind=kind.kind).is_empty():
@@ -39,7 +57,7 @@ def object_rule(
         objects = blocker_graph(tables).snapshot.listed(kind.kind)
         return _merged((each, found) for each in objects if (found := describe(each, limits)))
 
-    return Rule(rule_id, detect, _listed(kind), reads=(blocker_graph, *reads), kinds=(kind,))
+    return Rule(rule_id, detect, looks_at, reads=(blocker_graph, *reads), kinds=(kind,))
 
 
 def root_rule(

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support import check, found, iso, load
 
 from analyzer.rulekit import Column, Detection, Kind, Subject, object_rule
@@ -55,6 +56,16 @@ def test_objects_with_one_subject_and_cause_are_one_finding(tmp_path):
     findings = found(run(tmp_path, *full, backup("late", error="timeout")), "backup-failed")
     assert [each.facts["cause"] for each in findings] == ["disk-full", "timeout"]
     assert findings[0].citations[-1].note == "the same for full-1, full-10 and 497 more"
+
+
+@pytest.mark.parametrize(
+    ("needs", "status"), [([], "not_checked"), (["error"], "not_checked"), (["phase"], "clear")]
+)
+def test_a_table_clears_the_check_only_with_the_columns_that_it_needs(tmp_path, needs, status):
+    paste = ["$ kubectl -n shop get bk", "NAME   PHASE   AGE", "a      Done    2h"]
+    rule = object_rule("backup-failed", BACKUP, describe, needs=needs)
+    case = load(tmp_path, {"paste.txt": paste}, rule_packs=[rule])
+    assert check(case, "backup-failed").status == status
 
 
 def test_the_check_is_clear_only_with_an_object_of_its_kind(tmp_path):
