@@ -99,9 +99,14 @@ def counting_rule(
     return Rule(rule_id, detect, sources, reads=(source, rollouts, *reads), sheet=sheet)
 
 
-def logs_of(tables: Tables, programs: str) -> pl.DataFrame | Missing:
-    """Return, for `looks_at`, the logs of the matching programs that are not just a few moments."""
-    logs = tables[ACTIVITY].filter(pl.col("component").str.contains(programs))
+def logs_of(tables: Tables, programs: str | None = None) -> pl.DataFrame | Missing:
+    """Return, for `looks_at`, the logs of the matching programs that are not just a few moments.
+
+    With no pattern, the log of any program counts, even of an unknown one.
+    """
+    component = pl.col("component")
+    is_program = ~component.is_in(["audit", "kernel"]).fill_null(False)
+    logs = tables[ACTIVITY].filter(component.str.contains(programs) if programs else is_program)
     length = seconds_between(pl.col("time").min(), pl.col("last_time").max()).over("stream")
     long_enough = logs.filter(length >= _SHORTEST_LOG_SECONDS)
     if long_enough.is_empty() and not logs.is_empty():
@@ -110,7 +115,7 @@ def logs_of(tables: Tables, programs: str) -> pl.DataFrame | Missing:
 
 
 def rows_or_logs(
-    tables: Tables, rows: Sequence[pl.DataFrame], programs: str
+    tables: Tables, rows: Sequence[pl.DataFrame], programs: str | None = None
 ) -> list[pl.DataFrame | Missing]:
     """Return `rows` and `logs_of`, for a rule that can check either of them."""
     logs = logs_of(tables, programs)

@@ -61,7 +61,7 @@ def test_it_keeps_restarting(tmp_path, wrap):
     ],
 )
 def test_near_miss(tmp_path, lines):
-    case = analyse(tmp_path, {"a.log": [klog(0, "starting"), *lines]})
+    case = analyse(tmp_path, {"a.log": [klog(-600, "starting"), klog(0, "ready"), *lines]})
     assert check(case, RULE).status == "clear"
 
 
@@ -101,6 +101,11 @@ def test_the_error_of_a_pasted_command_is_no_exit(tmp_path):
         "Error: unhealthy cluster",
     ]
     assert not found(analyse(tmp_path, {"health.txt": lines}), RULE)
+
+
+def test_an_excerpt_does_not_pass_a_gate_on_the_checks_for_crashes(tmp_path):
+    case = load(tmp_path, {"a.log": [klog(0, "syncing"), klog(1, "synced")]})
+    assert [each.rule for each in case.checks if each.status == "clear"] == []
 
 
 def test_healthy():

@@ -34,6 +34,7 @@ from analyzer.rulekit import (
     Tables,
     cite,
     counted,
+    rows_or_logs,
 )
 from analyzer.schema.goroutines import DUMPS, GOROUTINES
 from analyzer.schema.inputs import FILES
@@ -237,11 +238,9 @@ def _evidence(crashes: Sequence[_Crash], count: int) -> list[Evidence]:
 
 def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
     crashes = tables[DUMPS].drop_nulls("cause")
-    is_other = pl.col("component").is_in(["audit", "kernel"]).fill_null(False)
-    logs = tables[ACTIVITY].filter(~is_other)
-    if crashes.is_empty() and logs.is_empty() and not tables[DUMPS].is_empty():
+    if crashes.is_empty() and tables[ACTIVITY].is_empty() and not tables[DUMPS].is_empty():
         return [Missing("a crash shows in a program's log, not in its dumps", collect=False)]
-    return [crashes, logs]
+    return rows_or_logs(tables, [crashes])
 
 
 RULE = Rule("go-crash", _detect, _looks_at, reads=(traces, processes, rollouts, CRASH_MESSAGES))

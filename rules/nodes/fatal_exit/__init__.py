@@ -19,7 +19,18 @@ from textwrap import shorten
 
 import polars as pl
 
-from analyzer.rulekit import ACTIVITY, Detection, Limits, Row, Rule, Subject, Tables, cite, counted
+from analyzer.rulekit import (
+    Detection,
+    Limits,
+    Missing,
+    Row,
+    Rule,
+    Subject,
+    Tables,
+    cite,
+    counted,
+    rows_or_logs,
+)
 from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.exit_reasons import ExitReason
@@ -91,9 +102,8 @@ def _detection(tables: Tables, limits: Limits, exits: Sequence[Row]) -> Detectio
     )
 
 
-def looks_at(tables: Tables) -> list[pl.DataFrame]:
-    is_other = pl.col("component").is_in(["audit", "kernel"]).fill_null(False)
-    return [tables[ACTIVITY].filter(~is_other), tables[RUN_ENDS].filter(form="fatal")]
+def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    return rows_or_logs(tables, [tables[RUN_ENDS].filter(form="fatal")])
 
 
 RULE = Rule("fatal-exit", detect, looks_at, reads=(FATAL_LINE, blocker_graph, rollouts))
