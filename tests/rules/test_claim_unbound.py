@@ -1,6 +1,7 @@
 import pytest
-from manifests import table
+from manifests import gather, table
 from placement_inputs import (
+    NOW,
     chain,
     claim,
     creating,
@@ -49,6 +50,24 @@ def test_it_says_why_no_volume_fits(tmp_path, needs, offers, cause, said):
     assert (finding.facts["cause"], finding.is_alarm) == (cause, True)
     assert said in notes(finding)
     assert chain(finding)[:2] == ["Pod/db-0", DATA]
+
+
+def test_a_trimmed_list_of_classes_does_not_outweigh_the_provisioner(tmp_path):
+    failed = happened(DATA, "ProvisioningFailed", "failed to provision volume: over quota")
+    classes = table(
+        ("NAME", "PROVISIONER", "RECLAIMPOLICY", "VOLUMEBINDINGMODE", "AGE"),
+        ("slow", "disk.csi.example.com", "Delete", "Immediate", "30d"),
+    )
+    files = {**gather(NOW, POD, claim(), failed), "paste.txt": ["$ kubectl get sc", *classes]}
+    [finding] = found(load(tmp_path, files, rules=[RULE]), RULE)
+    assert finding.facts["cause"] == "provisioning-failed"
+
+
+def test_a_trimmed_list_of_claims_does_not_outweigh_the_scheduler(tmp_path):
+    pod = pending("db-0", "3 Insufficient memory", claims=["data"])
+    claims = table(("NAME", "STATUS", "VOLUME", "AGE"), ("other", "Bound", "pv-2", "3h"))
+    files = {**gather(NOW, pod), "paste.txt": ["$ kubectl -n shop get pvc", *claims]}
+    assert [each.rule for each in load(tmp_path, files).findings] == ["pod-unschedulable"]
 
 
 def test_the_volume_that_differs_least_is_compared(tmp_path):

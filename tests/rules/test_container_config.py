@@ -36,6 +36,15 @@ def test_the_waiting_message_gives_the_cause(tmp_path, message, cause, subject, 
     assert message in notes(finding)
 
 
+@pytest.mark.parametrize("has_mounted", [False, True])
+def test_a_trimmed_list_does_not_outweigh_the_kubelet(tmp_path, has_mounted):
+    stuck = pod(CREATING, spec={"volumes": [{"name": "conf", "configMap": {"name": "settings"}}]})
+    events = [warning("FailedCreatePodSandBox", "no IP addresses available")] * has_mounted
+    paste = ["$ kubectl -n shop get cm", *table(("NAME", "DATA", "AGE"), ("other", 1, "3h"))]
+    case = analyse(tmp_path, stuck, *events, files={"paste.txt": paste})
+    assert [each.rule for each in case.findings] == ["sandbox-failed" if has_mounted else RULE]
+
+
 def test_one_secret_is_one_finding_and_ends_the_chain(tmp_path):
     other = pod(NO_SECRET, name="cart-6d5f7c9b8d-9lm2z")
     elsewhere = resource("v1", "Secret", "db", "staging", 0)

@@ -46,7 +46,9 @@ def missing_config(pod: KubeObject) -> MissingConfig | None:
     elif not pod.row or is_creating(pod):
         failed = current_event(pod, "FailedMount", ended_by=(*AFTER_SANDBOX, *SANDBOX_FAILURES))
         reports = [each for each in pod.events if failed and each["reason"] == "FailedMount"]
-        needed = [each for each in _mounted(pod) if each.presence == "absent"]
+        # The kubelet mounts volumes first. If it got further, a list that lacks one was trimmed.
+        is_mounted = current_event(pod, *AFTER_SANDBOX, *SANDBOX_FAILURES) is not None
+        needed = [each for each in _mounted(pod) if each.presence == "absent" and not is_mounted]
     else:
         return None
     named = filter(None, (_named_config(pod, report) for report in reports))

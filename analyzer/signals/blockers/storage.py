@@ -103,7 +103,8 @@ def _waits_for_claim(pod: KubeObject) -> Wait | None:
         return None
     message, claims = _scheduler_message(pod), claims_of(pod)
     seconds, verdict = seconds_pending(pod), scheduler_verdict(pod)
-    missing = [each for each in claims if each.presence == "absent" and not pod["node"]]
+    # The scheduler names a missing claim first. If it says anything else, the list was trimmed.
+    missing = [x for x in claims if x.presence == "absent" and not pod["node"] and not message]
     if named := _MISSING_CLAIM.search(message):
         missing.insert(0, pod.snapshot.get(_CLAIM, pod.namespace, named[1] or named[2]))
     if gone := {each: "does not exist" for each in missing if not each.row}:

@@ -10,6 +10,7 @@ from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
 
 _NO_CLASS = re.compile(r'storageclass\S* "([^"]+)" not found')
+_USES_CLASS = ("Provisioning", "ProvisioningFailed", "ExternalProvisioning", "WaitForFirstConsumer")
 _NAMED_PROVISIONER = re.compile(r"""external provisioner ['"]([^'"]+)""")
 
 
@@ -42,7 +43,10 @@ def missing_class(claim: KubeObject) -> KubeObject | None:
     if not name or any(not (each.name or "").startswith("pvc-") for each in volumes_for(claim)):
         return None
     found = claim.snapshot.get("StorageClass", None, name)
-    return found if found.presence == "absent" or (named and not found.row) else None
+    if named:
+        return None if found.row else found
+    # Only a class that exists leads to these events. A list that lacks it was trimmed.
+    return found if found.presence == "absent" and not claim.event(*_USES_CLASS) else None
 
 
 def volumes_for(claim: KubeObject) -> Sequence[KubeObject]:
