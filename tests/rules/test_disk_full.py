@@ -1,5 +1,7 @@
 """All inputs are synthetic."""
 
+import json
+
 import pytest
 from host_inputs import restart_loop
 from manifests import condition, event, listing
@@ -34,6 +36,13 @@ def with_pressure(status):
 
 def evictions(message=EVICTED):
     return event(10, "Evicted", message, "Pod/web-0", "shop", until=300, count=5, host="worker-1")
+
+
+def test_events_on_one_line_of_json_keep_their_own_nodes(tmp_path):
+    other = event(5, "Pulled", "pulled", "Pod/api-0", "shop", host="worker-9")
+    one_line = json.dumps(json.loads(listing(other, evictions())))
+    (finding,) = found(run(tmp_path, {"events.json": one_line}), RULE)
+    assert finding.subject.node == "worker-1"
 
 
 def test_disk_pressure_and_its_evictions_are_one_finding(tmp_path):

@@ -41,11 +41,25 @@ def shortages(tables: Tables) -> pl.DataFrame:
     is_own = pl.col("write_failed").is_not_null() & (pl.col("found_in") == "log")
     # etcd keeps its data on the node's disk.
     own_pod = pl.when(is_own & pl.col("component").ne_missing("etcd")).then("pod")
-    reporters = tables[EVENTS].select("path", "line", "host", "message").unique(["path", "line"])
-    records = records.join(reporters, on=["path", "line"], how="left", maintain_order="left")
+    records = _with_reporters(records, tables[EVENTS])
     node = pl.coalesce("node", "host", node_of_pod)
     words = pl.coalesce("message", "text", pl.lit("no space left on device"))
     return with_hosts(tables, records.with_columns(node=node, own_pod=own_pod, words=words))
+
+
+def _with_reporters(records: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Add each event's `host` and `message`. One line of JSON may hold many events."""
+    key = ["path", "line", "about"]
+    name = pl.concat_str("kind", "name", separator="/", ignore_nulls=True)
+    reporters = (
+        events.filter(pl.col("message").str.contains_any(list(SHORT_OF_SPACE.literals)))
+        .select(
+            "path", "line", "host", "message", about=pl.when(pl.col("form") != "log").then(name)
+        )
+        .unique(key, keep="first")
+    )
+    records = records.with_columns(about=pl.when(pl.col("found_in") != "log").then("stream"))
+    return records.join(reporters, on=key, how="left", nulls_equal=True, maintain_order="left")
 
 
 def disk_pressure(tables: Tables) -> pl.DataFrame:
