@@ -54,6 +54,11 @@ _HOST_LIKE = re.compile(
     r"(?:[a-z0-9.-]*-)?(?:(?:master|worker|infra|compute|node|etcd|ip)-?[a-z0-9.-]*\d[a-z0-9.-]*"
     r"|(?:master|worker)-[a-z]-[a-z0-9]{5}|control-plane\d*)"
 )
+# As in `etcd-logs-20240305` or `node-issue-2`.
+_ABOUT_A_HOST = re.compile(
+    r"(?:master|worker|infra|compute|node|etcd)s?-(?:20\d\d-?[01]\d-?[0-3]\d"
+    r"|logs?|dumps?|issue|case|ticket|bug|incident|debug|backup|output)(?![a-z])"
+)
 _NODE_FOLDER = re.compile(rf"/({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)?{_PART}$")
 _INSTALLER_HOST = re.compile(
     r"/log-bundle[^/]*/(?:control-plane/([^/]+)/|failed-units|unit-status/)"
@@ -148,7 +153,8 @@ def _node_folder(plain: str) -> str | None:
     if in_log_bundle := _INSTALLER_HOST.search(plain):
         return in_log_bundle[1] or "bootstrap"
     match = _NODE_FOLDER.search("/" + "/".join(plain.rsplit("/", _DEEPEST_NODE_FOLDER)[1:]))
-    return match[1] if match and _HOST_LIKE.fullmatch(match[1]) else None
+    name = match[1] if match else ""
+    return name if _HOST_LIKE.fullmatch(name) and not _ABOUT_A_HOST.search(name) else None
 
 
 @lru_cache(maxsize=256)  # The names of folders and logs repeat.

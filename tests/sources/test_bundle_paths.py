@@ -82,3 +82,9 @@ def test_gathers_side_by_side_are_two_moments():
 def test_a_time_in_a_name_is_taken_only_if_it_is_one():
     assert origin_of("ss-20240305T100000Z.txt").taken_at == datetime(2024, 3, 5, 10, tzinfo=UTC)
     assert origin_of("ss-20241345T100000Z.txt").taken_at is None
+
+
+@pytest.mark.parametrize("folder", ["etcd-logs-2", "etcd-20240305", "worker-issue-3"])
+def test_a_folder_that_is_only_about_a_host_names_none(folder):
+    assert origin_of(f"{folder}/a.log").node is None
+    assert origin_of("logs-prod-worker-3/a.log").node == "logs-prod-worker-3"

@@ -28,6 +28,12 @@ def event_rows(fields: Fields) -> Rows:
         or parse_time(metadata.get("creationTimestamp"))
     )
     count = integer(series.get("count") or get("count") or get("deprecatedCount"))
+    component = text(
+        source.get("component") or get("reportingComponent") or get("reportingController")
+    )
+    # The recorder of events.k8s.io writes `COMPONENT-HOSTNAME`, which is often a pod's name.
+    instance = text(get("reportingInstance"))
+    is_host = not (instance or "").startswith(f"{component}-")
     row = {
         "form": "object",
         "uid": text(metadata.get("uid")),
@@ -38,10 +44,8 @@ def event_rows(fields: Fields) -> Rows:
         "type": text(get("type")),
         "reason": text(get("reason")),
         "message": text(get("message") or get("note")),
-        "component": text(
-            source.get("component") or get("reportingComponent") or get("reportingController")
-        ),
-        "host": text(source.get("host") or get("reportingInstance")),
+        "component": component,
+        "host": text(source.get("host")) or (instance if is_host else None),
         "count": max(count or 1, 1),
         "first_time": first or last,
         "time": last,

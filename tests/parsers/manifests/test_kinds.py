@@ -58,9 +58,10 @@ def test_new_style_event_has_its_series(read):
         eventTime="2024-03-05T10:00:01.500000Z",
         series={"count": 7, "lastObservedTime": iso(99)},
         reportingComponent="default-scheduler",
+        reportingInstance="default-scheduler-kube-scheduler-6d5f7c9b8d-9lm2z",
     )
-    assert read(new).rows(EVENTS, "first_time time count component") == [
-        (at(1.5), at(99), 7, "default-scheduler")
+    assert read(new).rows(EVENTS, "first_time time count component host") == [
+        (at(1.5), at(99), 7, "default-scheduler", None)
     ]
 
 
