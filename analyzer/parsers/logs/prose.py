@@ -1,4 +1,4 @@
-"""Tell an error that a program printed from a sentence or a command that only mentions it."""
+"""Tell an error that a program printed from a sentence, a command or code that mentions it."""
 
 import polars as pl
 
@@ -17,6 +17,7 @@ _STARTS_LIKE_TEXT = r"^[\s*#>-]*[A-Z]|^\s*[*#-]"
 _STARTS_AN_ERROR = r"^[\s*-]*(?:Error|Unable|Failed|Cannot|Could not|Warning|Drain|Pods?)\b"
 _STARTS_A_SENTENCE = r"^[\s*#>-]*(?:This|That|There|These|It|An?|Any|After|Before|When|Once|Also) "
 _IS_A_COMMAND = r"^\s*(?:\S{0,80}[$#] |\+ )?\S.*\b(?:[ez]?grep|rg|awk|sed|echo|Select-String) "
+_IS_GO_SOURCE = r'\b[a-z]\w*\.(?:New|Wrapf?|[A-Z][a-z]+[fS]|Error|Info|Warning)\((?:\w+, )*["`]'
 _OPEN_QUOTE = r"""(?:^|[\w,] |\()(?:"[^"]*|`[^`]*|'[^']*|[“„«‘][^”»’]*)$"""  # noqa: RUF001
 _SENTENCE_GOES_ON = (
     r"""^[^:=]*(?: (?:errors?|messages?|lines?|was|were|is|means|appears) .*| errors)\.$"""
@@ -27,7 +28,9 @@ def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     """Return whether a line with no header only mentions the message that `any_literal` finds."""
     before = text.str.extract(f"^(.*?)(?:{any_literal})")
     after = text.str.extract(f"(?:{any_literal})(.*)$")
-    is_mentioned = text.str.contains(_PERSONAL) | before.str.contains(_IS_A_COMMAND)
+    is_mentioned = text.str.contains(_PERSONAL) | before.str.contains(
+        f"{_IS_A_COMMAND}|{_IS_GO_SOURCE}"
+    )
     return (is_mentioned | _is_quoted(before) | _is_in_a_sentence(before, after)).fill_null(False)
 
 

@@ -35,6 +35,9 @@ PROSE = [
     f'    if strings.Contains(err.Error(), "{FULL}") {{',
     f"Last month the cluster had etcdserver: {FULL} and it was repaired.",
     "There were too many requests last week.",
+    f'\tErrNoSpace = errors.New("etcdserver: {FULL}")',
+    f'\treturn false, fmt.Errorf("{FULL}: %v", err)',
+    f'\tklog.ErrorS(err, "{FULL}", "member", id)',
 ]
 OUTPUT = [
     f"etcdserver: {FULL}",
