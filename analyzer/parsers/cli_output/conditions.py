@@ -3,8 +3,6 @@
 import re
 from functools import lru_cache
 
-import pyparsing as pp
-
 from analyzer.kinds import NODES
 from analyzer.parsers.cli_output import ages
 from analyzer.parsers.cli_output.paste import Paste
@@ -23,14 +21,6 @@ _WHOLE_ROW = re.compile(
     r"\s*(?P<message>(?<=\s).*)?"
 )
 
-_DATE = pp.Regex(DESCRIBED_DATE)
-_STATUS = pp.one_of("True False Unknown", as_keyword=True)("status")
-_CONDITION = (
-    pp.Opt(_STATUS | pp.Word(pp.alphanums + "./-")("type") + _STATUS)
-    + (_DATE("heartbeat") + _DATE("time") | _DATE("time"))
-    + pp.Regex(r"[A-Z]\w+(?=\s|$)")("reason")
-    + pp.rest_of_line("message")
-)
 _READY_BY_REASON = {
     "KubeletReady": "True",
     "KubeletNotReady": "False",
@@ -75,10 +65,11 @@ def dated_condition(line: str) -> Row | None:
 
 @lru_cache(maxsize=4096)
 def _parse(line: str) -> Row | None:
-    try:
-        found = _CONDITION.parse_string(line, parse_all=True).as_dict()
-    except pp.ParseException:
+    from analyzer.parsers.cli_output import grammars
+
+    if not (parsed := grammars.parse(grammars.CONDITION, line, whole=True)):
         return None
+    found = parsed.as_dict()
     ready = _READY_BY_REASON.get(found["reason"])
     return {
         "type": found.get("type") or (ready and "Ready"),

@@ -2,8 +2,6 @@
 
 import re
 
-import pyparsing as pp
-
 from analyzer.parsers.cli_output.paste import Paste
 from analyzer.schema.objects import ALERTS, VERSIONS
 from analyzer.schema.rollouts import DELETIONS
@@ -17,18 +15,6 @@ _DELETED = re.compile(
     r'\s*machine(?:\.(?:machine\.openshift|cluster\.x-k8s)\.io)? "(\S+)" deleted\b.*'
 )
 
-_STRING = pp.QuotedString('"', esc_char="\\")
-_NAME = pp.Word(pp.alphanums + "_.")
-
-
-def _braced(separator: str) -> pp.ParserElement:
-    """Return a grammar for `version.Info{Major:"1", Minor:"23"}`, or a metric's labels."""
-    pair = pp.Group(_NAME + pp.Suppress(separator) + _STRING)
-    return pp.Suppress(_NAME + "{") + pp.DelimitedList(pair)
-
-
-_GO_STRUCT, _METRIC = _braced(":"), _braced("=")
-
 
 def read_version(paste: Paste, index: int) -> int | None:
     if not (found := _VERSION.fullmatch(paste.lines[index])):
@@ -37,7 +23,7 @@ def read_version(paste: Paste, index: int) -> int | None:
     before = paste.lines[max(index - 3, 0) : index]
     if found[1] and not any(line.lstrip().startswith("Server ") for line in before):
         return index + 1
-    if number := _NUMBER.fullmatch(_pairs(_GO_STRUCT, found[2]).get("GitVersion", found[2])):
+    if number := _NUMBER.fullmatch(_pairs(found[2], ":").get("GitVersion", found[2])):
         product = "Kubernetes" if number[1] else "OpenShift"
         paste.add(VERSIONS, index, {"product": product, "version": number[0]})
     return index + 1
@@ -54,15 +40,15 @@ def read_alert(paste: Paste, index: int) -> int | None:
     """Read a sample of the `ALERTS` metric, as Insights archives keep it."""
     if not paste.lines[index].lstrip().startswith("ALERTS{"):
         return None
-    labels = _pairs(_METRIC, paste.lines[index])
+    labels = _pairs(paste.lines[index], "=")
     if labels.get("alertstate") == "firing" and "alertname" in labels:
         row = {key: labels.get(key) for key in ("namespace", "severity")}
         paste.add(ALERTS, index, {"name": labels["alertname"], **row})
     return index + 1
 
 
-def _pairs(grammar: pp.ParserElement, text: str) -> dict[str, str]:
-    try:
-        return dict(grammar.parse_string(text).as_list())
-    except pp.ParseException:
-        return {}
+def _pairs(text: str, separator: str) -> dict[str, str]:
+    from analyzer.parsers.cli_output import grammars
+
+    parsed = grammars.parse(grammars.PAIRS[separator], text)
+    return dict(parsed.as_list()) if parsed else {}

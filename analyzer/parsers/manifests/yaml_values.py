@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import ryaml
-
 from analyzer.parsers.manifests.errors import MAX_YAML_ALIASES, MAX_YAML_DEPTH, UnreadableError
 
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_YAML_DEPTH} levels"
@@ -16,6 +14,8 @@ _MAX_NESTING_MARKS = 4000
 
 def load_quickly(document: str) -> Any:
     """Return the value, or None if it takes `load` to read the text or to say what is wrong."""
+    import ryaml  # It imports PyYAML, which is slow, and many inputs hold no YAML.
+
     # The search for one character is many times faster than the search that it spares.
     has_alias = "*" in document and _ALIAS.search(document)
     if has_alias or sum(map(document.count, _NESTING_MARKS)) > _MAX_NESTING_MARKS:
