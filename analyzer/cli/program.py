@@ -1,5 +1,6 @@
 """The `whystuck` command group, which turns errors into messages and exit codes."""
 
+import atexit
 import gc
 import os
 from typing import Any
@@ -25,6 +26,8 @@ class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Collect garbage less often: imports and parsers make millions of objects and few cycles.
         gc.set_threshold(50_000)
+        # The collections at exit would only search memory that the system is about to take back.
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
