@@ -16,7 +16,7 @@ from analyzer.engine.result import Check, Finding
 from analyzer.engine.version_history import History
 from analyzer.rulekit.rule import Limits
 from analyzer.schema.detection import Detection, Severity
-from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.blockers import blocker_graph, graph_kinds
 from analyzer.signals.hosts import hosts
 from analyzer.signals.platform import Platform
 from analyzer.signals.time_axis import collected_at
@@ -85,7 +85,7 @@ def _candidate(
 ) -> Candidate:
     """Add a detection's hosts and, for a fault of the present, its place in the blocker graph."""
     candidate = Candidate(entry, detection, _hosts_of(detection, tables), folded)
-    if detection.ongoing is False:
+    if not _may_be_in_graph(detection, tables):
         return candidate
     graph = blocker_graph(tables)
     involved = filter(None, (graph.snapshot.find(*key) for key in candidate.objects))
@@ -99,7 +99,7 @@ def _candidate(
 
 def _with_chain(detection: Detection, tables: Tables) -> Detection:
     """Add the objects that wait behind a fault of the present, if the rule did not."""
-    if detection.chain or detection.ongoing is False:
+    if detection.chain or not _may_be_in_graph(detection, tables):
         return detection
     graph = blocker_graph(tables)
     for subject in (detection.subject, *detection.related):
@@ -107,6 +107,13 @@ def _with_chain(detection: Detection, tables: Tables) -> Detection:
         if stuck and stuck in graph.waits and graph.waiters(stuck):
             return replace(detection, chain=graph.chain_states(stuck))
     return detection
+
+
+def _may_be_in_graph(detection: Detection, tables: Tables) -> bool:
+    """Return False for a fault that has ended, or that names no object, such as a lock's."""
+    kinds = {each.kind for each in (detection.subject, *detection.related)}
+    names_object = bool(detection.chain or kinds & graph_kinds(tables))
+    return names_object and detection.ongoing is not False
 
 
 def _hosts_of(detection: Detection, tables: Tables) -> frozenset[str]:

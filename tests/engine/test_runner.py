@@ -187,3 +187,9 @@ def test_two_clusters_are_named_and_judged_apart(tmp_path):
     assert seen == [["east"], ["west"]]
     assert case.cluster.id is None
     assert "2 clusters (east and west)" in case.render()
+
+
+def test_a_finding_that_names_no_object_needs_no_blocker_graph(tmp_path, monkeypatch):
+    monkeypatch.setattr("analyzer.engine.runner.blocker_graph", None)
+    case = run(tmp_path, rule("stall", subject=Subject("Lock", "cache.mu"), ongoing=True))
+    assert causes(case) == [("stall", ())]
