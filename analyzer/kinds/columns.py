@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any, Final, TypeAlias
 
@@ -93,6 +93,7 @@ def _find_function(
     return source
 
 
+@cache
 def field_reader(path: str) -> Convert:
     """Return a function that gives the value at a manifest's path.
 

@@ -65,7 +65,8 @@ def condition_row(condition: Fields) -> Row:
 
 
 def _columns(kind: Kind, shown: Shown, *, is_authored: bool) -> dict[str, Any]:
-    row = {name: read(shown) for name, read in _readers(kind, type(shown))}
+    form: type = type(shown)
+    row = {name: read(shown) for name, read in _readers(kind, form)}
     if is_authored:
         row |= dict.fromkeys(SET_BY_THE_CLUSTER, NOT_SHOWN)
     row["not_shown"] = [name for name, value in row.items() if value is NOT_SHOWN]

@@ -92,7 +92,7 @@ def counting_rule(
 
     def sources(tables: Tables) -> Sequence[pl.DataFrame | Missing]:
         own = tables[source] if isinstance(source, Message) else source(tables)
-        rows = [tables[ACTIVITY].join(own, on="stream", how="semi")]
+        rows = [tables[ACTIVITY].join(own, on="stream", how="semi")] if len(own) else []
         rows += looks_at(tables) if looks_at else ()
         return rows_or_logs(tables, rows, logged_by) if logged_by else rows
 
@@ -107,9 +107,11 @@ def logs_of(tables: Tables, programs: str | None = None) -> pl.DataFrame | Missi
     component = pl.col("component")
     is_program = ~component.is_in(["audit", "kernel"]).fill_null(False)
     logs = tables[ACTIVITY].filter(component.str.contains(programs) if programs else is_program)
+    if logs.is_empty():
+        return logs
     length = seconds_between(pl.col("time").min(), pl.col("last_time").max()).over("stream")
     long_enough = logs.filter(length >= _SHORTEST_LOG_SECONDS)
-    if long_enough.is_empty() and not logs.is_empty():
+    if long_enough.is_empty():
         return Missing(f"the logs that could show it cover less than {span(_SHORTEST_LOG_SECONDS)}")
     return long_enough
 

@@ -1,6 +1,6 @@
 """Find the periods in which some errors are usual: installs, upgrades, rollouts and reboots."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,7 +10,7 @@ import polars as pl
 from analyzer.kinds import NODES
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS, VERSIONS
-from analyzer.schema.table import CITATION, FLAG, TEXT, TIME, Table
+from analyzer.schema.table import CITATION, FLAG, TEXT, TIME, Row, Table
 from analyzer.signals.hosts import Hosts, hosts
 from analyzer.signals.installs import installs
 from analyzer.tables import Tables, earliest, signal
@@ -70,9 +70,9 @@ class Rollouts:
         """
         if start is None or end is None or self.periods.is_empty():
             return None
-        covering = self._with_margins.filter((pl.col("opens") <= start) & (pl.col("closes") >= end))
+        covering = (x for x in self._with_margins if x["opens"] <= start and end <= x["closes"])
         host = node and self._hosts.name(node)
-        for period in covering.iter_rows(named=True):
+        for period in covering:
             affects = period["node"] in (None, host) if host else period["shared"]
             if affects and (operands is None or period["operand"] in (None, *operands)):
                 return str(period["summary"])
@@ -89,16 +89,17 @@ class Rollouts:
         return earliest(joins["time"])
 
     @cached_property
-    def _with_margins(self) -> pl.DataFrame:
+    def _with_margins(self) -> Sequence[Row]:
         """The periods with their margins, those of the whole cluster first."""
         kind = pl.col("kind")
         before = pl.when(kind == "install").then(_BOOTSTRAP).when(kind == "join").then(_SETTLING)
         after = pl.when(kind.is_in(["install", "upgrade"])).then(_SETTLING)
-        return self.periods.select(
+        periods = self.periods.select(
             *("node", "operand", "shared", "summary"),
             opens=pl.col("time") - before.otherwise(_MARGIN),
             closes=pl.col("last_time") + after.otherwise(_MARGIN),
         ).sort(pl.col("node").is_not_null(), "operand", maintain_order=True)
+        return periods.drop_nulls(["opens", "closes"]).to_dicts()
 
 
 def with_rollout(why: str, rollout: str | None, *, ended: bool = False) -> str:

@@ -136,10 +136,12 @@ def _find_waits(
     for each in pending:
         if each.kind not in by_kind:
             by_kind[each.kind] = [x for x in checks if x.kinds is None or each.kind in x.kinds]
-        if wait := next(filter(None, (check.find(each) for check in by_kind[each.kind])), None):
-            waits[each] = wait
-            pending += [blocker for blocker in wait.on if blocker not in seen]
-            seen.update(wait.on)
+        for check in by_kind[each.kind]:
+            if wait := check.find(each):
+                waits[each] = wait
+                pending += [blocker for blocker in wait.on if blocker not in seen]
+                seen.update(wait.on)
+                break
     waiters = _reversed({each: wait.on for each, wait in waits.items()})
     stuck = [each for each, wait in waits.items() if not wait.only_if_blocked]
     blocked = reachable(stuck, lambda each: waiters.get(each, ()))

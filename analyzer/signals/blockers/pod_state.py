@@ -1,10 +1,11 @@
 """What the checks of starting and running pods share."""
 
 import re
+from collections.abc import Sequence
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.time_axis import collection_end
 
 POD_IN_KUBELET_LOG = {
@@ -44,10 +45,16 @@ def is_creating(pod: KubeObject) -> bool:
     return bool(_CREATING.fullmatch(phase) and (phase != "Pending" or pod["node"]))
 
 
-def containers(pod: KubeObject) -> list[Row]:
+def containers(pod: KubeObject) -> Sequence[Row]:
     """Return the present state of each container, init containers first."""
-    present = (each for each in pod.rows(CONTAINERS) if not each["previous"])
-    return sorted(present, key=lambda each: not each["init"])
+    return pod.snapshot.derive(_present_containers).get(pod, ())
+
+
+def _present_containers(snapshot: Snapshot) -> dict[KubeObject, list[Row]]:
+    return {
+        pod: sorted((x for x in runs if not x["previous"]), key=lambda each: not each["init"])
+        for pod, runs in snapshot.rows(CONTAINERS).items()
+    }
 
 
 def last_run(pod: KubeObject, container: str | None) -> Row | None:

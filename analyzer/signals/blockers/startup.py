@@ -94,9 +94,11 @@ def _lacks_sandbox(pod: KubeObject) -> Wait | None:
 
 def running_init_container(pod: KubeObject) -> Row | None:
     """Return the init container that the others wait for, unless it is a sidecar."""
+    running = [x for x in containers(pod) if x["init"] and x["state"] == "running"]
+    if not running:
+        return None
     sidecars = {each["container"] for each in pod.rows(CONTAINER_SPECS) if each["sidecar"]}
     sidecars |= {each["container"] for each in pod.rows(PROBES)}  # Only sidecars may have probes.
-    running = (x for x in containers(pod) if x["init"] and x["state"] == "running")
     return next((x for x in running if not x["ready"] and x["name"] not in sidecars), None)
 
 

@@ -1,8 +1,9 @@
 """Match each long API outage with the absent member that it was waiting on, if any."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from analyzer.signals.etcd.quorum.losses import quorum_losses
 from analyzer.signals.etcd.quorum.proof import quorum_proof
 from analyzer.signals.etcd.report_filter import DETECTION_DELAY
 from analyzer.signals.etcd.stuck_calls import StuckCalls, stuck_calls
-from analyzer.tables import Need, Tables
+from analyzer.tables import Need, Tables, signal
 
 READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
 
@@ -60,6 +61,16 @@ class Hang:
 
 def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     """Return the hangs that lost quorum does not explain, the longest first."""
+    return _hang_finder(tables)(failover_seconds)
+
+
+@signal()
+def _hang_finder(tables: Tables) -> Callable[[float], list[Hang]]:
+    """Keep the answers, since two rules ask and their thresholds are usually the same."""
+    return cache(partial(_find_hangs, tables))
+
+
+def _find_hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     stuck = stuck_calls(tables)
     long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
     waits = [

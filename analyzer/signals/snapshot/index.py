@@ -142,7 +142,8 @@ class Snapshot:
         }
         stored = current(self.tables, OBJECTS).filter(pl.col("form") != "manifest")
         for row in stored.sort("kind", "namespace", "name").iter_rows(named=True):
-            yield {**row, **own.get((row["kind"], row["namespace"], row["name"]), {})}
+            row.update(own.get((row["kind"], row["namespace"], row["name"]), ()))
+            yield row
 
     def _add(
         self, kind: str, namespace: str | None, name: str | None, row: Row | None
