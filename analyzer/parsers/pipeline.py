@@ -1,6 +1,6 @@
 """Read every source of a case once, then resolve times and copies across all of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -75,13 +75,7 @@ def read_case(
     frames[ACTIVITY] = activity.sort("time", "path", "line")
     errors = frames[ERROR_COUNTS].filter(_is_evidence(frames[FILES])).sort("path", "line")
     frames[ERROR_COUNTS] = _with_nodes(errors, frames)
-    if records is None:
-        hits = {message: message.table.frame() for message in messages}
-    else:
-        records = _of_known_files(records, frames[FILES], messages)
-        records = _with_nodes(time_resolver.resolve(records), frames)
-        _append(frames, PROBLEMS, _simplifications(records, messages))
-        hits = by_message(_masked(without_overlap(records)), messages)
+    hits = by_message(_settled(records, frames, time_resolver, messages), messages)
     if holds_any(frames.values()):
         frames = {table: mask_frame(rows) for table, rows in frames.items()}
     _append(frames, EVENTS, events_from_logs(hits[LOGGED_EVENT]))
@@ -94,7 +88,7 @@ def read_case(
 
 def _read_once(
     inputs: Inputs, messages: Sequence[Message], kinds: Kinds, progress: Progress | None
-) -> tuple[dict[Table, pl.DataFrame], pl.DataFrame | None]:
+) -> tuple[dict[Table, pl.DataFrame], Iterator[pl.DataFrame]]:
     builder = TableBuilder()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
         dispatcher = Dispatcher(messages, builder, kinds, pool)
@@ -106,9 +100,23 @@ def _read_once(
     for track in dispatcher.logs.errors.incomplete:
         message = "too many distinct errors; the rarest errors were left out"
         builder.assume(dispatcher.logs.tracks.all[track].path, message)
-    restore, records = dispatcher.exports.restore_lines, dispatcher.logs.records()
+    restore = dispatcher.exports.restore_lines
     frames = {table: restore(rows) for table, rows in builder.frames().items()}
-    return frames, None if records is None else restore(records)
+    return frames, map(restore, dispatcher.logs.records())
+
+
+def _settled(
+    parts: Iterable[pl.DataFrame],
+    frames: dict[Table, pl.DataFrame],
+    time_resolver: TimeResolver,
+    messages: Sequence[Message],
+) -> Iterator[pl.DataFrame]:
+    """Yield the records with their times and nodes, masked, and each only once."""
+    for part in parts:
+        records = _of_known_files(part, frames[FILES], messages)
+        records = _with_nodes(time_resolver.resolve(records), frames)
+        _append(frames, PROBLEMS, _simplifications(records, messages))
+        yield _masked(without_overlap(records))
 
 
 def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
@@ -154,7 +162,9 @@ def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.D
 def _masked(records: pl.DataFrame) -> pl.DataFrame:
     """Mask credentials in each record. Its context is masked later, only if it is cited."""
     text = head(pl.col("text"), TEXT_CHARACTERS)
-    return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
+    masked = mask_frame(records.select(text, pl.selectors.starts_with("field")))
+    # Adding to a text copies it, which frees the records that were dropped.
+    return records.with_columns(masked.select(pl.all() + ""))
 
 
 def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:

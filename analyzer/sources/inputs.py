@@ -8,6 +8,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -116,9 +117,10 @@ def _read_file(
 
 
 def _source(path: str, stream: Stream, notes: Notes) -> Source:
+    source = Source(path, origin_of(path), b"", iter(()))
     if not stream.peek(1):
-        return Source(path, origin_of(path), b"", iter(()))
+        return source
     if is_binary(stream):
         chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
-        return Source(path, origin_of(path), stream.peek(limits.HEAD_BYTES), chunks, binary=True)
-    return with_head(Source(path, origin_of(path), b"", iter(())), text_blocks(path, stream, notes))
+        return replace(source, head=stream.peek(limits.HEAD_BYTES), blocks=chunks, binary=True)
+    return with_head(source, text_blocks(path, stream, notes))

@@ -18,7 +18,6 @@ _ESCAPE_CODE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]{0,512}(?:\a|\x1b\\)|[()][0-B])"
 )
 _QUOTE_MARKS = re.compile(rb"(?m)^>+(?: >+(?= |$))*(?: |$|(?=\t))")
-_QUOTED_LINE = re.compile(rb">(?<![^\n]>)")  # Led by the rare byte, which is faster than `^>`.
 _INDENTED = re.compile(rb"\n*[ \t]")
 _BOM, _NO_BREAK_SPACE, _REPLACEMENT = (each.encode() for each in "\ufeff\xa0\ufffd")
 
@@ -119,9 +118,17 @@ class _Cleaner:
 
 def _without_quoting(data: bytes) -> bytes:
     """Remove the `>` of a quoted e-mail, and an indent that all lines share."""
-    if _QUOTED_LINE.search(data):
+    if _has_quoted_line(data):
         data = _QUOTE_MARKS.sub(b"", data)
     return textwrap.dedent(data.decode()).encode() if _INDENTED.match(data) else data
+
+
+def _has_quoted_line(data: bytes) -> bool:
+    # A search for one rare byte is ten times faster than for a pattern, or for two bytes.
+    at = data.find(b">")
+    while at > 0 and data[at - 1] != ord("\n"):
+        at = data.find(b">", data.find(b"\n", at))
+    return at >= 0
 
 
 def _cut(data: bytes) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 Every decision depends only on counts that grow, so where the blocks end makes no difference.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from analyzer.schema.logs import Message
 _WIDTHS = ("1s", "10s", "1m", "10m", "1h", "1d")
 # Past this many times its budget at the widest, a message's fields are too varied to keep.
 _FIELD_OVERRUN = 3
-_ROWS_PER_REVIEW = 30_000
+_ROWS_PER_PART = 20_000
 _PROCESS = ("message", "class", "track", "host", "tag", "pid", "clock")
 _FIELDS = pl.selectors.starts_with("field")
 
@@ -23,70 +23,67 @@ class Records:
 
     def __init__(self, messages: Sequence[Message]) -> None:
         self._messages = messages
-        self._rare: list[pl.DataFrame] = []
-        self._unreviewed = 0
-        self._common: dict[tuple[int, str | None], _Folded] = {}
+        self._groups: dict[tuple[int, str | None], _Group] = {}
 
     def add(self, rows: pl.DataFrame) -> None:
         """Add the records of a batch."""
-        self._rare.append(_copied(rows))
-        self._unreviewed += len(rows)
-        if self._unreviewed >= _ROWS_PER_REVIEW:
-            self._review()
-
-    def frame(self) -> pl.DataFrame | None:
-        """Return all records. `simplified` is true for the rows that lost their fields."""
-        self._review()
-        parts = [rows.with_columns(simplified=False) for rows in self._rare]
-        parts += [
-            each.rows.with_columns(simplified=each.lost_fields) for each in self._common.values()
-        ]
-        return pl.concat(parts, how="diagonal") if parts else None
-
-    def _review(self) -> None:
-        if not self._unreviewed:
-            return
-        rows, self._unreviewed = pl.concat(self._rare, how="diagonal"), 0
-        groups = rows.with_row_index().group_by("message", "class").agg("index")
-        moved = []
-        for number, kind, indices in zip(*groups.get_columns(), strict=True):
+        for (number, kind), part in rows.partition_by("message", "class", as_dict=True).items():
             budget = self._messages[number].most_rows
-            if len(indices) > budget or (number, kind) in self._common:
-                self._common.setdefault((number, kind), _Folded(budget)).add(rows[indices])
-                moved.append(indices)
-        if moved:
-            rows = _copied(rows.filter(~pl.row_index().is_in(pl.concat(moved).implode())))
-        self._rare = [rows]
+            self._groups.setdefault((number, kind), _Group(budget)).add(part)
+
+    def take(self) -> Iterator[pl.DataFrame]:
+        """Yield all records in parts, and forget them. No message's class is divided.
+
+        `simplified` is true for the rows that lost their fields.
+        """
+        part: list[pl.DataFrame] = []
+        while self._groups:
+            part.append(self._groups.pop(next(iter(self._groups))).rows())
+            if sum(map(len, part)) >= _ROWS_PER_PART or not self._groups:
+                yield pl.concat(part, how="diagonal", rechunk=True)
+                part = []
 
 
-class _Folded:
-    """The records of one frequent message, merged into time buckets that widen as needed."""
+class _Group:
+    """The records that share a budget. Past it, they are merged into ever wider time buckets."""
 
     def __init__(self, budget: int) -> None:
         self._budget = budget
-        self._level = 0
-        self.rows = pl.DataFrame()
-        self.lost_fields = False
+        self._room = budget
+        self._packed: list[bytes] = []
+        self._level: int | None = None
+        self._lost_fields = False
 
     def add(self, new: pl.DataFrame) -> None:
-        rows = self._fold(pl.concat([self.rows, new], how="diagonal"))
-        while len(rows) > self._budget and self._level < len(_WIDTHS) - 1:
-            self._level += 1
-            rows = self._fold(rows)
-        if len(rows) > _FIELD_OVERRUN * self._budget and not self.lost_fields:
-            self.lost_fields = any(column.count() for column in rows.select(_FIELDS))
-            rows = self._fold(rows)
-        # Context is most of a row's size, and of so many rows few will be cited.
-        first = pl.col("line").min().over("track", pl.col("time").dt.truncate("10m"))
-        self.rows = _copied(rows.with_columns(pl.when(pl.col("line") == first).then("context")))
+        self._room -= len(new)
+        if self._room < 0:
+            new = self._folded(pl.concat([*map(pl.read_ipc, self._packed), new], how="diagonal"))
+            self._packed, self._room = [], max(self._budget, len(new))
+        self._packed.append(_packed(new if self._level is None else _with_little_context(new)))
 
-    def _fold(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def rows(self) -> pl.DataFrame:
+        rows = pl.concat(map(pl.read_ipc, self._packed), how="diagonal")
+        if self._level is not None:
+            rows = _with_little_context(self._folded(rows))
+        return rows.with_columns(simplified=self._lost_fields)
+
+    def _folded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Fold the rows into the narrowest buckets that keep them within the budget."""
+        for level in range(self._level or 0, len(_WIDTHS)):
+            rows, self._level = self._fold(rows, _WIDTHS[level]), level
+            if len(rows) <= self._budget:
+                break
+        if len(rows) > _FIELD_OVERRUN * self._budget and not self._lost_fields:
+            self._lost_fields = any(column.count() for column in rows.select(_FIELDS))
+            rows = self._fold(rows, _WIDTHS[-1])
+        return rows
+
+    def _fold(self, rows: pl.DataFrame, width: str) -> pl.DataFrame:
         fields = rows.select(_FIELDS).columns
-        if self.lost_fields:
+        if self._lost_fields:
             rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in fields)
-        bucket = pl.col("time").dt.truncate(_WIDTHS[self._level])
         return (
-            rows.group_by(*_PROCESS, *fields, bucket=bucket)
+            rows.group_by(*_PROCESS, *fields, bucket=pl.col("time").dt.truncate(width))
             .agg(
                 pl.col("text", "context").min_by("line"),
                 pl.col("line", "time", "least").min(),
@@ -97,6 +94,13 @@ class _Folded:
         )
 
 
-def _copied(rows: pl.DataFrame) -> pl.DataFrame:
-    """Copy the strings. One that is taken from a frame keeps that frame's whole buffer alive."""
-    return rows.with_columns(pl.col(pl.String) + "")
+def _with_little_context(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep one context in ten minutes. It is most of a row's size, and few rows will be cited."""
+    first = pl.col("line").min().over("track", pl.col("time").dt.truncate("10m"))
+    return rows.with_columns(pl.when(pl.col("line") == first).then("context"))
+
+
+def _packed(rows: pl.DataFrame) -> bytes:
+    """Compress the rows to about a tenth of their size."""
+    # The oldest format holds only these rows' text, not the buffers that it was taken from.
+    return rows.write_ipc(None, compression="zstd", compat_level=pl.CompatLevel.oldest()).getvalue()

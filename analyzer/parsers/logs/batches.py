@@ -34,6 +34,15 @@ class Batch:
     log_format: LogFormat
     pieces: list[Piece]
 
+    @property
+    def tracks(self) -> list[Track]:
+        return [piece.track for piece in self.pieces]
+
+    @property
+    def sure_logs(self) -> list[int]:
+        """The tracks that a bundle's layout shows to hold nothing but a program's output."""
+        return [track.number for track in self.tracks if track.origin.log]
+
     def lines(self) -> pl.DataFrame:
         """Return the lines, with columns `raw`, `row`, `piece`, `track`, `line` and `owned`."""
         # A leading newline keeps Polars from taking text that starts with `x^` for zlib.
@@ -91,10 +100,15 @@ class Batcher:
 
     def _collect(self, piece: Piece) -> Iterator[Batch]:
         log_format = piece.track.log_format
-        self._pieces[log_format].append(piece)
-        self._bytes[log_format] += sum(len(block.data) for block in piece.blocks)
-        if self._bytes[log_format] >= limits.BLOCK_BYTES * 3 // 4:
+        size = sum(len(block.data) for block in piece.blocks)
+        # Each batch has a fixed cost, but two whole blocks would take too much memory.
+        if (
+            self._pieces[log_format]
+            and self._bytes[log_format] + size > limits.BLOCK_BYTES * 7 // 4
+        ):
             yield self._take(log_format)
+        self._pieces[log_format].append(piece)
+        self._bytes[log_format] += size
 
     def _take(self, log_format: LogFormat) -> Batch:
         del self._bytes[log_format]

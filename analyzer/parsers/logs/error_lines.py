@@ -66,9 +66,10 @@ def error_candidates(
     source = raw.str.extract(_KLOG_SOURCE, 0)
     wording = pl.when(pl.col("source").is_null()).then(raw.str.head(_LINE_CHARACTERS))
     minute = log_format.keys or (raw.str.head(64).str.replace(r"(:[0-9]{2}):[0-9.,]+", "$1"),)
+    # A lazy query would join the two filters, and search the many lines of `_INFO` twice.
     groups = (
-        lines.lazy()
-        .filter(pl.col("owned") & ~raw.str.contains(_INFO))
+        lines.filter(pl.col("owned") & ~raw.str.contains(_INFO))
+        .lazy()
         .filter(raw.str.contains(_MAY_BE_AN_ERROR))
         .with_columns(source=source)
         .group_by(

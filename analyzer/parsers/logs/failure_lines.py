@@ -80,8 +80,15 @@ def last_lines(lines: pl.DataFrame) -> pl.DataFrame:
     from_end = pl.int_range(pl.len(), 0, -1).over("run") - 1
     is_announced = raw.str.contains(_ANNOUNCES).shift().over("run")
     is_candidate = raw.str.contains(_MAY_BE_A_FAILURE) | pl.col("is_announced")
+    # Most runs have enough text near their end, and then their other lines need no search.
+    near = lines.filter(from_end < 2 * _LAST_LINES)
+    text_near = near.filter(~raw.str.contains(_FILLER))["run"].value_counts()
+    has_enough = pl.col("run").is_in(
+        text_near.filter(pl.col("count") >= _LAST_LINES)["run"].implode()
+    )
     return (
-        lines.filter(~raw.str.contains(_FILLER))
+        pl.concat([near.filter(has_enough), lines.filter(~has_enough)])
+        .filter(~raw.str.contains(_FILLER))
         .with_columns(lines_after=from_end)
         .filter(pl.col("lines_after") < _LAST_LINES)
         .with_columns(is_announced=is_announced.fill_null(False))

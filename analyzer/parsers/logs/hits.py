@@ -1,23 +1,27 @@
 """Turn the records that the log pass kept into a table for each message."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from analyzer.schema.logs import HITS, Message
 
 
-def by_message(records: pl.DataFrame, messages: Sequence[Message]) -> dict[Message, pl.DataFrame]:
+def by_message(
+    parts: Iterable[pl.DataFrame], messages: Sequence[Message]
+) -> dict[Message, pl.DataFrame]:
     """Return the records of each message in time order, with its own field names."""
-    ordered = records.sort("time", "path", "line", nulls_last=True)
-    parts = ordered.with_columns(pl.col("context").str.split("\n")).partition_by(
-        "message", as_dict=True
-    )
+    found: defaultdict[Message, list[pl.DataFrame]] = defaultdict(list)
+    for records in parts:
+        split = records.with_columns(pl.col("context").str.split("\n"))
+        for (number,), rows in split.partition_by("message", as_dict=True).items():
+            found[messages[number]].append(_own_columns(rows, messages[number]))
     return {
-        message: _own_columns(parts[number,], message)
-        if (number,) in parts
+        message: pl.concat(found.pop(message)).sort("time", "path", "line", nulls_last=True)
+        if message in found
         else message.table.frame()
-        for number, message in enumerate(messages)
+        for message in messages
     }
 
 

@@ -14,6 +14,7 @@ _OPENS = pl.col("headed") & (
     | _BODY.str.contains("] Trace[", literal=True)
 )
 _FROM_HEADER = ("time", "clock", "pid", "owned")
+_PARTS = ("time", "clock", "pid", "body", "headed")
 
 
 def with_records(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
@@ -23,13 +24,12 @@ def with_records(hits: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     """
     alone = hits.with_columns(record="body", record_line="line")
     row = pl.col("row").cast(pl.Int64)
-    window = pl.int_ranges(
-        (row - MARGIN_LINES).clip(0), (row + MARGIN_LINES + 1).clip(0, len(lines))
-    )
+    start = pl.when(_OPENS).then(row).otherwise(row - MARGIN_LINES)
+    window = pl.int_ranges(start.clip(0), (row + MARGIN_LINES + 1).clip(0, len(lines)))
     nearby = hits.filter(_CONTINUES | _OPENS).select(window).to_series()
     if nearby.is_empty():
         return alone
-    records = _records(parse_lines(lines[nearby.explode().unique().sort()]))
+    records = _records(parse_lines(lines[nearby.explode().unique().sort()], _PARTS))
     replaced = (*_FROM_HEADER, "record", "record_line")
     in_record = pl.col("record_whole").is_not_null()
     return (

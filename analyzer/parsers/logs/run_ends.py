@@ -6,6 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from analyzer.credentials import head
+from analyzer.parsers.logs.batches import Batch
 from analyzer.parsers.logs.failure_lines import failure_lines, last_lines
 from analyzer.parsers.logs.file_sections import Tracks
 from analyzer.schema.logs import TEXT_CHARACTERS
@@ -28,6 +29,7 @@ _OPTION_WITH_VALUE = re.compile(
     r"(?<!\S)(-[cnl]|--(?:container|namespace|selector|tail|since(?:-time)?|context|kubeconfig))"
     r"[ =]+(\S+)"
 )
+_NO_TEXT = pl.lit(None, pl.String)
 _ASKED = pl.Schema(
     {
         **dict.fromkeys(("command", "namespace", "pod", "container", "workload"), pl.String()),
@@ -36,26 +38,22 @@ _ASKED = pl.Schema(
 )
 
 
-def end_candidates(lines: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFrame:
-    """Return the lines of a batch that may say why a run ended.
-
-    Args:
-        sure_logs: The tracks that hold nothing but a log, and so no prompts.
-    """
-    raw = pl.col("raw")
-    # One pattern for all of these would take four times as long.
-    text = pl.when(~pl.col("track").is_in(sure_logs)).then(raw)
-    mentions_logs = pl.when(text.str.contains(" logs ", literal=True)).then(raw)
-    is_command = text.str.contains(_PROMPT) | mentions_logs.str.contains(_LOGS_COMMAND)
-    lines = lines.select("track", "line", "raw", prompt=pl.when(is_command).then(raw))
-    if lines["prompt"].count():
-        lines = _by_command(lines)
-    else:
-        lines = lines.rename({"prompt": "command"}).with_columns(section=pl.lit(0, pl.Int64))
-    lines = lines.with_columns(process=_process())
+def end_candidates(batch: Batch, lines: pl.DataFrame) -> pl.DataFrame:
+    """Return the lines of a batch that may say why a run ended."""
+    lines = lines.select(
+        "track", "line", "raw", section=pl.lit(0, pl.Int64), command=_NO_TEXT, process=_NO_TEXT
+    )
+    containers = [each.number for each in batch.tracks if each.origin.log and each.origin.pod]
+    is_one_run = pl.col("track").is_in(containers)
+    others = lines.filter(~is_one_run)
+    if not others.is_empty():
+        others = _by_command(others, batch.sure_logs).with_columns(process=_process())
+        lines = pl.concat([lines.filter(is_one_run), others])
     found = last_lines(lines.with_columns(run=pl.struct("track", "section", "process").hash()))
     # Adding to a text copies it, which frees the batch.
-    return found.with_columns(head(raw, TEXT_CHARACTERS) + "", pl.col("process", "command") + "")
+    return found.with_columns(
+        head(pl.col("raw"), TEXT_CHARACTERS) + "", pl.col("process", "command") + ""
+    )
 
 
 def _process() -> pl.Expr:
@@ -66,13 +64,21 @@ def _process() -> pl.Expr:
     return line.slice(in_time, length).str.strip_chars_start("0123456789:.+-TZ")
 
 
-def _by_command(lines: pl.DataFrame) -> pl.DataFrame:
+def _by_command(lines: pl.DataFrame, sure_logs: Collection[int]) -> pl.DataFrame:
     """Start a `section` at each prompt. Of what kubectl prints, keep only logs."""
-    prompt = pl.col("prompt")
+    raw, prompt = pl.col("raw"), pl.col("prompt")
+    # One pattern for all of these would take four times as long.
+    text = pl.when(~pl.col("track").is_in(sure_logs)).then(raw)
+    mentions_logs = pl.when(text.str.contains(" logs ", literal=True)).then(raw)
+    is_command = text.str.contains(_PROMPT) | mentions_logs.str.contains(_LOGS_COMMAND)
+    prompts = lines.select(prompt=pl.when(is_command).then(raw))
+    if not prompts["prompt"].count():
+        return lines
     section = pl.when(prompt.is_not_null()).then("line").forward_fill().over("track")
     is_other = prompt.str.contains(_OTHER_COMMAND) & ~prompt.str.contains(_LOGS_COMMAND)
     return (
-        lines.with_columns(
+        lines.hstack(prompts)
+        .with_columns(
             section=section.fill_null(0), command=prompt.str.extract(_LOGS_COMMAND), other=is_other
         )
         .with_columns(pl.col("command", "other").first().over("track", "section"))

@@ -1,7 +1,7 @@
 """Scan all logs in one pass, for the declared messages and for when each process logged."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
 BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
-_CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
+_CANDIDATES_PER_SORT = 30_000  # Sorting has a fixed cost for each message.
 _MINUTES_PER_MERGE = 200_000
 
 OnNonLogLines = Callable[[Track, pl.DataFrame], None]
@@ -48,7 +48,7 @@ class LogScan:
         self._running: deque[Future[_BatchResult]] = deque()
         self._candidates: list[pl.DataFrame] = []
         self._minutes: list[pl.DataFrame] = []
-        self._stretches: list[pl.DataFrame] = []
+        self._periods: list[pl.DataFrame] = []
         self._records = Records(messages)
         self.run_ends = RunEnds()
         self.errors = ErrorCounts()
@@ -79,9 +79,9 @@ class LogScan:
 
     def activity(self) -> pl.DataFrame:
         """Return the rows of `ACTIVITY`."""
-        if not self._stretches:
+        if not self._periods:
             return ACTIVITY.frame()
-        return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._stretches)))
+        return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._periods)))
 
     def error_counts(self) -> pl.DataFrame:
         """Return the rows of `ERROR_COUNTS`."""
@@ -89,10 +89,10 @@ class LogScan:
             return ERROR_COUNTS.frame()
         return ERROR_COUNTS.conform(self.tracks.attribute(self.errors.rows))
 
-    def records(self) -> pl.DataFrame | None:
-        """Return the records of all messages, or None if there are none."""
-        rows = self._records.frame()
-        return None if rows is None else self.tracks.attribute(rows).drop("host", "tag", "class")
+    def records(self) -> Iterator[pl.DataFrame]:
+        """Yield the records of all messages in parts, once."""
+        for rows in self._records.take():
+            yield self.tracks.attribute(rows).drop("host", "tag", "class")
 
     def _start(self, batch: Batch) -> None:
         self._running.append(self._pool.submit(_scan_batch, batch, self._matcher))
@@ -130,15 +130,14 @@ class LogScan:
         recent = pl.col("time") > pl.col("time").max().over("track") - pl.duration(minutes=2)
         is_open = recent.fill_null(False) & keep_last
         self._minutes = [minutes.filter(is_open)]
-        self._stretches.append(periods(minutes.filter(~is_open), PROCESS))
+        self._periods.append(periods(minutes.filter(~is_open), PROCESS))
 
 
 def _scan_batch(batch: Batch, matcher: Matcher) -> _BatchResult:
     lines = batch.lines()
-    sure_logs = [piece.track.number for piece in batch.pieces if piece.track.origin.log]
     return _BatchResult(
         *minutes_logged(lines, batch.log_format),
-        matcher.candidates(lines, sure_logs),
-        end_candidates(lines, sure_logs),
-        error_candidates(lines, batch.log_format, sure_logs),
+        matcher.candidates(lines, batch.sure_logs),
+        end_candidates(batch, lines),
+        error_candidates(lines, batch.log_format, batch.sure_logs),
     )

@@ -171,7 +171,7 @@ def test_block_size_never_changes_a_result(tmp_path, steps, wrap, block_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "BLOCK_BYTES", block_bytes)
         patch.setattr(scan, "_CANDIDATES_PER_SORT", 10)
-        patch.setattr(aggregate, "_ROWS_PER_REVIEW", 10)
+        patch.setattr(aggregate, "_ROWS_PER_PART", 10)
         cut = read(tmp_path, {}, message)
 
     assert cut.hits[message].rows() == whole.hits[message].rows()
