@@ -47,7 +47,7 @@ def split_prefixes(rows: pl.DataFrame) -> pl.DataFrame:
 
     Adds `prefix`, which is null where a line has none, and `whole`, the line as it was.
     """
-    rows = rows.with_columns(whole=_TEXT, prefix=_before_record())
+    rows = rows.with_columns(whole=_TEXT, prefix=_before_record(rows))
     # A journal's field holds exactly what the program wrote.
     rows = rows.with_columns(pl.when(pl.col("tag").is_null()).then(_PREFIX).otherwise(pl.lit("")))
     rows = rows.with_columns(prefix=pl.coalesce(_PREFIX, _like_the_others(rows)))
@@ -78,19 +78,23 @@ def _without_suffix() -> pl.Expr:
     )
 
 
-def _before_record() -> pl.Expr:
+def _before_record(rows: pl.DataFrame) -> pl.Series:
     """Return the text before a record's header, or up to the end of a journal's or runtime's."""
-    start = _TEXT.str.head(_LONGEST_PREFIX + 100)
+    start = pl.col("start")
     message = pl.when(start.str.contains(syntax.RELAYED)).then(start).str.find(' msg="') + 6
     relayed = message + start.str.slice(message).str.find(syntax.RECORD)
     ends = [pl.coalesce(relayed, start.str.find(syntax.RECORD))]
     for pattern, mark in ((_PROCESS, r"\]: | kernel: "), (_SYSLOG, ">1 "), (_RUNTIME, " std")):
         marked = pl.when(start.str.contains(mark)).then(start)  # Saves a slower search.
         ends.append(marked.str.find(pattern) + marked.str.extract(pattern, 0).str.len_chars())
-    prefix = _TEXT.str.head(pl.min_horizontal(ends))
-    is_stamped = prefix.str.contains(rf"^\s*\[?{syntax.STAMP}")
-    is_cell = prefix.str.contains(_NOT_A_PREFIX) & ~(is_stamped & prefix.str.contains(_PROCESS))
-    return pl.when(is_cell).then(pl.lit("")).otherwise(prefix)
+    is_stamped = _PREFIX.str.contains(rf"^\s*\[?{syntax.STAMP}")
+    is_cell = _PREFIX.str.contains(_NOT_A_PREFIX) & ~(is_stamped & _PREFIX.str.contains(_PROCESS))
+    return (
+        rows.select(_TEXT, start=_TEXT.str.head(_LONGEST_PREFIX + 100))
+        .select(prefix=_TEXT.str.head(pl.min_horizontal(ends)))
+        .select(pl.when(is_cell).then(pl.lit("")).otherwise(_PREFIX))
+        .to_series()
+    )
 
 
 def _like_the_others(rows: pl.DataFrame) -> pl.Expr:

@@ -20,7 +20,6 @@ from analyzer.sources.source import Block
 _MOST_INNER_LAYERS = 2
 _JSON_FRAGMENT = r'^\s*(?:["\]}]|[\[{]\s*(?:$|[\[{"].*[^}]$)|-?[0-9.]+,?$)'
 _BYTE_LIST = re.compile(r'("MESSAGE" ?: ?)\[([\s\d,]+)\]')
-_CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
 _TEXT, _LINE = pl.col("text"), pl.col("line")
 
 
@@ -44,7 +43,7 @@ def read_records(export: Export, part: Block, builder: TableBuilder) -> pl.DataF
     cited = pl.lit(written).gather(_LINE - part.first_line)
     is_joined = cited.str.len_bytes() < _TEXT.str.len_bytes()
     rows = rows.with_columns(
-        _TEXT.str.replace_all(_CONTROL_CODES, ""),
+        _TEXT.str.replace_all(syntax.CONTROL_CODES, ""),
         quote=pl.when(is_joined).then(cited.str.strip_chars().str.head(TEXT_CHARACTERS)),
     )
     rows = with_times(with_writers(split_prefixes(rows)))

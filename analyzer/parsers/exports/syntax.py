@@ -55,6 +55,9 @@ RUNTIME = rf"{_DATE}T{CLOCK}{_ZONE} (?P<pipe>stdout|stderr) (?P<flag>[FP])(?: |$
 LEADING_STAMP = rf"(?:[A-Z]{{4}})?\[?{STAMP}\]?(?: [0-9a-f]{{2}}[OE][ +]|[ \t]|$)"
 """What a CI system puts before every line: a stamp, perhaps with a level or a stream's number."""
 
+CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
+"""What is removed from any file's text, but that an export may hold in an escaped form."""
+
 TABLE_HEADER = r"[A-Z][A-Z -]*[A-Z]  +[A-Z]"
 PROMPT = r"(?:\S{0,80}[$#]|\+{1,3}) (?:oc|kubectl|etcdctl) "
 COMMAND_OUTPUT = rf"(?:{TABLE_HEADER}|{PROMPT}|apiVersion: |Name:  +\S|\| +(?:ENDPOINT|ID) +\|)"

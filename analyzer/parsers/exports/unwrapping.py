@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 
 from analyzer.parsers.exports import detection
+from analyzer.parsers.exports.docker import as_runtime_log, is_docker_log
 from analyzer.parsers.exports.export import Export
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.table_builder import TableBuilder
@@ -39,6 +40,8 @@ class Unwrapper:
         has_log_format = log_format_of(source.head) is not IRREGULAR
         if source.binary or (source.origin.log and has_log_format):
             return source
+        if is_docker_log(source):
+            return with_head(source, map(as_runtime_log, source.blocks))
         head = source.head.decode(errors="ignore")
         if _STARTS_A_DOCUMENT.match(head) and detection.holds_kubernetes_objects(head):
             return source

@@ -314,6 +314,22 @@ def test_the_parts_of_a_long_docker_line_are_joined(tmp_path):
     assert read(tmp_path, lines).hits[SLOW].select("line", "pump").rows() == [(1, "a")]
 
 
+def test_a_docker_log_gives_the_same_records_in_a_nodes_layout_as_outside_it(tmp_path):
+    def line(time, text):
+        record = {"log": text, "stream": "stderr", "time": iso(time)}
+        return json.dumps(record, separators=(",", ":"))
+
+    lines = [line(time, text + "\r\n") for time, text in LOG]
+    lines += [line(at(70), klog(70, "pump was ")), line(at(70), "slow \x1b[1mname=long\x1b[0m\n")]
+    lines += ["not JSON", line(at(71), klog(71, "pump was slow name=last\n"))]
+    in_layout = write(tmp_path / "node", {f"pods/shop_{POD}_0a1b/web/0.log": lines})
+    hits = read_case(Inputs([in_layout]), [SLOW]).hits[SLOW]
+    columns = ("line", "time", "text", "pump", "end")
+
+    assert hits["pump"][-2:].to_list() == ["long", "last"]
+    assert hits[columns].rows() == read(tmp_path / "other", lines).hits[SLOW][columns].rows()
+
+
 def test_each_line_of_a_csv_cell_has_its_own_number(tmp_path):
     log = [(at(0), klog(0, "name=a err=<\n\tpump was slow\n >")), LOG[1]]
     hits = read(tmp_path, EXPORTS["datadog csv"][0](log)).hits[SLOW]
