@@ -123,4 +123,4 @@ def _source(path: str, stream: Stream, notes: Notes) -> Source:
     if is_binary(stream):
         chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
         return replace(source, head=stream.peek(limits.HEAD_BYTES), blocks=chunks, binary=True)
-    return with_head(source, text_blocks(path, stream, notes))
+    return with_head(source, text_blocks(path, stream, notes, is_log=bool(source.origin.log)))

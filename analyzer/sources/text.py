@@ -18,6 +18,7 @@ _ESCAPE_CODE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]{0,512}(?:\a|\x1b\\)|[()][0-B])"
 )
 _QUOTE_MARKS = re.compile(rb"(?m)^>+(?: >+(?= |$))*(?: |$|(?=\t))")
+_QUOTED_LINE = re.compile(rb">(?<![^\n]>)")  # Led by the rare byte, which is faster than `^>`.
 _INDENTED = re.compile(rb"\n*[ \t]")
 _BOM, _NO_BREAK_SPACE, _REPLACEMENT = (each.encode() for each in "\ufeff\xa0\ufffd")
 
@@ -30,8 +31,8 @@ def is_binary(stream: Stream) -> bool:
     return controls > max(3, _MOST_CONTROL_SHARE * len(text.decode()))
 
 
-def text_blocks(path: str, stream: Stream, notes: Notes) -> Iterator[Block]:
-    """Yield the stream's text in blocks of whole lines."""
+def text_blocks(path: str, stream: Stream, notes: Notes, *, is_log: bool) -> Iterator[Block]:
+    """Yield the stream's text in blocks of whole lines. `is_log` is what a bundle's layout says."""
     sample = b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)]))
     is_small = len(stream.peek(limits.PASTE_BYTES + 1)) <= limits.PASTE_BYTES
     chunks = _as_utf8(stream.chunks(limits.BLOCK_BYTES))
@@ -42,7 +43,7 @@ def text_blocks(path: str, stream: Stream, notes: Notes) -> Iterator[Block]:
 
     cleaner = _Cleaner(path, notes)
     pieces: Iterable[bytes] = map(cleaner.clean, cleaner.whole_lines(chunks, longest))
-    if is_small:
+    if is_small and (not is_log or sample.startswith((b">", b" ", b"\t"))):
         pieces = cleaner.whole_lines(_cut(_without_quoting(b"".join(pieces))), longest)
     first_line = 1
     for piece in pieces:
@@ -118,17 +119,9 @@ class _Cleaner:
 
 def _without_quoting(data: bytes) -> bytes:
     """Remove the `>` of a quoted e-mail, and an indent that all lines share."""
-    if _has_quoted_line(data):
+    if _QUOTED_LINE.search(data):
         data = _QUOTE_MARKS.sub(b"", data)
     return textwrap.dedent(data.decode()).encode() if _INDENTED.match(data) else data
-
-
-def _has_quoted_line(data: bytes) -> bool:
-    # A search for one rare byte is ten times faster than for a pattern, or for two bytes.
-    at = data.find(b">")
-    while at > 0 and data[at - 1] != ord("\n"):
-        at = data.find(b">", data.find(b"\n", at))
-    return at >= 0
 
 
 def _cut(data: bytes) -> Iterator[bytes]:
