@@ -16,6 +16,7 @@ _WORD_CHARACTER = "[A-Za-z0-9_.:@%+-]"
 _LAST_WORD = f"([^{_WORD_CHARACTER}]){_WORD_CHARACTER}+$"
 
 _LOCATION_COLUMNS = ("path", "listing", "stream", "dump", "copy_of", "function", "file")
+_UNSEARCHED_COLUMNS = (*_LOCATION_COLUMNS, "arguments")  # A frame's arguments are only numbers.
 _TEXT_LIST = pl.List(pl.String)
 
 
@@ -75,7 +76,7 @@ def _text_columns(rows: pl.DataFrame) -> list[pl.Series]:
     return [
         each
         for each in (rows if len(rows) else ())
-        if (each.dtype == pl.String and each.name not in _LOCATION_COLUMNS)
+        if (each.dtype == pl.String and each.name not in _UNSEARCHED_COLUMNS)
         or each.dtype == _TEXT_LIST
     ]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from analyzer.parsers.exports import syntax
 from analyzer.parsers.exports.detection import is_log_throughout
+from analyzer.parsers.goroutines import is_inside_huge_dump
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.source import Block, Source
 
@@ -20,7 +21,8 @@ _SCREEN = re.compile(
     rf"{_STAMP} *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
     r"|^\S{0,80}[$#] (?:\S*/)?whystuck (?:analyze|errors|timeline|why|compare|explain)\b".encode()
 )
-_MARKS = (b"Read ", b"whystuck ")  # Far quicker to search for than the pattern.
+# Far quicker to search for than the pattern.
+_MARKS = (re.compile(rb"Read [\d,]+ file"), re.compile(rb"whystuck "))
 _AFTER_SCREEN = re.compile(
     rf"(?m)^(?:{syntax.PROCESS}|{_STAMP}(?:```|##\[|(?:\[[^\]\n]*\] ?|\S{{0,80}})\$ "
     rf"|{syntax.PROMPT}|{syntax.RECORD}|NAME(?:SPACE)?  |goroutine \d+ \[|apiVersion: ))".encode()
@@ -41,7 +43,7 @@ def without_screens(source: Source, builder: TableBuilder) -> Source:
 
 def _blanked(block: Block, path: str, builder: TableBuilder) -> Block:
     data, at = block.data, 0
-    if not any(mark in data for mark in _MARKS):
+    if is_inside_huge_dump(data) or not any(mark.search(data) for mark in _MARKS):
         return block
     while start := _SCREEN.search(data, at):
         after = _AFTER_SCREEN.search(data, data.index(b"\n", start.end()) + 1)

@@ -9,6 +9,7 @@ import polars as pl
 from analyzer.parsers.exports import detection
 from analyzer.parsers.exports.docker import as_runtime_log, is_docker_log
 from analyzer.parsers.exports.export import Export
+from analyzer.parsers.goroutines import is_inside_huge_dump
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CUT_LINES_KIND
@@ -37,8 +38,7 @@ class Unwrapper:
 
     def unwrap(self, source: Source) -> Source:
         """Return the source as a plain log if it is an export, and as it is otherwise."""
-        has_log_format = log_format_of(source.head) is not IRREGULAR
-        if source.binary or (source.origin.log and has_log_format):
+        if source.binary or (source.origin.log and log_format_of(source.head) is not IRREGULAR):
             return source
         if is_docker_log(source):
             return with_head(source, map(as_runtime_log, source.blocks))
@@ -74,7 +74,7 @@ class Unwrapper:
     def _rewritten_later(self, source: Source, export: Export) -> Iterator[Block]:
         """Pass blocks on unchanged until one needs rewriting, as a log late in a CI job does."""
         for block in source.blocks:
-            if export.needs_rewriting(block.data):
+            if not is_inside_huge_dump(block.data) and export.needs_rewriting(block.data):
                 yield from self._rewritten(source, export, chain([block], source.blocks))
                 return
             yield block
