@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from analyzer.kinds import Kinds
 from analyzer.parsers.clocks import read_clock_file, read_log_headers
+from analyzer.parsers.collection import is_collect_record, read_collect_record
 from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
 from analyzer.parsers.logs.dedup import Checksums, find_copies
@@ -62,6 +63,8 @@ class Dispatcher:
         elif statements := read_clock_file(source):
             self._builder.add(CLOCKS, statements)
             self._builder.recognise(source.path, "clock")
+        elif is_collect_record(source):
+            read_collect_record(source, self._builder, self._kinds)
         elif is_report(source.head):
             self._builder.recognise(source.path, "report")
         else:

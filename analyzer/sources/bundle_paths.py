@@ -63,6 +63,7 @@ _NODE_FOLDER = re.compile(rf"/({_PART})/(?:(?:containers|pods/{_PART}/{_PART})/)
 _INSTALLER_HOST = re.compile(
     r"/log-bundle[^/]*/(?:control-plane/([^/]+)/|failed-units|unit-status/)"
 )
+_COLLECTED_DUMP = re.compile(rf"/nodes/({_PART})/kubelet-goroutines-{_PART}$")
 _DEEPEST_NODE_FOLDER = 5
 _STATIC_POD = re.compile(
     r"(?:etcd|(?:openshift-)?kube-(?:apiserver|controller-manager|scheduler)"
@@ -150,6 +151,8 @@ def _log_layout(plain: str) -> dict[str, str | None] | None:
 
 def _node_folder(plain: str) -> str | None:
     """Return the folder of a file if it is named like a host, as people and kind name them."""
+    if collected := _COLLECTED_DUMP.search(plain):
+        return collected[1]
     if in_log_bundle := _INSTALLER_HOST.search(plain):
         return in_log_bundle[1] or "bootstrap"
     match = _NODE_FOLDER.search("/" + "/".join(plain.rsplit("/", _DEEPEST_NODE_FOLDER)[1:]))
