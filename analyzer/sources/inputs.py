@@ -19,7 +19,7 @@ from analyzer.sources.bundle_paths import origin_of
 from analyzer.sources.folders import files_below, printable
 from analyzer.sources.source import Block, Notes, Source, with_head
 from analyzer.sources.stream import Stream
-from analyzer.sources.text import is_binary, text_blocks
+from analyzer.sources.text import is_binary, text_blocks, text_sample
 
 STANDARD_INPUT = "-"
 
@@ -120,7 +120,8 @@ def _source(path: str, stream: Stream, notes: Notes) -> Source:
     source = Source(path, origin_of(path), b"", iter(()))
     if not stream.peek(1):
         return source
-    if is_binary(stream):
+    sample = text_sample(stream)
+    if is_binary(sample):
         chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
         return replace(source, head=stream.peek(limits.HEAD_BYTES), blocks=chunks, binary=True)
-    return with_head(source, text_blocks(path, stream, notes, is_log=bool(source.origin.log)))
+    return with_head(source, text_blocks(source, stream, sample, notes))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import webencodings
 
 from analyzer.sources import limits
-from analyzer.sources.source import Block, Notes
+from analyzer.sources.source import Block, Notes, Source
 from analyzer.sources.stream import Stream
 from analyzer.wording import size
 
@@ -23,17 +23,21 @@ _INDENTED = re.compile(rb"\n*[ \t]")
 _BOM, _NO_BREAK_SPACE, _REPLACEMENT = (each.encode() for each in "\ufeff\xa0\ufffd")
 
 
-def is_binary(stream: Stream) -> bool:
-    """Return True if the stream starts with too many control characters to be text."""
+def text_sample(stream: Stream) -> bytes:
+    """Return the start of the stream as UTF-8, without consuming it."""
+    return b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)]))
+
+
+def is_binary(sample: bytes) -> bool:
+    """Return True if a `text_sample` has too many control characters to be text."""
     # A crash or a rotation leaves runs of NULs in a log, so they do not count.
-    text = b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)])).replace(b"\0", b"")
+    text = sample.replace(b"\0", b"")
     controls = len(text) - len(text.translate(None, _CONTROL_BYTES))
     return controls > max(3, _MOST_CONTROL_SHARE * len(text.decode()))
 
 
-def text_blocks(path: str, stream: Stream, notes: Notes, *, is_log: bool) -> Iterator[Block]:
-    """Yield the stream's text in blocks of whole lines. `is_log` is what a bundle's layout says."""
-    sample = b"".join(_as_utf8([stream.peek(_SNIFF_BYTES)]))
+def text_blocks(source: Source, stream: Stream, sample: bytes, notes: Notes) -> Iterator[Block]:
+    """Yield the stream's text in blocks of whole lines."""
     is_small = len(stream.peek(limits.PASTE_BYTES + 1)) <= limits.PASTE_BYTES
     chunks = _as_utf8(stream.chunks(limits.BLOCK_BYTES))
     if b"\r" in sample and b"\n" not in sample:
@@ -41,9 +45,9 @@ def text_blocks(path: str, stream: Stream, notes: Notes, *, is_log: bool) -> Ite
     is_json = sample.lstrip()[:1] in (b"{", b"[")
     longest = limits.JSON_LINE_BYTES if is_json else limits.LINE_BYTES
 
-    cleaner = _Cleaner(path, notes)
+    cleaner = _Cleaner(source.path, notes)
     pieces: Iterable[bytes] = map(cleaner.clean, cleaner.whole_lines(chunks, longest))
-    if is_small and (not is_log or sample.startswith((b">", b" ", b"\t"))):
+    if is_small and (not source.origin.log or sample.startswith((b">", b" ", b"\t"))):
         pieces = cleaner.whole_lines(_cut(_without_quoting(b"".join(pieces))), longest)
     first_line = 1
     for piece in pieces:
