@@ -44,6 +44,12 @@ def collect_command(sheet: Sheet, platform: Platform, node: str | None = None) -
     return _action(step, {"runtime": _runtime(platform), "node": node}, platform).command
 
 
+def whystuck_collect_command(rule_id: str, node: str | None, *, is_of_node: bool) -> str:
+    """Return the `whystuck collect` that gets what a rule lacks."""
+    command = f"whystuck collect more.tar.gz --rule {rule_id}"
+    return f"{command} --node {_shell_word(node or 'NODE')}" if is_of_node else command
+
+
 def with_blanks(text: str, platform: Platform) -> str:
     """Fit advice to no finding in particular: `{node}` becomes NODE."""
     return _fill(_for_platform(text, platform), {})

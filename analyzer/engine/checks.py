@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from analyzer.engine.needs import why_not_collected
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check
 from analyzer.engine.validation import checked
@@ -33,13 +34,15 @@ def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Chec
     except (Exception, SystemExit, pl.exceptions.PanicException) as error:
         return Check(rule.id, "error", reason=_describe(error)), []
     missing = next((each for each in looked_at if isinstance(each, Missing)), None)
+    failed_call = why_not_collected(entry, tables, has_data=bool(seen or detections))
     if not seen and not detections:
         missing = missing or Missing(sheet.lacks)
         collect = (sheet.collect or sheet.openshift_collect) if missing.collect else None
-        return Check(rule.id, "not_checked", reason=missing.reason, collect=collect), []
+        why = ": ".join(filter(None, (missing.reason, failed_call)))
+        return Check(rule.id, "not_checked", reason=why, collect=collect), []
     if not detections and _has_only_cut_lines(seen, tables):
         return Check(rule.id, "not_checked", reason=_CUT_LINES), []
-    reason = _DAMAGED if is_damaged else missing.reason if missing else None
+    reason = _DAMAGED if is_damaged else failed_call or (missing.reason if missing else None)
     if detections:
         return Check(rule.id, "found", bool(reason), start, end, reason), detections
     return Check(rule.id, "clear", bool(reason), start, end, reason or sheet.judges), []

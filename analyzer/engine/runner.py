@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from analyzer.engine.advice import OPENSHIFT_TAG, collect_command
+from analyzer.engine.advice import OPENSHIFT_TAG, collect_command, whystuck_collect_command
 from analyzer.engine.capping import cap_findings
 from analyzer.engine.causality import Candidate, could_explain, link
 from analyzer.engine.checks import combined, run_rule
 from analyzer.engine.clusters import cluster_names, split_by_cluster
 from analyzer.engine.findings import make_findings
+from analyzer.engine.needs import can_replace, needs_of, was_tried
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.version_history import History
@@ -56,7 +57,8 @@ def analyse(
     unexplained = {each: finding for each, finding in findings.items() if not finding.caused_by}
     return (
         tuple(
-            _with_hint(combined(own), rule, unexplained, platform) for rule, own in checks.items()
+            _with_hint(combined(own), rule, unexplained, platform, tables)
+            for rule, own in checks.items()
         ),
         tuple(findings.values()),
     )
@@ -143,17 +145,25 @@ def _in_period(check: Check, tables: Tables, settings: Settings) -> Check:
 
 
 def _with_hint(
-    check: Check, entry: LoadedRule, unexplained: Mapping[Candidate, Finding], platform: Platform
+    check: Check,
+    entry: LoadedRule,
+    unexplained: Mapping[Candidate, Finding],
+    platform: Platform,
+    tables: Tables,
 ) -> Check:
-    """Fit a check's `collect` command to the case, and add the findings that it could explain."""
+    """Fit a check's `collect` command to the case, and add the findings that it could explain.
+
+    For such a finding, the command is `whystuck collect` if that would get the data.
+    """
     if not check.collect:
         return check
     open_questions = [
         finding for each, finding in unexplained.items() if could_explain(entry.sheet, each)
     ]
     node = open_questions[0].subject.node if open_questions else None
-    return replace(
-        check,
-        collect=collect_command(entry.sheet, platform, node),
-        could_explain=tuple(each.id for each in open_questions),
-    )
+    command = collect_command(entry.sheet, platform, node)
+    if open_questions and command and can_replace(command) and not was_tried(entry, tables, node):
+        command = whystuck_collect_command(
+            entry.rule.id, node, is_of_node=needs_of(entry).is_of_node
+        )
+    return replace(check, collect=command, could_explain=tuple(each.id for each in open_questions))
