@@ -7,10 +7,12 @@ module is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analyzer.errors import NothingRecognisedError, UsageError, WhystuckError
+from analyzer.errors import NothingRecognisedError, UnreachableError, UsageError, WhystuckError
 
 if TYPE_CHECKING:
     from analyzer.case import Case
+    from analyzer.collect.collector import Collection
+    from analyzer.collecting import collect_bundle, collect_commands
     from analyzer.finding import Finding
     from analyzer.fleet.scanning import scan
     from analyzer.fleet.summary import Fleet
@@ -21,13 +23,17 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Case",
+    "Collection",
     "Finding",
     "Fleet",
     "NothingRecognisedError",
+    "UnreachableError",
     "UsageError",
     "Verdict",
     "Why",
     "WhystuckError",
+    "collect_bundle",
+    "collect_commands",
     "compare",
     "explain",
     "list_rules",
@@ -40,12 +46,14 @@ __version__ = "0.1.0"
 # Imported on first use, so that `whystuck --help` does not wait for Polars.
 _HOMES = {
     "Case": "analyzer.case",
+    "Collection": "analyzer.collect.collector",
     "Finding": "analyzer.finding",
     "Fleet": "analyzer.fleet.summary",
     "Verdict": "analyzer.gate.verdict",
     "Why": "analyzer.why",
     "scan": "analyzer.fleet.scanning",
     "load": "analyzer.loading",
+    **dict.fromkeys(("collect_bundle", "collect_commands"), "analyzer.collecting"),
     **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),
 }
 

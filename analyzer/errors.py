@@ -11,6 +11,10 @@ class UsageError(WhystuckError):
     """A path, an option or one of the user's own files is wrong; the message says which."""
 
 
+class UnreachableError(WhystuckError):
+    """The cluster to collect from does not answer, or does not accept the login."""
+
+
 class NothingRecognisedError(WhystuckError):
     """The input holds nothing that whystuck can read."""
 

@@ -9,6 +9,7 @@ import click
 
 from analyzer import __version__
 from analyzer.cli.analyze import analyze
+from analyzer.cli.collect import collect
 from analyzer.cli.compare import compare
 from analyzer.cli.errors import errors
 from analyzer.cli.fleet import fleet
@@ -55,12 +56,13 @@ class _Program(click.Group):
 def main() -> None:
     """Say what was stuck in an OpenShift or Kubernetes cluster, why, and which release fixes it.
 
-    Start with `whystuck analyze PATH`. Inputs are only read, and nothing uses the network.
+    Start with `whystuck analyze PATH`. Inputs are only read, and only `collect` uses the network.
     """
 
 
 for _command in (
     analyze,
+    collect,
     why,
     show,
     errors,

@@ -1,0 +1,7 @@
+import pytest
+from fake_cluster import FakeCluster
+
+
+@pytest.fixture
+def fake(tmp_path):
+    return FakeCluster(tmp_path)
