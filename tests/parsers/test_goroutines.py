@@ -6,7 +6,8 @@ from dumps import GET, dump, frame, goroutine, holder, waiter
 from support import DATA, journal, load, pod_log
 
 import analyzer
-from analyzer.parsers.goroutines import bulk, is_inside_huge_dump
+from analyzer.parsers.goroutines import bulk, crash_loops, is_inside_huge_dump, sections
+from analyzer.sources import limits
 
 CAPTURE = DATA / "goroutines/token_refresh/go1.26.3/input"
 TEXT = max(CAPTURE.glob("*Z.txt")).read_text()
@@ -200,3 +201,36 @@ def test_a_huge_dump_with_other_text_in_it_is_still_searched():
     assert is_inside_huge_dump(huge)
     for data in (TEXT.encode(), huge + log[:3000], log[:3000] + huge, huge + log + huge):
         assert not is_inside_huge_dump(data)
+
+
+def test_a_huge_dump_keeps_the_arguments_of_waiters_and_of_a_few_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "_PENDING_BYTES", 1000)
+    monkeypatch.setattr(sections, "_FULL_DETAIL", 1)
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 16 << 10)
+    crowd = (goroutine(number, "select", frame(GET, 1)) for number in range(1000, 2000))
+    case = load(tmp_path, {"dump": dump(*map(waiter, range(10, 300)), *crowd, waiter(2000))})
+    kept = case.goroutines.drop_nulls("arguments")["id"].to_list()
+    assert [each for each in kept if each >= 10] == [*range(10, 300), *range(1000, 1100), 2000]
+
+
+def test_only_repeats_of_a_crash_are_shortened_and_each_is_a_problem(tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "_PENDING_BYTES", 1000)
+    monkeypatch.setattr(crash_loops, "MOST_GOROUTINES", 5)
+    monkeypatch.setattr(crash_loops, "WHOLE_DUMPS", 2)
+
+    def crash(line, *others):
+        stacks = [goroutine(1, "running", frame(GET, line)), holder(7), holder(8), *others]
+        return "\n".join(["panic: lost", *stacks]).splitlines()
+
+    crashes = [crash(1), crash(1), crash(1), crash(2), crash(1, waiter(20)), crash(1)]
+    files = {
+        f"namespaces/shop/pods/web-{number}/app/app/logs/previous.log": [
+            pod_log(number, line) for line in lines
+        ]
+        for number, lines in enumerate(crashes)
+    }
+    case = load(tmp_path, files)
+    dumps = case.sql("select path, goroutines, truncated from dumps order by path")
+    assert dumps["goroutines"].to_list() == [3, 3, 1, 3, 4, 1]
+    assert [each.path for each in case.problems] == dumps.filter("truncated")["path"].to_list()
+    assert "analyze this file alone" in case.problems[0].message

@@ -15,6 +15,10 @@ from analyzer.sources.bundle_paths import program
 from analyzer.wording import counted
 
 _LONGEST_CAUSE = 400
+_SHORTENED = (
+    "only the first goroutine of this dump was kept, as the case has many dumps of the same crash; "
+    "analyze this file alone to see the others"
+)
 
 
 def assemble(sections: Sections, builder: TableBuilder) -> None:
@@ -124,7 +128,10 @@ def _dumps(
             unread = counted(len(lines), "goroutine header")
             message = f"{unread} in an unknown form: the stacks were read, but not the states"
             builder.problem(section.path, lines[0], message)
-        dump["truncated"] = bool(damage) or _is_start_missing(section, piece)
+        if section.is_shortened:
+            builder.problem(section.path, dump["line"], _SHORTENED)
+        is_cut = bool(damage) or section.is_shortened
+        dump["truncated"] = is_cut or _is_start_missing(section, piece)
         name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
         taken[name] += 1
         yield dump | {"dump": name if taken[name] == 1 else f"{name}#{taken[name]}"}

@@ -110,6 +110,8 @@ class ProcessOutput:
             header = self._header
             self.section.damage = (header.line.number, f"cut off inside goroutine {header.id}")
         self._end_goroutine()
+        if self.section:
+            self.section.is_closed = True
         self.section = self._profile = self._newest_first = None
         self._creators_seen = self._next_thread = False
         self._recent.clear()

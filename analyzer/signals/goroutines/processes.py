@@ -159,7 +159,8 @@ def seconds_between(earlier: Dump, later: Dump) -> float | None:
     """Return the time between two dumps, from their timestamps or else from their wait minutes."""
     if earlier.time and later.time:
         return (later.time - earlier.time).total_seconds()
-    if earlier.rows.drop("path", "line", "dump").equals(later.rows.drop("path", "line", "dump")):
+    places = ("path", "line", "dump")
+    if earlier is later or earlier.rows.drop(places).equals(later.rows.drop(places)):
         return 0
     before = {
         each.id: each.minutes for each in earlier.oldest_goroutines if each.id and each.minutes
