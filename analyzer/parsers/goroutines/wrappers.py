@@ -1,4 +1,7 @@
-"""Extract a dump's lines from journals, pod logs, JSON, YAML and Markdown."""
+"""Extract a dump's lines from journals, pod logs, JSON, YAML and Markdown.
+
+A file that is wholly an export of logs has already been rewritten by `parsers.exports`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -113,7 +116,7 @@ def is_plain(text: str) -> bool:
 
 
 def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
-    """Parse a line of Docker's log, `journalctl -o json`, `go test -json` or a JSON array."""
+    """Parse a line of `go test -json`, of a JSON array, or of `journalctl -o json` in prose."""
     text = raw.strip()
     if not text.startswith(('{"', '{ "', '"')):
         return None
@@ -125,8 +128,6 @@ def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
         return Line(number, raw, record.removesuffix("\n")), True
     if isinstance(body := record.get("MESSAGE"), str):
         return Line(number, raw, body, f"{record.get('_HOSTNAME')} {record.get('_PID')}"), True
-    if isinstance(body := record.get("log"), str):
-        return Line(number, raw, body.removesuffix("\n")), True
     if isinstance(body := record.get("Output"), str):
         package = str(record.get("Package", ""))
         return Line(number, raw, body.removesuffix("\n"), package), body.endswith("\n")
