@@ -51,13 +51,12 @@ def _by_pointer(rows: pl.DataFrame, pointers: set[int]) -> defaultdict[int, list
     patterns = [f"{pointer:#x}" for pointer in pointers]
     mentions = (
         rows.select("row", "stack", pointer=pl.col("arguments").str.extract_many(patterns))
-        .filter(pl.col("pointer").list.len() > 0)
         .explode("pointer")
+        .drop_nulls("pointer")
         .unique(["pointer", "row"], maintain_order=True)
     )
-    listed = _rarest_first(mentions, "pointer", "stack").group_by("pointer")
-    for pointer, found in listed.agg(pl.col("row").head(_PER_POINTER_OR_NAME)).iter_rows():
-        index[int(pointer, 16)] = found
+    for pointer, row in _rarest_first(mentions, "pointer", "stack")["pointer", "row"].iter_rows():
+        _append_once(index[int(pointer, 16)], row)
     return index
 
 
@@ -86,8 +85,8 @@ def _by_name(
 
 
 def _rarest_first(rows: pl.DataFrame, *alike: str) -> pl.DataFrame:
-    counted = rows.with_columns(peers=pl.len().over(alike))
-    return counted.filter(pl.int_range(pl.len()).over(alike) < _PER_STACK).sort("peers", "row")
+    groups = rows.group_by(alike).agg(pl.col("row").head(_PER_STACK), peers=pl.len())
+    return groups.explode("row").sort("peers", "row")
 
 
 def _load(dump: Dump, rows: list[int]) -> dict[int, Goroutine]:

@@ -220,7 +220,7 @@ def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:
         .group_by("type")
         .agg(pl.col("address").drop_nulls().unique().sort())
     )
-    return dict(found.collect().iter_rows())
+    return dict(found.collect(engine="in-memory").iter_rows())
 
 
 def _add_sites(waiter: Goroutine, objects: frozenset[int], sites: dict[str, LockSite]) -> None:
