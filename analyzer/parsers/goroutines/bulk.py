@@ -18,6 +18,7 @@ _LEAST_BYTES = 12 << 10
 _LEAST_GOROUTINES = 4
 # Frame pointers are printed for every frame or for none.
 _SAMPLE_BYTES = 16 << 10
+_NO_LABELS = pl.lit(None, pl.String)
 _SHAPE = {"shape": pl.UInt64, "lines": pl.Int64, "stack": pl.Int64, "has_creator": pl.Boolean}
 
 
@@ -49,28 +50,22 @@ class BulkReader:
         """Find the runs in lines that start with `prefix` and `goroutine `, and end in a header."""
         if len(data) < _LEAST_BYTES:
             return
-        rows = _split(data, prefix)
-        distinct = rows.select("shape", "arguments").unique("shape").iter_rows()
-        shapes = [(key, *self._shape(key, body)) for key, body in distinct]
-        known = pl.DataFrame(shapes, _SHAPE, orient="row")
-        rows = rows.join(known, on="shape", maintain_order="left")
+        rows = self._with_stacks(_split(data, prefix))
         lines = rows["lines"].cum_sum() - rows["lines"] + first_line
-        rows = rows.with_columns(
-            line=lines, size=pl.lit(1, pl.Int64), labels=pl.lit(None, pl.String)
-        )
+        rows = rows.with_columns(line=lines, size=pl.lit(1, pl.Int64), labels=_NO_LABELS)
         start = 0
         for end in (rows["stack"].is_null() | ~rows["is_between_headers"]).arg_true():
             if end - start >= _LEAST_GOROUTINES:
-                run = rows[start:end]
-                count, has_creators = lines[end] - lines[start], run["has_creator"].any()
-                yield Run(
-                    lines[start],
-                    count,
-                    run,
-                    has_creators,
-                    rows["arguments"][end] is None and end == len(rows) - 1,
-                )
+                run, count = rows[start:end], lines[end] - lines[start]
+                is_last = end == len(rows) - 1 and rows["lines"][end] == 1
+                yield Run(lines[start], count, run, run["has_creator"].any(), is_last)
             start = end + 1
+
+    def _with_stacks(self, rows: pl.DataFrame) -> pl.DataFrame:
+        distinct = rows["shape", "arguments"].unique("shape").iter_rows()
+        shapes = [(key, *self._shape(key, body)) for key, body in distinct]
+        known = pl.DataFrame(shapes, _SHAPE, orient="row")
+        return rows.join(known, on="shape", maintain_order="left")
 
     def _shape(self, key: int, body: str | None) -> _Shape:
         if key in self._shapes:

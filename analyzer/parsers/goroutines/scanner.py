@@ -17,7 +17,7 @@ _QUIET_LINES = 300
 # No other process writes to a pod's log, so fewer lines before and after a dump can concern it.
 _POD_LOG_LINES = 70
 # Text is parsed in bulk in pieces of this size, as it is copied several times.
-_BULK_BYTES = 2 << 20
+_BULK_BYTES = 4 << 20
 _LONGEST_GOROUTINE_BYTES = 64 << 10
 _NEWLINE = re.compile(b"\n")
 # net/http/pprof stops growing its buffer here, and does not mark the cut.
@@ -46,9 +46,8 @@ class Scanner:
         self._bare = True
         while at < len(data):
             if not self._lines_left:
-                header = (
-                    _HEADER_START.search(data, at) if data.find(b"goroutine", at) >= 0 else None
-                )
+                word = data.find(b"goroutine", at)  # Twice as fast as the pattern.
+                header = _HEADER_START.search(data, word) if word >= 0 else None
                 if header is None:
                     self._skip(data, at, len(data))
                     return False
@@ -76,11 +75,7 @@ class Scanner:
             earlier, self._bare = earlier[1:], False
         self._quiet_lines = _QUIET_LINES
         if is_in_pod_log(header):
-            # Frames and the names of running tests may be any number.
-            others = [at for at, raw in enumerate(earlier) if raw[-1:] != ")" and " +0x" not in raw]
-            if len(others) > _POD_LOG_LINES:
-                earlier = earlier[others[-_POD_LOG_LINES] :]
-            self._quiet_lines = _POD_LOG_LINES
+            earlier, self._quiet_lines = _lead_in(earlier), _POD_LOG_LINES
         for offset, raw in enumerate(earlier, number - len(earlier)):
             self._take(offset, raw)
         self._unread, self._lines_left = b"", self._quiet_lines
@@ -142,6 +137,12 @@ class Scanner:
         for output in self._outputs.values():
             output.end()
         self._outputs, self._unwrapper, self._lines_left = {}, Unwrapper(), 0
+
+
+def _lead_in(lines: list[str]) -> list[str]:
+    """Return a pod log's last lines. Frames and the names of running tests are not counted."""
+    counted = [at for at, raw in enumerate(lines) if not raw.endswith(")") and " +0x" not in raw]
+    return lines[counted[-_POD_LOG_LINES] :] if len(counted) > _POD_LOG_LINES else lines
 
 
 def _last_header(data: bytes, start: int, prefix: str) -> tuple[int, int]:
