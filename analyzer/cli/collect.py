@@ -3,9 +3,10 @@
 import re
 import shlex
 import signal
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +15,7 @@ import analyzer
 from analyzer.cli import options
 from analyzer.cli.output import emit, progress_bar, warn
 from analyzer.errors import EXIT_NO_DATA
+from analyzer.render.terminal import safe
 from analyzer.wording import listed, size
 
 if TYPE_CHECKING:
@@ -82,7 +84,7 @@ def collect(file: str | None, dry_run: bool, **collect_options: Any) -> None:
         raise click.UsageError("Missing argument 'FILE'.")
     with _signals_as_ctrl_c(), progress_bar("Collecting") as progress:
         collection = analyzer.collect_bundle(
-            file, progress=progress, notice=warn, **collect_options
+            file, progress=progress, notice=_warn_above_bar if progress else warn, **collect_options
         )
     _warn_of_gaps(collection)
     if collection.is_empty:
@@ -101,6 +103,12 @@ def _signals_as_ctrl_c() -> Iterator[None]:
                 signal.signal(number, signal.default_int_handler)
                 stack.callback(signal.signal, number, signal.SIG_DFL)
         yield
+
+
+def _warn_above_bar(message: str) -> None:
+    # The bar makes room only for what is written to `sys.stderr` itself, and `warn` goes past it.
+    with suppress(OSError):
+        print(f"whystuck: {safe(message)}", file=sys.stderr)
 
 
 def _warn_of_gaps(collection: "Collection") -> None:

@@ -18,7 +18,7 @@ from analyzer.collect.resources import (
     defined_resource,
     remaining_resources,
 )
-from analyzer.collect.stripping import stripped
+from analyzer.collect.stripping import needs_spec, stripped
 from analyzer.collect.targets import Pod, not_ready_node, pod_of_interest
 from analyzer.collect.urls import Resource
 from analyzer.kinds.values import Fields, get_map, get_maps, text
@@ -49,7 +49,7 @@ class Lister:
         self._groups = groups
         self._own_namespace = own_namespace
         self._declared = [EVENTS, *declared_resources(plan.kinds, groups)]
-        self._with_spec = {"Event", *(each.kind for each in plan.kinds if each.own_columns)}
+        self._with_spec = {"Event", *(each.kind for each in plan.kinds if needs_spec(each))}
 
     def declared_kinds(self) -> Iterator[Task]:
         return self._tasks(self._declared)

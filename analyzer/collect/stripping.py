@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from analyzer.kinds import Kind
 from analyzer.kinds.values import Fields, get_map, get_maps
 
 _COMMON_STATUS = ("conditions", "phase", "observedGeneration")
@@ -11,6 +12,11 @@ _CONTAINERS = ("containers", "initContainers", "ephemeralContainers")
 _PLATFORM_ANNOTATION = re.compile(r"(?:[\w.-]+\.)?(?:kubernetes|k8s|x-k8s|openshift)\.io/.*")
 # The first is a copy of the object, and the second the command line that changed it.
 _PRIVATE_ANNOTATION = re.compile(r"last-applied|change-cause|token")
+
+
+def needs_spec(kind: Kind) -> bool:
+    """Return True if the analysis reads more than the common fields, and may have them."""
+    return bool(kind.own_columns or kind.details) and kind.kind != "ConfigMap"
 
 
 def stripped(fields: Fields, *, keep_spec: bool) -> dict[str, Any]:

@@ -155,6 +155,14 @@ def test_what_a_deleted_namespace_names_is_listed_but_never_its_secrets(fake):
     assert fake.requested("secret") == []
 
 
+def test_a_kind_that_has_only_details_keeps_them(fake):
+    status = {"infrastructureName": "lab-x7k2p", "platformStatus": {"type": "AWS"}}
+    fake.serve_groups("config.openshift.io")
+    fake.lists("infrastructures", stored("cluster", status=status))
+
+    assert fake.case().to_dict()["cluster"]["platform"] == "aws"
+
+
 def test_nothing_private_reaches_the_archive(fake):
     copy = json.dumps({"env": PRIVATE})
     annotations = {
