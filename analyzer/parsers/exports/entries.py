@@ -98,10 +98,10 @@ def _records(fields: pl.DataFrame) -> pl.DataFrame:
     values = fields.drop_nulls("value").filter(pl.col("role").is_null())
     names = (
         values.group_by("name")
-        .agg(headers=has_header.sum(), count=pl.len())
+        .agg(headers=has_header.sum(), count=pl.len(), size=_VALUE.str.len_bytes().sum())
         .with_columns(is_usual=pl.col("name").str.contains(_RECORD_NAME))
         .filter((pl.col("headers") > 0) | pl.col("is_usual"))
-        .sort("headers", "count", "name", descending=True)
+        .sort("headers", "count", "size", "name", descending=True)  # A copy may be shortened.
         .with_row_index("rank")
     )
     records = values.join(names, on="name", maintain_order="left").with_columns(text=_VALUE)

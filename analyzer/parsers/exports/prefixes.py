@@ -17,6 +17,7 @@ _PROCESS, _SYSLOG, _RUNTIME = (
 )
 # A cell of a table, or a field of `describe` or YAML, may quote a record and must stay whole.
 _NOT_A_PREFIX = r"(?:\S  +\S.*){3}|^ +[A-Za-z|-]|^(?:Message|message): "
+_GO_TEST = r"^ +\w+\.go:[0-9]+: "  # What `t.Log` puts before a line
 
 _XML_ENTITIES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&amp;": "&"}
 
@@ -33,6 +34,7 @@ _BY_PLACE = [
     re.compile(pattern)
     for pattern in (
         r"^(?P<file>[^\s:]*(?:\.log|\.txt|journal)[^\s:]*):$",  # grep
+        r"^\w+\.go:$",  # `go test`, which names no writer
         rf"\[pod/(?P<pod>{_NAME})/(?P<container>{_NAME})\]",  # kubectl logs --prefix
         rf"^\[?(?:(?P<namespace>{_NAME})[ /])?(?P<pod>{_DASHED_NAME})"
         rf"[ /:\[](?P<container>{_NAME})\]?:?$",
@@ -89,6 +91,7 @@ def _before_record(rows: pl.DataFrame) -> pl.Series:
         ends.append(marked.str.find(pattern) + marked.str.extract(pattern, 0).str.len_chars())
     is_stamped = _PREFIX.str.contains(rf"^\s*\[?{syntax.STAMP}")
     is_cell = _PREFIX.str.contains(_NOT_A_PREFIX) & ~(is_stamped & _PREFIX.str.contains(_PROCESS))
+    is_cell &= ~_PREFIX.str.contains(_GO_TEST)
     return (
         rows.select(_TEXT, start=_TEXT.str.head(_LONGEST_PREFIX + 100))
         .select(prefix=_TEXT.str.head(pl.min_horizontal(ends)))

@@ -131,6 +131,12 @@ EXPORTS = {
     "docker compose": (prefixed("{pod}  | "), POD, None),
     "logcli": (prefixed('{iso} {{node_name="{host}", pod="{pod}"}} '), POD, HOST),
     "grep -rn": (prefixed("{host}/kubelet.log:12:"), None, HOST),
+    "go test": (lambda log: ["=== RUN   TestA", *prefixed("    a_test.go:41: ")(log)], None, None),
+    "a shortened copy": (
+        json_lines(lambda t, x: {"short_message": x[:55], "full_message": x, "time": iso(t)}),
+        None,
+        None,
+    ),
     "cat -n": (prefixed("    12\t"), None, None),
     "jenkins": (prefixed("[{iso}] "), None, None),
     "teamcity": (prefixed("[18:20:07] :\t [Step 2/3] "), None, None),
