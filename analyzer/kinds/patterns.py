@@ -21,10 +21,16 @@ def or_blank(pattern: str) -> str:
 ADDRESS = or_blank(r"[0-9.,]+|[0-9a-f]*:[0-9a-f:,.]+")
 SELECTOR = r"(?:\S+(?: (?:not)?in \S+)*)"
 
+MASKED_NAME = (
+    r"(?!<(?:none|nil|unknown|invalid)>)"
+    r"(?=\S*(?:<[\w-]+>|\[[\w-]+\]|\*\*\*|XX|xxx|[.-]xx?[.-]|REDACTED))[\w.*<>\[\]-]+"
+)
+"""A name that someone has hidden, such as `ip-10-XX-XX-XX` or `<node>`. For Python only."""
+
 COMMON_CELLS = {
     "EVENT": "(?:ADDED|MODIFIED|DELETED)",
-    "NAMESPACE": NAME,
-    "NAME": KIND_PREFIX + NAME,
+    "NAMESPACE": f"(?:{NAME}|{MASKED_NAME})",
+    "NAME": f"{KIND_PREFIX}(?:{NAME}|{MASKED_NAME})",
     "AGE": AGE,
     "LABELS": r"\S+",
     "CREATED": DATE_OR_NONE,

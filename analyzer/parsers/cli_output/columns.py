@@ -15,6 +15,8 @@ _SPACED_TITLES = (
 _TITLE = re.compile(rf"{_SPACED_TITLES}|\S+")
 _GAPPED_TITLE = re.compile(r"\S+(?: \S+)*")
 _GAP = re.compile(r"\s*\t\s*|\s{2,}")
+# What people write after a row: an arrow, a comment or the end of a tag.
+_REMARK = re.compile(r"(?:</(?:pre|code|b)>|\s(?:<[-=<]|←|#|//|\([A-Za-z]).*)$")
 _BLANKS = ("", "<none>", "<nil>")
 # An event's message could swallow these. They count as blank only if what follows cannot be one.
 _SELDOM_BLANK = ("TYPE", "REASON", "SUBOBJECT", "SUBOBJECTPATH", "SOURCE", "FROM")
@@ -72,6 +74,12 @@ class Columns:
 
     def split(self, line: str) -> Cells | None:
         """Return the row's cells, or None if the line is no row of this table."""
+        if cells := self._split(line):
+            return cells
+        remark = _REMARK.search(line)
+        return self._split(line[: remark.start()]) if remark else None
+
+    def _split(self, line: str) -> Cells | None:
         if len(line.split(maxsplit=1)) < 2:
             return None
         cells = self._by_position(line.expandtabs()) or self._by_gaps(line)

@@ -15,6 +15,9 @@ _MAX_PROBLEMS = 10
 _MAX_LINE_CHARS = 8192
 # The start or the end of a code block, typed on a line of the output.
 _FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
+# What points at a line or a cell: an arrow before it, or bold type as Markdown and Jira write it.
+_ARROW = re.compile(r"^(\s*)(?:[-=]+>+|>>+|→) ?")
+_BOLD = re.compile(r"(?<!\S)(\*\*?)(\w[^*]*)(?<!\s)\1(?!\S)")
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
 _BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
 _SSH_HOST = re.compile(r"\bssh (?:-[a-zA-Z] ?\S+ )*(?:[\w.-]+@)?(\w[\w.-]*) |\bnode/(\w[\w.-]*) ")
@@ -36,7 +39,7 @@ class Paste:
         self.builder = builder
         self.kinds = kinds
         self.numbered = lines
-        self.lines = [_without_fence(text[:_MAX_LINE_CHARS].rstrip()) for _, text in lines]
+        self.lines = [_without_markup(text[:_MAX_LINE_CHARS].rstrip()) for _, text in lines]
         self.command = ""
         self.command_index = -1
         self.has_output = False
@@ -110,5 +113,7 @@ class Paste:
             self.builder.problem(self.path, self.numbered[index][0], last)
 
 
-def _without_fence(line: str) -> str:
-    return _FENCE.sub(r"\1\2", line) if "`" in line else line
+def _without_markup(line: str) -> str:
+    line = _FENCE.sub(r"\1\2", line) if "`" in line else line
+    line = _BOLD.sub(r"\2", line) if "*" in line else line
+    return _ARROW.sub(r"\1", line)

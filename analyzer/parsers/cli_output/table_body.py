@@ -1,11 +1,12 @@
 """Walk down the rows of a table, and tell its end from a damaged row."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from analyzer.kinds.declaration import Cells
-from analyzer.kinds.patterns import AGE, NAME
+from analyzer.kinds.patterns import AGE, MASKED_NAME, NAME
 from analyzer.parsers.cli_output.columns import AmbiguousRowError, Columns, is_titles
 from analyzer.parsers.cli_output.paste import ELLIPSIS, Paste
 from analyzer.parsers.cli_output.prompts import is_prompt
@@ -14,10 +15,12 @@ from analyzer.parsers.cli_output.table_layout import TableLayout
 # What is left of a row: a generated name or an age first, a gap, or an age among several words.
 _DAMAGED_ROW = re.compile(
     rf"\s*(?:(?=\S*[-0-9]){NAME}(?:\s+\S+){{0,8}}$|{AGE}\s|{NAME}(?:\t|\s{{3}})"
-    rf"|{NAME}\s+(?:{AGE}\s|\S+\s.*(?<![\w.]){AGE}(?:\s|$)))"
+    rf"|{NAME}\s+(?:{AGE}\s|\S+\s.*(?<![\w.]){AGE}(?:\s|$))"
+    rf"|(?>\S.*?\s\s+\S).*\s\s{AGE}(?:\s|$))"
 )
 _ONLY_A_NAME = re.compile(rf"\s*{NAME}")
-_FILLER = re.compile(r"\s*(?:[.…]{1,3}|\[\.\.\.\]|<?snip>?|[-= ]+|)", re.IGNORECASE)
+_MASKED_NAME = re.compile(MASKED_NAME)
+_FILLER = re.compile(rf"{ELLIPSIS.pattern}|[-=\s.]*", re.IGNORECASE)
 # A message can wrap or hold line ends, so a table goes on if a row follows within this many lines.
 _MAX_STRAY_LINES = 3
 
@@ -34,6 +37,7 @@ class TableBody:
     """Cells that belong to every row."""
     is_another: Callable[[int], bool] = lambda _: False
     """Whether a line starts another table without a header."""
+    _masked_names: Counter[str] = field(default_factory=Counter)
 
     def read(self, start: int, first_row: int) -> int:
         """Read the table that begins at `start`; return the index of the line after it."""
@@ -104,6 +108,11 @@ class TableBody:
         return 1
 
     def _add(self, index: int, cells: Cells) -> None:
+        if _MASKED_NAME.fullmatch(name := cells.get("NAME") or "") and not self.paste.is_watch:
+            # Several objects may be hidden behind one mask, and one row must not replace another.
+            self._masked_names[name] += 1
+            if (number := self._masked_names[name]) > 1:
+                cells = {**cells, "NAME": f"{name}#{number}"}
         for table, row in self.layout.rows({**cells, **self.shared}, self.paste):
             self.paste.add(table, index, row)
 

@@ -413,3 +413,44 @@ def test_a_pods_condition_pasted_as_yaml_takes_its_pod_from_the_command():
     status = 'status:\n  conditions:\n  - lastProbeTime: null\n    lastTransitionTime: null\n    status: "False"\n    type: PodScheduled\n  phase: Pending'
     parsed = parse(f"$ kubectl get pod web-1 -n shop -o yaml\n...\n{status}")
     assert parsed.rows(CONDITIONS, "kind namespace name type") == [("Pod", "shop", "web-1", "PodScheduled")]  # fmt: skip
+
+
+READY_NODE = "NAME   STATUS   ROLES    AGE   VERSION\nn1     Ready    worker   40d   v1.30.2\n"
+DOWN = "   NotReady   worker   40d   v1.30.2"
+
+
+@pytest.mark.parametrize("gap", ["", "\n", "[snip]\n"])
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        *((f"n2{DOWN}{mark}", "n2") for mark in ("  <---- this one", " <<<", " # down", "</pre>")),
+        (f"n2{DOWN} (since Monday)", "n2"),
+        (f"**n2{DOWN}**", "n2"),
+        ("n2   *NotReady*   worker   40d   v1.30.2", "n2"),
+        (f"--> n2{DOWN}", "n2"),
+        *((name + DOWN, name) for name in ("<node-name>", "ip-10-XX-XX.ec2.internal", "n***")),
+    ],
+)
+def test_a_row_that_someone_marked_or_masked_is_read(gap, row, name):
+    parsed = parse(f"{READY_NODE}{gap}{row}\n")
+    assert parsed.rows(NODES, "name ready") == [("n1", "True"), (name, "NotReady")]
+
+
+def test_rows_behind_one_mask_are_different_objects():
+    parsed = parse(f"{READY_NODE}ip-xx-xx{DOWN}\nip-xx-xx{DOWN.replace('Not', '')}\n")
+    assert parsed.rows(NODES, "name ready")[1:] == [
+        ("ip-xx-xx", "NotReady"),
+        ("ip-xx-xx#2", "True"),
+    ]
+
+
+def test_a_last_row_with_any_other_edit_is_a_problem():
+    assert parse(f"{READY_NODE}My Node{DOWN}\n").rows(PROBLEMS, "line") == [(3,)]
+
+
+@pytest.mark.parametrize("marked", ["**{}**", "--> {}"])
+def test_a_marked_condition_of_a_description_is_read(marked):
+    date = "Tue, 05 Mar 2024 10:00:00 +0000"
+    row = marked.format(f"Ready   Unknown   {date}   {date}   NodeStatusUnknown   Kubelet stopped.")
+    text = f"Name:   n2\nRoles:  worker\nConditions:\n  {row}\n"
+    assert parse(text).rows(CONDITIONS, "name type status") == [("n2", "Ready", "Unknown")]
