@@ -18,14 +18,14 @@ def or_blank(pattern: str) -> str:
     return f"(?:{pattern}|<none>|<nil>)?"
 
 
-ADDRESS = or_blank(r"[0-9.,]+|[0-9a-f]*:[0-9a-f:,.]+")
-SELECTOR = r"(?:\S+(?: (?:not)?in \S+)*)"
-
 MASKED_NAME = (
     r"(?!<(?:none|nil|unknown|invalid)>)"
     r"(?=\S*(?:<[\w-]+>|\[[\w-]+\]|\*\*\*|XX|xxx|[.-]xx?[.-]|REDACTED))[\w.*<>\[\]-]+"
 )
 """A name that someone has hidden, such as `ip-10-XX-XX-XX` or `<node>`. For Python only."""
+
+ADDRESS = or_blank(rf"[0-9.,xX*]+|[0-9a-f]*:[0-9a-f:,.]+|{MASKED_NAME}")
+SELECTOR = r"(?:\S+(?: (?:not)?in \S+)*)"
 
 COMMON_CELLS = {
     "EVENT": "(?:ADDED|MODIFIED|DELETED)",

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 Fields: TypeAlias = Mapping[str, Any]
 
 # The fallback YAML loader leaves every scalar as text, and Rancher bundles quote their nulls.
+_CURLY_QUOTED = re.compile("^[\\u2018-\\u201e]([^\\u2018-\\u201e]*)[\\u2018-\\u201e]$")
 _NULLS = frozenset({"", "null", "~", "<nil>", "<none>", "<unset>"})
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
 _NOTHING: Fields = {}
@@ -57,8 +58,12 @@ def text(value: Any) -> str | None:
     if isinstance(value, str):
         if value in _NULLS:
             return None
+        if value.isascii():
+            return value
+        # A mail program curls the quotes of `status: "True"`, and YAML then keeps them.
+        value = _CURLY_QUOTED.sub(r"\1", value)
         # JSON can spell half a surrogate pair, which no table can hold.
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, bool):

@@ -15,8 +15,8 @@ _MAX_PROBLEMS = 10
 _MAX_LINE_CHARS = 8192
 # The start or the end of a code block, typed on a line of the output.
 _FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
-# What points at a line or a cell: an arrow before it, or bold type as Markdown and Jira write it.
-_ARROW = re.compile(r"^(\s*)(?:[-=]+>+|>>+|→) ?")
+# What points at a line or a cell: an arrow, or bold type as Markdown and Jira write it.
+_ARROW = re.compile(r"^(\s*)(?:[-=]+>+|>>+|→) ?|\s(?:<--|<==|<<<|←).*")
 _BOLD = re.compile(r"(?<!\S)(\*\*?)(\w[^*]*)(?<!\s)\1(?!\S)")
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
 _BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
@@ -116,4 +116,4 @@ class Paste:
 def _without_markup(line: str) -> str:
     line = _FENCE.sub(r"\1\2", line) if "`" in line else line
     line = _BOLD.sub(r"\2", line) if "*" in line else line
-    return _ARROW.sub(r"\1", line)
+    return _ARROW.sub(r"\1", line).rstrip()

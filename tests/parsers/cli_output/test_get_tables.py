@@ -454,3 +454,15 @@ def test_a_marked_condition_of_a_description_is_read(marked):
     row = marked.format(f"Ready   Unknown   {date}   {date}   NodeStatusUnknown   Kubelet stopped.")
     text = f"Name:   n2\nRoles:  worker\nConditions:\n  {row}\n"
     assert parse(text).rows(CONDITIONS, "name type status") == [("n2", "Ready", "Unknown")]
+
+
+def test_an_arrow_after_a_described_value_is_not_part_of_it():
+    state = "    State:  Waiting\n      Reason:  CrashLoopBackOff   <<<<< here\n"
+    parsed = parse(f"Name:  web-0\nStatus:  Running\nContainers:\n  web:\n{state}")
+    assert parsed.rows(CONTAINERS, "name reason") == [("web", "CrashLoopBackOff")]
+
+
+@pytest.mark.parametrize("address", ["10.x.x.12", "XX.XX.XX.XX", "<pod-ip>", "[REDACTED]"])
+def test_a_hidden_address(address):
+    text = aligned("NAME|READY|STATUS|RESTARTS|AGE|IP|NODE", f"web-0|0/1|Error|4|3h|{address}|n1")
+    assert parse(text).rows(PODS, "name node") == [("web-0", "n1")]

@@ -94,6 +94,11 @@ def test_awkward_messages_come_through_whole(read, message):
     assert read(event(message=message)).rows(EVENTS, "message") == [(message,)]
 
 
+def test_quotes_that_a_mail_program_curled_are_not_part_of_a_value(read):
+    parsed = read(node(ready="\u201cTrue\u201d"))
+    assert parsed.rows(NODES, "ready") == [("True",)]
+
+
 def test_node_and_its_conditions(read):
     parsed = read(node(ready="Unknown"))
     assert parsed.rows(NODES, "name roles addresses ready kubelet_version boot_id") == [
