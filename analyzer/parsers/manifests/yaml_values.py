@@ -6,7 +6,7 @@ from typing import Any
 from analyzer.parsers.manifests.errors import MAX_YAML_ALIASES, MAX_YAML_DEPTH, UnreadableError
 
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_YAML_DEPTH} levels"
-_ALIAS = re.compile(r"[ \[,]\*[\w-]+ *[\n,\]}]")
+_ALIAS = re.compile(r"\*(?<=[ \[,]\*)[\w-]+ *[\n,\]}]")  # Led by the rare character, for speed.
 # ryaml has no limit on nesting, and takes quadratic time over it. Each level needs such a mark.
 _NESTING_MARKS = ("[", "{", "- ", "? ")
 _MAX_NESTING_MARKS = 4000

@@ -141,9 +141,14 @@ class Snapshot:
             for row in current(self.tables, table).iter_rows(named=True)
         }
         stored = current(self.tables, OBJECTS).filter(pl.col("form") != "manifest")
-        for row in stored.sort("kind", "namespace", "name").iter_rows(named=True):
-            row.update(own.get((row["kind"], row["namespace"], row["name"]), ()))
-            yield row
+        stored = stored.sort("kind", "namespace", "name")
+        keys = stored.select("kind", "namespace", "name").rows()
+        # A kind's own row has nearly all the common columns, and converting a row is slow.
+        others = stored.filter(pl.Series([key not in own for key in keys], dtype=pl.Boolean))
+        common = others.iter_rows(named=True)
+        for key, group in zip(keys, stored["group"], strict=True):
+            about = {"kind": key[0], "namespace": key[1], "group": group}
+            yield about | own[key] if key in own else next(common)
 
     def _add(
         self, kind: str, namespace: str | None, name: str | None, row: Row | None
