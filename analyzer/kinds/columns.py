@@ -20,14 +20,14 @@ Convert: TypeAlias = Callable[[Any], Any]
 Source: TypeAlias = str | tuple[str, Convert] | Convert | None
 """A key, a key and a function of its value, or a function of the whole object."""
 
-_CONVERSIONS: list[tuple[pl.DataType, Convert]] = [
-    (TEXT, text),
-    (TEXTS, texts),
-    (INTEGER, integer),
-    (NUMBER, quantity),
-    (FLAG, flag),
-    (TIME, parse_time),
-]
+_CONVERSIONS: dict[pl.DataType, Convert] = {
+    TEXT: text,
+    TEXTS: texts,
+    INTEGER: integer,
+    NUMBER: quantity,
+    FLAG: flag,
+    TIME: parse_time,
+}
 _NEXT_KEY = re.compile(r"\s*(?:\S+[./]\S+|CreationTimestamp|Finalizers)[:=]")
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
@@ -54,7 +54,7 @@ class Column:
 
     def reader(self, form: type) -> Convert:
         """Return a function that gives the value in an object of this form, or `NOT_SHOWN`."""
-        convert = next(each for dtype, each in _CONVERSIONS if dtype == self.dtype)
+        convert = _CONVERSIONS[self.dtype]
         source, finder = self._source_for(form)
         if source is None:
             return lambda _: NOT_SHOWN
