@@ -8,6 +8,7 @@ from analyzer.kinds.values import get_map, get_maps, integer, text, texts
 
 _COMMA_BETWEEN = re.compile(r"\n|,(?![^()]*\))")
 _REQUIREMENT = re.compile(r"(!?)([^\s!=<>]+) *(==?|!=|<|>|in |notin )? *\(?([^()]*)\)?")
+_EQUALITY = re.compile(r"[\w./-]+=[\w.-]+")
 _TOLERATION = ("key", "value", "effect")
 _OPERATORS = {
     "exists": "{key}",
@@ -49,6 +50,11 @@ def matches(selector: Iterable[str], labels: Mapping[str, str]) -> bool:
     For a term of a node selector, add the node's name to its labels as `metadata.name`.
     """
     return all(_meets(each, labels) for each in selector)
+
+
+def required_labels(selector: Iterable[str]) -> list[str]:
+    """Return the labels, as `key=value`, without which nothing matches the selector."""
+    return list(filter(_EQUALITY.fullmatch, selector))
 
 
 def taints(listed: Any) -> list[str]:

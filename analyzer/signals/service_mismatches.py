@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from analyzer.kinds import CONTAINER_PORTS, PROBES, SERVICE_PORTS
 from analyzer.kinds.values import as_map
@@ -20,6 +21,7 @@ from analyzer.signals.backends import (
 )
 from analyzer.signals.objects import is_listed_whole
 from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.snapshot.memo import remembered
 
 # Two label values are this similar if one is a misspelling of the other, or has a short suffix.
 _SIMILAR = 0.75
@@ -40,6 +42,7 @@ class Mismatch:
     port: Row | None = None
 
 
+@remembered
 def mismatch_of(service: KubeObject) -> Mismatch | None:
     """Return what does not fit between a Service and its pods."""
     if not service["selector"]:
@@ -60,8 +63,7 @@ def _wrong_selector(service: KubeObject) -> Mismatch | None:
         similarity = _similarity(wanted, as_map(pod_labels(each)))
         is_near = each in namesakes or similarity >= _SIMILAR
         # A second Service, for replicas or a canary, may select nothing on purpose.
-        has_service = any(x.referred_by("selects", "Service") for x in (each, *each.pods))
-        is_meant = shared_name(each) == service.name or (is_near and not has_service)
+        is_meant = shared_name(each) == service.name or (is_near and not _has_service(each))
         return is_meant, is_near, similarity
 
     ranked = {each: rank(each) for each in (*index.labelled(service.namespace), *namesakes)}
@@ -69,6 +71,11 @@ def _wrong_selector(service: KubeObject) -> Mismatch | None:
     if nearest is None or not ranked[nearest][1]:
         return None
     return Mismatch("selector", nearest, ranked[nearest][0] and _selects_nothing(service))
+
+
+@remembered
+def _has_service(backend: KubeObject) -> bool:
+    return any(each.referred_by("selects", "Service") for each in (backend, *backend.pods))
 
 
 def _selects_nothing(service: KubeObject) -> bool:
@@ -83,11 +90,16 @@ def _selects_nothing(service: KubeObject) -> bool:
 def _similarity(wanted: Mapping[str, str], labels: Mapping[str, str]) -> float:
     """Return how near labels come to the requirement that they meet worst, from 0 to 1."""
     return min(
-        SequenceMatcher(None, value, labels[key]).ratio()
+        _likeness(value, labels[key])
         if key in labels
         else _SIMILAR * (value in labels.values())  # The right value under another key.
         for key, value in wanted.items()
     )
+
+
+@lru_cache(maxsize=4096)
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one, other).ratio()
 
 
 def _wrong_port(service: KubeObject, selected: Sequence[KubeObject]) -> Mismatch | None:

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import polars as pl
 
 from analyzer.kinds import OBJECTS, PODS, Kind
 from analyzer.kinds.declaration import plural_of
-from analyzer.kinds.selectors import matches
+from analyzer.kinds.selectors import matches, required_labels
 from analyzer.kinds.values import as_map
 from analyzer.schema.objects import CONDITIONS, EVENTS, OBJECT_LISTS, OBJECT_REFS, OBJECT_SEEN
 from analyzer.schema.table import Row, Table
+
+_Pod: TypeAlias = tuple[str, dict[str, str]]
+"""A pod's name and labels."""
 
 _KIND_COLUMNS = {
     OBJECTS: "kind",
@@ -48,10 +52,18 @@ def selector_matches(frames: Mapping[Table, pl.DataFrame]) -> list[Row]:
     selecting = [table for table in frames if isinstance(table, Kind) and table.selects_pods]
     if not selecting or PODS not in frames:
         return []
-    pods: defaultdict[str | None, list[tuple[str, dict[str, str]]]] = defaultdict(list)
+    # Each pod is listed under each of its labels, and under "" for selectors that require none.
+    pods: defaultdict[tuple[str | None, str], list[_Pod]] = defaultdict(list)
     for namespace, name, labels in frames[PODS]["namespace", "name", "labels"].rows():
         if labels is not None:
-            pods[namespace].append((name, as_map(labels)))
+            pod = name, as_map(labels)
+            for label in {"", *labels}:
+                pods[namespace, label].append(pod)
+
+    def candidates(row: Row) -> list[_Pod]:
+        labels = "", *required_labels(row["selector"])
+        return min((pods[row["namespace"], each] for each in labels), key=len)
+
     return [
         {
             **row,
@@ -64,6 +76,6 @@ def selector_matches(frames: Mapping[Table, pl.DataFrame]) -> list[Row]:
         for kind in sorted(selecting, key=lambda each: each.kind)
         for row in frames[kind][[*OBJECT_SEEN, "namespace", "name", "selector"]].rows(named=True)
         if row["selector"] is not None
-        for name, labels in pods[row["namespace"]]
+        for name, labels in candidates(row)
         if matches(row["selector"], labels)
     ]

@@ -4,12 +4,12 @@ import re
 
 from analyzer.schema.logs import Message
 from analyzer.signals.blockers.wait import Wait, WaitCheck
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.nodes import node_index
 from analyzer.signals.placement.obstacles import find_obstacle
 from analyzer.signals.placement.pods import best_shown, is_gone
 from analyzer.signals.placement.refusals import scheduler_verdict
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 DEFAULT_SCHEDULER = "default-scheduler"
 GATED = "held by a scheduling gate"

@@ -17,7 +17,6 @@ from analyzer.signals.placement.attachments import (
     pods_using,
     volume_failure,
 )
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.refusals import parse_refusals, scheduler_verdict
 from analyzer.signals.placement.volumes import (
     mismatches,
@@ -26,6 +25,7 @@ from analyzer.signals.placement.volumes import (
     provisioner_of,
 )
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 from analyzer.signals.workloads import GENERATED_SUFFIX
 
 CLAIM_MISSING = "its claim does not exist"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.pods import has_ended, is_gone
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 TIMED_OUT = re.compile(r"Unable to (?:attach or )?mount volumes")
 KUBELET_NOISE = r"failed to sync \w+ cache|not registered|failed to fetch token"

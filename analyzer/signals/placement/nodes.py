@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from typing import TypeAlias
 
 from analyzer.kinds import selectors
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.pods import (
     PLAIN_LABEL,
     amounts,
@@ -20,6 +19,7 @@ from analyzer.signals.placement.pods import (
     spec_value,
 )
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 Nodes: TypeAlias = frozenset[KubeObject]
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from analyzer.kinds import selectors
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.nodes import CORDON, Nodes, node_index
 from analyzer.signals.placement.pods import (
     affinity_terms,
@@ -16,6 +15,7 @@ from analyzer.signals.placement.pods import (
 )
 from analyzer.signals.placement.refusals import UNKNOWN, Refusal, parse_refusals, scheduler_verdict
 from analyzer.signals.snapshot import KubeObject
+from analyzer.signals.snapshot.memo import remembered
 
 _RESOURCE_CAUSES = {
     "cpu": "insufficient-cpu",

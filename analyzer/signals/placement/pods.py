@@ -8,8 +8,8 @@ from typing import Any
 from analyzer.kinds import CONTAINER_PORTS, POD_AFFINITIES, selectors
 from analyzer.kinds.values import as_map, quantity
 from analyzer.schema.table import Row
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 PLAIN_LABEL = re.compile(r"[\w./-]+=[\w.-]*")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from analyzer.schema.table import Row
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 # In the order in which the scheduler runs its filters. A node reports only the first that fails.
 _FILTERS = {

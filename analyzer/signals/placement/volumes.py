@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from analyzer.kinds import selectors
 from analyzer.kinds.values import quantity
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _NO_CLASS = re.compile(r'storageclass\S* "([^"]+)" not found')
 _USES_CLASS = ("Provisioning", "ProvisioningFailed", "ExternalProvisioning", "WaitForFirstConsumer")

@@ -17,9 +17,9 @@ from collections import defaultdict
 
 from analyzer.rulekit import Detection, KubeObject, Limits, Root, Subject, kinds, root_rule, span
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.placement.obstacles import find_obstacle
 from analyzer.signals.snapshot import Snapshot
+from analyzer.signals.snapshot.memo import remembered
 from analyzer.signals.workloads import GENERATED_SUFFIX
 
 from .explanations import Explanation, explain

@@ -1,4 +1,4 @@
-"""Compute an answer once for a case, however many pods ask for it."""
+"""Compute an answer once for a case, however many objects and rules ask for it."""
 
 from collections.abc import Callable, Hashable
 from functools import wraps
