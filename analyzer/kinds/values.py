@@ -61,9 +61,9 @@ def text(value: Any) -> str | None:
         if value.isascii():
             return value
         # A mail program curls the quotes of `status: "True"`, and YAML then keeps them.
-        value = _CURLY_QUOTED.sub(r"\1", value)
+        unquoted = _CURLY_QUOTED.sub(r"\1", value)
         # JSON can spell half a surrogate pair, which no table can hold.
-        return value.encode(errors="replace").decode()
+        return unquoted.encode(errors="replace").decode()
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, bool):
