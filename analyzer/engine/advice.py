@@ -14,6 +14,7 @@ from analyzer.signals.platform import Platform
 
 OPENSHIFT_TAG = "openshift"
 ENGINE_PLACEHOLDERS = ("kind", "name", "namespace", "node", "runtime", "ssh", "on_node")
+_NODE_UNITS = re.compile(r"(-u |systemctl [a-z]+ )(?:kubelet(?: (?:-u )?\{runtime\})?|\{runtime\})")
 
 
 def advise(
@@ -57,6 +58,8 @@ def with_blanks(text: str, platform: Platform) -> str:
 
 def _action(step: Step, values: Mapping[str, object], platform: Platform) -> Action:
     command = (platform.is_openshift_4 and step.openshift_command) or step.command
+    if command and (unit := platform.single_units.get(str(values.get("node")))):
+        command = _NODE_UNITS.sub(rf"\1{unit}", command)
     words = {name: _shell_word(str(value)) for name, value in values.items() if value is not None}
     return Action(
         _fill(_for_platform(step.text, platform), values),

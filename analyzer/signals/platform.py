@@ -1,6 +1,7 @@
 """Which distribution and container runtime the cluster runs, so that commands can fit them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -33,6 +34,8 @@ class Platform:
     """It has neither CoreOS nodes nor `oc debug node`."""
     runtime: str | None = None
     """The systemd unit of the container runtime."""
+    single_units: Mapping[str, str] = field(default_factory=dict)
+    """For each K3s or RKE2 node, the one unit that runs both its kubelet and its runtime."""
 
     @property
     def is_openshift_4(self) -> bool:
@@ -47,6 +50,17 @@ def container_runtime(tables: Tables) -> str | None:
     stated = pl.concat([of_nodes, tables[_RUNTIME_STARTED]["runtime"]]).unique()
     logging = tables[ACTIVITY]["component"].unique()
     return sole(map(_UNITS.get, stated)) or sole(map(_UNITS.get, logging))
+
+
+def single_units(tables: Tables) -> dict[str, str]:
+    """Return the systemd unit of each node whose kubelet's version names K3s or RKE2."""
+    product = pl.col("kubelet_version").str.extract(r"\+(k3s|rke2)")
+    is_server = pl.col("roles").list.join(",").str.contains("control-plane|master|etcd")
+    server = product.replace("rke2", "rke2-server")
+    units = tables[NODES].select(
+        "name", unit=pl.when(is_server).then(server).otherwise(product + "-agent")
+    )
+    return dict(units.drop_nulls().iter_rows())
 
 
 def shows_openshift(tables: Tables) -> bool:

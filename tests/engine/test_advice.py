@@ -45,6 +45,26 @@ def test_commands_fit_the_platform_and_the_runtime(tmp_path, options, commands):
     assert [each.command for each in case.findings[0].advice.now] == commands
 
 
+@pytest.mark.parametrize(
+    ("role", "version", "unit"),
+    [
+        ("<none>", "v1.31.4+k3s1", "k3s-agent"),
+        ("control-plane,master", "v1.31.4+k3s1", "k3s"),
+        ("etcd", "v1.31.4+rke2r1", "rke2-server"),
+        ("worker", "v1.31.4+rke2r1", "rke2-agent"),
+    ],
+)
+def test_k3s_and_rke2_have_one_unit_for_kubelet_and_runtime(tmp_path, role, version, unit):
+    commands = ("systemctl restart {runtime}", "journalctl -u kubelet -u {runtime} -n 5")
+    rule = made_up(
+        "one", detection("one", node="n1"), now=[Step(text="Do.", command=x) for x in commands]
+    )
+    nodes = ["NAME   STATUS   ROLES   AGE   VERSION", f"n1   Ready   {role}   4d   {version}"]
+    [finding] = run(tmp_path, rule, files={"nodes.txt": nodes}).findings
+    expected = [f"systemctl restart {unit}", f"journalctl -u {unit} -n 5"]
+    assert [each.command for each in finding.advice.now] == expected
+
+
 def test_every_fix_is_not_claimed_while_one_is_unknown(tmp_path):
     release = Release(product="Kubernetes", version="1.20.0")
     fixes = (
