@@ -12,6 +12,7 @@ from analyzer.parsers.exports import Unwrapper
 from analyzer.parsers.goroutines import DumpReader, is_profile
 from analyzer.parsers.logs.dedup import Checksums, find_copies
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
+from analyzer.parsers.logs.prose import is_guide
 from analyzer.parsers.logs.run_ends import failed_logs
 from analyzer.parsers.logs.scan import LogScan
 from analyzer.parsers.manifests import SmallFiles, is_document, read_documents
@@ -44,6 +45,7 @@ class Dispatcher:
         self._checksums: dict[str, Checksums] = {}
         self._lines: dict[str, int] = {}
         self._notes: set[str] = set()
+        self._guides: set[str] = set()
         self.exports = Unwrapper(builder)
         self.logs = LogScan(messages, pool, self._non_log.add)
 
@@ -85,7 +87,7 @@ class Dispatcher:
         for path, lines in self._lines.items():
             known = self.logs.known_lines[path]
             is_output = known >= _LEAST_KNOWN_SHARE * lines or (known and path in self._notes)
-            is_output = is_output or path in failed
+            is_output = (is_output and path not in self._guides) or path in failed
             if (
                 path in by_layout
                 or self.logs.stamped_lines[path]
@@ -104,7 +106,7 @@ class Dispatcher:
 
     def _read_text(self, source: Source) -> None:
         if _is_note(source):
-            self._notes.add(source.path)
+            (self._guides if is_guide(source.head) else self._notes).add(source.path)
         if log_format_of(source.head) is IRREGULAR and is_document(source):
             self._read_objects(source)
         else:

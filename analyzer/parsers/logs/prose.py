@@ -1,5 +1,7 @@
 """Tell an error that a program printed from a sentence, a command or code that mentions it."""
 
+import re
+
 import polars as pl
 
 # Words of a person who writes about an error. Programs rarely use them before or after one.
@@ -22,6 +24,19 @@ _OPEN_QUOTE = r"""(?:^|[\w,] |\()(?:"[^"]*|`[^`]*|'[^']*|[“„«‘][^”»’
 _SENTENCE_GOES_ON = (
     r"""^[^:=]*(?: (?:errors?|messages?|lines?|was|were|is|means|appears) .*| errors)\.$"""
 )
+# A guide tells its reader which errors to expect. A person who has met one says `I` or `we`.
+_EXPECTS_AN_ERROR = re.compile(
+    rb"(?i)\b(?:(?:if|when|should) you|you (?:may|might|could|will|would)(?: also)?)"
+    rb" (?:see|get|hit|receive|encounter|run into)\b[^.\n]{0,60}(?:error|message|following|:\s)"
+    rb"|\bif (?:it|this|that|the(?: [a-z]+){1,2}) (?:fails with|prints|shows|reports|says)\b"
+    rb"|(?:^|\n)#+ (?:how to |troubleshooting|common (?:errors|problems))"
+)
+_REPORTS = re.compile(rb"\bI[ ']|\b(?i:we|my|our|customer)\b")
+
+
+def is_guide(text: bytes) -> bool:
+    """Return True for instructions, whose quoted errors are examples and did not happen."""
+    return bool(_EXPECTS_AN_ERROR.search(text)) and not _REPORTS.search(text)
 
 
 def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
