@@ -34,6 +34,9 @@ _LOG_PATHS = [
         r"pods/" + _TRIPLE.format("namespace", "pod", "uid") + rf"/{_CONTAINER}/\d+\.log[^/]*",
         r"containers/" + _TRIPLE.format("pod", "namespace", "container") + r"-[0-9a-f]{64}\.log",
         r"journalctl_[^/]*--unit_(?P<unit>[^/_]+?)(?:\.\d)?",
+        # sosreport names a file after its command
+        r"[^/]*(?:kubectl|oc)_[^/]*?--namespace_(?P<namespace>[a-z0-9-]+)_logs_(?P<pod>[a-z0-9.-]+)"
+        r"(?:_-c_(?P<container>[a-z0-9-]+))?",
         # OpenShift CI's gather-extra
         r"pods/" + _TRIPLE.format("namespace", "pod", "container") + r"(?:_previous)?\.log",
         rf"nodes/{_NODE}/(?:journal|(?P<unit>audit))",

@@ -49,6 +49,10 @@ ID = "ab" * 32
             (None, None, None, "kubelet"),
         ),
         (
+            "sos/sos_commands/kubernetes/pods/kubectl_--kubeconfig_.etc.k_--namespace_shop_logs_web-1",
+            (None, "shop", "web-1", None),
+        ),
+        (
             "sos/sos_commands/origin/journalctl_--no-pager_--unit_atomic-openshift-node",
             (None, None, None, "kubelet"),
         ),
