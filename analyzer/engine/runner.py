@@ -23,6 +23,9 @@ from analyzer.signals.platform import Platform
 from analyzer.signals.time_axis import collected_at
 from analyzer.tables import Tables
 
+# A finding with this tag shows its own cause, so the user need not collect more to find it.
+_OWN_CAUSE_TAG = "own-cause"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -54,7 +57,11 @@ def analyse(
     findings = make_findings(causes, histories)
     if any(OPENSHIFT_TAG in each.detection.tags for each in findings):
         platform = replace(platform, is_openshift=True)
-    unexplained = {each: finding for each, finding in findings.items() if not finding.caused_by}
+    unexplained = {
+        each: finding
+        for each, finding in findings.items()
+        if not finding.caused_by and _OWN_CAUSE_TAG not in each.detection.tags
+    }
     return (
         tuple(
             _with_hint(combined(own), rule, unexplained, platform, tables)

@@ -42,6 +42,12 @@ _NO_CONNECTION = re.compile(
     r"|service not known|resolve (?:host|address|name)|name resolution"
 )
 _ANSWERED = re.compile(r"(?i)authenticat|access denied|unauthorized|invalid|x509")
+# A call to the Kubernetes API or etcd, or a timeout that does not say what was called.
+_API_CALL = re.compile(
+    r"(?i):(?:6443|2379)\b|\.1:443\b|/apis?/|kubernetes\.default|api[ -]?server|etcd|\bleases?\b"
+    r"|leader ?election|the server (?:is|was|has) |caches? to sync|(?:sync|for) caches?"
+    r"|deadline exceeded|timed out waiting"
+)
 _LONGEST_QUOTE = 400
 _STRING = r'"((?:[^"\\]|\\.)*)'
 _MESSAGE_FIELD = re.compile(rf'^{_STRING}" |(?:"(?:msg|message)": ?|\bmsg=){_STRING}')
@@ -77,6 +83,11 @@ class ExitReason:
         """Whether it could not reach something, which may only have been slow to start."""
         words = self.words if self.is_error else ""
         return bool(_NO_CONNECTION.search(words) and not _ANSWERED.search(words))
+
+    @property
+    def is_about_api(self) -> bool:
+        """Whether an outage of the Kubernetes API could have caused this error."""
+        return self.is_error and bool(_API_CALL.search(self.words))
 
     @cached_property
     def words(self) -> str:

@@ -243,3 +243,20 @@ def test_the_pod_behind_the_service_that_it_cannot_reach_comes_first(tmp_path, a
 def test_a_container_that_cannot_start_is_no_alarm_here(tmp_path):
     item = pod(POD, WAITING, ended(-61, -60, 128, "StartError"), restarts=9)
     assert [each.severity for each in found(analyse(tmp_path, gather(0, item)), RULE)] == ["low"]
+
+
+@pytest.mark.parametrize(
+    ("error", "could_be_etcd"),
+    [
+        ("Error: unknown flag: --port", False),
+        ("Error: dial tcp 10.0.3.4:5432: connect: connection refused", False),
+        ('Error: Get "https://10.96.0.1:443/version": i/o timeout', True),
+        (None, True),
+    ],
+)
+def test_an_outage_of_the_api_does_not_explain_another_quoted_error(tmp_path, error, could_be_etcd):
+    files = gather(0, crashing())
+    if error:
+        files[f"namespaces/shop/pods/{POD}/app/app/logs/previous.log"] = [pod_log(-60, error)]
+    case = load(tmp_path, files, rules=[RULE, "etcd-member-hang"])
+    assert bool(check(case, "etcd-member-hang").could_explain) == could_be_etcd

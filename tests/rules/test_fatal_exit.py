@@ -126,3 +126,9 @@ def test_an_exit_in_two_journals_counts_once(tmp_path):
     lines = restarts(range(0, 50, 10))
     files = {"kubelet.log": lines, "journal.log": [journal(0, "Accepted", tag="sshd"), *lines]}
     assert [each.facts["exits"] for each in found(analyse(tmp_path, files), RULE)] == [5]
+
+
+def test_a_long_title_keeps_the_cause(tmp_path):
+    error = "cannot trim the journal: open /var/lib/store/segments/000017/index: permission denied"
+    [finding] = found(analyse(tmp_path, {"etcd.log": [klog(0, "up"), klog(9, error, "F")]}), RULE)
+    assert finding.title == "etcd exited: cannot trim the journal: permission denied"

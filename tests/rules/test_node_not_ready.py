@@ -26,7 +26,7 @@ def test_hit_still_down(tmp_path):
     [finding] = alarms(run(tmp_path, down, node("True", -900, "worker-2", heartbeat=600)), RULE)
     assert (finding.severity, finding.ongoing) == ("high", True)
     assert finding.facts["duration_seconds"] == 600
-    assert "container runtime is down" in finding.why
+    assert "container runtime is down" in finding.citations[0].note
 
 
 def test_a_table_of_nodes(tmp_path):
@@ -212,7 +212,7 @@ def test_a_kubelet_at_default_verbosity(tmp_path, form):
     [finding] = alarms(run(tmp_path, files={"kubelet.log": log}), RULE)
     assert (finding.subject.node, finding.ongoing) == ("worker-1", True)
     assert finding.facts["duration_seconds"] == 897
-    assert finding.why == "The kubelet reported: container runtime is down"
+    assert finding.citations[0].note.endswith(": container runtime is down")
 
 
 def test_the_end_of_a_kubelets_errors_ends_the_outage(tmp_path):

@@ -69,6 +69,7 @@ def test_an_install_gets_an_hour(tmp_path):
     assert not found(run(tmp_path / "1", version, console, at=2700), RULE)
     [late] = alarms(run(tmp_path / "2", version, console, at=5400), RULE)
     assert late.title.startswith("The install of 4.14.2 waits")
+    assert "The install then goes on" in late.advice.now[0].text
 
 
 @pytest.mark.parametrize(

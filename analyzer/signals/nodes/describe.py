@@ -23,10 +23,12 @@ def with_other_nodes(first: str, nodes: int) -> str:
 
 
 def cite_outage(outage: Row) -> tuple[Evidence, ...]:
-    """Cite its start, then the restart and the end if there are any."""
+    """Cite an outage's start, then its restart and its end if there are any."""
     how = {"Unknown": "heartbeats stopped", "False": "the kubelet reported a fault"}
     lost = f"NotReady{_when(outage['start'], outage['age_seconds'])}"
-    if outage["status"] in how:
+    if outage["message"]:
+        lost += f": {outage['message']}"
+    elif outage["status"] in how:
         lost += f": {how[outage['status']]}"
     found = [
         Evidence("Lost", lost, outage["path"], outage["line"], outage["start"], outage["text"])

@@ -53,8 +53,9 @@ from .back_offs import BACK_OFF, UNNAMED, loops
 
 _DURING = "This was during {}, when its dependencies restart."
 _WORKLOAD = ("namespace", "workload")
-# Finished, not runnable, not found, illegal instruction and segmentation fault.
-_LASTING_EXIT_CODES = (0, 126, 127, 132, 139)
+# Not runnable, not found, illegal instruction and segmentation fault.
+_BROKEN_EXIT_CODES = (126, 127, 132, 139)
+_LASTING_EXIT_CODES = (0, *_BROKEN_EXIT_CODES)
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
@@ -104,6 +105,7 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
         "named-container": container,
         "log-read": reason,
         "quoted": reason and reason.is_error,
+        "own-cause": _has_own_cause(worst, reason),
         "completes": worst["exit_code"] == 0 and not other_cause,
         "other-cause": other_cause,
         "needs-service": service,
@@ -160,6 +162,13 @@ def _reason(
     alike = (x for x in episodes if x["container"] in (None, container))
     found = filter(None, (exit_reason(_pod(graph, each), container) for each in alike))
     return max(found, key=lambda each: (each.is_exit, each.is_error), default=None)
+
+
+def _has_own_cause(worst: Row, reason: ExitReason | None) -> bool:
+    """Return True if the input shows why it exits, and that is not a failed API call."""
+    if reason and reason.is_error:
+        return not reason.is_about_api
+    return worst["exit_code"] in _BROKEN_EXIT_CODES
 
 
 def _title(worst: Row, pods: int, seconds: float | None) -> str:

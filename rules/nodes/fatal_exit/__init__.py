@@ -72,7 +72,6 @@ def _detection(tables: Tables, limits: Limits, exits: Sequence[Row]) -> Detectio
     reason, program = ExitReason(last), last["component"] or last["pod"] or last["workload"]
     times = f" {count} times" if count > 1 else ""
     verb = "exited" if is_certain else "may have exited"
-    title = f"{program or 'A program'} {verb}{times}: {reason.words}"
     is_over = last["has_recovered"] or (during and not is_current)
     evidence = [reason.cite()]
     if count > 1:
@@ -80,7 +79,7 @@ def _detection(tables: Tables, limits: Limits, exits: Sequence[Row]) -> Detectio
         evidence.append(cite(first, "Before", shorten(note, 200, placeholder=" ...")))
     nodes = sorted({each["node"] for each in exits} - {None})
     return Detection(
-        title=shorten(title, _LONGEST_TITLE, placeholder=" ..."),
+        title=_title(f"{program or 'A program'} {verb}{times}", reason.words),
         severity="low" if is_over else "high" if is_vital and is_repeated else "medium",
         confidence="confirmed" if is_certain and is_failure else "possible",
         subject=Subject("Program", last["pod"] or program, last["namespace"], last["node"]),
@@ -100,6 +99,14 @@ def _detection(tables: Tables, limits: Limits, exits: Sequence[Row]) -> Detectio
         hosts=nodes,
         identity=f"{program} {re.sub(r'[0-9]+', '', reason.words)[:_LONGEST_TITLE]}",
     )
+
+
+def _title(opening: str, error: str) -> str:
+    """Return a title that keeps the end of a chain of errors, since that names the cause."""
+    *contexts, cause = error.split(": ")
+    while contexts and len(": ".join((opening, *contexts, cause))) > _LONGEST_TITLE:
+        contexts.remove(max(contexts, key=len))
+    return shorten(": ".join((opening, *contexts, cause)), _LONGEST_TITLE, placeholder=" ...")
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:

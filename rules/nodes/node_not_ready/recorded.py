@@ -208,7 +208,7 @@ def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
     if outage["restart"]:
         why = _RESTARTS[outage["restart"]]
     elif outage["message"]:
-        why = f"The kubelet reported: {outage['message']}"
+        why = "The kubelet was running, and itself reported this fault."
     elif failure:
         why = f"The kubelet was running, but {HEARTBEAT_ERRORS[failure['error']]}."
     elif outage["status"] == "Unknown":

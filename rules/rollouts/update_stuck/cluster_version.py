@@ -7,6 +7,8 @@ from analyzer.signals.blockers import BlockerGraph
 from analyzer.signals.blockers.operators import main_report, operator_faults
 from analyzer.signals.blockers.updates import awaited_operators, progress_reports, refusal
 
+_MOST_NAMED = 3
+
 
 def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) -> Detection | None:
     if refused := refusal(version):
@@ -18,7 +20,9 @@ def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) ->
     faults = [(each, fault) for each in operators for fault in operator_faults(each)[:1]]
     what = "The install of" if _is_install(version) else "The update to"
     names = [each.name or "" for each in operators]
-    waits = f"waits for the {listed(names, 2)} operator{'s' * (len(names) > 1)}"
+    waits = f"waits for the {listed(names)} operator{'s' * (len(names) > 1)}"
+    if len(names) > _MOST_NAMED:
+        waits = f"waits for {len(names)} operators: {listed(names, 2)}"
     lasting = f"under way for {span(seconds)}: " if seconds else ""
     times = [each["time"] for each in (*reports, *(fault for _, fault in faults))]
     return Detection(
@@ -40,6 +44,7 @@ def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) ->
             "version": target,
             "operator": next(iter(names), None),
         },
+        tags=["install"] if _is_install(version) else [],
         chain=graph.chain_states(version),
         related=[each.subject for each in operators],
     )
