@@ -20,6 +20,7 @@ _CHANGES = Table(
         "time": (TIME, "When"),
         "summary": (TEXT, "What happened, as a clause"),
         "node": (TEXT, "The node, if it concerns only one"),
+        "operand": (TEXT, "For a revision, the static pod"),
         "namespace": (TEXT, "The namespace of `workload`"),
         "workload": (TEXT, "The Deployment, if it concerns only one"),
     },
@@ -49,7 +50,7 @@ def changes(tables: Tables) -> pl.DataFrame:
 
 
 _NODE = pl.col("node").fill_null("the node")
-_REVISION = pl.format("{} revision {} was installed on {}", "operand", "revision", _NODE)
+_REVISION = pl.format("{} began to roll out revision {} to {}", "operand", "revision", _NODE)
 _RESTART = (
     pl.when(kind="reboot")
     .then(pl.format("{} booted", _NODE))
