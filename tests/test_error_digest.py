@@ -120,6 +120,9 @@ def test_a_short_paste_of_unknown_errors_is_analysed(tmp_path):
         "We saw ERROR lines in the log yesterday.\nThe upgrade failed, and I cannot say why.\n",
         "ERROR HANDLING\nThis chapter is short.\n",
         "import os\nERROR = 3\n",
+        "# Deploying\n\nIf you see this error:\n\nError: cannot re-use a name\n\nPick another.\n",
+        "Run the script. If it fails with\nError: no such table\nthen migrate first.\n",
+        "# How to log in\n```\nerror: the token has expired\n```\nGet a new one.\n",
         "Hello,\nFailed to follow the guide: it is too long.\n",
         "<html>\n<body>\n<pre>\nerror: no such page\n</pre>\n<p>Home</p>\n</body>\n</html>\n",
     ],
@@ -127,6 +130,21 @@ def test_a_short_paste_of_unknown_errors_is_analysed(tmp_path):
 def test_prose_and_web_pages_are_not_evidence(tmp_path, text):
     with pytest.raises(NothingRecognisedError):
         load(tmp_path, {"note.txt": text})
+
+
+def test_a_question_that_quotes_an_error_is_no_guide(tmp_path):
+    note = ["# How to fix this?", "I ran the import and got:", f"Error: {LEDGER}"]
+    assert len(load(tmp_path, {"note.md": note}).errors) == 1
+
+
+def test_errors_that_end_alike_take_one_place_on_the_screen(tmp_path):
+    cause = "open /etc/shop/serving-certificates/tls.crt: no such file or directory"
+    lines = [
+        klog(0, f"sync failed with : {cause}", "E"),
+        klog(1, f"cannot watch {cause}", "E", "b.go:2"),
+    ]
+    case = load(tmp_path, {"app.log": lines})
+    assert (len(case.errors), case.render().count("tls.crt")) == (2, 1)
 
 
 @pytest.mark.parametrize("command", ["analyze", "errors"])

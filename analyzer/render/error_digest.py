@@ -1,4 +1,4 @@
-"""The error digest in words: which entries to show first, and how to describe each."""
+"""Choose the errors to show first, and describe each."""
 
 import re
 import textwrap
@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from analyzer.engine.result import ErrorEntry, Result
 from analyzer.render.citations import Footnotes
+from analyzer.render.excerpts import cut_in_middle, shorten_error
 from analyzer.render.headlines import headlines
 from analyzer.render.phrases import moment, period, reading_sentence
 from analyzer.render.terminal import Screen, safe
@@ -18,13 +19,9 @@ _MOST_OBJECTS = 10
 _TOGETHER = timedelta(minutes=2)
 _MOST_LISTED = 20
 _INDENT, _LONGEST_SOURCE = 4, 60
-_SOURCE_FILE = re.compile(r"^\S+\.go:\d+: ")
-# What is left out of a long message, in this order: URLs' queries and paths, and ids.
-_ABBREVIATIONS = (
-    (re.compile(r'(://[^\s"?]{1,300})\?[^\s"]+'), r"\1?..."),
-    (re.compile(r'(://[^\s"/]{1,100})/[^\s"]{20,300}(/[^\s"/]+)'), r"\1/...\2"),
-    (re.compile(r"\b([0-9a-f]{8})[0-9a-f-]{24,}"), r"\1..."),
-)
+# A source file, or the level and time of a logger within a logger, such as gRPC's.
+_HEADER = re.compile(r"^\S+\.go:\d+: |^[A-Z]+: \d{4}/\d\d/\d\d \d\d:\d\d:\d\d ")
+_COMPARED_END = 50  # Characters
 _NOUNS = {"fatal": "fatal error", "error": "error", "warning": "warning", "event": "event"}
 
 
@@ -41,8 +38,11 @@ def top_unexplained(result: Result) -> list[ErrorEntry]:
     if alarms:
         starts = [each.start for each in result.findings if each.is_alarm and each.start]
         entries = [each for each in entries if each.lead or _is_another_fault(each, starts)]
-        return entries[:_MOST_BESIDE_AN_ALARM]
-    return entries[:_MOST_UNEXPLAINED]
+    by_ending: dict[str, ErrorEntry] = {}
+    for each in entries[: _MOST_BESIDE_AN_ALARM if alarms else _MOST_UNEXPLAINED]:
+        # Errors that end alike have one cause, so the first stands for them all.
+        by_ending.setdefault(re.sub(r"\d+", "", each.message)[-_COMPARED_END:], each)
+    return list(by_ending.values())
 
 
 def _is_another_fault(entry: ErrorEntry, alarm_starts: Sequence[datetime]) -> bool:
@@ -70,7 +70,7 @@ def error_summary(entry: ErrorEntry, *, brief: bool = False) -> str:
     words = "Lead: " * entry.lead + counted(entry.count, _NOUNS[entry.level])
     if entry.sources:
         first, *others = entry.sources
-        source = listed([_cut_in_middle(first, _LONGEST_SOURCE), *others], 1)
+        source = listed([cut_in_middle(first, _LONGEST_SOURCE), *others], 1)
         words += f" {'about' if entry.level == 'event' else 'from'} {source}"
     if len(entry.hosts) > 1:
         words += f" on {len(entry.hosts)} hosts"
@@ -81,12 +81,8 @@ def error_summary(entry: ErrorEntry, *, brief: bool = False) -> str:
 
 
 def error_quote(entry: ErrorEntry, characters: int = 400) -> str:
-    """Return the message, made shorter if need be. The end is kept, since it names the cause."""
-    message = _SOURCE_FILE.sub("", safe(entry.message))
-    for pattern, replacement in _ABBREVIATIONS:
-        if len(message) > characters:
-            message = pattern.sub(replacement, message)
-    return _cut_in_middle(message, characters)
+    """Return the message without its header, made shorter if need be."""
+    return shorten_error(_HEADER.sub("", safe(entry.message)), characters)
 
 
 def _when(entry: ErrorEntry, *, brief: bool) -> str:
@@ -104,14 +100,6 @@ def _when(entry: ErrorEntry, *, brief: bool) -> str:
     if brief and first < last:
         return f"for {lasted}, {state or 'until'} {moment(last)}"
     return ", ".join(filter(None, (period(first, last), state)))
-
-
-def _cut_in_middle(text: str, characters: int) -> str:
-    if len(text) <= characters:
-        return text
-    start, end = text[: characters * 2 // 5], text[5 - characters * 3 // 5 :]
-    # Drop the words that were split, unless they are long.
-    return re.sub(r" \S{0,20}$", "", start) + " ... " + re.sub(r"^\S{0,20} ", "", end)
 
 
 def write_unexplained(screen: Screen, footnotes: Footnotes, result: Result) -> None:

@@ -1,12 +1,13 @@
-"""Which findings a screen or report leads with, and which it folds under them."""
+"""Choose the findings that a screen or report leads with, and those that it lists under them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from analyzer.engine.result import Finding, Result
+from analyzer.engine.result import Check, Finding, Result
 from analyzer.schema.detection import SEVERITIES
 
 _PAST = "Earlier, and ended:"
+_MOST_LEADS = 3
 
 
 class Headline(NamedTuple):
@@ -17,12 +18,12 @@ class Headline(NamedTuple):
 
 
 def headlines(result: Result) -> list[Headline]:
-    """Return the incidents that hold an alarm or, with no alarm, the best lead."""
+    """Return the incidents that hold an alarm or, with no alarm, the best leads."""
     grouped = _incidents(result)
     alarming = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
     leads = [root for root, _ in grouped if root.confidence == "possible"]
     if not alarming:
-        return [Headline("Lead: ", each, []) for each in leads if each.severity != "info"][:1]
+        return [Headline("Lead: ", each, []) for each in _best_leads(leads)]
     found = []
     for root, symptoms in alarming:
         found.append(Headline("", root, symptoms))
@@ -51,6 +52,28 @@ def sections(found: Sequence[Headline]) -> list[tuple[str | None, list[Headline]
     is_certain = any(x.ongoing for each in present for x in (each.finding, *each.symptoms))
     title = "Broken now:" if is_certain else "Not known to have ended:"
     return [(title, present), (_PAST, past)]
+
+
+def missing_check(result: Result) -> Check | None:
+    """Return a check that lacked data, and that could have found the cause of a headline."""
+    unchecked = [each for each in result.checks if each.status == "not_checked"]
+    ids = [each.finding.id for each in headlines(result)]
+    return next((check for each in ids for check in unchecked if each in check.could_explain), None)
+
+
+def _best_leads(leads: Sequence[Finding]) -> list[Finding]:
+    """Return the best lead, and the best of a few other rules if they are serious and not over."""
+    leads = [each for each in leads if each.severity != "info"]
+    serious = [each for each in leads if each.severity != "low"]
+    present = [each for each in serious if each.ongoing is not False]
+    # First what is known to go on, or could be the cause of that. Ties keep the result's order.
+    lasting = {each.id for each in present if each.ongoing}
+    explained = {effect for each in present for effect in each.may_explain}
+    present.sort(key=lambda x: (lasting.isdisjoint((x.id, *x.may_explain)), x.id in explained))
+    by_rule: dict[str, Finding] = {}
+    for each in present or serious[:1] or leads[:1]:
+        by_rule.setdefault(each.rule, each)
+    return list(by_rule.values())[:_MOST_LEADS]
 
 
 def _incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:

@@ -1,4 +1,4 @@
-"""The report: one HTML file with no script and nothing to fetch."""
+"""Write the report: one HTML file with no script and nothing to fetch."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ import polars as pl
 from markupsafe import Markup
 
 from analyzer.engine.result import Finding, Result
+from analyzer.render.excerpts import SHORT_EVIDENCE
 from analyzer.render.periods import Period, incident_period, whole_period
 from analyzer.render.plots import inline_svg, plot_finding, plot_timeline
 from analyzer.render.summary import Summary
@@ -18,7 +19,13 @@ from analyzer.render.templating import fill
 from analyzer.schema.picture import Lanes
 
 # These keep the file small enough to attach. The page says what it leaves out.
-_MOST = {"findings": 60, "citations": 20, "rows": 100, "errors": 10}
+_MOST = {
+    "findings": 60,
+    "citations": 20,
+    "rows": 100,
+    "errors": 10,
+    "card_citations": SHORT_EVIDENCE,
+}
 _MOST_PICTURES = 15
 _ZOOM_SHARE = 0.5  # An incident that fills more of the case than this needs no view of its own.
 
@@ -62,7 +69,7 @@ def render_html(result: Result, timeline: pl.DataFrame) -> str:
 
 
 def _is_worth_drawing(finding: Finding) -> bool:
-    """A lone bar, or an instant, says no more than the finding's times do."""
+    """Return False for a single bar or an instant, which only repeats the finding's times."""
     if len(finding.chain) > 1:
         return True
     match finding.picture:
@@ -89,7 +96,7 @@ def _views(result: Result, timeline: pl.DataFrame) -> Iterator[_View]:
 
 
 def _entries(timeline: pl.DataFrame, period: Period) -> pl.DataFrame:
-    """What began in the period, less routine events and conditions, which would drown the rest."""
+    """Return what began in the period, without routine events and conditions."""
     is_notable = pl.col("warning") | ~pl.col("source").is_in(["event", "condition", "coverage"])
     entries = timeline.filter(is_notable, pl.col("time").is_between(*period))
     if entries.height > _MOST["rows"]:

@@ -137,7 +137,12 @@ def all_quiet(result: Result) -> str:
     start = min(each.start for each in result.coverage)
     end = max(each.end for each in result.coverage)
     sources = sorted({each.source for each in result.coverage})
-    return f"No alarm from {checks}, over {period(start, end)} in {listed(sources, len(sources))}."
+    where = "" if sources == ["other logs"] else f" in {listed(sources, len(sources))}"
+    return f"No alarm from {checks}, over {period(start, end)}{where}."
+
+
+def possible_cause(check: Check) -> str:
+    return f"{check.rule}, which could be the cause ({check.reason})."
 
 
 def chain_steps(finding: Finding) -> list[str]:

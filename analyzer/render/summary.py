@@ -1,4 +1,4 @@
-"""What a report leads with, and the same as a note for a support case."""
+"""Collect what a report leads with, and write the same as a note for a support case."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from analyzer.render.error_digest import (
     top_unexplained,
     unexplained_title,
 )
-from analyzer.render.headlines import headlines, sections
+from analyzer.render.headlines import headlines, missing_check, sections
 from analyzer.render.terminal import safe
 from analyzer.wording import counted, listed
 
@@ -31,11 +31,12 @@ class Summary:
         self.lesser = [each for each in result.findings if each.id not in leading]
         self.findings = [*leading.values(), *self.lesser]
         self.unexplained = top_unexplained(result)
+        self.missing_check = missing_check(result)
         self.gate = judge(result) if result.gate.fail_on or result.gate.require else None
 
     @property
     def quiet(self) -> str | None:
-        """With no alarm, how much that silence is worth."""
+        """The sentence that says that there is no alarm, or None if there is one."""
         is_alarming = any(each.is_alarm for each in self.result.findings)
         return None if is_alarming else phrases.all_quiet(self.result)
 
@@ -47,7 +48,7 @@ class Summary:
         return [each for each in self.result.checks if each.status == status]
 
     def case_note(self) -> str:
-        """Plain text with no hard wrapping, since ticket systems wrap for themselves."""
+        """Return plain text with no hard wrapping, since ticket systems wrap for themselves."""
         result = self.result
         paragraphs = [
             [phrases.cluster_sentence(result), *result.context],

@@ -1,4 +1,4 @@
-"""The Jinja environment of the report and the cards. All that is not marked as markup is text."""
+"""Fill the templates of the report and the cards. All that is not marked as markup is text."""
 
 from datetime import datetime
 from functools import cache
@@ -15,12 +15,14 @@ _HELPERS = (
     error_digest.error_summary,
     error_digest.unexplained_title,
     excerpts.excerpt,
+    excerpts.key_evidence,
     phrases.cluster_sentence,
     phrases.fix_name,
     phrases.fix_releases,
     phrases.chain_steps,
     phrases.fix_verdict,
     phrases.period,
+    phrases.possible_cause,
     phrases.reading_sentence,
     phrases.when,
     phrases.place,
@@ -51,7 +53,7 @@ def _environment() -> jinja2.Environment:
 
 
 def _printable(value: object) -> object:
-    """Escaping leaves control and direction characters, which could disguise a line."""
+    """Replace control and direction characters, which HTML escaping leaves in."""
     if isinstance(value, datetime):
         return phrases.moment(value)
     if isinstance(value, str) and not isinstance(value, Markup):

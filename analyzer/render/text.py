@@ -1,4 +1,4 @@
-"""The text screen: what is broken now, what has ended, what is unexplained or unchecked."""
+"""Write the text screen: what is broken now, what has ended, what is unexplained or unchecked."""
 
 from collections.abc import Sequence
 
@@ -63,24 +63,28 @@ def _product(cluster: Cluster) -> str | None:
 
 def _incidents(screen: Screen, writer: FindingWriter, result: Result) -> None:
     shown: set[str] = set()
-    for title, section in sections(headlines(result)):
+    for number, (title, section) in enumerate(sections(headlines(result))):
         if title:
             screen.gap()
             screen.paragraph(title, bold=True)
         leading = section[:_MOST_HEADLINES]
-        _section(writer, leading)
+        _section(writer, leading, is_first=number == 0)
         shown |= {each.id for _, finding, symptoms in leading for each in (finding, *symptoms)}
     _titles(screen, writer, [each for each in result.findings if each.id not in shown])
 
 
-def _section(writer: FindingWriter, shown: Sequence[Headline]) -> None:
-    """Write the first incident in full and the next few in short."""
+def _section(writer: FindingWriter, shown: Sequence[Headline], *, is_first: bool) -> None:
+    """Write the main incident in full and the next few in short.
+
+    Below what is broken now, an incident that has ended is written in full only if it was severe.
+    """
     # Of a root and what follows it, the second has the advice that matters.
     main = 1 if shown[1:] and shown[1].lead_in.startswith(("Led to", "Possible")) else 0
     for number, (lead_in, finding, symptoms) in enumerate(shown):
         writer.heading(finding, lead_in)
         others = [each for each in symptoms if all(each is not x.finding for x in shown)]
-        (writer.brief if number == main else writer.glance)(finding, others)
+        is_full = number == main and (is_first or finding.severity in ("high", "critical"))
+        (writer.brief if is_full else writer.glance)(finding, others)
 
 
 def _titles(screen: Screen, writer: FindingWriter, rest: Sequence[Finding]) -> None:

@@ -1,11 +1,11 @@
-"""The end of the text screen: what was not checked, and what was wrong with the input."""
+"""Write the end of the text screen: what was not checked, and what was wrong with the input."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from analyzer.engine.result import Check, Result
-from analyzer.render.headlines import headlines
-from analyzer.render.phrases import assumptions_by_message, period, place
+from analyzer.render.headlines import missing_check
+from analyzer.render.phrases import assumptions_by_message, period, place, possible_cause
 from analyzer.render.terminal import Screen
 from analyzer.wording import counted, listed
 
@@ -16,9 +16,8 @@ def write_brief_coverage(screen: Screen, result: Result) -> None:
     """Name only the missing data that matters for this input's findings."""
     _failures(screen, result.checks)
     unchecked = [each for each in result.checks if each.status == "not_checked"]
-    if relevant := _could_explain_headline(unchecked, result):
-        words = f"{relevant.rule}, which could be the cause ({relevant.reason})."
-        screen.note("Not checked", words)
+    if relevant := missing_check(result):
+        screen.note("Not checked", possible_cause(relevant))
         _collect(screen, relevant)
     clear = [each for each in result.checks if each.status == "clear"]
     partial = sum(each.partial for each in clear)
@@ -43,11 +42,6 @@ def write_whole_coverage(screen: Screen, result: Result) -> None:
         screen.note("Assumed", f"{message}, in {listed(paths, 1)}")
     for path in result.unrecognised:
         screen.note("Not recognised", path)
-
-
-def _could_explain_headline(unchecked: Sequence[Check], result: Result) -> Check | None:
-    ids = [each.finding.id for each in headlines(result)]
-    return next((check for each in ids for check in unchecked if each in check.could_explain), None)
 
 
 def _failures(screen: Screen, checks: Sequence[Check]) -> None:

@@ -1,4 +1,4 @@
-"""One finding on the text screen."""
+"""Write one finding on the text screen."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from analyzer.engine.result import Action, Advice, Finding, JudgedFix
 from analyzer.render.citations import Footnotes
+from analyzer.render.excerpts import SHORT_EVIDENCE, key_evidence, shorten_error
 from analyzer.render.phrases import (
     chain_steps,
     fix_name,
@@ -14,7 +15,7 @@ from analyzer.render.phrases import (
     ruled_out,
     when,
 )
-from analyzer.render.terminal import SEVERITY_COLOURS, Screen, shorten
+from analyzer.render.terminal import SEVERITY_COLOURS, Screen
 from analyzer.schema.detection import Evidence
 from analyzer.wording import listed
 
@@ -48,16 +49,19 @@ class FindingWriter:
         self._screen.paragraph(title, lead=f"  {label}  ", hang=4)
 
     def glance(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        """Write the least that is useful, for an alarm that is not the main one."""
-        self._evidence(finding.citations[:1])
+        """Write the short form, for a finding that is not the main one."""
+        is_minor = finding.ongoing is False and not finding.is_alarm
+        self._evidence(key_evidence(finding)[: 1 if is_minor else SHORT_EVIDENCE])
         self._chain(finding)
         self._symptoms(symptoms, most=2)
-        self._actions("Now", finding.advice.now[:1])
+        self._actions("Now", () if is_minor else finding.advice.now[:1])
 
     def brief(self, finding: Finding, symptoms: Sequence[Finding]) -> None:
-        self._evidence(finding.citations[:1])
-        self._own_words(finding.citations[0])
-        self._evidence(finding.citations[1:_BRIEF_EVIDENCE])
+        """Write the form for the first screen's main finding."""
+        first, *others = key_evidence(finding)[:_BRIEF_EVIDENCE]
+        self._evidence([first])
+        self._own_words(first)
+        self._evidence(others)
         self._chain(finding)
         self._evidence(finding.changes_before[:1])
         self._reasoning(finding)
@@ -92,7 +96,7 @@ class FindingWriter:
         words = set(re.findall(r"[a-z]{3,}", message))
         is_in_note = sum(word in item.note for word in words) >= min(len(words) / 2, 6)
         if item.time and item.context and not is_in_note:
-            self._quote(shorten(message, _LONGEST_QUOTE))
+            self._quote(shorten_error(message, _LONGEST_QUOTE))
 
     def _quote(self, text: str) -> None:
         self._screen.paragraph(text, lead=self._lead("") + "| ", hang=_LABEL_WIDTH + 4)

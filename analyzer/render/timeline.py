@@ -1,4 +1,4 @@
-"""The timeline for a terminal."""
+"""Write the timeline for a terminal."""
 
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ _LONGEST_GAP = timedelta(minutes=10)
 # Names, numbers and ids differ between the repeats of one message.
 _VARYING = r'"[^"]*"|\[[^\]]*\]|\S*[\d/-]\S*'
 _MESSAGE_WORDS = 6
-_FOLDED_SOURCES = ("event", "condition", "restart")
+_FOLDED_SOURCES = ("event", "condition", "restart", "dump")
 
 
 def render_timeline(entries: pl.DataFrame, screen: Screen, *, routine: bool, cited: bool) -> str:
@@ -56,9 +56,9 @@ def _folded(entries: pl.DataFrame) -> pl.DataFrame:
     alone = pl.when(~pl.col("source").is_in(_FOLDED_SOURCES)).then(pl.int_range(pl.len()))
     # Which node restarted or failed matters, so nodes are never folded together.
     own_node = pl.when(pl.col("kind").fill_null("Node") == "Node").then("node")
-    alike = pl.struct(
-        "source", "warning", "kind", "reason", a=shape.list.join(" "), b=alone, c=own_node
-    )
+    # A dump's summary has only its size and its program, and both matter.
+    wording = pl.when(source="dump").then("summary").otherwise(shape.list.join(" "))
+    alike = pl.struct("source", "warning", "kind", "reason", a=wording, b=alone, c=own_node)
     last = pl.coalesce("end", "time")
     is_new = (pl.col("time") > last.cum_max().shift() + _LONGEST_GAP).fill_null(True)
     return (

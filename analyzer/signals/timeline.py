@@ -145,12 +145,14 @@ def _nodes(tables: Tables) -> list[pl.DataFrame]:
 
 
 def _sources(tables: Tables) -> list[pl.DataFrame]:
+    plural = pl.when(goroutines=1).then(pl.lit("")).otherwise(pl.lit("s"))
     return [
         _entries(
             tables[DUMPS],
             "dump",
             _words(
-                pl.format("dump of {} goroutines", "goroutines"), pl.format("of {}", "component")
+                pl.format("dump of {} goroutine{}", "goroutines", plural),
+                pl.format("of {}", "component"),
             ),
         ),
         _entries(coverage(tables), "coverage", pl.col("source"), time=pl.col("start")),

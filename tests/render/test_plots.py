@@ -195,3 +195,10 @@ def test_each_core_sample_has_a_legible_picture_of_its_own(sample):
     for figure in (case.findings[0].plot(), case.plot()):
         assert_legible(figure)
         figure.savefig(io.BytesIO(), format="svg")
+
+
+@pytest.mark.parametrize("ongoing", [True, None])
+def test_a_finding_that_goes_on_is_drawn_to_the_last_known_time(ongoing):
+    found = finding(start=at(0), end=None, ongoing=ongoing)
+    case = result(found, coverage=(Coverage("events", None, at(-300), at(902)),))
+    assert ("15m02s" in words(plot_timeline(case, TIMELINE.frame()))) == bool(ongoing)

@@ -8,9 +8,13 @@ import tarfile
 import pytest
 from gating import whystuck
 from made_up_rules import detection, made_up, run
-from support import SAMPLES, iso, klog, load
+from support import SAMPLES, at, iso, klog, load
 
-from analyzer.rulekit import ObjectState, Subject
+from analyzer.render.terminal import Screen
+from analyzer.render.timeline import render_timeline
+from analyzer.rulekit import Evidence, ObjectState, Subject
+from analyzer.rulekit.sheet import Effect
+from analyzer.schema.findings import TIMELINE
 
 
 def order_of(screen, *phrases):
@@ -106,3 +110,111 @@ def test_an_assumption_is_stated_once(tmp_path):
 def test_a_finished_install_on_a_healthy_cluster_is_said():
     screen = whystuck("analyze", SAMPLES / "healthy").stdout
     assert re.search(r"The install completed at .*\nNow all \d+ nodes are Ready", screen)
+
+
+def lead(name, **fields):
+    sheet = {"effects": fields.pop("effects", ())}
+    return made_up(name, detection(name, confidence="possible", **fields), **sheet)
+
+
+def leads_on(screen):
+    return re.findall(r"Lead: \w+  (\w+) happened", screen)
+
+
+def test_a_lead_that_goes_on_comes_first_and_lesser_ones_are_only_named(tmp_path):
+    rules = [
+        lead("unknown", severity="high"),
+        lead("lasting", ongoing=True),
+        lead("over", severity="high", ongoing=False),
+        lead("minor", severity="low", ongoing=True),
+    ]
+    assert leads_on(run(tmp_path, *rules).render()) == ["lasting", "unknown"]
+
+
+def test_a_lead_comes_before_the_one_that_it_may_explain(tmp_path):
+    effect = Effect(rule="effect", scope="cluster", lag_seconds=60, because="it does")
+    rules = lead("effect", severity="high", ongoing=True), lead("cause", effects=(effect,))
+    assert leads_on(run(tmp_path, *rules).render()) == ["cause", "effect"]
+
+
+def test_rows_that_differ_only_in_names_are_folded(tmp_path):
+    drains = [Evidence("Drain", f"node-{n}: not drained", "a.log", 1) for n in range(7)]
+    evidence = [*drains, Evidence("Budget", "allows nothing", "a.log", 1)]
+    case = run(tmp_path, made_up("one", detection("one", evidence=evidence)))
+    assert "node-0: not drained (and 6 like it)" in case.render()
+    assert "allows nothing" in case.render() and "node-1" not in case.render()
+    assert "node-6" in case.render(all=True)
+
+
+def test_the_short_form_has_the_cause(tmp_path):
+    evidence = [Evidence("State", "down", "a.log", 1), Evidence("Cause", "no disk", "a.log", 1)]
+    main = made_up("main", detection("main", severity="high"))
+    assert (
+        "no disk" in run(tmp_path, main, made_up("b", detection("b", evidence=evidence))).render()
+    )
+
+
+@pytest.mark.parametrize(("severity", "is_full"), [("medium", False), ("high", True)])
+def test_below_the_present_only_a_severe_past_is_written_in_full(tmp_path, severity, is_full):
+    past = made_up("past", detection("past", severity=severity, ongoing=False, why="Because."))
+    screen = run(tmp_path, past, made_up("now", detection("now", ongoing=True))).render()
+    assert ("Because." in screen) == is_full
+
+
+def test_a_long_quote_keeps_its_end(tmp_path):
+    text = "sync failed: " + "while reading the index, " * 20 + "permission denied"
+    evidence = [Evidence("Seen", "here", "a.log", 1, at(0), text, (text,))]
+    screen = run(tmp_path, made_up("one", detection("one", evidence=evidence))).render()
+    assert "permission denied" in " ".join(screen.split())
+
+
+@pytest.mark.parametrize(
+    ("operand", "subject", "is_shown"),
+    [
+        ("kube-scheduler", Subject("Node", "cp-1", node="cp-1"), False),
+        ("kube-apiserver", Subject("Node", "cp-1", node="cp-1"), True),
+        ("kube-apiserver", Subject("Pod", "web-0", "shop", "cp-1"), False),
+    ],
+)
+def test_a_revision_is_shown_only_under_what_could_notice_it(tmp_path, operand, subject, is_shown):
+    metadata = {
+        "name": "installer-4-cp-1",
+        "namespace": f"openshift-{operand}",
+        "creationTimestamp": iso(-30),
+    }
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "cp-1"}}
+    rule = made_up("one", detection("one", subject=subject))
+    screen = run(tmp_path, rule, files={"pod.json": json.dumps(pod)}).render()
+    assert (f"{operand} began to roll out revision 4 to cp-1" in screen) == is_shown
+
+
+def test_the_report_draws_a_chain_without_listing_it_again(tmp_path):
+    chain = [ObjectState("Pod", "shop", "web-0", "waits"), ObjectState("Node", None, "n1", "down")]
+    page = run(tmp_path, made_up("one", detection("one", chain=chain))).render("html")
+    findings = page.partition('<section id="findings">')[2]
+    assert "<svg" in findings and "<dt>Chain</dt>" not in findings
+
+
+def test_the_report_names_the_check_that_could_show_the_cause(tmp_path):
+    effect = Effect(rule="one", scope="cluster", lag_seconds=60, because="it does")
+    cause = made_up("cause", looks_at=lambda _: [], collect="get-it", effects=(effect,))
+    page = run(tmp_path, made_up("one", detection("one")), cause).render("html")
+    assert "cause, which could be the cause" in page.partition('<section id="timeline">')[0]
+
+
+@pytest.mark.parametrize("tags", [(), ("own-cause",)])
+def test_a_finding_that_shows_its_own_cause_asks_for_no_more_data(tmp_path, tags):
+    effect = Effect(rule="one", scope="cluster", lag_seconds=60, because="it does")
+    cause = made_up("cause", looks_at=lambda _: [], collect="get-it", effects=(effect,))
+    one = made_up("one", detection("one", tags=tags), tags={"own-cause": "It shows its cause"})
+    assert ("Collect: get-it" in run(tmp_path, one, cause).render()) == (not tags)
+
+
+def test_the_timeline_folds_the_like_dumps_of_one_program():
+    summaries = ["dump of 1 goroutine of kube-proxy"] * 3 + ["dump of 1 goroutine of kube-dns"]
+    entries = TIMELINE.frame(
+        {"time": at(n), "source": "dump", "summary": summary, "warning": False}
+        for n, summary in enumerate(summaries)
+    )
+    screen = render_timeline(entries, Screen(), routine=False, cited=False)
+    assert "of kube-proxy (x3)" in screen and "of kube-dns\n" in screen

@@ -95,11 +95,14 @@ def plot_timeline(
 
 def _findings(result: Result, period: Period, clock: Clock) -> Band:
     """Return a lane for each finding, under its title."""
-    spans = [
-        Span(each.id, each.start, _as_bar(each.start, each.end), *_FINDING_LOOKS[each.is_alarm])
-        for each in result.findings
-        if each.start and each.start <= period[1] and (each.end or each.start) >= period[0]
-    ]
+    known_ends = [x.end for x in result.findings] + [x.end for x in result.coverage]
+    last_known = max(filter(None, known_ends), default=None)
+    spans = []
+    for each in result.findings:
+        end = each.end or (last_known if each.ongoing else None)
+        if each.start and each.start <= period[1] and (end or each.start) >= period[0]:
+            bar_end = _as_bar(each.start, end)
+            spans.append(Span(each.id, each.start, bar_end, *_FINDING_LOOKS[each.is_alarm]))
     title = "Findings"
     if len(spans) > _MOST_FINDINGS:
         spans, title = spans[:_MOST_FINDINGS], f"Findings (first {_MOST_FINDINGS} of {len(spans)})"
