@@ -162,9 +162,7 @@ def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.D
 def _masked(records: pl.DataFrame) -> pl.DataFrame:
     """Mask credentials in each record. Its context is masked later, only if it is cited."""
     text = head(pl.col("text"), TEXT_CHARACTERS)
-    masked = mask_frame(records.select(text, pl.selectors.starts_with("field")))
-    # Adding to a text copies it, which frees the records that were dropped.
-    return records.with_columns(masked.select(pl.all() + ""))
+    return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
 
 
 def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:

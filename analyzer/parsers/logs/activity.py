@@ -77,15 +77,17 @@ def periods(rows: pl.DataFrame, process: tuple[str, ...]) -> pl.DataFrame:
     ordered = rows.drop_nulls("time").with_columns(
         time=pl.min_horizontal("time", "last_time"),
         last_time=pl.max_horizontal("time", "last_time"),
+        # Grouping by the columns themselves would copy a long path for every row.
+        process=pl.struct(pl.col(process).hash()).hash(),
     )
     reach = pl.col("last_time").cum_max().shift()
     begins = (pl.col("time") - reach > _LONGEST_SILENCE).fill_null(True)
     return (
         ordered.sort("time", "line")
-        .with_columns(period=begins.cum_sum().over(process))
-        .group_by(*process, "period")
+        .with_columns(period=begins.cum_sum().over("process"))
+        .group_by("process", "period")
         .agg(
-            pl.col("line", "time").first(),
+            pl.col(*process, "line", "time").first(),
             pl.col("last_line").max_by("last_time"),
             pl.col("last_time").max(),
             pl.col("count").sum(),

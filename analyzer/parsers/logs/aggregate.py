@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from analyzer.parsers.logs.frame_store import FrameStore, Stored
 from analyzer.schema.logs import Message
 
 # Each width is a multiple of the one before, so folding early or late gives the same rows.
@@ -23,13 +24,14 @@ class Records:
 
     def __init__(self, messages: Sequence[Message]) -> None:
         self._messages = messages
+        self._store = FrameStore()
         self._groups: dict[tuple[int, str | None], _Group] = {}
 
     def add(self, rows: pl.DataFrame) -> None:
         """Add the records of a batch."""
         for (number, kind), part in rows.partition_by("message", "class", as_dict=True).items():
             budget = self._messages[number].most_rows
-            self._groups.setdefault((number, kind), _Group(budget)).add(part)
+            self._groups.setdefault((number, kind), _Group(budget, self._store)).add(part)
 
     def take(self) -> Iterator[pl.DataFrame]:
         """Yield all records in parts, and forget them. No message's class is divided.
@@ -47,22 +49,28 @@ class Records:
 class _Group:
     """The records that share a budget. Past it, they are merged into ever wider time buckets."""
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, store: FrameStore) -> None:
         self._budget = budget
+        self._store = store
+        self._stored: list[Stored] = []
         self._room = budget
-        self._packed: list[bytes] = []
         self._level: int | None = None
         self._lost_fields = False
 
     def add(self, new: pl.DataFrame) -> None:
         self._room -= len(new)
         if self._room < 0:
-            new = self._folded(pl.concat([*map(pl.read_ipc, self._packed), new], how="diagonal"))
-            self._packed, self._room = [], max(self._budget, len(new))
-        self._packed.append(_packed(new if self._level is None else _with_little_context(new)))
+            earlier = map(self._store.get, self._stored)
+            if self._level is None:
+                earlier = map(_with_little_context, earlier)
+            new = self._folded(pl.concat([*earlier, new], how="diagonal"))
+            self._stored, self._room = [], max(self._budget, len(new))
+        self._stored.append(
+            self._store.put(new if self._level is None else _with_little_context(new))
+        )
 
     def rows(self) -> pl.DataFrame:
-        rows = pl.concat(map(pl.read_ipc, self._packed), how="diagonal")
+        rows = pl.concat(map(self._store.get, self._stored), how="diagonal")
         if self._level is not None:
             rows = _with_little_context(self._folded(rows))
         return rows.with_columns(simplified=self._lost_fields)
@@ -97,10 +105,5 @@ class _Group:
 def _with_little_context(rows: pl.DataFrame) -> pl.DataFrame:
     """Keep one context in ten minutes. It is most of a row's size, and few rows will be cited."""
     first = pl.col("line").min().over("track", pl.col("time").dt.truncate("10m"))
-    return rows.with_columns(pl.when(pl.col("line") == first).then("context"))
-
-
-def _packed(rows: pl.DataFrame) -> bytes:
-    """Compress the rows to about a tenth of their size."""
-    # The oldest format holds only these rows' text, not the buffers that it was taken from.
-    return rows.write_ipc(None, compression="zstd", compat_level=pl.CompatLevel.oldest()).getvalue()
+    # A text that is set to null stays in memory until its column is copied.
+    return rows.with_columns(pl.when(pl.col("line") == first).then("context") + "")

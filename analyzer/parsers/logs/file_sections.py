@@ -1,7 +1,7 @@
 """Divide a file's text by who wrote it: the whole file, or each pod or host in it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -35,6 +35,9 @@ class Tracks:
 
     def __init__(self) -> None:
         self.all: list[Track] = []
+        self._described = pl.DataFrame(
+            schema=dict.fromkeys(("path", "stream", *_ORIGIN), pl.String)
+        )
         self._source: Source | None = None
         self._of_writer: dict[Origin | None, Track] = {}
         self._section: Track | None = None
@@ -66,20 +69,24 @@ class Tracks:
         tagged = pl.col("tag").replace({tag: program(tag) for tag in tags} or {"": ""})
         host = pl.col("host").str.replace(r"^localhost(?:\.localdomain)?$", "").replace("", None)
         return (
-            rows.join(self._frame(rows["track"].unique()), on="track", maintain_order="left")
+            rows.hstack(self._table()[rows["track"]])
             .with_columns(
                 node=pl.coalesce(host, "node", "host"), component=pl.coalesce(tagged, "component")
             )
             .with_columns(stream=pl.coalesce(pl.format("{}/{}", host, tagged), "stream"))
         )
 
-    def _frame(self, numbers: Iterable[int]) -> pl.DataFrame:
+    def _table(self) -> pl.DataFrame:
+        """Return a row for each track. It is kept, so that all tables share its text."""
+
         def row(track: Track) -> tuple[object, ...]:
             stream = track.origin.log or stream_name(track.path)
-            return track.number, track.path, stream, *(getattr(track.origin, x) for x in _ORIGIN)
+            return track.path, stream, *(getattr(track.origin, x) for x in _ORIGIN)
 
-        schema = {"track": pl.UInt32, **dict.fromkeys(("path", "stream", *_ORIGIN), pl.String)}
-        return pl.DataFrame([row(self.all[number]) for number in numbers], schema, orient="row")
+        if new := list(map(row, self.all[len(self._described) :])):
+            rows = pl.DataFrame(new, self._described.schema, orient="row")
+            self._described = pl.concat([self._described, rows], rechunk=True)
+        return self._described
 
     def _add_writer(self, source: Source, block: Block) -> Track:
         """Add the track of a whole file, or of one pod or host in an export."""

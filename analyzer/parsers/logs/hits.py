@@ -14,7 +14,10 @@ def by_message(
     """Return the records of each message in time order, with its own field names."""
     found: defaultdict[Message, list[pl.DataFrame]] = defaultdict(list)
     for records in parts:
-        split = records.with_columns(pl.col("context").str.split("\n"))
+        # Both steps copy the text, which frees the records that were dropped.
+        split = records.with_columns(
+            pl.col("text", "^field.*$") + "", pl.col("context").str.split("\n")
+        )
         for (number,), rows in split.partition_by("message", as_dict=True).items():
             found[messages[number]].append(_own_columns(rows, messages[number]))
     return {

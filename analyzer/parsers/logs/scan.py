@@ -20,7 +20,7 @@ from analyzer.sources.source import Block, Source
 
 BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
 _CANDIDATES_PER_SORT = 30_000  # Sorting has a fixed cost for each message.
-_MINUTES_PER_MERGE = 200_000
+_MINUTES_PER_MERGE = 100_000
 
 OnNonLogLines = Callable[[Track, pl.DataFrame], None]
 """Receives, in order, the `line` and `raw` of the lines that may not be log records."""

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import at, journal, klog, pod_log, write
 
-from analyzer.parsers.logs import aggregate, scan
+from analyzer.parsers.logs import aggregate, frame_store, scan
 from analyzer.parsers.pipeline import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, Message
@@ -172,6 +172,7 @@ def test_block_size_never_changes_a_result(tmp_path, steps, wrap, block_bytes):
         patch.setattr(limits, "BLOCK_BYTES", block_bytes)
         patch.setattr(scan, "_CANDIDATES_PER_SORT", 10)
         patch.setattr(aggregate, "_ROWS_PER_PART", 10)
+        patch.setattr(frame_store, "_MEMORY_BYTES", 1)
         cut = read(tmp_path, {}, message)
 
     assert cut.hits[message].rows() == whole.hits[message].rows()
