@@ -17,6 +17,8 @@ _LAST_WORD = f"([^{_WORD_CHARACTER}]){_WORD_CHARACTER}+$"
 
 _LOCATION_COLUMNS = ("path", "listing", "stream", "dump", "copy_of", "function", "file")
 _UNSEARCHED_COLUMNS = (*_LOCATION_COLUMNS, "arguments")  # A frame's arguments are only numbers.
+# A dump may have a million of these, all distinct.
+_PLAIN_GOROUTINE_HEADER = r"^goroutine [0-9]+ \[[A-Za-z .()]+(?:, [0-9]+ minutes)?\]:$"
 _TEXT_LIST = pl.List(pl.String)
 
 
@@ -89,7 +91,7 @@ def _changes(columns: list[pl.Series]) -> dict[str, str]:
     if not columns:
         return {}
     texts = pl.concat(each if each.dtype == pl.String else each.explode() for each in columns)
-    texts = texts.drop_nulls().unique()
+    texts = texts.filter(~texts.str.contains(_PLAIN_GOROUTINE_HEADER)).unique()
     matches = [_matching(_matching(texts, each.hint), each.pattern) for each in _SEARCHES]
     original = masked = pl.concat(matches).unique()
     for search, matched in zip(_SEARCHES, matches, strict=True):
