@@ -33,6 +33,11 @@ class Records:
             budget = self._messages[number].most_rows
             self._groups.setdefault((number, kind), _Group(budget, self._store)).add(part)
 
+    def put_aside(self) -> None:
+        """Compress the records so far, to make room for more."""
+        for group in self._groups.values():
+            group.put_aside()
+
     def take(self) -> Iterator[pl.DataFrame]:
         """Yield all records in parts, and forget them. No message's class is divided.
 
@@ -53,24 +58,29 @@ class _Group:
         self._budget = budget
         self._store = store
         self._stored: list[Stored] = []
+        self._loose: list[pl.DataFrame] = []
         self._room = budget
         self._level: int | None = None
         self._lost_fields = False
 
     def add(self, new: pl.DataFrame) -> None:
+        self._loose.append(new)
         self._room -= len(new)
         if self._room < 0:
             earlier = map(self._store.get, self._stored)
             if self._level is None:
                 earlier = map(_with_little_context, earlier)
-            new = self._folded(pl.concat([*earlier, new], how="diagonal"))
-            self._stored, self._room = [], max(self._budget, len(new))
-        self._stored.append(
-            self._store.put(new if self._level is None else _with_little_context(new))
-        )
+            folded = self._folded(pl.concat([*earlier, *self._loose], how="diagonal"))
+            self._stored, self._loose, self._room = [], [folded], max(self._budget, len(folded))
+
+    def put_aside(self) -> None:
+        for rows in self._loose:
+            kept = rows if self._level is None else _with_little_context(rows)
+            self._stored.append(self._store.put(kept))
+        self._loose = []
 
     def rows(self) -> pl.DataFrame:
-        rows = pl.concat(map(self._store.get, self._stored), how="diagonal")
+        rows = pl.concat([*map(self._store.get, self._stored), *self._loose], how="diagonal")
         if self._level is not None:
             rows = _with_little_context(self._folded(rows))
         return rows.with_columns(simplified=self._lost_fields)

@@ -114,6 +114,7 @@ class LogScan:
         self._candidates.append(result.candidates)
         if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
             self._sort_candidates()
+            self._records.put_aside()
         if sum(map(len, self._minutes)) >= _MINUTES_PER_MERGE:
             self._merge_minutes(keep_last=True)
 
