@@ -10,6 +10,8 @@ from analyzer.schema.table import INTEGER, NUMBER
 from analyzer.signals.time_axis import newest
 from analyzer.tables import Tables
 
+_COMPARED_CHARACTERS = 200  # Records and rows are cut to different lengths.
+
 OPERATOR_STATUS = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
 """Matches an operator's report of a status change, which repeats old errors. For `unless`."""
 
@@ -35,10 +37,20 @@ def mentions(tables: Tables, message: Message) -> pl.DataFrame:
     quotes &= pl.col("kind") != "Pod"
     if not tables[CONDITIONS].filter(quotes).is_empty():
         objects.append(_as_records(_condition_rows(tables[CONDITIONS], quotes), message))
-    # The row of a pasted table is also a line of text.
     for rows in objects:
-        records = records.join(rows, on=["path", "line"], how="anti", maintain_order="left")
+        records = without_copies(records, rows)
     return pl.concat([records, *objects])
+
+
+def without_copies(records: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop the records that were also read as one of `rows`, such as the row of a pasted table.
+
+    One line of an export may hold many records, so a row that has a text must match it too.
+    """
+    place, start = ["path", "line"], pl.col("text").str.strip_chars().str.head(_COMPARED_CHARACTERS)
+    whole_lines = rows.filter(pl.col("text").is_null())
+    records = records.join(whole_lines, on=place, how="anti", maintain_order="left")
+    return records.join(rows, on=[*place, start], how="anti", maintain_order="left")
 
 
 def _event_rows(events: pl.DataFrame) -> pl.DataFrame:

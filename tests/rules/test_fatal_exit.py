@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from manifests import ended, gather, node, pod, running
 from support import SAMPLES, alarms, check, found, journal, klog, load, pod_log
@@ -106,6 +108,15 @@ def test_the_error_of_a_pasted_command_is_no_exit(tmp_path):
 def test_an_excerpt_does_not_pass_a_gate_on_the_checks_for_crashes(tmp_path):
     case = load(tmp_path, {"a.log": [klog(0, "syncing"), klog(1, "synced")]})
     assert [each.rule for each in case.checks if each.status == "clear"] == []
+
+
+def test_two_pods_in_an_export_of_one_line(tmp_path):
+    entries = [
+        {"message": line, "kubernetes": {"pod_name": name, "container_name": name}}
+        for name in ("cart", "web")
+        for line in (klog(0, "starting"), klog(9, "no store", "F"))
+    ]
+    assert len(found(analyse(tmp_path, {"a.json": json.dumps(entries)}), RULE)) == 2
 
 
 def test_healthy():

@@ -9,6 +9,7 @@ import polars as pl
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import TIME
+from analyzer.signals.mentions import without_copies
 from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables
 
@@ -38,7 +39,7 @@ def recent_events(
     `ago` and `first_ago` are the seconds since the last and the first occurrence, if known.
     """
     from_logs = [_as_events(tables, each) for each in logged if len(tables[each.message])]
-    own = [_without_copies(rows, tables[EVENTS]) for rows in from_logs]
+    own = [without_copies(rows, tables[EVENTS]) for rows in from_logs]
     now = pl.col("seen_at").fill_null(pl.lit(listed_at, TIME))
     ago = pl.coalesce("age_seconds", seconds_between("time", now).clip(0))
     first_ago = pl.coalesce("first_age_seconds", seconds_between("first_time", now).clip(0), ago)
@@ -53,14 +54,6 @@ def recent_events(
         .sort("ago", "path", "line", descending=[False, False, True], nulls_last=True)
         .filter(pl.int_range(pl.len()).over(*_KEY, "reason") < _KEPT_PER_REASON)
     )
-
-
-def _without_copies(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """Drop the lines that were also read as events. One line of an export may hold many records."""
-    is_logged = pl.col("form") == "log"
-    rows = rows.join(events.filter(~is_logged), on=["path", "line"], how="anti")
-    key = ["path", "line", "time"]
-    return rows.join(events.filter(is_logged), on=key, how="anti", nulls_equal=True)
 
 
 def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:

@@ -32,6 +32,7 @@ FATAL_LINE = Message(
     most_rows=1000,
 )
 """Shows the earlier exits in a file to which each new run appends."""
+_PLACE = ["path", "line", "stream"]  # One line of an export may hold the logs of many pods.
 
 
 def find_exits(tables: Tables, limits: Limits) -> list[list[Row]]:
@@ -40,7 +41,7 @@ def find_exits(tables: Tables, limits: Limits) -> list[list[Row]]:
     if ends.is_empty() and tables[FATAL_LINE].is_empty():
         return []
     rows = pl.concat([ends, _before_restarts(tables, limits)], how="diagonal_relaxed")
-    rows = rows.unique(["path", "line"], keep="first", maintain_order=True)
+    rows = rows.unique(_PLACE, keep="first", maintain_order=True)
     # A unit's journal and its host's whole journal hold the same exit.
     is_copy = ~pl.struct("stream", "pid", "time").is_first_distinct()
     rows = rows.filter(~(pl.col("in_journal") & pl.col("time").is_not_null() & is_copy))
@@ -86,14 +87,14 @@ def _without_judged_pods(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
     """Drop the logs of pods whose state says more. A failed pod without an owner has no rule."""
     graph = blocker_graph(tables)
     judged = [
-        (end["path"], end["line"])
+        [end[column] for column in _PLACE]
         for pod in graph.snapshot.objects
         if pod.kind == "Pod" and (pod.row or pod in graph.waits)
         if pod in graph.waits or pod.owner or pod["phase"] not in ("Failed", "Error")
         for end in log_ends(pod, None)
     ]
-    places = pl.DataFrame(judged, rows.select("path", "line").schema, orient="row")
-    return rows.join(places, on=["path", "line"], how="anti", maintain_order="left")
+    places = pl.DataFrame(judged, rows.select(_PLACE).schema, orient="row")
+    return rows.join(places, on=_PLACE, how="anti", nulls_equal=True, maintain_order="left")
 
 
 def _with_recovery(tables: Tables, rows: pl.DataFrame, limits: Limits) -> pl.DataFrame:
