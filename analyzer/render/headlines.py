@@ -70,10 +70,17 @@ def _best_leads(leads: Sequence[Finding]) -> list[Finding]:
     lasting = {each.id for each in present if each.ongoing}
     explained = {effect for each in present for effect in each.may_explain}
     present.sort(key=lambda x: (lasting.isdisjoint((x.id, *x.may_explain)), x.id in explained))
-    by_rule: dict[str, Finding] = {}
+    best: list[Finding] = []
     for each in present or serious[:1] or leads[:1]:
-        by_rule.setdefault(each.rule, each)
-    return list(by_rule.values())[:_MOST_LEADS]
+        if not any(_repeats(each, earlier) for earlier in best):
+            best.append(each)
+    return best[:_MOST_LEADS]
+
+
+def _repeats(lead: Finding, earlier: Finding) -> bool:
+    """Return True if a lead is of the same rule as another, or rests on a line that it cites."""
+    cited = {(each.path, each.line) for each in earlier.citations}
+    return lead.rule == earlier.rule or (lead.citations[0].path, lead.citations[0].line) in cited
 
 
 def _incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:

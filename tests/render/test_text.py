@@ -112,7 +112,8 @@ def test_a_finished_install_on_a_healthy_cluster_is_said():
     assert re.search(r"The install completed at .*\nNow all \d+ nodes are Ready", screen)
 
 
-def lead(name, **fields):
+def lead(name, line=1, **fields):
+    fields["evidence"] = [Evidence("Seen", "here", "a.log", line)]
     sheet = {"effects": fields.pop("effects", ())}
     return made_up(name, detection(name, confidence="possible", **fields), **sheet)
 
@@ -124,16 +125,17 @@ def leads_on(screen):
 def test_a_lead_that_goes_on_comes_first_and_lesser_ones_are_only_named(tmp_path):
     rules = [
         lead("unknown", severity="high"),
-        lead("lasting", ongoing=True),
-        lead("over", severity="high", ongoing=False),
-        lead("minor", severity="low", ongoing=True),
+        lead("lasting", 2, ongoing=True),
+        lead("repeat", 2),
+        lead("over", 3, severity="high", ongoing=False),
+        lead("minor", 4, severity="low", ongoing=True),
     ]
     assert leads_on(run(tmp_path, *rules).render()) == ["lasting", "unknown"]
 
 
 def test_a_lead_comes_before_the_one_that_it_may_explain(tmp_path):
     effect = Effect(rule="effect", scope="cluster", lag_seconds=60, because="it does")
-    rules = lead("effect", severity="high", ongoing=True), lead("cause", effects=(effect,))
+    rules = lead("effect", severity="high", ongoing=True), lead("cause", 2, effects=(effect,))
     assert leads_on(run(tmp_path, *rules).render()) == ["cause", "effect"]
 
 
