@@ -8,7 +8,6 @@ from typing import TypeAlias
 from analyzer.kinds import SERVICE_PORTS
 from analyzer.kinds.values import as_map
 from analyzer.signals.snapshot import KubeObject, Snapshot
-from analyzer.signals.workloads import GENERATED_SUFFIX
 
 _ByNamespace: TypeAlias = dict[str | None, list[KubeObject]]
 _KINDS = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "DeploymentConfig")
@@ -22,8 +21,8 @@ class BackendIndex:
         self._by_name: defaultdict[str, _ByNamespace] = defaultdict(dict)
         self._labelled: _ByNamespace = {}
         first: dict[tuple[str | None, str], KubeObject] = {}
-        for each in (x for kind in _KINDS for x in snapshot.listed(kind) if not _has_finished(x)):
-            name = shared_name(each)
+        for each in (x for kind in _KINDS for x in snapshot.listed(kind) if not x.has_finished):
+            name = each.shared_name
             self._by_name[name].setdefault(each.namespace, []).append(each)
             for label in pod_labels(each):
                 self._by_label[label].setdefault(each.namespace, []).append(each)
@@ -71,7 +70,7 @@ def backends(service: KubeObject) -> list[KubeObject]:
     if not found:
         namesakes = index.named_like(service)
         found = [] if any(is_ruled_out(service, each) for each in namesakes) else namesakes
-    return [each for each in dict.fromkeys(found) if each.row and not _has_finished(each)]
+    return [each for each in dict.fromkeys(found) if each.row and not each.has_finished]
 
 
 def is_scaled_to_zero(service: KubeObject) -> bool:
@@ -107,18 +106,8 @@ def shows_all_labels(backend: KubeObject) -> bool:
     return backend.shows("labels" if backend.kind == "Pod" else "pod_labels")
 
 
-def shared_name(backend: KubeObject) -> str:
-    """Return the name of a workload, or the name that a pod shares with its replicas."""
-    name = backend.name or ""
-    return re.sub(GENERATED_SUFFIX, "", name) if backend.kind == "Pod" else name
-
-
 def _within(
     found: Mapping[str | None, list[KubeObject]], namespace: str | None
 ) -> list[KubeObject]:
     """Return those that may be in a namespace. A paste does not always show it."""
     return [x for each in ((namespace, None) if namespace else found) for x in found.get(each, ())]
-
-
-def _has_finished(pod: KubeObject) -> bool:
-    return pod["phase"] in ("Succeeded", "Failed") or pod["status"] in ("Completed", "Evicted")

@@ -17,7 +17,6 @@ from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import KubeObject
-from analyzer.signals.workloads import GENERATED_SUFFIX
 from analyzer.tables import Tables, signal
 
 OUT_OF_MEMORY_AT_START = (
@@ -174,7 +173,7 @@ def _names(pod: KubeObject, container: str | None) -> Iterator[tuple[str, bool]]
     """Yield the names that its log may have, and whether each is that of this very pod."""
     if not pod.name:
         return
-    for name in (pod.name, pod.workload.name, re.sub(GENERATED_SUFFIX, "", pod.name)):
+    for name in (pod.name, pod.workload.name, pod.shared_name):
         for start in (f"{pod.namespace}-{name}", str(name)):
             yield from ((each, name == pod.name) for each in (f"{start}-{container}", start))
 

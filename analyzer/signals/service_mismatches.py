@@ -16,9 +16,9 @@ from analyzer.signals.backends import (
     is_ready,
     is_ruled_out,
     pod_labels,
-    shared_name,
     shows_all_labels,
 )
+from analyzer.signals.listening import listening_ports
 from analyzer.signals.objects import is_listed_whole
 from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.snapshot.memo import remembered
@@ -27,6 +27,8 @@ from analyzer.signals.snapshot.memo import remembered
 _SIMILAR = 0.75
 # DNS, DHCP, TFTP, NTP, SNMP, syslog, Jaeger and StatsD. Manifests often leave their protocol out.
 _UDP_PORTS = (53, 67, 69, 123, 161, 162, 514, 5353, 5775, 6831, 6832, 8125, 9125)
+# Templates declare this port, and it often stays in a manifest whose program uses another.
+_TEMPLATE_PORT = 80
 # Healthy operators often declare other ports for these than they listen on.
 _MONITORING = re.compile("metrics|prometheus|health|probe")
 
@@ -40,6 +42,8 @@ class Mismatch:
     is_likely: bool
     """False if healthy Services look the same."""
     port: Row | None = None
+    in_use: Row | None = None
+    """The log line or the probe which shows that the program uses the port that it declares."""
 
 
 @remembered
@@ -63,7 +67,7 @@ def _wrong_selector(service: KubeObject) -> Mismatch | None:
         similarity = _similarity(wanted, as_map(pod_labels(each)))
         is_near = each in namesakes or similarity >= _SIMILAR
         # A second Service, for replicas or a canary, may select nothing on purpose.
-        is_meant = shared_name(each) == service.name or (is_near and not _has_service(each))
+        is_meant = each.shared_name == service.name or (is_near and not _has_service(each))
         return is_meant, is_near, similarity
 
     ranked = {each: rank(each) for each in (*index.labelled(service.namespace), *namesakes)}
@@ -139,7 +143,7 @@ def _judge(
         return Mismatch("protocol", backend, not may_work, port)
     if (
         _MONITORING.search(f"{service.name} {port['port_name']}")
-        and shared_name(backend) != service.name
+        and backend.shared_name != service.name
     ):
         return None
     services = (service, *backend.referred_by("selects", "Service"))
@@ -152,12 +156,22 @@ def _judge(
     if not target.isdigit():
         is_likely = are_all_wrong and bool(unserved) and not has_endpoints(service)
         return Mismatch("target-port", backend, is_likely, port)
-    if not unserved or any(probe["port"] == target for probe in backend.rows(PROBES)):
+    used = _ports_in_use(backend) if unserved else {}
+    if not unserved or target in used:
         return None
     is_namesake = backend in service.snapshot.derive(BackendIndex).named_like(service)
     numbers = [each["port"] for each in unserved]
     is_meant = port["port"] in numbers or (is_namesake and len(numbers) == 1)
-    return Mismatch("target-port", backend, are_all_wrong and is_meant, port)
+    in_use = next((used[str(each)] for each in numbers if str(each) in used), None)
+    is_likely = are_all_wrong and is_meant and (in_use is not None or numbers != [_TEMPLATE_PORT])
+    return Mismatch("target-port", backend, is_likely, port, in_use)
+
+
+def _ports_in_use(backend: KubeObject) -> dict[str, Row]:
+    """Return the ports that a probe checks or the log names, each with that probe or line."""
+    named = {each["port_name"]: str(each["port"]) for each in backend.rows(CONTAINER_PORTS)}
+    probed = {named.get(x["port"], x["port"]): x for x in backend.rows(PROBES) if x["port"]}
+    return probed | listening_ports(backend)
 
 
 def _is_target(port: Row, declared: Row) -> bool:

@@ -4,9 +4,10 @@ Evidence: a selector that matches no pod, while a workload of the same name or w
 labels runs; a target port or protocol that differs from what the containers declare. A Service
 whose pods are not ready is reported as those pods.
 
-Look-alikes: a Service with no selector, or of type ExternalName. These are leads only: a workload
-that is scaled to zero, a Service with no workload at all, and a port that no container declares
-where nothing else points to a mistake, since a program may listen on any port.
+Look-alikes: a Service with no selector, or of type ExternalName; a target port that is not declared
+but that a probe checks or the program's log names. These are leads only: a workload that is scaled
+to zero, a Service with no workload at all, and a port that no container declares where nothing else
+points to a mistake, since a program may listen on any port.
 """
 
 from collections.abc import Iterator
@@ -38,6 +39,8 @@ from analyzer.signals.backends import (
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.service_mismatches import Mismatch, mismatch_of
 
+_UNPROVEN = "No probe or log confirms the declared port. A program may listen on any other."
+
 
 def describe(root: Root, limits: Limits) -> Detection:
     service = root.object
@@ -63,6 +66,7 @@ def describe(root: Root, limits: Limits) -> Detection:
         confidence="confirmed" if is_proven else "probable" if is_likely else "possible",
         subject=service.subject,
         evidence=evidence,
+        why=_UNPROVEN if _is_only_declared(mismatch) else None,
         related=[backend.subject] if backend else (),
         facts={
             "cause": cause,
@@ -71,6 +75,13 @@ def describe(root: Root, limits: Limits) -> Detection:
             "target_port": mismatch and mismatch.port and mismatch.port["target_port"],
         },
     )
+
+
+def _is_only_declared(mismatch: Mismatch | None) -> bool:
+    """Return True if no probe or log shows that the program uses the port that it declares."""
+    if not (mismatch and mismatch.port) or mismatch.in_use:
+        return False
+    return mismatch.cause == "target-port" and bool(mismatch.port["target_port"].isdigit())
 
 
 def _no_endpoints(service: KubeObject) -> tuple[str, list[Evidence]]:
@@ -110,6 +121,9 @@ def _wrong_port(mismatch: Mismatch, port: Row) -> tuple[str, list[Evidence]]:
         cite(port, "Service", f"port {port['port']} goes to the target port {target}"),
         backend.cite("Pods", f"{backend} {note}"),
     ]
+    if used := mismatch.in_use:
+        user = f"its {used['probe']} probe checks" if "probe" in used else "it listens on"
+        evidence.append(cite(used, "In use", f"{user} port {used['port']}"))
     return (
         f"targets port {target}, but its pods {f'declare {declared}' if declared else 'lack it'}",
         evidence,

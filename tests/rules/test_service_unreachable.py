@@ -1,7 +1,7 @@
 import pytest
-from manifests import table
+from manifests import gather, table
 from shop import HASH, HTTP, app_pod, case_of, counts, deployment, service
-from support import alarms, check, found, load
+from support import alarms, check, found, iso, load
 
 RULE = "service-unreachable"
 
@@ -71,6 +71,27 @@ HEALTHY = {
 @pytest.mark.parametrize("objects", HEALTHY.values(), ids=HEALTHY)
 def test_healthy_services_give_no_finding(tmp_path, objects):
     assert not found(case_of(tmp_path, *objects), RULE)
+
+
+def test_the_log_shows_the_port_on_which_the_program_listens(tmp_path):
+    def findings(listens):
+        objects = gather(0, *service("web", None, port(80, 3000)), app_pod("web"))
+        log = [f"{iso(-60)} Server listening on port {listens}", f"{iso(-59)} ready"]
+        return found(load(tmp_path / str(listens), {**objects, "logs/web.log": log}), RULE)
+
+    assert not findings(3000)
+    [finding] = findings(8080)
+    assert finding.evidence["note"][-1] == "it listens on port 8080"
+
+
+@pytest.mark.parametrize(
+    ("probe", "confidence"),
+    [({}, "possible"), ({"readinessProbe": {"tcpSocket": {"port": 80}}}, "probable")],
+)
+def test_port_80_may_be_left_from_a_template(tmp_path, probe, confidence):
+    web = app_pod("web", [{"containerPort": 80}], **probe)
+    [finding] = found(case_of(tmp_path, *service("web", None, port(80, 3000)), web), RULE)
+    assert finding.confidence == confidence
 
 
 DB = [*service("db", endpoints=1), app_pod("db", labels={"app": "db", "role": "primary"})]

@@ -53,7 +53,7 @@ def sign_of_health(each: KubeObject) -> str | None:
 
 
 def _of_pod(pod: KubeObject) -> str | None:
-    if pod["phase"] in ("Succeeded", "Completed", "Failed", "Evicted"):
+    if pod.has_finished:
         return f"has ended ({pod['reason'] or pod['phase']})"
     return "ready" if is_ready(pod) else None
 

@@ -20,6 +20,7 @@ from analyzer.signals.blockers import (
     updates,
     workloads,
 )
+from analyzer.signals.blockers.bare_events import BARE_EVENTS
 from analyzer.signals.blockers.graph import NOT_IN_INPUT, BlockerGraph, Root
 from analyzer.signals.blockers.wait import Wait
 from analyzer.signals.snapshot import Snapshot
@@ -43,7 +44,7 @@ _CHECKS = (
     *workloads.CHECKS,
     *generic.CHECKS,
 )
-_LOGGED = [logged for check in _CHECKS for logged in check.logged]
+_LOGGED = [logged for check in _CHECKS for logged in check.logged] + [*BARE_EVENTS]
 
 
 @signal(*(each.message for each in _LOGGED), *(need for check in _CHECKS for need in check.reads))

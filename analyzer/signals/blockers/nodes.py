@@ -8,7 +8,6 @@ from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Tables, signal
 from analyzer.wording import listed
 
-_FINISHED = ("Succeeded", "Failed", "Completed", "Evicted")
 _NO_FAULT = ("Running", "Pending", "Unknown", "NodeLost", "ContainerCreating", "PodInitializing")
 _NO_NETWORK = ("network not ready", "NetworkPluginNotReady", "NetworkReady=false")
 
@@ -46,15 +45,14 @@ def _held_pods(node: KubeObject) -> list[str]:
     pods = [
         pod
         for pod in node.referred_by("node", "Pod")
-        if pod["phase"] not in _FINISHED
-        and not (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
+        if not pod.has_finished and not (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
     ]
     return [x.name or "" for x in sorted(pods, key=lambda x: x.workload.kind != "StatefulSet")]
 
 
 def _pod_on_down_node(pod: KubeObject) -> Wait | None:
     node = next(filter(is_down, pod.refers_to("node")), None)
-    if node is None or pod["phase"] in _FINISHED:
+    if node is None or pod.has_finished:
         return None
     # A silent kubelet leaves the statuses of its containers frozen. Any other keeps them current.
     if _readiness(node) != "Unknown" and _has_own_fault(pod):
@@ -134,7 +132,7 @@ def _budget_exhausted(budget: KubeObject) -> Wait | None:
 
 def is_unready(pod: KubeObject) -> bool:
     """Return True if a pod should be ready, and the input shows that it is not."""
-    if pod["phase"] in _FINISHED:
+    if pod.has_finished:
         return False
     if condition := pod.condition("Ready"):
         return bool(condition["status"] != "True")

@@ -23,7 +23,6 @@ _WRAPPED = re.compile(
     r'(?:failed to "StartContainer" for "[^"]*" with \w+: |probeType=.*? output=)"(.*)"\]?'
     r'|\w+ probe for "[^"]*" failed \(failure\): (.*)'
 )
-_ENDED = ("Succeeded", "Failed", "Completed", "Evicted", "Terminating")
 # The kubelet logs a lasting failure at each sync of the pod, which is at most 90 s apart.
 _CURRENT_LOG_SECONDS = 180
 _SHORT_SECONDS = 300
@@ -31,7 +30,7 @@ _SHORT_SECONDS = 300
 
 def is_active(pod: KubeObject) -> bool:
     """Return True unless the pod has finished or is being deleted."""
-    return not pod["terminating"] and pod["phase"] not in _ENDED
+    return not (pod["terminating"] or pod["phase"] == "Terminating" or pod.has_finished)
 
 
 def is_creating(pod: KubeObject) -> bool:

@@ -10,6 +10,7 @@ from analyzer.signals.placement.pods import best_shown, is_gone
 from analyzer.signals.placement.refusals import scheduler_verdict
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 from analyzer.signals.snapshot.memo import remembered
+from analyzer.signals.time_axis import collected_at
 
 DEFAULT_SCHEDULER = "default-scheduler"
 GATED = "held by a scheduling gate"
@@ -23,7 +24,7 @@ _POD = {
 _REFUSED = Message(
     "scheduler_refused_pod",
     (" nodes are available: ",),
-    where=r"Unable to schedule |^\W*0/\d+ nodes are available: ",
+    where="Unable to schedule ",
     fields={**_POD, "message": r'(0/\d+ nodes are available: (?:[^"\\\n]|\\.|"[\w.-]+" )*)'},
     in_any_file=True,
 )
@@ -49,9 +50,16 @@ def lacks_node(pod: KubeObject) -> bool:
 
 def seconds_pending(pod: KubeObject) -> float | None:
     """Return how long a pod has waited since it was created, or since its first event."""
-    if pod.age is not None or not pod.row:  # An excerpt does not show that a wait was short.
+    # An excerpt of events does not show that a wait was short, but those of a bundle do.
+    if pod.age is not None or not (pod.row or _has_all_events(pod)):
         return pod.age
     return max(filter(None, (each["first_ago"] for each in pod.events)), default=None)
+
+
+def _has_all_events(pod: KubeObject) -> bool:
+    """Return True if the events of an object were saved by a collection whose time is known."""
+    is_saved = all(each["form"] == "object" for each in pod.events)
+    return is_saved and collected_at(pod.snapshot.tables) is not None
 
 
 def _unscheduled(pod: KubeObject) -> Wait | None:

@@ -6,6 +6,7 @@ from analyzer.schema.detection import Evidence
 from analyzer.schema.logs import Message
 from analyzer.signals.backends import backends, has_endpoints, is_ready, is_scaled_to_zero
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.listening import LISTENING
 from analyzer.signals.refusals import refusal_of
 from analyzer.signals.service_mismatches import mismatch_of
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
@@ -113,7 +114,7 @@ def _api_is_unavailable(api: KubeObject) -> Wait | None:
 
 
 CHECKS = (
-    WaitCheck(("Service",), _is_unreachable),
+    WaitCheck(("Service",), _is_unreachable, reads=(LISTENING,)),
     WaitCheck(
         ("APIService",),
         _api_is_unavailable,

@@ -26,7 +26,6 @@ from analyzer.signals.placement.volumes import (
 )
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 from analyzer.signals.snapshot.memo import remembered
-from analyzer.signals.workloads import GENERATED_SUFFIX
 
 CLAIM_MISSING = "its claim does not exist"
 
@@ -114,7 +113,7 @@ def _waits_for_claim(pod: KubeObject) -> Wait | None:
     if not claims and not pod.shows("volumes") and (is_blamed or not message):
         # A table does not say which pod uses a claim, but their names are usually alike.
         unused = _without_pods(pod.snapshot, pod.namespace)
-        stem = re.sub(GENERATED_SUFFIX, "", pod.name or "")
+        stem = pod.shared_name
         claims = [x for x in unused if stem in (x.name or "")] or (unused if is_blamed else [])
     if unbound := [each for each in claims if _unbound(each)]:
         return Wait("waits for its claim", on=dict.fromkeys(unbound), seconds=seconds, row=verdict)

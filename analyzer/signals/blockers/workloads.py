@@ -90,7 +90,7 @@ def _seconds_short(workload: KubeObject) -> float | None:
 
 
 def _seconds_not_ready(pod: KubeObject) -> float | None:
-    if pod["terminating"] or pod["phase"] in ("Succeeded", "Failed"):
+    if pod["terminating"] or pod.has_finished:
         return None
     if pod["phase"] in ("Pending", "ContainerCreating"):
         return pod.age

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.placement.pods import has_ended, is_gone
+from analyzer.signals.placement.pods import is_gone
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -63,7 +63,7 @@ def claims_of(pod: KubeObject) -> list[KubeObject]:
 def pods_using(claim: KubeObject) -> list[KubeObject]:
     """Return the pods that name a claim and have not ended."""
     pods = dict.fromkeys([*claim.referred_by("claim", "Pod"), *claim.refers_to("used-by")])
-    return [each for each in pods if not has_ended(each)]
+    return [each for each in pods if not each.has_finished]
 
 
 def attachments_of(pod: KubeObject) -> list[KubeObject]:

@@ -14,7 +14,6 @@ from analyzer.signals.placement.pods import (
     PLAIN_LABEL,
     amounts,
     by_label,
-    has_ended,
     requests_of,
     spec_value,
 )
@@ -153,7 +152,7 @@ def node_index(snapshot: Snapshot) -> NodeIndex:
 
 def pods_on(node: KubeObject) -> list[KubeObject]:
     """Return the pods that take up room on a node."""
-    return [each for each in node.referred_by("node", "Pod") if not has_ended(each)]
+    return [each for each in node.referred_by("node", "Pod") if not each.has_finished]
 
 
 def _taints(node: KubeObject) -> list[str]:

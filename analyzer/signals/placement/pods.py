@@ -23,10 +23,6 @@ def by_label(objects: Iterable[KubeObject]) -> dict[str | None, list[KubeObject]
     return dict(found)
 
 
-def has_ended(pod: KubeObject) -> bool:
-    return pod["phase"] in ("Succeeded", "Failed", "Completed", "Evicted")
-
-
 def is_gone(pod: KubeObject) -> bool:
     """Return True if only events show a pod, and its workload has all that it wants."""
     workload = pod.workload
@@ -108,7 +104,7 @@ def _scheduled(
 @remembered
 def _scheduled_by_label(snapshot: Snapshot) -> dict[str | None, list[KubeObject]]:
     pods = snapshot.listed("Pod")
-    return by_label(each for each in pods if each["node"] and not has_ended(each))
+    return by_label(each for each in pods if each["node"] and not each.has_finished)
 
 
 @remembered

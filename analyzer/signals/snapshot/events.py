@@ -29,6 +29,8 @@ class LoggedEvent:
     reason: str
     name: pl.Expr | None = None
     """The object's name, where it is not `object_name` as it stands."""
+    is_bare: bool = False
+    """True if it counts only outside a log: a program's own log may use the same words."""
 
 
 def recent_events(
@@ -58,6 +60,8 @@ def recent_events(
 
 def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:
     records = tables[logged.message].sort("time", "path", "line")
+    if logged.is_bare:
+        records = records.filter(pl.col("time").is_null(), pl.col("pod").is_null())
     names = {
         column: pl.col(field) if field in records.columns else pl.lit(None, pl.String)
         for column, field in (("namespace", "object_namespace"), ("name", "object_name"))

@@ -1,5 +1,6 @@
 """One Kubernetes object, with its conditions, events and references."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -10,6 +11,7 @@ from analyzer.schema.detection import Evidence, Subject, cite
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row, Table
 from analyzer.signals.objects import Presence, presence
+from analyzer.signals.workloads import GENERATED_SUFFIX
 
 if TYPE_CHECKING:
     from analyzer.signals.snapshot.index import Snapshot
@@ -28,6 +30,7 @@ WORKLOAD_KINDS = (
 CURRENT_SECONDS = 1200
 """Controllers retry at least this often, so an older event alone does not show the present."""
 
+_FINISHED = ("Succeeded", "Failed", "Completed", "Evicted")
 # An age is printed rounded down, and clocks differ a little.
 _AGE_SLACK_SECONDS = 60
 
@@ -63,6 +66,17 @@ class KubeObject:
     def kubectl_name(self) -> str:
         """Its kind and name as a command takes them, such as `deployment/web`."""
         return f"{self.kind.lower()}/{self.name}"
+
+    @property
+    def shared_name(self) -> str:
+        """The name that a pod shares with its replicas, or the name of any other object."""
+        name = self.name or ""
+        return re.sub(GENERATED_SUFFIX, "", name) if self.kind == "Pod" else name
+
+    @property
+    def has_finished(self) -> bool:
+        """Whether it is a pod that has run to its end, well or not."""
+        return self["phase"] in _FINISHED or self["status"] in _FINISHED
 
     def shows(self, column: str) -> bool:
         """Return True if the input shows a column or a table of details, even as empty."""

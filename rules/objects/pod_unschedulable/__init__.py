@@ -20,7 +20,6 @@ from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.placement.obstacles import find_obstacle
 from analyzer.signals.snapshot import Snapshot
 from analyzer.signals.snapshot.memo import remembered
-from analyzer.signals.workloads import GENERATED_SUFFIX
 
 from .explanations import Explanation, explain
 
@@ -29,8 +28,10 @@ _NEW_NODE_EVENTS = ("TriggeredScaleUp", "Nominated")  # From the cluster autosca
 _STARTUP_TAINT = re.compile("not-ready|uninitialized|unregistered|network-unavailable")
 
 
-def describe(root: Root, limits: Limits) -> Detection:
+def describe(root: Root, limits: Limits) -> Detection | None:
     pod, seconds = root.object, root.wait.seconds
+    if not pod.row and seconds is not None and seconds < limits["change_seconds"]:
+        return None  # Events alone do not show whether an old pod is about to make room.
     found = explain(pod, root.wait)
     sharing = len(_workloads_by_obstacle(pod.snapshot).get(found.shared, ())) if found.shared else 1
     is_expected = seconds is not None and seconds < _patience(pod, found, limits)
@@ -87,8 +88,7 @@ def _is_joining(node: KubeObject, found: Explanation, limits: Limits) -> bool:
 @remembered
 def _has_leaving_pod(owner: KubeObject) -> bool:
     """Return True if a pod of a workload is terminating, and so will make room."""
-    family = [*owner.children, *(pod for each in owner.children for pod in each.children)]
-    return any(each["terminating"] for each in family)
+    return any(each["terminating"] for each in owner.pods)
 
 
 @remembered
@@ -96,9 +96,9 @@ def _workloads_by_obstacle(snapshot: Snapshot) -> dict[str | None, set[tuple[str
     found = defaultdict(set)
     for root in blocker_graph(snapshot.tables).roots[_RULE_ID]:
         workload = root.object.workload
-        name = workload.name or ""
-        name = re.sub(GENERATED_SUFFIX, "", name) if workload.kind == "Pod" else name
-        found[explain(root.object, root.wait).shared].add((workload.namespace, name))
+        found[explain(root.object, root.wait).shared].add(
+            (workload.namespace, workload.shared_name)
+        )
     return dict(found)
 
 

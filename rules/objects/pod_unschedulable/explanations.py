@@ -52,7 +52,8 @@ def explain(pod: KubeObject, wait: Wait) -> Explanation:
         problem = (
             "cannot be scheduled" if wait.row else "is Pending, and the input does not say why"
         )
-        return Explanation(problem=problem, evidence=quoted, tags=set() if said else {"no-reason"})
+        tag = "other-reason" if said else "no-reason"
+        return Explanation(problem=problem, evidence=quoted, tags={tag})
 
     found = _EXPLAINERS[obstacle.cause](pod, obstacle)
     tags = {*found.tags, *(["node-down"] if obstacle.is_node_down else [])}

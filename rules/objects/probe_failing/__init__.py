@@ -38,8 +38,9 @@ from analyzer.signals.blockers.probes import (
     seconds_allowed,
 )
 from analyzer.signals.exit_reasons import exit_reason
+from analyzer.signals.listening import LISTENING
 
-from .diagnosis import LISTENING, Diagnosis, FailingProbe
+from .diagnosis import Diagnosis, FailingProbe
 
 
 def describe(root: Root, limits: Limits) -> Detection | None:
@@ -103,6 +104,9 @@ def _confidence(
     if diagnosis.is_certain:
         return "confirmed" if seconds >= limits["settle_seconds"] / 2 else "possible"
     seconds -= _time_to_start(probe)
+    # An undeclared port for health checks speaks HTTP. A TCP probe has no reason to use one.
+    if diagnosis.cause == "wrong-port" and failure.event and probe.spec["action"] == "tcp":
+        seconds += probe.spec["delay_seconds"] or 0
     if seconds < limits["settle_seconds"]:
         return None
     is_lasting = seconds >= limits["slow_start_seconds"]

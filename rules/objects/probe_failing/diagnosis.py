@@ -4,9 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-import polars as pl
-
-from analyzer.rulekit import Evidence, KubeObject, Limits, Message, Row, cite, kinds, listed, span
+from analyzer.rulekit import Evidence, KubeObject, Limits, Row, cite, kinds, listed, span
 from analyzer.signals.blockers.pod_state import containers, last_run, message_of
 from analyzer.signals.blockers.probes import (
     ProbeFailure,
@@ -15,15 +13,7 @@ from analyzer.signals.blockers.probes import (
     run_seconds,
     seconds_allowed,
 )
-
-LISTENING = Message(
-    "listening-on-port",
-    ("istening on ", "istening at", "started on port"),
-    fields={
-        "port": r"(?:istening (?:on|at)|started on)\b.{0,40}?(?:port(?:\(s\))?:? |:)(\d{2,5})\b"
-    },
-    most_rows=2000,
-)
+from analyzer.signals.listening import listening_ports
 
 _OTHER_PROTOCOL = re.compile(
     "malformed HTTP|HTTP response to HTTPS client|does not look like a TLS handshake"
@@ -119,7 +109,7 @@ class FailingProbe:
             return None
         declared = sorted({str(each["port"]) for each in self._ports})
         passing = sorted({self._port_number(each) or "" for each in self._passing})
-        logged = {each["port"]: each for each in self._listening()}
+        logged = listening_ports(self.pod, self.failure.container)
         if self.port in (*passing, *logged):
             return None
         is_declared = self.port in {str(x["port"]) for x in self.pod.rows(kinds.CONTAINER_PORTS)}
@@ -205,15 +195,6 @@ class FailingProbe:
             for each in replicas
             if each is not self.pod
         )
-
-    def _listening(self) -> list[Row]:
-        logged = self.pod.snapshot.tables[LISTENING].drop_nulls("port")
-        own = logged.filter(
-            pl.col("pod") == self.pod.name,
-            pl.col("namespace").is_null() | pl.col("namespace").eq_missing(self.pod.namespace),
-            pl.col("container").is_null() | pl.col("container").eq_missing(self.failure.container),
-        )
-        return list(own.iter_rows(named=True))
 
 
 def _first_result(spec: Row) -> int:
