@@ -75,6 +75,15 @@ def _machine_config(meaning: str, name: str) -> Column:
     return annotation(TEXT, meaning, f"machineconfiguration.openshift.io/{name}")
 
 
+def _label_columns(row: TableRow) -> list[str]:
+    return [f"{title}={cell}" for title, cell in row.items() if cell and title not in _TITLES]
+
+
+_TITLES = (
+    *("NAME", "STATUS", "ROLES", "AGE", "VERSION", "INTERNALIP", "EXTERNALIP", "OSIMAGE"),
+    *("KERNELVERSION", "CONTAINERRUNTIME", "LABELS", "REST"),
+)
+
 NODES = Kind(
     "Node",
     "Nodes: one row for each state and form in which a node was seen.",
@@ -118,6 +127,9 @@ NODES = Kind(
             "Taints, as `key=value:Effect`",
             ("spec.taints", selectors.taints),
             describe="Taints",
+        ),
+        "label_columns": Column(
+            TEXTS, "The columns that `get -L` added, such as `ZONE=east`", get=_label_columns
         ),
         "allocatable": Column(
             TEXTS,

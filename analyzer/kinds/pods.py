@@ -237,6 +237,11 @@ def _spreads(fields: Fields, _: Row) -> Iterator[Row]:
         }
 
 
+def _described_gates(description: Description) -> list[str]:
+    rows = description["Readiness Gates"].more  # A table of `Type` and `Status`.
+    return [row.split()[0] for row in rows[1:] if row.strip()]
+
+
 def _described_spreads(description: Description, _: Row) -> Iterator[Row]:
     for line in description["Topology Spread Constraints"].items:
         if found := _DESCRIBED_SPREAD.fullmatch(line):
@@ -306,7 +311,10 @@ PODS = Kind(
         **pod_specs.spec_columns("spec", ""),
         "scheduling_gates": Column(TEXTS, "Scheduling gates", "spec.schedulingGates[].name"),
         "readiness_gates": Column(
-            TEXTS, "Conditions that must be true too", "spec.readinessGates[].conditionType"
+            TEXTS,
+            "Conditions that must be true too",
+            "spec.readinessGates[].conditionType",
+            describe=_described_gates,
         ),
         "nominated_node": Column(
             TEXT,

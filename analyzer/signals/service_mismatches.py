@@ -45,6 +45,15 @@ class Mismatch:
     in_use: Row | None = None
     """The log line or the probe which shows that the program uses the port that it declares."""
 
+    @property
+    def holds_if_unready(self) -> bool:
+        """Whether it is a fault even before a pod is ready. A probe that fails proves nothing."""
+        if not (self.is_likely and self.port):
+            return False
+        if not self.in_use:
+            return self.cause == "protocol"
+        return self.in_use["port"] == str(self.port["port"]) or not self.backend.event("Unhealthy")
+
 
 @remembered
 def mismatch_of(service: KubeObject) -> Mismatch | None:

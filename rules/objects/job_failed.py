@@ -40,7 +40,9 @@ def describe(root: Root, limits: Limits) -> Detection:
     reason = next(filter(None, (exit_reason(x, container) for x in (*pods, job))), None)
     now = job["seen_at"] or job.snapshot.now
     failed_at = now - timedelta(seconds=ago) if now and ago is not None else None
-    during = rollouts(job.snapshot.tables).explains(failed_at, failed_at)
+    # The platform's operators run their Jobs again after an install or an update. Nobody else does.
+    changes = rollouts(job.snapshot.tables)
+    during = changes.explains(failed_at, failed_at) if job.is_of_platform else None
     is_scheduled = job.workload.kind == "CronJob" and not job.workload["suspended"]
     is_past = not is_scheduled and (ago or 0) > limits["stale"]
     attempts = job["failed"] or len(pods) or None

@@ -276,3 +276,34 @@ def test_a_table_alone_asks_for_the_reason(tmp_path):
 def test_without_pods_nothing_is_checked(tmp_path):
     case = load(tmp_path, {"a.json": listing(*NODES)})
     assert check(case, RULE).status == "not_checked"
+
+
+def test_a_reason_that_is_not_known_still_has_advice(tmp_path):
+    [finding] = pasted(tmp_path, "0/3 nodes are available: 3 node(s) failed a custom plugin.")
+    assert finding.facts["cause"] is None
+    assert finding.advice.now
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "cause"),
+    [
+        ("Ready,SchedulingDisabled", "node(s) were unschedulable", "cordoned"),
+        ("Ready", TAINTS, "taint"),
+    ],
+)
+def test_label_columns_show_that_the_selector_is_met(tmp_path, status, reason, cause):
+    [finding] = pasted(
+        tmp_path,
+        *("Name:  web-0", "Namespace:  shop", "Node:  <none>", "Status:  Pending"),
+        *("Containers:", "  app:", "    Image:  web", "QoS Class:  BestEffort"),
+        *("Node-Selectors:  example.com/node-pool=old", "Tolerations:  <none>", "Events:"),
+        "  Type     Reason            Age  From               Message",
+        f"  Warning  FailedScheduling  9m   default-scheduler  0/2 nodes are available: 1 {reason}, 1 {LABELS}.",
+        "$ kubectl get nodes -L example.com/node-pool",
+        *table(
+            ("NAME", "STATUS", "ROLES", "AGE", "VERSION", "NODE-POOL"),
+            ("a", status, "<none>", "9d", "v1.29.4", "old"),
+            ("b", "Ready", "<none>", "9d", "v1.29.4", "new"),
+        ),
+    )
+    assert finding.facts["cause"] == cause

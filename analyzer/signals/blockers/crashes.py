@@ -4,15 +4,21 @@ import re
 from dataclasses import dataclass
 
 from analyzer.schema.table import Row
-from analyzer.signals.blockers.dependencies import named_services
-from analyzer.signals.blockers.pod_state import containers, current_event, is_active, last_run
+from analyzer.signals.blockers.dependencies import is_store, needed_services, stores_down
+from analyzer.signals.blockers.pod_state import (
+    RESET_SECONDS,
+    containers,
+    current_event,
+    is_active,
+    last_run,
+    run_seconds,
+    seconds_running,
+)
 from analyzer.signals.blockers.probes import killing_probe
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import OUT_OF_MEMORY_AT_START, exit_reason
-from analyzer.signals.snapshot import KubeObject
-
-RESET_SECONDS = 600
-"""The kubelet forgets a container's crashes once it has run for this long."""
+from analyzer.signals.placement.memo import remembered
+from analyzer.signals.snapshot import KubeObject, Snapshot
 
 _FAILED_STATUS = re.compile(r"(?:Init:)?(?:Error|OOMKilled|ExitCode:\d+|Signal:\d+)")
 _STARTED = ("Started", "Pulling")
@@ -50,10 +56,9 @@ class Crash:
     @property
     def ran(self) -> float | None:
         """The seconds for which the last run lasted."""
-        if not self.run or not self.run["started"] or not self.run["finished"]:
-            return None
-        never_started = self.run["started"].timestamp() <= 0
-        return 0 if never_started else (self.run["finished"] - self.run["started"]).total_seconds()
+        seconds = run_seconds(self.run)
+        never_started = seconds and self.run and self.run["started"].timestamp() <= 0
+        return 0 if never_started else seconds
 
 
 def crash_of(pod: KubeObject) -> Crash | None:
@@ -79,7 +84,7 @@ def _of_container(pod: KubeObject, container: Row) -> Crash | None:
     is_recent = (pod.seconds_since(run["finished"]) or 0) <= RESET_SECONDS
     if not is_recent or crash.ran is None or crash.ran >= RESET_SECONDS:
         return None
-    has_outlived = (pod.seconds_since(container["started"]) or 0) > crash.ran + _OUTLIVED_SECONDS
+    has_outlived = (seconds_running(pod, name) or 0) > crash.ran + _OUTLIVED_SECONDS
     is_up = container["state"] == "running" and (container["ready"] or has_outlived or restarts < 2)
     return Crash(container, name, restarts, run, is_down=not is_up and run["reason"] != "Unknown")
 
@@ -127,8 +132,20 @@ def _crashes(pod: KubeObject) -> Wait | None:
     if crash.is_out_of_memory:
         return Wait("keeps running out of memory", rule="oom-kill", row=crash.row)
     reason = exit_reason(pod, crash.container)
-    services = named_services(pod, reason.words) if reason and reason.is_about_connection else ()
+    if reason and reason.is_error:
+        services = needed_services(pod, reason)
+    else:  # With no error to go by, several programs that crash at once are the only sign.
+        services = stores_down(pod) if len(_crashing(pod.snapshot, pod.namespace)) > 1 else []
     return Wait("keeps crashing", on=dict.fromkeys(services), rule="crash-loop", row=crash.row)
+
+
+@remembered
+def _crashing(snapshot: Snapshot, namespace: str | None) -> set[str]:
+    """Return the names of the workloads of a namespace whose pods are down after a crash."""
+    crashes = ((pod, crash_of(pod)) for pod in snapshot.listed("Pod", namespace))
+    return {
+        pod.shared_name for pod, crash in crashes if crash and crash.is_down and not is_store(pod)
+    }
 
 
 def failed_pods(job: KubeObject) -> list[KubeObject]:

@@ -18,6 +18,10 @@ SANDBOX_FAILURES = ("FailedCreatePodSandBox", "NetworkNotReady")
 AFTER_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
 """The events that show that a pod's volumes are mounted and its sandbox exists."""
 
+RESET_SECONDS = 600
+"""The kubelet forgets a container's restarts once it has run for this long."""
+
+_LONGEST_BACK_OFF_SECONDS = 300
 _CREATING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
 _WRAPPED = re.compile(
     r'(?:failed to "StartContainer" for "[^"]*" with \w+: |probeType=.*? output=)"(.*)"\]?'
@@ -60,6 +64,31 @@ def last_run(pod: KubeObject, container: str | None) -> Row | None:
     """Return the last run of a container that has ended."""
     runs = (x for x in pod.rows(CONTAINERS) if (x["name"], x["state"]) == (container, "terminated"))
     return min(runs, key=lambda run: run["previous"], default=None)
+
+
+def run_seconds(run: Row | None) -> float | None:
+    """Return the length of a run that has ended."""
+    is_timed = run and run["started"] and run["finished"]
+    return (run["finished"] - run["started"]).total_seconds() if run and is_timed else None
+
+
+def seconds_running(pod: KubeObject, container: str | None) -> float | None:
+    """Return how long a container has run. Printed ages come first: a paste has no exact time."""
+    started, restarts = pod.event("Started"), pod["restarts"] or 0
+    if started and started["ago"] is not None and (started["count"] or 0) > restarts:
+        return float(started["ago"])  # No start was dropped from the event.
+    state, run = container_state(pod, container), last_run(pod, container)
+    since = state["started"] if state else None
+    if (ended_ago := pod["restart_age_seconds"]) is None:
+        return pod.seconds_since(since)
+    if since and run and run["finished"]:
+        return float(max(0, ended_ago - (since - run["finished"]).total_seconds()))
+    return float(max(0, ended_ago - min(10 * 2 ** min(restarts, 5), _LONGEST_BACK_OFF_SECONDS)))
+
+
+def container_state(pod: KubeObject, container: str | None) -> Row | None:
+    """Return the present state of one container."""
+    return next((each for each in containers(pod) if each["name"] == container), None)
 
 
 def current_event(pod: KubeObject, *reasons: str, ended_by: tuple[str, ...] = ()) -> Row | None:

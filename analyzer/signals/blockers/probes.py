@@ -7,19 +7,30 @@ from dataclasses import dataclass
 from analyzer.kinds import CONTAINER_PORTS, PROBES
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
-from analyzer.signals.blockers.dependencies import named_services
+from analyzer.signals.blockers.dependencies import needed_services
 from analyzer.signals.blockers.pod_state import (
     POD_IN_KUBELET_LOG,
+    RESET_SECONDS,
+    container_state,
     containers,
     current_event,
     is_active,
     last_run,
+    run_seconds,
     seconds_not_ready,
+    seconds_running,
     seconds_since_logged,
 )
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import exit_reason
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
+
+OTHER_PROTOCOL = re.compile(
+    "malformed HTTP|HTTP response to HTTPS client|does not look like a TLS handshake"
+    "|HTTP request to an HTTPS server|plain HTTP request was sent to HTTPS port"
+    "|does not implement the grpc health protocol"
+)
+"""Matches the errors of a probe that speaks another protocol than its port."""
 
 _KILLED = re.compile(r"Container (?:([\w-]+) )?failed (liveness|startup) probe")
 _FAILED = re.compile(r'^(?:probeType=")?(Liveness|Readiness|Startup)(?:" | probe (?!warning))')
@@ -28,9 +39,6 @@ _SIGNAL_EXITS = (137, 143)  # SIGKILL and SIGTERM
 _HANDLED_EXITS = (0, 2)  # A clean stop, and Go after SIGTERM as process 1
 _DEFAULT_GRACE_SECONDS = 30
 _BRIEF_SECONDS = 60
-_LONGEST_BACK_OFF_SECONDS = 300
-# The kubelet forgets a container's restarts once it has run for this long.
-_RESET_SECONDS = 600
 # After 25 events about a pod the kubelet sends only one in 5 minutes, of any reason.
 _CURRENT_KILL_SECONDS = 3600
 
@@ -99,12 +107,6 @@ def seconds_allowed(spec: Row) -> tuple[int, int]:
     return delay + (failures - 1) * period, longest
 
 
-def run_seconds(run: Row | None) -> float | None:
-    """Return the length of a run that has ended."""
-    is_timed = run and run["started"] and run["finished"]
-    return (run["finished"] - run["started"]).total_seconds() if run and is_timed else None
-
-
 def _proven_kills(pod: KubeObject) -> Iterator[ProbeFailure]:
     for kill in pod.events:
         found = _KILLED.search(kill["message"]) if kill["reason"] == "Killing" else None
@@ -127,40 +129,33 @@ def _explains_last_exit(pod: KubeObject, failure: ProbeFailure, kill: Row) -> bo
 
 
 def _still_restarts(pod: KubeObject, failure: ProbeFailure, kill: Row | None) -> bool:
-    """Return True if the container was killed more than once, and has not settled since."""
+    """Return True if the container is killed again and again, and has not settled since."""
     if not pod.row:
         return bool(current_event(pod, "Killing"))
-    state = _state(pod, failure.container)
+    state = container_state(pod, failure.container)
     ran = run_seconds(last_run(pod, failure.container))
-    longest = seconds_allowed(failure.spec)[1] if failure.spec else _RESET_SECONDS / 4
+    longest = seconds_allowed(failure.spec)[1] if failure.spec else RESET_SECONDS / 4
     restarts = (state or pod.row)["restarts"] or 0
-    is_frequent = restarts >= 2 and (ran is None or ran <= max(longest, _RESET_SECONDS))
-    if not is_frequent and not (kill and (kill["count"] or 1) >= 2):
+    is_frequent = restarts >= 2 and (ran is None or ran <= max(longest, RESET_SECONDS))
+    if not is_frequent and not (
+        kill and ((kill["count"] or 1) >= 2 or _never_passes(pod, failure))
+    ):
         return False
     is_running = state["state"] == "running" if state else pod["status"] == "Running"
     if not is_running:
         return True
-    if (up := _seconds_running(pod, failure.container)) is None:
+    if (up := seconds_running(pod, failure.container)) is None:
         up = (kill["ago"] or 0) if kill else 0
-    return up <= max(longest, min(1.5 * (ran or 0), _RESET_SECONDS))
+    return up <= max(longest, min(1.5 * (ran or 0), RESET_SECONDS))
 
 
-def _seconds_running(pod: KubeObject, container: str | None) -> float | None:
-    """Return how long a container has run. Printed ages come first: a paste has no exact time."""
-    started, restarts = pod.event("Started"), pod["restarts"] or 0
-    if started and started["ago"] is not None and (started["count"] or 0) > restarts:
-        return float(started["ago"])  # No start was dropped from the event.
-    state, run = _state(pod, container), last_run(pod, container)
-    since = state["started"] if state else None
-    if (ended_ago := pod["restart_age_seconds"]) is None:
-        return pod.seconds_since(since)
-    if since and run and run["finished"]:
-        return float(max(0, ended_ago - (since - run["finished"]).total_seconds()))
-    return float(max(0, ended_ago - min(10 * 2 ** min(restarts, 5), _LONGEST_BACK_OFF_SECONDS)))
-
-
-def _state(pod: KubeObject, container: str | None) -> Row | None:
-    return next((each for each in containers(pod) if each["name"] == container), None)
+def _never_passes(pod: KubeObject, failure: ProbeFailure) -> bool:
+    """Return True if a probe's port or protocol is wrong, so that one kill shows the next."""
+    if not (failure.event and failure.spec):
+        return False
+    error = failure.event["message"]
+    is_closed = "connection refused" in error and has_odd_port(pod, failure.spec)
+    return is_closed or bool(OTHER_PROTOCOL.search(error))
 
 
 def _inferred_kills(pod: KubeObject) -> Iterator[ProbeFailure]:
@@ -211,7 +206,7 @@ def _shows_lasting_failure(pod: KubeObject, event: Row) -> bool:
     ago = event["ago"] or 0
     has_length = event["first_time"] or event["first_age_seconds"]
     is_brief = has_length and (event["first_ago"] or 0) - ago < _BRIEF_SECONDS
-    return ago <= _RESET_SECONDS and not is_brief
+    return ago <= RESET_SECONDS and not is_brief
 
 
 def _blocking_probe(pod: KubeObject, container: str | None) -> ProbeFailure:
@@ -272,7 +267,7 @@ def _fails_probe(pod: KubeObject) -> Wait | None:
 def _unreached_services(pod: KubeObject, failure: ProbeFailure) -> list[KubeObject]:
     """Return the services that the container's last error says it cannot connect to."""
     logged = exit_reason(pod, failure.container, previous=failure.restarts_container)
-    return named_services(pod, logged.words) if logged and logged.is_about_connection else []
+    return needed_services(pod, logged) if logged else []
 
 
 def _seconds_failing(pod: KubeObject, failure: ProbeFailure) -> float | None:
@@ -280,8 +275,8 @@ def _seconds_failing(pod: KubeObject, failure: ProbeFailure) -> float | None:
     seconds, event = seconds_not_ready(pod), failure.event
     # Without the time of its condition, a pod may have been ready until the probe began to fail.
     if event and event["first_ago"] and not (pod.condition("Ready") or {}).get("time"):
-        seconds = event["first_ago"] if event["ago"] <= _RESET_SECONDS else None
-    up = _seconds_running(pod, failure.container) if pod["restarts"] else None
+        seconds = event["first_ago"] if event["ago"] <= RESET_SECONDS else None
+    up = seconds_running(pod, failure.container) if pod["restarts"] else None
     return seconds if seconds is None or up is None else min(seconds, up)
 
 

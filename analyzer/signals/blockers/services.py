@@ -56,11 +56,12 @@ def _is_unreachable(service: KubeObject) -> Wait | None:
     pods = [each for each in selected if each.kind == "Pod"]
     workloads = [x for x in selected if x.kind != "Pod" and x["desired"] != 0]
     is_up = any(map(is_ready, pods)) or any(x.ready_pods for x in workloads if not x.pods)
-    if (pods or workloads) and not is_up:
+    mismatch = mismatch_of(service)
+    if (pods or workloads) and not is_up and not (mismatch and mismatch.holds_if_unready):
         has_no_pod = all(each["terminating"] for each in pods)
         on = [*pods, *(each for each in workloads if has_no_pod or _is_refused(each))]
         return Wait("has no ready pod", on=dict.fromkeys(on), only_if_blocked=not service.row)
-    if mismatch := mismatch_of(service):
+    if mismatch:
         state, is_unsure = _MISMATCH_STATES[mismatch.cause], not mismatch.is_likely
         return Wait(state, rule="service-unreachable", is_last_resort=is_unsure)
     if is_scaled_to_zero(service):

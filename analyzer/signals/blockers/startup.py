@@ -10,6 +10,7 @@ from analyzer.signals.blockers.missing_config import missing_config
 from analyzer.signals.blockers.pod_state import (
     AFTER_SANDBOX,
     POD_IN_KUBELET_LOG,
+    RESET_SECONDS,
     SANDBOX_FAILURES,
     containers,
     current_event,
@@ -31,8 +32,6 @@ ABOUT_NETWORK = r"(?i)network (?:for|sandbox|is not ready)|network ?plugin|\bcni
 """Matches the errors of a sandbox that come from its network."""
 
 NOT_TAKEN = "has not been taken by its kubelet"
-# An init container that has run for less since its last restart may be about to fail again.
-_SETTLED_SECONDS = 600
 
 _SANDBOX_FAILED = Message(
     "sandbox-not-created",
@@ -123,8 +122,8 @@ def _is_still_starting(pod: KubeObject) -> Wait | None:
 
 def _waits_for_init(pod: KubeObject, init: Row) -> Wait | None:
     ran = pod.seconds_since(init["started"])
-    if init["restarts"] and (ran or 0) < _SETTLED_SECONDS:
-        return None
+    if init["restarts"] and (ran or 0) < RESET_SECONDS:
+        return None  # It may be about to fail again.
     waited = seconds_not_ready(pod)
     seconds = min(ran, waited) if ran and waited else waited
     state = f"waits for its init container {init['name'] or ''}".strip()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
+from analyzer.signals.blockers.nodes import is_down
 from analyzer.signals.blockers.scheduling import lacks_node, seconds_pending
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.placement.attachments import (
@@ -77,6 +78,8 @@ def _unbound(claim: KubeObject) -> Wait | None:
         drivers = driver_pods(claim.snapshot, provisioner_of(claim))
         on |= {each: None for each in drivers if each.workload.kind != "DaemonSet"}
     seconds = seconds_pending(claim)
+    if event and seconds is None and (ages := [x.age for x in pods_using(claim) if x.age]):
+        seconds = max(*ages, event["first_ago"] or 0)
     if event and claim.event(*_DELAYED):  # Until then it was waiting for a pod.
         seconds = event["first_ago"]
     state = "has lost its volume" if claim["phase"] == "Lost" else "not bound"
@@ -151,6 +154,8 @@ def _waits_for_volume(pod: KubeObject) -> Wait | None:
     on: dict[KubeObject, str | None] = dict.fromkeys(failed)
     if holder:
         state, on = "its volume is attached to another node", holder.awaited
+        if not on and len(down := list(filter(is_down, pod.snapshot.listed("Node")))) == 1:
+            state, on = f"{state}, probably the one that is not Ready", dict.fromkeys(down)
     elif failed or (event and event["reason"] == "FailedAttachVolume"):
         state = "its volume is not attached"
     elif event:

@@ -56,6 +56,13 @@ class NodeIndex:
         sets = [self.matching(selectors.requirements(term)) for term in terms or ()] or [self.all]
         return sets[0].union(*sets[1:]) if sets[1:] else sets[0]
 
+    def shown_to_match(self, selector: Sequence[str]) -> Nodes:
+        """Return the nodes whose labels, or columns of `get -L`, are seen to meet a selector."""
+        pairs = (each.partition("=")[::2] for each in selector)
+        cells = {f"{key.rpartition('/')[2].replace('-', '').upper()}={x}" for key, x in pairs}
+        in_table = {each for each in self.all if cells <= set(each["label_columns"] or ())}
+        return self.matching(selector) | in_table
+
     def selected_by(self, pod: KubeObject) -> Nodes:
         """Return the nodes that a pod's selector and affinity allow, as far as the input shows."""
         if not self.shows_labels:

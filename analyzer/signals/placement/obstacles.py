@@ -24,6 +24,8 @@ _RESOURCE_CAUSES = {
 }
 _CONTROL_PLANE = re.compile(r"node-role\.kubernetes\.io/(?:master|control-?plane|etcd)\b")
 _NODE_DOWN = re.compile(r"node\.kubernetes\.io/(?:not-ready|unreachable)\b")
+# Some releases say only this if a volume or an affinity names a node that does not exist.
+_NO_SUCH_NODE = re.compile(r'nodeinfo not found for node name "([^"]+)')
 # From the taints that are meant to pass to those that are meant to stay.
 _DOWN, _CORDONED, _CONDITION, _CUSTOM, _RESERVED = range(5)
 _PERMANENCE = {
@@ -61,6 +63,9 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
     verdict = scheduler_verdict(pod)
     message = (verdict and verdict["message"]) or ""
     total, refusals = parse_refusals(message)
+    if gone := _NO_SUCH_NODE.search(message):
+        cause = "volume-affinity" if pod.refers_to("claim") else "node-affinity"
+        return Obstacle(cause, f"kubernetes.io/hostname={gone[1]}")
     if message and (not refusals or refusals[-1].filter == UNKNOWN):
         return Obstacle(None)
     index = node_index(pod.snapshot)
@@ -87,11 +92,33 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
         is_guess = closed.cause == "taint" and not refusals and tolerations is None
         return Obstacle(None) if is_guess and not closed.is_node_down else closed
     if "labels" in filters:
+        if closed := _closed_among_shown(pod, refusals):
+            return closed
         closed_nodes = (nodes for taints, nodes in groups.items() if taints)
         if has_nodes and index.shows_taints and all(map(_only_control_plane, closed_nodes)):
             refusals = refusals[-1:]  # The other reasons are only about the control plane.
         return _unknown_labels(pod, refusals, is_selector_met=has_nodes and index.shows_labels)
     return _named_taint(refusals) if refusals else _shortage(pod, open_nodes)
+
+
+def _closed_among_shown(pod: KubeObject, refusals: Sequence[Refusal]) -> Obstacle | None:
+    """Blame the nodes that meet the pod's selector, where the input shows only some of either."""
+    index = node_index(pod.snapshot)
+    selector = spec_value(pod, "node_selector")
+    if not selector or not (wanted := index.shown_to_match(selector)):
+        return None
+    groups = index.by_taints(wanted, tuple(spec_value(pod, "tolerations") or ()))
+    if () not in groups:
+        closed = _closed(groups)
+        return closed if any(each.filter == closed.cause for each in refusals) else None
+    # A table shows no taints, but the scheduler counts more than those of the control plane.
+    tainted = [each for each in refusals if each.filter == "taint"]
+    expected = wanted | {x for x in index.all if _is_control_plane(x) and not x["unschedulable"]}
+    if index.shows_taints or sum(each.count for each in tainted) < len(expected):
+        return None
+    words = set(re.findall(r"[\w./-]+", ",".join(selector)))
+    alike = [x for x in tainted if not words.isdisjoint(re.split("[=:]", x.detail or ""))]
+    return replace(_named_taint(alike or tainted), nodes=wanted)
 
 
 def _tied_to(pod: KubeObject, name: str) -> Nodes:

@@ -16,7 +16,21 @@ def listing_time(tables: Tables) -> tuple[datetime | None, bool]:
     if collected_at(tables):
         return newest, True
     # In a paste, `describe` gives an object's creation time and `get` gives its age.
-    aged = current(tables, OBJECTS).select(pl.col("created") + pl.duration(seconds="age_seconds"))
-    if from_age := latest(aged.to_series()):
+    if from_age := _created_plus_age(current(tables, OBJECTS)) or _across_forms(tables[OBJECTS]):
         return max(from_age, newest or from_age), True
     return newest, not listing_times(tables).is_empty()
+
+
+def _created_plus_age(objects: pl.DataFrame) -> datetime | None:
+    return latest(
+        objects.select(pl.col("created") + pl.duration(seconds="age_seconds")).to_series()
+    )
+
+
+def _across_forms(objects: pl.DataFrame) -> datetime | None:
+    """Return the time from an object that is shown both as YAML and in a table."""
+    created, age = pl.col("created").drop_nulls(), pl.col("age_seconds")
+    joined = objects.group_by("kind", "name").agg(
+        created.min(), age.min(), is_one=created.n_unique() == 1
+    )
+    return _created_plus_age(joined.filter("is_one"))

@@ -78,6 +78,11 @@ class KubeObject:
         """Whether it is a pod that has run to its end, well or not."""
         return self["phase"] in _FINISHED or self["status"] in _FINISHED
 
+    @property
+    def is_of_platform(self) -> bool:
+        """Whether it is in a namespace of Kubernetes or OpenShift itself."""
+        return (self.namespace or "").startswith(("kube-", "openshift"))
+
     def shows(self, column: str) -> bool:
         """Return True if the input shows a column or a table of details, even as empty."""
         return self.row is not None and column not in (self.row["not_shown"] or ())

@@ -10,11 +10,11 @@ recent and after a short run; `BackOff` events; the kubelet's `back-off ... rest
 container` lines, by their delay and their length in time.
 
 Look-alikes: the first few restarts, while a dependency comes up, are only `possible` unless the
-error is one that waiting does not fix. A container that a probe kills (`probe-failing`) or that
-cannot be started (`container-config`) is `low` here. A back-off in pulling an image; a high restart
-count that is long past. A loop that ended is `low` unless it was long and no install, upgrade or
-rollout explains it. A short loop is only `possible` if its log stops early, or if only the log of a
-new node shows it.
+error is one that waiting does not fix, or every pod beside it is ready. A container that a probe
+kills (`probe-failing`) or that cannot be started (`container-config`) is `low` here. A back-off in
+pulling an image; a high restart count that is long past. A loop that ended is `low` unless it was
+long and no install, upgrade or rollout explains it. A short loop is only `possible` if its log
+stops early, or if only the log of a new node shows it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,8 +41,10 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.schema.table import Row
+from analyzer.signals.backends import is_ready
 from analyzer.signals.blockers import BlockerGraph, blocker_graph
 from analyzer.signals.blockers.crashes import out_of_memory_at_start
+from analyzer.signals.blockers.dependencies import named_services
 from analyzer.signals.blockers.probes import killing_probe
 from analyzer.signals.blockers.start_failures import start_failure
 from analyzer.signals.exit_reasons import ExitReason, describe_exit, exit_reason
@@ -52,6 +54,7 @@ from analyzer.signals.workloads import CONTROL_PLANE, kubelet_events
 from .back_offs import BACK_OFF, UNNAMED, loops
 
 _DURING = "This was during {}, when its dependencies restart."
+_GUESS = "No log names what it needs. That it is Service {}, which is down, is inferred."
 _WORKLOAD = ("namespace", "workload")
 # Not runnable, not found, illegal instruction and segmentation fault.
 _BROKEN_EXIT_CODES = (126, 127, 132, 139)
@@ -89,7 +92,10 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
     is_oom = "OOMKilled" in _known(episodes, "reason") or bool(out_of_memory_at_start(pod))
     other_cause = _other_cause(graph, pod, container) if worst["ongoing"] and not is_oom else None
     reason = None if is_oom or other_cause else _reason(graph, episodes, container)
-    is_sure = is_long or during or is_oom or other_cause
+    # An install restarts what the platform needs. Another program must show that it waits for it.
+    may_wait = pod.is_of_platform or (reason and reason.is_about_connection)
+    during = during if may_wait or not worst["ongoing"] else None
+    is_sure = is_long or during or is_oom or other_cause or _fails_alone(pod, worst)
     doubt = None if is_sure else _doubt(tables, limits, episodes, reason)
     is_inferred = set(_known(episodes, "source")) == {"event"} or worst["young"]
     is_stuck = worst["ongoing"] and pod in graph.waits
@@ -99,6 +105,8 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
         severity = "low"
     elif severity == "medium" and is_stuck and not (service or is_oom):
         severity = "high" if pod.workload.ready_pods == 0 else severity
+    is_named = reason and service in named_services(pod, reason.words)
+    guess = _GUESS.format(service.name) if service and not is_named else None
     evidence = [item for episode in episodes[:10] for item in _evidence(episode)]
     tags = {
         "oom" if is_oom else "exits": True,
@@ -116,7 +124,7 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
         confidence="possible" if doubt else "probable" if is_inferred else "confirmed",
         subject=Subject("Pod", pod.name, worst["namespace"], worst["node"]),
         evidence=[evidence[0], reason.cite(), *evidence[1:]] if reason else evidence,
-        why=other_cause or doubt or (during and _DURING.format(during)),
+        why=other_cause or guess or doubt or (during and _DURING.format(during)),
         # The fault behind the Service may be dated only by its last crash, and so seem the later.
         start=None if service and is_stuck else start,
         end=end,
@@ -195,6 +203,15 @@ def _doubt(
         if joined and last and 0 <= (last - joined).total_seconds() < limits["long"]:
             return "The node is new. That is usual in an install, which the log alone cannot show."
     return None
+
+
+def _fails_alone(pod: KubeObject, worst: Row) -> bool:
+    """Return True if it has failed twice while every other pod beside it started at once."""
+    if (worst["restarts"] or 0) < 2 or not worst["ongoing"] or pod.is_of_platform:
+        return False
+    beside = pod.snapshot.listed("Pod", pod.namespace)
+    others = [x for x in beside if x.shared_name != pod.shared_name and not x.has_finished]
+    return bool(others) and all(is_ready(each) and not each["restarts"] for each in others)
 
 
 def _is_lasting(worst: Row, reason: ExitReason | None) -> bool:

@@ -9,7 +9,8 @@ from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONTAINERS, EVENTS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.blockers.crashes import RESET_SECONDS, crash_of
+from analyzer.signals.blockers.crashes import crash_of
+from analyzer.signals.blockers.pod_state import RESET_SECONDS
 from analyzer.signals.episodes import episodes
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS

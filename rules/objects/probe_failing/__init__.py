@@ -30,11 +30,16 @@ from analyzer.rulekit import (
     root_rule,
     span,
 )
-from analyzer.signals.blockers.pod_state import last_run, message_of, pod_facts, shortened
+from analyzer.signals.blockers.pod_state import (
+    last_run,
+    message_of,
+    pod_facts,
+    run_seconds,
+    shortened,
+)
 from analyzer.signals.blockers.probes import (
     closed_gates,
     probe_failure,
-    run_seconds,
     seconds_allowed,
 )
 from analyzer.signals.exit_reasons import exit_reason
@@ -70,7 +75,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         confidence=confidence,
         subject=pod.workload.subject,
         evidence=evidence,
-        why=None if failure.event else "The input does not have the probe's error.",
+        why=_doubt(probe, confidence),
         facts={
             **pod_facts(pod),
             "cause": diagnosis.cause,
@@ -81,6 +86,13 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         },
         tags=[tag for tag, applies in tags.items() if applies],
     )
+
+
+def _doubt(probe: FailingProbe, confidence: Confidence) -> str | None:
+    if not probe.failure.event:
+        return "The input does not have the probe's error."
+    is_young = confidence == "possible" and probe.pod.row
+    return "The program may only be slow to start." if is_young else None
 
 
 def _title(probe: FailingProbe, diagnosis: Diagnosis) -> str:

@@ -5,21 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analyzer.rulekit import Evidence, KubeObject, Limits, Row, cite, kinds, listed, span
-from analyzer.signals.blockers.pod_state import containers, last_run, message_of
+from analyzer.signals.blockers.pod_state import containers, last_run, message_of, run_seconds
 from analyzer.signals.blockers.probes import (
+    OTHER_PROTOCOL,
     ProbeFailure,
     failure_events,
     has_odd_port,
-    run_seconds,
     seconds_allowed,
 )
 from analyzer.signals.listening import listening_ports
 
-_OTHER_PROTOCOL = re.compile(
-    "malformed HTTP|HTTP response to HTTPS client|does not look like a TLS handshake"
-    "|HTTP request to an HTTPS server|plain HTTP request was sent to HTTPS port"
-    "|does not implement the grpc health protocol"
-)
 # gRPC's probe says the same for a closed port and for a server that does not speak gRPC.
 _CLOSED = re.compile("connection refused|failed to connect service")
 _BUSY = re.compile("statuscode: 503|Timeout exceeded|did not complete within")
@@ -52,6 +47,10 @@ class FailingProbe:
         if "statuscode: 404" in self.error:
             path = self.spec.get("url_path") or "a path"
             return Diagnosis("failing", f"asks for {path}, which is not found", is_certain=True)
+        # The API server refuses its own probes until it has loaded its roles.
+        if re.search("statuscode: 40[13]", self.error) and not self.pod.is_of_platform:
+            path = self.spec.get("url_path") or "a path"
+            return Diagnosis("failing", f"asks for {path}, which needs a login", is_certain=True)
         if re.search("executable file .*not found|exec: .*no such file", self.error):
             return Diagnosis("failing", "runs a command that the image lacks", is_certain=True)
         is_timeout = re.search("Timeout exceeded|timed out|did not complete within", self.error)
@@ -75,7 +74,7 @@ class FailingProbe:
     def _wrong_protocol(self) -> Diagnosis | None:
         action = _PROTOCOLS.get(self.spec.get("action") or "")
         fault = f"uses {action}, which port {self.port} does not speak" if action else ""
-        if _OTHER_PROTOCOL.search(self.error):
+        if OTHER_PROTOCOL.search(self.error):
             fault = fault or "speaks the wrong protocol"
             return Diagnosis("wrong-protocol", fault, self._other_protocol(), is_certain=True)
         if not action or not _REJECTED.search(self.error):
