@@ -30,7 +30,8 @@ _STARTUP_TAINT = re.compile("not-ready|uninitialized|unregistered|network-unavai
 
 def describe(root: Root, limits: Limits) -> Detection | None:
     pod, seconds = root.object, root.wait.seconds
-    if not pod.row and seconds is not None and seconds < limits["change_seconds"]:
+    is_unlisted = not (pod.row or pod.workload.row)
+    if is_unlisted and seconds is not None and seconds < limits["change_seconds"]:
         return None  # Events alone do not show whether an old pod is about to make room.
     found = explain(pod, root.wait)
     sharing = len(_workloads_by_obstacle(pod.snapshot).get(found.shared, ())) if found.shared else 1
