@@ -179,7 +179,7 @@ def _judge(
 def _ports_in_use(backend: KubeObject) -> dict[str, Row]:
     """Return the ports that a probe checks or the log names, each with that probe or line."""
     named = {each["port_name"]: str(each["port"]) for each in backend.rows(CONTAINER_PORTS)}
-    probed = {named.get(x["port"], x["port"]): x for x in backend.rows(PROBES) if x["port"]}
+    probed = {str(named.get(x["port"], x["port"])): x for x in backend.rows(PROBES) if x["port"]}
     return probed | listening_ports(backend)
 
 

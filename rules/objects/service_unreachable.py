@@ -59,7 +59,9 @@ def describe(root: Root, limits: Limits) -> Detection:
     is_likely = (
         mismatch.is_likely if mismatch else bool(selector) and any(map(is_ready, backends(service)))
     )
-    is_proven = cause and is_likely and has_endpoints(service) is False
+    # Pods that are not ready would have no endpoints anyway.
+    could_serve = cause == "selector" or any(map(is_ready, backends(service)))
+    is_proven = cause and is_likely and could_serve and has_endpoints(service) is False
     return Detection(
         title=f"{service} {problem}",
         severity="high" if is_likely else "low",

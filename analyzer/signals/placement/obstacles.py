@@ -92,8 +92,8 @@ def find_obstacle(pod: KubeObject) -> Obstacle:
         is_guess = closed.cause == "taint" and not refusals and tolerations is None
         return Obstacle(None) if is_guess and not closed.is_node_down else closed
     if "labels" in filters:
-        if closed := _closed_among_shown(pod, refusals):
-            return closed
+        if among_shown := _closed_among_shown(pod, refusals):
+            return among_shown
         closed_nodes = (nodes for taints, nodes in groups.items() if taints)
         if has_nodes and index.shows_taints and all(map(_only_control_plane, closed_nodes)):
             refusals = refusals[-1:]  # The other reasons are only about the control plane.
