@@ -7,8 +7,9 @@ from typing import Any
 from analyzer.kinds import pod_specs, selectors
 from analyzer.kinds.columns import NOT_SHOWN, Column, Source, annotation, matching
 from analyzer.kinds.declaration import Details, GetTable, Kind
-from analyzer.kinds.forms import TableRow
+from analyzer.kinds.forms import Description, TableRow
 from analyzer.kinds.patterns import AGE, CAMEL_CASE, DIGITS, FRACTION
+from analyzer.kinds.values import get_map, get_maps
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME, Row
 
@@ -162,6 +163,21 @@ DEPLOYMENT_CONFIGS = Kind(
     get=GetTable(["NAME REVISION DESIRED CURRENT"], {**_COUNTS, "TRIGGEREDBY": r"(?:\S+)?"}),
 )
 
+
+def _claim_sizes(templates: Any) -> list[str]:
+    return [
+        f"{get_map(each, 'metadata').get('name')}={size}"
+        for each in get_maps(templates)
+        if (size := get_map(each, "spec", "resources", "requests").get("storage"))
+    ]
+
+
+def _described_claim_sizes(description: Description) -> list[str]:
+    lines = description["Volume Claims"].children
+    names, sizes = ([x.value for key, x in lines if key == each] for each in ("Name", "Capacity"))
+    return [f"{name}={size}" for name, size in zip(names, sizes, strict=False)]
+
+
 STATEFUL_SETS = Kind(
     "StatefulSet",
     "Stateful sets.",
@@ -188,6 +204,12 @@ STATEFUL_SETS = Kind(
             empty=0,
         ),
         "pod_management": Column(TEXT, "`OrderedReady` or `Parallel`", "spec.podManagementPolicy"),
+        "claim_sizes": Column(
+            TEXTS,
+            "What each claim template asks for, such as `data=10Gi`",
+            ("spec.volumeClaimTemplates", _claim_sizes),
+            describe=_described_claim_sizes,
+        ),
         "current_revision": Column(TEXT, "The revision of its old pods", "status.currentRevision"),
         "update_revision": Column(TEXT, "The revision of its new pods", "status.updateRevision"),
         **_TEMPLATE,

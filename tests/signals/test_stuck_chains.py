@@ -8,6 +8,7 @@ from support import alarms, found, iso, load, pod_log
 BACK_OFF = waiting("CrashLoopBackOff")
 LOG = f"namespaces/shop/pods/{POD}/app/app/logs/previous.log"
 PORTS = {"ports": [{"containerPort": 8080}]}
+BY_HAND = "kubernetes.io/no-provisioner"
 NO_IMAGE = waiting("ImagePullBackOff")
 
 
@@ -163,3 +164,25 @@ def test_an_age_in_a_table_dates_the_yaml_beside_it(tmp_path):
     )
     pods = table(PODS, ("web-0", "0/1", "Terminating", 0, "30m"))
     assert alarms(load(tmp_path, {"paste.txt": [*pods, *yaml]}), "deletion-stuck")
+
+
+def test_a_stateful_set_shows_the_size_that_its_claim_asks_for(tmp_path):
+    columns = "NAME", "STATUS", "VOLUME", "CAPACITY", "ACCESS MODES", "STORAGECLASS", "AGE"
+    claims = table(columns, ("data-db-0", "Pending", "", "", "", "local", "9m"))
+    template = {
+        "metadata": {"name": "data"},
+        "spec": {"resources": {"requests": {"storage": "9Gi"}}},
+    }
+    spec = {"capacity": {"storage": "1Gi"}, "storageClassName": "local"}
+    case = analyse(
+        tmp_path,
+        resource(
+            "apps/v1", "StatefulSet", "db", "shop", 0, spec={"volumeClaimTemplates": [template]}
+        ),
+        resource(
+            "v1", "PersistentVolume", "disk", None, 0, spec=spec, status={"phase": "Available"}
+        ),
+        resource("storage.k8s.io/v1", "StorageClass", "local", None, 0, provisioner=BY_HAND),
+        files={"claims.txt": claims},
+    )
+    assert [each.facts["cause"] for each in found(case, "claim-unbound")] == ["capacity"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from analyzer.kinds import selectors
 from analyzer.kinds.values import quantity
+from analyzer.kinds.values import as_map, quantity
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -81,9 +82,10 @@ def mismatches(claim: KubeObject, volume: KubeObject) -> list[Mismatch]:
     wanted, offered = claim["access_modes"], volume["access_modes"]
     if wanted and offered and not set(wanted) <= set(offered):
         found.append(Mismatch("access-mode", ", ".join(wanted), ", ".join(offered)))
-    request, capacity = quantity(claim["request"]), quantity(volume["capacity"])
-    if request and capacity and request > capacity:
-        found.append(Mismatch("capacity", claim["request"], volume["capacity"]))
+    size = claim["request"] or _size_in_template(claim)
+    request, capacity = quantity(size), quantity(volume["capacity"])
+    if size and request and capacity and request > capacity:
+        found.append(Mismatch("capacity", size, volume["capacity"]))
     selector = claim["selector"] if volume.shows("labels") and not claim["volume"] else None
     if selector and not selectors.matches(selector, volume.labels):
         labels = f"the labels {','.join(volume['labels'])}" if volume.labels else "no labels"
@@ -92,6 +94,19 @@ def mismatches(claim: KubeObject, volume: KubeObject) -> list[Mismatch]:
     if set(modes) == {"Block", "Filesystem"}:
         found.append(Mismatch("volume-mode", *(f"volume mode {x}" for x in modes)))
     return found
+
+
+@remembered
+def _size_in_template(claim: KubeObject) -> str | None:
+    """Return the size that a StatefulSet asks for. `describe` omits it for an unbound claim."""
+    stem = re.sub(r"-\d+$", "", claim.name or "")
+    sizes = (
+        size
+        for owner in claim.snapshot.listed("StatefulSet", claim.namespace)
+        for template, size in as_map(owner["claim_sizes"] or ()).items()
+        if stem == f"{template}-{owner.name}"
+    )
+    return next(sizes, None)
 
 
 @remembered
