@@ -17,8 +17,8 @@ from analyzer.signals.blockers.pod_state import (
 from analyzer.signals.blockers.probes import killing_probe
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import OUT_OF_MEMORY_AT_START, exit_reason
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _FAILED_STATUS = re.compile(r"(?:Init:)?(?:Error|OOMKilled|ExitCode:\d+|Signal:\d+)")
 _STARTED = ("Started", "Pulling")

@@ -5,8 +5,8 @@ import re
 from analyzer.kinds import SERVICE_PORTS
 from analyzer.signals.backends import backends, is_ready
 from analyzer.signals.exit_reasons import ExitReason
-from analyzer.signals.placement.memo import remembered
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 # Databases, queues and registries, without which most of their clients do not start.
 _STORE_PORTS = {

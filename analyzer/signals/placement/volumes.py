@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analyzer.kinds import selectors
-from analyzer.kinds.values import quantity
 from analyzer.kinds.values import as_map, quantity
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
