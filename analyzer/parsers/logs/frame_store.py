@@ -10,7 +10,7 @@ import polars as pl
 from analyzer.errors import WhystuckError
 from analyzer.sources.limits import MIB
 
-_MEMORY_BYTES = 32 * MIB  # Enough for the records of some gigabytes of logs.
+_MEMORY_BYTES = 32 * MIB  # Enough for the records of about a gigabyte of logs.
 
 
 class Stored(NamedTuple):

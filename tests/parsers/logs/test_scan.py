@@ -1,9 +1,13 @@
+import errno
+import tempfile
+
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import at, journal, klog, pod_log, write
 
+from analyzer.errors import WhystuckError
 from analyzer.parsers.logs import aggregate, frame_store, scan
 from analyzer.parsers.pipeline import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
@@ -22,6 +26,16 @@ def read(folder, files, message=SLOW):
 
 def slow(second, name="a", took="1s"):
     return klog(second, f"pump was slow name={name} took={took}")
+
+
+def test_a_full_temporary_folder_is_named_as_the_cause(monkeypatch):
+    def refuse(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(frame_store, "_MEMORY_BYTES", 1)
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    with pytest.raises(WhystuckError, match="No space left on device; set TMPDIR"):
+        frame_store.FrameStore().put(pl.DataFrame({"text": ["a"]}))
 
 
 def test_rare_records_are_kept_whole_with_their_context(tmp_path):
