@@ -167,7 +167,7 @@ class Case:
             return planned if lazy else planned.collect()
 
     def plot(self) -> "Figure":
-        """The timeline as a matplotlib figure; periods with no data are hatched."""
+        """Draw the timeline as a matplotlib figure. Periods with no data are hatched."""
         from analyzer.render.plots import plot_timeline
 
         return plot_timeline(self._result, self.timeline())

@@ -23,7 +23,7 @@ class Finding(result.Finding):
         )
 
     def plot(self) -> "Figure":
-        """Its picture, as a matplotlib figure."""
+        """Draw its picture as a matplotlib figure."""
         from analyzer.render.plots import plot_finding
 
         return plot_finding(self)

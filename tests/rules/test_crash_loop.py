@@ -260,3 +260,8 @@ def test_an_outage_of_the_api_does_not_explain_another_quoted_error(tmp_path, er
         files[f"namespaces/shop/pods/{POD}/app/app/logs/previous.log"] = [pod_log(-60, error)]
     case = load(tmp_path, files, rules=[RULE, "etcd-member-hang"])
     assert bool(check(case, "etcd-member-hang").could_explain) == could_be_etcd
+
+
+def test_a_long_loop_is_not_dated_by_its_last_run(tmp_path):
+    [finding] = alarms(analyse(tmp_path, gather(0, crashing(restarts=7000))), RULE)
+    assert (finding.start, finding.ongoing) == (None, True)

@@ -143,3 +143,10 @@ def test_a_long_title_keeps_the_cause(tmp_path):
     error = "cannot trim the journal: open /var/lib/store/segments/000017/index: permission denied"
     [finding] = found(analyse(tmp_path, {"etcd.log": [klog(0, "up"), klog(9, error, "F")]}), RULE)
     assert finding.title == "etcd exited: cannot trim the journal: permission denied"
+
+
+@pytest.mark.parametrize(("name", "is_alarm"), [("cart-0", True), ("installer-4-master-0", False)])
+def test_a_pod_that_is_retried_under_another_name_is_only_a_lead(tmp_path, name, is_alarm):
+    log = [pod_log(0, klog(0, "starting")), pod_log(9, klog(9, "no store: disk full", "F"))]
+    [finding] = found(analyse(tmp_path, {POD_LOG.replace("cart-0", name): log}), RULE)
+    assert finding.is_alarm is is_alarm

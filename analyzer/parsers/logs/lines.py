@@ -206,7 +206,7 @@ def _columns() -> list[pl.Expr]:
 
 
 def _klog_json_level(fields: pl.Expr) -> pl.Expr:
-    """In klog's JSON format, every record but an error has a verbosity."""
+    """Return the level of a klog JSON record. Every record but an error has a verbosity."""
     is_info = fields.str.contains(r'[{,]"v": ?[0-9]')
     letter = pl.when(is_info).then(pl.lit("I")).otherwise(pl.lit("E"))
     return pl.when(fields.str.contains(KLOG_JSON)).then(letter)

@@ -258,7 +258,7 @@ def _free_place(
 
 
 def _write_title(axes: Axes, top: float, title: str, overhang: float) -> None:
-    """`overhang` is the width of the lanes' names as a share of that of the axes."""
+    """Write a band's title. `overhang` is the width of the lanes' names over that of the axes."""
     across = axes.get_yaxis_transform()
     rule = Line2D([-overhang, 1], [top, top], color=palette.HATCH, linewidth=0.6)
     rule.set(transform=across, clip_on=False)

@@ -34,7 +34,7 @@ def hatched(boxes: Sequence[Box]) -> Patch:
 
 
 def _outline(boxes: Sequence[Box]) -> Path:
-    """All the boxes as one path, which is quick to draw and short to write."""
+    """Return all the boxes as one path, which is quick to draw and short to write."""
     corners = [
         corner
         for left, right, top, bottom in boxes

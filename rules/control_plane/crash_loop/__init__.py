@@ -98,6 +98,9 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
     is_sure = is_long or during or is_oom or other_cause or _fails_alone(pod, worst)
     doubt = None if is_sure else _doubt(tables, limits, episodes, reason)
     is_inferred = set(_known(episodes, "source")) == {"event"} or worst["young"]
+    # A status dates only the last run, which says nothing of when a long loop began.
+    is_status_only = set(_known(episodes, "source")) == {"status"}
+    began_earlier = is_status_only and (worst["restarts"] or 0) >= limits["many_restarts"]
     is_stuck = worst["ongoing"] and pod in graph.waits
     service = next((x for x in graph.blockers(pod) if x.kind == "Service"), None)
     severity = _severity(limits, worst, container, during, is_long=is_long)
@@ -126,7 +129,7 @@ def _detection(graph: BlockerGraph, limits: Limits, episodes: Sequence[Row]) -> 
         evidence=[evidence[0], reason.cite(), *evidence[1:]] if reason else evidence,
         why=other_cause or guess or doubt or (during and _DURING.format(during)),
         # The fault behind the Service may be dated only by its last crash, and so seem the later.
-        start=None if service and is_stuck else start,
+        start=None if began_earlier or (service and is_stuck) else start,
         end=end,
         ongoing=worst["ongoing"],
         facts={

@@ -41,6 +41,8 @@ from analyzer.signals.workloads import CONTROL_PLANE
 from .exits import FATAL_LINE, find_exits
 
 _VITAL = (*CONTROL_PLANE, "kubelet", "crio", "containerd", "dockerd", "k3s", "rke2-server")
+# OpenShift runs each of these once, and retries in a new pod, so a failed one stays failed.
+_RETRIED_POD = re.compile(r"(?:installer|revision-pruner)-\d+-")
 _LONGEST_TITLE = 90
 
 
@@ -68,7 +70,8 @@ def _detection(tables: Tables, limits: Limits, exits: Sequence[Row]) -> Detectio
     is_only_a_process = last["in_journal"] and not is_repeated and not is_vital
     if not is_certain and (not is_current or is_only_a_process):
         return None
-    is_failure = last["has_recovered"] or is_wanted or (is_current and not is_only_a_process)
+    may_be_over = is_only_a_process or _RETRIED_POD.match(last["pod"] or "")
+    is_failure = last["has_recovered"] or is_wanted or (is_current and not may_be_over)
     reason, program = ExitReason(last), last["component"] or last["pod"] or last["workload"]
     times = f" {count} times" if count > 1 else ""
     verb = "exited" if is_certain else "may have exited"

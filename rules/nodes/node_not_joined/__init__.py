@@ -166,7 +166,7 @@ def _merged(alike: list[Detection]) -> Detection:
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
-    """A host that never joined is in no list of nodes, so only its own log can clear it."""
+    """Return the hosts' own logs. A host that never joined is in no list of nodes."""
     return rows_or_logs(tables, [join_errors(tables), joins(tables)], "^(?:kubelet|k3s|rke2)$")
 
 
