@@ -4,12 +4,14 @@ import csv
 import io
 import json
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from support import SAMPLES, at, iso, journal, klog, load, pod_log, write
 
 import analyzer
 from analyzer.cli.program import main
+from analyzer.engine.error_digest import _overlaps
 from analyzer.errors import NothingRecognisedError
 from analyzer.parsers.logs import error_lines
 from analyzer.signals.errors.benign import benign_messages
@@ -189,6 +191,11 @@ def test_hosts_are_listed_and_a_repeated_journal_counts_once(tmp_path):
 def test_the_period_limits_the_errors(tmp_path):
     case = load(tmp_path, {"app.log": log(repeated(LEDGER, end=600))}, since=iso(1200))
     assert case.errors.is_empty()
+
+
+def test_a_period_without_ends_matches_every_row_of_a_large_table():
+    rows = pl.DataFrame({"time": [at(0)] * 30_000}).with_columns(last_time="time")
+    assert len(rows.filter(_overlaps(None, None))) == len(rows)
 
 
 def test_the_result_does_not_depend_on_batches(tmp_path, monkeypatch):

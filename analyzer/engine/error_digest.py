@@ -14,6 +14,7 @@ from analyzer.parsers.logs.lines import parse_lines
 from analyzer.schema.detection import ObjectState, Subject
 from analyzer.schema.error_digest import ERRORS
 from analyzer.schema.inputs import FILES
+from analyzer.schema.table import TIME
 from analyzer.signals.errors import occurrences, ranked_errors
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables, messages_of
@@ -27,7 +28,7 @@ def error_digest(
     """Return the rows of `ERRORS` for the period that was asked for."""
     parts = [ERRORS.frame()]
     for part in split_by_cluster(tables):
-        rows = occurrences(part).filter(_overlaps(settings.since, settings.until).fill_null(True))
+        rows = occurrences(part).filter(_overlaps(settings.since, settings.until))
         if rows.is_empty():
             continue
         paths = set(part[FILES]["path"])
@@ -110,9 +111,11 @@ def _is_during(finding: Finding) -> pl.Expr:
     end = None if finding.ongoing else finding.end or finding.start
     # A finding's start may be only that of its latest attempt, so one of the present has no bounds.
     start = None if finding.ongoing and finding.chain else finding.start
-    return _overlaps(start and start - _MARGIN, end and end + _MARGIN).fill_null(True)
+    return _overlaps(start and start - _MARGIN, end and end + _MARGIN)
 
 
 def _overlaps(start: datetime | None, end: datetime | None) -> pl.Expr:
-    is_late_enough = pl.col("last_time") >= start if start else pl.lit(True)
-    return is_late_enough & (pl.col("time") <= end if end else pl.lit(True))
+    """Match the rows that may lie in a period. Either end, and a row's time, may be unknown."""
+    # No constant for a missing end: Polars fails to filter a large frame by constants alone.
+    is_outside = (pl.col("last_time") < pl.lit(start, TIME)) | (pl.col("time") > pl.lit(end, TIME))
+    return ~is_outside.fill_null(False)
