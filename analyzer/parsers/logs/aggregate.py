@@ -14,7 +14,7 @@ from analyzer.schema.logs import Message
 _WIDTHS = ("1s", "10s", "1m", "10m", "1h", "1d")
 # Past this many times its budget at the widest, a message's fields are too varied to keep.
 _FIELD_OVERRUN = 3
-_ROWS_PER_PART = 20_000
+_ROWS_PER_PART = 10_000
 _PROCESS = ("message", "class", "track", "host", "tag", "pid", "clock")
 _FIELDS = pl.selectors.starts_with("field")
 

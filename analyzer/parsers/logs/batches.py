@@ -104,7 +104,7 @@ class Batcher:
         # Each batch has a fixed cost, but two whole blocks would take too much memory.
         if (
             self._pieces[log_format]
-            and self._bytes[log_format] + size > limits.BLOCK_BYTES * 7 // 4
+            and self._bytes[log_format] + size > limits.BLOCK_BYTES * 5 // 4
         ):
             yield self._take(log_format)
         self._pieces[log_format].append(piece)

@@ -10,7 +10,7 @@ import polars as pl
 from analyzer.errors import WhystuckError
 from analyzer.sources.limits import MIB
 
-_MEMORY_BYTES = 32 * MIB  # Enough for the records of about a gigabyte of logs.
+_MEMORY_BYTES = 8 * MIB  # Enough for the records of most bundles.
 
 
 class Stored(NamedTuple):

@@ -19,7 +19,7 @@ from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
 BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
-_CANDIDATES_PER_SORT = 30_000  # Sorting has a fixed cost for each message.
+_CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
 _MINUTES_PER_MERGE = 100_000
 
 OnNonLogLines = Callable[[Track, pl.DataFrame], None]
