@@ -37,7 +37,7 @@ _TOKEN = (
     r"(?:(?i-u:token|\.dockerc(?:onfigjson|fg)|key-data|secret_key_base|(?:service|routing)_key"
     r"|(?:api|app|client|consumer|cookie|hmac|jwt|key|session|shared|signing|webhook)[_.-]?secret"
     r"|(?:access|account|activation|admin|api|auth|certificate|client|encryption|licen[cs]e"
-    r"|master|priv|private|secret|shared|signing|subscription|unseal)[_.-]?key)"
+    r"|master|priv|private|secret|shared|signing|subscription|unseal|user)[_.-]?key)"
     r"|SECRET|_KEY|_CRED(?:ENTIAL)?S|_COOKIE)"
 )
 _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
@@ -247,6 +247,32 @@ _WORDS = (
 )
 """A word, an error's name such as `InvalidToken` or `invalid_grant`, `key=value`, or two ports."""
 
+_QUOTED_OR_BARE = rf"""(?:\\*"[^"\n]+"|'[^'\n]+'|[^ \t\n"'\\*<-]{_WORD}*)"""
+_MC_FLAGS = r"(?:--(?:api|path) \S+ +|--\S+ +)*"
+_REDIS_PROMPT = rf"(?:redis-cli{_OTHER_ARGUMENTS}|:[0-9]+(?:\[[0-9]+\])?> )"
+# These have no label. Only their place in a command or a file shows that they are secrets.
+_BY_POSITION = (
+    Form(  # MinIO's client takes an access key and a secret key after the URL.
+        rf"(?:alias set|config host add) +{_MC_FLAGS}\S+ +"
+        rf"{_QUOTE}?(?:https?://|\$)\S+ +{_MC_FLAGS}",
+        f"{_QUOTED_OR_BARE} +{_QUOTED_OR_BARE}",
+    ),
+    # Redis: `AUTH [user] password`, as typed and as MONITOR prints it.
+    Form(f"{_REDIS_PROMPT}(?:AUTH|auth) ", f"{_QUOTED_OR_BARE}(?: {_QUOTED_OR_BARE})?"),
+    Form(r'\] \\*"(?:AUTH|auth)\\*" ', f"{_QUOTED_OR_BARE}(?: {_QUOTED_OR_BARE})?"),
+    Form(r"(?-u:\b)AUTH default ", _QUOTED_OR_BARE),
+    # IPsec: ipsec.secrets, `ip xfrm state`, and Cilium's keys.
+    *_quoted(ipsec := r": *(?:PSK|EAP|XAUTH)[ \t]+"),
+    Form(ipsec, f"0[xs]{_BASE64}{{8,}}=*"),
+    Form(r"(?:gcm|cbc|ctr|hmac)\([a-z0-9]+\)\)? ", "(?:0x)?[0-9a-fA-F]{32,}"),
+)
+# With no prompt, `AUTH` may also begin a sentence, as in `AUTH failed`, so words are kept.
+_AFTER_AUTH = r"(?:\(?(?:[A-Z]?[a-z]{1,15}|[A-Z]{2,15}|[0-9]{1,3}(?:\.[0-9]+){0,3})[.,:!)]*)"
+_BARE_AUTH = (
+    Form(r"(?-u:\b)AUTH ", f"{_QUOTED_OR_BARE}(?: {_QUOTED_OR_BARE})?", r"""(?m:$)|["'\\]"""),
+    Form(r"(?-u:\b)AUTH (?:[a-z]+ )?", f"[A-Za-z]+[0-9][A-Za-z0-9]{_WORD}{{3,}}"),
+)
+
 # A line of a PEM block, alone or after a log prefix. Unlike a hash, it soon has a capital.
 _PEM_LINE = Form(r"(?m:^)|[ \t]", f"[a-z0-9+/]{{0,11}}[A-Z]{_BASE64}{{52,75}}=*", "(?m:$)")
 
@@ -266,6 +292,10 @@ FAMILIES = (
         f"@|-p=|vault |(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
         f"{_PLACEHOLDER}|{_WORDS}",
     ),
+    Family(
+        _BY_POSITION, r"alias set|host add|AUTH|auth[ \\\x22]|PSK|EAP|\) [0-9a-fA-F]", _PLACEHOLDER
+    ),
+    Family(_BARE_AUTH, "AUTH ", f"{_AFTER_AUTH}(?: {_AFTER_AUTH})?"),
     Family((_PEM_LINE,), f"{_BASE64}{{53}}=*(?m:$)", "[A-Za-z]+"),
 )
 
