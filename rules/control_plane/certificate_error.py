@@ -85,7 +85,7 @@ def with_kind(records: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataF
 
 
 def is_fault(episode: Episode, limits: Limits) -> bool:
-    if _is_expired_now(episode):
+    if _is_expired_now(episode) and not _is_lone_and_undated(episode):
         return True
     # A server refuses any stray client, so only a long episode of those shows that something broke.
     is_current = _is_unresolved(episode) and not episode.first["of_client"] and not episode.rollout
@@ -126,6 +126,12 @@ def describe(episode: Episode, limits: Limits) -> Detection:
 def _is_unresolved(episode: Episode) -> bool:
     # Nothing can come after an error with no time to show that it stopped.
     return episode.ongoing or episode.start is None
+
+
+def _is_lone_and_undated(episode: Episode) -> bool:
+    """Return True for one pasted line that has neither a time nor a date of expiry."""
+    is_dated = episode.start or episode.first["valid_until"]
+    return episode.count == 1 and episode.first["found_in"] == "log" and not is_dated
 
 
 def _is_expired_now(episode: Episode) -> bool:

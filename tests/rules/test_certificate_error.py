@@ -123,3 +123,12 @@ def test_errors_that_have_stopped_need_no_repair(tmp_path):
     assert [step.text.partition(".")[0] for step in finding.advice.now] == [
         "The errors have stopped"
     ]
+
+
+@pytest.mark.parametrize(
+    ("error", "confidence"),
+    [("x509: certificate has expired or is not yet valid", "possible"), (EXPIRED, "confirmed")],
+)
+def test_one_pasted_line_is_a_lead_unless_it_states_the_expiry(tmp_path, error, confidence):
+    [finding] = found(load(tmp_path, {"note.txt": [error]}, rules=[RULE]), RULE)
+    assert finding.confidence == confidence

@@ -24,6 +24,14 @@ _OPEN_QUOTE = r"""(?:^|[\w,] |\()(?:"[^"]*|`[^`]*|'[^']*|[“„«‘][^”»’
 _SENTENCE_GOES_ON = (
     r"""^[^:=]*(?: (?:errors?|messages?|lines?|was|were|is|means|appears) .*| errors)\.$"""
 )
+_LIST_ITEM = r"^[ >]*(?:[-*•]|\d{1,2}[.)]) +"
+# A copied error names an address, a time, an amount or an object. A list of symptoms does not.
+_PARTICULARS = (
+    r"""://|\d[.:]\d+[.:]\d|\b\d[\d.]*(?:ms|[hms])(?:\b|\d)|\w=\S|[a-z/]\\?"[\w.-]+\\?"|"""
+    r""" \\?"[\w./-]+\\?"|\b(?:message|msg): """
+)
+# Go's multierror indents a `*` before each error.
+_PRINTED_ITEM = r"^ {4,}\* "
 # A guide tells its reader which errors to expect. A person who has met one says `I` or `we`.
 _EXPECTS_AN_ERROR = re.compile(
     rb"(?i)\b(?:(?:if|when|should) you|you (?:may|might|could|will|would)(?: also)?)"
@@ -46,7 +54,11 @@ def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     is_mentioned = text.str.contains(_PERSONAL) | before.str.contains(
         f"{_IS_A_COMMAND}|{_IS_GO_SOURCE}"
     )
-    return (is_mentioned | _is_quoted(before) | _is_in_a_sentence(before, after)).fill_null(False)
+    is_listed = before.str.contains(_LIST_ITEM) & ~text.str.contains(
+        f"{_PARTICULARS}|{_PRINTED_ITEM}"
+    )
+    is_written = is_mentioned | is_listed | _is_quoted(before) | _is_in_a_sentence(before, after)
+    return is_written.fill_null(False)
 
 
 def _is_quoted(before: pl.Expr) -> pl.Expr:

@@ -22,6 +22,10 @@ def read(folder, files, message=ERRORS):
 
 
 PROSE = [
+    f"- etcdserver: {FULL}",
+    f"  * {FULL}",
+    f"2. Error from server: etcdserver: {FULL}",
+    "3) x509: certificate has expired or is not yet valid",
     f'We checked and did NOT see "etcdserver: {FULL}" anywhere.',
     f"If you see etcdserver: {FULL}, defragment.",
     f"- no sign of `{FULL}`",
@@ -40,6 +44,11 @@ PROSE = [
     f'\tklog.ErrorS(err, "{FULL}", "member", id)',
 ]
 OUTPUT = [
+    f"\t* etcdserver: {FULL}",
+    f"        * etcdserver: {FULL}",
+    f'* secrets "db" was refused: etcdserver: {FULL}',
+    '- Get "https://a:6443/api": x509: certificate is valid for b, not a',
+    f"- {klog(0, FULL)}",
     f"etcdserver: {FULL}",
     f"Error from server: etcdserver: {FULL}",
     f'Error from server: error when creating "my app.yaml": etcdserver: {FULL}',
