@@ -494,7 +494,7 @@ def test_the_lease_of_a_leader_is_no_heartbeat(tmp_path, said):
     assert [each.subject.kind for each in case.findings] == ["Process"]
 
 
-@pytest.mark.parametrize("hours", [8, -5, 5.5])
+@pytest.mark.parametrize("hours", [5.75, 8, -5, 5.5])
 @pytest.mark.parametrize(
     "other",
     [

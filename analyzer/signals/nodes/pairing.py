@@ -190,7 +190,7 @@ def _compare_with_recoveries(outage: Outage, changes: Iterable[Row]) -> None:
 
 
 def _without_zone_copies(outages: list[Outage]) -> list[Outage]:
-    """Drop each outage from a log with no zone that another file shows whole hours away."""
+    """Drop each outage from a log with no zone that another file shows a zone's offset away."""
     if len({each.down["path"] for each in outages}) < 2:
         return outages
     kept: list[Outage] = []

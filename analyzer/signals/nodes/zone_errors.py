@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-_ZONE_STEP = timedelta(minutes=30)
+_ZONE_STEP = timedelta(minutes=15)
 _SMALLEST, _LARGEST = timedelta(hours=1), timedelta(hours=14)
 
 
