@@ -8,6 +8,7 @@ from typing import TypeAlias
 from analyzer.kinds import SERVICE_PORTS
 from analyzer.kinds.values import as_map
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _ByNamespace: TypeAlias = dict[str | None, list[KubeObject]]
 _KINDS = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "DeploymentConfig")
@@ -51,6 +52,11 @@ class BackendIndex:
         return _within(self._labelled, namespace)
 
 
+@remembered
+def backend_index(snapshot: Snapshot) -> BackendIndex:
+    return BackendIndex(snapshot)
+
+
 def has_endpoints(service: KubeObject) -> bool | None:
     """Return whether a Service has an address to send traffic to, or None if that is not shown."""
     # A slice keeps its addresses when a named target port is wrong, so Endpoints come first.
@@ -63,7 +69,7 @@ def has_endpoints(service: KubeObject) -> bool | None:
 
 def backends(service: KubeObject) -> list[KubeObject]:
     """Return the pods and workloads that a Service selects. Names decide where labels cannot."""
-    index = service.snapshot.derive(BackendIndex)
+    index = backend_index(service.snapshot)
     found = index.selected_by(service)
     found += [x for each in service.referred_by("service") for x in each.refers_to("endpoint")]
     found += [pod for each in found for pod in each.pods if not pod_labels(pod)]

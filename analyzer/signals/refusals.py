@@ -10,6 +10,7 @@ from analyzer.kinds.values import quantity
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import CURRENT_SECONDS, WORKLOAD_KINDS, KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 WEBHOOK = "Webhook"
 """The kind that stands for a webhook whose configuration is not in the input."""
@@ -106,6 +107,7 @@ def failed_call_of(resource: KubeObject) -> Refusal | None:
     return refusal if refusal and refusal.cause == FAILED_CALL else None
 
 
+@remembered
 def failed_calls(snapshot: Snapshot) -> dict[KubeObject | None, list[Refusal]]:
     """Return the failed calls by webhook configuration, those that hold objects up first."""
     found = defaultdict(list)

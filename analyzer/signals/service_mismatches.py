@@ -10,7 +10,7 @@ from analyzer.kinds import CONTAINER_PORTS, PROBES, SERVICE_PORTS
 from analyzer.kinds.values import as_map
 from analyzer.schema.table import Row
 from analyzer.signals.backends import (
-    BackendIndex,
+    backend_index,
     backends,
     has_endpoints,
     is_ready,
@@ -67,7 +67,7 @@ def mismatch_of(service: KubeObject) -> Mismatch | None:
 
 def _wrong_selector(service: KubeObject) -> Mismatch | None:
     """Find the pods that a Service whose selector matches none was most likely meant for."""
-    index, wanted = service.snapshot.derive(BackendIndex), as_map(service["selector"])
+    index, wanted = backend_index(service.snapshot), as_map(service["selector"])
     namesakes = [
         x for x in index.named_like(service) if is_ruled_out(service, x) and x["desired"] != 0
     ]
@@ -168,7 +168,7 @@ def _judge(
     used = _ports_in_use(backend) if unserved else {}
     if not unserved or target in used:
         return None
-    is_namesake = backend in service.snapshot.derive(BackendIndex).named_like(service)
+    is_namesake = backend in backend_index(service.snapshot).named_like(service)
     numbers = [each["port"] for each in unserved]
     is_meant = port["port"] in numbers or (is_namesake and len(numbers) == 1)
     in_use = next((used[str(each)] for each in numbers if str(each) in used), None)

@@ -77,7 +77,7 @@ def call_failure(message: str) -> str | None:
 
 def current_calls(configuration: KubeObject) -> list[Refusal]:
     """Return the failed calls of a configuration's webhooks."""
-    return configuration.snapshot.derive(failed_calls).get(configuration, [])
+    return failed_calls(configuration.snapshot).get(configuration, [])
 
 
 def pod_refusal(refused: KubeObject) -> Refusal | None:

@@ -3,6 +3,7 @@
 from analyzer.schema.logs import Message
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _CREATE_FAILED = Message(
     "machine-create-failed",
@@ -64,9 +65,10 @@ def _is_being_deleted(machine: KubeObject) -> bool:
 def _has_joined(machine: KubeObject) -> bool:
     """Return True if a machine's node is listed, though the machine does not yet refer to it."""
     names = (machine.name, machine["provider_id"], *(machine["addresses"] or ()))
-    return not machine.snapshot.derive(_node_names).isdisjoint(names)
+    return not _node_names(machine.snapshot).isdisjoint(names)
 
 
+@remembered
 def _node_names(snapshot: Snapshot) -> set[str]:
     nodes = snapshot.listed("Node")
     return {name for node in nodes for name in (node.name, node["provider_id"]) if name}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 from analyzer.signals.time_axis import collection_end
 
 POD_IN_KUBELET_LOG = {
@@ -50,9 +51,10 @@ def is_creating(pod: KubeObject) -> bool:
 
 def containers(pod: KubeObject) -> Sequence[Row]:
     """Return the present state of each container, init containers first."""
-    return pod.snapshot.derive(_present_containers).get(pod, ())
+    return _present_containers(pod.snapshot).get(pod, ())
 
 
+@remembered
 def _present_containers(snapshot: Snapshot) -> dict[KubeObject, list[Row]]:
     return {
         pod: sorted((x for x in runs if not x["previous"]), key=lambda each: not each["init"])

@@ -9,6 +9,7 @@ from analyzer.schema.table import Row
 from analyzer.signals.blockers.nodes import is_down
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _FAILED_STATES = ("Degraded", "Unreconcilable")
 _RENDERED = re.compile(r"rendered-(.+)-[0-9a-f]+")
@@ -73,9 +74,10 @@ def _selects(pool: KubeObject, node: KubeObject) -> bool:
 
 
 def _members(pool: KubeObject) -> Sequence[KubeObject]:
-    return pool.snapshot.derive(_nodes_by_pool).get(pool, ())
+    return _nodes_by_pool(pool.snapshot).get(pool, ())
 
 
+@remembered
 def _nodes_by_pool(snapshot: Snapshot) -> dict[KubeObject | None, list[KubeObject]]:
     found = defaultdict(list)
     for node in snapshot.listed("Node"):

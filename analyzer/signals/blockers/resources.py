@@ -6,6 +6,7 @@ from dataclasses import replace
 from analyzer.schema.detection import Evidence
 from analyzer.schema.table import Row
 from analyzer.signals.snapshot import CURRENT_SECONDS, KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 _CONTROLLER_NAME = re.compile(r"(.+?)-(?:controller|operator)(?:-controller)?(?:-manager)?")
 
@@ -37,7 +38,7 @@ def stopped_controller(resource: KubeObject) -> list[Evidence]:
         *(x.partition("/")[0] for x in resource["finalizers"] or ()),
     ]
     words = {resource.kind.lower(), *(word for x in domains for word in x.split(".")[:-1])}
-    controllers = resource.snapshot.derive(_controllers)
+    controllers = _controllers(resource.snapshot)
     named = [each for word in sorted(words) for each in controllers.get(word, ())]
     states = [_why_stopped(each) for each in named]
     if not named or not all(states):
@@ -46,6 +47,7 @@ def stopped_controller(resource: KubeObject) -> list[Evidence]:
     return [replace(seen, inferred=True)]
 
 
+@remembered
 def _controllers(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
     """Return the workloads named `WORD-operator` or `WORD-controller`, by that word."""
     found: dict[str, list[KubeObject]] = {}

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -18,7 +18,6 @@ from analyzer.signals.snapshot.events import LoggedEvent, recent_events
 from analyzer.signals.snapshot.kube_object import KubeObject
 from analyzer.tables import Tables
 
-T = TypeVar("T")
 Key: TypeAlias = tuple[str, str | None, str | None]
 
 # How a controller names what it creates, for listings that show no owners.
@@ -48,7 +47,7 @@ class Snapshot:
         self._objects: dict[Key, KubeObject] = {}
         self._namespaces: defaultdict[tuple[str, str | None], set[str | None]] = defaultdict(set)
         self._rows: dict[Table, dict[KubeObject, list[Row]]] = {}
-        self._derived: dict[Callable[[Snapshot], Any], Any] = {}
+        self.remembered: dict[Hashable, Any] = {}
         self._listed: defaultdict[str, list[KubeObject]] = defaultdict(list)
         for row in self._object_rows():
             self._listed[row["kind"]].append(
@@ -77,12 +76,6 @@ class Snapshot:
             return self._listed.get(kind, ())
         by_namespace = self._listed_by_namespace
         return [*by_namespace.get((kind, namespace), ()), *by_namespace.get((kind, None), ())]
-
-    def derive(self, compute: Callable[["Snapshot"], T]) -> T:
-        """Return what a function makes of all objects, such as an index. It is called once."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        return cast(T, self._derived[compute])
 
     @cached_property
     def objects(self) -> list[KubeObject]:

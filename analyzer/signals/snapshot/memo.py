@@ -15,13 +15,9 @@ def remembered(function: _Function) -> _Function:
     @wraps(function)
     def cached(first: Snapshot | KubeObject, *rest: Hashable) -> Any:
         snapshot = first if isinstance(first, Snapshot) else first.snapshot
-        answers, key = snapshot.derive(_answers), (function, first, *rest)
+        answers, key = snapshot.remembered, (function, first, *rest)
         if key not in answers:
             answers[key] = function(first, *rest)
         return answers[key]
 
     return cast(_Function, cached)
-
-
-def _answers(_: Snapshot) -> dict[Hashable, Any]:
-    return {}

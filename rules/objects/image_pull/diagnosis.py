@@ -11,6 +11,7 @@ from analyzer.rulekit import Evidence, KubeObject, Row, kinds, listed
 from analyzer.signals.blockers.pod_state import containers, message_of
 from analyzer.signals.blockers.start_failures import StartFailure
 from analyzer.signals.snapshot import Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 from .answers import AMBIGUOUS, DOCKER_HUB, Answer, Image, read_answer
 
@@ -89,14 +90,14 @@ class FailedPull:
 
     @property
     def _same_repository(self) -> list[tuple[KubeObject, Image]]:
-        running = self.pod.snapshot.derive(_running_images)
+        running = _running_images(self.pod.snapshot)
         return running.get(self.image.repository, []) if self.image else []
 
     @cached_property
     def _predecessors(self) -> list[tuple[KubeObject, Image]]:
         """The workload's pods that run another repository of that owner, with the same secrets."""
         owner = self.image.repository.rpartition("/")[0] if self.image else None
-        running = self.pod.snapshot.derive(_running_by_workload).get(self.pod.workload, ())
+        running = _running_by_workload(self.pod.snapshot).get(self.pod.workload, ())
         return [
             (other, image)
             for other, image in running
@@ -109,6 +110,7 @@ def _named_image(report: Row) -> str | None:
     return named[1] if (named := _NAMED_IMAGE.search(message_of(report))) else None
 
 
+@remembered
 def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Image]]]:
     """Return, by repository, the pods that run an image of it."""
     found = defaultdict(list)
@@ -121,9 +123,10 @@ def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Imag
     return dict(found)
 
 
+@remembered
 def _running_by_workload(snapshot: Snapshot) -> dict[KubeObject, list[tuple[KubeObject, Image]]]:
     found = defaultdict(list)
-    for running in snapshot.derive(_running_images).values():
+    for running in _running_images(snapshot).values():
         for pod, image in running:
             found[pod.workload].append((pod, image))
     return dict(found)

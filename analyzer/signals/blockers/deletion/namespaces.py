@@ -14,6 +14,7 @@ from analyzer.signals.blockers.deletion.obstacle import (
 from analyzer.signals.blockers.pod_state import message_of
 from analyzer.signals.refusals import failed_call_of
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 from analyzer.wording import listed
 
 # What the namespace controller writes into a namespace's conditions.
@@ -64,7 +65,7 @@ def namespace_obstacle(namespace: KubeObject) -> Obstacle | None:
 
 def _content_of(namespace: KubeObject, remaining: Row | None) -> dict[KubeObject, str | None]:
     """Return what is left in a namespace. A nameless object stands for a kind that is not shown."""
-    inside = namespace.snapshot.derive(_by_namespace).get(namespace.name, [])
+    inside = _by_namespace(namespace.snapshot).get(namespace.name, [])
     left: dict[KubeObject, str | None] = {each: None for each in inside if each["terminating"]}
     for plural, group, count in _REMAINING.findall(message_of(remaining) if remaining else ""):
         if shown := instances(inside, plural, group):
@@ -77,6 +78,7 @@ def _content_of(namespace: KubeObject, remaining: Row | None) -> dict[KubeObject
     return left
 
 
+@remembered
 def _by_namespace(snapshot: Snapshot) -> dict[str | None, list[KubeObject]]:
     found: dict[str | None, list[KubeObject]] = {}
     for each in snapshot.objects:

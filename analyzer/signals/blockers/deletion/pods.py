@@ -12,6 +12,7 @@ from analyzer.signals.blockers.nodes import is_down
 from analyzer.signals.blockers.pod_state import POD_IN_KUBELET_LOG, current_event, message_of
 from analyzer.signals.blockers.resources import current_warning
 from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
 KILL_FAILED = Message(
     "pod-kill-failed",
@@ -33,7 +34,7 @@ def pod_obstacle(pod: KubeObject) -> Obstacle | None:
     """Return what keeps a pod, or None if it is not being deleted."""
     if not pod["terminating"]:
         event = None if pod.row else current_event(pod, "FailedKillPod")
-        is_taken = not pod.name and len(pod.snapshot.derive(_terminating_pods)) == 1
+        is_taken = not pod.name and len(_terminating_pods(pod.snapshot)) == 1
         return _not_stopped(event) if event and not is_taken else None
     # When the kubelet has finished, it deletes the pod again with no grace period.
     if pod["finalizers"] and pod["grace_seconds"] == 0:
@@ -42,7 +43,7 @@ def pod_obstacle(pod: KubeObject) -> Obstacle | None:
         return Obstacle(None, "its node is not Ready", on={node: None})
     if event := current_warning(pod, "FailedKillPod") or _nameless_failure(pod):
         return _not_stopped(event)
-    if line := pod.snapshot.derive(_unmount_failures).get(pod["uid"]):
+    if line := _unmount_failures(pod.snapshot).get(pod["uid"]):
         return Obstacle("teardown-failed", "a volume cannot be unmounted", row=line)
     if pod["finalizers"] or not pod.shows("finalizers"):
         return finalizers_of(pod)
@@ -58,14 +59,16 @@ def _not_stopped(event: Row) -> Obstacle:
 def _nameless_failure(pod: KubeObject) -> Row | None:
     """Return an event that was pasted without its pod, if only this pod is Terminating."""
     nameless = pod.snapshot.find("Pod", None, None)
-    is_only = pod.snapshot.derive(_terminating_pods) == [pod]
+    is_only = _terminating_pods(pod.snapshot) == [pod]
     return current_warning(nameless, "FailedKillPod") if nameless and is_only else None
 
 
+@remembered
 def _terminating_pods(snapshot: Snapshot) -> list[KubeObject]:
     return [each for each in snapshot.listed("Pod") if each["terminating"]]
 
 
+@remembered
 def _unmount_failures(snapshot: Snapshot) -> dict[str, Row]:
     """Return the kubelet's last failure to unmount a volume, by the uid of the pod."""
     lines = snapshot.tables[UNMOUNT_FAILED].drop_nulls("uid").sort("time", "path", "line")
