@@ -52,7 +52,8 @@ def test_a_later_table_wins_if_the_object_has_changed():
 
 
 def test_an_object_that_a_later_list_lacks_is_gone():
-    tables = case(pods("get pods -n shop", "a-1", "b-1") + pods("get pods -n shop", "b-1"))
+    first = pods("get pods -n shop", "a-1", "b-1") + "$ kubectl -n shop delete pod a-1\n"
+    tables = case(first + pods("get pods -n shop", "b-1"))
     assert current(tables, PODS)["name"].to_list() == ["b-1"]
     assert presence(tables, "Pod", "shop", "a-1") == "absent"
     tables = case(pods("get pods -n shop", "a-1", "b-1") + pods("get pods -n shop -l x=y", "b-1"))
@@ -137,3 +138,25 @@ def test_a_bundles_folder_is_probably_whole():
     path = "gather/cluster-scoped-resources/storage.k8s.io/storageclasses/a.yaml"
     tables = case({path: as_yaml(resource("storage.k8s.io/v1", "StorageClass", "a"))})
     assert presence(tables, "StorageClass", None, "b") == "probably-absent"
+
+
+@pytest.mark.parametrize(
+    ("status", "between", "options", "added", "is_kept"),
+    [
+        ("CrashLoopBackOff", "", "", "", True),
+        ("CrashLoopBackOff", "", "", "cache-0", True),
+        ("CrashLoopBackOff", "", " | grep -v web", "", True),
+        ("CrashLoopBackOff", "", " -l app=db", "", True),
+        ("CrashLoopBackOff", "", "", "web-7c9d8b6f5-x2k7b", False),
+        ("CrashLoopBackOff", "$ kubectl -n shop delete deploy web\n", "", "", False),
+        ("Terminating", "", "", "", False),
+    ],
+)
+def test_a_second_listing_drops_a_pod_only_for_a_reason(status, between, options, added, is_kept):
+    stuck, head = "web-6d5f8c7b9-m2k7b", "NAME   READY   STATUS   RESTARTS   AGE\n"
+    others = [f"{name}   1/1   Running   0   4h\n" for name in ("db-0", added) if name]
+    tables = case(
+        f"$ kubectl get pods -n shop\n{head}{stuck}   0/1   {status}   9   4h\n{others[0]}{between}"
+        f"$ kubectl get pods -n shop{options}\n{head}{''.join(others)}"
+    )
+    assert (stuck in current(tables, PODS)["name"]) == is_kept

@@ -42,6 +42,7 @@ def read_description(paste: Paste, index: int) -> int | None:
         return None
     is_asked_for = kind.is_like(paste.asked_kind) and paste.asked.verb == "describe"
     name = text(tree["Name"].value) or (paste.asked.only_name if is_asked_for else None)
+    name = name and paste.described_names.distinct(name, kind.kind)
     namespace = text(tree["Namespace"].value) if "Namespace" in tree else paste.namespace
     namespace = namespace if kind.namespaced else None
     paste.start_listing(index, f"{kind.kind} {name}")

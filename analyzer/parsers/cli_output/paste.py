@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from analyzer.kinds import Kind, Kinds
+from analyzer.kinds import OBJECTS, Kind, Kinds
+from analyzer.parsers.cli_output.markup import without_markup
+from analyzer.parsers.cli_output.masked_names import MaskedNames
+from analyzer.parsers.cli_output.repeated_lists import RepeatedLists
 from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.table import Row, Table
@@ -13,11 +16,6 @@ from analyzer.sources.source import Origin
 _MAX_PROBLEMS = 10
 # No tool prints a longer row, and the bound keeps backtracking cheap.
 _MAX_LINE_CHARS = 8192
-# The start or the end of a code block, typed on a line of the output.
-_FENCE = re.compile(r"^(\s*)`+(?=[A-Z$][^`]*`*$)|(?<=[^`\s])\s*```$|^([^`]*[^`\s])`$")
-# What points at a line or a cell: an arrow, or bold type as Markdown and Jira write it.
-_ARROW = re.compile(r"^(\s*)(?:[-=]+>+|>>+|→) ?|\s(?:<--|<==|<<<|←).*")
-_BOLD = re.compile(r"(?<!\S)(\*\*?)(\w[^*]*)(?<!\s)\1(?!\S)")
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
 _BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
 _SSH_HOST = re.compile(r"\bssh (?:-[a-zA-Z] ?\S+ )*(?:[\w.-]+@)?(\w[\w.-]*) |\bnode/(\w[\w.-]*) ")
@@ -39,7 +37,7 @@ class Paste:
         self.builder = builder
         self.kinds = kinds
         self.numbered = lines
-        self.lines = [_without_markup(text[:_MAX_LINE_CHARS].rstrip()) for _, text in lines]
+        self.lines = without_markup(text[:_MAX_LINE_CHARS] for _, text in lines)
         self.command = ""
         self.command_index = -1
         self.has_output = False
@@ -50,6 +48,8 @@ class Paste:
         """No description without a head begins before this line."""
         self.moment = origin.taken_at
         self.listing = origin.gather or path
+        self.described_names = MaskedNames()
+        self.repeated_lists = RepeatedLists()
         self._listings: Counter[str] = Counter()
         self._problems = 0
 
@@ -100,7 +100,10 @@ class Paste:
             "listing": self.listing,
             "seen_at": self.moment,
         }
-        self.builder.add(table, [{**seen, **row}])
+        row = {**seen, **row}
+        self.builder.add(table, [row])
+        if table is OBJECTS and row.get("name"):
+            self.repeated_lists.add(row)
         self.builder.recognise(self.path, "paste")
 
     def problem(self, index: int, message: str) -> None:
@@ -111,9 +114,3 @@ class Paste:
         elif self._problems == _MAX_PROBLEMS:
             last = f"{message}; later faults in this file are not listed"
             self.builder.problem(self.path, self.numbered[index][0], last)
-
-
-def _without_markup(line: str) -> str:
-    line = _FENCE.sub(r"\1\2", line) if "`" in line else line
-    line = _BOLD.sub(r"\2", line) if "*" in line else line
-    return _ARROW.sub(r"\1", line).rstrip()

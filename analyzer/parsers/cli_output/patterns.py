@@ -13,11 +13,14 @@ SS_STATE = (
 UNIT_NAME = r"[\w:@.\\-]+\.(?:service|mount|socket|target|timer|path|swap|scope|device|automount)"
 UNIT_LOAD = "(?:loaded|not-found|masked|bad-setting|error)"
 DF_HEADER = r"Filesystem\s.*\sMounted on"
+MARKDOWN_HEADER = r"\|[\s*]*(?:NAME|NAMESPACE|LAST SEEN)[\s*]*\|"
+OPENING_TAGS = r"(?:\s*<[^<>]*>)*?\s*<pre(?: [^<>]*)?>(?:<code[^<>]*>)?"
 
 # One line that suggests a paste worth reading. Each reader has a pattern here.
 _SIGNS = (
     SOCKET_HEADER,
     DF_HEADER,
+    MARKDOWN_HEADER,
     rf"Loaded: {UNIT_LOAD}|(?:\S )?{UNIT_NAME} +{UNIT_LOAD} |[0-9]+ loaded units listed",
     r"(?:NAME|NAMESPACE|LAST ?SEEN|FIRSTSEEN|EVENT|TIME|CREATED|TYPE|REASON)\s+[A-Z]{2}",
     rf"(?:\S+\s+)?{REPEATED_AGE}\s+(?:Normal|Warning)\s",
@@ -42,4 +45,4 @@ _SIGNS = (
     r'[\[{ ]*"(?:apiVersion|kind|metadata|items|header|[Ee]ndpoint|gitVersion|major|alertname)" ?:',
     r'\{"(?:type":"[A-Z]+","object|status":"success","data|clientVersion)"',
 )
-TRIGGER = rf"^[\s`]*(?:{'|'.join(_SIGNS)})"
+TRIGGER = rf"^(?:{OPENING_TAGS})?[\s`]*(?:{'|'.join(_SIGNS)})"

@@ -1,13 +1,13 @@
 """Walk down the rows of a table, and tell its end from a damaged row."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from analyzer.kinds.declaration import Cells
-from analyzer.kinds.patterns import AGE, MASKED_NAME, NAME
+from analyzer.kinds.patterns import AGE, NAME
 from analyzer.parsers.cli_output.columns import AmbiguousRowError, Columns, is_titles
+from analyzer.parsers.cli_output.masked_names import MaskedNames
 from analyzer.parsers.cli_output.paste import ELLIPSIS, Paste
 from analyzer.parsers.cli_output.prompts import is_prompt
 from analyzer.parsers.cli_output.table_layout import TableLayout
@@ -19,7 +19,6 @@ _DAMAGED_ROW = re.compile(
     rf"|(?>\S.*?\s\s+\S).*\s\s{AGE}(?:\s|$))"
 )
 _ONLY_A_NAME = re.compile(rf"\s*{NAME}")
-_MASKED_NAME = re.compile(MASKED_NAME)
 _FILLER = re.compile(rf"{ELLIPSIS.pattern}|[-=\s.]*", re.IGNORECASE)
 # A message can wrap or hold line ends, so a table goes on if a row follows within this many lines.
 _MAX_STRAY_LINES = 3
@@ -37,7 +36,7 @@ class TableBody:
     """Cells that belong to every row."""
     is_another: Callable[[int], bool] = lambda _: False
     """Whether a line starts another table without a header."""
-    _masked_names: Counter[str] = field(default_factory=Counter)
+    _masked_names: MaskedNames = field(default_factory=MaskedNames)
 
     def read(self, start: int, first_row: int) -> int:
         """Read the table that begins at `start`; return the index of the line after it."""
@@ -108,11 +107,8 @@ class TableBody:
         return 1
 
     def _add(self, index: int, cells: Cells) -> None:
-        if _MASKED_NAME.fullmatch(name := cells.get("NAME") or "") and not self.paste.is_watch:
-            # Several objects may be hidden behind one mask, and one row must not replace another.
-            self._masked_names[name] += 1
-            if (number := self._masked_names[name]) > 1:
-                cells = {**cells, "NAME": f"{name}#{number}"}
+        if (name := cells.get("NAME")) and not self.paste.is_watch:
+            cells = {**cells, "NAME": self._masked_names.distinct(name)}
         for table, row in self.layout.rows({**cells, **self.shared}, self.paste):
             self.paste.add(table, index, row)
 

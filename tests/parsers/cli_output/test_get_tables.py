@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from parsing import as_json, as_yaml, node, parse
-from support import at
+from support import at, load
 
 from analyzer.kinds import (
     CSRS,
@@ -466,3 +466,32 @@ def test_an_arrow_after_a_described_value_is_not_part_of_it():
 def test_a_hidden_address(address):
     text = aligned("NAME|READY|STATUS|RESTARTS|AGE|IP|NODE", f"web-0|0/1|Error|4|3h|{address}|n1")
     assert parse(text).rows(PODS, "name node") == [("web-0", "n1")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<pre>NAME   STATUS     ROLES    AGE   VERSION\nn2     NotReady   <none>   4d    v1.30.2</pre>",
+        '<div><pre class="a"><code>NAME   STATUS     ROLES    AGE   VERSION\n'
+        "n2     NotReady   &lt;none&gt;   4d    v1.30.2\n</code></pre></div>",
+        "| NAME | STATUS | ROLES | AGE | VERSION |\n|---|:--|---|---|---|\n"
+        "| `n2` | **NotReady** | \\<none\\> | 4d | v1.30.2 |\n\nThanks",
+    ],
+)  # fmt: skip
+def test_a_table_in_html_or_markdown(tmp_path, text):
+    case = load(tmp_path, {"note.txt": text.split("\n")}, rules=["node-not-ready"])
+    assert case.nodes.select("name", "ready").rows() == [("n2", "NotReady")]
+    assert not case.problems
+
+
+def test_a_blank_cell_of_a_markdown_table_keeps_its_place():
+    rows = ["NAME|PHASE|TYPE|REGION|ZONE|AGE", "-|-|-|-|-|-", "a-1|||||5m", "a-2|Running|m5|r|z|9d"]
+    parsed = parse("".join(f"|{row}|\n" for row in rows))
+    assert parsed.rows(MACHINES, "name phase line") == [("a-1", None, 3), ("a-2", "Running", 4)]
+
+
+def test_descriptions_behind_one_mask_are_different_objects():
+    date = "Tue, 05 Mar 2024 10:00:00 +0000"
+    text = f"Name:  XXXX\nRoles:  worker\nConditions:\n  Ready   {{}}   {date}   {date}   Why   So.\n\n"
+    parsed = parse(text.format("False") + text.format("True"))
+    assert parsed.rows(CONDITIONS, "name status") == [("XXXX", "False"), ("XXXX#2", "True")]
