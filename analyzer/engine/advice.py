@@ -15,6 +15,14 @@ from analyzer.signals.platform import Platform
 OPENSHIFT_TAG = "openshift"
 ENGINE_PLACEHOLDERS = ("kind", "name", "namespace", "node", "runtime", "ssh", "on_node")
 _NODE_UNITS = re.compile(r"(-u |systemctl [a-z]+ )(?:kubelet(?: (?:-u )?\{runtime\})?|\{runtime\})")
+_ON_NODE = re.compile(r"\{(?:ssh|on_node)\} ")
+# Talos has no ssh and no shell. These commands have a counterpart in its API.
+_TALOSCTL = {
+    r"journalctl (?:-b )?-u kubelet(?: --no-pager)?": "logs kubelet",
+    r"journalctl (?:-k|_TRANSPORT=kernel)(?: --no-pager| -p warning)*": "dmesg",
+    r"systemctl restart kubelet": "service kubelet restart",
+    r"systemctl status kubelet": "services",
+}
 
 
 def advise(
@@ -60,12 +68,22 @@ def _action(step: Step, values: Mapping[str, object], platform: Platform) -> Act
     command = (platform.is_openshift_4 and step.openshift_command) or step.command
     if command and (unit := platform.single_units.get(str(values.get("node")))):
         command = _NODE_UNITS.sub(rf"\1{unit}", command)
+    if command and _ON_NODE.search(command) and platform.runs_talos(str(values.get("node"))):
+        command = _with_talosctl(command)
     words = {name: _shell_word(str(value)) for name, value in values.items() if value is not None}
     return Action(
         _fill(_for_platform(step.text, platform), values),
         command and _fill(_for_platform(command, platform), words),
         step.risk and _fill(_for_platform(step.risk, platform), values),
     )
+
+
+def _with_talosctl(command: str) -> str | None:
+    """Return talosctl's form of a command that runs on a node, or None if it has none."""
+    for pattern, arguments in _TALOSCTL.items():
+        if match := re.fullmatch(rf"{_ON_NODE.pattern}{pattern}( [>|] .*)?", command):
+            return f"talosctl -n {{node}} {arguments}{match[1] or ''}"
+    return None
 
 
 def _for_platform(template: str, platform: Platform) -> str:

@@ -11,7 +11,13 @@ from analyzer.kinds import NODES
 from analyzer.schema.objects import VERSIONS
 from analyzer.signals.hosts import hosts
 from analyzer.signals.logged_versions import logged_versions
-from analyzer.signals.platform import Platform, container_runtime, shows_openshift, single_units
+from analyzer.signals.platform import (
+    Platform,
+    container_runtime,
+    shows_openshift,
+    single_units,
+    talos_nodes,
+)
 from analyzer.tables import Tables, sole
 
 # OpenShift adds a commit hash to the version of Kubernetes, as in 1.23.3+759c22b.
@@ -71,6 +77,7 @@ class History:
             is_openshift_3=bool(series) and max(series) <= (1, 11),
             runtime=container_runtime(self.tables),
             single_units=single_units(self.tables),
+            is_talos=talos_nodes(self.tables),
         )
 
     def running(self, time: datetime | None, node: str | None) -> list[Version]:

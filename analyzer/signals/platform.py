@@ -36,6 +36,12 @@ class Platform:
     """The systemd unit of the container runtime."""
     single_units: Mapping[str, str] = field(default_factory=dict)
     """For each K3s or RKE2 node, the one unit that runs both its kubelet and its runtime."""
+    is_talos: Mapping[str, bool] = field(default_factory=dict)
+    """For each node that names its operating system, whether that is Talos."""
+
+    def runs_talos(self, node: str) -> bool:
+        """Return True for a Talos node. An unknown node is one if all the known nodes are."""
+        return self.is_talos.get(node, bool(self.is_talos) and all(self.is_talos.values()))
 
     @property
     def is_openshift_4(self) -> bool:
@@ -61,6 +67,12 @@ def single_units(tables: Tables) -> dict[str, str]:
         "name", unit=pl.when(is_server).then(server).otherwise(product + "-agent")
     )
     return dict(units.drop_nulls().iter_rows())
+
+
+def talos_nodes(tables: Tables) -> dict[str, bool]:
+    """Return, for each node that names its operating system, whether that is Talos."""
+    nodes = tables[NODES].select("name", pl.col("os_image").str.starts_with("Talos"))
+    return dict(nodes.drop_nulls().iter_rows())
 
 
 def shows_openshift(tables: Tables) -> bool:

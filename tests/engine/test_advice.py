@@ -74,3 +74,24 @@ def test_every_fix_is_not_claimed_while_one_is_unknown(tmp_path):
     case = run(tmp_path, made_up("one", detection("one"), fixes=fixes), cluster_version="1.30.0")
     assert case.findings[0].advice.fix_status == "unknown"
     assert "has kubernetes#1. Whether it has library#2 is unknown." in case.render()
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("n1", ["talosctl -n n1 logs kubelet > k.log", None, "kubectl get pods"]),
+        ("n2", ["ssh n2 sudo journalctl -u kubelet > k.log", "ssh n2 sudo ss", "kubectl get pods"]),
+    ],
+)
+def test_a_talos_node_has_no_ssh(tmp_path, node, expected):
+    commands = ("{ssh} journalctl -u kubelet > k.log", "{on_node} ss", "kubectl get pods")
+    rule = made_up(
+        "one", detection("one", node=node), now=[Step(text="Do.", command=x) for x in commands]
+    )
+    nodes = [
+        "NAME   STATUS   ROLES    AGE   VERSION   OS-IMAGE",
+        "n1     Ready    <none>   4d    v1.32.0   Talos (v1.9.1)",
+        "n2     Ready    <none>   4d    v1.32.0   Ubuntu 24.04 LTS",
+    ]
+    [finding] = run(tmp_path, rule, files={"nodes.txt": nodes}).findings
+    assert [each.command for each in finding.advice.now] == expected
