@@ -25,7 +25,7 @@ from analyzer.schema.picture import Lanes, Span
 FIX = JudgedFix(
     "bugzilla-1",
     "https://bugzilla.example.com/1",
-    "Mends it.",
+    "Fixes it.",
     "missing",
     True,
     (Release(product="OpenShift", version="4.11.0", erratum="RHSA-1"),),
