@@ -43,6 +43,8 @@ def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Chec
     if not detections and _has_only_cut_lines(seen, tables):
         return Check(rule.id, "not_checked", reason=_CUT_LINES), []
     reason = _DAMAGED if is_damaged else failed_call or (missing.reason if missing else None)
+    if not seen and all(each.confidence == "possible" for each in detections):
+        reason = reason or sheet.lacks  # A lead from an excerpt does not replace the missing data.
     if detections:
         return Check(rule.id, "found", bool(reason), start, end, reason), detections
     return Check(rule.id, "clear", bool(reason), start, end, reason or sheet.judges), []

@@ -71,3 +71,12 @@ def test_a_required_check_needs_whole_data(tmp_path):
 def test_a_gate_that_cannot_work_is_refused(tmp_path, options, message):
     with pytest.raises(UsageError, match=message):
         scripted(tmp_path, **options)
+
+
+def test_leads_from_an_excerpt_do_not_pass_a_gate(tmp_path):
+    case = load(
+        tmp_path, {"paste.txt": ["Error: the pump refused: no pressure"] * 3}, fail_on="high"
+    )
+    assert [each.confidence for each in case.findings] == ["possible"]
+    assert case.verdict.exit_code == 3
+    assert case.verdict.reasons == ("the input gives only leads, and no check could run in full",)
