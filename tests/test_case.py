@@ -5,7 +5,7 @@ import pytest
 from support import DATA, SAMPLES, klog, load
 
 import analyzer
-from analyzer.kinds import PUBLIC_TABLES
+from analyzer.kinds import BUILT_IN, public_tables
 
 PROMISED = json.loads((DATA / "formats/columns-v1.json").read_text())
 
@@ -18,11 +18,11 @@ def case():
 @pytest.mark.parametrize("name", ["healthy", "throttled-lock", "http-stall"])
 def test_every_table_has_its_promised_columns_whether_or_not_it_has_rows(name):
     case = analyzer.load(SAMPLES / name)
-    for table in PUBLIC_TABLES:
+    for table in public_tables(BUILT_IN):
         assert case.sql(f"select * from {table.name}").schema == table.schema
     described = {
         table.name: {column: kind for column, kind, _ in table.described()}
-        for table in PUBLIC_TABLES
+        for table in public_tables(BUILT_IN)
     }
     for table, columns in PROMISED.items():
         assert described[table].items() >= columns.items()

@@ -33,11 +33,7 @@ _FILE = click.Path(dir_okay=False)
 @click.option(
     "--all", "everything", is_flag=True, help="Show every finding, check and file in full."
 )
-@click.option(
-    "--redact",
-    is_flag=True,
-    help="Replace hosts, addresses, users, ids and local paths with aliases.",
-)
+@options.redact_option
 @options.period_options
 @options.clock_options
 @options.rule_options

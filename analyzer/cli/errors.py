@@ -17,11 +17,7 @@ from analyzer.cli.output import emit, new_screen
     default="text",
     help="Format of stdout. JSON and CSV have every error.",
 )
-@click.option(
-    "--redact",
-    is_flag=True,
-    help="Replace hosts, addresses, users, ids and local paths with aliases.",
-)
+@options.redact_option
 @options.period_options
 @options.clock_options
 @options.rule_options

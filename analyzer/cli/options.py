@@ -44,6 +44,14 @@ def path_arguments(command: Command) -> Command:
     return click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=kind)(command)
 
 
+def redact_option(command: Command) -> Command:
+    return click.option(
+        "--redact",
+        is_flag=True,
+        help="Replace hosts, addresses, users, ids and local paths with aliases.",
+    )(command)
+
+
 def config_option(command: Command) -> Command:
     return click.option(
         "--config",

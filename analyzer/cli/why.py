@@ -16,11 +16,7 @@ from analyzer.cli.output import emit, new_screen
 @click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="Format of stdout."
 )
-@click.option(
-    "--redact",
-    is_flag=True,
-    help="Replace hosts, addresses, users, ids and local paths with aliases.",
-)
+@options.redact_option
 @options.config_option
 @options.clock_options
 @options.rule_options

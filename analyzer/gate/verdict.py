@@ -69,12 +69,12 @@ def blindness(result: Result) -> str | None:
     """Return the reason why the whole run proves nothing, if there is one."""
     if not result.recognised:
         return "nothing in the input was recognised"
-    ran = [each for each in result.checks if each.status != "not_checked"]
-    has_only_leads = all(each.confidence == "possible" for each in result.findings)
     if not result.gate.fail_on:
         return None
+    ran = [each for each in result.checks if each.status != "not_checked"]
     if not ran:
         return "no check could run on this input"
+    has_only_leads = all(each.confidence == "possible" for each in result.findings)
     if has_only_leads and all(each.status == "found" and each.partial for each in ran):
         return "the input gives only leads, and no check could run in full"
     return None

@@ -6,7 +6,7 @@ from analyzer.kinds.api_extensions import (
     VALIDATING_WEBHOOKS,
     WEBHOOKS,
 )
-from analyzer.kinds.built_in import BUILT_IN, PUBLIC_TABLES, public_tables
+from analyzer.kinds.built_in import BUILT_IN, public_tables
 from analyzer.kinds.columns import NOT_SHOWN, Column, matching
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
 from analyzer.kinds.machines import MACHINE_SETS, MACHINES
@@ -65,7 +65,6 @@ __all__ = [
     "POD_AFFINITIES",
     "POD_DISRUPTION_BUDGETS",
     "PROBES",
-    "PUBLIC_TABLES",
     "QUOTAS",
     "QUOTA_RESOURCES",
     "REPLICA_SETS",

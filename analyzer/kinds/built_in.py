@@ -51,6 +51,3 @@ def public_tables(kinds: Kinds) -> tuple[Table, ...]:
         if count > 1:
             raise UsageError(f"two tables are named {name}; give the new kind another `table`")
     return tables
-
-
-PUBLIC_TABLES = public_tables(BUILT_IN)
