@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 from analyzer.errors import NothingRecognisedError, UnreachableError, UsageError, WhystuckError
 
 if TYPE_CHECKING:
-    from analyzer.case import Case
+    from analyzer.api.case import Case
+    from analyzer.api.collecting import collect_bundle, collect_commands
+    from analyzer.api.comparing import compare
+    from analyzer.api.explaining import explain, list_rules
+    from analyzer.api.finding import Finding
+    from analyzer.api.loading import load
+    from analyzer.api.showing import show
+    from analyzer.api.why import Why
     from analyzer.collect.collector import Collection
-    from analyzer.collecting import collect_bundle, collect_commands
-    from analyzer.finding import Finding
     from analyzer.fleet.scanning import scan
     from analyzer.fleet.summary import Fleet
     from analyzer.gate.verdict import Verdict
-    from analyzer.loading import load
-    from analyzer.lookup import compare, explain, list_rules, show
-    from analyzer.why import Why
 
 __all__ = [
     "Case",
@@ -45,16 +47,20 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `whystuck --help` does not wait for Polars.
 _HOMES = {
-    "Case": "analyzer.case",
+    "Case": "analyzer.api.case",
     "Collection": "analyzer.collect.collector",
-    "Finding": "analyzer.finding",
+    "Finding": "analyzer.api.finding",
     "Fleet": "analyzer.fleet.summary",
     "Verdict": "analyzer.gate.verdict",
-    "Why": "analyzer.why",
+    "Why": "analyzer.api.why",
+    "collect_bundle": "analyzer.api.collecting",
+    "collect_commands": "analyzer.api.collecting",
+    "compare": "analyzer.api.comparing",
+    "explain": "analyzer.api.explaining",
+    "list_rules": "analyzer.api.explaining",
+    "load": "analyzer.api.loading",
     "scan": "analyzer.fleet.scanning",
-    "load": "analyzer.loading",
-    **dict.fromkeys(("collect_bundle", "collect_commands"), "analyzer.collecting"),
-    **dict.fromkeys(("compare", "explain", "list_rules", "show"), "analyzer.lookup"),
+    "show": "analyzer.api.showing",
 }
 
 

@@ -1,5 +1,7 @@
 """The exceptions that the package raises. Damage in an input is a problem, never an exception."""
 
+from typing import Any
+
 EXIT_FINDING, EXIT_TROUBLE, EXIT_NO_DATA = 1, 2, 3
 
 
@@ -18,6 +20,7 @@ class UnreachableError(WhystuckError):
 class NothingRecognisedError(WhystuckError):
     """The input holds nothing that whystuck can read."""
 
-    def __init__(self, message: str, case: object = None) -> None:
+    def __init__(self, message: str, case: Any = None) -> None:
         super().__init__(message)
-        self._case = case  # The command line still writes the reports that it was asked for.
+        self.case = case
+        """The empty `Case`, whose reports say what was wrong with the input."""

@@ -33,7 +33,8 @@ def check_output(
     """
     name, target = os.fspath(path), Path(os.path.realpath(path))
     # The file may be in an input folder, or only a link to it may be.
-    folders = *target.parents, *Path(os.path.realpath(Path(path).parent), "link").parents
+    named_in = Path(os.path.realpath(Path(path).parent))
+    folders = *target.parents, named_in, *named_in.parents
     for given in inputs:
         if _is_same(target, given):
             raise UsageError(f"{name}: this would overwrite another file of this run")
@@ -53,6 +54,7 @@ def _is_same(resolved: Path, given: str | os.PathLike[str]) -> bool:
 
 
 def _may_be_replaced(path: Path, kind: str | None) -> bool:
+    """Return True if there is no such file, or if it is an earlier output of this kind."""
     with suppress(OSError):
         if not path.is_file():
             return True

@@ -19,6 +19,8 @@ class UndeclaredMessageError(WhystuckError):
 
 
 class Tables:
+    """The tables of one case, the records of the declared messages, and the signals so far."""
+
     def __init__(
         self, frames: Mapping[Table, pl.DataFrame], messages: Mapping[Message, pl.DataFrame]
     ) -> None:
@@ -33,6 +35,15 @@ class Tables:
         if key not in self._messages:
             raise UndeclaredMessageError(f"message {key.name!r} is missing from the rule's `reads`")
         return self._messages[key]
+
+    def where(self, key: Table | Message, *conditions: pl.Expr, **equal: object) -> pl.DataFrame:
+        """Return the rows that `DataFrame.filter` would. An empty table costs no query."""
+        rows = self[key]
+        return rows.filter(*conditions, **equal) if len(rows) else rows
+
+    def are_empty(self, *keys: Table | Message) -> bool:
+        """Return True if none of these has a row. Unlike a query, this costs nothing."""
+        return all(self[key].is_empty() for key in keys)
 
     def frames(self) -> list[pl.DataFrame]:
         """Return the rows of every table and message."""
@@ -54,6 +65,7 @@ class Tables:
         )
 
     def derive(self, signal: "Signal[T]") -> T:
+        """Return a signal's value, which is computed on first use."""
         if signal not in self._signals:
             self._signals[signal] = signal.compute(self)
         return cast(T, self._signals[signal])
@@ -79,6 +91,7 @@ def signal(*reads: Need) -> Callable[[Callable[[Tables], T]], Signal[T]]:
 
 
 def messages_of(needs: Iterable[Need]) -> list[Message]:
+    """Return the messages among `needs`, and those that its signals read."""
     found: list[Message] = []
     for need in needs:
         found += [need] if isinstance(need, Message) else messages_of(need.reads)
@@ -92,8 +105,10 @@ def sole(values: Iterable[T | None]) -> T | None:
 
 
 def earliest(times: pl.Series) -> datetime | None:
+    """Return the first of the times, or None if there is none."""
     return cast("datetime | None", times.min())
 
 
 def latest(times: pl.Series) -> datetime | None:
+    """Return the last of the times, or None if there is none."""
     return cast("datetime | None", times.max())

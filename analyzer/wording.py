@@ -20,6 +20,7 @@ def span(seconds: float) -> str:
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Format a number with its noun: `1 pod`, `1,200 pods`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -30,6 +31,7 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def size(byte_count: float) -> str:
+    """Format a number of bytes: `512 B`, `28 MB` or `3.0 GB`."""
     for unit in ("B", "kB", "MB"):
         if byte_count < 1000:
             return f"{byte_count:.0f} {unit}"

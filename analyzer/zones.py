@@ -32,6 +32,7 @@ def offset_seconds(zone: str | None) -> int | None:
 
 
 def zone_named(name: str) -> tzinfo:
+    """Return the zone for a name, an abbreviation or an offset, or raise `UsageError`."""
     if (offset := offset_seconds(name)) is not None:
         return timezone(timedelta(seconds=offset))
     try:

@@ -7,13 +7,14 @@ import json
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from parsing import as_json, event, listed
 from support import SAMPLES, at, iso, journal, klog, load, pod_log, write
 
 import analyzer
 from analyzer.cli.program import main
-from analyzer.engine.error_digest import _overlaps
+from analyzer.engine.error_coverage import overlaps
 from analyzer.errors import NothingRecognisedError
-from analyzer.parsers.logs import error_lines
+from analyzer.parsers.logs import error_counts
 from analyzer.signals.errors.benign import benign_messages
 from analyzer.sources import limits
 
@@ -182,6 +183,24 @@ def test_a_finding_covers_only_the_errors_that_it_is_about(tmp_path):
     assert covered == {"fatal": case.findings[0].id, "error": None}
 
 
+def test_an_event_cited_from_json_covers_the_events_with_its_cause(tmp_path):
+    said = "0/3 nodes are available: 3 Insufficient cpu."
+    events = [
+        event(
+            number,
+            "FailedScheduling",
+            last=600,
+            count=9,
+            type="Warning",
+            message=said,
+            involvedObject={"kind": "Pod", "namespace": "shop", "name": f"app{number}"},
+        )
+        for number in range(20)
+    ]
+    case = load(tmp_path, {"events.json": as_json(listed(*events))})
+    assert case.errors["count", "covered_by"].rows() == [(180, case.findings[0].id)]
+
+
 def test_hosts_are_listed_and_a_repeated_journal_counts_once(tmp_path):
     lines = [journal(n, klog(n, LEDGER, "E"), host=f"worker-{n % 3 // 2}") for n in range(9)]
     files = {"kubelet.log": lines, "all.log": [*lines, journal(9, "Started.", tag="systemd")]}
@@ -195,19 +214,20 @@ def test_the_period_limits_the_errors(tmp_path):
 
 def test_a_period_without_ends_matches_every_row_of_a_large_table():
     rows = pl.DataFrame({"time": [at(0)] * 30_000}).with_columns(last_time="time")
-    assert len(rows.filter(_overlaps(None, None))) == len(rows)
+    assert len(rows.filter(overlaps(None, None))) == len(rows)
 
 
 def test_the_result_does_not_depend_on_batches(tmp_path, monkeypatch):
     whole = load(tmp_path, {"app.log": log(repeated(f"order {{}}: {LEDGER}", step=7))}).errors
     monkeypatch.setattr(limits, "BLOCK_BYTES", 16 << 10)
-    monkeypatch.setattr(error_lines, "_CANDIDATES_PER_COUNT", 10)
+    monkeypatch.setattr(error_counts, "_CANDIDATES_PER_PARSE", 10)
+    monkeypatch.setattr(error_counts, "_ERRORS_PER_MERGE", 10)
     assert analyzer.load(tmp_path).errors.equals(whole)
 
 
 def test_memory_is_bounded_by_keeping_the_commonest_errors(tmp_path, monkeypatch):
-    monkeypatch.setattr(error_lines, "MOST_ERRORS", 3)
-    monkeypatch.setattr(error_lines, "_MOST_ROWS", 10)
+    monkeypatch.setattr(error_counts, "MOST_ERRORS", 3)
+    monkeypatch.setattr(error_counts, "_MOST_ROWS", 10)
     rare = {n * 60 + 1: f"the word {'x' * (n + 2)} is odd" for n in range(9)}
     case = load(tmp_path, {"app.log": log(repeated(LEDGER) | rare)})
     assert case.errors["count"].to_list() == [120, 1, 1]
@@ -242,3 +262,10 @@ def test_beside_an_alarm_only_a_frequent_error_is_shown(tmp_path, step, is_shown
     assert error["ongoing"] and not error["lead"]
     assert any(each.is_alarm for each in case.findings)
     assert (LEDGER in case.render()) == is_shown
+
+
+def test_a_newest_first_log_quotes_its_errors(tmp_path):
+    lines = [journal(second, klog(second, LEDGER, "E")) for second in range(0, 600, 20)]
+    case = load(tmp_path, {"journal.log": lines[::-1]})
+    assert case.errors["message", "count", "line"].rows() == [(LEDGER, 30, 1)]
+    assert run("errors", tmp_path).exit_code == 0

@@ -5,11 +5,14 @@ import shutil
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from gating import whystuck
 from support import ROOT, SAMPLES, write
 
+from analyzer.engine.checks import run_rule
 from analyzer.engine.registry import Registry
+from analyzer.tables import Tables, messages_of
 from tools.write_docs import PAGES
 
 ENTRIES = list(Registry())
@@ -23,6 +26,7 @@ def test_a_rule_is_documented_tested_and_consistent(entry):
     assert {each.rule for each in entry.sheet.effects} - {None} <= {
         each.rule.id for each in ENTRIES
     }
+    assert [each.because for each in entry.sheet.effects if not each.because.endswith(".")] == []
     for fix in entry.sheet.fixes:
         assert re.search(r"\d+$", fix.id)[0] in fix.url
     for step in (*entry.sheet.now, *entry.sheet.confirm):
@@ -30,6 +34,17 @@ def test_a_rule_is_documented_tested_and_consistent(entry):
             re.findall(r"'[^']*'|\"[^\"]*\"", f"{step.command} {step.openshift_command}")
         )
         assert not re.search(r"\{[a-z_]+\}", quoted), "a placeholder brings its own quotes"
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.rule.id)
+def test_a_rule_runs_no_query_on_empty_tables(entry, monkeypatch):
+    """A query has a fixed cost, and most rules have no data in most cases."""
+    tables = Tables({}, {each: each.table.frame() for each in messages_of(entry.rule.reads)})
+    monkeypatch.setattr(pl.DataFrame, "lazy", lambda _: pytest.fail("it ran a query"))
+
+    check, detections = run_rule(entry, tables, {})
+
+    assert (check.status, detections) == ("not_checked", [])
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -3,7 +3,9 @@ import re
 from functools import cache
 
 import pytest
+import shop
 from click.testing import CliRunner
+from cluster_objects import pool_node
 from manifests import condition, event, gather, resource, table
 from support import ROOT, SAMPLES, iso, load, write
 
@@ -115,6 +117,33 @@ def test_a_finished_pod_is_not_stuck_though_it_is_not_ready(tmp_path):
     status = {"phase": "Succeeded", "conditions": [condition("Ready", "False", 9)]}
     case = load(tmp_path, gather(NOW, resource("v1", "Pod", "a", "shop", 0, status=status)))
     assert case.why("po/a").status == "not-stuck"
+
+
+@pytest.mark.parametrize(
+    ("reference", "state"),
+    [
+        ("deploy/web", "1 of 1 ready"),
+        ("deploy/idle", "scaled to zero"),
+        (f"pod/web-{shop.HASH}-x7k2p", "ready"),
+        ("svc/web", "has endpoints"),
+        ("svc/front", "selects a ready pod"),
+        ("secret/key", "exists, and has no status to wait for"),
+        ("node/worker-1", "Ready, and cordoned"),
+    ],
+)
+def test_a_healthy_object_shows_its_sign_of_health(tmp_path, reference, state):
+    case = shop.case_of(
+        tmp_path,
+        *shop.deployment("web", status=shop.counts(1)),
+        *shop.deployment("idle", 0),
+        *shop.service("web", endpoints=1),
+        *shop.service("front", {"app": "web"}),
+        shop.app_pod("web"),
+        resource("v1", "Secret", "key", "shop", 0),
+        pool_node("worker-1", cordoned=True),
+    )
+    answer = case.why(reference)
+    assert (answer.status, answer.tree.state) == ("not-stuck", state)
 
 
 def test_an_object_that_is_only_waited_for_names_what_waits():

@@ -16,8 +16,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["analyzer"]):
+    from analyzer.api.loading import load
     from analyzer.errors import NothingRecognisedError
-    from analyzer.loading import load
     from analyzer.parsers.cli_output import read_paste
     from analyzer.parsers.goroutines import DumpReader
     from analyzer.parsers.manifests import is_document, read_documents

@@ -1,6 +1,6 @@
-"""The `whystuck` commands, one to a module, with their shared `options` and `output`.
+"""The `whystuck` commands, one to a module, with their shared `options`, `cases` and `output`.
 
-They only call the public API. Polars is imported when a command runs, so that `--help` is quick.
+A command imports the analysis only when it runs, so that `--help` does not wait for Polars.
 """
 
 from analyzer.cli.program import main

@@ -15,7 +15,7 @@ import analyzer
 from analyzer.cli import options
 from analyzer.cli.output import emit, progress_bar, warn
 from analyzer.errors import EXIT_NO_DATA
-from analyzer.render.terminal import safe
+from analyzer.render.quoting import safe
 from analyzer.wording import listed, size
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _DURATION = re.compile(r"(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?")
 
 
 def _seconds(_: click.Context, __: click.Parameter, given: str) -> float:
+    """Parse a duration such as `1m30s`. A bare number is in seconds."""
     match = _DURATION.fullmatch(f"{given}s" if re.fullmatch(r"[\d.]+", given) else given)
     if not given or not match:
         raise click.BadParameter(f"{given!r} is not a duration such as 90, 90s or 5m")
@@ -49,10 +50,10 @@ def _seconds(_: click.Context, __: click.Parameter, given: str) -> float:
     metavar="NAME,...",
     help="Read only these namespaces, and the objects that are in none.",
 )
-@options.rule_option("--rule", "rules", help="Collect only what these rules need.")
-@options.pack_option
+@options.rule_ids("--rule", "rules", help="Collect only what these rules need.")
+@options.rule_packs
 @click.option("--context", metavar="NAME", help="The kubeconfig context; by default the current.")
-@click.option("--kubeconfig", type=click.Path(dir_okay=False), help="The kubeconfig to use.")
+@click.option("--kubeconfig", type=options.FILE, help="The kubeconfig to use.")
 @click.option("--client", metavar="PROGRAM", help="By default oc if installed, else kubectl.")
 @click.option(
     "--interval",
@@ -72,10 +73,10 @@ def _seconds(_: click.Context, __: click.Parameter, given: str) -> float:
 )
 @click.option("--dry-run", is_flag=True, help="Print the commands, and run none.")
 def collect(file: str | None, dry_run: bool, **collect_options: Any) -> None:
-    """Read a live cluster into FILE, a new tar.gz for `analyze`.
+    """Read a live cluster into an archive for `analyze`.
 
-    It runs your own oc or kubectl, and only reads. It never fetches Secrets, and leaves out
-    ConfigMap data and environment values.
+    FILE is a new tar.gz. This runs your own oc or kubectl, and only reads. It never fetches
+    Secrets, and leaves out ConfigMap data and environment values.
     """
     if dry_run:
         emit(analyzer.collect_commands(**collect_options))
@@ -89,7 +90,7 @@ def collect(file: str | None, dry_run: bool, **collect_options: Any) -> None:
     _warn_of_gaps(collection)
     if collection.is_empty:
         warn(f"nothing could be read; {file} records why")
-        raise click.exceptions.Exit(EXIT_NO_DATA)
+        sys.exit(EXIT_NO_DATA)
     written = size(collection.path.stat().st_size)
     emit(f"Wrote {file} ({written}). Next: whystuck analyze {shlex.quote(file)}\n")
 

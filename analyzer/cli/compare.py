@@ -1,5 +1,6 @@
 """`whystuck compare`."""
 
+import sys
 from typing import Any
 
 import click
@@ -13,26 +14,20 @@ from analyzer.errors import EXIT_TROUBLE
 @click.command()
 @click.argument("before", type=click.Path(readable=False))
 @click.argument("after", type=click.Path(readable=False))
-@click.option(
-    "--format", type=click.Choice(["text", "json"]), default="text", help="Format of stdout."
-)
-@options.clock_options
-@options.rule_options
-@click.pass_context
-def compare(
-    context: click.Context, /, before: str, after: str, format: str, **load_options: Any
-) -> None:
-    """Say what went away, what is new, what remains and how it changed.
+@options.formats("text", "json")
+@options.analysis
+def compare(before: str, after: str, format: str, **load_options: Any) -> None:
+    """Say what went away, what is new and what remains.
 
     BEFORE and AFTER are each a file, a folder, an archive, or a result saved as JSON. A finding
     that AFTER could not have shown is listed as not checked.
     """
-    from analyzer.render.comparison import render_comparison
     from analyzer.render.json import dumps
+    from analyzer.render.text.comparison import render_comparison
 
     with progress_bar() as progress:
         comparison = analyzer.compare(before, after, progress=progress, **load_options)
     emit(dumps(comparison) if format == "json" else render_comparison(comparison, new_screen()))
     if failed := comparison["failed_rules"]:
         warn(f"these rules failed: {', '.join(failed)}")
-        context.exit(EXIT_TROUBLE)
+        sys.exit(EXIT_TROUBLE)

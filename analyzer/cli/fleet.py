@@ -1,6 +1,7 @@
 """`whystuck fleet`."""
 
 import logging
+import sys
 from typing import Any, Literal
 
 import click
@@ -15,7 +16,7 @@ _LOGGED_STEPS = 20  # Without a terminal there is no bar, so progress is logged 
 
 
 @click.command()
-@options.path_arguments
+@options.paths
 @click.option(
     "--out",
     required=True,
@@ -23,9 +24,7 @@ _LOGGED_STEPS = 20  # Without a terminal there is no bar, so progress is logged 
     type=click.Path(file_okay=False),
     help="Where the results go. A second run resumes from it.",
 )
-@click.option(
-    "--format", type=click.Choice(("text", "json")), default="text", help="Format of stdout."
-)
+@options.formats("text", "json")
 @click.option(
     "--jobs",
     "-j",
@@ -34,21 +33,17 @@ _LOGGED_STEPS = 20  # Without a terminal there is no bar, so progress is logged 
     help="Local processes; by default one per core, up to 8.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
-@options.period_options
-@options.clock_options
-@options.rule_options
-@options.config_option
-@click.pass_context
+@options.period
+@options.analysis
 def fleet(
-    context: click.Context,
-    /,
     paths: tuple[str, ...],
     format: Literal["text", "json"],
     **scan_options: Any,
 ) -> None:
-    """Scan many cases, and count each fault by version and platform.
+    """Scan many cases, and count each fault.
 
-    Each PATH is a case of its own. Writes DIR/cases.parquet and DIR/findings.parquet.
+    Each PATH is a case of its own. The counts are by version and platform. Writes
+    DIR/cases.parquet and DIR/findings.parquet.
     """
     # Dask logs a traceback for a lost scheduler, and the scan has its own message for that.
     logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
@@ -57,9 +52,9 @@ def fleet(
     emit(result.render(format))
     if result.unfinished:
         warn(f"{counted(len(result.unfinished), 'case')} did not finish; run again to retry")
-        context.exit(EXIT_TROUBLE)
+        sys.exit(EXIT_TROUBLE)
     if not result.to_dict()["counts"]["analysed"]:
-        context.exit(EXIT_NO_DATA)
+        sys.exit(EXIT_NO_DATA)
 
 
 def _log_progress(done: int, total: int) -> None:

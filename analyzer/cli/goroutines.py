@@ -1,16 +1,16 @@
-"""The `whystuck goroutines` command."""
+"""`whystuck goroutines`."""
 
 from typing import Any
 
 import click
 
-from analyzer.cli import options
-from analyzer.cli.output import emit, screen_width, wants_colour
+from analyzer.cli import cases, options
+from analyzer.cli.output import emit, new_screen
 from analyzer.errors import NothingRecognisedError
 
 
 @click.command()
-@options.path_arguments
+@options.paths
 @click.option(
     "--state",
     "states",
@@ -27,11 +27,9 @@ from analyzer.errors import NothingRecognisedError
 @click.option(
     "--grep", "text", metavar="TEXT", help="Only stacks with TEXT in a function, file or argument."
 )
-@click.option("--all", "everything", is_flag=True, help="Show every stack and frame, idle or not.")
-@click.option(
-    "--format", type=click.Choice(["text", "json"]), default="text", help="Format of stdout."
-)
-@options.clock_options
+@options.everything("Show every stack and frame, idle or not.")
+@options.formats("text", "json")
+@options.clock
 def goroutines(
     paths: tuple[str, ...],
     states: tuple[str, ...],
@@ -41,14 +39,16 @@ def goroutines(
     format: str,
     **load_options: Any,
 ) -> None:
-    """Show who waits on which lock, who holds it, and the grouped stacks.
+    """Show the locks and stacks in goroutine dumps.
 
-    Several dumps of one process also show which groups grow.
+    It says who waits on which lock and who holds it, and groups equal stacks. Several
+    dumps of one process also show which groups grow.
     """
-    from analyzer.render.goroutines import stacks_as_json, stacks_as_text
+    from analyzer.render.json import SCHEMA, dumps
+    from analyzer.render.text.goroutines import render_stacks
 
-    case = options.load_case(paths, rules=["lock-contention"], **load_options)
-    options.warn_of_problems(case)
+    case = cases.load_case(paths, rules=["lock-contention"], **load_options)
+    cases.warn_of_problems(case)
     view = case.stacks(states=states, min_minutes=minutes, text=text)
     if not view.processes and case.sql("select * from dumps").is_empty():
         raise NothingRecognisedError(
@@ -56,7 +56,6 @@ def goroutines(
             "output of SIGQUIT or a panic, bare or inside a log."
         )
     if format == "json":
-        emit(stacks_as_json(view))
+        emit(dumps({"schema": SCHEMA, "processes": view.processes}))
     else:
-        width, colour = screen_width(), wants_colour()
-        emit(stacks_as_text(view, everything=everything, width=width, colour=colour))
+        emit(render_stacks(view, new_screen(), everything=everything))

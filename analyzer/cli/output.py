@@ -11,7 +11,8 @@ from typing import TextIO
 import click
 
 from analyzer.errors import UsageError
-from analyzer.render.terminal import Screen, safe
+from analyzer.render.quoting import safe
+from analyzer.render.text.screen import Screen
 
 _QUIET_SECONDS = 1.0  # A run this short needs no progress bar.
 _WIDTHS = 60, 100, 140  # The minimum, the width for a pipe, and the maximum.

@@ -1,46 +1,62 @@
 """The `whystuck` command group, which turns errors into messages and exit codes."""
 
-import atexit
-import gc
 import os
+from importlib import import_module
 from typing import Any
 
 import click
 
 from analyzer import __version__
-from analyzer.cli.analyze import analyze
-from analyzer.cli.collect import collect
-from analyzer.cli.compare import compare
-from analyzer.cli.errors import errors
-from analyzer.cli.fleet import fleet
-from analyzer.cli.goroutines import goroutines
 from analyzer.cli.output import warn
-from analyzer.cli.query import query
-from analyzer.cli.rules import explain, rules
-from analyzer.cli.show import show
-from analyzer.cli.timeline import timeline
-from analyzer.cli.why import why
+from analyzer.cli.tuning import tune_memory
 from analyzer.errors import EXIT_NO_DATA, EXIT_TROUBLE, NothingRecognisedError, WhystuckError
+
+# In the order of `--help`. Each is the function of that name in the module of that name.
+_COMMANDS = (
+    "analyze",
+    "collect",
+    "why",
+    "show",
+    "errors",
+    "goroutines",
+    "timeline",
+    "query",
+    "compare",
+    "fleet",
+    "rules",
+    "explain",
+)
+_EXIT_INTERRUPTED = 130  # Click's own code for Ctrl-C is 1, which means a finding.
 
 
 class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import only this command or, if there is none such, all, for Click to suggest one."""
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.add_command(getattr(import_module(f"analyzer.cli.{name}"), name))
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
-        # Collect garbage less often: imports and parsers make millions of objects and few cycles.
-        gc.set_threshold(50_000)
-        # The collections at exit would only search memory that the system is about to take back.
-        atexit.register(gc.freeze)
+        tune_memory()
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except (
+            click.ClickException,
+            click.exceptions.Exit,
+            click.Abort,
+            BrokenPipeError,
+            SystemExit,
+        ):
             raise
         except KeyboardInterrupt:
             warn("interrupted")
-            ctx.exit(130)  # Click's own code for this is 1, which means a finding.
+            ctx.exit(_EXIT_INTERRUPTED)
         except WhystuckError as error:
             warn(str(error))
             ctx.exit(EXIT_NO_DATA if isinstance(error, NothingRecognisedError) else EXIT_TROUBLE)
-        except SystemExit:
-            raise
         except BaseException as error:  # A panic in Polars is not an Exception.
             if os.environ.get("WHYSTUCK_DEBUG"):
                 raise
@@ -58,20 +74,3 @@ def main() -> None:
 
     Start with `whystuck analyze PATH`. Inputs are only read, and only `collect` uses the network.
     """
-
-
-for _command in (
-    analyze,
-    collect,
-    why,
-    show,
-    errors,
-    goroutines,
-    timeline,
-    query,
-    compare,
-    fleet,
-    rules,
-    explain,
-):
-    main.add_command(_command)

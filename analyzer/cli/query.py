@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from analyzer.atomic import replacing
-from analyzer.cli import options
+from analyzer.cli import cases, options
 from analyzer.cli.output import emit, is_terminal, new_screen, warn
 from analyzer.outputs import check_output
 
@@ -23,28 +23,25 @@ def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> No
         return
     from analyzer.engine.registry import Registry
     from analyzer.kinds import public_tables
+    from analyzer.render.text.reference import render_tables
 
-    screen = new_screen()
-    for table in public_tables(Registry().kinds()):
-        screen.gap()
-        screen.paragraph(table.summary, lead=screen.styled(f"{table.name}  ", bold=True))
-        for name, kind, meaning in table.described():
-            screen.paragraph(meaning, lead=f"  {name:20}{kind:14}")
-    emit(screen.text())
+    emit(render_tables(public_tables(Registry().kinds()), new_screen()))
     context.exit()
 
 
 @click.command()
 @click.argument("sql")
-@options.path_arguments
+@options.paths
 @click.option(
-    "--format", type=click.Choice(_FORMATS), help="A table, unless --output names another."
+    "--format",
+    type=click.Choice(_FORMATS),
+    help="By default a table, or what the name of --output ends in.",
 )
 @click.option(
     "-o",
     "--output",
     metavar="FILE",
-    type=click.Path(dir_okay=False),
+    type=options.FILE,
     help="Write FILE instead of stdout: .csv, .json or .parquet.",
 )
 @click.option(
@@ -55,8 +52,8 @@ def _list_tables(context: click.Context, _: click.Parameter, wanted: bool) -> No
     callback=_list_tables,
     help="List the tables and their columns, and exit.",
 )
-@options.clock_options
-@options.pack_option
+@options.clock
+@options.rule_packs
 def query(
     sql: str, paths: tuple[str, ...], format: str | None, output: str | None, **load_options: Any
 ) -> None:
@@ -77,7 +74,7 @@ def query(
         check_output(output, paths)
     kinds = Registry(load_options["rule_packs"]).kinds()
     check_query(sql, kinds)
-    case = options.load_case(paths, **load_options)
+    case = cases.load_case(paths, **load_options)
     rows = case.sql(sql, lazy=True)
     with explained(sql, kinds):
         if output is None:
@@ -87,7 +84,7 @@ def query(
         else:
             with replacing(output) as draft:
                 _write(rows, format, draft)
-    options.warn_of_problems(case)
+    cases.warn_of_problems(case)
 
 
 def _write(rows: "pl.LazyFrame", format: str, path: Path) -> None:

@@ -4,7 +4,7 @@ import click
 
 import analyzer
 from analyzer.cli.output import emit, new_screen
-from analyzer.render.terminal import shorten
+from analyzer.render.quoting import shorten
 
 _CONTEXT_CHARACTERS = 2000
 
@@ -39,4 +39,4 @@ def show(citation: str, context: int) -> None:
             screen.styled(margin, dim=not is_cited),
             screen.styled(shown.expandtabs(4), bold=is_cited),
         )
-    emit(screen.text())
+    emit(screen.finish())

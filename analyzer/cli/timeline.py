@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from analyzer.cli import options
+from analyzer.cli import cases, options
 from analyzer.cli.output import emit, new_screen
 
 
 @click.command()
-@options.path_arguments
+@options.paths
 @click.option(
     "--node",
     "nodes",
@@ -31,18 +31,10 @@ from analyzer.cli.output import emit, new_screen
     metavar="KIND/NAME",
     help="Only this object, what it owns and what it waits for.",
 )
-@click.option(
-    "--all", "everything", is_flag=True, help="Every entry on a line of its own, with its citation."
-)
-@click.option(
-    "--format",
-    type=click.Choice(["text", "json", "csv"]),
-    default="text",
-    help="Format of stdout. JSON and CSV have every entry.",
-)
-@options.period_options
-@options.clock_options
-@options.rule_options
+@options.everything("Every entry on a line of its own, with its citation.")
+@options.formats("text", "json", "csv", note="JSON and CSV have every entry.")
+@options.period
+@options.analysis
 def timeline(
     paths: tuple[str, ...],
     nodes: tuple[str, ...],
@@ -56,9 +48,9 @@ def timeline(
     """Show all sources on one time axis."""
     from analyzer.render.frames import as_csv
     from analyzer.render.json import SCHEMA, dumps
-    from analyzer.render.timeline import render_timeline
+    from analyzer.render.text.timeline import render_timeline
 
-    case = options.load_case(paths, **load_options)
+    case = cases.load_case(paths, **load_options)
     entries = case.timeline(
         since=load_options["since"],
         until=load_options["until"],
@@ -72,12 +64,8 @@ def timeline(
     elif format == "csv":
         emit("".join(as_csv([entries], entries.columns)))
     else:
-        is_asked_for = bool(reference or {"event", "condition"} & {*sources})
-        emit(
-            render_timeline(
-                entries, new_screen(), routine=everything or is_asked_for, cited=everything
-            )
-        )
-    options.warn_of_problems(case)
-    options.warn_of_assumptions(case)
-    options.exit_if_a_rule_failed(case)
+        routine = bool(everything or reference or {"event", "condition"} & {*sources})
+        emit(render_timeline(entries, new_screen(), routine=routine, cited=everything))
+    cases.warn_of_problems(case)
+    cases.warn_of_assumptions(case)
+    cases.exit_if_a_rule_failed(case)

@@ -2,33 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import TypeAlias
 
 import orjson
 
-from analyzer.collect.client import Outcome
-from analyzer.collect.plan import PARALLEL_CALLS, Part
-
-_RECORD_FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Call:
-    """One thing that was asked for: a log, a dump, or all pages of a list."""
-
-    part: Part
-    subject: str
-    outcome: Outcome
-    message: str | None = None
-    kind: str | None = None
-    group: str | None = None
-    namespace: str | None = None
-    node: str | None = None
-    whole: bool = False
-    """Whether the archive holds every object of the kind, in the namespace or the cluster."""
-    url: str | None = None
-
+from analyzer.collect.plan import PARALLEL_CALLS
+from analyzer.schema.collection import RECORD_KEY, RECORD_VERSION, Call
 
 Task: TypeAlias = Callable[[], Sequence[Call]]
 Progress: TypeAlias = Callable[[int, int], None]
@@ -66,6 +46,7 @@ class Calls:
             self._progress(self._done, self._total)
 
     def as_json_lines(self, header: dict[str, str | None]) -> bytes:
-        rows = [{"whystuck_collect": _RECORD_FORMAT, **header}, *map(asdict, self.made)]
+        """Return the record for the archive. A field with no value is left out."""
+        rows = [{RECORD_KEY: RECORD_VERSION, **header}, *map(asdict, self.made)]
         stated = ({key: value for key, value in row.items() if value} for row in rows)
         return b"".join(orjson.dumps(row) + b"\n" for row in stated)

@@ -9,15 +9,11 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import orjson
 
-from analyzer.errors import UsageError
-
-Outcome: TypeAlias = Literal[
-    "ok", "not-served", "refused", "timed-out", "failed", "interrupted", "over-limit"
-]
+from analyzer.schema.collection import Outcome
 
 SHOW_CONTEXT = ("config", "view", "--minify", "--output=json")
 
@@ -36,6 +32,8 @@ _USER_IN_URL = re.compile(r"(?<=://)[^/@\s]*@")
 
 @dataclass(frozen=True)
 class Answer:
+    """How a command ended: with its output, or with the client's error message."""
+
     outcome: Outcome
     message: str | None = None
     body: bytes = b""
@@ -125,11 +123,6 @@ class Client:
 def find_client() -> str | None:
     """Return `oc` if it is installed, or else `kubectl`."""
     return next(filter(shutil.which, _CLIENTS), None)
-
-
-def require_client(program: str) -> None:
-    if not shutil.which(program):
-        raise UsageError(f"{program} was not found; install oc or kubectl, or give --client")
 
 
 def without_login(text: str) -> str:

@@ -12,6 +12,8 @@ from analyzer.kinds.values import get_map, get_maps, text
 
 @dataclass(frozen=True)
 class Cluster:
+    """Where the client's context points."""
+
     server: str
     context: str | None
     namespace: str

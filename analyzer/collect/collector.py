@@ -1,6 +1,7 @@
 """Run one collection: the objects first, then the logs and dumps that they point to."""
 
 import math
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,14 +11,16 @@ from typing import TypeAlias, TypeVar
 
 from analyzer.collect import urls
 from analyzer.collect.archive import Archive, new_archive
-from analyzer.collect.calls import Call, Calls, Progress, Task
-from analyzer.collect.client import Answer, Client, require_client
+from analyzer.collect.calls import Calls, Progress, Task
+from analyzer.collect.client import Answer, Client
 from analyzer.collect.cluster import Cluster, current_cluster, server_version
 from analyzer.collect.logs import LogReader
-from analyzer.collect.objects import Leads, Lister
-from analyzer.collect.plan import MAX_NODES, MAX_PODS, Part, Plan
+from analyzer.collect.objects import Lister, Targets
+from analyzer.collect.plan import MAX_NODES, MAX_PODS, Plan
 from analyzer.collect.resources import Groups, served_groups
 from analyzer.collect.targets import one_of_each_first, suspect_nodes
+from analyzer.errors import UsageError
+from analyzer.schema.collection import Call, Part
 from analyzer.wording import counted, listed, span
 
 T = TypeVar("T")
@@ -38,11 +41,12 @@ class Collection:
     @property
     def failed(self) -> tuple[Call, ...]:
         """The calls that were refused, hung, failed or were cut short."""
-        return tuple(each for each in self.calls if each.outcome not in ("ok", "not-served"))
+        return tuple(each for each in self.calls if each.has_failed)
 
     @property
     def is_empty(self) -> bool:
         """True if no list, log or dump could be read."""
+        # The calls for the version and the API groups have no kind.
         return not any(x.outcome == "ok" and (x.kind or x.part != "objects") for x in self.calls)
 
 
@@ -50,7 +54,8 @@ def collect(
     path: Path, plan: Plan, client: Client, progress: Progress | None, notice: Notice
 ) -> Collection:
     """Write the archive. On Ctrl-C, finish it with what was read, and then raise."""
-    require_client(client.program)
+    if not shutil.which(client.program):
+        raise UsageError(f"{client.program} was not found; install oc or kubectl, or give --client")
     collector = _Collector(plan, client, Calls(progress), notice)
     # Ctrl-C reaches only the main thread, so it cannot break into a write.
     with ThreadPoolExecutor(1) as pool:
@@ -70,6 +75,8 @@ def collect(
 
 
 class _Collector:
+    """Goes through the steps of a collection, and records what it leaves out."""
+
     def __init__(self, plan: Plan, client: Client, calls: Calls, notice: Notice) -> None:
         self._plan = plan
         self._client = client
@@ -88,9 +95,9 @@ class _Collector:
             if version.is_ok:
                 archive.add("version.json", version.body)
             groups = self._groups()
-            leads = self._read_objects(archive, cluster, groups)
+            targets = self._read_objects(archive, cluster, groups)
             is_openshift = "config.openshift.io" in groups
-            self._read_logs(LogReader(self._client, archive, is_openshift=is_openshift), leads)
+            self._read_logs(LogReader(self._client, archive, is_openshift=is_openshift), targets)
             header = {"server": cluster.server, "context": cluster.context}
             archive.add("calls.jsonl", self._calls.as_json_lines(header))
         return Collection(path, cluster.server, cluster.context, tuple(self._calls.made))
@@ -103,54 +110,53 @@ class _Collector:
             return served_groups(answer.fields())
         return {group: ("v1", "v1beta1") for kind in self._plan.kinds for group in kind.groups}
 
-    def _read_objects(self, archive: Archive, cluster: Cluster, groups: Groups) -> Leads:
+    def _read_objects(self, archive: Archive, cluster: Cluster, groups: Groups) -> Targets:
         lister = Lister(self._client, archive, self._plan, groups, cluster.namespace)
         self._calls.run(lister.declared_kinds())
         if self._plan.custom_resources:
             self._calls.run(lister.custom_resources())
             self._calls.run(lister.namespace_contents(self._calls.made))
-        return lister.leads
+        return lister.targets
 
-    def _read_logs(self, reader: LogReader, leads: Leads) -> None:
+    def _read_logs(self, reader: LogReader, targets: Targets) -> None:
         """Take the first dumps, read the logs while the interval runs, and take the second."""
-        first = self._calls.run(reader.dumps(self._nodes("dumps", leads), "first"))
+        first = self._calls.run(reader.dumps(self._nodes("dumps", targets), "first"))
         # The name of a dump gives its time to the second, and two must differ.
         due = time.monotonic() + max(self._plan.interval, 1)
         self._calls.run(
             [
-                *reader.kubelet_logs(self._nodes("kubelet-logs", leads)),
-                *self._pod_logs(reader, "pod-logs", leads),
-                *self._pod_logs(reader, "control-plane-logs", leads),
+                *reader.kubelet_logs(self._nodes("kubelet-logs", targets)),
+                *self._pod_logs(reader, "pod-logs", targets),
+                *self._pod_logs(reader, "control-plane-logs", targets),
             ]
         )
         if dumped := [each.node for each in first if each.node and each.outcome == "ok"]:
             self._wait(due, dumped)
             self._calls.run(reader.dumps(dumped, "second"))
 
-    def _nodes(self, part: Part, leads: Leads) -> list[str]:
+    def _nodes(self, part: Part, targets: Targets) -> list[str]:
+        """Return the nodes whose kubelets a part reads: the named ones, then the unhealthy."""
         if part not in self._plan.parts:
             return []
         named = self._plan.nodes
-        others = [x for x in suspect_nodes(leads.not_ready_nodes, leads.pods) if x not in named]
+        others = [x for x in suspect_nodes(targets.not_ready_nodes, targets.pods) if x not in named]
         subject = "goroutine dumps" if part == "dumps" else "kubelet logs"
         if not named and not others:
             self._leave_out(part, subject, "no node was found unhealthy; name one with --node")
         return [*named, *self._limited(part, subject, others, MAX_NODES, "node")]
 
-    def _pod_logs(self, reader: LogReader, part: Part, leads: Leads) -> list[Task]:
+    def _pod_logs(self, reader: LogReader, part: Part, targets: Targets) -> list[Task]:
         if part not in self._plan.parts:
             return []
         if part == "control-plane-logs":
-            subject, pods = (
-                "the control plane's logs",
-                [x for x in leads.pods if x.is_control_plane],
-            )
+            subject = "the control plane's logs"
+            pods = [x for x in targets.pods if x.is_control_plane]
         else:
             # An unhealthy pod of the control plane is read once, with the longer tail.
             also_read = "control-plane-logs" in self._plan.parts
             subject = "the logs of unhealthy pods"
             pods = [
-                x for x in leads.pods if x.is_unhealthy and not (also_read and x.is_control_plane)
+                x for x in targets.pods if x.is_unhealthy and not (also_read and x.is_control_plane)
             ]
         pods = one_of_each_first(each for each in pods if each.runs)
         if not pods:
@@ -158,14 +164,15 @@ class _Collector:
         return [*reader.pod_logs(self._limited(part, subject, pods, MAX_PODS[part], "pod"), part)]
 
     def _limited(
-        self, part: Part, subject: str, targets: Sequence[T], limit: int, noun: str
+        self, part: Part, subject: str, chosen: Sequence[T], limit: int, noun: str
     ) -> Sequence[T]:
-        if len(targets) > limit:
-            message = f"{limit} of {counted(len(targets), noun)} were read"
+        if len(chosen) > limit:
+            message = f"{limit} of {counted(len(chosen), noun)} were read"
             self._calls.made.append(Call(part, subject, "over-limit", message))
-        return targets[:limit]
+        return chosen[:limit]
 
     def _wait(self, due: float, nodes: Sequence[str]) -> None:
+        """Wait until the second dumps are due, and count each second as progress."""
         seconds = math.ceil(due - time.monotonic())
         if seconds <= 0 or self._client.stopped.is_set():
             return

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from analyzer.collect import urls
 from analyzer.collect.client import SHOW_CONTEXT, Client
-from analyzer.collect.plan import MAX_NODES, MAX_PODS, Part, Plan
+from analyzer.collect.plan import MAX_NODES, MAX_PODS, Plan
 from analyzer.collect.resources import EVENTS, declared_resources
 from analyzer.collect.urls import Resource
+from analyzer.schema.collection import Part
 from analyzer.wording import span
 
 _CUSTOM = Resource("GROUP", "RESOURCE", ("VERSION",), namespaced=True, kind=None)

@@ -8,10 +8,11 @@ from functools import partial
 
 from analyzer.collect import urls
 from analyzer.collect.archive import Archive
-from analyzer.collect.calls import Call, Task
+from analyzer.collect.calls import Task
 from analyzer.collect.client import Answer, Client
-from analyzer.collect.plan import MAX_LOG_BYTES, Part
+from analyzer.collect.plan import MAX_LOG_BYTES
 from analyzer.collect.targets import Pod
+from analyzer.schema.collection import Call, Part
 
 # The kubelet answers 200 in all of these cases. Without log queries, it lists /var/log in HTML.
 _NO_KUBELET_LOG = re.compile(
@@ -21,6 +22,8 @@ _NO_POD_LOG = b"unable to retrieve container logs"
 
 
 class LogReader:
+    """Makes the tasks that write logs and dumps into the archive."""
+
     def __init__(self, client: Client, archive: Archive, *, is_openshift: bool) -> None:
         self._client = client
         self._archive = archive
@@ -41,7 +44,7 @@ class LogReader:
         if answer.body.startswith(_NO_POD_LOG):
             answer = Answer("not-served", "the node no longer has it")
         if answer.is_ok:
-            self._archive.add_pod_log(pod.namespace, pod.name, container, run, _end(answer.body))
+            self._archive.add_pod_log(pod.namespace, pod.name, container, run, _tail(answer.body))
         subject = f"the {run} log of {pod.namespace}/{pod.name}/{container}"
         call = Call(part, subject, answer.outcome, answer.message, node=pod.node, url=url)
         return [replace(call, namespace=pod.namespace)]
@@ -54,7 +57,7 @@ class LogReader:
         if answer.is_ok and _NO_KUBELET_LOG.match(answer.body):
             answer = Answer("not-served", "this kubelet does not serve its log")
         if answer.is_ok:
-            self._archive.add_kubelet_log(node, _end(answer.body))
+            self._archive.add_kubelet_log(node, _tail(answer.body))
         subject = f"the kubelet log of {node}"
         return [Call("kubelet-logs", subject, answer.outcome, answer.message, node=node, url=url)]
 
@@ -69,6 +72,6 @@ class LogReader:
         return [Call("dumps", subject, answer.outcome, answer.message, node=node, url=url)]
 
 
-def _end(log: bytes) -> bytes:
+def _tail(log: bytes) -> bytes:
     """Return the last whole lines that fit. The API's `limitBytes` would keep the first."""
     return log if len(log) <= MAX_LOG_BYTES else log[-MAX_LOG_BYTES:].partition(b"\n")[2]

@@ -8,7 +8,7 @@ import orjson
 
 from analyzer.collect import urls
 from analyzer.collect.archive import Archive
-from analyzer.collect.calls import Call, Task
+from analyzer.collect.calls import Task
 from analyzer.collect.client import Answer, Client
 from analyzer.collect.plan import MAX_CUSTOM_OBJECTS, MAX_OBJECTS, Plan, is_name
 from analyzer.collect.resources import (
@@ -22,11 +22,12 @@ from analyzer.collect.stripping import needs_spec, stripped
 from analyzer.collect.targets import Pod, not_ready_node, pod_of_interest
 from analyzer.collect.urls import Resource
 from analyzer.kinds.values import Fields, get_map, get_maps, text
+from analyzer.schema.collection import Call
 
 
 @dataclass
-class Leads:
-    """What the lists so far have shown."""
+class Targets:
+    """What the lists so far have shown to be worth reading next."""
 
     pods: list[Pod] = field(default_factory=list)
     not_ready_nodes: list[str] = field(default_factory=list)
@@ -42,7 +43,7 @@ class Lister:
     def __init__(
         self, client: Client, archive: Archive, plan: Plan, groups: Groups, own_namespace: str
     ) -> None:
-        self.leads = Leads()
+        self.targets = Targets()
         self._client = client
         self._archive = archive
         self._plan = plan
@@ -57,21 +58,22 @@ class Lister:
     def custom_resources(self) -> Iterator[Task]:
         """Yield the tasks for all custom resources, since any may hold up a deletion."""
         declared = set(map(str, self._declared))
-        return self._tasks(each for each in self.leads.defined if str(each) not in declared)
+        return self._tasks(each for each in self.targets.defined if str(each) not in declared)
 
     def namespace_contents(self, made: Sequence[Call]) -> Iterator[Task]:
         """Yield the tasks for what deleted namespaces hold, and no list so far has shown."""
         asked = {each.subject for each in made if each.outcome == "ok" or each.namespace}
-        for resource, namespace in dict.fromkeys(self.leads.remaining):
+        for resource, namespace in dict.fromkeys(self.targets.remaining):
             if asked.isdisjoint([_subject(resource, None), _subject(resource, namespace)]):
-                yield partial(self._list_in_reach, resource, namespace)
+                yield partial(self._list_what_is_allowed, resource, namespace)
 
     def _tasks(self, resources: Iterable[Resource]) -> Iterator[Task]:
         for resource in resources:
             for namespace in resource.scopes(self._plan.namespaces):
-                yield partial(self._list_in_reach, resource, namespace)
+                yield partial(self._list_what_is_allowed, resource, namespace)
 
-    def _list_in_reach(self, resource: Resource, namespace: str | None) -> list[Call]:
+    def _list_what_is_allowed(self, resource: Resource, namespace: str | None) -> list[Call]:
+        """List a resource and, if the whole cluster's list is refused, the user's own namespace."""
         call = self._list(resource, namespace)
         [fallback] = resource.scopes((self._own_namespace,))
         if call.outcome == "refused" and not namespace and fallback:
@@ -121,9 +123,10 @@ class Lister:
     def _write(
         self, resource: Resource, version: str, namespace: str | None, number: int, page: Fields
     ) -> None:
+        """Write a page: every object of a declared kind, and of others those that may be stuck."""
         items = get_maps(page["items"])
         if is_declared := resource in self._declared:
-            self._note_leads(resource, items)
+            self._note_targets(resource, items)
         else:
             items = list(filter(self._may_be_stuck, items))
         if not items:
@@ -141,18 +144,18 @@ class Lister:
         content = orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
         self._archive.add_page(str(resource), namespace, number, content)
 
-    def _note_leads(self, resource: Resource, items: Sequence[Fields]) -> None:
+    def _note_targets(self, resource: Resource, items: Sequence[Fields]) -> None:
         match resource.kind:
             case "Pod":
                 pods = (pod_of_interest(each, self._archive.started) for each in items)
-                self.leads.pods += filter(None, pods)
+                self.targets.pods += filter(None, pods)
             case "Node":
-                self.leads.not_ready_nodes += filter(None, map(not_ready_node, items))
+                self.targets.not_ready_nodes += filter(None, map(not_ready_node, items))
             case "CustomResourceDefinition":
                 defined = (defined_resource(each, self._groups) for each in items)
-                self.leads.defined += filter(None, defined)
+                self.targets.defined += filter(None, defined)
             case "Namespace":
-                self.leads.remaining += [
+                self.targets.remaining += [
                     (left, name)
                     for each in items
                     if is_name(name := get_map(each, "metadata").get("name", ""))
@@ -165,7 +168,7 @@ class Lister:
         return bool(
             metadata.keys() & {"deletionTimestamp", "finalizers"}
             or get_map(custom, "status").keys() & {"conditions", "phase"}
-            or any(metadata.get("namespace") == name for _, name in self.leads.remaining)
+            or any(metadata.get("namespace") == name for _, name in self.targets.remaining)
         )
 
 

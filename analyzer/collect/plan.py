@@ -3,13 +3,10 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
 
 from analyzer.errors import UsageError
 from analyzer.kinds import Kind
-
-Part: TypeAlias = Literal["objects", "pod-logs", "control-plane-logs", "kubelet-logs", "dumps"]
-PARTS: tuple[Part, ...] = get_args(Part)
+from analyzer.schema.collection import Part
 
 PARALLEL_CALLS = 4
 MAX_OBJECTS, MAX_CUSTOM_OBJECTS = 100_000, 5_000
@@ -30,6 +27,8 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """What the user and the rules ask of one collection."""
+
     parts: Collection[str]
     kinds: tuple[Kind, ...]
     custom_resources: bool

@@ -8,7 +8,8 @@ from analyzer.kinds.values import Fields, get_map, get_maps
 
 _COMMON_STATUS = ("conditions", "phase", "observedGeneration")
 _NAMED_VALUES = ("env", "httpHeaders")
-_CONTAINERS = ("containers", "initContainers", "ephemeralContainers")
+# What has a command line, in which a password is common. `exec` is that of a probe or a hook.
+_WITH_COMMAND = ("containers", "initContainers", "ephemeralContainers", "exec")
 _PLATFORM_ANNOTATION = re.compile(r"(?:[\w.-]+\.)?(?:kubernetes|k8s|x-k8s|openshift)\.io/.*")
 # The first is a copy of the object, and the second the command line that changed it.
 _PRIVATE_ANNOTATION = re.compile(r"last-applied|change-cause|token")
@@ -46,7 +47,7 @@ def _stripped_map(fields: Fields, key: str | None) -> dict[str, Any]:
         return {name: value for name, value in fields.items() if _is_harmless(name, value)}
     if key in ("labels", "matchLabels", "selector", "nodeSelector"):
         return dict(fields)  # A label may well be called `env`.
-    dropped = ("managedFields", *(("command", "args") if key in _CONTAINERS else ()))
+    dropped = ("managedFields", *(("command", "args") if key in _WITH_COMMAND else ()))
     return {name: _stripped(value, name) for name, value in fields.items() if name not in dropped}
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from analyzer.collect.plan import TAIL_LINES, Part
+from analyzer.collect.plan import TAIL_LINES
+from analyzer.schema.collection import Part
 
 VERSION = "/version"
 API_GROUPS = "/apis"
@@ -15,6 +16,8 @@ _LARGE_OBJECTS = ("clusterserviceversions", "configmaps", "customresourcedefinit
 
 @dataclass(frozen=True)
 class Resource:
+    """A type of object as the API serves it, such as `deployments.apps`."""
+
     group: str
     plural: str
     versions: tuple[str, ...]
@@ -28,9 +31,8 @@ class Resource:
 
     def scopes(self, namespaces: tuple[str, ...]) -> tuple[str | None, ...]:
         """Return the namespaces in which to list it. None stands for the whole cluster."""
-        return (
-            namespaces if namespaces and (self.namespaced or self.kind == "Namespace") else (None,)
-        )
+        has_scope = self.namespaced or self.kind == "Namespace"
+        return namespaces if namespaces and has_scope else (None,)
 
 
 def page(resource: Resource, version: str, namespace: str | None, token: str | None = None) -> str:

@@ -1,6 +1,8 @@
 """Replace the credentials in a frame's text with `***`."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import polars as pl
@@ -23,7 +25,7 @@ _TEXT_LIST = pl.List(pl.String)
 
 
 class _Search(NamedTuple):
-    hint: str
+    hints: tuple[str, ...]
     pattern: str
     marking: str
     harmless: str
@@ -36,10 +38,11 @@ def _search(family: Family) -> _Search:
         for part in (1, 2, 3)
     )
     marking = before + _OPEN + secret + _CLOSE + after
-    return _Search(family.hint, pattern, marking, f"{_OPEN}({family.harmless}){_CLOSE}")
+    return _Search(family.hints, pattern, marking, f"{_OPEN}({family.harmless}){_CLOSE}")
 
 
 _SEARCHES = tuple(map(_search, patterns.FAMILIES))
+_HINTS = tuple(dict.fromkeys(hint for each in _SEARCHES for hint in each.hints))
 
 
 def mask_frame(rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,9 +93,15 @@ def _changes(columns: list[pl.Series]) -> dict[str, str]:
     """
     if not columns:
         return {}
-    texts = pl.concat(each if each.dtype == pl.String else each.explode() for each in columns)
+    lists = [each for each in columns if each.dtype == _TEXT_LIST]
+    plain = [each for each in columns if each.dtype == pl.String]
+    texts = pl.concat([*plain, pl.concat(lists).explode()] if lists else plain)
     texts = texts.filter(~texts.str.contains(_PLAIN_GOROUTINE_HEADER)).unique()
-    matches = [_matching(_matching(texts, each.hint), each.pattern) for each in _SEARCHES]
+    holds = {hint: texts.str.contains(hint) for hint in _HINTS}
+    matches = [
+        _matching(texts.filter(reduce(or_, (holds[hint] for hint in each.hints))), each.pattern)
+        for each in _SEARCHES
+    ]
     original = masked = pl.concat(matches).unique()
     for search, matched in zip(_SEARCHES, matches, strict=True):
         if len(matched):

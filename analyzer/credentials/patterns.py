@@ -22,8 +22,8 @@ class Family(NamedTuple):
     """Forms that are searched together. Of two that match at one place, the first counts."""
 
     forms: tuple[Form, ...]
-    hint: str
-    """A simple pattern that every match holds. Only texts with it get the slower full search."""
+    hints: tuple[str, ...]
+    """Simple patterns, one of which every match holds. Only such texts get the full search."""
     harmless: str
     """Matches the whole of a value that is not a secret after all."""
 
@@ -41,6 +41,8 @@ _TOKEN = (
     r"|SECRET|_KEY|_CRED(?:ENTIAL)?S|_COOKIE)"
 )
 _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
+_LABEL = f"{_NAME}[^A-Za-z0-9/_.-]"
+"""A name that a value may follow, unlike the `token` in `default-token-x7k2p`."""
 _VARIABLE = "(?:PASSWORD|_(?:PASSWD|PWD|PASS|SECRET|TOKEN|KEY))"
 # In Kubernetes these mostly introduce the name of an object, or an error.
 _AMBIGUOUS_NAME = r"(?:(?i-u:secret|auth|cred(?:ential)?s?|psk)|(?-u:\b)(?:pass|PWD))"
@@ -221,10 +223,8 @@ _HARMLESS_ARGUMENT = (
 
 # Here an error's own words may follow, as in `invalid token: expired`, so words are kept.
 _IN_SENTENCES = (
-    Form(f"{_PASSWORD}: ", f"{_BARE}{{4,}}"),
     Form(rf"{_TOKEN}: \[?", f"{_OPAQUE}{{8,}}=*"),
     Form("(?i-u:authorization|(?:access|api|certificate|secret) key): ", f"{_OPAQUE}{{16,}}=*"),
-    Form("[Pp]assword(?: is | -> |\t)|rootpw |auth_pass ", f"{_BARE}{{4,}}"),
     Form(f"{_VARIABLE} +|vault (?:login|operator unseal) ", f"[A-Za-z0-9]{_BARE}{{7,}}"),
     Form("_AUTH=[a-z0-9]+[/:]", f"{_WORD}+"),
     Form(f"[Ss]ecret{_IS}{_QUOTE}?", "[a-z]*[0-9][a-z0-9]{7,}", "(?:$|[^A-Za-z0-9./-])"),
@@ -247,6 +247,22 @@ _WORDS = (
 )
 """A word, an error's name such as `InvalidToken` or `invalid_grant`, `key=value`, or two ports."""
 
+# A password can be any word, so here only the words that begin an error are kept.
+_AFTER_PASSWORD = (
+    Form(f"{_PASSWORD}: |[Pp]assword(?: is | -> |\t)|rootpw |auth_pass ", f"{_BARE}{{4,}}"),
+)
+_ERROR_WORD = (
+    r"(?i-u:access|already|auth(?:entication|orization)?|blank|called|can(?:not|'t)?|config"
+    r"|configured|connection|context|correct|could(?:n't)?|deprecated|dial|disabled|does(?:n't)?"
+    r"|enabled|error|exit|failed|failure|field|file|ignored|illegal|inappropriate|longer|needed"
+    r"|only|open|operation|password|permission|provided|read|refused|rejected|request|secrets?"
+    r"|should|shorter|specified|still|succeeded|success(?:ful)?|terminal|that|this|timed|unable"
+    r"|unavailable|unexpected|unknown|unsupported|used|user(?:name)?|valid|weak|will|wrong)"
+    r"[.,:!)\]}]*"
+)
+_GO_ERROR = r"[a-z]+(?:[/_.][A-Za-z][a-z]+)*:|[A-Za-z]+(?:Error|Exception):?|[A-Za-z_]+=[^=].*"
+"""The start of a wrapped error, such as `crypto/bcrypt:`, an error's type, or `key=value`."""
+
 _QUOTED_OR_BARE = rf"""(?:\\*"[^"\n]+"|'[^'\n]+'|[^ \t\n"'\\*<-]{_WORD}*)"""
 _MC_FLAGS = r"(?:--(?:api|path) \S+ +|--\S+ +)*"
 _REDIS_PROMPT = rf"(?:redis-cli{_OTHER_ARGUMENTS}|:[0-9]+(?:\[[0-9]+\])?> )"
@@ -266,8 +282,8 @@ _BY_POSITION = (
     Form(ipsec, f"0[xs]{_BASE64}{{8,}}=*"),
     Form(r"(?:gcm|cbc|ctr|hmac)\([a-z0-9]+\)\)? ", "(?:0x)?[0-9a-fA-F]{32,}"),
 )
-# With no prompt, `AUTH` may also begin a sentence, as in `AUTH failed`, so words are kept.
-_AFTER_AUTH = r"(?:\(?(?:[A-Z]?[a-z]{1,15}|[A-Z]{2,15}|[0-9]{1,3}(?:\.[0-9]+){0,3})[.,:!)]*)"
+# With no prompt, `AUTH` may also begin a sentence, or name a mechanism such as `PLAIN`.
+_AFTER_AUTH = rf"(?:{_ERROR_WORD}|{_PLACEHOLDER}|[a-z]{{1,3}}|[A-Z][A-Z-]{{1,14}}|[0-9.]{{1,3}})"
 _BARE_AUTH = (
     Form(r"(?-u:\b)AUTH ", f"{_QUOTED_OR_BARE}(?: {_QUOTED_OR_BARE})?", r"""(?m:$)|["'\\]"""),
     Form(r"(?-u:\b)AUTH (?:[a-z]+ )?", f"[A-Za-z]+[0-9][A-Za-z0-9]{_WORD}{{3,}}"),
@@ -278,25 +294,32 @@ _PEM_LINE = Form(r"(?m:^)|[ \t]", f"[a-z0-9+/]{{0,11}}[A-Z]{_BASE64}{{52,75}}=*"
 
 # One pattern for all of these would be too large for the regex engine's fast automaton.
 FAMILIES = (
-    Family(_LABELLED, f"{_NAME}|[Ss]ecret(?:[>&]|{_QUOTE}? ?=>|.u003e| [A-Za-z]+=)", _PLACEHOLDER),
-    Family(_IN_REQUESTS, "[Dd]ata[^a-z]|[Aa]uth|AUTH|[Bb]earer|[Cc]ookie", _PLACEHOLDER),
-    Family(_IN_URLS, r"@|%40|[?&][A-Za-z-]+=|hook|telegram|pagerduty|hc-ping|nosnch", _PLACEHOLDER),
-    Family(_FORMATS, "", _PLACEHOLDER),
+    Family(
+        _LABELLED,
+        (_LABEL, f"PWD=|[Ss]ecret(?:[>&]|{_QUOTE}? ?=>|.u003e| [A-Za-z]+=)"),
+        _PLACEHOLDER,
+    ),
+    Family(_IN_REQUESTS, ("[Dd]ata[^a-z]|[Aa]uth|AUTH|[Bb]earer|[Cc]ookie",), _PLACEHOLDER),
+    Family(_IN_URLS, ("@|%40|[?&]|hook|telegram|pagerduty|hc-ping|nosnch",), _PLACEHOLDER),
+    Family(_FORMATS, ("",), _PLACEHOLDER),
     Family(
         _COMMANDS,
-        f" -[A-Za-z]|-user|-from-literal|creds|-pass|-stdin|IDENTIFIED|_USER=|user add|{_NAME}",
+        (_LABEL, " -[A-Za-z]|-user|-from-literal|creds|-pass|-stdin|IDENTIFIED|_USER=|user add"),
         f"{_PLACEHOLDER}|{_HARMLESS_ARGUMENT}",
     ),
+    Family(_AFTER_PASSWORD, (_LABEL,), f"{_PLACEHOLDER}|{_ERROR_WORD}|{_GO_ERROR}"),
     Family(
         _IN_SENTENCES,
-        f"@|-p=|vault |(?i-u:authorization| key): |(?:{_NAME}|{_AMBIGUOUS_NAME})[^A-Za-z/-]",
+        (_LABEL, f"@|-p=|vault |(?i-u:authorization| key): |{_AMBIGUOUS_NAME}[^A-Za-z/-]"),
         f"{_PLACEHOLDER}|{_WORDS}",
     ),
     Family(
-        _BY_POSITION, r"alias set|host add|AUTH|auth[ \\\x22]|PSK|EAP|\) [0-9a-fA-F]", _PLACEHOLDER
+        _BY_POSITION,
+        (r"alias set|host add|AUTH|auth[ \\\x22]|PSK|EAP|\) [0-9a-fA-F]",),
+        _PLACEHOLDER,
     ),
-    Family(_BARE_AUTH, "AUTH ", f"{_AFTER_AUTH}(?: {_AFTER_AUTH})?"),
-    Family((_PEM_LINE,), f"{_BASE64}{{53}}=*(?m:$)", "[A-Za-z]+"),
+    Family(_BARE_AUTH, ("AUTH ",), f"{_AFTER_AUTH}(?: {_AFTER_AUTH})?"),
+    Family((_PEM_LINE,), (f"{_BASE64}{{53}}=*(?m:$)",), "[A-Za-z]+"),
 )
 
 SPLIT_HINT = r"""value"?: |--[a-z.-]+["']?,?$"""

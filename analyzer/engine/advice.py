@@ -28,6 +28,7 @@ _TALOSCTL = {
 def advise(
     sheet: Sheet, detection: Detection, running: Sequence[Version], platform: Platform
 ) -> Advice:
+    """Return the steps and fixes that apply to a detection, judged by the `running` versions."""
     platform = replace(platform, is_openshift=OPENSHIFT_TAG in detection.tags)
     subject = {name: value for name, value in asdict(detection.subject).items() if value}
     facts = {name: value for name, value in detection.facts.items() if value is not None}

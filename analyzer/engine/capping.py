@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzer.engine.fingerprint import stable_name
-from analyzer.schema.detection import Detection, Subject, urgency
+from analyzer.schema.detection import Detection, Subject, any_ongoing, urgency
 
 MOST_FINDINGS = 5
 """More findings of one rule would hide those of the others."""
@@ -25,7 +25,7 @@ def cap_findings(
 
 
 def _summary(detections: Sequence[Detection], title: str) -> Detection:
-    worst, states = detections[0], {each.ongoing for each in detections}
+    worst = detections[0]
     return Detection(
         title=title,
         severity=worst.severity,
@@ -36,7 +36,7 @@ def _summary(detections: Sequence[Detection], title: str) -> Detection:
         ],
         start=min(filter(None, (each.start for each in detections)), default=None),
         end=max(filter(None, (each.end for each in detections)), default=None),
-        ongoing=True if True in states else False if states == {False} else None,
+        ongoing=any_ongoing(each.ongoing for each in detections),
         facts={"others": [each.subject.name for each in detections]},
         tags=set(worst.tags).intersection(*(each.tags for each in detections)),
         identity=" ".join(sorted({stable_name(each) for each in detections})),

@@ -18,7 +18,7 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A detection on its way to becoming a finding."""
+    """A detection with what is needed to link it to others."""
 
     entry: LoadedRule
     detection: Detection
@@ -48,6 +48,7 @@ Causes = Mapping[Candidate, Mapping[Candidate, str]]
 
 
 def link(candidates: Sequence[Candidate]) -> Causes:
+    """Find each candidate's causes. Only one that is at least probable can be a cause."""
     causes: dict[Candidate, dict[Candidate, str]] = {each: {} for each in candidates}
     credible = [each for each in candidates if each.detection.confidence != "possible"]
     # The blocker graph shows the present, so it holds whichever of the two began first.
@@ -56,7 +57,7 @@ def link(candidates: Sequence[Candidate]) -> Causes:
         if awaited and effect not in _ancestry(cause, causes):
             causes[effect][cause] = f"It waits for {min(map(str, awaited))}."
     # Where two could explain each other, the earlier is the cause.
-    for cause in sorted(credible, key=lambda each: (each.detection.start or _NEVER, _rank(each))):
+    for cause in sorted(_by_urgency(credible), key=lambda each: each.detection.start or _NEVER):
         for known in cause.entry.sheet.effects:
             for effect in candidates:
                 if _explains(cause, effect, known) and effect not in _ancestry(cause, causes):
@@ -80,11 +81,11 @@ def could_explain(sheet: Sheet, effect: Candidate) -> bool:
 
 def by_importance(causes: Causes) -> list[Candidate]:
     """Order incidents by their worst finding, the present first. A cause precedes its effects."""
-    worst = {each: _rank(each) for each in causes}
+    worst = {each: urgency(each.detection) for each in causes}
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
-            worst[ancestor] = min(worst[ancestor], _rank(effect))
-    ranked = sorted(causes, key=lambda each: (worst[each][:4], _rank(each)))
+            worst[ancestor] = max(worst[ancestor], urgency(effect.detection))
+    ranked = sorted(_by_urgency(causes), key=worst.__getitem__, reverse=True)
     placed: dict[Candidate, None] = {}
 
     def place(candidate: Candidate) -> None:
@@ -144,8 +145,13 @@ def _ancestry(candidate: Candidate, causes: Causes) -> Iterator[Candidate]:
         pending += new
 
 
-def _rank(candidate: Candidate) -> tuple[bool, bool, int, int, bool, datetime, str, str, str]:
-    each = candidate.detection
-    is_alarm, is_present, severity, confidence = urgency(each)
-    order = each.start or _NEVER, candidate.entry.rule.id, each.title, each.evidence[0].path
-    return not is_alarm, not is_present, -severity, -confidence, bool(candidate.folded), *order
+def _by_urgency(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Sort the most urgent first. Ties are broken so that the same input gives the same order."""
+
+    def tie_break(each: Candidate) -> tuple[bool, datetime, str, str, str]:
+        found, is_summary = each.detection, bool(each.folded)
+        start = found.start or _NEVER
+        return is_summary, start, each.entry.rule.id, found.title, found.evidence[0].path
+
+    in_order = sorted(candidates, key=tie_break)
+    return sorted(in_order, key=lambda each: urgency(each.detection), reverse=True)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from analyzer.engine.needs import why_not_collected
+from analyzer.engine.collect_calls import why_not_collected
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check
 from analyzer.engine.validation import checked
 from analyzer.rulekit.rule import Limits, Missing
 from analyzer.schema.detection import Detection
 from analyzer.schema.inputs import CUT_LINES_KIND, FILES, PROBLEMS
-from analyzer.tables import Tables, earliest, latest
+from analyzer.tables import Tables, earliest, latest, signal
 
 _DAMAGED = "a file that it needed, or may have needed, is damaged"
 _CUT_LINES = "the log's long lines were cut"
@@ -23,6 +23,7 @@ _WORST_FIRST = ("error", "found", "clear", "not_checked")
 
 
 def run_rule(entry: LoadedRule, tables: Tables, overrides: Limits) -> tuple[Check, list[Detection]]:
+    """Return a rule's check and its detections. A rule that raises gives an `error`."""
     rule, sheet = entry.rule, entry.sheet
     limits = {name: each.value for name, each in sheet.thresholds.items()} | dict(overrides)
     try:
@@ -81,8 +82,13 @@ def _is_damaged(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:
 
 def _has_only_cut_lines(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:
     """Return True if all rows come from logs that a pager cut, which may have hidden the fault."""
-    cut = tables[FILES].filter(pl.col("kind").str.contains(CUT_LINES_KIND))["path"]
+    cut = _cut_logs(tables)
     return len(cut) > 0 and all(rows["path"].is_in(cut.implode()).all() for rows in seen)
+
+
+@signal()
+def _cut_logs(tables: Tables) -> pl.Series:
+    return tables.where(FILES, pl.col("kind").str.contains(CUT_LINES_KIND))["path"]
 
 
 def _describe(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""One case is one cluster. Where the files show several, keep them apart."""
+"""Split a case whose files show several clusters, so that they are not correlated."""
 
 from collections import defaultdict
 

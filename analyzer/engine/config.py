@@ -20,6 +20,8 @@ VERSION = 1
 
 
 class Configuration(StrictStruct, frozen=True, kw_only=True):
+    """The contents of a configuration file."""
+
     version: int = VERSION
     rules: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
@@ -30,13 +32,14 @@ class Configuration(StrictStruct, frozen=True, kw_only=True):
     def select(
         self, registry: Registry, only: Sequence[str], skip: Sequence[str]
     ) -> list[LoadedRule]:
-        """Rules that the user names replace the file's selection; those skipped add to it."""
+        """Return the rules to run. `only` replaces the file's selection, and `skip` adds to it."""
         if only:
             return registry.select(only, skip)
         return registry.select(self.rules, [*self.skip, *skip])
 
 
 def read_configuration(path: str | os.PathLike[str], registry: Registry) -> Configuration:
+    """Read a configuration, and raise `UsageError` for a wrong rule, threshold or value."""
     configuration = read_versioned(path, Configuration, "TOML", VERSION)
     try:
         _check(configuration, registry)

@@ -1,4 +1,4 @@
-"""Files that outlive a release: each states its format's version, and a typo in it is an error."""
+"""Read baselines and configurations. Each states its format's version; a wrong key is an error."""
 
 import difflib
 import os
@@ -18,6 +18,7 @@ Shape = TypeVar("Shape", bound=msgspec.Struct)
 def read_versioned(
     path: str | os.PathLike[str], shape: type[Shape], syntax: Literal["JSON", "TOML"], newest: int
 ) -> Shape:
+    """Read a file of a version up to `newest`, or raise `UsageError` with what is wrong."""
     name, what = os.fspath(path), shape.__name__.lower()
     try:
         text = Path(path).read_text(encoding="utf-8-sig")

@@ -12,7 +12,7 @@ from analyzer.engine.fingerprint import fingerprint
 from analyzer.engine.recent_changes import changes_before
 from analyzer.engine.result import Finding, FoldedFinding
 from analyzer.engine.version_history import History
-from analyzer.schema.detection import Detection, Evidence
+from analyzer.schema.detection import Detection
 from analyzer.wording import span
 
 
@@ -27,13 +27,14 @@ def make_findings(
         numbers[rule] += 1
         ids[candidate] = f"{rule}-{numbers[rule]}"
     findings = {each: _finding(each, ids, causes[each], histories) for each in ids}
+    findings = dict(zip(findings, _with_masked_context([*findings.values()]), strict=True))
     for effect in reversed(ids):
         for cause in causes[effect]:
-            findings[cause] = _begun_by(findings[cause], findings[effect])
+            findings[cause] = _dated_by_effect(findings[cause], findings[effect])
     return findings
 
 
-def _begun_by(cause: Finding, effect: Finding) -> Finding:
+def _dated_by_effect(cause: Finding, effect: Finding) -> Finding:
     """Date a cause no later than its effect. Logs often show the cause a timeout later."""
     if not cause.start or not effect.start or cause.start - effect.start < timedelta(seconds=1):
         return cause
@@ -67,7 +68,7 @@ def _finding(
         end=detection.end,
         ongoing=detection.ongoing,
         facts=detection.facts,
-        citations=_with_masked_context(detection.evidence),
+        citations=tuple(detection.evidence),
         chain=tuple(detection.chain),
         changes_before=changes_before(candidate, history.tables),
         caused_by=tuple(ids[each] for each in ordered_causes),
@@ -90,9 +91,11 @@ def _folded(rule: str, detection: Detection) -> FoldedFinding:
     )
 
 
-def _with_masked_context(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
+def _with_masked_context(findings: Sequence[Finding]) -> list[Finding]:
     """Mask the lines around each record and drop shell commands. The tables are masked already."""
-    contexts = clean_contexts([(each.path, each.context) for each in evidence])
-    return tuple(
-        replace(each, context=context) for each, context in zip(evidence, contexts, strict=True)
-    )
+    cited = [(item.path, item.context) for each in findings for item in each.citations]
+    contexts = iter(clean_contexts(cited))
+    return [
+        replace(each, citations=tuple(replace(x, context=next(contexts)) for x in each.citations))
+        for each in findings
+    ]

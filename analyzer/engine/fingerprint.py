@@ -1,4 +1,4 @@
-"""Name a fault so that another run of it gets the same name.
+"""Give a fault a fingerprint that is the same each time that it happens.
 
 Users' baselines store these. A change that alters a fingerprint needs a new prefix.
 """
@@ -35,6 +35,7 @@ _GENERATED_MACHINE = rf"({_ROLE})-.*\*$"
 
 
 def fingerprint(rule: str, detection: Detection) -> str:
+    """Return the name under which a baseline knows a fault."""
     words = f"{rule}\n{detection.subject.kind}\n{stable_name(detection)}"
     return "v1:" + hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
 

@@ -16,6 +16,8 @@ _KUBERNETES_MINOR_OF_5_0 = 36
 
 @dataclass(frozen=True)
 class Version:
+    """A version of OpenShift or Kubernetes. `patch` is None where only the series is known."""
+
     series: tuple[int, int]
     patch: int | None
     is_prerelease: bool = False
@@ -44,6 +46,7 @@ class Version:
 
 
 def check_version(text: str) -> None:
+    """Raise `UsageError` if `text` is not a version."""
     if Version.parse(text) is None:
         raise UsageError(
             f"{text!r} is not an OpenShift or Kubernetes version, such as 4.10.3 or 1.23.5"

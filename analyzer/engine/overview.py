@@ -1,6 +1,9 @@
 """What a result says about the input as a whole, whatever the rules found."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any
 
 import polars as pl
 
@@ -14,12 +17,12 @@ from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
 from analyzer.schema.objects import CLUSTERS, EVENTS
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.changes import changes
+from analyzer.signals.collection_time import collected_at
 from analyzer.signals.context import context
 from analyzer.signals.coverage import coverage
 from analyzer.signals.infrastructure import infrastructure_name
 from analyzer.signals.logged_versions import logged_versions
 from analyzer.signals.platform import container_runtime
-from analyzer.signals.time_axis import collected_at
 from analyzer.tables import Tables, sole
 from analyzer.wording import listed
 
@@ -40,12 +43,18 @@ def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -
         inputs=tuple(_input(path, files) for path in sorted(paths)),
         options=(),
         coverage=tuple(Coverage(*row) for row in coverage(tables).rows()),
-        problems=tuple(Problem(*row) for row in tables[PROBLEMS].drop("blind").rows()),
-        assumptions=tuple(Assumption(*row) for row in tables[ASSUMPTIONS].rows()),
+        problems=tuple(starmap(Problem, _rows(tables[PROBLEMS].drop("blind")))),
+        assumptions=tuple(starmap(Assumption, _rows(tables[ASSUMPTIONS]))),
         unrecognised=tuple(files.filter(pl.col("kind").is_null())["path"]),
         checks=(),
         findings=(),
     )
+
+
+def _rows(notes: pl.DataFrame) -> Iterator[list[Any]]:
+    """Yield the rows with each distinct text made once. A large case repeats them for each file."""
+    for row in notes.iter_rows():
+        yield [sys.intern(each) if isinstance(each, str) else each for each in row]
 
 
 def _cluster(tables: Tables, given_version: str | None) -> Cluster:

@@ -21,6 +21,8 @@ _YEARS = range(1971, 2200)
 
 @dataclass(frozen=True)
 class Plan:
+    """What one analysis will do."""
+
     zone: tzinfo
     settings: Settings
     entries: list[LoadedRule]
@@ -42,6 +44,7 @@ def make_plan(
     fail_on: Severity | None = None,
     require: Iterable[str] = (),
 ) -> Plan:
+    """Check the options of `load`, and raise `UsageError` for a wrong one."""
     for name, text in (("tz", tz), ("cluster_version", cluster_version)):
         if not isinstance(text, str | None):  # As a number, 4.10 would be 4.1.
             raise UsageError(f"{name} must be text, not {text!r}")

@@ -27,7 +27,7 @@ def plan_query(
 
 
 def check_query(query: str, kinds: Kinds = BUILT_IN) -> None:
-    """Find a mistake before a large bundle has been read for nothing."""
+    """Raise `UsageError` for a wrong query, before any input is read."""
     plan_query(query, Table.frame, kinds)
 
 

@@ -1,4 +1,4 @@
-"""Find what changed just before a finding began. That is a fact, and not yet a cause."""
+"""Find what changed just before a finding began. A change is shown, but not called a cause."""
 
 from datetime import timedelta
 

@@ -48,6 +48,8 @@ class LoadedRule:
 
 
 class Registry:
+    """The built-in and installed rules, and those of `packs`, by id."""
+
     def __init__(self, packs: Iterable[RulePack] | RulePack = ()) -> None:
         self._entries: dict[str, LoadedRule] = {}
         for entry in (*_installed(), *(each for pack in pack_list(packs) for each in _pack(pack))):
@@ -159,6 +161,7 @@ def _code(path: Path) -> str:
 
 
 def _vetted(entry: LoadedRule) -> LoadedRule:
+    """Return the rule, or a stand-in that fails if one of its patterns is wrong."""
     try:
         check_patterns(entry.rule)
     except (pl.exceptions.PolarsError, AttributeError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""The outcome of an analysis: all that a renderer gets to see."""
+"""The result of an analysis. A renderer sees nothing else."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ from analyzer.schema.picture import Picture
 
 @dataclass(frozen=True)
 class Action:
+    """A step of advice, with its placeholders filled in."""
+
     text: str
     command: str | None
     risk: str | None
@@ -27,6 +29,8 @@ class Action:
 
 @dataclass(frozen=True)
 class JudgedFix:
+    """A fix, and whether the version that ran has it."""
+
     id: str
     url: str
     summary: str
@@ -37,6 +41,8 @@ class JudgedFix:
 
 @dataclass(frozen=True)
 class Advice:
+    """What to do about a finding, how to confirm it, and what fixes it."""
+
     now: tuple[Action, ...]
     confirm: tuple[Action, ...]
     fix_status: FixStatus | Literal["partial"]
@@ -58,6 +64,8 @@ class FoldedFinding:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """A detection with its id, causes and advice. docs/commands.md describes the fields."""
+
     id: str
     fingerprint: str
     rule: str
@@ -117,6 +125,8 @@ class ErrorEntry:
 
 @dataclass(frozen=True)
 class Check:
+    """Whether a rule could judge the input, and the period that it saw."""
+
     rule: str
     status: Literal["found", "clear", "not_checked", "error"]
     partial: bool = False
@@ -131,6 +141,7 @@ class Check:
 
 
 def has_judged(check: Check) -> bool:
+    """Return True if the rule ran and had data."""
     return check.status in ("clear", "found")
 
 
@@ -139,21 +150,27 @@ def crashes(checks: Iterable[Check]) -> list[str]:
     return [f"rule {each.rule} failed: {each.reason}" for each in checks if each.status == "error"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Problem:
+    """A part of the input that could not be read."""
+
     path: str
     line: int | None
     message: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Assumption:
+    """Something that a file does not state, such as its year, and what was used instead."""
+
     path: str
     message: str
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """What the input says about the cluster. None means unknown."""
+
     id: str | None
     openshift_version: str | None
     kubernetes_version: str | None
@@ -164,6 +181,8 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Counts:
+    """How much was read. Objects count once, however many files repeat them."""
+
     files: int
     bytes: int
     log_lines: int
@@ -210,6 +229,8 @@ class Gate:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """All that one analysis found."""
+
     cluster: Cluster
     counts: Counts
     context: tuple[str, ...]

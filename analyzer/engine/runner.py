@@ -10,17 +10,18 @@ from analyzer.engine.capping import cap_findings
 from analyzer.engine.causality import Candidate, could_explain, link
 from analyzer.engine.checks import combined, run_rule
 from analyzer.engine.clusters import cluster_names, split_by_cluster
+from analyzer.engine.collect_calls import was_tried
 from analyzer.engine.findings import make_findings
-from analyzer.engine.needs import can_replace, needs_of, was_tried
+from analyzer.engine.needs import can_replace, needs_of
 from analyzer.engine.registry import LoadedRule
 from analyzer.engine.result import Check, Finding
 from analyzer.engine.version_history import History
 from analyzer.rulekit.rule import Limits
 from analyzer.schema.detection import Detection, Severity
 from analyzer.signals.blockers import blocker_graph, graph_kinds
+from analyzer.signals.collection_time import collected_at
 from analyzer.signals.hosts import hosts
 from analyzer.signals.platform import Platform
-from analyzer.signals.time_axis import collected_at
 from analyzer.tables import Tables
 
 # A finding with this tag shows its own cause, so the user need not collect more to find it.
@@ -29,6 +30,8 @@ _OWN_CAUSE_TAG = "own-cause"
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The options that shape what the rules report."""
+
     cluster_version: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -39,6 +42,7 @@ class Settings:
 def analyse(
     tables: Tables, entries: Sequence[LoadedRule], settings: Settings
 ) -> tuple[tuple[Check, ...], tuple[Finding, ...]]:
+    """Return a check for each rule, and the findings with the most important first."""
     checks: defaultdict[LoadedRule, list[Check]] = defaultdict(list)
     causes: dict[Candidate, Mapping[Candidate, str]] = {}
     histories: dict[Candidate, History] = {}
@@ -74,6 +78,7 @@ def analyse(
 def _run(
     entry: LoadedRule, tables: Tables, settings: Settings, platform: Platform
 ) -> tuple[Check, list[Candidate]]:
+    """Run one rule, and keep the detections that lie in the period."""
     check, detections = run_rule(entry, tables, settings.thresholds.get(entry.rule.id, {}))
     kept = [each for each in detections if _overlaps(each, settings)]
     check = replace(check, left_out=len(detections) - len(kept))

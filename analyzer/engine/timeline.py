@@ -21,6 +21,8 @@ from analyzer.tables import Tables
 
 @dataclass(frozen=True)
 class TimelineFilter:
+    """The options of `Case.timeline`."""
+
     since: datetime | None
     until: datetime | None
     nodes: Collection[str]

@@ -1,4 +1,4 @@
-"""Find a rule's mistakes early, where they cost only that rule."""
+"""Check a rule's TOML file, patterns and detections, so that a mistake stops only that rule."""
 
 import re
 from collections.abc import Callable, Collection, Iterable

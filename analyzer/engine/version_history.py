@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -24,48 +25,44 @@ from analyzer.tables import Tables, sole
 _OPENSHIFT_BUILD = re.compile(r"\+[0-9a-f]{7,}")
 
 
+class _Update(NamedTuple):
+    """An entry of the ClusterVersion's history."""
+
+    version: str
+    started: datetime
+    completed: datetime | None
+
+
 class History:
-    """The versions of one cluster over time."""
+    """The versions of one cluster over time. A version that the user gave overrides them."""
 
     def __init__(self, tables: Tables, given: str | None) -> None:
         self.tables, self._given = tables, given
-        stated = tables[VERSIONS].drop_nulls("version")
-        openshift = stated.filter(product="OpenShift")
-        self._steps = (
-            openshift.drop_nulls("started")
-            # An update that another one replaced also has a completion time.
-            .with_columns(pl.when(pl.col("state").ne_missing("Partial")).then("completed"))
-            .sort("started", "completed", "version", nulls_last=True)
-            .unique(["started", "version"], keep="first", maintain_order=True)
-            .select("version", "started", "completed")
-            .rows()
-        )
         logged = logged_versions(tables)
-        self._openshift = _distinct(openshift["version"]) or _distinct(
-            logged.filter(product="OpenShift")["version"]
-        )
-        self._hosts = hosts(tables)
-        self._kubelets = tables[NODES].select("name", version="kubelet_version").drop_nulls()
+        openshift = tables.where(VERSIONS, pl.col("version").is_not_null(), product="OpenShift")
+        self._updates = _updates(openshift)
+        self._openshift = _distinct(openshift["version"]) or _distinct(logged.openshift)
         self._kubernetes = (
-            _distinct(stated.filter(product="Kubernetes")["version"])
-            or _distinct(self._kubelets["version"])
-            or _distinct(logged.filter(product="Kubernetes")["version"])
+            _distinct(tables.where(VERSIONS, product="Kubernetes")["version"])
+            or _distinct(tables[NODES]["kubelet_version"])
+            or _distinct(logged.kubernetes)
         )
 
     @property
     def openshift(self) -> str | None:
-        return self._given_for("OpenShift") or (
-            self._steps[-1][0] if self._steps else sole(self._openshift)
-        )
+        """The newest version of OpenShift, or None if it is unknown."""
+        stated = self._updates[-1].version if self._updates else sole(self._openshift)
+        return self._given_for("OpenShift") or stated
 
     @property
     def kubernetes(self) -> str | None:
-        return self._given_for("Kubernetes") or sole(
-            [text.partition("+")[0] for text in self._kubernetes]
-        )
+        """The version of Kubernetes, or None unless the input shows exactly one."""
+        stated = sole(text.partition("+")[0] for text in self._kubernetes)
+        return self._given_for("Kubernetes") or stated
 
     @cached_property
     def platform(self) -> Platform:
+        """What the commands in the advice must fit."""
         versions = list(filter(None, [self._given_for("OpenShift"), *self._openshift]))
         builds = [text for text in self._kubernetes if _OPENSHIFT_BUILD.search(text)]
         # OpenShift 3.11 is built on Kubernetes 1.11, and 4.1 on 1.13.
@@ -84,39 +81,51 @@ class History:
         """Return each version that may have run: two during an upgrade, none if unknown."""
         if self._given:
             texts = [self._given]
-        elif self._steps:
+        elif self._updates:
             texts = self._during(time)
         else:
-            kubelet = self._kubelets.filter(name=self._hosts.name(node or ""))["version"]
-            texts = self._openshift or _distinct(kubelet) or self._kubernetes
+            own = self.tables.where(NODES, name=hosts(self.tables).name(node or ""))
+            texts = self._openshift or _distinct(own["kubelet_version"]) or self._kubernetes
         return [version for text in texts if (version := _trusted(text))]
 
     def _during(self, time: datetime | None) -> list[str]:
-        begun = [step for step in self._steps if time is None or step[1] <= time] or self._steps[:1]
+        """Return the last update that was complete at `time`, and each one begun since."""
+        begun = [each for each in self._updates if time is None or each.started <= time]
         texts = []
-        for version, _, completed in reversed(begun):
-            texts.append(version)
-            if completed and (time is None or completed <= time):
+        for update in reversed(begun or self._updates[:1]):
+            texts.append(update.version)
+            if update.completed and (time is None or update.completed <= time):
                 break
         return texts
 
     def _given_for(self, product: str) -> str | None:
-        version = Version.parse(self._given or "")
-        return (
-            (self._given or "").removeprefix("v")
-            if version and version.product == product
-            else None
-        )
+        if self._given and (version := Version.parse(self._given)) and version.product == product:
+            return self._given.removeprefix("v")
+        return None
+
+
+def _updates(versions: pl.DataFrame) -> list[_Update]:
+    """Return the updates in the order of their start."""
+    if versions.is_empty():
+        return []
+    updates = (
+        versions.drop_nulls("started")
+        # An update that another one replaced also has a completion time.
+        .with_columns(pl.when(pl.col("state").ne_missing("Partial")).then("completed"))
+        .sort("started", "completed", "version", nulls_last=True)
+        .unique(["started", "version"], keep="first", maintain_order=True)
+    )
+    return [_Update(*row) for row in updates[_Update._fields].rows()]
 
 
 def _trusted(text: str) -> Version | None:
+    """Parse a version, without a patch level that says nothing about its fixes."""
     version = Version.parse(text)
     # OpenShift 3.7 reports 1.7.6+a08f5eeb62, yet has fixes of 1.7.8.
-    is_openshift_build = (
-        version and version.product == "Kubernetes" and _OPENSHIFT_BUILD.search(text)
-    )
-    return Version(version.series, None) if version and is_openshift_build else version
+    if version and version.product == "Kubernetes" and _OPENSHIFT_BUILD.search(text):
+        return Version(version.series, None)
+    return version
 
 
 def _distinct(versions: pl.Series) -> list[str]:
-    return sorted({text.removeprefix("v") for text in versions})
+    return sorted({text.removeprefix("v") for text in versions if text})

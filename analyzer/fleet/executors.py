@@ -22,9 +22,10 @@ _DASK_POOL = WorkerPool()  # Used in a Dask worker. It starts no process until i
 
 
 def run_locally(jobs: Sequence[Job], processes: int | None) -> Outcomes:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    processes = min(len(jobs), processes or min(cores or 1, _MAX_PROCESSES))
-    pool = WorkerPool({"POLARS_MAX_THREADS": str(max(1, (cores or 1) // processes))})
+    """Run the jobs in child processes, which share the cores among them."""
+    cores = _usable_cores()
+    processes = min(len(jobs), processes or min(cores, _MAX_PROCESSES))
+    pool = WorkerPool({"POLARS_MAX_THREADS": str(max(1, cores // processes))})
     threads = futures.ThreadPoolExecutor(processes)
     try:
         for index, task in _as_completed([threads.submit(pool.run, job) for job in jobs]):
@@ -54,6 +55,10 @@ def run_on_dask(jobs: Sequence[Job], scheduler: str) -> Outcomes:
                 outcome = failure(jobs[index].case, f"Dask could not run it: {cause}")
             task.release()
             yield index, outcome
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _as_completed(tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:

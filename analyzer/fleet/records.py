@@ -14,6 +14,8 @@ VERSION = 1
 
 
 class Job(Struct, frozen=True):
+    """One case to analyse."""
+
     case: str
     """The path as the user gave it."""
     absolute_path: bytes
@@ -24,6 +26,8 @@ class Job(Struct, frozen=True):
 
 
 class CaseRow(Struct, frozen=True, kw_only=True):
+    """A row of `CASES`."""
+
     case: str
     status: str
     error: str | None = None
@@ -42,6 +46,8 @@ class CaseRow(Struct, frozen=True, kw_only=True):
 
 
 class FindingRow(Struct, frozen=True, kw_only=True):
+    """A row of `FINDINGS`, without the columns that come from its case."""
+
     id: str
     fingerprint: str
     rule: str
@@ -64,6 +70,8 @@ class FindingRow(Struct, frozen=True, kw_only=True):
 
 
 class Outcome(Struct, frozen=True):
+    """What came of a job."""
+
     row: CaseRow
     findings: tuple[FindingRow, ...] = ()
     finished: bool = True

@@ -12,7 +12,7 @@ from analyzer.engine.plan import Plan, id_list, make_plan
 from analyzer.engine.registry import pack_list
 from analyzer.errors import UsageError
 from analyzer.fleet.executors import run_locally, run_on_dask
-from analyzer.fleet.records import RELEASE, Job, Outcome
+from analyzer.fleet.records import RELEASE, Job
 from analyzer.fleet.store import MANIFEST, OWN_NAMES, Store, case_digest, code_digest
 from analyzer.fleet.summary import Fleet
 from analyzer.rulekit.rule import Rule
@@ -61,25 +61,27 @@ def scan(
     plan = make_plan(**options)
     case_paths = _case_paths(paths, Path(os.path.realpath(out)))
     store = Store(Path(out), _settings(plan, options))
-    work = [Job(case, bytes(path), options, RELEASE) for case, path in case_paths]
-    digests = [case_digest(path) for _, path in case_paths]
-
-    saved = [store.saved(job, digest) for job, digest in zip(work, digests, strict=True)]
-    outcomes: list[Outcome] = [each for each in saved if each]
-    pending = [index for index, each in enumerate(saved) if not each]
     if notice and store.changed:
         notice(f"changed since the last scan into this folder: {', '.join(store.changed)}")
+    outcomes, pending, digests = [], [], []
+    for case, path in case_paths:
+        job, digest = Job(case, bytes(path), options, RELEASE), case_digest(path)
+        if saved := store.saved(job, digest):
+            outcomes.append(saved)
+        else:
+            pending.append(job)
+            digests.append(digest)
     if notice and outcomes:
-        notice(f"resuming: {len(outcomes):,} of {len(work):,} cases are done")
+        notice(f"resuming: {len(outcomes):,} of {len(case_paths):,} cases are done")
     if pending:
-        left = [work[index] for index in pending]
-        with closing(run_on_dask(left, scheduler) if scheduler else run_locally(left, jobs)) as run:
+        run = run_on_dask(pending, scheduler) if scheduler else run_locally(pending, jobs)
+        with closing(run):
             for index, outcome in run:
                 if outcome.finished:
-                    store.save(left[index], digests[pending[index]], outcome)
+                    store.save(pending[index], digests[index], outcome)
                 outcomes.append(outcome)
                 if progress:
-                    progress(len(outcomes), len(work))
+                    progress(len(outcomes), len(case_paths))
     fleet = Fleet(outcomes)
     store.publish(fleet.cases, fleet.findings)
     return fleet

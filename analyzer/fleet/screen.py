@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from analyzer.render.terminal import Screen
+from analyzer.render.text.screen import Screen
 from analyzer.wording import counted
 
 _HEADER = ("RULE, VERSION", "PLATFORM", "ALARMS", "RATE", "LESSER", "FIRST SEEN", "LAST SEEN")
@@ -31,10 +31,10 @@ def render_summary(document: dict[str, Any]) -> str:
     for each in errors[:_MAX_ERRORS]:
         lead = "Failed: " if each["status"] == "failed" else "Incomplete: "
         error = each["error"].removeprefix(f"{each['case']}: ")
-        screen.paragraph(f"{each['case']}: {error}", lead=lead, hang=2)
+        screen.paragraph(f"{each['case']}: {error}", lead=lead, indent="  ")
     if len(errors) > _MAX_ERRORS:
         screen.paragraph(f"And {len(errors) - _MAX_ERRORS:,} more; cases.parquet has them all.")
-    return screen.text()
+    return screen.finish()
 
 
 def _rows(rule: dict[str, Any]) -> Iterator[tuple[str, ...]]:

@@ -34,12 +34,14 @@ class _Saved(msgspec.Struct, frozen=True):
 
 
 class Store:
+    """Opens or creates a scan's folder, for a scan with these settings."""
+
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         self._folder = folder
         manifest = folder / MANIFEST
         encoded = msgspec.json.encode(Scan(VERSION, settings), order="sorted")
-        settings = msgspec.json.decode(encoded, type=Scan).settings
-        earlier = settings
+        # Through JSON and back, so that they compare equal to those that were stored.
+        earlier = settings = msgspec.json.decode(encoded, type=Scan).settings
         if os.access(manifest, os.F_OK):
             earlier = read_versioned(manifest, Scan, "JSON", VERSION).settings
         self.changed = tuple(
@@ -53,6 +55,7 @@ class Store:
         write_atomically(manifest, msgspec.json.format(encoded) + b"\n")
 
     def saved(self, job: Job, digest: str) -> Outcome | None:
+        """Return a job's earlier outcome, unless its case has changed since."""
         try:
             saved = msgspec.json.decode(self._file(job).read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
@@ -87,6 +90,7 @@ def case_digest(path: Path) -> str:
 
 
 def code_digest(folder: Path) -> str:
+    """Return a digest of the content of a rule pack."""
     sources = [Path(os.fsdecode(x)) for x in _files(folder) if x.endswith((b".py", b".toml"))]
     try:
         return _hash(os.fsencode(each.name) + each.read_bytes() for each in sources)

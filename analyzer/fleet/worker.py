@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 import msgspec
 
-from analyzer.case import Case
+from analyzer.api.case import Case
+from analyzer.api.finding import Finding
+from analyzer.api.loading import load
 from analyzer.engine.result import crashes, has_judged
 from analyzer.errors import NothingRecognisedError, WhystuckError
-from analyzer.finding import Finding
 from analyzer.fleet.records import RELEASE, CaseRow, FindingRow, Job, Outcome, failure
-from analyzer.loading import load
 from analyzer.sources.folders import printable
 
 # An idle worker exits to free its memory, since its Dask worker keeps running after the scan.
@@ -59,7 +59,7 @@ def _analyse(job: Job) -> Outcome:
 
 def _outcome(job: Job, case: Case) -> Outcome:
     # A guessed year must not appear as "first seen".
-    is_dated = not case._parsed.time_resolver.is_year_unknown
+    is_dated = not case.is_year_unknown
     cluster, crashed = case.cluster, [each for each in case.checks if each.status == "error"]
     row = CaseRow(
         case=job.case,
@@ -83,7 +83,7 @@ def _outcome(job: Job, case: Case) -> Outcome:
 
 
 def _time(case: Case) -> datetime | None:
-    ends = (each.end for each in case._result.coverage)
+    ends = (each.end for each in case.coverage)
     return case.cluster.collected_at or max(ends, default=None)
 
 
@@ -113,6 +113,7 @@ def _finding_row(job: Job, finding: Finding, is_dated: bool) -> FindingRow:
 
 
 def _with_given_path(job: Job, text: str) -> str:
+    """Return a text with the case's absolute path replaced by the one that the user gave."""
     return printable(text).replace(job.absolute_path.decode(errors="replace"), job.case.rstrip("/"))
 
 

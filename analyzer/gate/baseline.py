@@ -1,4 +1,4 @@
-"""A baseline: the findings that a team has accepted, why, and until when."""
+"""Read, apply and write a baseline: the findings that a team has accepted, and why."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -23,6 +23,8 @@ _DEFAULT_REASON = "Already there, as {}, when the baseline was written."
 
 
 class BaselineEntry(StrictStruct, frozen=True, kw_only=True):
+    """One accepted fault."""
+
     fingerprint: Annotated[str, Meta(pattern=r"^v1:[0-9a-f]{16}$")]
     rule: str = ""
     title: str = ""
@@ -35,6 +37,8 @@ class BaselineEntry(StrictStruct, frozen=True, kw_only=True):
 
 
 class Baseline(StrictStruct, frozen=True, kw_only=True):
+    """The content of the file."""
+
     version: int = VERSION
     entries: tuple[BaselineEntry, ...]
 
@@ -85,7 +89,7 @@ def write_baseline(
     """Accept every finding that could fail a gate, on top of what `path` and `inherit` hold."""
     if not result.recognised:
         raise UsageError(f"{os.fspath(path)}: not written, since nothing was analysed")
-    entries = (read_baseline(inherit) if inherit else {}) | existing_entries(path)
+    entries = (read_baseline(inherit) if inherit else {}) | _existing_entries(path)
     for stale in _no_longer_found(entries.values(), result):
         del entries[stale.fingerprint]
     for finding in result.findings:
@@ -98,13 +102,14 @@ def write_baseline(
     write_atomically(path, msgspec.json.format(document) + b"\n")
 
 
-def existing_entries(path: str | os.PathLike[str]) -> dict[str, BaselineEntry]:
+def _existing_entries(path: str | os.PathLike[str]) -> dict[str, BaselineEntry]:
     """Read a file that is about to be rewritten. Raise if it is not a baseline."""
     target = Path(path)
     return read_baseline(path) if target.is_file() and target.stat().st_size else {}
 
 
 def _lapse(entry: BaselineEntry, severity: Severity, today: date) -> str | None:
+    """Return why an entry no longer accepts a fault of this severity, if it does not."""
     if entry.expires and entry.expires < today:
         return f"its baseline entry expired on {entry.expires}"
     if SEVERITIES.index(severity) > SEVERITIES.index(entry.severity):
@@ -115,7 +120,8 @@ def _lapse(entry: BaselineEntry, severity: Severity, today: date) -> str | None:
 def _accept(
     rule: str, fault: Finding | FoldedFinding, earlier: BaselineEntry | None
 ) -> BaselineEntry:
-    if earlier and not _is_as_written(earlier):
+    """Return the entry for a fault: one that someone has edited, or else one at its worst."""
+    if earlier and not _is_unedited(earlier):
         return earlier
     severity = max(fault.severity, (earlier or fault).severity, key=SEVERITIES.index)
     return BaselineEntry(
@@ -127,7 +133,7 @@ def _accept(
     )
 
 
-def _is_as_written(entry: BaselineEntry) -> bool:
+def _is_unedited(entry: BaselineEntry) -> bool:
     """Return True if nobody has changed the entry's reason, severity or expiry."""
     return entry.reason == _DEFAULT_REASON.format(entry.severity) and entry.expires is None
 
@@ -143,5 +149,5 @@ def _no_longer_found(entries: Iterable[BaselineEntry], result: Result) -> list[B
     return [
         each
         for each in entries
-        if _is_as_written(each) and each.rule in checked and each.fingerprint not in seen
+        if _is_unedited(each) and each.rule in checked and each.fingerprint not in seen
     ]

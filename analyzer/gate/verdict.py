@@ -1,4 +1,4 @@
-"""The CI gate: whether a result passes, with which exit code, and why."""
+"""Decide whether a result passes the CI gate, with which exit code, and why."""
 
 from dataclasses import dataclass
 
@@ -27,12 +27,13 @@ class Verdict:
 
 
 def judge(result: Result) -> Verdict:
+    """Return the verdict. A crashed rule decides before a finding, and that before no data."""
     gate = result.gate
-    failing = [each for each in result.findings if gate.fail_on and reaches(each, gate.fail_on)]
-    lacking = [blindness(result), *(unmet(each, gate) for each in result.checks)]
+    failing = [each for each in result.findings if gate.fail_on and fails_at(each, gate.fail_on)]
+    lacking = [why_input_fails(result), *(why_check_fails(each, gate) for each in result.checks)]
     by_precedence = {
         EXIT_TROUBLE: crashes(result.checks),
-        EXIT_FINDING: [charge(each, gate) for each in failing],
+        EXIT_FINDING: [why_finding_fails(each, gate) for each in failing],
         EXIT_NO_DATA: [reason for reason in lacking if reason],
     }
     return Verdict(
@@ -41,7 +42,7 @@ def judge(result: Result) -> Verdict:
     )
 
 
-def reaches(finding: Finding, severity: Severity) -> bool:
+def fails_at(finding: Finding, severity: Severity) -> bool:
     """Return True if the finding, or one that it sums up, fails a gate at this severity."""
     return any(
         is_credible_at(severity, each.severity, each.confidence) and not each.baselined
@@ -49,14 +50,15 @@ def reaches(finding: Finding, severity: Severity) -> bool:
     )
 
 
-def charge(finding: Finding, gate: Gate) -> str:
+def why_finding_fails(finding: Finding, gate: Gate) -> str:
+    """Describe a finding that fails the gate, and say if its baseline entry no longer holds."""
     lapse = dict(gate.lapses).get(finding.id)
     worst = next((each for each in finding.faults if not each.baselined), finding)
     words = f"{finding.id} is {worst.severity}: {worst.title}"
     return f"{words} ({lapse})" if lapse else words
 
 
-def unmet(check: Check, gate: Gate) -> str | None:
+def why_check_fails(check: Check, gate: Gate) -> str | None:
     """Return the reason why a required check does not count, if there is one."""
     if check.rule not in gate.require or check.status == "error":
         return None
@@ -65,7 +67,7 @@ def unmet(check: Check, gate: Gate) -> str | None:
     return f"{check.rule} is required, but is partial: {check.reason}" if check.partial else None
 
 
-def blindness(result: Result) -> str | None:
+def why_input_fails(result: Result) -> str | None:
     """Return the reason why the whole run proves nothing, if there is one."""
     if not result.recognised:
         return "nothing in the input was recognised"

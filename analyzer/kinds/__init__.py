@@ -8,28 +8,28 @@ from analyzer.kinds.api_extensions import (
 )
 from analyzer.kinds.built_in import BUILT_IN, public_tables
 from analyzer.kinds.columns import NOT_SHOWN, Column, matching
+from analyzer.kinds.connectivity_checks import CONNECTIVITY_CHECKS, CONNECTIVITY_OUTAGES
+from analyzer.kinds.csrs import CSRS
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
+from analyzer.kinds.disruption_budgets import POD_DISRUPTION_BUDGETS
+from analyzer.kinds.jobs import JOBS
+from analyzer.kinds.machine_config_pools import MACHINE_CONFIG_POOLS
 from analyzer.kinds.machines import MACHINE_SETS, MACHINES
 from analyzer.kinds.metadata import OBJECTS
-from analyzer.kinds.namespaces import LIMITS, NAMESPACES, QUOTA_RESOURCES, QUOTAS, SERVICE_ACCOUNTS
-from analyzer.kinds.nodes import CSRS, LEASES, NODES
-from analyzer.kinds.openshift import (
-    CLUSTER_OPERATORS,
-    CLUSTER_VERSIONS,
-    CONNECTIVITY_CHECKS,
-    CONNECTIVITY_OUTAGES,
-    MACHINE_CONFIG_POOLS,
-)
+from analyzer.kinds.namespaces import NAMESPACES, SERVICE_ACCOUNTS
+from analyzer.kinds.nodes import LEASES, NODES
+from analyzer.kinds.openshift import CLUSTER_OPERATORS, CLUSTER_VERSIONS
+from analyzer.kinds.pod_scheduling import POD_AFFINITIES, TOPOLOGY_SPREADS
 from analyzer.kinds.pod_specs import CONTAINER_PORTS, CONTAINER_SPECS, VOLUMES
-from analyzer.kinds.pods import POD_AFFINITIES, PODS, PROBES, TOPOLOGY_SPREADS
+from analyzer.kinds.pods import PODS
+from analyzer.kinds.probes import PROBES
+from analyzer.kinds.quotas import LIMITS, QUOTA_RESOURCES, QUOTAS
 from analyzer.kinds.registry import Kinds
 from analyzer.kinds.services import ENDPOINT_SLICES, ENDPOINTS, SERVICE_PORTS, SERVICES
 from analyzer.kinds.storage import CLAIMS, PERSISTENT_VOLUMES, STORAGE_CLASSES, VOLUME_ATTACHMENTS
 from analyzer.kinds.workloads import (
     DAEMON_SETS,
     DEPLOYMENTS,
-    JOBS,
-    POD_DISRUPTION_BUDGETS,
     REPLICA_SETS,
     STATEFUL_SETS,
 )

@@ -1,14 +1,13 @@
 """What the API server calls out to: admission webhooks and aggregated APIs."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import Column, field_reader
+from analyzer.kinds.columns import Column
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
 from analyzer.kinds.forms import TableRow
 from analyzer.kinds.patterns import DIGITS, TRUTH
-from analyzer.kinds.values import Fields, get_map, get_maps, integer, text, texts
+from analyzer.kinds.values import Fields, get_map, get_maps, integer, namespaced_name, text, texts
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, Row
 
@@ -30,9 +29,10 @@ WEBHOOKS = DetailsTable(
 )
 
 
-def _service(reference: Any) -> str | None:
-    namespace, name = (text(get_map(reference).get(key)) for key in ("namespace", "name"))
-    return name and f"{namespace or ''}/{name}"
+def _in_any_rule(webhook: Fields, key: str) -> list[str]:
+    return sorted(
+        {each for rule in get_maps(webhook.get("rules")) for each in texts(rule.get(key))}
+    )
 
 
 def _webhooks(fields: Fields, _: Row) -> Iterator[Row]:
@@ -40,13 +40,13 @@ def _webhooks(fields: Fields, _: Row) -> Iterator[Row]:
         service = get_map(webhook, "clientConfig", "service")
         yield {
             "webhook": text(webhook.get("name")),
-            "service": _service(service),
+            "service": namespaced_name(service),
             "port": integer(service.get("port")) or 443 if service else None,
             "has_url": "url" in get_map(webhook, "clientConfig"),
             "failure_policy": text(webhook.get("failurePolicy")),
             "timeout_seconds": integer(webhook.get("timeoutSeconds")),
-            "operations": sorted(set(texts(field_reader("rules[].operations")(webhook)))),
-            "resources": sorted(set(texts(field_reader("rules[].resources")(webhook)))),
+            "operations": _in_any_rule(webhook, "operations"),
+            "resources": _in_any_rule(webhook, "resources"),
             "namespace_selector": selectors.label_selector(get_map(webhook, "namespaceSelector")),
             "object_selector": selectors.label_selector(get_map(webhook, "objectSelector")),
         }
@@ -91,7 +91,7 @@ API_SERVICES = Kind(
         "service": Column(
             TEXT,
             "Its backend, as `namespace/name`; null if the API server serves it itself",
-            ("spec.service", _service),
+            ("spec.service", namespaced_name),
             get=("SERVICE", lambda cell: cell.removeprefix("Local")),
         ),
         "port": Column(INTEGER, "That service's port", "spec.service.port"),

@@ -5,13 +5,18 @@ from collections import Counter
 from analyzer.errors import UsageError
 from analyzer.kinds import (
     api_extensions,
-    cron_jobs,
+    connectivity_checks,
+    csrs,
+    disruption_budgets,
+    jobs,
+    machine_config_pools,
     machines,
     namespaces,
     nodes,
     openshift,
     others,
     pods,
+    quotas,
     services,
     storage,
     workloads,
@@ -22,23 +27,18 @@ from analyzer.kinds.registry import Kinds
 from analyzer.schema.public import FIXED_TABLES
 from analyzer.schema.table import Table
 
+# The docs list the kinds in this order, and of two that fit a manifest's shape the first is taken.
 _MODULES = (
-    pods,
-    nodes,
-    workloads,
-    services,
-    storage,
-    namespaces,
-    api_extensions,
-    machines,
-    openshift,
+    *(pods, nodes, csrs),
+    *(workloads, jobs, disruption_budgets),
+    *(services, storage, namespaces, quotas, api_extensions),
+    *(machines, openshift, machine_config_pools, connectivity_checks),
 )
 
 BUILT_IN = Kinds(
     [
         *(each for module in _MODULES for each in vars(module).values() if isinstance(each, Kind)),
         *openshift.STATIC_POD_OPERATORS,
-        cron_jobs.CRON_JOBS,
         *others.OTHER_KINDS,
     ]
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from analyzer.kinds.columns import Column
 from analyzer.kinds.forms import Description, TableRow
@@ -114,6 +114,8 @@ class Kind(Table):
     ) -> None:
         self.kind = kind
         self.groups = tuple(groups)
+        served = [group for group in groups if group != "extensions"]  # Removed in 1.22.
+        self.only_group = served[0] if len(served) == 1 else None
         self.short = tuple(short)
         self.plural = plural or plural_of(kind).lower()
         self.namespaced = namespaced
@@ -127,9 +129,10 @@ class Kind(Table):
         self.shapes = tuple(shapes)
         self.conditions = conditions
         self.usable_if_truncated = usable_if_truncated
-        described: dict[str, Any] = {
+        described: Columns = {
             **OBJECT_SEEN,
             **(NAMED if namespaced else {"name": NAMED["name"]}),
+            # Its own columns come first. The next line repeats them, which keeps their place.
             **{name: (each.dtype, each.meaning) for name, each in self.own_columns.items()},
             **{name: (each.dtype, each.meaning) for name, each in self.sources.items()},
             **NOT_SHOWN_COLUMN,
@@ -153,6 +156,7 @@ class Kind(Table):
 
 
 def plural_of(word: str) -> str:
+    """Return the English plural, as Kubernetes forms the name of a resource."""
     if re.search("[^aeiou]y$", word):
         return word[:-1] + "ies"
     return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import TypeAlias
 
-from analyzer.kinds.values import Age
+from analyzer.kinds.values import Age, Fields
 
 _MAX_AGE_SECONDS = 50 * 365 * 86400
 
@@ -60,6 +61,10 @@ class TableRow(dict[str, str | None]):
         self.moment = moment
         self.group = group
         """The API group, if the command or the row's name states it."""
+
+
+Shown: TypeAlias = Fields | Description | TableRow
+"""An object in any of its forms."""
 
 
 def time_before(moment: datetime | None, age: Age | None) -> datetime | None:

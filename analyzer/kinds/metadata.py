@@ -28,19 +28,21 @@ def _is_terminating(row: TableRow) -> Any:
     return True if _phase(row) in ("Terminating", "Deleting") or row.get("DELETED") else NOT_SHOWN
 
 
-def _lasts(status: str) -> Any:
+def _terminating_seconds(status: str) -> Any:
     age = parse_age(status.removeprefix("Terminating (lasts ").removesuffix(")"))
     return age.seconds if age else NOT_SHOWN
 
 
 def _owners(references: Any) -> list[str]:
-    owners = sorted(get_maps(references), key=lambda owner: not flag(owner.get("controller")))
-    return [
-        f"{kind}{'.' if group else ''}{group}/{name}"
-        for owner in owners
-        if (kind := text(owner.get("kind"))) and (name := text(owner.get("name")))
-        for group in [(text(owner.get("apiVersion")) or "").rpartition("/")[0]]
-    ]
+    """Return the owners as `Kind.group/name`, the controller first."""
+    controllers: list[str] = []
+    others: list[str] = []
+    for owner in get_maps(references):
+        if (kind := text(owner.get("kind"))) and (name := text(owner.get("name"))):
+            group = (text(owner.get("apiVersion")) or "").rpartition("/")[0]
+            found = controllers if flag(owner.get("controller")) else others
+            found.append(f"{kind}.{group}/{name}" if group else f"{kind}/{name}")
+    return controllers + others
 
 
 # A manifest as its author wrote it says nothing of these.
@@ -80,7 +82,9 @@ METADATA = {
         get="DELETED",
     ),
     "deleted_seconds": Column(
-        INTEGER, "Time since `deleted`, as `describe` printed it", describe=("Status", _lasts)
+        INTEGER,
+        "Time since `deleted`, as `describe` printed it",
+        describe=("Status", _terminating_seconds),
     ),
     "generation": Column(INTEGER, "Counts the changes of its spec", "metadata.generation"),
     "observed_generation": Column(

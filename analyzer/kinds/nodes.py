@@ -1,19 +1,23 @@
-"""Nodes, and their leases and certificate signing requests."""
+"""Nodes, and the leases that are their heartbeats."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from analyzer.kinds import selectors
 from analyzer.kinds.columns import NOT_SHOWN, Column, annotation, matching
 from analyzer.kinds.declaration import GetTable, Kind
 from analyzer.kinds.forms import Description, TableRow
-from analyzer.kinds.patterns import ADDRESS, AGE, NODE_STATUS
-from analyzer.kinds.values import Fields, get_map, get_maps, text, texts
+from analyzer.kinds.patterns import ADDRESS, NODE_STATUS
+from analyzer.kinds.values import get_map, get_maps, text, texts
 from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME
 
 _ROLE_LABEL = "node-role.kubernetes.io/"
 _ADDRESS_TYPES = ("InternalIP", "ExternalIP", "Hostname", "InternalDNS")
+_TITLES = (
+    *("NAME", "STATUS", "ROLES", "AGE", "VERSION", "INTERNALIP", "EXTERNALIP", "OSIMAGE"),
+    *("KERNELVERSION", "CONTAINERRUNTIME", "LABELS", "REST"),
+)
+_WIDE = "NAME STATUS ROLES AGE VERSION INTERNALIP EXTERNALIP"
 _READY_ROW = re.compile(r"\s*Ready\s+(True|False|Unknown)\s")
 _REQUESTED_ROW = re.compile(r"\s*([a-z][\w./-]*)\s+(\d\w*)(?: \(\d+%\))?\s+\d\w*(?: \(\d+%\))?")
 
@@ -78,11 +82,6 @@ def _machine_config(meaning: str, name: str) -> Column:
 def _label_columns(row: TableRow) -> list[str]:
     return [f"{title}={cell}" for title, cell in row.items() if cell and title not in _TITLES]
 
-
-_TITLES = (
-    *("NAME", "STATUS", "ROLES", "AGE", "VERSION", "INTERNALIP", "EXTERNALIP", "OSIMAGE"),
-    *("KERNELVERSION", "CONTAINERRUNTIME", "LABELS", "REST"),
-)
 
 NODES = Kind(
     "Node",
@@ -180,12 +179,11 @@ NODES = Kind(
         shared_headers=["NAME STATUS AGE"],
         headerless=[
             (titles, {"VERSION": r"v1\.\S+"})
-            for wide in ["NAME STATUS ROLES AGE VERSION INTERNALIP EXTERNALIP"]
             for titles in (
                 "NAME STATUS ROLES AGE VERSION",
                 "NAME STATUS AGE VERSION",
-                f"{wide} OSIMAGE KERNELVERSION CONTAINERRUNTIME",
-                f"{wide} REST",
+                f"{_WIDE} OSIMAGE KERNELVERSION CONTAINERRUNTIME",
+                f"{_WIDE} REST",
             )
         ],
         usual=["NAME STATUS ROLES AGE VERSION", "NAME STATUS AGE"],
@@ -211,74 +209,4 @@ LEASES = Kind(
     },
     get=GetTable(["NAME HOLDER AGE"], {"HOLDER": r"\S*"}),
     shapes=["metadata spec.leaseDurationSeconds"],
-)
-
-
-def _request_state(conditions: Sequence[str]) -> str:
-    return next(
-        (each for each in ("Denied", "Failed", "Approved") if each in conditions), "Pending"
-    )
-
-
-def _stated_request_state(fields: Fields) -> str:
-    conditions = get_maps(get_map(fields, "status").get("conditions"))
-    return _request_state(texts([each.get("type") for each in conditions]))
-
-
-CSRS = Kind(
-    "CertificateSigningRequest",
-    "Certificate signing requests, without the request or the certificate.",
-    groups=["certificates.k8s.io"],
-    short=["csr"],
-    namespaced=False,
-    columns={
-        "signer": Column(
-            TEXT,
-            "Such as `kubernetes.io/kubelet-serving`",
-            "spec.signerName",
-            describe="Signer",
-            get="SIGNERNAME",
-        ),
-        "requester": Column(
-            TEXT,
-            "Such as `system:node:worker-1`",
-            "spec.username",
-            describe="Requesting User",
-            get="REQUESTOR",
-        ),
-        "state": Column(
-            TEXT,
-            "`Pending` (no condition), `Approved`, `Denied` or `Failed`",
-            _stated_request_state,
-            describe=("Status", lambda status: _request_state(texts(status))),
-            get=("CONDITION", lambda cell: _request_state(texts(cell))),
-        ),
-        "phase": Column(TEXT, "Always null; see `state`"),
-        "issued": Column(
-            FLAG,
-            "Whether the certificate was issued",
-            ("status.certificate", lambda certificate: text(certificate) is not None),
-            describe=("Status", lambda status: "Issued" in status),
-            get=("CONDITION", lambda cell: "Issued" in cell),
-        ),
-    },
-    get=GetTable(
-        ["NAME AGE REQUESTOR CONDITION"],
-        {
-            "NAME": r"\S+",
-            "SIGNERNAME": r"\S+/\S+|<none>",
-            "REQUESTEDDURATION": f"(?:{AGE}|<none>)",
-            "CONDITION": r"(?:Pending|Approved|Denied|Failed)(?:,\w+)*",
-        },
-        headerless=[
-            (f"NAME AGE {middle} CONDITION", {"NAME": r"csr-\w+"})
-            for middle in (
-                "SIGNERNAME REQUESTOR REQUESTEDDURATION",
-                "SIGNERNAME REQUESTOR",
-                "REQUESTOR",
-            )
-        ],
-    ),
-    describe=["Requesting User"],
-    shapes=["metadata spec.username spec.usages"],
 )

@@ -1,18 +1,18 @@
-"""OpenShift's cluster version, operators, machine config pools and connectivity checks."""
+"""OpenShift's cluster version, infrastructure and operators."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from analyzer.kinds import selectors
 from analyzer.kinds.columns import Column
-from analyzer.kinds.declaration import Cells, Details, DetailsTable, GetTable, Kind, Ref
+from analyzer.kinds.conditions import listed_conditions
+from analyzer.kinds.declaration import Cells, Details, GetTable, Kind, Ref
 from analyzer.kinds.forms import TableRow, time_before
-from analyzer.kinds.patterns import AGE, DIGITS, NAME, TRUTH
+from analyzer.kinds.patterns import AGE, TRUTH
 from analyzer.kinds.values import Fields, get_map, get_maps, integer, parse_age, parse_time, text
 from analyzer.schema.objects import CLUSTERS, CONDITIONS, VERSIONS
 from analyzer.schema.rollouts import NODE_REVISIONS
-from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME, Row
+from analyzer.schema.table import TEXT, TEXTS, Row
 
 _CONFIG = ["config.openshift.io"]
 _UPGRADE = re.compile(r"(?:Working towards|Unable to apply) (\d+\.\d+[^\s:]*)")
@@ -22,27 +22,11 @@ _PROGRESS_CELLS = {
     "SINCE": f"{AGE}?",
     **dict.fromkeys(("MESSAGE", "STATUS"), rf"(?!(?:{TRUTH}|{AGE}|[0-9]+\.[0-9]\S*)(?: |$)).*"),
 }
-_POOL_COUNTS = "MACHINECOUNT READYMACHINECOUNT UPDATEDMACHINECOUNT DEGRADEDMACHINECOUNT"
 
 
 def _has_since(cells: Cells) -> bool:
     """Return True for a real row. So many cells may be blank that any sentence would fit."""
     return bool(cells.get("SINCE"))
-
-
-def _listed_conditions(row: TableRow, *, timed: str = "", explained: str = "") -> Iterator[Row]:
-    """Yield a row's conditions. SINCE belongs to `timed`, and the message to `explained`."""
-    since = parse_age(row.get("SINCE"))
-    for title in ("AVAILABLE", "PROGRESSING", "UPDATED", "UPDATING", "DEGRADED"):
-        if status := row.get(title):
-            age = since if title == timed else None
-            yield {
-                "type": title.capitalize(),
-                "status": status,
-                "message": row.get("MESSAGE") or row.get("STATUS") if title == explained else None,
-                "time": time_before(row.moment, age),
-                "age_seconds": age and age.seconds,
-            }
 
 
 def _history(fields: Fields, _: Row) -> Iterator[Row]:
@@ -92,9 +76,7 @@ CLUSTER_VERSIONS = Kind(
         Details(CLUSTERS, _cluster_id),
         Details(
             CONDITIONS,
-            get=lambda row, _: _listed_conditions(
-                row, timed="PROGRESSING", explained="PROGRESSING"
-            ),
+            get=lambda row, _: listed_conditions(row, timed="PROGRESSING", explained="PROGRESSING"),
         ),
     ],
     get=GetTable(
@@ -124,7 +106,7 @@ def _operator_conditions(row: TableRow, _: Row) -> Iterator[Row]:
         explained = "AVAILABLE"
     else:
         explained = "DEGRADED" if row.get("DEGRADED") == "True" else "PROGRESSING"
-    return _listed_conditions(row, timed="AVAILABLE", explained=explained)
+    return listed_conditions(row, timed="AVAILABLE", explained=explained)
 
 
 CLUSTER_OPERATORS = Kind(
@@ -182,61 +164,6 @@ INFRASTRUCTURES = Kind(
 )
 
 
-def _pool_count(meaning: str, field: str) -> Column:
-    return Column(INTEGER, meaning, f"status.{field}", get=field.upper())
-
-
-MACHINE_CONFIG_POOLS = Kind(
-    "MachineConfigPool",
-    "Machine config pools.",
-    groups=["machineconfiguration.openshift.io"],
-    short=["mcp"],
-    namespaced=False,
-    columns={
-        "paused": Column(
-            FLAG,
-            "Whether its updates are paused",
-            lambda fields: get_map(fields, "spec").get("paused"),
-            empty=False,
-        ),
-        "machines": _pool_count("Its nodes", "machineCount"),
-        "ready": _pool_count("Those that are updated and ready", "readyMachineCount"),
-        "updated": _pool_count("Those on the desired config", "updatedMachineCount"),
-        "unavailable": _pool_count(
-            "Those that are cordoned or not ready", "unavailableMachineCount"
-        ),
-        "degraded": _pool_count("Those that failed to update", "degradedMachineCount"),
-        "max_unavailable": Column(
-            TEXT, "A number or a percentage; null is 1", "spec.maxUnavailable"
-        ),
-        "current_config": Column(
-            TEXT,
-            "The config that all its nodes last ran",
-            "status.configuration.name",
-            get="CONFIG",
-        ),
-        "desired_config": Column(
-            TEXT, "The config that they should run", "spec.configuration.name"
-        ),
-        "node_selector": Column(
-            TEXTS, "Which nodes are its own", ("spec.nodeSelector", selectors.label_selector)
-        ),
-    },
-    details=[Details(CONDITIONS, get=lambda row, _: _listed_conditions(row))],
-    get=GetTable(
-        ["NAME CONFIG UPDATED UPDATING"],
-        {
-            "CONFIG": f"(?:{NAME})?",
-            **dict.fromkeys(("UPDATED", "UPDATING", "DEGRADED"), TRUTH),
-            **dict.fromkeys(_POOL_COUNTS.split(), DIGITS),
-        },
-        headerless=[(f"NAME CONFIG UPDATED UPDATING DEGRADED {_POOL_COUNTS} AGE", {})],
-    ),
-    shapes=["metadata status.machineCount"],
-    conditions="RenderDegraded|NodeDegraded",
-)
-
-
 def _node_revisions(fields: Fields, _: Row) -> Iterator[Row]:
     status = get_map(fields, "status")
     for entry in get_maps(status.get("nodeStatuses")):
@@ -257,40 +184,3 @@ STATIC_POD_OPERATORS = [
     )
     for name in ("Etcd", "KubeAPIServer", "KubeControllerManager", "KubeScheduler")
 ]
-
-CONNECTIVITY_OUTAGES = DetailsTable(
-    "connectivity_outages",
-    "The periods in which a connectivity check failed.",
-    {
-        "start": (TIME, "The first failure"),
-        "end": (TIME, "The first success after it; null if it goes on"),
-        "reason": (TEXT, "The reason of the first failure, such as `TCPConnectError`"),
-        "message": (TEXT, "Its message"),
-    },
-)
-
-
-def _outages(fields: Fields, _: Row) -> Iterator[Row]:
-    for outage in get_maps(get_map(fields, "status").get("outages")):
-        logs = get_maps(outage.get("startLogs"))  # The newest comes first.
-        first = logs[-1] if logs else outage
-        yield {
-            "start": parse_time(outage.get("start")),
-            "end": parse_time(outage.get("end")),
-            "reason": text(first.get("reason")),
-            "message": text(first.get("message")),
-        }
-
-
-CONNECTIVITY_CHECKS = Kind(
-    "PodNetworkConnectivityCheck",
-    "OpenShift's checks of a connection from one pod; see `connectivity_outages`.",
-    groups=["controlplane.operator.openshift.io"],
-    columns={
-        "source_pod": Column(TEXT, "The pod that connects", "spec.sourcePod"),
-        "target": Column(TEXT, "The host and port that it connects to", "spec.targetEndpoint"),
-    },
-    details=[Details(CONNECTIVITY_OUTAGES, _outages)],
-    refs=[Ref("source", "Pod", "source_pod")],
-    shapes=["metadata spec.targetEndpoint"],
-)

@@ -15,6 +15,7 @@ NODE_STATUS = r"(?:Ready|NotReady|Unknown)(?:,[A-Za-z]+)*"
 
 
 def or_blank(pattern: str) -> str:
+    """Return a pattern that also matches an empty cell, however it is printed."""
     return f"(?:{pattern}|<none>|<nil>)?"
 
 

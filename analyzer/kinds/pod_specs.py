@@ -5,10 +5,11 @@ Commands, arguments and the values of environment variables are never read.
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 from analyzer.kinds import selectors
-from analyzer.kinds.columns import Column, field_reader
+from analyzer.kinds.columns import Column
 from analyzer.kinds.declaration import Details, DetailsTable, Ref
 from analyzer.kinds.forms import Description, Section
 from analyzer.kinds.values import Fields, flag, get_map, get_maps, integer, text, texts
@@ -76,7 +77,7 @@ _DESCRIBED_PORT = re.compile(r"(\d{1,5})/(\w+)(?: \(([\w-]+)\))?")
 
 
 def spec_columns(path: str, key: str) -> dict[str, Column]:
-    """Return the columns of the pod spec at the manifest's `path`; `key` prefixes its keys."""
+    """Return the columns of the pod spec at `path` in a manifest, or `key` in a description."""
     return {
         "service_account": Column(
             TEXT,
@@ -107,7 +108,7 @@ def spec_columns(path: str, key: str) -> dict[str, Column]:
 
 def spec_details(path: str, key: str | None) -> list[Details]:
     """Return the details of the pod spec at the manifest's `path`, or under the described `key`."""
-    spec_of = field_reader(path)
+    keys = path.split(".")
 
     def details(
         table: Table,
@@ -121,7 +122,7 @@ def spec_details(path: str, key: str | None) -> list[Details]:
 
         return Details(
             table,
-            lambda fields, row: from_spec(get_map(spec_of(fields)), row),
+            lambda fields, row: from_spec(get_map(fields, *keys), row),
             describe=describe,
         )
 
@@ -132,11 +133,20 @@ def spec_details(path: str, key: str | None) -> list[Details]:
     ]
 
 
-def containers_of(spec: Fields) -> Iterator[tuple[bool, Fields]]:
-    """Yield each container, with whether it is an init container."""
-    for key in ("initContainers", "containers"):
-        for container in get_maps(spec.get(key)):
-            yield key != "containers", container
+def containers_of(spec: Any) -> list[tuple[bool, Fields]]:
+    """Return each container of a pod spec, with whether it is an init container."""
+    return with_init_flag(spec, "initContainers", "containers")
+
+
+def with_init_flag(parent: Any, init_key: str, key: str) -> list[tuple[bool, Fields]]:
+    """Return the items of the list for init containers with True, then the others with False."""
+    found = []
+    if isinstance(parent, dict):
+        for name in (init_key, key):
+            if name in parent:
+                for item in get_maps(parent[name]):
+                    found.append((name == init_key, item))
+    return found
 
 
 def described_containers(spec: Section) -> Iterator[tuple[bool, str | None, Section]]:
@@ -148,13 +158,14 @@ def described_containers(spec: Section) -> Iterator[tuple[bool, str | None, Sect
 
 def _specs(spec: Fields, _: Row) -> Iterator[Row]:
     for is_init, container in containers_of(spec):
+        resources = get_map(container, "resources")
         yield {
             "container": text(container.get("name")),
             "init": is_init,
             "sidecar": is_init and container.get("restartPolicy") == "Always",
             "image": text(container.get("image")),
-            "requests": texts(get_map(container, "resources", "requests")),
-            "limits": texts(get_map(container, "resources", "limits")),
+            "requests": texts(get_map(resources, "requests")),
+            "limits": texts(get_map(resources, "limits")),
             "env_from": _env_from(container),
         }
 
@@ -173,6 +184,8 @@ def _described_specs(spec: Section, _: Row) -> Iterator[Row]:
 
 
 def _env_from(container: Fields) -> list[str]:
+    if "env" not in container and "envFrom" not in container:
+        return []
     sources = get_maps(container.get("envFrom"))
     variables = get_maps(container.get("env"))
     sources = sources + [get_map(each, "valueFrom") for each in variables if "valueFrom" in each]
@@ -215,13 +228,14 @@ def _described_ports(spec: Section, _: Row) -> Iterator[Row]:
             _DESCRIBED_PORT.findall(container[key].value or container[f"{key}s"].value)
             for key in ("Port", "Host Port")
         )
-        for number, (port, protocol, port_name) in enumerate(ports):
+        numbers = [int(number) for number, _protocol, _name in host_ports]
+        for (port, protocol, port_name), host_port in zip_longest(ports, numbers[: len(ports)]):
             yield {
                 "container": name,
                 "port": int(port),
                 "protocol": protocol,
                 "port_name": port_name or None,
-                "host_port": int(host_ports[number][0]) or None if host_ports[number:] else None,
+                "host_port": host_port or None,
             }
 
 

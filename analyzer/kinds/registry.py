@@ -11,9 +11,12 @@ _VERSION = re.compile(r"v\d+(?:(?:alpha|beta)\d+)?(?:\.|$)")
 
 
 class Kinds:
+    """The declared kinds. Asked for any other, it gives one with only the common columns."""
+
     def __init__(self, declared: Iterable[Kind]) -> None:
         self._declared = tuple(dict.fromkeys(declared))
         self._by_word: dict[str, Kind] = {}
+        self._named: dict[str, Kind] = {}
         self._undeclared: dict[tuple[str, str | None], Kind] = {}
         for kind in self._declared:
             if (other := self._by_word.get(kind.kind.lower())) and other.kind == kind.kind:
@@ -49,8 +52,11 @@ class Kinds:
 
     def named(self, word: str) -> Kind:
         """Return the kind that a command, a reference or a table's row means by `word`."""
-        if kind := self._by_word.get(word.lower()):
-            return kind
+        if word not in self._named:
+            self._named[word] = self._by_word.get(word.lower()) or self._with_group(word)
+        return self._named[word]
+
+    def _with_group(self, word: str) -> Kind:
         name, group = split_type(word)
         if (kind := self._by_word.get(name.lower())) and (group is None or group in kind.groups):
             return kind

@@ -1,113 +1,139 @@
-"""Turn one object, in any form, into rows: its own, and its conditions, details and references."""
+"""Turn objects of any form into rows: their own, and their conditions, details and references.
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+Many objects of one kind are read together, a column at a time, which takes far fewer steps of
+Python than building each row does.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from analyzer.kinds.columns import NOT_SHOWN, Convert
-from analyzer.kinds.declaration import Details, DetailsTable, Kind, Ref
-from analyzer.kinds.forms import Description, TableRow
-from analyzer.kinds.metadata import METADATA, OBJECTS, SET_BY_THE_CLUSTER
+from analyzer.kinds import conditions
+from analyzer.kinds.column_readers import read_columns
+from analyzer.kinds.declaration import DetailsTable, Kind, Ref
+from analyzer.kinds.forms import Description, Shown, TableRow
+from analyzer.kinds.metadata import METADATA, OBJECTS
 from analyzer.kinds.registry import Kinds
-from analyzer.kinds.values import Fields, get_map, get_maps, parse_time, text
-from analyzer.schema.objects import CONDITIONS, OBJECT_REFS
-from analyzer.schema.table import Row, Table
+from analyzer.schema.objects import OBJECT_REFS
+from analyzer.schema.row_views import row_views
+from analyzer.schema.table import ColumnValues, Row, Table
 
-Rows: TypeAlias = Iterator[tuple[Table, Row]]
-Shown: TypeAlias = Fields | Description | TableRow
+Rows: TypeAlias = Iterable[tuple[Table, Row]]
+
+_READER_OF_FORM: dict[type, str] = {Description: "describe", TableRow: "get"}
 
 
-def object_rows(kinds: Kinds, kind: Kind, shown: Shown, identity: Row) -> Rows:
-    """Yield the rows of an object whose `form`, `group`, `namespace` and `name` are known."""
-    about = {**identity, "kind": kind.kind}
-    if not kind.namespaced:
-        about["namespace"] = None
-    groups = [group for group in kind.groups if group != "extensions"]  # Removed in 1.22.
-    if about.get("group") is None and len(groups) == 1:
-        about["group"] = groups[0]
-    row = {**about, **_columns(kind, shown, is_authored=about["form"] == "manifest")}
-    row["owners"] = row["owners"] and [_without_group(kinds, each) for each in row["owners"]]
-    details: dict[Table, list[Row]] = {}
-    for each in kind.details:
-        if (found := _details(each, shown, row)) is not None:
-            details[each.table] = [{**about, **detail} for detail in found]
-        elif isinstance(each.table, DetailsTable):
-            row["not_shown"].append(each.table.name)
-    yield OBJECTS, {**row, "not_shown": [name for name in row["not_shown"] if name in METADATA]}
-    if kind.own_columns:
-        yield kind, row
-    for table, rows in details.items():
-        for detail in rows:
-            yield table, detail
-    if not isinstance(shown, Description | TableRow):
-        yield from ((CONDITIONS, {**about, **each}) for each in conditions_in(shown))
+@dataclass
+class _Details:
+    """The rows of one table, and the number of the object that each belongs to."""
+
+    rows: list[Row] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+
+    def columns(self, about: ColumnValues) -> ColumnValues:
+        """Return the rows' own columns, and those of their objects."""
+        columns = {name: list(map(each.__getitem__, self.numbers)) for name, each in about.items()}
+        for name in set().union(*self.rows):
+            columns[name] = [row.get(name) for row in self.rows]
+        return columns
+
+
+def object_rows(
+    kinds: Kinds, kind: Kind, objects: Sequence[Shown], identities: Sequence[Row]
+) -> Rows:
+    """Yield what `object_columns` does, row by row."""
+    for table, columns in object_columns(kinds, kind, objects, identities):
+        for values in zip(*columns.values(), strict=True):
+            yield table, dict(zip(columns, values, strict=True))
+
+
+def object_columns(
+    kinds: Kinds, kind: Kind, objects: Sequence[Shown], identities: Sequence[Row]
+) -> Iterator[tuple[Table, ColumnValues]]:
+    """Yield the rows of objects that have one kind and one form, for each table that gets some.
+
+    An object's identity is copied to all its rows. It has its `form`, `namespace` and `name`, and
+    may have its `group` and its place in the input.
+    """
+    about = _about(kind, identities)
+    own = about | read_columns(kind, objects, is_authored=about["form"][0] == "manifest")
+    own["owners"] = _without_groups(kinds, own["owners"])
+    details = _details(kind, objects, own)
     for ref in kind.refs:
-        for target in _targets(kinds, ref, details.get(ref.of, []) if ref.of else [row]):
-            yield OBJECT_REFS, {**about, **target}
+        _add_references(kinds, ref, own, details)
+    common = [list(filter(METADATA.__contains__, names)) for names in own["not_shown"]]
+    yield OBJECTS, {name: own[name] for name in (*about, *METADATA)} | {"not_shown": common}
+    if kind.own_columns:
+        yield kind, own
+    for table, found in details.items():
+        yield table, found.columns(about)
 
 
-def conditions_in(fields: Fields) -> Iterator[Row]:
-    for condition in get_maps(get_map(fields, "status").get("conditions")):
-        if text(condition.get("type")):
-            yield condition_row(condition)
+def _about(kind: Kind, identities: Sequence[Row]) -> ColumnValues:
+    about = {name: [each[name] for each in identities] for name in identities[0]}
+    about["kind"] = [kind.kind] * len(identities)
+    groups = about.get("group") or [None] * len(identities)
+    about["group"] = [kind.only_group if group is None else group for group in groups]
+    if not kind.namespaced:
+        about["namespace"] = [None] * len(identities)
+    return about
 
 
-def condition_row(condition: Fields) -> Row:
-    status = text(condition.get("status"))
-    return {
-        "type": text(condition.get("type")),
-        "status": status and status.capitalize(),
-        "reason": text(condition.get("reason")),
-        "message": text(condition.get("message")),
-        "time": parse_time(condition.get("lastTransitionTime")),
-        "heartbeat": parse_time(condition.get("lastHeartbeatTime")),
+def _without_groups(kinds: Kinds, owners: list[list[str] | None]) -> list[list[str] | None]:
+    """Write each `deployments.apps/web` as `Deployment/web`."""
+
+    def plain(reference: str) -> str:
+        word, _, name = reference.partition("/")
+        return f"{kinds.named(word).kind}/{name}"
+
+    return [each and list(map(plain, each)) for each in owners]
+
+
+def _details(kind: Kind, objects: Sequence[Shown], own: ColumnValues) -> dict[Table, _Details]:
+    """Return the details. A table that an object does not show is added to its `not_shown`."""
+    form = _READER_OF_FORM.get(type(objects[0]), "manifest")
+    count = len(objects)
+    own_rows = row_views(own, count)
+    found: defaultdict[Table, _Details] = defaultdict(_Details)
+    for details in (*kind.details, conditions.IN_MANIFEST):
+        read, table = getattr(details, form), details.table
+        for number, rows in enumerate(map(read, objects, own_rows) if read else [None] * count):
+            if rows is None and isinstance(table, DetailsTable):
+                own["not_shown"][number].append(table.name)
+            for row in rows or ():
+                found[table].rows.append(row)
+                found[table].numbers.append(number)
+    return found
+
+
+def _add_references(
+    kinds: Kinds, ref: Ref, own: ColumnValues, details: dict[Table, _Details]
+) -> None:
+    """Add a row of `OBJECT_REFS` for each name in the column of `ref`, once for each object."""
+    values: Iterable[tuple[int, Any]] = ()
+    if ref.of is None:
+        values = enumerate(own[ref.column])
+    elif source := details.get(ref.of):
+        values = zip(source.numbers, [row[ref.column] for row in source.rows], strict=True)
+    references = {
+        (number, name): None
+        for number, value in values
+        if value
+        for name in (value if isinstance(value, list) else [value])
     }
+    for number, name in references:
+        details[OBJECT_REFS].rows.append(_target(kinds, ref, name, own["namespace"][number]))
+        details[OBJECT_REFS].numbers.append(number)
 
 
-def _columns(kind: Kind, shown: Shown, *, is_authored: bool) -> dict[str, Any]:
-    form: type = type(shown)
-    row = {name: read(shown) for name, read in _readers(kind, form)}
-    if is_authored:
-        row |= dict.fromkeys(SET_BY_THE_CLUSTER, NOT_SHOWN)
-    row["not_shown"] = [name for name, value in row.items() if value is NOT_SHOWN]
-    for name in row["not_shown"]:
-        row[name] = kind.sources[name].if_not_shown
-    return row
-
-
-@lru_cache(maxsize=512)
-def _readers(kind: Kind, form: type) -> list[tuple[str, Convert]]:
-    return [(name, column.reader(form)) for name, column in kind.sources.items()]
-
-
-def _details(details: Details, shown: Shown, row: Row) -> Iterable[Row] | None:
-    if isinstance(shown, TableRow):
-        return details.get(shown, row) if details.get else None
-    if isinstance(shown, Description):
-        return details.describe(shown, row) if details.describe else None
-    return details.manifest(shown, row) if details.manifest else None
-
-
-def _without_group(kinds: Kinds, reference: str) -> str:
-    word, _, name = reference.partition("/")
-    return f"{kinds.named(word).kind}/{name}"
-
-
-def _targets(kinds: Kinds, ref: Ref, rows: list[Row]) -> Iterator[Row]:
-    references: dict[Any, str | None] = {}
-    for row in rows:
-        if value := row[ref.column]:
-            named = value if isinstance(value, list) else [value]
-            references |= dict.fromkeys(named, row["namespace"])
-    for reference, own_namespace in references.items():
-        if not reference:
-            continue
-        word, _, rest = (ref.kind, "", reference) if ref.kind else reference.partition("/")
-        namespace, _, name = rest.rpartition("/")
-        target = kinds.named(word)
-        yield {
-            "relation": ref.relation,
-            "to_kind": target.kind,
-            "to_namespace": (namespace or own_namespace) if target.namespaced else None,
-            "to_name": name or None,
-        }
+def _target(kinds: Kinds, ref: Ref, reference: str, own_namespace: str | None) -> Row:
+    word, _, rest = (ref.kind, "", reference) if ref.kind else reference.partition("/")
+    namespace, _, name = rest.rpartition("/")
+    target = kinds.named(word)
+    return {
+        "relation": ref.relation,
+        "to_kind": target.kind,
+        "to_namespace": (namespace or own_namespace) if target.namespaced else None,
+        "to_name": name or None,
+    }

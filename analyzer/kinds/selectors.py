@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from analyzer.kinds.values import get_map, get_maps, integer, text, texts
+from analyzer.kinds.values import Fields, get_map, get_maps, integer, text, texts
 
 _COMMA_BETWEEN = re.compile(r"\n|,(?![^()]*\))")
 _REQUIREMENT = re.compile(r"(!?)([^\s!=<>]+) *(==?|!=|<|>|in |notin )? *\(?([^()]*)\)?")
 _EQUALITY = re.compile(r"[\w./-]+=[\w.-]+")
-_TOLERATION = ("key", "value", "effect")
 _OPERATORS = {
     "exists": "{key}",
     "doesnotexist": "!{key}",
@@ -59,20 +58,24 @@ def required_labels(selector: Iterable[str]) -> list[str]:
 
 def taints(listed: Any) -> list[str]:
     """Return a node's taints as `key=value:Effect`, or `key:Effect` if there is no value."""
-    return [
-        f"{text(each.get('key'))}{'=' if value else ''}{value}:{text(each.get('effect'))}"
-        for each in get_maps(listed)
-        for value in [text(each.get("value")) or ""]
-    ]
+    return [_taint(each) for each in get_maps(listed)]
+
+
+def _taint(taint: Fields) -> str:
+    key, value, effect = (text(taint.get(part)) for part in ("key", "value", "effect"))
+    return f"{key}={value}:{effect}" if value else f"{key}:{effect}"
 
 
 def tolerations(listed: Any) -> list[str]:
     """Return tolerations as `key=value:Effect`. With the operator `Exists` there is no `=value`."""
-    return [
-        f"{key}{'' if each.get('operator') == 'Exists' else f'={value}'}:{effect}"
-        for each in get_maps(listed)
-        for key, value, effect in [[text(each.get(part)) or "" for part in _TOLERATION]]
-    ]
+    return [_toleration(each) for each in get_maps(listed)]
+
+
+def _toleration(toleration: Fields) -> str:
+    key, effect = text(toleration.get("key")) or "", text(toleration.get("effect")) or ""
+    if toleration.get("operator") == "Exists":
+        return f"{key}:{effect}"
+    return f"{key}={text(toleration.get('value')) or ''}:{effect}"
 
 
 def described_tolerations(printed: str) -> list[str]:

@@ -1,10 +1,10 @@
 """Services and their endpoints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from analyzer.kinds.columns import NOT_SHOWN, Column, Convert
+from analyzer.kinds.columns import NOT_SHOWN, Column, Convert, Source
 from analyzer.kinds.declaration import Details, DetailsTable, GetTable, Kind, Ref
 from analyzer.kinds.forms import Description, TableRow
 from analyzer.kinds.values import Fields, as_map, flag, get_map, get_maps, integer, text, texts
@@ -24,7 +24,7 @@ SERVICE_PORTS = DetailsTable(
 
 _PORT = re.compile(r"(?:(\S+)\s+)?(\d{1,5})(?::\d+)?/(\w+)")
 _MORE = re.compile(r" \+ (\d{1,9}) more\.\.\.")
-_SOME_ADDRESSES = r"(?:\S+(?: \+ [0-9]+ more\.\.\.)?)?"
+_SOME_ITEMS = r"(?:\S+(?: \+ [0-9]+ more\.\.\.)?)"
 _SERVICE_LABEL = "kubernetes.io/service-name"
 
 
@@ -49,7 +49,7 @@ def _port(printed: str) -> dict[str, Any]:
     )
 
 
-def _described_ports(description: Description, _: Row) -> list[Row]:
+def _described_ports(description: Description, _: Row) -> Sequence[Row]:
     ports: list[dict[str, Any]] = []
     for key, section in description.children:
         if key == "Port":
@@ -59,7 +59,7 @@ def _described_ports(description: Description, _: Row) -> list[Row]:
         elif ports and key == "Endpoints":
             more = _MORE.search(section.value)
             ports[-1]["endpoints"] = len(_addresses(section.value)) + (int(more[1]) if more else 0)
-    return [*ports]
+    return ports
 
 
 def _listed_ports(row: TableRow, _: Row) -> list[Row]:
@@ -124,7 +124,7 @@ def _subset_addresses(key: str) -> Convert:
     return describe
 
 
-def _target_pods(endpoints: list[Fields]) -> list[Any]:
+def _target_pods(endpoints: Iterable[Fields]) -> list[Any]:
     targets = (get_map(each, "targetRef") for each in endpoints)
     return [target.get("name") for target in targets if target.get("kind") == "Pod"]
 
@@ -160,14 +160,14 @@ ENDPOINTS = Kind(
     },
     refs=[Ref("service", "Service", "name"), Ref("endpoint", "Pod", "pods")],
     get=GetTable(
-        ["NAME ENDPOINTS AGE"], {"ENDPOINTS": _SOME_ADDRESSES}, usual=["NAME ENDPOINTS AGE"]
+        ["NAME ENDPOINTS AGE"], {"ENDPOINTS": f"{_SOME_ITEMS}?"}, usual=["NAME ENDPOINTS AGE"]
     ),
     describe=["Subsets"],
     shapes=["metadata subsets"],
 )
 
 
-def _described_endpoints(description: Description) -> list[Fields]:
+def _described_endpoints(description: Description) -> Sequence[Fields]:
     """Return the endpoints of a described slice as a manifest has them."""
     endpoints: list[dict[str, Any]] = []
     for line in description.lines:
@@ -177,11 +177,12 @@ def _described_endpoints(description: Description) -> list[Fields]:
         elif endpoints and key == "Ready":
             endpoints[-1]["conditions"] = {"ready": value}
         elif endpoints and key == "TargetRef":
-            endpoints[-1]["targetRef"] = {"kind": value.partition("/")[0], "name": value[4:]}
-    return [*endpoints]
+            kind, _, name = value.partition("/")
+            endpoints[-1]["targetRef"] = {"kind": kind, "name": name}
+    return endpoints
 
 
-def _slice_column(meaning: str, read: Convert, get: Any = None) -> Column:
+def _slice_column(meaning: str, read: Convert, get: Source = None) -> Column:
     return Column(
         TEXTS,
         meaning,
@@ -231,7 +232,7 @@ ENDPOINT_SLICES = Kind(
     refs=[Ref("service", "Service", "service"), Ref("endpoint", "Pod", "pods")],
     get=GetTable(
         ["NAME ADDRESSTYPE PORTS ENDPOINTS"],
-        dict.fromkeys(("PORTS", "ENDPOINTS"), _SOME_ADDRESSES[:-1]),
+        dict.fromkeys(("PORTS", "ENDPOINTS"), _SOME_ITEMS),
     ),
     describe=["AddressType"],
     shapes=["metadata addressType"],

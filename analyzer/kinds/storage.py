@@ -8,7 +8,7 @@ from analyzer.kinds.columns import NOT_SHOWN, Column, Source, annotation
 from analyzer.kinds.declaration import GetTable, Kind, Ref
 from analyzer.kinds.forms import Description
 from analyzer.kinds.patterns import CAMEL_CASE, KIND_PREFIX, NAME
-from analyzer.kinds.values import Fields, get_map, text, texts
+from analyzer.kinds.values import Fields, get_map, namespaced_name, text, texts
 from analyzer.schema.table import FLAG, TEXT, TEXTS, TIME
 
 _ACCESS_MODES = {
@@ -33,19 +33,14 @@ def _access_modes(listed: str) -> list[str]:
     return [_ACCESS_MODES.get(mode, mode) for mode in texts(listed)]
 
 
-def _once_bound(key: str) -> tuple[str, Any]:
+def _once_bound(key: str) -> Source:
     """Return the source of a claim's access modes, which kubectl prints only once it is bound."""
     return key, lambda listed: _access_modes(listed) or NOT_SHOWN
 
 
 def _storage_class(fields: Fields) -> Any:
-    annotation = get_map(fields, "metadata", "annotations").get(_BETA_CLASS)
-    return annotation or get_map(fields, "spec").get("storageClassName")
-
-
-def _claim(reference: Any) -> str | None:
-    namespace, name = (text(get_map(reference).get(key)) for key in ("namespace", "name"))
-    return name and f"{namespace or ''}/{name}"
+    annotated = get_map(fields, "metadata", "annotations").get(_BETA_CLASS)
+    return annotated or get_map(fields, "spec").get("storageClassName")
 
 
 def _described_affinity(description: Description) -> Any:
@@ -150,7 +145,7 @@ PERSISTENT_VOLUMES = Kind(
         "claim": Column(
             TEXT,
             "The claim that it is bound to or kept for, as `namespace/name`",
-            ("spec.claimRef", _claim),
+            ("spec.claimRef", namespaced_name),
             describe="Claim",
             get="CLAIM",
         ),

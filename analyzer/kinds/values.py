@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 Fields: TypeAlias = Mapping[str, Any]
 
-# The fallback YAML loader leaves every scalar as text, and Rancher bundles quote their nulls.
 _CURLY_QUOTED = re.compile("^[\\u2018-\\u201e]([^\\u2018-\\u201e]*)[\\u2018-\\u201e]$")
+# The fallback YAML loader leaves every scalar as text, and Rancher bundles quote their nulls.
 _NULLS = frozenset({"", "null", "~", "<nil>", "<none>", "<unset>"})
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
 _NOTHING: Fields = {}
@@ -33,6 +33,8 @@ class MapOrList(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Age:
+    """An age as kubectl prints it, rounded down."""
+
     seconds: int
     step: int
     """`7h45m` is anything from 7h45m00s to 7h45m59s."""
@@ -41,18 +43,23 @@ class Age:
 def get_map(value: Any, *keys: str) -> Fields:
     """Return the map at `keys` below `value`, or an empty one."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return _NOTHING
+        value = value.get(key)
     return value if isinstance(value, dict) else _NOTHING
 
 
 def get_maps(value: Any) -> list[Fields]:
     """Return the maps in a list."""
+    if value is None:
+        return []
     if isinstance(value, list):
         return [each for each in value if isinstance(each, dict)]
     return value.as_list if isinstance(value, MapOrList) else []
 
 
 def text(value: Any) -> str | None:
+    """Return a scalar as text. A null is None in any of its spellings."""
     if value is None:
         return None
     if isinstance(value, str):
@@ -79,7 +86,7 @@ def texts(value: Any) -> list[str]:
         value = [f"{key}={text(each) or ''}" for key, each in value.items()]
     elif isinstance(value, str):
         value = [each.strip() for each in re.split("[,\n]", value)]
-    return [each for each in map(text, value) if each] if isinstance(value, list) else []
+    return list(filter(None, map(text, value))) if isinstance(value, list) else []
 
 
 def as_map(pairs: Iterable[str] | None) -> dict[str, str]:
@@ -87,7 +94,14 @@ def as_map(pairs: Iterable[str] | None) -> dict[str, str]:
     return {key: value for key, _, value in (pair.partition("=") for pair in pairs or ())}
 
 
+def namespaced_name(reference: Any) -> str | None:
+    """Return a reference to an object as `namespace/name`."""
+    namespace, name = (text(get_map(reference).get(key)) for key in ("namespace", "name"))
+    return name and f"{namespace or ''}/{name}"
+
+
 def integer(value: Any) -> int | None:
+    """Return a whole number, also from its digits."""
     if isinstance(value, str) and len(value) < 19 and value.removeprefix("-").isdecimal():
         value = int(value)
     # The bound leaves room to add up a whole column.
@@ -95,6 +109,7 @@ def integer(value: Any) -> int | None:
 
 
 def flag(value: Any) -> bool | None:
+    """Return a boolean, also from `true`, `false`, `yes` or `no`."""
     if isinstance(value, str):
         return _FLAGS.get(value.lower())
     return value if isinstance(value, bool) else None
@@ -113,9 +128,14 @@ def _quantity(written: str) -> float | None:
 
 def parse_time(value: Any) -> datetime | None:
     """Return an RFC 3339 or `describe` time in UTC. Go's and Unix's zero times mean "never"."""
-    if not isinstance(value, str):
-        # YAML has a type for a time that is not quoted.
-        return parse_time(value.isoformat()) if isinstance(value, datetime) else None
+    if isinstance(value, str):
+        return _parse_time(value)
+    # YAML has a type for a time that is not quoted.
+    return _parse_time(value.isoformat()) if isinstance(value, datetime) else None
+
+
+@lru_cache(maxsize=1024)  # An object and its neighbours repeat their times.
+def _parse_time(value: str) -> datetime | None:
     try:
         time = _described_time(value) if value[3:4] == "," else datetime.fromisoformat(value)
     except ValueError:
@@ -133,6 +153,7 @@ def _described_time(value: str) -> datetime:
     return parsedate_to_datetime(value)
 
 
+@lru_cache(maxsize=1024)
 def parse_age(value: str | None) -> Age | None:
     """Return an age as kubectl prints it, such as `7h45m`."""
     if not value or not _AGE.fullmatch(value):

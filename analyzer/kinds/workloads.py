@@ -1,19 +1,25 @@
-"""The controllers that create pods, and the budgets that protect pods from eviction."""
+"""The controllers that keep a number of pods running."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from analyzer.kinds import pod_specs, selectors
-from analyzer.kinds.columns import NOT_SHOWN, Column, Source, annotation, matching
-from analyzer.kinds.declaration import Details, GetTable, Kind
+from analyzer.kinds.columns import (
+    AFTER_SLASH,
+    BEFORE_SLASH,
+    NOT_SHOWN,
+    Column,
+    Source,
+    annotation,
+    matching,
+)
+from analyzer.kinds.declaration import GetTable, Kind
 from analyzer.kinds.forms import Description, TableRow
-from analyzer.kinds.patterns import AGE, CAMEL_CASE, DIGITS, FRACTION
+from analyzer.kinds.patterns import DIGITS, FRACTION
 from analyzer.kinds.values import get_map, get_maps
-from analyzer.schema.objects import CONDITIONS
-from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS, TIME, Row
+from analyzer.schema.table import FLAG, INTEGER, TEXT, TEXTS
 
-_TEMPLATE = {
+TEMPLATE_COLUMNS = {
     "selector": Column(
         TEXTS,
         "Which pods are its own",
@@ -26,7 +32,7 @@ _TEMPLATE = {
     ),
     **pod_specs.spec_columns("spec.template.spec", "Pod Template."),
 }
-_DETAILS = pod_specs.spec_details("spec.template.spec", "Pod Template")
+TEMPLATE_DETAILS = pod_specs.spec_details("spec.template.spec", "Pod Template")
 _COUNTS = dict.fromkeys(("DESIRED", "CURRENT", "READY", "UPTODATE", "AVAILABLE"), DIGITS)
 _MEANINGS = {
     "desired": "Pods that it should have",
@@ -36,7 +42,6 @@ _MEANINGS = {
     "available": "Pods that have been ready for long enough",
 }
 _PAUSED = Column(FLAG, "Whether its rollout is paused", "spec.paused", empty=False)
-_BEFORE_SLASH, _AFTER_SLASH = matching(r"(\d+)/"), matching(r"/(\d+)")
 
 
 def _counts(**sources: tuple[str, Source, Source]) -> dict[str, Column]:
@@ -47,13 +52,13 @@ def _counts(**sources: tuple[str, Source, Source]) -> dict[str, Column]:
     }
 
 
-def _before(word: str, key: str = "Replicas") -> Source:
-    """Return the source of a number in a line such as `2 desired | 1 updated`."""
-    return key, matching(rf"(\d+) {word}")
+def _before(word: str) -> Source:
+    """Return the source of a number in a line such as `Replicas: 2 desired | 1 updated`."""
+    return "Replicas", matching(rf"(\d+) {word}")
 
 
 def _deployment_desired(row: TableRow) -> Any:
-    return row.get("DESIRED") or _AFTER_SLASH(row.get("READY")) or NOT_SHOWN
+    return row.get("DESIRED") or AFTER_SLASH(row.get("READY")) or NOT_SHOWN
 
 
 def _revision(meaning: str) -> Column:
@@ -68,7 +73,7 @@ DEPLOYMENTS = Kind(
     columns={
         **_counts(
             current=("status.replicas", _before("total"), "CURRENT"),
-            ready=("status.readyReplicas", None, ("READY", _BEFORE_SLASH)),
+            ready=("status.readyReplicas", None, ("READY", BEFORE_SLASH)),
             updated=("status.updatedReplicas", _before("updated"), "UPTODATE"),
             available=("status.availableReplicas", _before("available"), "AVAILABLE"),
         ),
@@ -86,9 +91,9 @@ DEPLOYMENTS = Kind(
         ),
         "deadline_seconds": Column(INTEGER, "Progress deadline", "spec.progressDeadlineSeconds"),
         "revision": _revision("Its newest revision"),
-        **_TEMPLATE,
+        **TEMPLATE_COLUMNS,
     },
-    details=_DETAILS,
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(
         ["NAME READY UPTODATE AVAILABLE", "NAME DESIRED CURRENT UPTODATE AVAILABLE"],
@@ -114,9 +119,9 @@ REPLICA_SETS = Kind(
     columns={
         **_REPLICAS,
         "revision": _revision("The revision of its deployment that it runs"),
-        **_TEMPLATE,
+        **TEMPLATE_COLUMNS,
     },
-    details=_DETAILS,
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(
         cells=_COUNTS,
@@ -127,17 +132,17 @@ REPLICA_SETS = Kind(
 )
 
 # These two older kinds have a plain map as their selector.
-_OLD_TEMPLATE = {
-    **_TEMPLATE,
-    "selector": replace(_TEMPLATE["selector"], manifest="spec.selector"),
+_OLD_TEMPLATE_COLUMNS = {
+    **TEMPLATE_COLUMNS,
+    "selector": replace(TEMPLATE_COLUMNS["selector"], manifest="spec.selector"),
 }
 
 REPLICATION_CONTROLLERS = Kind(
     "ReplicationController",
     "Replication controllers.",
     short=["rc"],
-    columns={**_REPLICAS, **_OLD_TEMPLATE},
-    details=_DETAILS,
+    columns={**_REPLICAS, **_OLD_TEMPLATE_COLUMNS},
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(cells=_COUNTS),
     describe=["Replicas, Pods Status"],
@@ -156,9 +161,9 @@ DEPLOYMENT_CONFIGS = Kind(
             updated=("status.updatedReplicas", None, "CURRENT"),
         ),
         "paused": _PAUSED,
-        **_OLD_TEMPLATE,
+        **_OLD_TEMPLATE_COLUMNS,
     },
-    details=_DETAILS,
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(["NAME REVISION DESIRED CURRENT"], {**_COUNTS, "TRIGGEREDBY": r"(?:\S+)?"}),
 )
@@ -185,9 +190,9 @@ STATEFUL_SETS = Kind(
     short=["sts"],
     columns={
         **_counts(
-            desired=("spec.replicas", _before("desired"), ("READY", _AFTER_SLASH)),
+            desired=("spec.replicas", _before("desired"), ("READY", AFTER_SLASH)),
             current=("status.replicas", _before("total"), None),
-            ready=("status.readyReplicas", None, ("READY", _BEFORE_SLASH)),
+            ready=("status.readyReplicas", None, ("READY", BEFORE_SLASH)),
             updated=("status.updatedReplicas", None, None),
         ),
         "strategy": Column(
@@ -212,9 +217,9 @@ STATEFUL_SETS = Kind(
         ),
         "current_revision": Column(TEXT, "The revision of its old pods", "status.currentRevision"),
         "update_revision": Column(TEXT, "The revision of its new pods", "status.updateRevision"),
-        **_TEMPLATE,
+        **TEMPLATE_COLUMNS,
     },
-    details=_DETAILS,
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(cells={"READY": FRACTION}, shared_headers=["NAME READY AGE"]),
     describe=["Replicas, Pods Status, Update Strategy", "Replicas, Pods Status, Volume Claims"],
@@ -254,125 +259,11 @@ DAEMON_SETS = Kind(
         "max_unavailable": Column(
             TEXT, "A number or a percentage", "spec.updateStrategy.rollingUpdate.maxUnavailable"
         ),
-        **_TEMPLATE,
+        **TEMPLATE_COLUMNS,
     },
-    details=_DETAILS,
+    details=TEMPLATE_DETAILS,
     refs=pod_specs.SPEC_REFS,
     get=GetTable(["NAME DESIRED CURRENT READY UPTODATE AVAILABLE NODESELECTOR"], _COUNTS),
     describe=["Desired Number of Nodes Scheduled"],
     shapes=["metadata status.desiredNumberScheduled"],
-)
-
-
-def _job_conditions(row: TableRow, _: Row) -> Iterator[Row]:
-    if row.get("STATUS") in ("Complete", "Failed", "Suspended"):
-        yield {"type": row["STATUS"], "status": "True"}
-
-
-def _job_pods(meaning: str, field: str, word: str, get: Source = None) -> Column:
-    described = _before(word, "Pods Statuses")
-    return Column(INTEGER, meaning, f"status.{field}", describe=described, get=get, empty=0)
-
-
-JOBS = Kind(
-    "Job",
-    "Jobs.",
-    groups=["batch"],
-    columns={
-        "completions": Column(
-            INTEGER,
-            "Pods that must succeed",
-            "spec.completions",
-            describe="Completions",
-            get=("COMPLETIONS", _AFTER_SLASH),
-        ),
-        "active": _job_pods("Pods that are pending or running", "active", "(?:Active|Running)"),
-        "succeeded": _job_pods(
-            "Pods that succeeded", "succeeded", "Succeeded", ("COMPLETIONS", _BEFORE_SLASH)
-        ),
-        "failed": _job_pods("Pods that failed", "failed", "Failed"),
-        "backoff_limit": Column(
-            INTEGER, "Retries before it fails", "spec.backoffLimit", describe="Backoff Limit"
-        ),
-        "deadline_seconds": Column(
-            INTEGER,
-            "How long it may run",
-            "spec.activeDeadlineSeconds",
-            describe=("Active Deadline Seconds?", matching(r"(\d+)")),
-        ),
-        "suspended": Column(
-            FLAG, "Whether it is suspended", "spec.suspend", describe="Suspend", empty=False
-        ),
-        "started": Column(TIME, "When it started", "status.startTime", describe="Start Time?"),
-        "completed": Column(
-            TIME, "When it succeeded", "status.completionTime", describe="Completed At?"
-        ),
-        **_TEMPLATE,
-    },
-    details=[*_DETAILS, Details(CONDITIONS, get=_job_conditions)],
-    refs=pod_specs.SPEC_REFS,
-    get=GetTable(
-        ["NAME COMPLETIONS DURATION"],
-        {"STATUS": CAMEL_CASE, "COMPLETIONS": rf"{FRACTION}(?: of [0-9]+)?", "DURATION": f"{AGE}?"},
-        unused="DURATION",
-    ),
-    describe=["Pods Statuses"],
-    shapes=["metadata spec.backoffLimit"],
-)
-
-
-def _budget_selector(described: str) -> list[str] | None:
-    return None if described == "<unset>" else selectors.requirements(described)
-
-
-def _budget_limit(meaning: str, field: str, key: str) -> Column:
-    listed = (key.upper().replace(" ", ""), lambda cell: cell.removeprefix("N/A"))
-    return Column(TEXT, meaning, f"spec.{field}", describe=f"{key}?", get=listed)
-
-
-POD_DISRUPTION_BUDGETS = Kind(
-    "PodDisruptionBudget",
-    "Pod disruption budgets.",
-    groups=["policy"],
-    short=["pdb"],
-    columns={
-        "allowed": Column(
-            INTEGER,
-            "Evictions that it allows now",
-            "status.disruptionsAllowed",
-            describe="Status.Allowed disruptions",
-            get="ALLOWEDDISRUPTIONS",
-        ),
-        "healthy": Column(
-            INTEGER, "Its healthy pods", "status.currentHealthy", describe="Status.Current"
-        ),
-        "needed": Column(
-            INTEGER,
-            "Healthy pods that it demands",
-            "status.desiredHealthy",
-            describe="Status.Desired",
-        ),
-        "expected": Column(INTEGER, "All its pods", "status.expectedPods", describe="Status.Total"),
-        "min_available": _budget_limit("A number or a percentage", "minAvailable", "Min available"),
-        "max_unavailable": _budget_limit(
-            "A number or a percentage", "maxUnavailable", "Max unavailable"
-        ),
-        "selector": Column(
-            TEXTS,
-            "Which pods it protects: all if it is empty, none if it is null",
-            ("spec.selector", selectors.label_selector),
-            describe=("Selector", _budget_selector),
-        ),
-    },
-    selects_pods=True,
-    get=GetTable(
-        ["NAME ALLOWEDDISRUPTIONS"],
-        {"ALLOWEDDISRUPTIONS": DIGITS},
-        usual=[
-            f"{scope}NAME MINAVAILABLE MAXUNAVAILABLE ALLOWEDDISRUPTIONS AGE"
-            for scope in ("", "NAMESPACE ")
-        ],
-    ),
-    describe=["Min available", "Max unavailable"],
-    shapes=["metadata status.desiredHealthy"],
 )

@@ -55,6 +55,7 @@ def read_clock_file(source: Source) -> list[Row]:
 
 
 def read_log_headers(source: Source) -> Iterator[Row]:
+    """Yield what the start of a log or a paste says about its date and zone."""
     text = source.head.decode(errors="ignore")
     if text.startswith(("-- ", "Log file")) or "\n-- " in text[:_LONGEST_CLOCK_FILE]:
         for number, line in enumerate(text.split("\n", _HEADER_LINES)[:-1], 1):
@@ -64,13 +65,17 @@ def read_log_headers(source: Source) -> Iterator[Row]:
     if text[:3] in MONTHS and (match := _TWO_CLOCKS.search(text)):
         row = _row(source, "log-holds", text.count("\n", 0, match.start()) + 1, match)
         if row and row["offset_seconds"] is not None:
-            exact = row["time"]
-            minutes = (int(match["hour"]) - exact.hour) * 60 + int(match["minute"]) - exact.minute
-            quarters = round(((minutes + 11 * 60) % 1440 - 11 * 60) / 15)
-            yield {**row, "offset_seconds": quarters * 900}
-    for match in {match["zone"]: match for match in _DESCRIBED.finditer(text)}.values():
+            yield {**row, "offset_seconds": _offset_of_journal(match, row["time"])}
+    described = () if source.origin.log else _DESCRIBED.finditer(text)
+    for match in {match["zone"]: match for match in described}.values():
         if row := _row(source, "described", text.count("\n", 0, match.start()) + 1, match):
             yield row
+
+
+def _offset_of_journal(wall: re.Match[str], exact: datetime) -> int:
+    """Return how far a journal's clock is ahead: whole quarters of an hour from -11 to +13."""
+    minutes = (int(wall["hour"]) - exact.hour) * 60 + int(wall["minute"]) - exact.minute
+    return round(((minutes + 11 * 60) % (24 * 60) - 11 * 60) / 15) * 15 * 60
 
 
 def _row(source: Source, kind: str, line: int, match: re.Match[str]) -> Row | None:

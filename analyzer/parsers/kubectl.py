@@ -1,4 +1,4 @@
-"""What a `kubectl` or `oc` command asked for, which says what its output holds."""
+"""Parse a `kubectl` or `oc` command line, which says what its output holds."""
 
 import re
 from dataclasses import dataclass
@@ -15,11 +15,15 @@ _FILTERS = {"-l", "--selector", "--field-selector", "-f", "--filename", "-k", "-
 _WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 _TYPE = re.compile(r"[A-Za-z][\w.-]*")
 _NAME = re.compile(r"[a-z0-9][\w.:-]*(?<![.:])")
+# Not the start of a name that a variable completes, such as `team-$N`.
+_NAMESPACE = re.compile(r"[a-z0-9][a-z0-9-]*+(?![$({])")
 _ALL = ("po", "rc", "svc", "ds", "deploy", "rs", "sts", "hpa", "job", "cj")
 
 
 @dataclass(frozen=True)
 class Command:
+    """The parts of a command line that say which objects its output holds."""
+
     verb: str = ""
     types: tuple[str, ...] = ()
     """Resource types as they were typed, such as `pvc` or `deployments.apps`."""
@@ -33,6 +37,7 @@ class Command:
 
     @property
     def only_type(self) -> str | None:
+        """The type, if the command names just one."""
         return self.types[0] if len(self.types) == 1 else None
 
     @property
@@ -56,16 +61,16 @@ def parse_command(line: str) -> Command:
     rest = line[end.start() :] if end else ""
     arguments, options = _split(line[start.end() : end.start() if end else None])
     verb, *targets = arguments or [""]
-    # The output of two commands on one line cannot be told apart.
     types, names = _targets(targets if verb in ("get", "describe") else [])
     if any(word.endswith((".", ":", ",", "?")) for word in targets):  # It is a sentence.
         types, names = (), ()
     namespace = options.get("-n") or options.get("--namespace") or ""
     return Command(
-        verb,
-        () if _START.search(rest) else types,
-        names,
-        found[0] if (found := re.match(r"[a-z0-9][a-z0-9-]*", namespace)) else None,
+        verb=verb,
+        # The output of two commands on one line cannot be told apart.
+        types=() if _START.search(rest) else types,
+        names=names,
+        namespace=found[0] if (found := _NAMESPACE.match(namespace)) else None,
         all_namespaces=bool(options.keys() & {"-A", "-Aw", "--all-namespaces"}),
         is_filtered=bool(options.keys() & _FILTERS),
         is_piped="|" in rest,
@@ -73,6 +78,7 @@ def parse_command(line: str) -> Command:
 
 
 def _split(text: str) -> tuple[list[str], dict[str, str]]:
+    """Return a command's arguments, and the value of each of its options."""
     arguments, options = [], {}
     words = (word.strip("'\"") for word in _WORD.findall(text))
     for word in words:

@@ -16,14 +16,14 @@ _REPORT = re.compile(
 )
 _STAMP = f"(?:{syntax.LEADING_STAMP})?"
 # The screen, as pasted into a ticket or printed in a CI job, or the command that printed it.
-_SCREEN = re.compile(
+_SCREEN = (
     rf"(?m)^(?:{_STAMP} *(?:OpenShift|Kubernetes|Version unknown)\b.*\n)?"
     rf"{_STAMP} *Read [\d,]+ files? \([\d.,]+ \w+\)[:.]"
     r"|^\S{0,80}[$#] (?:\S*/)?whystuck (?:analyze|errors|timeline|why|compare|explain)\b".encode()
 )
-# Far quicker to search for than the pattern.
+# Far quicker to search for than the pattern, which is then seldom even compiled.
 _MARKS = (re.compile(rb"Read [\d,]+ file"), re.compile(rb"whystuck "))
-_AFTER_SCREEN = re.compile(
+_AFTER_SCREEN = (
     rf"(?m)^(?:{syntax.PROCESS}|{_STAMP}(?:```|##\[|(?:\[[^\]\n]*\] ?|\S{{0,80}})\$ "
     rf"|{syntax.PROMPT}|{syntax.RECORD}|NAME(?:SPACE)?  |goroutine \d+ \[|apiVersion: ))".encode()
 )
@@ -45,8 +45,9 @@ def _blanked(block: Block, path: str, builder: TableBuilder) -> Block:
     data, at = block.data, 0
     if is_inside_huge_dump(data) or not any(mark.search(data) for mark in _MARKS):
         return block
-    while start := _SCREEN.search(data, at):
-        after = _AFTER_SCREEN.search(data, data.index(b"\n", start.end()) + 1)
+    screen, after_screen = re.compile(_SCREEN), re.compile(_AFTER_SCREEN)
+    while start := screen.search(data, at):
+        after = after_screen.search(data, data.index(b"\n", start.end()) + 1)
         at, end = start.start(), after.start() if after else len(data)
         data = data[:at] + b"\n" * data.count(b"\n", at, end) + data[end:]
         builder.recognise(path, "report")

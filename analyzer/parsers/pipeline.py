@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from analyzer.credentials import head, holds_any, mask_frame
-from analyzer.kinds import BUILT_IN, NODES, PODS, Kinds
+from analyzer.kinds import BUILT_IN, Kinds
 from analyzer.parsers.dispatch import Dispatcher
 from analyzer.parsers.exports import Unwrapper
+from analyzer.parsers.log_nodes import LogNodes
 from analyzer.parsers.logged_events import LOGGED_EVENT, events_from_logs
 from analyzer.parsers.logs.activity import periods
-from analyzer.parsers.logs.all_lines import all_lines
 from analyzer.parsers.logs.dedup import without_overlap
-from analyzer.parsers.logs.hits import by_message
-from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT
+from analyzer.parsers.logs.records import Records
+from analyzer.parsers.logs.scan import BATCHES_IN_FLIGHT, all_lines
 from analyzer.parsers.manifests import merge_copies
 from analyzer.parsers.own_reports import without_screens
 from analyzer.parsers.table_builder import TableBuilder
@@ -43,7 +43,7 @@ class ParsedInput:
         # A file that mixes logs with objects may hold a Secret, so only its stamped lines count.
         mixed = logs.filter(pl.col("kind").str.contains("objects|paste|secret"))["path"].implode()
         unused = TableBuilder()  # The first reading has recorded the problems.
-        paths, exports = set(logs["path"]), Unwrapper(unused)
+        paths, exports, nodes = set(logs["path"]), Unwrapper(unused), LogNodes(self.frames)
         sources = (
             without_screens(each, unused)
             for each in self.inputs.sources(unused)
@@ -52,9 +52,7 @@ class ParsedInput:
         for numbered_anew in all_lines(map(exports.unwrap, sources)):
             lines = exports.restore_lines(numbered_anew)
             kept = lines.filter(pl.col("wrapped") | pl.col("headed") | ~pl.col("path").is_in(mixed))
-            yield mask_frame(
-                _with_nodes(LOGS.conform(self.time_resolver.resolve(kept)), self.frames)
-            )
+            yield mask_frame(nodes.fill(LOGS.conform(self.time_resolver.resolve(kept))))
 
 
 def read_case(
@@ -68,27 +66,29 @@ def read_case(
 ) -> ParsedInput:
     """Parse the inputs into tables, and collect the log records that match `messages`."""
     messages = list(dict.fromkeys([LOGGED_EVENT, *messages]))
-    frames, records = _read_once(inputs, messages, kinds, progress)
+    frames, records, parts = _read_once(inputs, messages, kinds, progress)
     time_resolver = TimeResolver(frames, tz, year)
     frames = {table: time_resolver.resolve(rows) for table, rows in _without_copies(frames).items()}
-    activity = periods(_with_nodes(frames[ACTIVITY], frames), ("path", *STREAM, "clock"))
-    frames[ACTIVITY] = activity.sort("time", "path", "line")
-    errors = frames[ERROR_COUNTS].filter(_is_evidence(frames[FILES])).sort("path", "line")
-    frames[ERROR_COUNTS] = _with_nodes(errors, frames)
-    hits = by_message(_settled(records, frames, time_resolver, messages), messages)
+    nodes = LogNodes(frames)
+    frames |= _log_summaries(frames, nodes)
     if holds_any(frames.values()):
         frames = {table: mask_frame(rows) for table, rows in frames.items()}
+    # The records come after the masking, so that the two do not need their memory at once.
+    hits = records.by_message(_completed(parts, frames, time_resolver, nodes, messages))
     _append(frames, EVENTS, events_from_logs(hits[LOGGED_EVENT]))
     _append(frames, ASSUMPTIONS, time_resolver.assumptions())
     frames = merge_copies(frames)
-    for table in (FILES, PROBLEMS, ASSUMPTIONS):
-        frames[table] = frames.get(table, table.frame()).unique().sort(pl.all())
+    for table in (PROBLEMS, ASSUMPTIONS):
+        rows = frames.setdefault(table, table.frame())
+        if len(rows) > 1:
+            frames[table] = rows.unique().sort(pl.all())
     return ParsedInput(inputs, frames, hits, time_resolver)
 
 
 def _read_once(
     inputs: Inputs, messages: Sequence[Message], kinds: Kinds, progress: Progress | None
-) -> tuple[dict[Table, pl.DataFrame], Iterator[pl.DataFrame]]:
+) -> tuple[dict[Table, pl.DataFrame], Records, Iterator[pl.DataFrame]]:
+    """Return the tables, the store of log records, and those records in parts."""
     builder = TableBuilder()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
         dispatcher = Dispatcher(messages, builder, kinds, pool)
@@ -102,28 +102,43 @@ def _read_once(
         builder.assume(dispatcher.logs.tracks.all[track].path, message)
     restore = dispatcher.exports.restore_lines
     frames = {table: restore(rows) for table, rows in builder.frames().items()}
-    return frames, map(restore, dispatcher.logs.records())
+    builder.kinds.clear()  # `restore` keeps the builder alive.
+    records = dispatcher.logs.records
+    return frames, records, map(restore, records.parts(dispatcher.logs.tracks.table()))
 
 
-def _settled(
+def _log_summaries(frames: dict[Table, pl.DataFrame], nodes: LogNodes) -> dict[Table, pl.DataFrame]:
+    """Return the tables of activity and of errors, in order and with their nodes."""
+    activity, errors = frames[ACTIVITY], frames[ERROR_COUNTS]
+    if len(activity):
+        activity = periods(nodes.fill(activity), ("path", *STREAM, "clock"))
+        activity = activity.sort("time", "path", "line")
+    if len(errors):
+        errors = nodes.fill(errors.filter(_is_evidence(frames[FILES])).sort("path", "line"))
+    return {ACTIVITY: activity, ERROR_COUNTS: errors}
+
+
+def _completed(
     parts: Iterable[pl.DataFrame],
     frames: dict[Table, pl.DataFrame],
     time_resolver: TimeResolver,
+    nodes: LogNodes,
     messages: Sequence[Message],
 ) -> Iterator[pl.DataFrame]:
     """Yield the records with their times and nodes, masked, and each only once."""
     for part in parts:
         records = _of_known_files(part, frames[FILES], messages)
-        records = _with_nodes(time_resolver.resolve(records), frames)
+        records = nodes.fill(time_resolver.resolve(records))
         _append(frames, PROBLEMS, _simplifications(records, messages))
         yield _masked(without_overlap(records))
 
 
 def _without_copies(frames: dict[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
-    copies = frames[FILES].drop_nulls("copy_of")["path"]
-    if copies.is_empty():
+    """Drop the rows that come from a copy of another log."""
+    files = frames[FILES]
+    if files["copy_of"].null_count() == len(files):
         return frames
-    original = ~pl.col("path").is_in(copies.implode())
+    original = ~pl.col("path").is_in(files.drop_nulls("copy_of")["path"].implode())
     return {
         table: rows.filter(original)
         if "path" in rows.columns and table not in (FILES, PROBLEMS)
@@ -151,12 +166,13 @@ def _is_evidence(files: pl.DataFrame) -> pl.Expr:
 
 
 def _simplifications(records: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:
+    """Return a problem for each file and message whose records lost their details."""
     cause = "too many distinct records of {}; they were counted, but their details were not kept"
-    affected = records.filter("simplified").select("path", "message").unique().rows()
-    return PROBLEMS.frame(
-        {"path": path, "message": cause.format(messages[number].name), "blind": False}
-        for path, number in affected
-    )
+    if not records["simplified"].any():
+        return PROBLEMS.frame()
+    causes = {number: cause.format(each.name) for number, each in enumerate(messages)}
+    affected = records.filter("simplified")["path", "message"].unique()
+    return affected.with_columns(pl.col("message").replace_strict(causes), blind=False)
 
 
 def _masked(records: pl.DataFrame) -> pl.DataFrame:
@@ -165,28 +181,7 @@ def _masked(records: pl.DataFrame) -> pl.DataFrame:
     return records.with_columns(mask_frame(records.select(text, pl.selectors.starts_with("field"))))
 
 
-def _with_nodes(rows: pl.DataFrame, frames: dict[Table, pl.DataFrame]) -> pl.DataFrame:
-    """Fill in a log's node from its pod's object, or from a folder named after a known node."""
-    if not rows["node"].null_count():
-        return rows
-    node = pl.col("node")
-    if PODS in frames:
-        pods = frames[PODS].drop_nulls(["namespace", "name", "node"]).sort("path", "line")
-        nodes = {
-            f"{namespace}/{name}": host
-            for namespace, name, host in pods["namespace", "name", "node"].rows()
-        }
-        of_pod = pl.format("{}/{}", "namespace", "pod").replace_strict(
-            nodes, default=None, return_dtype=pl.String
-        )
-        node = pl.coalesce(node, of_pod) if nodes else node
-    if NODES in frames:
-        folder = pl.col("path").str.extract(r"([^/]+)/[^/]+$")
-        node = pl.coalesce(
-            node, pl.when(folder.is_in(frames[NODES]["name"].implode())).then(folder)
-        )
-    return rows.with_columns(node.alias("node"))
-
-
 def _append(frames: dict[Table, pl.DataFrame], table: Table, rows: pl.DataFrame) -> None:
-    frames[table] = pl.concat([frames.get(table, table.frame()), table.conform(rows)])
+    held = frames.setdefault(table, table.frame())
+    if len(rows):
+        frames[table] = pl.concat([held, table.conform(rows)])

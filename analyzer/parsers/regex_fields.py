@@ -1,10 +1,11 @@
 """Apply a message's regular expressions to a column of texts."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 
 import polars as pl
 
+from analyzer.parsers.go_durations import seconds
 from analyzer.schema.logs import Message
 
 _MAYBE_A_GROUP = re.compile(r"\((?!\?[a-zA-Z-]*[:)])")
@@ -18,14 +19,15 @@ _IN_ASCII = {
     r"\w": "[[:word:]]",
     r"\W": "[[:^word:]]",
 }
+_IS_ASCII = (pl.first().str.len_bytes() == pl.first().str.len_chars()).all()
 
 
 class Patterns:
     """Builds the expressions for one column, with faster patterns if it is all ASCII."""
 
     def __init__(self, texts: pl.Series) -> None:
+        self._texts = texts
         self._column = texts.name
-        self._is_ascii = texts.str.len_bytes().equals(texts.str.len_chars())
 
     def keep(self, rows: pl.DataFrame, message: Message) -> pl.DataFrame:
         """Return the rows that match the message's `where`, and not its `unless`."""
@@ -40,8 +42,19 @@ class Patterns:
         """Return the first group that took part in the match."""
         return _captured(self._column, self._spelled(pattern))
 
+    def value(self, message: Message) -> pl.Expr:
+        """Return the number that the message's `value` captures; seconds for a duration."""
+        if not message.value:
+            return pl.lit(None, pl.Float64)
+        text = self.captured(message.value)
+        return seconds(text) if message.unit == "duration" else text.cast(pl.Float64, strict=False)
+
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return bool(self._texts.to_frame().select(_IS_ASCII).item())
+
     def _spelled(self, pattern: str) -> str:
-        if not self._is_ascii:
+        if "\\" not in pattern or not self._is_ascii:
             return pattern
         return _ESCAPE.sub(lambda escape: _IN_ASCII.get(escape[0], escape[0]), pattern)
 

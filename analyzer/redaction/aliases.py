@@ -22,12 +22,16 @@ class Entity(NamedTuple):
 
 
 class Mention(NamedTuple):
+    """Where a text names an entity."""
+
     start: int
     end: int
     entity: Entity
 
 
 class Aliases:
+    """The names to hide, and the alias of each entity that has been replaced so far."""
+
     def __init__(self) -> None:
         self._entities: dict[str, Entity] = {}
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # By a name's first word.

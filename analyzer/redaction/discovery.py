@@ -1,4 +1,4 @@
-"""Learn the names to hide: from the columns that hold them, and from their shape in any text."""
+"""Learn the names to hide: those that are given, and those that their shape shows in any text."""
 
 import ipaddress
 import re
@@ -17,6 +17,8 @@ _SITE_AND_ROLE = re.compile(r"([a-z][a-z0-9-]*-)[a-z]+-?\d+")
 
 
 class Discovery:
+    """Decides what each name is, and adds it to the aliases."""
+
     def __init__(self, aliases: Aliases) -> None:
         self._aliases = aliases
         self._kept: set[str] = set(patterns.SHARED_ADDRESSES)
@@ -26,6 +28,7 @@ class Discovery:
         self._kept.update(names)
 
     def add(self, kind: str, name: str, *, same_as: str | None = None) -> None:
+        """Learn a name, unless it is a common word. It shares the alias of `same_as`."""
         if not patterns.COMMON_WORD.fullmatch(name) and " " not in name:
             entity = self._aliases.entity(same_as or name) or Entity(kind, name.lower())
             self._aliases.add(name, entity)
@@ -33,6 +36,7 @@ class Discovery:
                 self.add_infrastructure(match[1])
 
     def add_infrastructure(self, name: str) -> None:
+        """Learn OpenShift's infrastructure name, with and without its random suffix."""
         if any(each.entity.kind == "cluster" for each in self._aliases.mentions(name)):
             return
         self.add("cluster", name)
@@ -122,6 +126,7 @@ class Discovery:
                     self.add(kind, name)
 
     def _add_address(self, text: str) -> bool:
+        """Learn an IP address, also with dashes and URL-encoded. Return False if it is none."""
         # An IPv6 address may be followed by a port, or by the colon of a wrapped error.
         for written in (text, text.rpartition(":")[0]):
             try:
@@ -137,6 +142,7 @@ class Discovery:
         return False
 
     def _add_endpoint(self, name: str) -> None:
+        """Learn what something connects to, which is a host or a domain."""
         if _SOURCE_FILE.fullmatch(name) or not re.search("[A-Za-z]", name.rpartition(".")[2]):
             return
         if "." not in name:
@@ -181,6 +187,7 @@ def _name_patterns(host: str) -> Iterator[str]:
 
 
 def _found(texts: pl.Series, *wanted: str) -> list[str]:
+    """Return the distinct names that the patterns find, in order."""
     matches = [
         texts.str.extract_all(pattern).explode().drop_nulls().unique().str.extract(pattern)
         for pattern in wanted

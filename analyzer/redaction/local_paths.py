@@ -58,6 +58,7 @@ class LocalPaths:
     def _add_folder(self, folder: str, children: set[str]) -> None:
         if folder.strip("./"):
             alias = self._alias(folder)
+            # A folder with no slash may be any word, so it is replaced only before a child's name.
             ends = [""] if os.path.split(folder)[0] else [f"/{name}" for name in children]
             self._prefixes |= {folder + end: alias + end for end in ends}
 

@@ -1,4 +1,4 @@
-"""Choose and shorten the evidence that is shown: citations, quotes and their context."""
+"""Choose the evidence that is shown: the main citations, and the lines around each."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from analyzer.engine.result import Finding
-from analyzer.render.terminal import shorten
+from analyzer.render.quoting import shorten
 from analyzer.schema.detection import Evidence
 
 _MAX_CITED_LENGTH, _MAX_CONTEXT_LENGTH = 1200, 300
@@ -14,12 +14,6 @@ _COMPARED_LENGTH = 100
 _MAX_CONTEXT_LINES = 12  # On each side.
 _LEAST_FOLDED = 3
 _NAME_OR_NUMBER = re.compile(r"\S*[\d/-]\S*")
-# What is left out of a long message, in this order: URLs' queries and paths, and ids.
-_ABBREVIATIONS = (
-    (re.compile(r'(://[^\s"?]{1,300})\?[^\s"]+'), r"\1?..."),
-    (re.compile(r'(://[^\s"/]{1,100})/[^\s"]{20,300}(/[^\s"/]+)'), r"\1/...\2"),
-    (re.compile(r"\b([0-9a-f]{8})[0-9a-f-]{24,}"), r"\1..."),
-)
 
 SHORT_EVIDENCE = 2
 """The rows of a finding's short form. Rules give the state first, and its cause second."""
@@ -39,22 +33,6 @@ def key_evidence(finding: Finding) -> list[Evidence]:
             alike = [replace(first, note=f"{first.note} (and {len(others)} like it)")]
         shown += alike
     return shown
-
-
-def shorten_error(message: str, characters: int) -> str:
-    """Return a message of at most this length. Its end is kept, since that names the cause."""
-    for pattern, replacement in _ABBREVIATIONS:
-        if len(message) > characters:
-            message = pattern.sub(replacement, message)
-    return cut_in_middle(message, characters)
-
-
-def cut_in_middle(text: str, characters: int) -> str:
-    if len(text) <= characters:
-        return text
-    start, end = text[: characters * 2 // 5], text[5 - characters * 3 // 5 :]
-    # Drop the words that were split, unless they are long.
-    return re.sub(r" \S{0,20}$", "", start) + " ... " + re.sub(r"^\S{0,20} ", "", end)
 
 
 def excerpt(item: Evidence) -> list[Line]:

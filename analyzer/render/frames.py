@@ -1,11 +1,12 @@
-"""Any frame as a table for the terminal, as CSV or as JSON."""
+"""Write any frame as a table for the terminal, as CSV or as JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
 from analyzer.render.json import dumps
-from analyzer.render.terminal import Screen, safe, shorten
+from analyzer.render.quoting import safe, shorten
+from analyzer.render.text.screen import Screen
 
 _NARROWEST_CELL = 16
 _TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
@@ -17,18 +18,13 @@ def as_table(rows: pl.DataFrame, screen: Screen, *, fit: bool) -> str:
     """Format rows as a table. With `fit`, cut the widest columns until a row fits the screen."""
     cells = [rows.columns, *([safe(cell or "") for cell in row] for row in _as_text(rows).rows())]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cap = max(widths, default=0)
-    while (
-        fit
-        and cap > _NARROWEST_CELL
-        and sum(min(cap, each) + 2 for each in widths) - 2 > screen.width
-    ):
-        cap = min(cap - 1, screen.width)
-    screen.table([shorten(cell, cap) for cell in row] for row in cells)
-    return screen.text()
+    widest = _widest_cell(widths, screen.width) if fit else max(widths, default=0)
+    screen.table([shorten(cell, widest) for cell in row] for row in cells)
+    return screen.finish()
 
 
 def as_csv(batches: Iterable[pl.DataFrame], columns: list[str]) -> Iterator[str]:
+    """Yield the header, and then a batch at a time. No cell is a formula to a spreadsheet."""
     yield _csv_lines(pl.DataFrame([columns], [str(n) for n in range(len(columns))], orient="row"))
     yield from map(_csv_lines, batches)
 
@@ -42,6 +38,14 @@ def as_json(batches: Iterable[pl.DataFrame]) -> Iterator[str]:
         yield separator + dumps(objects)[1:].rstrip("]\n")
         separator = ","
     yield "[]\n" if separator == "[" else "\n]\n"
+
+
+def _widest_cell(widths: Sequence[int], room: int) -> int:
+    """Return the greatest width of a cell at which a row of these columns fits."""
+    for widest in range(room, _NARROWEST_CELL, -1):
+        if sum(min(widest, each) + 2 for each in widths) - 2 <= room:
+            return widest
+    return _NARROWEST_CELL
 
 
 def _csv_lines(rows: pl.DataFrame) -> str:
@@ -60,8 +64,11 @@ def _text_of(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Duration):
         return column.dt.to_string("polars")
     if column.dtype.is_nested() or column.dtype == pl.Binary:
-        cells = [
-            " ".join(map(str, x)) if isinstance(x, list) else x and str(x) for x in column.to_list()
-        ]
-        return pl.Series(column.name, cells, pl.String)
+        return pl.Series(column.name, [_cell(each) for each in column.to_list()], pl.String)
     return column.cast(pl.String)
+
+
+def _cell(value: object) -> str | None:
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return None if value is None else str(value)

@@ -3,62 +3,68 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from analyzer.engine.result import Check, Finding, Result
+from analyzer.engine.result import Finding, Result
 from analyzer.schema.detection import SEVERITIES
+
+LEAD, LED_TO, POSSIBLE_CAUSE = "Lead: ", "Led to: ", "Possible cause: "
 
 _PAST = "Earlier, and ended:"
 _MOST_LEADS = 3
 
 
 class Headline(NamedTuple):
-    lead_in: str
-    """Empty for the root of an incident."""
+    """A finding that gets a heading of its own."""
+
+    prefix: str
+    """`LEAD`, `LED_TO` or `POSSIBLE_CAUSE`. Empty for the root of an incident."""
     finding: Finding
-    symptoms: Sequence[Finding]
+    symptoms: Sequence[Finding] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.finding, *self.symptoms
+
+
+class Section(NamedTuple):
+    title: str | None
+    headlines: list[Headline]
 
 
 def headlines(result: Result) -> list[Headline]:
     """Return the incidents that hold an alarm or, with no alarm, the best leads."""
-    grouped = _incidents(result)
-    alarming = [group for group in grouped if any(each.is_alarm for each in (group[0], *group[1]))]
-    leads = [root for root, _ in grouped if root.confidence == "possible"]
+    incidents = _incidents(result)
+    alarming = [each for each in incidents if any(x.is_alarm for x in each.findings)]
+    leads = [each.finding for each in incidents if each.finding.confidence == "possible"]
     if not alarming:
-        return [Headline("Lead: ", each, []) for each in _best_leads(leads)]
+        return [Headline(LEAD, each) for each in _best_leads(leads)]
     found = []
-    for root, symptoms in alarming:
-        found.append(Headline("", root, symptoms))
-        if worse := _worse_symptom(root, symptoms):
-            found.append(Headline("Led to: ", worse, []))
-        elif lead := next((each for each in leads if root.id in each.may_explain), None):
+    for incident in alarming:
+        found.append(incident)
+        if (worst := max(incident.findings, key=_weight)) is not incident.finding:
+            found.append(Headline(LED_TO, worst))  # It needs its own advice.
+        elif lead := next((x for x in leads if incident.finding.id in x.may_explain), None):
             leads.remove(lead)
-            found.append(Headline("Possible cause: ", lead, []))
+            found.append(Headline(POSSIBLE_CAUSE, lead))
     return found
 
 
-def sections(found: Sequence[Headline]) -> list[tuple[str | None, list[Headline]]]:
+def sections(found: Sequence[Headline]) -> list[Section]:
     """Split the headlines into the present and the past. The present alone needs no title."""
     present: list[Headline] = []
     past: list[Headline] = []
     section = present
     for each in found:
-        if not each.lead_in:  # The other headlines stay with their root.
-            alarms = [x for x in (each.finding, *each.symptoms) if x.is_alarm]
+        if not each.prefix:  # The other headlines stay with their root.
+            alarms = [x for x in each.findings if x.is_alarm]
             section = past if all(x.ongoing is False for x in alarms) else present
         section.append(each)
     if not past:
-        return [(None, present)] if present else []
+        return [Section(None, present)] if present else []
     if not present:
-        return [(_PAST, past)]
-    is_certain = any(x.ongoing for each in present for x in (each.finding, *each.symptoms))
+        return [Section(_PAST, past)]
+    is_certain = any(x.ongoing for each in present for x in each.findings)
     title = "Broken now:" if is_certain else "Not known to have ended:"
-    return [(title, present), (_PAST, past)]
-
-
-def missing_check(result: Result) -> Check | None:
-    """Return a check that lacked data, and that could have found the cause of a headline."""
-    unchecked = [each for each in result.checks if each.status == "not_checked"]
-    ids = [each.finding.id for each in headlines(result)]
-    return next((check for each in ids for check in unchecked if each in check.could_explain), None)
+    return [Section(title, present), Section(_PAST, past)]
 
 
 def _best_leads(leads: Sequence[Finding]) -> list[Finding]:
@@ -83,15 +89,15 @@ def _repeats(lead: Finding, earlier: Finding) -> bool:
     return lead.rule == earlier.rule or (lead.citations[0].path, lead.citations[0].line) in cited
 
 
-def _incidents(result: Result) -> list[tuple[Finding, list[Finding]]]:
+def _incidents(result: Result) -> list[Headline]:
     """Return each root with its symptoms. A symptom of two roots stands under the first."""
     placed: set[str] = set()
-    grouped = []
+    incidents = []
     for root in (each for each in result.findings if not each.caused_by):
         own = [each for each in _symptoms(root, result.findings) if each.id not in placed]
         placed.update(each.id for each in own)
-        grouped.append((root, own))
-    return grouped
+        incidents.append(Headline("", root, own))
+    return incidents
 
 
 def _symptoms(root: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -102,12 +108,7 @@ def _symptoms(root: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
     return (each for each in findings if each.id in explained and each is not root)
 
 
-def _worse_symptom(root: Finding, symptoms: Sequence[Finding]) -> Finding | None:
-    """Return a symptom that is a worse fault than its root, and so needs its own advice."""
-
-    def weight(finding: Finding) -> tuple[bool, int, bool]:
-        lacks_fix = finding.advice.fix_status in ("missing", "partial")
-        return finding.is_alarm, SEVERITIES.index(finding.severity), lacks_fix
-
-    worst = max([root, *symptoms], key=weight)
-    return None if worst is root else worst
+def _weight(finding: Finding) -> tuple[bool, int, bool]:
+    """Return a sort key by which the worst fault of an incident is highest."""
+    lacks_fix = finding.advice.fix_status in ("missing", "partial")
+    return finding.is_alarm, SEVERITIES.index(finding.severity), lacks_fix

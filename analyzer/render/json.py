@@ -1,8 +1,7 @@
-"""A result as JSON. Fields may be added to a schema, but never changed or removed."""
+"""Write results as JSON. Fields may be added to a schema, but never changed or removed."""
 
 import re
-from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import orjson
@@ -10,29 +9,42 @@ import orjson
 from analyzer.engine.result import Finding, Result
 from analyzer.gate.verdict import judge
 
+if TYPE_CHECKING:
+    from analyzer.engine.why import Answer
+
 SCHEMA = 1
 
 # JSON allows these bare, but a terminal would obey them.
 _INVISIBLE = re.compile("[\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
+def result_fields(result: Result) -> dict[str, Any]:
+    """Return what `whystuck analyze --format json` prints, for `dumps` or `plain`."""
+    return {
+        "schema": SCHEMA,
+        "cluster": result.cluster,
+        "counts": result.counts,
+        "context": result.context,
+        "coverage": result.coverage,
+        "problems": result.problems,
+        "assumptions": result.assumptions,
+        "unrecognised": result.unrecognised,
+        "verdict": judge(result),
+        "checks": result.checks,
+        "findings": [_finding_fields(each) for each in result.findings],
+        "errors": result.errors,
+    }
+
+
 def as_document(result: Result) -> dict[str, Any]:
-    return plain(
-        {
-            "schema": SCHEMA,
-            "cluster": result.cluster,
-            "counts": result.counts,
-            "context": result.context,
-            "coverage": result.coverage,
-            "problems": result.problems,
-            "assumptions": result.assumptions,
-            "unrecognised": result.unrecognised,
-            "verdict": judge(result),
-            "checks": result.checks,
-            "findings": [finding_document(each) for each in result.findings],
-            "errors": result.errors,
-        }
-    )
+    """Return `result_fields` with only JSON's own types in it."""
+    return plain(result_fields(result))
+
+
+def why_document(answer: "Answer") -> dict[str, Any]:
+    """Return what `whystuck why --format json` prints."""
+    findings = [_finding_fields(each) for each in answer.findings]
+    return plain({"schema": SCHEMA, **vars(answer), "findings": findings})
 
 
 def plain(document: dict[str, Any]) -> dict[str, Any]:
@@ -42,16 +54,17 @@ def plain(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def dumps(document: object) -> str:
+    """Return a document as indented JSON that is safe to print."""
     text = _encode(document).decode()
-    return _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+    return _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _encode(document: object) -> bytes:
-    options = orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z
+    options = orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
     return orjson.dumps(document, default=msgspec.to_builtins, option=options)
 
 
-def finding_document(finding: Finding) -> dict[str, Any]:
+def _finding_fields(finding: Finding) -> dict[str, Any]:
     """Return a finding with the fields that the JSON output has."""
     return {
         "id": finding.id,
@@ -67,7 +80,7 @@ def finding_document(finding: Finding) -> dict[str, Any]:
         "end": finding.end,
         "ongoing": finding.ongoing,
         "facts": dict(finding.facts),
-        "evidence": [asdict(item) for item in finding.citations],
+        "evidence": finding.citations,
         "chain": finding.chain,
         "changes_before": finding.changes_before,
         "folded": finding.folded,

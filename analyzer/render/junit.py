@@ -1,4 +1,4 @@
-"""A result as JUnit XML: one test case per rule, whose name never changes.
+"""Write a result as JUnit XML: one test case per rule, whose name never changes.
 
 GitLab shows a failure's text and not its message, so the text repeats the message. There are no
 durations or time stamps, since the same input must give the same bytes.
@@ -8,18 +8,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from analyzer.engine.result import Check, Finding, Result, has_judged
-from analyzer.gate.verdict import blindness, charge, reaches, unmet
-from analyzer.render.phrases import fix_name, fix_releases, fix_verdict, period, place, when
-from analyzer.render.terminal import safe, shorten
+from analyzer.gate.verdict import fails_at, why_check_fails, why_finding_fails, why_input_fails
+from analyzer.render.case_note import plain_lines
+from analyzer.render.headlines import Headline
+from analyzer.render.phrases import (
+    period,
+    problem_line,
+)
+from analyzer.render.quoting import safe
 
 _SUITE = "whystuck"
-_MOST_EVIDENCE, _QUOTE_WIDTH = 10, 300
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render_junit(result: Result) -> str:
     cases = [_rule_case(check, result) for check in result.checks]
-    if reason := blindness(result):
+    if reason := why_input_fails(result):
         # Otherwise a viewer would show nothing but skipped cases, in green.
         cases.append(case := _case("input"))
         _outcome(case, "failure", "no-data", reason, _problems(result))
@@ -40,19 +44,23 @@ def _rule_case(check: Check, result: Result) -> Element:
     gate, case = result.gate, _case(check.rule)
     threshold = gate.fail_on or "medium"  # With no gate, the alarms fail.
     own = [each for each in result.findings if each.rule == check.rule]
-    failing = [each for each in own if reaches(each, threshold)]
+    failing = [each for each in own if fails_at(each, threshold)]
     collect = [f"Collect: {check.collect}"] if check.collect else []
     if check.status == "error":
         _outcome(case, "error", "crash", f"the rule failed: {check.reason}", [])
     elif failing:
         _outcome(
-            case, "failure", failing[0].severity, charge(failing[0], gate), _descriptions(failing)
+            case,
+            "failure",
+            failing[0].severity,
+            why_finding_fails(failing[0], gate),
+            _descriptions(failing),
         )
-    elif reason := unmet(check, gate):
+    elif reason := why_check_fails(check, gate):
         _outcome(case, "failure", "no-data", reason, collect or _problems(result))
     elif check.status == "not_checked":
         _outcome(case, "skipped", None, f"not checked: {check.reason}", collect)
-    if notes := list(_notes(check, [each for each in own if not reaches(each, threshold)])):
+    if notes := list(_notes(check, [each for each in own if not fails_at(each, threshold)])):
         SubElement(case, "system-out").text = _text(notes)
     return case
 
@@ -76,38 +84,17 @@ def _notes(check: Check, tolerated: Sequence[Finding]) -> Iterator[str]:
             yield f"Note: {check.reason}."
     for finding in tolerated:
         reason = "In the baseline" if finding.baselined else "Below the gate"
-        yield f"{reason}: {_heading(finding)}"
+        yield f"{reason}: {finding.title} ({finding.severity}, {finding.confidence})"
 
 
 def _descriptions(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
-        yield from ("", _heading(finding))
-        yield from (f"  {label}: {text}" for label, text in _details(finding) if text)
-
-
-def _details(finding: Finding) -> Iterator[tuple[str, str | None]]:
-    advice = finding.advice
-    yield "When", when(finding)
-    yield "Caused by", ", ".join(finding.caused_by)
-    for item in finding.citations[:_MOST_EVIDENCE]:
-        yield item.label, f"{item.note} ({place(item)})"
-        yield "  Text", shorten((item.text or "").strip(), _QUOTE_WIDTH)
-    yield "Why", finding.why
-    for label, actions in (("Now", advice.now), ("Confirm", advice.confirm)):
-        for action in actions:
-            yield from ((label, action.text), ("  Run", action.command), ("  Risk", action.risk))
-    yield "Fix", fix_verdict(advice) if advice.fixes else None
-    for fix in advice.fixes:
-        yield f"  {fix.status}", f"{fix_name(fix)}, {fix_releases(fix)} {fix.url}"
-    yield "Fingerprint", finding.fingerprint
-
-
-def _heading(finding: Finding) -> str:
-    return f"{finding.title} ({finding.severity}, {finding.confidence})"
+        lines = plain_lines(Headline("", finding), brief=False)
+        yield from ("", *lines, f"Fingerprint: {finding.fingerprint}")
 
 
 def _problems(result: Result) -> list[str]:
-    return [f"{place(each)}: {each.message}" for each in result.problems]
+    return [problem_line(each) for each in result.problems]
 
 
 def _text(lines: Iterable[str]) -> str:

@@ -1,11 +1,11 @@
-"""A rule's manual page: the one source of `whystuck explain` and docs/rules.md."""
+"""Write a rule's manual page, for `whystuck explain` and docs/rules.md."""
 
 import textwrap
 from collections.abc import Iterable, Iterator
 
 from analyzer.engine.advice import with_blanks
 from analyzer.engine.registry import LoadedRule
-from analyzer.render.phrases import fix_name, fix_releases
+from analyzer.render.phrases import as_sentence, fix_name, fix_releases, with_risk
 from analyzer.rulekit.sheet import Sheet, Step
 from analyzer.signals.platform import Platform
 
@@ -14,7 +14,13 @@ _ENDED = {True: "ended", False: "not ended", None: None}
 
 
 def rule_page(entry: LoadedRule) -> str:
+    """Return the page in Markdown."""
     sheet = entry.sheet
+    collect = Step(
+        text=as_sentence(sheet.lacks),
+        command=sheet.collect,
+        openshift_command=sheet.openshift_collect,
+    )
     sections = {
         "Facts": (_item(f"`{name}`: {meaning}") for name, meaning in sheet.facts.items()),
         "Thresholds": (
@@ -26,15 +32,7 @@ def rule_page(entry: LoadedRule) -> str:
         "Fixes": _fixes(sheet),
         "Can explain": (_item(f"`{x.rule or x.symptom}`: {x.because}") for x in sheet.effects),
         "Can be explained as": (_item(f"`{each.symptom}`") for each in sheet.shows),
-        "When it is not checked": _steps(
-            [
-                Step(
-                    text=_capitalised(sheet.lacks),
-                    command=sheet.collect,
-                    openshift_command=sheet.openshift_collect,
-                )
-            ]
-        ),
+        "When it is not checked": _steps([collect]),
     }
     parts = [f"## {entry.rule.id}", entry.rule.manual or sheet.summary]
     for title, items in sections.items():
@@ -47,8 +45,7 @@ def _steps(steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
         conditions = ", ".join(filter(None, (*step.required_tags, _ENDED[step.ended])))
         case = f"({conditions}) " if conditions else ""
-        text = step.text + (f" Risk: {step.risk}" if step.risk else "")
-        lines = [_item(case + with_blanks(text, Platform()))]
+        lines = [_item(case + with_blanks(with_risk(step), Platform()))]
         if step.command:
             lines.append(f"  `{with_blanks(step.command, Platform())}`")
         if step.openshift_command:
@@ -74,7 +71,3 @@ def _item(text: str) -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _capitalised(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."

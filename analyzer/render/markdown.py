@@ -1,14 +1,15 @@
-"""A result as GitHub-flavoured Markdown, for tickets. Text from the input stays text."""
+"""Write a result as GitHub-flavoured Markdown, for tickets. Text from the input stays text."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from analyzer.engine.result import Action, Advice, Check, Finding, Result
+from analyzer.engine.result import Action, Advice, Finding, Result
 from analyzer.render import phrases
-from analyzer.render.error_digest import error_quote, error_summary, unexplained_title
+from analyzer.render.errors import error_quote, error_summary, unexplained_title
+from analyzer.render.headlines import Headline
+from analyzer.render.quoting import place, safe, shorten
 from analyzer.render.summary import Summary
-from analyzer.render.terminal import safe, shorten
 from analyzer.wording import listed
 
 _MOST_EVIDENCE, _MOST_ITEMS, _LONGEST_QUOTE = 8, 20, 400
@@ -27,29 +28,30 @@ def _blocks(summary: Summary) -> Iterator[str]:
     yield "# whystuck report" + " (redacted)" * result.redacted
     yield _text(f"{phrases.cluster_sentence(result)} {phrases.reading_sentence(result)}")
     yield _bullets(map(_text, result.context))
-    if summary.quiet:
-        yield f"**{_text(summary.quiet)}**"
+    if summary.no_alarm:
+        yield f"**{_text(summary.no_alarm)}**"
     if summary.gate is not None:
         yield f"**The gate {'passed' if summary.gate.passed else 'failed'}.**"
         yield _bullets(map(_text, summary.gate.reasons))
-    for title, section in summary.sections:
+    for title, headlines in summary.sections:
         yield f"**{title}**" if title else ""
-        for headline in section:
-            yield from _in_full(*headline)
+        for headline in headlines:
+            yield from _in_full(headline)
     if summary.lesser:
         yield "## Lesser findings"
         yield _bullets(map(_in_a_line, summary.lesser))
     if summary.unexplained:
         yield f"## {unexplained_title(summary.unexplained).rstrip(':')}"
     for entry in summary.unexplained:
-        yield f"- {_text(error_summary(entry))} ({_code(phrases.place(entry))})"
+        yield f"- {_text(error_summary(entry))} ({_code(place(entry))})"
         yield _fenced(error_quote(entry, _LONGEST_QUOTE), "text", indent=2)
     yield "## Coverage"
     yield "\n".join(filter(None, _coverage(summary)))
 
 
-def _in_full(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterator[str]:
-    yield f"## {lead_in}{root.severity.upper()}: {_text(root.title)}"
+def _in_full(headline: Headline) -> Iterator[str]:
+    prefix, root, symptoms = headline
+    yield f"## {prefix}{root.severity.upper()}: {_text(root.title)}"
     baselined = ", in the baseline" * root.baselined
     facts = {
         "Confidence": f"{root.confidence} ({root.id}{baselined})",
@@ -63,7 +65,7 @@ def _in_full(lead_in: str, root: Finding, symptoms: Sequence[Finding]) -> Iterat
     yield "### Evidence"
     for number, item in enumerate(root.citations[:_MOST_EVIDENCE], start=1):
         label = _text(item.label) + " (inferred)" * item.inferred
-        yield f"{number}. **{label}:** {_text(item.note)} ({_code(phrases.place(item))})"
+        yield f"{number}. **{label}:** {_text(item.note)} ({_code(place(item))})"
         if item.text:
             yield _fenced(shorten(item.text.strip(), _LONGEST_QUOTE), "text", indent=3)
     if more := root.citations[_MOST_EVIDENCE:]:
@@ -85,9 +87,8 @@ def _steps(heading: str, actions: Sequence[Action]) -> Iterator[str]:
     if actions:
         yield f"### {heading}"
     for action in actions:
-        yield f"- {_text(action.text)}" + (
-            f" **Risk:** {_text(action.risk)}" if action.risk else ""
-        )
+        risk = f" **Risk:** {_text(action.risk)}" if action.risk else ""
+        yield f"- {_text(action.text)}{risk}"
         if action.command:
             yield _fenced(action.command, "sh", indent=2)
 
@@ -108,25 +109,29 @@ def _coverage(summary: Summary) -> Iterator[str]:
     result = summary.result
     for check in summary.checks("error"):
         yield f"- **Rule failed:** {_text(f'{check.rule}: {check.reason}')}"
+    if missing := summary.missing_check:
+        yield _unchecked(phrases.possible_cause(missing), missing.collect)
     if clear := summary.checks("clear"):
         names = (each.rule + " (on incomplete input)" * each.partial for each in clear)
         yield f"- **Clear:** {_text(', '.join(names))}"
-    alike: defaultdict[tuple[str | None, str | None], list[Check]] = defaultdict(list)
+    alike: defaultdict[tuple[str | None, str | None], list[str]] = defaultdict(list)
     for check in summary.checks("not_checked"):
-        alike[check.reason, check.collect].append(check)
-    for (reason, collect), checks in alike.items():
-        words = f"{', '.join(each.rule for each in checks)}: {reason}."
-        yield f"- **Not checked:** {_text(words)}" + (
-            f" Collect: {_code(collect)}" if collect else ""
-        )
+        if check is not missing:
+            alike[check.reason, check.collect].append(check.rule)
+    for (reason, collect), rules in alike.items():
+        yield _unchecked(f"{', '.join(rules)}: {reason}.", collect)
     yield _bullets(
-        f"**Problem:** {_code(phrases.place(each))}: {_text(each.message)}"
-        for each in result.problems
+        f"**Problem:** {_code(place(each))}: {_text(each.message)}" for each in result.problems
     )
     yield _bullets(
         f"**Assumed** for {listed([*map(_code, paths)], 1)}: {_text(message)}"
         for message, paths in summary.assumptions
     )
+
+
+def _unchecked(words: str, collect: str | None) -> str:
+    command = f" Collect: {_code(collect)}" if collect else ""
+    return f"- **Not checked:** {_text(words)}{command}"
 
 
 def _bullets(items: Iterable[str]) -> str:
@@ -136,6 +141,7 @@ def _bullets(items: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
+    """Return Markdown that shows this text as it is, with no markup, link or mention."""
     words = (
         _code(word) if _LIVE_WORD.search(word) else _escaped(word) for word in safe(text).split()
     )
@@ -157,5 +163,5 @@ def _fenced(text: str, language: str, *, indent: int) -> str:
 
 
 def _ticks(text: str, *, least: int) -> str:
-    """More backticks than any run of them in `text`."""
+    """Return more backticks than any run of them in `text`."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -11,7 +11,7 @@ from analyzer.tables import earliest, latest
 
 Period: TypeAlias = tuple[datetime, datetime]
 
-_LEAST_LEAD_IN = timedelta(seconds=30)
+_LEAST_MARGIN = timedelta(seconds=30)
 
 
 def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
@@ -28,10 +28,10 @@ def whole_period(result: Result, timeline: pl.DataFrame) -> Period | None:
 
 def incident_period(result: Result) -> Period | None:
     """Return the period of the first incident that has an alarm and a time, with a margin."""
-    for _, root, symptoms in headlines(result):
-        alarms = [each for each in (root, *symptoms) if each.is_alarm]
-        times = [time for each in (root, *alarms) for time in (each.start, each.end) if time]
+    for headline in headlines(result):
+        alarms = [each for each in headline.findings if each.is_alarm]
+        times = [x for each in (headline.finding, *alarms) for x in (each.start, each.end) if x]
         if alarms and times:
-            spare = max((max(times) - min(times)) / 3, _LEAST_LEAD_IN)
-            return min(times) - spare, max(times) + spare
+            margin = max((max(times) - min(times)) / 3, _LEAST_MARGIN)
+            return min(times) - margin, max(times) + margin
     return None

@@ -1,12 +1,22 @@
-"""Sentences about a result that every format shares."""
+"""Words and sentences about a result, which every format shares."""
 
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Protocol
 
-from analyzer.engine.result import Advice, Check, Finding, JudgedFix, Result, has_judged
-from analyzer.rulekit.sheet import Fix
+from analyzer.engine.result import (
+    Action,
+    Advice,
+    Assumption,
+    Check,
+    Finding,
+    JudgedFix,
+    Problem,
+    Result,
+    has_judged,
+)
+from analyzer.render.quoting import place, safe
+from analyzer.rulekit.sheet import Fix, Step
 from analyzer.schema.table import STAND_IN_YEAR
 from analyzer.wording import counted, listed, size, span
 from analyzer.zones import MONTHS
@@ -17,9 +27,16 @@ _FIX_VERDICTS = {
     "present": "This version has every fix: suspect a regression or another cause.",
     "unknown": "Whether this cluster has it is unknown.",
 }
+_ACCEPTED = (
+    "whystuck reads must-gathers and other support bundles (as folders or archives), goroutine"
+    " dumps, logs (klog, journals, pod logs, etcd, audit), Kubernetes objects in YAML or JSON, and"
+    " pasted output of `oc`, `etcdctl`, `ss` and `netstat`."
+)
+_MOST_PROBLEMS = 10
 
 
 def cluster_sentence(result: Result) -> str:
+    """Say which cluster this is, such as `OpenShift 4.12.15 on aws, 5 nodes.`"""
     cluster = result.cluster
     if cluster.openshift_version:
         words = f"OpenShift {cluster.openshift_version}"
@@ -36,6 +53,7 @@ def cluster_sentence(result: Result) -> str:
 
 
 def reading_sentence(result: Result) -> str:
+    """Say how much was read."""
     counts = result.counts
     held = {
         "log line": counts.log_lines,
@@ -51,8 +69,17 @@ def reading_sentence(result: Result) -> str:
     return f"{words}."
 
 
+def nothing_recognised(result: Result) -> str:
+    """Say that nothing could be analysed, what was wrong, and on the last line what is accepted."""
+    names = listed([each.path for each in result.inputs])
+    opening = f"nothing to analyse in {names} ({counted(result.counts.files, 'file')} read)."
+    problems = map(problem_line, result.problems[:_MOST_PROBLEMS])
+    return "\n".join(map(safe, [opening, *problems, _ACCEPTED]))
+
+
 def day(time: datetime) -> str:
-    """Format a date, without its year if the logs gave none. New Year makes two such years."""
+    """Format a date, without its year if the logs gave none."""
+    # Logs that cross New Year begin in the year before the stand-in.
     is_stand_in = time.year in (STAND_IN_YEAR - 1, STAND_IN_YEAR)
     return f"{MONTHS[time.month - 1]} {time:%d}" if is_stand_in else f"{time:%Y-%m-%d}"
 
@@ -71,6 +98,7 @@ def period(start: datetime, end: datetime | None) -> str:
 def period_note(
     since: datetime | None, until: datetime | None, checks: Iterable[Check]
 ) -> list[str]:
+    """Return a sentence on `--since` and `--until`, or none if neither was given."""
     edges = [f"{word} {moment(time)}" for word, time in (("from", since), ("until", until)) if time]
     left_out = sum(each.left_out for each in checks)
     rest = f"; {counted(left_out, 'finding')} outside it left out" if left_out else ""
@@ -78,6 +106,7 @@ def period_note(
 
 
 def when(finding: Finding) -> str | None:
+    """Say when a finding began and how long it lasted, if that is known."""
     start, end = finding.start, finding.end
     if start is None:
         return None
@@ -88,7 +117,15 @@ def when(finding: Finding) -> str | None:
 
 
 def ruled_out(finding: Finding) -> str:
-    return " ".join(f"{each[:1].upper()}{each[1:].rstrip('.')}." for each in finding.ruled_out)
+    return " ".join(map(as_sentence, finding.ruled_out))
+
+
+def as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
+
+
+def with_risk(step: Action | Step) -> str:
+    return step.text + (f" Risk: {step.risk}" if step.risk else "")
 
 
 def fix_name(fix: Fix | JudgedFix) -> str:
@@ -114,6 +151,7 @@ def fix_releases(fix: Fix | JudgedFix, product: str | None = None, *, brief: boo
 
 
 def fix_verdict(advice: Advice) -> str:
+    """Say whether the cluster has the fixes."""
     present = [fix_name(fix) for fix in advice.fixes if fix.status == "present"]
     unknown = [fix_name(fix) for fix in advice.fixes if fix.status == "unknown"]
     if present and advice.fix_status == "unknown":
@@ -121,7 +159,7 @@ def fix_verdict(advice: Advice) -> str:
     return _FIX_VERDICTS[advice.fix_status]
 
 
-def all_quiet(result: Result) -> str:
+def no_alarm(result: Result) -> str:
     """Say that there is no alarm, and how much that proves."""
     ran = [each for each in result.checks if has_judged(each)]
     if any(each.lead for each in result.errors):
@@ -156,20 +194,13 @@ def chain_steps(finding: Finding) -> list[str]:
     return steps
 
 
-def assumptions_by_message(result: Result) -> list[tuple[str, list[str]]]:
+def assumptions_by_message(assumptions: Iterable[Assumption]) -> list[tuple[str, list[str]]]:
     """Return each assumption with the files that it was made for, the commonest first."""
     paths: dict[str, list[str]] = {}
-    for each in result.assumptions:
+    for each in assumptions:
         paths.setdefault(each.message, []).append(each.path)
     return sorted(paths.items(), key=lambda item: (-len(item[1]), item[0]))
 
 
-class Place(Protocol):
-    @property
-    def path(self) -> str: ...
-    @property
-    def line(self) -> int | None: ...
-
-
-def place(item: Place) -> str:
-    return item.path if item.line is None else f"{item.path}:{item.line}"
+def problem_line(problem: Problem) -> str:
+    return f"{place(problem)}: {problem.message}"

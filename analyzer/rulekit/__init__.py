@@ -2,8 +2,9 @@
 
 from analyzer import kinds
 from analyzer.kinds import MACHINES, NODES, PODS, Column, GetTable, Kind, Ref
-from analyzer.rulekit.counting import counting_rule, logs_of, rows_or_logs
+from analyzer.rulekit.counting import counting_rule
 from analyzer.rulekit.episode import MOST_CITED, Episode, find_episodes
+from analyzer.rulekit.logs import logs_of, rows_or_logs
 from analyzer.rulekit.objects import object_rule, root_rule, rows_of
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
@@ -27,7 +28,7 @@ from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 from analyzer.schema.picture import Chain, Curves, Lanes, Link, Moment, Picture, Point, Span
 from analyzer.schema.table import Row
 from analyzer.signals.blockers import Root
-from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import bursts
 from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Need, Tables, earliest, latest, signal, sole
 from analyzer.wording import counted, listed, size, span

@@ -9,23 +9,23 @@ from typing import TypeAlias
 import polars as pl
 
 from analyzer.rulekit.episode import Episode, ValueMeaning, find_episodes
+from analyzer.rulekit.logs import rows_or_logs
 from analyzer.rulekit.rule import Limits, Missing, Rule
 from analyzer.rulekit.sheet import Sheet, Step, Threshold
 from analyzer.schema.detection import Detection, Severity, Subject
 from analyzer.schema.logs import ACTIVITY, Message
+from analyzer.signals.episodes import group_by_start
 from analyzer.signals.mentions import mentions
 from analyzer.signals.rollouts import rollouts, with_rollout
-from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Need, Signal, Tables
-from analyzer.wording import counted, span
+from analyzer.wording import counted
 
 Describe: TypeAlias = Callable[[Episode, Limits], Detection | None]
 IsFault: TypeAlias = Callable[[Episode, Limits], bool]
 Prepare: TypeAlias = Callable[[pl.DataFrame, Tables, Limits], pl.DataFrame]
 
-# A shorter log can fall between two retries of a failing call.
-_SHORTEST_LOG_SECONDS = 120
 _UNKNOWN_LENGTH = "The input shows that this happened, but not how long it went on."
+_UNKNOWN_WRITER = "no log holds its message, and the rule does not say who writes it (`logged_by`)"
 
 
 def counting_rule(
@@ -68,7 +68,8 @@ def counting_rule(
         by: The columns whose values have separate episodes. With `node`, only rollouts on that
             node count.
         value_is: What the message's `value` states: `elapsed`, `wait` or `count`.
-        prepare: Filters the records, or adds rows or columns, before they are grouped.
+        prepare: Filters the records, or adds rows or columns, before they are grouped. It is
+            also called when there are none.
         reads: The other messages and signals that these functions use.
     """
     source = Message(rule_id, (message,)) if isinstance(message, str) else message
@@ -99,72 +100,49 @@ def counting_rule(
     return Rule(rule_id, detect, sources, reads=(source, rollouts, *reads), sheet=sheet)
 
 
-def logs_of(tables: Tables, programs: str | None = None) -> pl.DataFrame | Missing:
-    """Return, for `looks_at`, the logs of the matching programs that are not just a few moments.
-
-    With no pattern, the log of any program counts, even of an unknown one.
-    """
-    component = pl.col("component")
-    is_program = ~component.is_in(["audit", "kernel"]).fill_null(False)
-    logs = tables[ACTIVITY].filter(component.str.contains(programs) if programs else is_program)
-    if logs.is_empty():
-        return logs
-    length = seconds_between(pl.col("time").min(), pl.col("last_time").max()).over("stream")
-    long_enough = logs.filter(length >= _SHORTEST_LOG_SECONDS)
-    if long_enough.is_empty():
-        return Missing(f"the logs that could show it cover less than {span(_SHORTEST_LOG_SECONDS)}")
-    return long_enough
-
-
-def rows_or_logs(
-    tables: Tables, rows: Sequence[pl.DataFrame], programs: str | None = None
-) -> list[pl.DataFrame | Missing]:
-    """Return `rows` and `logs_of`, for a rule that can check either of them."""
-    logs = logs_of(tables, programs)
-    return [*rows] if isinstance(logs, Missing) and any(map(len, rows)) else [*rows, logs]
-
-
 def _report(
     episodes: Sequence[Episode], is_fault: IsFault, describe: Describe, limits: Limits
 ) -> list[Detection]:
     """Return the faults and leads or, with neither, a note of the longest episode."""
-    faults = [each for each in episodes if is_fault(each, limits)]
-    # Records with no time, and excerpts, may be another view of a fault that has not ended.
-    current = {_key(each) for each in faults if each.start and each.ongoing is not False}
-    faults = [each for each in faults if each.start or _key(each) not in current]
-    current |= {_key(each) for each in faults if not each.start}
-    leads: dict[tuple[object, ...], Episode] = {}
-    for each in episodes:
-        if each.is_excerpt and _key(each) not in current and not _planned(each, limits):
-            leads.setdefault(_key(each), each)
+    faults, leads = _faults_and_leads(episodes, is_fault, limits)
 
     def described(chosen: Iterable[Episode]) -> Iterator[Detection]:
         return filter(None, (_detection(each, describe, limits) for each in chosen))
 
-    found = [*described(_joined(faults, limits)), *map(_as_lead, described(leads.values()))]
+    if "together_seconds" in limits:
+        faults = list(_joined(faults, limits["together_seconds"]))
+    found = [*described(faults), *map(_as_lead, described(leads))]
     return found or [replace(each, severity="low") for each in islice(described(episodes), 1)]
 
 
-def _key(episode: Episode) -> tuple[object, ...]:
+def _faults_and_leads(
+    episodes: Sequence[Episode], is_fault: IsFault, limits: Limits
+) -> tuple[list[Episode], list[Episode]]:
+    """Return the faults, and the longest excerpt of each group that has no present fault."""
+    faults = [each for each in episodes if is_fault(each, limits)]
+    # Records with no time, and excerpts, may be another view of a fault that has not ended.
+    present = {_group(each) for each in faults if each.start and each.ongoing is not False}
+    faults = [each for each in faults if each.start or _group(each) not in present]
+    present |= {_group(each) for each in faults if not each.start}
+    leads: dict[tuple[object, ...], Episode] = {}
+    for each in episodes:
+        if each.is_excerpt and _group(each) not in present and not _is_planned(each, limits):
+            leads.setdefault(_group(each), each)
+    return faults, list(leads.values())
+
+
+def _group(episode: Episode) -> tuple[object, ...]:
     return tuple(episode.group.values())
 
 
-def _joined(faults: Sequence[Episode], limits: Limits) -> list[Episode]:
-    """Join the faults that began within `together_seconds`, each set under its worst."""
-    if "together_seconds" not in limits:
-        return list(faults)
-    sets: list[list[Episode]] = []
-    for fault in sorted((each for each in faults if each.start), key=lambda x: x.first["time"]):
-        delay = fault.first["time"] - sets[-1][0].first["time"] if sets else None
-        if delay is None or delay.total_seconds() > limits["together_seconds"]:
-            sets.append([])
-        sets[-1].append(fault)
-    joined = []
-    for together in filter(None, [*sets, [each for each in faults if not each.start]]):
-        worst, *others = sorted(together, key=lambda each: (not each.ongoing, -each.seconds))
-        nodes = sorted({node for each in together for node in each.nodes})
-        joined.append(replace(worst, others=others, nodes=nodes))
-    return joined
+def _joined(faults: Sequence[Episode], seconds: float) -> Iterator[Episode]:
+    """Yield the worst of each set of faults that began together, with the rest as its `others`."""
+    sets = group_by_start(
+        faults, lambda x: x.first["time"], seconds, lambda x: (not x.ongoing, -x.seconds)
+    )
+    for worst, *others in sets:
+        nodes = sorted({node for each in (worst, *others) for node in each.nodes})
+        yield replace(worst, others=others, nodes=nodes)
 
 
 def _detection(episode: Episode, describe: Describe, limits: Limits) -> Detection | None:
@@ -179,13 +157,13 @@ def _detection(episode: Episode, describe: Describe, limits: Limits) -> Detectio
         hosts=detection.hosts or episode.nodes,
         picture=detection.picture or episode.picture(),
     )
-    if detection.ongoing or not all(_planned(x, limits) for x in (episode, *episode.others)):
+    if detection.ongoing or not all(_is_planned(x, limits) for x in (episode, *episode.others)):
         return detection
     why = with_rollout(detection.why or "", episode.rollout, ended=detection.ongoing is False)
     return replace(detection, severity="low", why=why)
 
 
-def _planned(episode: Episode, limits: Limits) -> bool:
+def _is_planned(episode: Episode, limits: Limits) -> bool:
     """Return True if a rollout explains the episode: it was short, and does not go on."""
     is_short = "planned_seconds" in limits and episode.seconds <= limits["planned_seconds"]
     return is_short and not episode.ongoing and episode.rollout is not None
@@ -223,9 +201,7 @@ def _short_sheet(
     reason = "set by the rule's author"
     return Sheet(
         summary=title,
-        lacks=f"no log of {logged_by}"
-        if logged_by
-        else "no log holds its message, and the rule does not say who writes it (`logged_by`)",
+        lacks=f"no log of {logged_by}" if logged_by else _UNKNOWN_WRITER,
         thresholds={
             "at_least": Threshold(value=at_least, unit="records", reason=reason),
             "within_seconds": Threshold(value=within_seconds, unit="seconds", reason=reason),

@@ -1,4 +1,4 @@
-"""One episode of a message, as a counting rule sees it."""
+"""Find the episodes of a message, as objects that a rule can judge, cite and draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,12 +9,16 @@ from typing import Any, Literal, TypeAlias
 import polars as pl
 
 from analyzer.schema.detection import Evidence, cite, cite_first
-from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.picture import Lanes, Span
 from analyzer.schema.table import NUMBER, TEXT, Row
-from analyzer.signals.bursts import number_episodes, pause_before, summarize
-from analyzer.signals.episodes import number_undated, program, with_ongoing
+from analyzer.signals.episodes import (
+    number_episodes,
+    ongoing_after,
+    summarize,
+    without_stray_undated,
+)
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.streams import of_log, program
 from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables
 from analyzer.wording import span
@@ -31,6 +35,7 @@ _EXCERPT_SHARE = 1 / 3
 _MOST_LANES = 20
 # A larger number in a message is a mistake, and would overflow a time or a count.
 _LARGEST_STATED = 1e9
+_NO_MENTIONS = pl.Schema({"found_in": TEXT, "stated_seconds": NUMBER}).to_frame()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,16 +64,17 @@ class Episode:
     """Episodes that began at about the same time and are reported with this one."""
     tables: Tables = field(repr=False)
     _all_records: pl.DataFrame = field(repr=False)
+    _positions: list[int] = field(repr=False)
 
     @cached_property
     def records(self) -> pl.DataFrame:
         """Its records in time order. A row can stand for many, so sum `count`."""
-        return self._all_records.filter(episode_id=self.first["episode_id"])
+        return self._all_records[self._positions]
 
     def __getitem__(self, column: str) -> Any:
         if self.first[column] is not None:
             return self.first[column]
-        return self.records[column].drop_nulls().first()
+        return next((value for value in self.records[column] if value is not None), None)
 
     @cached_property
     def rollout(self) -> str | None:
@@ -76,7 +82,7 @@ class Episode:
         return rollouts(self.tables).explains(self.first["time"], self.end, self.group.get("node"))
 
     def peak(self, window_seconds: float) -> int:
-        """Return the most records in any window of this length; 0 if they have no times."""
+        """Return the most records in any window of this length; 0 if nothing shows their length."""
         length = pl.coalesce(seconds_between("time", "last_time"), "stated_seconds")
         # Only a part of a row that is longer than the window can lie in it.
         share = pl.col("count") * (window_seconds / length).clip(upper_bound=1).fill_nan(1)
@@ -93,8 +99,7 @@ class Episode:
         """Cite the first record, the one with the largest value if it has a note, and the last."""
         cited = [cite(self.first, "First", first)]
         if longest:
-            largest = self.records.filter(pl.col("most") == self.most)
-            cited += cite_first(largest, "Longest", longest)
+            cited += cite_first(self.records.filter(most=self.most), "Longest", longest)
         cited.append(cite(self.last, "Last", "the last of them"))
         by_line: dict[tuple[str, int | None], Evidence] = {}
         for item in cited:
@@ -102,20 +107,19 @@ class Episode:
         also = [cite(each.first, "Also", _origin(each.first)) for each in self.others]
         return [*by_line.values(), *also[: MOST_CITED - 1]]
 
-    def picture(self, legend: str = "failing") -> Lanes | None:
+    def picture(self) -> Lanes | None:
         """Return a bar for each program and node, from its first record to its last."""
+        if self.first["time"] is None:
+            return None
         records = pl.concat(each.records for each in (self, *self.others[:_MOST_LANES]))
-        lanes = (
-            records.drop_nulls("time")
-            .group_by("component", "container", "node", maintain_order=True)
-            .agg(pl.col("time").min(), pl.col("last_time").max())
-            .head(_MOST_LANES)
+        lanes = records.group_by("component", "container", "node", maintain_order=True).agg(
+            pl.min("time"), pl.max("last_time")
         )
         bars = [
-            Span(_origin(lane), lane["time"], lane["last_time"], legend, "fault")
-            for lane in lanes.iter_rows(named=True)
+            Span(_origin(lane), lane["time"], lane["last_time"], "failing", "fault")
+            for lane in lanes.head(_MOST_LANES).iter_rows(named=True)
         ]
-        return Lanes(tuple(bars)) if bars else None
+        return Lanes(tuple(bars))
 
 
 def find_episodes(
@@ -129,30 +133,21 @@ def find_episodes(
     """Group the rows of `mentions`, or of a message, into episodes. The longest comes first."""
     if records.is_empty():
         return []
-    numbered = _numbered(_with_source(tables, records, value_is), gap_seconds, by)
-    seconds = pl.col("most").fill_null(0).clip(0, _LARGEST_STATED)
-    value = pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))
-    began = pl.col("last_time") - value if value_is == "elapsed" else pl.col("time")
-    stated = ["stated_seconds", *(["most"] if value_is in ("elapsed", "wait") else [])]
+    # In a log that has times, a line with none continues a record that is already counted.
+    records = without_stray_undated(_with_source(tables, records, value_is), ["stream"])
+    records = number_episodes(records, gap_seconds, by)
+    start, end, stated_seconds = _extent(value_is)
+    is_in_condition = (pl.col("found_in") == "condition").any()
     rows = summarize(
-        numbered,
-        start=pl.min_horizontal("time", began).min(),
-        last_time=(
-            pl.col("last_time") + value if value_is == "wait" else pl.col("last_time")
-        ).max(),
-        stated_seconds=pl.max_horizontal(stated).max(),
-        longest_pause=pause_before().max(),
-        in_condition=(pl.col("found_in") == "condition").any(),
+        records,
+        start=start,
+        last_time=end,
+        seconds=pl.max_horizontal(seconds_between(start, end), stated_seconds, 0),
+        ongoing=ongoing_after(end, tables, gap_seconds) | is_in_condition,
         in_excerpt=pl.col("in_excerpt").all(),
+        positions=pl.col("position"),
     )
-    rows = with_ongoing(tables, rows, gap_seconds)
-    # Some collectors keep only a log's errors. One such line, long ago, is not worth a lead.
-    is_old_and_single = pl.col("time").is_not_null() & (pl.col("count") == 1)
-    rows = rows.with_columns(pl.col("ongoing") | pl.col("in_condition")).with_columns(
-        seconds=pl.max_horizontal(seconds_between("start", "last_time"), "stated_seconds", 0),
-        is_excerpt=pl.col("in_excerpt") & pl.col("ongoing").fill_null(~is_old_and_single),
-    )
-    return [
+    found = [
         Episode(
             first=row,
             last=row["final"],
@@ -162,38 +157,48 @@ def find_episodes(
             end=row["last_time"],
             seconds=row["seconds"],
             ongoing=row["ongoing"],
-            is_excerpt=row["is_excerpt"],
+            is_excerpt=_is_excerpt(row),
             nodes=row["nodes"],
             group={column: row[column] for column in by},
             tables=tables,
-            _all_records=numbered,
+            _all_records=records,
+            _positions=row["positions"],
         )
-        for row in rows.sort("seconds", "count", descending=True, maintain_order=True).to_dicts()
+        for row in rows.iter_rows(named=True)
     ]
+    return sorted(found, key=lambda each: (-each.seconds, -each.count))
 
 
 def _with_source(
     tables: Tables, records: pl.DataFrame, value_is: ValueMeaning | None
 ) -> pl.DataFrame:
     """Add `in_excerpt`, and the columns of `mentions` to records that came another way."""
-    missing = pl.Schema({"found_in": TEXT, "stated_seconds": NUMBER}).to_frame()
-    records = pl.concat([records, missing], how="diagonal")
-    lines = tables[ACTIVITY].group_by("stream").agg(log_lines=pl.col("count").sum())
-    share = pl.col("count").sum().over("stream") / pl.col("log_lines")
+    share = pl.col("count").sum().over("stream") / of_log(tables, "lines")
     # An event says how often it happened. A condition, a goroutine or a line with no time does not.
     in_excerpt = pl.col("found_in").ne_missing("event") & (share >= _EXCERPT_SHARE).fill_null(True)
     stated = pl.col("least").fill_null(1).clip(1, _LARGEST_STATED).cast(pl.Int64)
-    return records.join(lines, on="stream", how="left", maintain_order="left").with_columns(
+    return pl.concat([records, _NO_MENTIONS], how="diagonal").with_columns(
         in_excerpt=in_excerpt, count=pl.col("count") * (stated if value_is == "count" else 1)
     )
 
 
-def _numbered(records: pl.DataFrame, gap_seconds: float, by: Sequence[str]) -> pl.DataFrame:
-    # In a log that has times, a line with none continues a record that is already counted.
-    has_times = pl.col("time").is_not_null().any().over("stream")
-    undated = records.filter(~has_times)
-    dated = number_episodes(records, gap_seconds=gap_seconds, by=by)
-    return pl.concat([dated, number_undated(undated, by)])
+def _extent(value_is: ValueMeaning | None) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+    """Return the aggregates for an episode's start, its end and the seconds that it states."""
+    if value_is not in ("elapsed", "wait"):
+        return pl.min("time"), pl.max("last_time"), pl.max("stated_seconds")
+    seconds = pl.col("most").fill_null(0).clip(0, _LARGEST_STATED)
+    value = pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))
+    stated = pl.max_horizontal("stated_seconds", "most").max()
+    if value_is == "wait":
+        return pl.min("time"), (pl.col("last_time") + value).max(), stated
+    return pl.min_horizontal("time", pl.col("last_time") - value).min(), pl.max("last_time"), stated
+
+
+def _is_excerpt(episode: Row) -> bool:
+    if not episode["in_excerpt"] or episode["ongoing"] is False:
+        return False
+    # Some collectors keep only a log's errors. One such line, long ago, is not worth a lead.
+    return episode["ongoing"] or episode["time"] is None or episode["count"] != 1
 
 
 def _origin(record: Row) -> str:

@@ -44,7 +44,7 @@ def object_rule(
         return all(map(each.shows, needs)) if needs else each["form"] != "table"
 
     def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-        if tables[OBJECTS].filter(kind=kind.kind).is_empty():
+        if tables.where(OBJECTS, kind=kind.kind).is_empty():
             return
         objects = blocker_graph(tables).snapshot.listed(kind.kind)
         yield rows_of(filter(is_shown, objects))
@@ -52,7 +52,7 @@ def object_rule(
             yield Missing(f"a {kind.kind} is listed without the fields that show the fault")
 
     def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-        if tables[OBJECTS].filter(kind=kind.kind).is_empty():
+        if tables.where(OBJECTS, kind=kind.kind).is_empty():
             return iter(())
         objects = blocker_graph(tables).snapshot.listed(kind.kind)
         return _merged((each, found) for each in objects if (found := describe(each, limits)))
@@ -101,7 +101,7 @@ def rows_of(objects: Iterable[KubeObject]) -> pl.DataFrame:
 
 def _listed(*kinds: Kind) -> Callable[[Tables], list[pl.DataFrame]]:
     is_wanted = pl.col("kind").is_in([each.kind for each in kinds])
-    return lambda tables: [tables[OBJECTS].filter(is_wanted, pl.col("form") != "manifest")]
+    return lambda tables: [tables.where(OBJECTS, is_wanted, pl.col("form") != "manifest")]
 
 
 def _has_lasted(graph: BlockerGraph, root: Root, seconds: float) -> bool:

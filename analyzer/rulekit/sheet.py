@@ -6,6 +6,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field
 
+from analyzer.schema.collection import Part
+
 PLACEHOLDER = re.compile(r"(?<!%)\{([a-z][a-z_]*)\}")
 """`{name}` in advice. curl's `%{http_code}` is not one."""
 
@@ -27,6 +29,8 @@ class StrictStruct(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 class Threshold(StrictStruct, frozen=True, kw_only=True):
+    """A number that a rule judges by. Users can override it in their configuration."""
+
     value: float
     unit: str
     reason: str
@@ -53,6 +57,8 @@ class Conditional(StrictStruct, frozen=True, kw_only=True):
 
 
 class Step(Conditional, frozen=True, kw_only=True):
+    """One thing to do, now or to confirm the finding."""
+
     text: str
     command: str | None = None
     """For plain Kubernetes. On OpenShift, `kubectl` is printed as `oc`.
@@ -67,6 +73,8 @@ class Step(Conditional, frozen=True, kw_only=True):
 
 
 class Release(StrictStruct, frozen=True, kw_only=True):
+    """A release that has a fix."""
+
     product: Literal["OpenShift", "Kubernetes"]
     version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.(\d+|z)(\.\d+)*$")]
     """The first fixed release of its series. The product's highest stands for all later series."""
@@ -76,6 +84,8 @@ class Release(StrictStruct, frozen=True, kw_only=True):
 
 
 class Fix(Conditional, frozen=True, kw_only=True):
+    """A known bug, and the releases that fix it."""
+
     id: str
     """Contains the bug or PR number, such as `bugzilla-2082667` or `kubernetes-pr-70002`."""
     url: Annotated[str, Meta(pattern="^https://")]
@@ -110,6 +120,8 @@ class Shows(Conditional, frozen=True, kw_only=True):
 
 
 class Sheet(StrictStruct, frozen=True, kw_only=True):
+    """The whole of a rule's TOML file."""
+
     summary: str
     """One line for `whystuck rules`."""
     lacks: str
@@ -117,8 +129,12 @@ class Sheet(StrictStruct, frozen=True, kw_only=True):
     collect: str | None = None
     """The command that collects what it lacks."""
     openshift_collect: str | None = None
+    also_collect: tuple[Part | Literal["custom-resources"], ...] = ()
+    """What `whystuck collect --rule` gets besides the output of the commands in this file."""
     judges: str | None = None
     """Shown with a clear check where its id promises more, such as `locks only`."""
+    explains_errors: tuple[str, ...] = ()
+    """Words of the errors that the fault causes. The error digest counts them as covered."""
     more: str = "findings of this kind"
     """Completes the title `N more ...` of the findings that are not shown one by one."""
     facts: dict[str, str] = field(default_factory=dict)

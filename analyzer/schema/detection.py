@@ -1,6 +1,6 @@
 """What a rule reports, before the engine adds advice, fixes and causes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, get_args
@@ -25,6 +25,8 @@ def is_credible_at(least: Severity, severity: Severity, confidence: Confidence) 
 
 @dataclass(frozen=True)
 class Subject:
+    """What a finding is about: an object, a host, a lock or a program."""
+
     kind: str
     name: str | None = None
     namespace: str | None = None
@@ -44,6 +46,8 @@ class ObjectState:
 
 @dataclass(frozen=True)
 class Evidence:
+    """A cited line or object."""
+
     label: str
     """A word or two for the margin, such as `Holder`."""
     note: str
@@ -71,6 +75,8 @@ def cite_first(rows: pl.DataFrame, label: str, note: str) -> list[Evidence]:
 
 @dataclass(frozen=True, kw_only=True)
 class Detection:
+    """One fault that a rule found."""
+
     title: str
     """A sentence about the cluster, of about 70 characters."""
     severity: Severity
@@ -99,6 +105,14 @@ class Detection:
     identity: str | None = None
     """Stands for the subject in the fingerprint, where the subject's name varies between runs."""
     picture: Picture | None = None
+
+
+def any_ongoing(states: Iterable[bool | None]) -> bool | None:
+    """Return True if one fault goes on, False if all have ended, and otherwise None."""
+    distinct = set(states)
+    if True in distinct:
+        return True
+    return False if distinct == {False} else None
 
 
 def urgency(detection: Detection) -> tuple[bool, bool, int, int]:

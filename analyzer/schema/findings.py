@@ -8,7 +8,7 @@ EVIDENCE = Table(
     {
         **QUOTED,
         "time": (TIME, "When it happened"),
-        "label": (TEXT, "Its part in the story, such as `Holder`"),
+        "label": (TEXT, "Its role, such as `Holder`"),
         "note": (TEXT, "What it shows"),
         "inferred": (FLAG, "Whether the note is an inference rather than an observation"),
         "context": (TEXTS, "The line with those around it, where they were kept"),

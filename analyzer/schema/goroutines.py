@@ -39,10 +39,7 @@ GOROUTINES = Table(
         "minutes": (INTEGER, "The `N minutes` of its header"),
         "stack": (INTEGER, "Its stack in `stack_frames`"),
         "parent": (INTEGER, "The goroutine that started it; printed from Go 1.21"),
-        "arguments": (
-            TEXT,
-            "Each frame's argument list, one a line; null for crowds in a huge dump",
-        ),
+        "arguments": (TEXT, "Each frame's argument list, one a line; partly null in a huge dump"),
         "notes": (TEXT, "The rest of its header, such as `locked to thread`, or its labels"),
         "leaked": (FLAG, "Whether Go's leak detector proved that it can never wake"),
     },

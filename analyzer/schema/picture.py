@@ -12,6 +12,8 @@ Tone: TypeAlias = Literal["fault", "busy", "waiting", "fine", "neutral"]
 
 @dataclass(frozen=True)
 class Link:
+    """One box of a `Chain`."""
+
     label: str
     detail: str
     arrow: str = ""
@@ -41,6 +43,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Point:
+    """One value of a series."""
+
     series: str
     at: Moment
     value: float

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeAlias
 
+import orjson
 import polars as pl
 
 Row: TypeAlias = Mapping[str, Any]
 Columns: TypeAlias = Mapping[str, tuple[pl.DataType, str]]
+ColumnValues: TypeAlias = dict[str, list[Any]]
+"""Rows, kept as the values of each column."""
 
 TEXT = pl.String()
 TEXTS = pl.List(pl.String)
@@ -27,14 +30,16 @@ QUOTED: Columns = {
 }
 
 # A parser that meets a time with no zone, or no year, stores the wall clock as if it were UTC
-# (in `STAND_IN_YEAR` if need be) and says so in this column. The reader settles every time column
-# of such rows once it has seen the whole case.
+# (in `STAND_IN_YEAR` if need be) and says so in this column. `TimeResolver` completes the times of
+# such rows once the whole case has been read.
 CLOCK: Columns = {"clock": (TEXT, "What the time lacked as written: `zone`, `year` or null")}
 STAND_IN_YEAR = 2000  # A leap year, so that 29 February parses.
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A table. Each column has a type, and a meaning that the docs print."""
+
     name: str
     summary: str
     columns: Columns
@@ -54,11 +59,33 @@ class Table:
         listed = list(rows)
         if not listed:
             return self._empty.clone()
-        scalars = {name: dtype for name, dtype in self.schema.items() if dtype != TEXTS}
-        columns = pl.DataFrame(listed, schema=scalars).to_dict()
-        return pl.DataFrame(
-            [columns[name] if name in scalars else _lists(name, listed) for name in self.columns]
-        )
+        lists = {name: [row.get(name) for row in listed] for name in self._list_columns}
+        return self._with_lists(pl.DataFrame(listed, schema=self._scalars), lists)
+
+    def frame_of(self, columns: ColumnValues) -> pl.DataFrame:
+        """Build a frame from the values of all its columns."""
+        scalars = [
+            pl.Series(name, columns[name], dtype, strict=False)
+            for name, dtype in self._scalars.items()
+        ]
+        lists = {name: columns[name] for name in self._list_columns}
+        return self._with_lists(pl.DataFrame(scalars), lists)
+
+    def _with_lists(self, scalars: pl.DataFrame, lists: ColumnValues) -> pl.DataFrame:
+        if not lists:
+            return scalars
+        # Polars reads lists 25 times faster from JSON than from Python.
+        schema = dict.fromkeys(lists, pl.List(TEXTS))
+        one_row = pl.read_json(orjson.dumps(lists, default=list), schema=schema)
+        return scalars.hstack([one_row[name][0].alias(name) for name in lists])[list(self.columns)]
+
+    @cached_property
+    def _scalars(self) -> dict[str, pl.DataType]:
+        return {name: dtype for name, (dtype, _) in self.columns.items() if dtype != TEXTS}
+
+    @cached_property
+    def _list_columns(self) -> list[str]:
+        return [name for name in self.columns if name not in self._scalars]
 
     @cached_property
     def _empty(self) -> pl.DataFrame:
@@ -72,17 +99,7 @@ class Table:
             for name, dtype in self.schema.items()
             if name not in present or present[name] != dtype
         ]
-        return frame.with_columns(changed)[self.schema.names()]
-
-
-def _lists(name: str, rows: Iterable[Row]) -> pl.Series:
-    """Return a column of lists. Polars is slow to convert a list, so equal ones are shared."""
-    numbers: dict[tuple[str, ...], int] = {}
-    picks = [
-        None if (items := row.get(name)) is None else numbers.setdefault(tuple(items), len(numbers))
-        for row in rows
-    ]
-    return pl.Series(name, [*map(list, numbers)], TEXTS).gather(pl.Series(picks, dtype=pl.UInt32))
+        return (frame.with_columns(changed) if changed else frame)[list(self.columns)]
 
 
 @cache

@@ -26,30 +26,8 @@ _CHANGES = Table(
     },
 )
 
-
-@signal(installs, restarts, rollouts)
-def changes(tables: Tables) -> pl.DataFrame:
-    """Return the changes in time order."""
-    found = [
-        _CHANGES.conform(rows.with_columns(**columns))
-        for rows, columns in (
-            (_updates(tables), {"summary": pl.format("the update to {} began", "version")}),
-            (installs(tables), {"summary": _REVISION}),
-            (restarts(tables), {"summary": _RESTART}),
-            (rollouts(tables).periods.filter(kind="reboot"), {"summary": _REBOOT}),
-            (_new_replica_sets(tables), {"summary": _ROLLOUT}),
-            (_scaled_up(tables), {"summary": _SCALED}),
-        )
-        if len(rows)
-    ]
-    rows = pl.concat([_CHANGES.frame(), *found]).drop_nulls(["time", "summary"])
-    rows = rows.with_columns(node=hosts(tables).column(pl.col("node")))
-    return rows.sort("time", "path", "line").unique(
-        ["time", "summary"], keep="first", maintain_order=True
-    )
-
-
 _NODE = pl.col("node").fill_null("the node")
+_UPDATE = pl.format("the update to {} began", "version")
 _REVISION = pl.format("{} began to roll out revision {} to {}", "operand", "revision", _NODE)
 _RESTART = (
     pl.when(kind="reboot")
@@ -61,10 +39,32 @@ _ROLLOUT = pl.format("Deployment {} began to roll out revision {}", "workload", 
 _SCALED = pl.format("Deployment {} scaled up ReplicaSet {}", "workload", "replica_set")
 
 
+@signal(installs, restarts, rollouts)
+def changes(tables: Tables) -> pl.DataFrame:
+    """Return the changes in time order."""
+    replica_sets = _new_replica_sets(tables)
+    sources = (
+        (_updates(tables), _UPDATE),
+        (installs(tables), _REVISION),
+        (restarts(tables), _RESTART),
+        (rollouts(tables).periods.filter(kind="reboot"), _REBOOT),
+        (replica_sets, _ROLLOUT),
+        (_scaled_up(tables, besides=replica_sets["name"]), _SCALED),
+    )
+    found = [_CHANGES.conform(rows.with_columns(summary=x)) for rows, x in sources if len(rows)]
+    return (
+        pl.concat([_CHANGES.frame(), *found])
+        .drop_nulls(["time", "summary"])
+        .with_columns(node=hosts(tables).column(pl.col("node")))
+        .sort("time", "path", "line")
+        .unique(["time", "summary"], keep="first", maintain_order=True)
+    )
+
+
 def _updates(tables: Tables) -> pl.DataFrame:
     """Return the entries of the version history, without the install."""
     started = pl.col("started")
-    return tables[VERSIONS].filter(started > started.min()).with_columns(time=started)
+    return tables.where(VERSIONS, started > started.min()).with_columns(time=started)
 
 
 def _new_replica_sets(tables: Tables) -> pl.DataFrame:
@@ -72,8 +72,9 @@ def _new_replica_sets(tables: Tables) -> pl.DataFrame:
     return later.with_columns(time="created", workload=pl.col("name").str.extract(r"^(.+)-\w+$"))
 
 
-def _scaled_up(tables: Tables) -> pl.DataFrame:
-    events = tables[EVENTS].filter(kind="Deployment", reason="ScalingReplicaSet")
+def _scaled_up(tables: Tables, *, besides: pl.Series) -> pl.DataFrame:
+    """Return the events of Deployments that scaled up a ReplicaSet other than `besides`."""
+    events = tables.where(EVENTS, kind="Deployment", reason="ScalingReplicaSet")
     replica_set = pl.col("message").str.extract(r"Scaled up replica set (\S+)")
     events = events.with_columns(workload="name", replica_set=replica_set)
-    return events.filter(~pl.col("replica_set").is_in(_new_replica_sets(tables)["name"].implode()))
+    return events.filter(~pl.col("replica_set").is_in(besides.implode()))

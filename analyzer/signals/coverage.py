@@ -2,9 +2,11 @@
 
 import polars as pl
 
+from analyzer.parsers.text_columns import key_of
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import EVENTS
+from analyzer.schema.table import TEXT, TIME
 from analyzer.signals.hosts import hosts
 from analyzer.tables import Tables, signal
 
@@ -16,11 +18,14 @@ _NAMED_COMPONENTS = (
     "kubelet",
     "machine-controller",
 )
+_COLUMNS = {"source": TEXT, "node": TEXT, "start": TIME, "end": TIME}
 
 
 @signal()
 def coverage(tables: Tables) -> pl.DataFrame:
     """Return `source`, `node`, `start` and `end`. The periods of one source never overlap."""
+    if tables.are_empty(ACTIVITY, EVENTS, DUMPS):
+        return pl.DataFrame(schema=_COLUMNS)
     named = pl.col("component").is_in(_NAMED_COMPONENTS)
     node = hosts(tables).column(pl.col("node"))
     no_node = pl.lit(None, pl.String)
@@ -51,12 +56,12 @@ def coverage(tables: Tables) -> pl.DataFrame:
     return (
         pl.concat([logs, events, dumps])
         .drop_nulls("start")
-        .group_by("path", *lane)
-        .agg(pl.min("start"), pl.max("end"))
+        .group_by(key_of("path", *lane))
+        .agg(pl.first(*lane), pl.min("start"), pl.max("end"))
         .sort("start", "end")
         .group_by(*lane, period=begins.cum_sum().over(lane))
         .agg(pl.min("start"), pl.max("end"))
         .drop("period")
         .sort(*lane, "start")
-        .collect()
+        .collect(engine="in-memory")
     )

@@ -1,21 +1,18 @@
 """Find the line of a container's log or termination message that says why it failed."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import shorten
 
 import polars as pl
 
-from analyzer.kinds import CONTAINER_SPECS
 from analyzer.parsers.logs.failure_lines import failure_lines, last_lines
 from analyzer.schema.detection import Evidence, cite
-from analyzer.schema.inputs import FILES
 from analyzer.schema.objects import CONTAINERS
-from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
+from analyzer.schema.run_ends import EXIT_FORMS
 from analyzer.schema.table import Row
+from analyzer.signals.pod_logs import log_ends
 from analyzer.signals.snapshot import KubeObject
 from analyzer.tables import Tables, signal
 
@@ -55,8 +52,6 @@ _ERROR_FIELD = re.compile(rf'(?:"(?:err|error)": ?|\b(?:err|error)=){_STRING}')
 _HEADER = re.compile(
     r"^(?:.{0,30}?\d\d:\d\d:\d\d\S*(?: UTC)? (?:[#*-] )?|Caused by: |\s*(?:--->|\d:) )+"
 )
-_ROTATED = re.compile(r"/rotated/|\.log\.\d")
-_NOT_OF_THE_NAME = re.compile(r"(?:(?:^|[._-])(?:logs?|txt|out|gz|prev|previous|current))+$")
 
 
 @dataclass(frozen=True)
@@ -104,6 +99,7 @@ class ExitReason:
         return f"{self.row['path']}:{self.row['line']}"
 
     def cite(self) -> Evidence:
+        """Quote the line, under a label that says how far it is the cause."""
         label = "Cause" if self.is_exit else "Log error" if self.is_error else "Last line"
         words = self.words
         if len(words) > _LONGEST_QUOTE:  # Go puts the innermost cause at the end.
@@ -134,12 +130,14 @@ def exit_reason(
     if any(x["state"] == "running" and not x["previous"] for x in runs):
         # It may have exited again between the listing and the reading of its log.
         rows = [x for x in rows if x["is_previous"] or x["form"] in ("fatal", "panic", "usage")]
-    logs = map(ExitReason, rows)
+    logged = max(map(ExitReason, rows), key=_rank, default=None)
+    if logged and logged.is_exit:
+        return logged
     ended = (x for x in runs if x["message"] and x["state"] == "terminated")
     messages = filter(None, (_from_message(pod.snapshot.tables, run) for run in ended))
-    best = (max(reasons, key=_rank, default=None) for reasons in (logs, messages))
+    best = filter(None, (logged, max(messages, key=_rank, default=None)))
     # A log is cited by its very line, so it wins where both say as much.
-    return max(filter(None, best), key=lambda each: _rank(each)[:2], default=None)
+    return max(best, key=lambda each: (each.is_exit, each.is_error), default=None)
 
 
 def _from_message(tables: Tables, run: Row) -> ExitReason | None:
@@ -152,79 +150,10 @@ def _rank(reason: ExitReason) -> tuple[bool, bool, float, int]:
     return reason.is_exit, reason.is_error, time.timestamp() if time else 0, reason.row["line"] or 0
 
 
-def log_ends(pod: KubeObject, container: str | None) -> list[Row]:
-    """Return the ends of a container's logs, by the most exact name that any log has."""
-    by_name = _ends_by_name(pod.snapshot.tables)
-    for name, is_exact in _names(pod, container) if by_name else ():
-        if found := [
-            row
-            for row in by_name.get(_plain(name), ())
-            if None in (row["namespace"], pod.namespace) or row["namespace"] == pod.namespace
-            if None in (row["container"], container) or row["container"] == container
-            # The log of a healthy replica or container has no reason to end in an exit.
-            if row["form"] in EXIT_FORMS
-            or not _may_be_of_another(pod, container, row, name, is_exact=is_exact)
-        ]:
-            return found
-    return _beside_in_paste(pod, by_name)
-
-
-def _names(pod: KubeObject, container: str | None) -> Iterator[tuple[str, bool]]:
-    """Yield the names that its log may have, and whether each is that of this very pod."""
-    if not pod.name:
-        return
-    for name in (pod.name, pod.workload.name, pod.shared_name):
-        for start in (f"{pod.namespace}-{name}", str(name)):
-            yield from ((each, name == pod.name) for each in (f"{start}-{container}", start))
-
-
-def _may_be_of_another(
-    pod: KubeObject, container: str | None, row: Row, name: str, *, is_exact: bool
-) -> bool:
-    if not is_exact and pod.workload.ready_pods:
-        return True
-    # Without a container's name, kubectl gives the log of the first one.
-    first = next((x["container"] for x in pod.rows(CONTAINER_SPECS) if not x["init"]), None)
-    is_named = row["container"] or name.endswith(f"-{container}")
-    return not is_named and None not in (container, first) and container != first
-
-
-def _beside_in_paste(pod: KubeObject, by_name: Mapping[str, list[Row]]) -> list[Row]:
-    """Return a failure that was pasted with no command, if only this pod there has restarted."""
-    rows = by_name.get(pod["path"], []) if pod["restarts"] else []
-    listed = pod.snapshot.listed("Pod") if rows else ()
-    restarted = [each for each in listed if each["restarts"] and each["path"] == pod["path"]]
-    return rows if restarted == [pod] else []
-
-
-@signal()
-def _ends_by_name(tables: Tables) -> dict[str, list[Row]]:
-    """Return the ends of logs by their pod or workload, or else by their file's name or path."""
-    found: defaultdict[str, list[Row]] = defaultdict(list)
-    with_objects = set(tables[FILES].filter(pl.col("kind").str.contains("paste|objects"))["path"])
-    for row in tables[RUN_ENDS].filter(~pl.col("in_journal")).iter_rows(named=True):
-        if _ROTATED.search(row["path"]):
-            continue
-        if stated := row["pod"] or row["workload"]:
-            found[_plain(stated)].append(row)
-        elif row["path"] not in with_objects:
-            folder, file = f"/{row['path']}".split("/")[-2:]
-            stem = _NOT_OF_THE_NAME.sub("", file)
-            for name in {stem or folder, f"{folder}-{stem}"}:
-                found[_plain(name)].append(row)
-        elif row["form"] in EXIT_FORMS:
-            found[row["path"]].append(row)
-    return dict(found)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[._]", "-", name)
-
-
 @signal()
 def _termination_lines(tables: Tables) -> dict[str, Row]:
     """Return the line that matters of each termination message, which may be the end of a log."""
-    messages = tables[CONTAINERS].filter(state="terminated").select(run="message").drop_nulls()
-    lines = messages.unique().with_columns(raw=pl.col("run").str.split("\n")).explode("raw")
-    chosen = failure_lines(last_lines(lines)).select("run", "message", "form")
+    messages = tables[CONTAINERS].filter(state="terminated")["message"].drop_nulls().unique()
+    lines = pl.DataFrame({"run": messages, "raw": messages.str.split("\n")}).explode("raw")
+    chosen = failure_lines(last_lines(lines))["run", "message", "form"]
     return {row["run"]: row for row in chosen.iter_rows(named=True)}

@@ -1,7 +1,7 @@
 """Give each host one name, whichever name or address a source used."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -14,6 +14,8 @@ from analyzer.tables import Tables, signal
 
 @dataclass(frozen=True)
 class Hosts:
+    """Translates short names, addresses and etcd member ids to the names of nodes."""
+
     _names: Mapping[str, str]
 
     def name(self, alias: str) -> str:
@@ -21,33 +23,36 @@ class Hosts:
         return self._names.get(alias, alias)
 
     def column(self, aliases: pl.Expr) -> pl.Expr:
+        """Return `name` of each value."""
         return aliases.replace(dict(self._names)) if self._names else aliases
 
 
 @signal()
 def hosts(tables: Tables) -> Hosts:
-    claims: defaultdict[str, set[str]] = defaultdict(set)
-    for name, addresses in tables[NODES].select("name", "addresses").drop_nulls("name").rows():
-        for alias in (_short(name), *(addresses or ())):
-            claims[alias].add(name)
-    nodes = set(tables[NODES]["name"].drop_nulls())
-    # An alias that two nodes claim, such as a reused address, identifies neither.
-    names = {alias: owners.pop() for alias, owners in claims.items() if len(owners) == 1}
-    names |= {node: node for node in nodes}
-    for host in tables[ACTIVITY]["node"].drop_nulls().unique():
-        if host not in names and _short(host) in nodes:
+    """Return the names that Nodes, logs and etcd's member list give to the same hosts."""
+    nodes = set(tables[NODES]["name"]) - {None}
+    names = _aliases_of_nodes(tables) | {node: node for node in nodes}
+    for host in set(tables[ACTIVITY]["node"]) - {None} - names.keys():
+        if _short(host) in nodes:
             names[host] = _short(host)
-    members = tables[ETCD_MEMBERS].select("name", "address", "id").drop_nulls(["name", "id"])
-    for name, address, member_id in members.unique(maintain_order=True).rows():
-        host = names.get(name) or names.get(address) or name
-        for alias in _member_aliases(name, address, member_id):
-            names.setdefault(alias, host)
+    for name, address, member_id in tables[ETCD_MEMBERS]["name", "address", "id"].iter_rows():
+        if name is not None and member_id is not None:
+            host = names.get(name) or names.get(address) or name
+            for alias in filter(None, (name, address, member_id, str(int(member_id, 16)))):
+                names.setdefault(alias, host)
     return Hosts(names)
 
 
+def _aliases_of_nodes(tables: Tables) -> dict[str, str]:
+    """Return each node's short name and addresses, without those that two nodes have had."""
+    owners: defaultdict[str, set[str]] = defaultdict(set)
+    for name, addresses in tables[NODES]["name", "addresses"].iter_rows():
+        if name is not None:
+            for alias in (_short(name), *(addresses or ())):
+                owners[alias].add(name)
+    return {alias: nodes.pop() for alias, nodes in owners.items() if len(nodes) == 1}
+
+
 def _short(name: str) -> str:
+    """Return a host name without its domain, or an IP address whole."""
     return name if name.replace(".", "").isdigit() else name.partition(".")[0]
-
-
-def _member_aliases(name: str, address: str | None, member_id: str) -> Iterable[str]:
-    return filter(None, (name, address, member_id, str(int(member_id, 16))))

@@ -5,6 +5,7 @@ The installer writes the manifest (`completed`) or stops for a newer one (`super
 the pod is ready (`current`). A table of pods shows that an installer `succeeded`, but not when.
 """
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 import polars as pl
@@ -12,7 +13,7 @@ import polars as pl
 from analyzer.kinds import PODS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.objects import CONTAINERS, EVENTS
-from analyzer.schema.table import INTEGER, TEXT
+from analyzer.schema.table import INTEGER, TEXT, TIME
 from analyzer.signals.hosts import hosts
 from analyzer.signals.time_axis import TIME_AXIS, event_time, on_time_axis, seconds_between
 from analyzer.tables import Tables, signal
@@ -22,8 +23,10 @@ QUOTES_AN_EVENT = (
     r'Event\(v1\.ObjectReference|"Event occurred"|Server rejected|Unable to write event'
 )
 """Matches a log line that is also read as an event, or that was written long after its event."""
-_INSTALLER = r"installer-(?<revision>\d+)-(?:retry-\d+-)?(?<node>[a-z0-9][a-z0-9.-]*)"
-_NODE_UPDATE = r'node \\?"(?<node>[^"\\]+)\\?" from revision \d+ to (?<revision>\d+)'
+_INSTALLER = r"installer-(\d+)-(?:retry-\d+-)?([a-z0-9][a-z0-9.-]*)"
+_INSTALLER_GROUPS = {"revision": 1, "node": 2}
+_INSTALLED = r"Successfully installed revision (\d+)"
+_NODE_UPDATE = r'node \\?"([^"\\]+)\\?" from revision \d+ to (\d+)'
 # Printing a row takes less than this, and creating or installing a revision takes more.
 _ROW_PRINT_TIME = timedelta(milliseconds=500)
 
@@ -43,7 +46,7 @@ _COMPLETION_TEXT = Message(
     fields={
         "operand": f"openshift-{OPERAND}",
         "installer": r"(installer-\d+-[a-z0-9.-]*[a-z0-9])",
-        "revision": r"Successfully installed revision (\d+)",
+        "revision": _INSTALLED,
     },
 )
 _SUPERSEDED = Message(
@@ -65,6 +68,17 @@ _RETARGETED = Message(
 _STEPS = pl.Schema(
     {**TIME_AXIS, "step": TEXT, "source": TEXT, "operand": TEXT, "node": TEXT, "revision": INTEGER}
 )
+_TIMED_STEPS = ("started", "completed", "current")
+_NO_INSTALLS = pl.Schema({**_STEPS, **dict.fromkeys(_TIMED_STEPS, TIME)}).to_frame()
+_EVENT_STEPS = {
+    "NodeTargetRevisionChanged": "targeted",
+    "PodCreated": "started",
+    "Started": "started",
+    "StaticPodInstallerCompleted": "completed",
+    "NodeCurrentRevisionChanged": "current",
+}
+# A pasted table may not show its namespace.
+_IS_OF_AN_OPERAND = pl.col("operand").is_not_null() | pl.col("namespace").is_null()
 _FILE_NAME = pl.col("path").str.extract(r"([^/]*?)(?:\.(?:log|txt|gz))*$")
 
 
@@ -87,6 +101,8 @@ def log_operand() -> pl.Expr:
 
 def without_printed_tables(quoted: pl.DataFrame) -> pl.DataFrame:
     """Drop the rows of an event table in a log: they carry the time at which it was printed."""
+    if quoted.is_empty():
+        return quoted
     neighbours = (pl.col("time").diff(step).over("path").abs() for step in (1, -1))
     apart = (pl.min_horizontal(neighbours) >= _ROW_PRINT_TIME).fill_null(True)
     return quoted.sort("time", "path", "line").filter(apart)
@@ -101,13 +117,21 @@ def is_in_excerpt(tables: Tables, seconds: float) -> pl.Expr:
 @signal(_MANIFEST_WRITTEN, _COMPLETION_TEXT, _SUPERSEDED, _RETARGETED)
 def install_steps(tables: Tables) -> pl.DataFrame:
     """Return each step with its `source` (`event`, `pod`, `log` or `named file`)."""
-    found = [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]
-    if not found:
-        return pl.DataFrame(schema=_STEPS)
-    steps = pl.concat(frame.select(*_STEPS).cast(_STEPS) for frame in found)
-    steps = steps.drop_nulls("revision").with_columns(node=hosts(tables).column(pl.col("node")))
-    steps = steps.sort("axis", "at", "path", "line", "step", nulls_last=True)
-    return _with_nodes(_with_operands(steps))
+    if not (found := [*_from_events(tables), *_from_pods(tables), *_from_logs(tables)]):
+        return _STEPS.to_frame()
+    # A step with no operand is of the only one that its file names.
+    named = pl.col("operand").drop_nulls()
+    operand_of_file = pl.when(named.n_unique() == 1).then(named.first()).over("path")
+    # One node installs at a time, so a step with no node is on that of the step before it.
+    node = pl.col("node").forward_fill().over("axis", "operand", "revision")
+    return (
+        pl.concat(found)
+        .drop_nulls("revision")
+        .sort("axis", "at", "path", "line", "step", nulls_last=True, maintain_order=True)
+        .with_columns(hosts(tables).column(pl.col("node")), pl.coalesce("operand", operand_of_file))
+        .with_columns(node)
+        .collect(engine="in-memory")
+    )
 
 
 @signal(install_steps)
@@ -117,135 +141,119 @@ def installs(tables: Tables) -> pl.DataFrame:
     It cites the completion, or else the first step. `started`, `completed` and `current` are the
     times of those steps, where they were seen.
     """
-    steps = install_steps(tables).drop_nulls("time")
+    if install_steps(tables).is_empty():
+        return _NO_INSTALLS
+    time = pl.col("time")
     return (
-        steps.sort(pl.col("step") != "completed", maintain_order=True)
+        install_steps(tables)
+        .lazy()
+        .drop_nulls("time")
+        .sort(pl.col("step") != "completed", maintain_order=True)
         .group_by("operand", "node", "revision", maintain_order=True)
         .agg(
             pl.col("path", "line", "text", "time").first(),
-            **{
-                step: pl.col("time").filter(pl.col("step") == step).min()
-                for step in ("started", "completed", "current")
-            },
+            **{step: time.filter(pl.col("step") == step).min() for step in _TIMED_STEPS},
         )
         .sort("time", "operand", "node", "revision")
+        .collect(engine="in-memory")
     )
 
 
-def _step(
-    rows: pl.DataFrame, step: str | pl.Expr, source: str | pl.Expr, parts: pl.Expr
-) -> pl.DataFrame:
-    return rows.with_columns(
-        step=pl.lit(step) if isinstance(step, str) else step,
-        source=pl.lit(source) if isinstance(source, str) else source,
-        node=parts.struct["node"],
-        revision=parts.struct["revision"].cast(pl.Int64, strict=False),
-    )
+def _steps(rows: pl.LazyFrame, **columns: pl.Expr) -> pl.LazyFrame:
+    """Return the rows as `_STEPS`, with `columns` for those that they lack."""
+    return rows.with_columns(**columns).select(*_STEPS).cast(_STEPS, strict=False)
 
 
-def _from_events(tables: Tables) -> list[pl.DataFrame]:
-    steps = {
-        "NodeTargetRevisionChanged": "targeted",
-        "PodCreated": "started",
-        "Started": "started",
-        "StaticPodInstallerCompleted": "completed",
-        "NodeCurrentRevisionChanged": "current",
-    }
-    if tables[EVENTS].is_empty():
-        return []
-    reason, message = pl.col("reason"), pl.col("message")
-    pod = pl.coalesce(message.str.extract(r"Created Pod/(\S+)"), "name")
-    installer, move = (
-        pod.str.extract_groups(f"^{_INSTALLER}$"),
-        message.str.extract_groups(_NODE_UPDATE),
+def _installer(name: pl.Expr, part: str) -> pl.Expr:
+    """Return the `node` or the `revision` in the name of an installer pod."""
+    return name.str.extract(f"^{_INSTALLER}$", _INSTALLER_GROUPS[part])
+
+
+def _from_events(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if tables.are_empty(EVENTS):
+        return
+    message = pl.col("message").str
+    pod = pl.coalesce(message.extract(r"Created Pod/(\S+)"), "name")
+    events = (
+        tables[EVENTS]
+        .lazy()
+        .filter(pl.col("reason").is_in([*_EVENT_STEPS]))
+        .with_columns(
+            operand=pl.coalesce(event_operand(), operand_of(message.extract(r" -n (\S+)")))
+        )
+        .filter(_IS_OF_AN_OPERAND)
     )
-    parts = pl.struct(
-        node=pl.coalesce(move.struct["node"], installer.struct["node"]),
+    yield _steps(
+        events,
+        **event_time(),
+        step=pl.col("reason").replace(_EVENT_STEPS),
+        source=pl.lit("event"),
+        node=pl.coalesce(message.extract(_NODE_UPDATE, 1), _installer(pod, "node")),
         revision=pl.coalesce(
-            move.struct["revision"],
-            message.str.extract(r"Successfully installed revision (\d+)"),
-            installer.struct["revision"],
+            message.extract(_NODE_UPDATE, 2),
+            message.extract(_INSTALLED),
+            _installer(pod, "revision"),
         ),
     )
-    events = tables[EVENTS].filter(reason.is_in(list(steps)))
-    events = events.with_columns(
-        **event_time(),
-        operand=pl.coalesce(event_operand(), operand_of(message.str.extract(r" -n (\S+)"))),
-    )
-    events = events.filter(pl.col("operand").is_not_null() | pl.col("namespace").is_null())
-    return [_step(events, reason.replace(steps), "event", parts)]
 
 
-def _from_pods(tables: Tables) -> list[pl.DataFrame]:
-    if tables[PODS].is_empty():
-        return []
-    named = pl.col("name").str.extract_groups(f"^{_INSTALLER}$")
-    # A long node name is cut short in the pod's name, so the pod's own field comes first.
-    parts = pl.struct(
-        node=pl.coalesce("node", named.struct["node"]), revision=named.struct["revision"]
-    )
+def _from_pods(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if tables.are_empty(PODS):
+        return
+    name = pl.col("name")
     # A table lists one namespace without naming it; the static pods in it show which.
-    static = pl.col("name").str.extract(f"^(?:openshift-)?{OPERAND}-").drop_nulls().first()
+    static = name.str.extract(f"^(?:openshift-)?{OPERAND}-").drop_nulls().first()
     operand = pl.when(pl.col("namespace").is_null()).then(static.over("listing"))
     pods = (
         tables[PODS]
+        .lazy()
         .with_columns(operand=operand.otherwise(operand_of("namespace")))
-        .filter(
-            pl.col("name").str.starts_with("installer-"),
-            pl.col("operand").is_not_null() | pl.col("namespace").is_null(),
-        )
+        .filter(name.str.starts_with("installer-"), _IS_OF_AN_OPERAND)
         .with_columns(**on_time_axis(pl.col("created"), pl.col("age_seconds")))
     )
-    runs = (
+    succeeded = pods.filter(pl.col("phase").is_in(["Succeeded", "Completed"]))
+    finished = (
         tables[CONTAINERS]
+        .lazy()
         .filter(name="installer", exit_code=0)
-        .with_columns(
-            name="pod", operand=operand_of("namespace"), **on_time_axis(pl.col("finished"))
-        )
+        .with_columns(name="pod", operand=operand_of("namespace"))
+        .with_columns(**on_time_axis(pl.col("finished")))
         .drop_nulls(["operand", "time"])
     )
-    succeeded = pods.filter(pl.col("phase").is_in(["Succeeded", "Completed"]))
-    return [
-        _step(pods, "started", "pod", parts),
-        _step(succeeded, "succeeded", "pod", parts),
-        _step(runs, "completed", "pod", parts),
-    ]
+    for rows, step in ((pods, "started"), (succeeded, "succeeded"), (finished, "completed")):
+        yield _steps(
+            rows,
+            step=pl.lit(step),
+            source=pl.lit("pod"),
+            # A long node name is cut short in the pod's name, so the pod's own field comes first.
+            node=pl.coalesce("node", _installer(name, "node")),
+            revision=_installer(name, "revision"),
+        )
 
 
-def _from_logs(tables: Tables) -> list[pl.DataFrame]:
-    installer = pl.coalesce("pod", _FILE_NAME).str.extract_groups(_INSTALLER)
-    revision = pl.coalesce("revision", installer.struct["revision"])
-    own = pl.struct(node=pl.coalesce(installer.struct["node"], "node"), revision=revision)
-    located = log_operand()
-    quoted = pl.col("installer").str.extract_groups(_INSTALLER).struct["node"]
-    quotes = without_printed_tables(tables[_COMPLETION_TEXT])
-    targets = pl.struct(node="target", revision="revision")
-    kinds = [
-        (tables[_MANIFEST_WRITTEN], "completed", pl.col("operand"), own),
-        (quotes, "completed", pl.coalesce("operand", located), pl.struct("revision", node=quoted)),
-        (tables[_SUPERSEDED], "superseded", located, own),
-        (tables[_RETARGETED], "targeted", located, targets),
-    ]
+def _from_logs(tables: Tables) -> Iterator[pl.LazyFrame]:
+    installer = pl.coalesce("pod", _FILE_NAME).str.extract(_INSTALLER, 0)
+    own = {
+        "node": pl.coalesce(_installer(installer, "node"), "node"),
+        "revision": pl.coalesce("revision", _installer(installer, "revision")),
+    }
+    if len(hits := tables[_MANIFEST_WRITTEN]):
+        yield _logged_steps(hits, "completed", **own)
+    if len(hits := tables[_COMPLETION_TEXT]):
+        operand, node = (
+            pl.coalesce("operand", log_operand()),
+            _installer(pl.col("installer"), "node"),
+        )
+        yield _logged_steps(without_printed_tables(hits), "completed", operand=operand, node=node)
+    if len(hits := tables[_SUPERSEDED]):
+        yield _logged_steps(hits, "superseded", operand=log_operand(), **own)
+    if len(hits := tables[_RETARGETED]):
+        yield _logged_steps(hits, "targeted", operand=log_operand(), node=pl.col("target"))
+
+
+def _logged_steps(hits: pl.DataFrame, step: str, **columns: pl.Expr) -> pl.LazyFrame:
     # A file that is named like an installer pod tells its steps apart, but proves no node's name.
     is_named = pl.col("pod").is_null() & _FILE_NAME.str.contains(_INSTALLER)
     source = pl.when(is_named).then(pl.lit("named file")).otherwise(pl.lit("log"))
-    return [
-        _step(
-            hits.with_columns(operand=operand, **on_time_axis(pl.col("time"))), step, source, parts
-        )
-        for hits, step, operand, parts in kinds
-        if not hits.is_empty()
-    ]
-
-
-def _with_operands(steps: pl.DataFrame) -> pl.DataFrame:
-    """Give a step with no operand the only one that its file names."""
-    named = pl.col("operand").drop_nulls()
-    only = pl.when(named.n_unique() == 1).then(named.first()).over("path")
-    return steps.with_columns(operand=pl.coalesce("operand", only))
-
-
-def _with_nodes(steps: pl.DataFrame) -> pl.DataFrame:
-    """Give a step with no node that of the step before it: one node installs at a time."""
-    last = pl.col("node").forward_fill().over("axis", "operand", "revision")
-    return steps.with_columns(node=last)
+    when = on_time_axis(pl.col("time"))
+    return _steps(hits.lazy(), **when, step=pl.lit(step), source=source, **columns)

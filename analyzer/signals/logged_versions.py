@@ -1,5 +1,7 @@
 """Find the versions that programs log as they start, for cases whose objects state none."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from analyzer.schema.logs import Message
@@ -23,11 +25,13 @@ _ANNOUNCED = Message(
 _KUBERNETES_ITSELF = ("kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
+class LoggedVersions(NamedTuple):
+    kubernetes: pl.Series
+    openshift: pl.Series
+
+
 @signal(_ANNOUNCED)
-def logged_versions(tables: Tables) -> pl.DataFrame:
-    """Return the columns `product` and `version`."""
-    lines = tables[_ANNOUNCED]
-    kubernetes = lines.filter(pl.col("component").is_in(_KUBERNETES_ITSELF))["kubernetes"]
-    rows = [("Kubernetes", version) for version in kubernetes.drop_nulls()]
-    rows += [("OpenShift", version) for version in lines["openshift"].drop_nulls()]
-    return pl.DataFrame(rows, {"product": pl.String, "version": pl.String}, orient="row")
+def logged_versions(tables: Tables) -> LoggedVersions:
+    """Return the versions of Kubernetes and of OpenShift 3 that logs announce."""
+    of_kubernetes = tables.where(_ANNOUNCED, pl.col("component").is_in(_KUBERNETES_ITSELF))
+    return LoggedVersions(of_kubernetes["kubernetes"], tables[_ANNOUNCED]["openshift"])

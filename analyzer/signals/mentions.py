@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from analyzer.parsers.go_durations import seconds
 from analyzer.parsers.regex_fields import Patterns
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
-from analyzer.schema.table import INTEGER, NUMBER
-from analyzer.signals.time_axis import newest
+from analyzer.schema.table import INTEGER, NUMBER, TEXT
+from analyzer.signals.collection_time import newest
 from analyzer.tables import Tables
 
 _COMPARED_CHARACTERS = 200  # Records and rows are cut to different lengths.
+_FOUND_IN = {"found_in": TEXT, "stated_seconds": NUMBER}
 
 OPERATOR_STATUS = r'Status for clusteroperator/|clusteroperator/\S+ diff |"lastTransitionTime":'
 """Matches an operator's report of a status change, which repeats old errors. For `unless`."""
@@ -23,19 +23,21 @@ def mentions(tables: Tables, message: Message) -> pl.DataFrame:
     `stated_seconds` is the length of an event that has only ages, as in `5m (x40 over 20m)`.
     The `stream` of an event or condition is the kind and name of its object.
     """
+    if tables.are_empty(message, EVENTS, CONDITIONS):
+        return pl.DataFrame(schema={**message.table.schema, **_FOUND_IN})
     repeats = pl.col("text").str.extract(r"message repeated (\d{1,9}) times: \[").cast(INTEGER)
     records = tables[message].with_columns(
         count=pl.col("count") * repeats.fill_null(1),  # rsyslog's summary of identical lines
         found_in=pl.lit("log"),
         stated_seconds=pl.lit(None, NUMBER),
     )
-    quotes = pl.col("message").str.contains_any(list(message.literals))
+    quotes = pl.col("message").str.contains("|".join(map(pl.escape_regex, message.literals)))
     objects = []
-    if not (events := tables[EVENTS].filter(quotes)).is_empty():
+    if not (events := tables.where(EVENTS, quotes)).is_empty():
         objects.append(_as_records(_event_rows(events), message))
     # A pod's condition repeats its events.
     quotes &= pl.col("kind") != "Pod"
-    if not tables[CONDITIONS].filter(quotes).is_empty():
+    if not tables.where(CONDITIONS, quotes).is_empty():
         objects.append(_as_records(_condition_rows(tables[CONDITIONS], quotes), message))
     for rows in objects:
         records = without_copies(records, rows)
@@ -82,14 +84,12 @@ def _condition_rows(conditions: pl.DataFrame, quotes: pl.Expr) -> pl.DataFrame:
 def _as_records(objects: pl.DataFrame, message: Message) -> pl.DataFrame:
     patterns = Patterns(objects["message"])
     fields = {name: patterns.captured(pattern) for name, pattern in message.fields.items()}
-    if message.value:
-        value = patterns.captured(message.value)
-        value = seconds(value) if message.unit == "duration" else value.cast(NUMBER, strict=False)
-        fields |= {"least": value, "most": value}
     rows = patterns.keep(objects, message).with_columns(
         **fields,
+        least=patterns.value(message),
+        most=patterns.value(message),
         stream=pl.concat_str("kind", "name", separator="/", ignore_nulls=True),
         node=pl.when(kind="Node").then("name"),
         last_line="line",
     )
-    return message.table.conform(rows).hstack(rows.select("found_in", "stated_seconds"))
+    return message.table.conform(rows).hstack(rows[[*_FOUND_IN]])

@@ -1,5 +1,6 @@
 """Which distribution and container runtime the cluster runs, so that commands can fit them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,11 +25,26 @@ _UNITS = {
     "docker": "docker",
     "dockerd": "docker",
 }
-_OPENSHIFT_KINDS = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
+_SERVER_ROLES = frozenset({"control-plane", "master", "etcd"})
+_SERVER_UNITS = {"k3s": "k3s", "rke2": "rke2-server"}
+_SIGNS_OF_OPENSHIFT = (
+    (CLUSTERS, pl.col("infrastructure").is_not_null()),
+    (MACHINES, pl.col("api") == "machine.openshift.io"),
+    (CONDITIONS, pl.col("kind").is_in(["ClusterOperator", "ClusterVersion", "MachineConfigPool"])),
+    (OBJECTS, pl.col("group").str.ends_with(".openshift.io")),
+    (NODES, pl.col("config_state").is_not_null()),
+    (NODES, pl.col("os_image").str.starts_with("Red Hat Enterprise Linux CoreOS")),
+    *(
+        (table, pl.col("namespace").str.starts_with("openshift-"))
+        for table in (FILES, ACTIVITY, EVENTS, PODS)
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Platform:
+    """What a command in the advice must fit."""
+
     is_openshift: bool = False
     is_openshift_3: bool = False
     """It has neither CoreOS nodes nor `oc debug node`."""
@@ -52,39 +68,28 @@ class Platform:
 @signal(_RUNTIME_STARTED)
 def container_runtime(tables: Tables) -> str | None:
     """Return the runtime's systemd unit, if the input shows exactly one."""
-    of_nodes = tables[NODES]["runtime"].str.extract(r"^([\w-]+)://")
-    stated = pl.concat([of_nodes, tables[_RUNTIME_STARTED]["runtime"]]).unique()
-    logging = tables[ACTIVITY]["component"].unique()
+    of_nodes = (each.partition("://")[0] for each in tables[NODES]["runtime"] if each)
+    stated = {*of_nodes, *tables[_RUNTIME_STARTED]["runtime"]}
+    logging = set(tables[ACTIVITY]["component"])
     return sole(map(_UNITS.get, stated)) or sole(map(_UNITS.get, logging))
 
 
 def single_units(tables: Tables) -> dict[str, str]:
     """Return the systemd unit of each node whose kubelet's version names K3s or RKE2."""
-    product = pl.col("kubelet_version").str.extract(r"\+(k3s|rke2)")
-    is_server = pl.col("roles").list.join(",").str.contains("control-plane|master|etcd")
-    server = product.replace("rke2", "rke2-server")
-    units = tables[NODES].select(
-        "name", unit=pl.when(is_server).then(server).otherwise(product + "-agent")
-    )
-    return dict(units.drop_nulls().iter_rows())
+    units = {}
+    for name, version, roles in tables[NODES]["name", "kubelet_version", "roles"].rows():
+        if match := re.search(r"\+(k3s|rke2)", version or ""):
+            is_server = not _SERVER_ROLES.isdisjoint(roles or ())
+            units[name] = _SERVER_UNITS[match[1]] if is_server else f"{match[1]}-agent"
+    return units
 
 
 def talos_nodes(tables: Tables) -> dict[str, bool]:
     """Return, for each node that names its operating system, whether that is Talos."""
-    nodes = tables[NODES].select("name", pl.col("os_image").str.starts_with("Talos"))
-    return dict(nodes.drop_nulls().iter_rows())
+    images = tables[NODES]["name", "os_image"].rows()
+    return {name: image.startswith("Talos") for name, image in images if name and image}
 
 
 def shows_openshift(tables: Tables) -> bool:
     """Return True if the input holds an object or a namespace that only OpenShift has."""
-    own_namespace = pl.col("namespace").str.starts_with("openshift-")
-    signs = (
-        tables[CLUSTERS].drop_nulls("infrastructure"),
-        tables[MACHINES].filter(api="machine.openshift.io"),
-        tables[CONDITIONS].filter(pl.col("kind").is_in(_OPENSHIFT_KINDS)),
-        tables[OBJECTS].filter(pl.col("group").str.ends_with(".openshift.io")),
-        tables[NODES].drop_nulls("config_state"),
-        tables[NODES].filter(pl.col("os_image").str.starts_with("Red Hat Enterprise Linux CoreOS")),
-        *(tables[table].filter(own_namespace) for table in (FILES, ACTIVITY, EVENTS, PODS)),
-    )
-    return any(not rows.is_empty() for rows in signs)
+    return any(len(tables.where(table, sign)) for table, sign in _SIGNS_OF_OPENSHIFT)

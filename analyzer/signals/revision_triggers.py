@@ -1,10 +1,13 @@
 """Find the static pod revisions that each operator created, and what triggered each."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.rollouts import REVISIONS
+from analyzer.schema.table import FLAG, INTEGER, TEXT
 from analyzer.signals.installs import (
     OPERAND,
     QUOTES_AN_EVENT,
@@ -16,8 +19,9 @@ from analyzer.signals.installs import (
 from analyzer.signals.time_axis import TIME_AXIS, event_time, on_time_axis
 from analyzer.tables import Tables, signal
 
-_OBJECT = r'(?i)\b(configmap|secret)s?(?:/| \\*")([a-z0-9][a-z0-9.-]*)'
-_COLUMNS = (*TIME_AXIS, "operand", "revision", "reason")
+_OBJECT = r'(?i)\b(?<kind>configmap|secret)s?(?:/| \\*")(?<name>[a-z0-9][a-z0-9.-]*)'
+_COLUMNS = {**TIME_AXIS, "operand": TEXT, "revision": INTEGER, "reason": TEXT}
+_REASONS = ["RevisionTriggered", "StartingNewRevision", "RevisionCreate"]
 _NUMBER = r"[Rr]evision (\d+)"
 _CAUSE = r'(?s)(?:triggered by|created because) "?(.*?)"?\s*$'
 
@@ -37,41 +41,54 @@ def triggers(tables: Tables) -> pl.DataFrame:
 
     The oldest comes first. `missing` is True if the object did not exist.
     """
-    config_maps = tables[REVISIONS].with_columns(
-        operand=operand_of("namespace"), **on_time_axis(pl.col("created"), pl.col("age_seconds"))
-    )
-    quoted = without_printed_tables(tables[_TRIGGER_TEXT]).with_columns(
-        operand=pl.coalesce("operator", log_operand()),
-        revision=pl.col("revision").cast(pl.Int64, strict=False),
-        **on_time_axis(pl.col("time")),
-    )
-    sources = (_from_events(tables[EVENTS]), config_maps, quoted)
-    revisions = pl.concat(each.select(_COLUMNS) for each in sources)
-    part, named = pl.col("part"), pl.col("part").str.extract_groups(_OBJECT).struct
+    if not (sources := [each.select(*_COLUMNS) for each in _revisions(tables)]):
+        return pl.DataFrame(schema={**_COLUMNS, "trigger": TEXT, "missing": FLAG})
+    part = pl.col("part")
+    named = part.str.extract_groups(_OBJECT).struct
     # An operator that misses its copy of an input names the copy, which ends in the last revision.
-    name = named["2"].str.strip_suffix("-" + (pl.col("revision") - 1).cast(pl.String))
-    trigger = pl.coalesce(named["1"].str.to_lowercase() + "/" + name, "reason")
+    name = named["name"].str.strip_suffix("-" + (pl.col("revision") - 1).cast(TEXT))
     return (
-        revisions.drop_nulls(["operand", "revision", "at", "reason"])
+        pl.concat(sources)
+        .drop_nulls(["operand", "revision", "at", "reason"])
         .with_columns(part=pl.col("reason").str.split(","))
         .explode("part")
         .filter(part.str.contains(_OBJECT) | ~pl.col("reason").str.contains(_OBJECT))
-        .with_columns(trigger=trigger, missing=part.str.contains("not found", literal=True))
+        .select(
+            *_COLUMNS,
+            trigger=pl.coalesce(named["kind"].str.to_lowercase() + "/" + name, "reason"),
+            missing=part.str.contains("not found", literal=True),
+        )
         .sort("axis", "at", "revision", "trigger", "path", "line")
         .unique(["axis", "operand", "revision", "trigger"], keep="first", maintain_order=True)
+        .collect(engine="in-memory")
     )
 
 
-def _from_events(events: pl.DataFrame) -> pl.DataFrame:
-    reason, message = pl.col("reason"), pl.col("message")
+def _revisions(tables: Tables) -> Iterator[pl.LazyFrame]:
+    """Yield the revisions that events, config maps and quoted events announce."""
+    if (events := tables.where(EVENTS, pl.col("reason").is_in(_REASONS))).height:
+        yield _from_events(events.lazy())
+    if (config_maps := tables[REVISIONS]).height:
+        created = on_time_axis(pl.col("created"), pl.col("age_seconds"))
+        yield config_maps.lazy().with_columns(operand=operand_of("namespace"), **created)
+    if tables[_TRIGGER_TEXT].height:
+        quoted = without_printed_tables(tables[_TRIGGER_TEXT])
+        yield quoted.lazy().with_columns(
+            operand=pl.coalesce("operator", log_operand()),
+            revision=pl.col("revision").cast(INTEGER, strict=False),
+            **on_time_axis(pl.col("time")),
+        )
+
+
+def _from_events(events: pl.LazyFrame) -> pl.LazyFrame:
+    message = pl.col("message")
     # `RevisionCreate` prints the previous number in 4.6 to 4.14, so it is never mixed with others.
-    exact = reason != "RevisionCreate"
+    is_exact = pl.col("reason") != "RevisionCreate"
     return (
-        events.filter(reason.is_in(["RevisionTriggered", "StartingNewRevision", "RevisionCreate"]))
-        .with_columns(operand=event_operand(), **event_time())
-        .filter(exact | ~exact.any().over("operand", "axis"))
+        events.with_columns(operand=event_operand(), **event_time())
+        .filter(is_exact | ~is_exact.any().over("operand", "axis"))
         .with_columns(
-            revision=message.str.extract(_NUMBER).cast(pl.Int64, strict=False),
+            revision=message.str.extract(_NUMBER).cast(INTEGER, strict=False),
             reason=message.str.extract(_CAUSE),
         )
     )

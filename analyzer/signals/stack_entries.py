@@ -13,6 +13,8 @@ Role: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class DumpEntry:
+    """One dump of a process."""
+
     path: str
     line: int | None
     form: str
@@ -23,6 +25,8 @@ class DumpEntry:
 
 @dataclass(frozen=True)
 class Waiters:
+    """The goroutines that wait for a lock through the same calls, which `route` names."""
+
     count: int
     minutes: int | None
     wants: str
@@ -32,6 +36,8 @@ class Waiters:
 
 @dataclass(frozen=True)
 class Holder:
+    """The goroutine that was inferred to hold a lock."""
+
     id: int | None
     route: str
     doing: str
@@ -40,6 +46,8 @@ class Holder:
 
 @dataclass(frozen=True)
 class LockEntry:
+    """One lock in the tree."""
+
     lock: str
     name: str
     basis: str
@@ -55,6 +63,8 @@ class LockEntry:
 
 @dataclass(frozen=True)
 class FrameEntry:
+    """One call. `standard` means that it is in Go's standard library."""
+
     function: str
     file: str
     line: int
@@ -63,6 +73,8 @@ class FrameEntry:
 
 @dataclass(frozen=True)
 class GroupEntry:
+    """The goroutines that stand at the same lines."""
+
     role: Role
     count: int
     counts: Sequence[int]
@@ -81,6 +93,8 @@ class GroupEntry:
 
 @dataclass(frozen=True)
 class ProcessEntry:
+    """The dumps, locks and stacks of one process."""
+
     program: str | None
     node: str | None
     dumps: Sequence[DumpEntry]
@@ -93,5 +107,7 @@ class ProcessEntry:
 
 @dataclass(frozen=True)
 class StackView:
+    """All processes, those with lock waiters first."""
+
     processes: Sequence[ProcessEntry]
     filtered: bool

@@ -1,7 +1,7 @@
 """Arrange dumps for `whystuck goroutines`: the lock tree, then the stacks in order of interest."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -9,14 +9,16 @@ import polars as pl
 
 from analyzer.signals.goroutines.activity import THROTTLED, activity_of, is_on_nil_channel
 from analyzer.signals.goroutines.descriptions import call_path, describe_activity
+from analyzer.signals.goroutines.dumps import Dump
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_empty_select, is_idle, writes_dump
-from analyzer.signals.goroutines.processes import Dump, Process, processes, single_stacks
+from analyzer.signals.goroutines.processes import Process, processes, single_stacks
 from analyzer.signals.goroutines.running_tests import waits_for_tests
-from analyzer.signals.goroutines.traces import Call
+from analyzer.signals.goroutines.traces import Call, Signature
 from analyzer.signals.locks.chains import LockGraph
-from analyzer.signals.locks.locks import Lock, WaiterGroup
+from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.stalls import lock_graphs
+from analyzer.signals.locks.waiter_groups import WaiterGroup
 from analyzer.signals.locks.waits import Wants
 from analyzer.signals.stack_entries import (
     DumpEntry,
@@ -34,7 +36,9 @@ from analyzer.tables import Tables
 __all__ = ["StackView", "stack_view"]
 
 _MOST_IDS = 10
+# A group is growing if it has gained this many goroutines, and this share of its first size.
 _LEAST_GROWTH = 10
+_LEAST_GROWTH_SHARE = 0.2
 
 
 def stack_view(
@@ -59,13 +63,14 @@ def stack_view(
 def _filtered(
     dump: Dump, states: Collection[str], min_minutes: int | None, text: str | None
 ) -> Dump:
+    """Return the dump with only the rows that the filters select."""
     rows = dump.rows
     if min_minutes:
         rows = rows.filter(pl.col("minutes") >= min_minutes)
     if text:
         stacks = [
             trace.id
-            for trace in dump.stacks
+            for trace in dump.traces.values()
             for call in filter(None, (*trace.calls, trace.created_by))
             if text.lower() in f"{call.function} {call.file}:{call.line}".lower()
         ]
@@ -73,15 +78,15 @@ def _filtered(
         rows = rows.filter(pl.col("stack").is_in(stacks) | in_arguments)
     if states:
         kinds = rows.select("stack", "state").unique()
-        attribute = (
+        described = (
             f"{state} {activity_of(dump.traces[stack], state)}" for stack, state in kinds.rows()
         )
-        wanted = [any(state.lower() in each.lower() for state in states) for each in attribute]
+        wanted = [any(state.lower() in each.lower() for state in states) for each in described]
         kept = kinds.filter(pl.Series(wanted, dtype=pl.Boolean))
         rows = rows.join(
             kept, on=kinds.columns, how="semi", nulls_equal=True, maintain_order="left"
         )
-    return replace(dump, rows=rows)
+    return replace(dump, table=rows, span=slice(None))
 
 
 def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -> ProcessEntry:
@@ -89,8 +94,9 @@ def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -
     held = {
         selection.holder.goroutine.trace.signature for selection in selections if selection.holder
     }
+    lowest_ids = _lowest_ids(dumps[-1])
     groups = [
-        _group(group, dumps[-1], _role(group, dumps[-1], held))
+        _group(group, lowest_ids, _role(group, dumps[-1], held))
         for group in groups_of(dumps)
         if group.counts[-1]
     ]
@@ -106,7 +112,7 @@ def _process(process: Process, dumps: Sequence[Dump], graph: LockGraph | None) -
     )
 
 
-def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
+def _role(group: Group, dump: Dump, held: Collection[Signature]) -> Role:
     if writes_dump(group.oldest.trace) and group.oldest.state in (None, "running"):
         return "dumper"
     if dump.info["form"] == "crash" and group.oldest.state == "running":
@@ -115,7 +121,7 @@ def _role(group: Group, dump: Dump, held: Collection[object]) -> Role:
         return "holder"
     if group.activity == "lock":
         return "waiter"
-    if group.growth >= max(_LEAST_GROWTH, group.counts[0] / 5):
+    if group.growth >= max(_LEAST_GROWTH, _LEAST_GROWTH_SHARE * group.counts[0]):
         return "growing"
     if _is_stuck(group, dump):
         return "stuck"
@@ -143,7 +149,13 @@ def _interest(group: GroupEntry) -> tuple[object, ...]:
     return get_args(Role).index(group.role), size, -(group.most_minutes or 0), group.line or 0
 
 
-def _group(group: Group, dump: Dump, role: Role) -> GroupEntry:
+def _lowest_ids(dump: Dump) -> dict[int, list[int]]:
+    """Return the lowest goroutine ids of each stack."""
+    ids = pl.col("id").drop_nulls().bottom_k(_MOST_IDS)
+    return dict(dump.rows.group_by("stack").agg(ids).iter_rows())
+
+
+def _group(group: Group, lowest_ids: Mapping[int, list[int]], role: Role) -> GroupEntry:
     oldest = group.oldest
     creator = oldest.trace.created_by
     return GroupEntry(
@@ -154,7 +166,7 @@ def _group(group: Group, dump: Dump, role: Role) -> GroupEntry:
         group.activity,
         group.least_minutes or None,
         oldest.minutes,
-        group.ids(dump).bottom_k(_MOST_IDS).sort().to_list(),
+        sorted(each for stack in group.stacks for each in lowest_ids.get(stack, ()))[:_MOST_IDS],
         oldest.path,
         oldest.line,
         [_frame(call) for call in oldest.trace.visible_calls or oldest.trace.calls],
@@ -167,6 +179,7 @@ def _frame(call: Call) -> FrameEntry:
 
 
 def _lock_tree(graph: LockGraph) -> Iterator[LockEntry]:
+    """Yield the last lock of each chain, followed by the locks whose holders wait for it."""
     behind: defaultdict[Lock, list[Lock]] = defaultdict(list)
     for lock, following in graph.next_lock.items():
         if graph.ends[lock].lock is not lock:
@@ -204,7 +217,7 @@ def _waiters(lock: Lock) -> Iterator[Waiters]:
     alike: defaultdict[tuple[Wants, str], list[WaiterGroup]] = defaultdict(list)
     for group in lock.groups:
         alike[group.wait.wants, call_path(group.trace, group.wait.outermost)].append(group)
-    for (wants, way), groups in alike.items():
+    for (wants, route), groups in alike.items():
         oldest = max(groups, key=lambda group: group.minutes)
         count = sum(group.size for group in groups)
-        yield Waiters(count, oldest.minutes or None, wants, way, lines[oldest.trace])
+        yield Waiters(count, oldest.minutes or None, wants, route, lines[oldest.trace])

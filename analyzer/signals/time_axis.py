@@ -1,19 +1,13 @@
-"""Put rows with a time and rows with only an age on a time axis, and find the input's present.
+"""Put rows with a time and rows with only an age on one time axis.
 
 `at` is in seconds: since the epoch where `axis` is empty, and otherwise relative to the pasted
 listing that `axis` names. Only rows on one axis can be compared. A printed age is rounded down, so
 the true time is up to `slack` seconds before `at`.
 """
 
-from datetime import datetime, timedelta
-
 import polars as pl
 
-from analyzer.schema.inputs import CLOCKS
-from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 from analyzer.schema.table import INTEGER, NUMBER, TEXT, TIME
-from analyzer.tables import Tables, latest, signal
 
 TIME_AXIS: dict[str, pl.DataType] = {
     "path": TEXT,
@@ -24,9 +18,6 @@ TIME_AXIS: dict[str, pl.DataType] = {
     "at": NUMBER,
     "slack": NUMBER,
 }
-
-COLLECTION_DURATION = timedelta(minutes=10)
-"""Collecting a bundle takes about this long, so the logs of running programs end this far apart."""
 
 
 def on_time_axis(time: pl.Expr, printed_age: pl.Expr | None = None) -> dict[str, pl.Expr]:
@@ -52,88 +43,6 @@ def event_time() -> dict[str, pl.Expr]:
 
 
 def seconds_between(start: str | pl.Expr, end: str | pl.Expr) -> pl.Expr:
+    """Return the seconds from one time column to another."""
     first, last = (pl.col(time) if isinstance(time, str) else time for time in (start, end))
     return (last - first).dt.total_microseconds() / 1e6
-
-
-def collection_times(tables: Tables) -> pl.Series:
-    """Return the times that the input gives for its own collection, which may take minutes."""
-    return tables[CLOCKS].filter(kind="collected")["time"]
-
-
-@signal()
-def collected_at(tables: Tables) -> datetime | None:
-    return latest(collection_times(tables))
-
-
-@signal()
-def listing_times(tables: Tables) -> pl.DataFrame:
-    """Return `listed_at` for each `listing` of nodes: the newest heartbeat of a live kubelet.
-
-    A kubelet posts its status at least every five minutes. A heartbeat that is far ahead of most
-    others comes from a wrong clock, and is left out.
-    """
-    heartbeat = pl.col("heartbeat")
-    median = heartbeat.sort().get((pl.len() - 1) // 2)
-    return (
-        tables[CONDITIONS]
-        .filter(pl.col("status") != "Unknown", kind="Node", type="Ready")
-        .drop_nulls("heartbeat")
-        .group_by("listing")
-        .agg(listed_at=heartbeat.filter(heartbeat <= median + COLLECTION_DURATION).max())
-    )
-
-
-@signal()
-def collection_end(tables: Tables) -> datetime | None:
-    """Return when the input was collected or, if it does not say, the last time that it shows.
-
-    Where heartbeats show when the nodes were listed, a much later time needs support: a log that
-    states its zone, or the clocks of two hosts. So one wrong clock cannot move the result.
-    """
-    if collected := collected_at(tables):
-        return collected
-    shown = _times_shown(tables)
-    if listed := latest(listing_times(tables)["listed_at"]):
-        by_host = shown.filter("has_zone").drop_nulls("host").group_by("host").agg(pl.max("time"))
-        supported = by_host["time"].sort(descending=True)[1:]
-        logged = tables[ACTIVITY].filter(pl.col("clock").is_null())["last_time"]
-        certain = max(filter(None, (listed, latest(supported), latest(logged))))
-        shown = shown.filter(pl.col("time") <= certain + COLLECTION_DURATION)
-    return latest(shown["time"])
-
-
-def objects_listed_at(tables: Tables) -> datetime | None:
-    """Return when the objects were listed. Logs may have been collected much later."""
-    end, listed = collection_end(tables), latest(listing_times(tables)["listed_at"])
-    if collected_at(tables) or not end or not listed:
-        return end
-    return listed if end - listed > COLLECTION_DURATION else end
-
-
-def _times_shown(tables: Tables) -> pl.DataFrame:
-    """Return the times in the case, each with the `host` whose clock gave it, if that is known."""
-    has_zone, always = pl.col("clock").is_null(), pl.lit(True)
-    own_name = pl.when(kind="Node").then("name")
-    sources = (
-        (ACTIVITY, pl.col("last_time"), pl.col("node"), has_zone),
-        (EVENTS, pl.col("time"), pl.coalesce("host", own_name), has_zone),
-        (CONDITIONS, pl.max_horizontal("time", "heartbeat"), own_name, always),
-        (CONTAINERS, pl.max_horizontal("started", "finished"), pl.col("node"), always),
-    )
-    return pl.concat(
-        tables[table].select(time=time, host=host, has_zone=zoned)
-        for table, time, host, zoned in sources
-    ).drop_nulls("time")
-
-
-def age(tables: Tables, since: str) -> pl.Expr:
-    """Return the seconds from the column `since` to the time when the row was listed."""
-    seen = pl.col("seen_at").fill_null(pl.lit(objects_listed_at(tables), TIME))
-    return pl.coalesce("age_seconds", seconds_between(since, seen).clip(0))
-
-
-def newest(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """Return each object as last listed. Of two listings with no time, the lower one is later."""
-    ordered = rows.sort("seen_at", "path", "line", maintain_order=True)
-    return ordered.unique(keys, keep="last", maintain_order=True)

@@ -7,25 +7,24 @@ from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS
 from analyzer.signals.coverage import coverage
 from analyzer.signals.drains import drains
-from analyzer.signals.etcd import api_outages, elections, member_absences
+from analyzer.signals.etcd.timeline import etcd_timeline
 from analyzer.signals.hosts import hosts
 from analyzer.signals.installs import installs
 from analyzer.signals.nodes import node_outages, restarts
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables, signal
 
-_SHORTEST_OUTAGE_SECONDS = 10  # Single failed calls happen all the time.
 _QUOTING_SOURCES = ("event", "condition")
 _BAD_WHEN_FALSE = ("Ready", "Available", "PodScheduled")
 _BAD_WHEN_TRUE = "Degraded|Failing|Pressure|Unavailable"
 
 
-@signal(elections, member_absences, api_outages, installs, drains, node_outages, restarts, rollouts)
+@signal(etcd_timeline, installs, drains, node_outages, restarts, rollouts)
 def timeline(tables: Tables) -> pl.DataFrame:
     """Return the entries of every source, in no order."""
     parts = [
         *_objects(tables),
-        *_etcd(tables),
+        etcd_timeline(tables),
         *_changes(tables),
         *_nodes(tables),
         *_sources(tables),
@@ -84,30 +83,6 @@ def _objects(tables: Tables) -> list[pl.DataFrame]:
         name=pl.col("pod"),
     )
     return [events, conditions, containers]
-
-
-def _etcd(tables: Tables) -> list[pl.DataFrame]:
-    member = pl.coalesce("member", "member_id", pl.lit("a member"))
-    lasting = {"end": pl.col("last_time"), "warning": pl.lit(True)}
-    failing = api_outages(tables).filter(pl.col("seconds") >= _SHORTEST_OUTAGE_SECONDS)
-    return [
-        _entries(
-            elections(tables),
-            "election",
-            pl.format("etcd elected {} in term {}", member, "term"),
-            node=pl.col("member"),
-        ),
-        _entries(
-            member_absences(tables),
-            "member",
-            pl.format("etcd member {} was away ({})", member, "manner"),
-            node=pl.col("member"),
-            **lasting,
-        ),
-        _entries(
-            failing, "api", pl.format("API calls kept failing: {} in all", "count"), **lasting
-        ),
-    ]
 
 
 def _changes(tables: Tables) -> list[pl.DataFrame]:

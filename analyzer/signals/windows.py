@@ -1,4 +1,8 @@
-"""Find the windows of time that hold the most rows. The rows are in order, on one axis."""
+"""Find the windows of time that hold the most rows, for rules that judge a rate.
+
+The rows have the columns of `TIME_AXIS`, and are in order on one axis. Unlike `episodes`, this
+works for pasted rows that have only an age.
+"""
 
 import polars as pl
 

@@ -16,19 +16,24 @@ from analyzer.sources.stream import READ_ERRORS, LimitError, Stream, zstd
 from analyzer.wording import size
 
 MEMBER_MARK = "!/"
-Leaf: TypeAlias = tuple[str, Stream]
+Member: TypeAlias = tuple[str, Stream]
+"""The path and the bytes of a file that is not packed."""
 
-_DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[Any], Any]] = {
-    re.compile(rb"\x1f\x8b\x08"): gzip.open,
-    re.compile(rb"\xfd7zXZ\x00"): lzma.open,
-    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): bz2.open,
-    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): zstd.open,
+_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    "gzip": gzip.open,
+    "xz": lzma.open,
+    "bzip2": bz2.open,
+    "zstd": zstd.open,
 }
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<xz>\xfd7zXZ\x00)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<zip>PK\x03\x04|PK\x05\x06)"
+    rb"|(?P<sevenzip>7z\xbc\xaf\x27\x1c)|(?P<rar>Rar!\x1a\x07)|(?P<journal>LPKSHH)"
+)
 _UNREADABLE = {
-    b"7z\xbc\xaf\x27\x1c": "a 7z archive, which whystuck cannot open; unpack it first",
-    b"Rar!\x1a\x07": "a RAR archive, which whystuck cannot open; unpack it first",
-    b"LPKSHH": "a binary journal, which whystuck cannot read; "
+    "sevenzip": "a 7z archive, which whystuck cannot open; unpack it first",
+    "rar": "a RAR archive, which whystuck cannot open; unpack it first",
+    "journal": "a binary journal, which whystuck cannot read; "
     "convert it with `journalctl --file FILE -o short-iso-precise > journal.log`",
 }
 # The names that `split` and 7-Zip give, such as `a.tar.gz.aa`, `a.tgz.part-01` and `a.zip.001`.
@@ -39,6 +44,11 @@ _TOO_EXPANSIVE = f"expands more than {limits.EXPANSION_RATIO} times; the rest wa
 _MALFORMED = (*READ_ERRORS, tarfile.TarError, ValueError, NotImplementedError, RuntimeError)
 
 
+def is_plain(path: str, start: bytes) -> bool:
+    """Return True if an input file that starts with these bytes can be read as it is."""
+    return _packing(start) is None and not _how_to_join(path)
+
+
 class Unpacker:
     """Unpacks one input file. The limits apply to all of its layers together."""
 
@@ -47,30 +57,29 @@ class Unpacker:
         self._allowance = limits.FREE_TOTAL_EXPANSION_BYTES + limits.EXPANSION_RATIO * file_bytes
         self._members = 0
 
-    def leaves(self, path: str, stream: Stream, file: IO[bytes]) -> Iterator[Leaf]:
+    def files(self, path: str, stream: Stream, file: IO[bytes]) -> Iterator[Member]:
         """Yield each file inside. `stream` reads `file`, which only a zip needs directly."""
-        if stream.peek(4) in _ZIP_MAGIC:
-            return self._unzip(path, file, 1)
-        return self._unpack(path, stream, 0)
-
-    def _unpack(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
-        magic = stream.peek(tarfile.BLOCKSIZE)
-        opener = next((each for start, each in _DECOMPRESSORS.items() if start.match(magic)), None)
-        is_tar, is_zip = _begins_tar(magic), magic[:4] in _ZIP_MAGIC
-        is_packed = opener or is_tar or is_zip
-        if cause := _UNREADABLE.get(magic[:6]):
-            self._lost(path, cause)
-        elif not is_packed and not depth and _how_to_join(path):
+        packing = _packing(stream.peek(tarfile.BLOCKSIZE))
+        if packing == "zip":
+            yield from self._unzip(path, file, 1)
+        elif packing is None and _how_to_join(path):
             self._lost(path, "not read")
-        elif not is_packed:
+        else:
+            yield from self._unpack(path, stream, 0)
+
+    def _unpack(self, path: str, stream: Stream, depth: int) -> Iterator[Member]:
+        packing = _packing(stream.peek(tarfile.BLOCKSIZE))
+        if packing is None:
             yield path, stream
+        elif packing in _UNREADABLE:
+            self._lost(path, _UNREADABLE[packing])
         elif depth >= limits.NESTING:
             self._lost(path, f"nested more than {limits.NESTING} layers deep; refused")
-        elif opener:
-            with opener(stream) as inner:
+        elif packing in _DECOMPRESSORS:
+            with _DECOMPRESSORS[packing](stream) as inner:
                 unpacked = self._expanding(path, inner.read1, lambda: stream.position)
                 yield from self._unpack(path, unpacked, depth + 1)
-        elif is_tar:
+        elif packing == "tar":
             yield from self._untar(path, stream, depth + 1)
         else:
             # A zip's directory is at its end, so it cannot be streamed.
@@ -78,7 +87,7 @@ class Unpacker:
                 spool.writelines(stream.chunks(limits.MIB))
                 yield from self._unzip(path, spool, depth + 1)
 
-    def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Leaf]:
+    def _untar(self, path: str, stream: Stream, depth: int) -> Iterator[Member]:
         """Read tar archives until the stream ends, since `cat a.tar b.tar` joins several."""
         while True:
             headers = _TarHeaders(stream)
@@ -97,7 +106,7 @@ class Unpacker:
 
     def _tar_members(
         self, path: str, headers: "_TarHeaders", stream: Stream, depth: int
-    ) -> Iterator[Leaf]:
+    ) -> Iterator[Member]:
         try:
             with tarfile.TarFile(fileobj=cast("IO[bytes]", headers), errors="replace") as archive:
                 while (member := archive.next()) and self._admit(path):
@@ -112,7 +121,7 @@ class Unpacker:
             if isinstance(error, LimitError):
                 self._lost(path, str(error))
 
-    def _unzip(self, path: str, file: IO[bytes], depth: int) -> Iterator[Leaf]:
+    def _unzip(self, path: str, file: IO[bytes], depth: int) -> Iterator[Member]:
         try:
             archive = zipfile.ZipFile(file)
         except _MALFORMED:
@@ -129,7 +138,7 @@ class Unpacker:
 
     def _zip_member(
         self, name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, depth: int
-    ) -> Iterator[Leaf]:
+    ) -> Iterator[Member]:
         if member.flag_bits & 1:
             return self._lost(name, "encrypted; unpack the archive first")
         # The library cannot bound the output of the other methods.
@@ -147,6 +156,7 @@ class Unpacker:
     def _expanding(
         self, path: str, read: Callable[[int], bytes], packed_bytes: Callable[[], int]
     ) -> Stream:
+        """Return the stream of what `read` decompresses, within the limits on expansion."""
         produced = 0
 
         def pull(wanted: int) -> bytes:
@@ -162,6 +172,7 @@ class Unpacker:
         return Stream(pull, lambda cause: self._lost(path, cause))
 
     def _slice(self, path: str, stream: Stream, length: int) -> Stream:
+        """Return the stream of the next `length` bytes."""
         end = stream.position + length
 
         def pull(wanted: int) -> bytes:
@@ -173,6 +184,7 @@ class Unpacker:
         return Stream(pull, lambda cause: self._lost(path, cause))
 
     def _admit(self, path: str) -> bool:
+        """Count one more member, and return False if a limit is passed."""
         self._members += 1
         if self._members == limits.MEMBERS + 1:
             self._lost(path, f"more than {limits.MEMBERS:,} members; the rest were refused")
@@ -219,6 +231,13 @@ def _how_to_join(path: str) -> str:
     return ""
 
 
+def _packing(start: bytes) -> str | None:
+    """Return the format of an archive or a compressed file, and None for any other file."""
+    if magic := _MAGIC.match(start):
+        return magic.lastgroup
+    return "tar" if _begins_tar(start[: tarfile.BLOCKSIZE]) else None
+
+
 def _begins_tar(block: bytes) -> bool:
     if block[257:262] == b"ustar":
         return True
@@ -230,6 +249,7 @@ def _begins_tar(block: bytes) -> bool:
 
 
 def _after_padding(stream: Stream) -> bytes:
+    """Skip the NULs that follow a tar archive, and return the next block."""
     while (ahead := stream.peek(limits.HEAD_BYTES)).startswith(b"\0"):
         stream.skip(len(ahead) - len(ahead.lstrip(b"\0")))
     return ahead[: tarfile.BLOCKSIZE]

@@ -3,34 +3,44 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from analyzer.sources.source import Notes
 
+_LEADS_OUT = "a symbolic link that leads out of the input; not followed"
 
-def files_below(path: str, root: Path, notes: Notes) -> Iterator[tuple[str, str, int]]:
-    """Yield each file's cited path, its place on disk and its size. `root` is resolved."""
-    pending: list[tuple[str, Path | os.DirEntry[str]]] = [(path, root)]
+
+class File(NamedTuple):
+    """A regular file: the path that citations give, its place on disk and its size in bytes."""
+
+    path: str
+    place: str
+    size: int
+
+
+def files_below(path: str, root: Path, notes: Notes) -> Iterator[File]:
+    """Yield the files below the resolved `root`, which the user called `path`."""
+    pending: list[tuple[str, Path | os.DirEntry[str]]] = [(printable(path), root)]
     while pending:
         name, place = pending.pop()
         try:
             if place.is_symlink():
                 # A link that stays inside leads to something that is read under its own name.
                 if not Path(os.path.realpath(place)).is_relative_to(root):
-                    _note(notes, name, "a symbolic link that leads out of the input; not followed")
+                    notes.problem(name, None, _LEADS_OUT)
             elif place.is_dir():
-                pending += [(f"{name.rstrip('/')}/{each.name}", each) for each in os.scandir(place)]
+                folder = name.rstrip("/")
+                pending += [(f"{folder}/{printable(x.name)}", x) for x in os.scandir(place)]
             elif place.is_file():
-                yield name, os.fspath(place), place.stat().st_size
+                yield File(name, os.fspath(place), place.stat().st_size)
             else:
-                _note(notes, name, "a pipe, socket or device; skipped")
+                notes.problem(name, None, "a pipe, socket or device; skipped")
         except OSError as error:
-            _note(notes, name, f"cannot be read: {error.strerror}", blind=True)
-
-
-def _note(notes: Notes, name: str, message: str, *, blind: bool = False) -> None:
-    notes.problem(printable(name), None, message, blind=blind)
+            notes.problem(name, None, f"cannot be read: {error.strerror}", blind=True)
 
 
 def printable(path: str) -> str:
     """Return the path as valid UTF-8, which a file name need not be."""
+    if path.isascii():
+        return path
     return path.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,6 +1,7 @@
 """Open the paths of one case, as often as needed."""
 
 import hashlib
+import io
 import os
 import shutil
 import signal
@@ -8,20 +9,19 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from analyzer.errors import UsageError
 from analyzer.sources import limits
-from analyzer.sources.archives import Unpacker
-from analyzer.sources.bundle_paths import origin_of
-from analyzer.sources.folders import files_below, printable
-from analyzer.sources.source import Block, Notes, Source, with_head
+from analyzer.sources.archives import Unpacker, is_plain
+from analyzer.sources.folders import File, files_below, printable
+from analyzer.sources.source import Notes, Source
 from analyzer.sources.stream import Stream
-from analyzer.sources.text import is_binary, text_blocks, text_sample
+from analyzer.sources.text import is_small, read_stream, read_whole
 
 STANDARD_INPUT = "-"
+_NAMED_TWICE = "the archive holds this name twice; the first was read"
 
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far and the total, as they are on disk."""
@@ -40,15 +40,26 @@ class Inputs:
     def sources(self, notes: Notes, progress: Progress | None = None) -> Iterator[Source]:
         """Yield every file, archive members included, in a fixed order."""
         files = self._files(notes)
-        done, total = 0, sum(size for _, _, size in files)
+        done, total = 0, sum(file.size for file in files)
 
-        def advance(file: IO[bytes]) -> None:
+        def advance(position: int) -> None:
             if progress:
-                progress(done + file.tell(), total)
+                progress(done + position, total)
 
-        for path, place, size in files:
-            yield from _read_file(path, place, size, notes, advance)
-            done += size
+        seen: set[str] = set()
+        for file, data in _read_ahead(files):
+            if data is None:
+                sources: Iterable[Source] = _streamed(file, notes, advance)
+            else:
+                advance(file.size)
+                sources = [read_whole(file.path, data, notes)]
+            for source in sources:
+                if source.path in seen:
+                    notes.problem(source.path, None, _NAMED_TWICE)
+                else:
+                    seen.add(source.path)
+                    yield source
+            done += file.size
 
     def digest(self, path: str) -> str | None:
         """Return the SHA-256 of an input that is one file."""
@@ -59,12 +70,12 @@ class Inputs:
         except OSError:
             return None
 
-    def _files(self, notes: Notes) -> list[tuple[str, str, int]]:
+    def _files(self, notes: Notes) -> list[File]:
         """Return each file once, in an order that does not depend on the arguments or the disk."""
-        files: dict[str, tuple[str, str, int]] = {}
+        files: dict[str, File] = {}
         for path, place in sorted(self._places.items()):
-            for name, file, size in files_below(path, place, notes):
-                files.setdefault(file, (printable(name), file, size))
+            for file in files_below(path, place, notes):
+                files.setdefault(file.place, file)
         return sorted(files.values())
 
     def _locate(self, path: str) -> Path:
@@ -96,32 +107,42 @@ class Inputs:
         return Path(spool.name)
 
 
-def _read_file(
-    path: str, place: str, size: int, notes: Notes, advance: Callable[[IO[bytes]], None]
-) -> Iterator[Source]:
+def _read_ahead(files: Iterable[File]) -> Iterator[tuple[File, bytes | None]]:
+    """Yield each file, with its bytes if it is small and not packed, as most are.
+
+    Several are read in a row, since a system call slows the code that follows it.
+    """
+    run, size = [], 0
+    for file in files:
+        run.append((file, _plain_bytes(file) if is_small(file.size) else None))
+        size += file.size
+        if size > limits.PIECE_BYTES:
+            yield from run
+            run, size = [], 0
+    yield from run
+
+
+def _plain_bytes(file: File) -> bytes | None:
     try:
-        file = open(place, "rb", buffering=0)  # noqa: PTH123, SIM115
-    except OSError as error:
-        notes.problem(path, None, f"cannot be read: {error.strerror}", blind=True)
-        return
+        with io.FileIO(file.place) as opened:
+            data = opened.read(file.size + 1)
+    except OSError:
+        return None  # `_streamed` reports the cause.
+    return data if len(data) == file.size and is_plain(file.path, data) else None
+
+
+def _streamed(file: File, notes: Notes, advance: Callable[[int], None]) -> Iterator[Source]:
+    """Yield the file or, if it is an archive, its members."""
 
     def pull(wanted: int) -> bytes:
-        advance(file)
-        return file.read(min(wanted, max(size, limits.HEAD_BYTES)))
+        advance(opened.tell())
+        return opened.read(min(wanted, max(file.size, limits.HEAD_BYTES)))
 
-    with file:
-        stream = Stream(pull, lambda cause: notes.problem(path, None, cause, blind=True))
-        stream.peek(min(size, limits.PASTE_BYTES) + 1)  # One read, not one for each sniff.
-        for name, leaf in Unpacker(notes, size).leaves(path, stream, file):
-            yield _source(name, leaf, notes)
-
-
-def _source(path: str, stream: Stream, notes: Notes) -> Source:
-    source = Source(path, origin_of(path), b"", iter(()))
-    if not stream.peek(1):
-        return source
-    sample = text_sample(stream)
-    if is_binary(sample):
-        chunks = (Block(1, chunk) for chunk in stream.chunks(limits.BLOCK_BYTES))
-        return replace(source, head=stream.peek(limits.HEAD_BYTES), blocks=chunks, binary=True)
-    return with_head(source, text_blocks(source, stream, sample, notes))
+    try:
+        with io.FileIO(file.place) as opened:
+            stream = Stream(pull, lambda cause: notes.problem(file.path, None, cause, blind=True))
+            stream.peek(limits.PASTE_BYTES + 1)  # One read, not one for each look at the start.
+            for path, member in Unpacker(notes, file.size).files(file.path, stream, opened):
+                yield read_stream(path, member, notes)
+    except OSError as error:
+        notes.problem(file.path, None, f"cannot be read: {error.strerror}", blind=True)

@@ -3,6 +3,8 @@
 MIB = 1 << 20
 
 BLOCK_BYTES = 8 * MIB
+# Steps that copy text take this much at a time, which stays in the cache and maps no new memory.
+PIECE_BYTES = 120 << 10
 HEAD_BYTES = 64 << 10
 
 NESTING = 12  # Layers of archive and compression. Real bundles reach five.

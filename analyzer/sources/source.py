@@ -10,7 +10,7 @@ from typing import Protocol
 from analyzer.sources.limits import HEAD_BYTES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Origin:
     """What a file's path says about it."""
 
@@ -70,8 +70,10 @@ def with_head(source: Source, blocks: Iterator[Block]) -> Source:
 
 
 class Notes(Protocol):
-    """Receives what could not be read, and what had to be assumed."""
+    """Receives what could not be read, and what had to be assumed. A repeat counts once."""
 
-    def problem(self, path: str, line: int | None, message: str, *, blind: bool = ...) -> None: ...
+    def problem(self, path: str, line: int | None, message: str, *, blind: bool = ...) -> None:
+        """Record a loss. `blind` means that what was lost could have been of any kind."""
 
-    def assume(self, path: str, message: str) -> None: ...
+    def assume(self, path: str, message: str) -> None:
+        """Record something that had to be assumed about a file."""

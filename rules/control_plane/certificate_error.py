@@ -30,8 +30,8 @@ from analyzer.rulekit import (
     counted,
     counting_rule,
 )
-from analyzer.signals.episodes import program
 from analyzer.signals.mentions import OPERATOR_STATUS
+from analyzer.signals.streams import program
 
 _REFUSED = Message(
     "certificate-refused",
@@ -81,6 +81,9 @@ _WORDS = {
 
 
 def with_kind(records: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
+    """Add what is wrong with the certificate, as `kind`."""
+    if records.is_empty():
+        return records
     return records.with_columns(kind=pl.col("said").replace_strict(_KINDS, default="expired"))
 
 
@@ -152,8 +155,11 @@ def _note(row: Row) -> str:
 
 def _expects_another_member(records: pl.DataFrame) -> bool:
     """Return True if an etcd client dials one member and expects the name of another."""
-    differs = ~pl.col("server").str.starts_with(pl.col("wanted") + ":")
-    return not records.filter(pl.col("etcd_client").is_not_null(), differs).is_empty()
+    dials = records["etcd_client", "server", "wanted"].iter_rows()
+    return any(
+        is_etcd_client and server and wanted and not server.startswith(f"{wanted}:")
+        for is_etcd_client, server, wanted in dials
+    )
 
 
 RULE = counting_rule(

@@ -28,18 +28,16 @@ from analyzer.rulekit import (
     Rule,
     Severity,
     Span,
-    Subject,
     Tables,
     span,
 )
-from analyzer.schema.probes import ETCD_MEMBERS
-from analyzer.signals.etcd.coverage import log_gaps, unseen_outage, usable_logs
-from analyzer.signals.etcd.describe import lanes
-from analyzer.signals.etcd.members import member_list
-from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.coverage import log_gaps, unseen_outage, usable_activity
+from analyzer.signals.etcd.describe import CLUSTER, lanes
+from analyzer.signals.etcd.failed_calls import failed_calls
+from analyzer.signals.etcd.health_checks import etcdctl_quorum
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.quorum.loss import Loss
 from analyzer.signals.etcd.quorum.losses import quorum_losses
-from analyzer.signals.etcd.quorum.proof import SHOWS_QUORUM
 from analyzer.signals.etcd.raft import leaderless
 from analyzer.signals.rollouts import rollouts, with_rollout
 
@@ -53,13 +51,13 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
         if loss.seconds is None or loss.ongoing or loss.seconds >= limits["election"]
     ]
     lasting.sort(key=lambda loss: (loss.confidence == "possible", -(loss.seconds or 0)))
-    return [_detection(loss, tables, limits) for loss in lasting]
+    return [_describe(loss, tables, limits) for loss in lasting]
 
 
-def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
+def _describe(loss: Loss, tables: Tables, limits: Limits) -> Detection:
     over = loss.ongoing is False
     brief = over and (loss.seconds or 0) < limits["usual_in_rollout"]
-    planned = rollouts(tables).explains(loss.start, loss.end, operands=["etcd"]) if brief else None
+    rollout = rollouts(tables).explains(loss.start, loss.end, operands=["etcd"]) if brief else None
     length = f" for {span(loss.seconds)}" if loss.seconds else ""
     if loss.confidence == "possible":
         title = f"etcd may have lost quorum{length}"
@@ -70,14 +68,14 @@ def _detection(loss: Loss, tables: Tables, limits: Limits) -> Detection:
     else:
         title = f"etcd had no quorum{length}" + (", and still has none" if loss.ongoing else "")
         why = "Without a majority etcd has no leader, so no write or consistent read succeeds."
-    severity: Severity = "low" if planned else "high" if over else "critical"
+    severity: Severity = "low" if rollout else "high" if over else "critical"
     return Detection(
         title=title,
         severity=severity,
         confidence=loss.confidence,
-        subject=Subject("Etcd", "cluster"),
+        subject=CLUSTER,
         evidence=sorted(loss.evidence, key=lambda each: each.label == "Leader")[:_MOST_EVIDENCE],
-        why=with_rollout(why, planned, ended=True),
+        why=with_rollout(why, rollout, ended=True),
         start=loss.start,
         end=loss.end,
         ongoing=loss.ongoing,
@@ -105,12 +103,15 @@ def _picture(loss: Loss, tables: Tables) -> Lanes | None:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    yield usable_logs(tables)
+    yield usable_activity(tables)
     yield from map(Missing, log_gaps(tables))
     if not unseen_outage(tables):  # etcdctl shows only the moment at which it was run.
-        yield tables[ETCD_MEMBERS].filter(SHOWS_QUORUM)
+        yield etcdctl_quorum(tables)
 
 
 RULE = Rule(
-    "etcd-quorum-lost", detect, looks_at, reads=(quorum_losses, failed_calls, usable_logs, rollouts)
+    "etcd-quorum-lost",
+    detect,
+    looks_at,
+    reads=(quorum_losses, failed_calls, usable_activity, rollouts),
 )

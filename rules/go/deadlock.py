@@ -20,13 +20,9 @@ import polars as pl
 from analyzer.rulekit import Confidence, Detection, Limits, Missing, Rule, Tables, counted, listed
 from analyzer.signals.goroutines.evidence import whole_dumps
 from analyzer.signals.goroutines.processes import processes
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
+from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.stall_causes import stalls_by_cause, why_not_judged
-from analyzer.signals.locks.stall_detection import (
-    detection,
-    is_lasting,
-    is_transient,
-)
+from analyzer.signals.locks.stall_detection import stall_detection
 from analyzer.signals.locks.stalls import LockStall
 from analyzer.signals.locks.waits import expect_lock_wait
 
@@ -34,11 +30,11 @@ from analyzer.signals.locks.waits import expect_lock_wait
 def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     by_cause = stalls_by_cause(tables)
     for stall in by_cause["deadlock"]:
-        if not is_transient(stall):
+        if not stall.is_transient:
             yield _cycle(stall, limits)
     for stall in by_cause["contention"]:
-        waiter = stall.best.graph.selections[stall.best.end.lock].self_locker
-        if waiter and stall.ongoing and is_lasting(stall, limits):
+        waiter = stall.best.last_selection.self_locker
+        if waiter and stall.ongoing and stall.is_lasting(limits):
             yield _possible_self_deadlock(stall, waiter, limits)
 
 
@@ -63,7 +59,7 @@ def _cycle(stall: LockStall, limits: Limits) -> Detection:
         why = "Go's locks are not re-entrant, so the second call never returns."
     if behind := stall.waiters - len(members):
         title += f"; {counted(behind, 'more waits', 'more wait')}"
-    return detection(
+    return stall_detection(
         stall,
         limits,
         title=title,
@@ -78,20 +74,20 @@ def _confidence(stall: LockStall, members: list[HolderCandidate], limits: Limits
     chain = stall.best
     if not chain.end.is_probable:
         return "possible"
-    if not chain.graph.dump.has_ids:
+    if not chain.dump.has_ids:
         return "probable" if stall.is_permanent else "possible"
     is_strong = all(each.rank == Rank.STRONG for each in members)
     if len(members) > 1 and stall.stood_still(limits["dumps_apart"]):
         return "confirmed"
     if stall.is_permanent and (len(members) > 1 or is_strong):
         return "confirmed"
-    return "probable" if is_strong or is_lasting(stall, limits) else "possible"
+    return "probable" if is_strong or stall.is_lasting(limits) else "possible"
 
 
 def _possible_self_deadlock(stall: LockStall, waiter: HolderCandidate, limits: Limits) -> Detection:
     """Add a lead to the `lock-contention` finding, which reports the wait itself."""
     goroutine = waiter.goroutine
-    return detection(
+    return stall_detection(
         stall,
         limits,
         title=f"{goroutine.label.capitalize()} may be waiting for a lock that it holds itself",

@@ -19,20 +19,13 @@ import polars as pl
 
 from analyzer.rulekit import Detection, Evidence, Limits, Missing, Rule, Severity, Tables, counted
 from analyzer.signals.goroutines.activity import ON_CHANNEL, Activity
-from analyzer.signals.goroutines.descriptions import innermost
+from analyzer.signals.goroutines.descriptions import innermost_name
 from analyzer.signals.goroutines.evidence import cite_goroutine, whole_dumps, why_no_whole_dump
-from analyzer.signals.goroutines.traces import Goroutine
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.locks.chains import BlockedChain
 from analyzer.signals.locks.holder_heuristics import is_as_old_as_waiters
 from analyzer.signals.locks.stall_causes import stalls_by_cause
-from analyzer.signals.locks.stall_detection import (
-    detection,
-    is_lasting,
-    is_transient,
-    may_have_lasted,
-    stuck_goroutine,
-    wait_in_words,
-)
+from analyzer.signals.locks.stall_detection import stall_detection
 from analyzer.signals.locks.stalls import LockStall
 
 _HELD: dict[Activity | None, str] = {
@@ -46,10 +39,10 @@ _HELD: dict[Activity | None, str] = {
 
 
 def _detect(tables: Tables, limits: Limits) -> list[Detection]:
-    stalls = [stall for stall in stalls_by_cause(tables)["contention"] if not is_transient(stall)]
-    lasting = [stall for stall in stalls if is_lasting(stall, limits)]
+    stalls = [stall for stall in stalls_by_cause(tables)["contention"] if not stall.is_transient]
+    lasting = [stall for stall in stalls if stall.is_lasting(limits)]
     # Any busy process has a few goroutines at a lock, so one such lead is enough.
-    leads = [stall for stall in stalls if may_have_lasted(stall)][:1]
+    leads = [stall for stall in stalls if stall.may_have_lasted][:1]
     return [_detection(each, limits, lasting=bool(lasting)) for each in lasting or leads]
 
 
@@ -57,17 +50,17 @@ def _detection(stall: LockStall, limits: Limits, *, lasting: bool) -> Detection:
     chain = stall.best
     known = chain.end.is_probable and chain.activity is not None
     held = _HELD.get(chain.activity, "whose holder is blocked") if known else "of unknown holder"
-    selection = chain.graph.selections[chain.end.lock]
+    selection = chain.last_selection
     other_end = _waiter_at_other_end(chain) if known and lasting else None
     tags = {
         "network": known and chain.activity == "network read",
         "channel-cycle": other_end is not None,
         "candidates": not known and bool(selection.candidates),
-        "no-holder": not (selection.candidates or chain.graph.dump.info["truncated"]),
+        "no-holder": not (selection.candidates or chain.dump.is_truncated),
     }
     severity: Severity = "high" if stall.waiters >= limits["many"] else "medium"
-    waited = "can never get" if stall.is_permanent else f"waited{wait_in_words(stall)} on"
-    return detection(
+    waited = "can never get" if stall.is_permanent else f"waited{stall.duration_words} on"
+    return stall_detection(
         stall,
         limits,
         title=f"{counted(stall.waiters, 'goroutine')} {waited} a lock {held}",
@@ -81,7 +74,7 @@ def _detection(stall: LockStall, limits: Limits, *, lasting: bool) -> Detection:
 
 def _waiter_at_other_end(chain: BlockedChain) -> Goroutine | None:
     """Return a waiter that shares the holder's object, and may serve the holder's channel."""
-    holder, lock = stuck_goroutine(chain), chain.end.lock
+    holder, lock = chain.stuck_goroutine, chain.end.lock
     if holder is None or chain.activity not in ON_CHANNEL:
         return None
     if holder.trace.visible_calls[:1] != holder.trace.user_calls[:1]:
@@ -101,8 +94,8 @@ def _is_background_loop(goroutine: Goroutine) -> bool:
 
 
 def _cite_other_end(waiter: Goroutine, chain: BlockedChain) -> Evidence:
-    note = f"may be {waiter.label}, which waits for the lock in {innermost(waiter.trace)}"
-    return cite_goroutine(waiter, chain.graph.dump.time, "Other end", note, inferred=True)
+    note = f"may be {waiter.label}, which waits for the lock in {innermost_name(waiter.trace)}"
+    return cite_goroutine(waiter, chain.dump.time, "Other end", note, inferred=True)
 
 
 def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> str:
@@ -113,7 +106,7 @@ def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> st
             "The holder waits on a channel, and a waiter works on the same object. They may be "
             "waiting for each other, which never clears."
         )
-    if known and not chain.graph.selections[chain.end.lock].best_fits[0].past_lock:
+    if known and not chain.last_selection.best_fits[0].past_lock:
         return (
             "The holder is inferred from what it works on, so check that its line is under the "
             "lock. If it is, no waiter can continue until that call returns."

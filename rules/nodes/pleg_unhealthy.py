@@ -16,6 +16,7 @@ import polars as pl
 
 from analyzer.rulekit import (
     CONDITIONS,
+    GOROUTINES,
     Detection,
     Episode,
     Limits,
@@ -27,8 +28,8 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.goroutines.waiting import waiting_in
-from analyzer.signals.nodes.agents import agent_activity, with_agent_nodes
-from analyzer.signals.nodes.describe import identity_of, with_other_nodes
+from analyzer.signals.nodes.agents import agent_activity, agent_node
+from analyzer.signals.nodes.groups import identity_of, with_other_nodes
 
 _UNHEALTHY = Message(
     "pleg-unhealthy",
@@ -37,15 +38,20 @@ _UNHEALTHY = Message(
     unless=r"last seen active 2562047h",
     value=r"last seen active ([\d.hms]+) ago",
 )
-_STATUS_SECONDS = 10
+_STATUS_SECONDS = 10  # How often a kubelet posts its status.
+# A node whose heartbeats have stopped no longer says how its runtime is doing.
+_IS_LIVE = pl.col("status") != "Unknown"
 _RELIST = pl.col("function").str.contains(r"\(\*GenericPLEG\)\.[rR]elist$")
 
 
-def overdue_passes(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
+def overdue_passes(records: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
     """Return the kubelet's own reports and the blocked goroutines, each with its node."""
-    blocked = waiting_in(tables, _RELIST).filter(pl.col("most") >= limits["relist_seconds"])
-    records = pl.concat([logged, _UNHEALTHY.table.conform(blocked)], how="diagonal")
-    records = with_agent_nodes(tables, records)
+    if not tables.are_empty(GOROUTINES):
+        blocked = waiting_in(tables, _RELIST).filter(pl.col("most") >= limits["relist_seconds"])
+        records = pl.concat([records, _UNHEALTHY.table.conform(blocked)], how="diagonal")
+    if records.is_empty():
+        return records
+    records = records.with_columns(node=agent_node(tables))
     # A condition stands for all the reports since its transition, and holds only the last wait.
     since_change = pl.when(found_in="condition").then(pl.col("most") - limits["relist_seconds"])
     overdue = since_change.fill_null(0).clip(0).cast(pl.Int64)
@@ -83,8 +89,5 @@ RULE = counting_rule(
     value_is="elapsed",
     reads=(agent_activity,),
     logged_by="^kubelet$",
-    # A node whose heartbeats have stopped no longer says how its runtime is doing.
-    looks_at=lambda tables: [
-        tables[CONDITIONS].filter(pl.col("status") != "Unknown", kind="Node", type="Ready")
-    ],
+    looks_at=lambda tables: [tables.where(CONDITIONS, _IS_LIVE, kind="Node", type="Ready")],
 )

@@ -24,9 +24,9 @@ from analyzer.rulekit import (
     counting_rule,
     signal,
 )
-from analyzer.signals.episodes import program
-from analyzer.signals.nodes.describe import identity_of
+from analyzer.signals.nodes.groups import identity_of
 from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.streams import program
 
 _CONNECTION = ("stream", "pid", "socket")
 
@@ -34,7 +34,10 @@ _CONNECTION = ("stream", "pid", "socket")
 @signal(failed_requests)
 def repeated_failures(tables: Tables) -> pl.DataFrame:
     """Return the failures on each closed connection that was used more than once."""
-    closed = failed_requests(tables).filter(error="closed").drop_nulls("socket")
+    failures = failed_requests(tables)
+    if "closed" not in set(failures["error"]):
+        return failures.clear()
+    closed = failures.filter(pl.col("socket").is_not_null(), error="closed")
     repeated = closed.filter(pl.col("count").sum().over(_CONNECTION) > 1)
     return repeated.with_columns(pl.col("heartbeat").any().over(_CONNECTION))
 

@@ -8,7 +8,7 @@ Look-alikes: an API whose server is starting or rolling out.
 """
 
 from analyzer.rulekit import Detection, Limits, Root, kinds, listed, root_rule
-from analyzer.signals.blockers.services import backend_evidence
+from analyzer.signals.services.backends import backend_evidence
 
 _PROBLEMS = {
     "ServiceNotFound": ": its Service does not exist",
@@ -27,12 +27,11 @@ def describe(root: Root, limits: Limits) -> Detection:
     namespaces = [each for each in root.blocked if each.kind == "Namespace"]
     if names := listed([each.name or "a namespace" for each in namespaces]):
         evidence.append(namespaces[0].cite("Blocks", f"the deletion of {names}"))
+    is_unseen = service and service.presence == "unknown" and reason != "ServiceNotFound"
     tags = {
         "no-answer": reason == "FailedDiscoveryCheck",
         "api-unknown": not service,
-        "backend-unknown": service
-        and service.presence == "unknown"
-        and reason != "ServiceNotFound",
+        "backend-unknown": is_unseen,
         "blocks-deletion": namespaces,
     }
     return Detection(

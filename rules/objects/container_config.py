@@ -15,14 +15,13 @@ for lack of memory while it starts belongs to `oom-kill`.
 """
 
 import re
-from collections.abc import Iterator
-from difflib import get_close_matches
 
 from analyzer.rulekit import (
     PODS,
     Confidence,
     Detection,
     Evidence,
+    KubeObject,
     Limits,
     Root,
     Row,
@@ -31,10 +30,12 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.blockers.missing_config import MissingConfig, missing_config
-from analyzer.signals.blockers.pod_state import message_of, pod_facts, shortened
+from analyzer.signals.blockers.pod_state import pod_facts
 from analyzer.signals.blockers.start_failures import StartFailure, start_failure
 from analyzer.signals.blockers.startup import running_init_container
 from analyzer.signals.exit_reasons import exit_reason
+from analyzer.signals.object_evidence import message_of, named_alike, shortened
+from analyzer.signals.snapshot.memo import remembered
 
 _AS_ROOT = re.compile("has runAsNonRoot|runAsUser breaks non-root policy")
 _NO_COMMAND = re.compile(
@@ -65,13 +66,14 @@ def _missing(root: Root, limits: Limits, missing: MissingConfig) -> Detection:
     else:
         says = cite(pod.row or {}, "Needs", f"{name}, which is not listed", inferred=True)
     # Operators create certificates for a new pod to mount. Only a person adds a key.
-    is_early = is_volume and not missing.key and _is_early(root, limits)
+    may_appear = is_volume and not missing.key
+    is_early = may_appear and root.wait.is_shorter_than(limits["retry_seconds"])
     return Detection(
         title=f"{pod.workload.name or 'A pod'} cannot start: {name} {missing.state}",
         severity=root.severity,
         confidence="possible" if is_early else "confirmed" if report else "probable",
         subject=(source if source.name else pod.workload).subject,
-        evidence=[says, *([] if missing.key else _namesakes(missing))],
+        evidence=[says, *([] if missing.key else _cite_meant(source))],
         facts={
             **pod_facts(pod),
             "cause": "missing-key" if missing.key else f"missing-{source.kind.lower()}",
@@ -82,15 +84,14 @@ def _missing(root: Root, limits: Limits, missing: MissingConfig) -> Detection:
     )
 
 
-def _namesakes(missing: MissingConfig) -> Iterator[Evidence]:
-    """Cite what may have been meant: the same name in another namespace, or a similar name."""
-    source = missing.source
-    listed = source.snapshot.listed(source.kind)
-    near = {each.name or "": each for each in listed if each.namespace == source.namespace}
-    if similar := get_close_matches(source.name or "", near, n=1, cutoff=0.8):
-        yield near[similar[0]].cite("Similar", f"{near[similar[0]]} exists")
-    elif other := next((each for each in listed if each.name == source.name), None):
-        yield other.cite("Similar", f"{other} exists, but a pod can use only its own namespace")
+@remembered
+def _cite_meant(source: KubeObject) -> list[Evidence]:
+    """Cite what may have been meant: a similar name, or the same name in another namespace."""
+    if similar := named_alike(source):
+        return [similar.cite("Similar", f"{similar} exists")]
+    others = [each for each in source.snapshot.listed(source.kind) if each.name == source.name]
+    note = "exists, but a pod can use only its own namespace"
+    return [each.cite("Similar", f"{each} {note}") for each in others[:1]]
 
 
 def _not_started(root: Root, limits: Limits, failure: StartFailure) -> Detection:
@@ -101,13 +102,17 @@ def _not_started(root: Root, limits: Limits, failure: StartFailure) -> Detection
     cause, fault = _cause(failure, error)
     confidence: Confidence = "confirmed"
     if not report or _MAY_PASS.search(error):
-        confidence = "possible" if _is_early(root, limits) else "probable"
+        is_early = root.wait.is_shorter_than(limits["retry_seconds"])
+        confidence = "possible" if is_early else "probable"
     evidence = [cite(report, "Error", shortened(error))] if report else []
     if failure.reason or not report:
         state = failure.reason or message_of(failure.row)
         evidence.append(root.cite("State", f"{failure.container or pod.name}: {state}"))
-    tags = {"no-command": _NO_COMMAND.search(error), "no-message": not report}
-    tags["other-error"] = bool(report and not cause)
+    tags = {
+        "no-command": _NO_COMMAND.search(error),
+        "no-message": not report,
+        "other-error": report and not cause,
+    }
     return Detection(
         title=f"{pod.workload.name or 'A pod'} cannot start: {fault}",
         severity=root.severity,
@@ -135,7 +140,7 @@ def _cause(failure: StartFailure, error: str) -> tuple[str | None, str]:
 
 def _unfinished_init(root: Root, limits: Limits) -> Detection | None:
     pod, seconds = root.object, root.wait.seconds
-    if _is_early(root, limits):
+    if root.wait.is_shorter_than(limits["retry_seconds"]):
         return None
     name = init["name"] if (init := running_init_container(pod)) else None
     logged = exit_reason(pod, name, previous=False) if name else None
@@ -154,10 +159,6 @@ def _unfinished_init(root: Root, limits: Limits) -> Detection | None:
 
 def _error(report: Row) -> str:
     return _WRAPPERS.sub("", message_of(report))
-
-
-def _is_early(root: Root, limits: Limits) -> bool:
-    return root.wait.seconds is not None and root.wait.seconds < limits["retry_seconds"]
 
 
 RULE = root_rule("container-config", (PODS,), describe)

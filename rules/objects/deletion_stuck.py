@@ -15,6 +15,7 @@ node is being drained. Where the input does not show how long it has lasted, it 
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -31,34 +32,42 @@ from analyzer.rulekit import (
     kinds,
     listed,
     root_rule,
-    signal,
     span,
 )
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.deletion import FOREGROUND, Obstacle, obstacle_of
-from analyzer.signals.blockers.pod_state import message_of
-from analyzer.signals.blockers.resources import current_warning, resource_name, stopped_controller
+from analyzer.signals.controllers import stopped_controller
+from analyzer.signals.object_evidence import cite_warning, message_of, resource_name
+from analyzer.signals.snapshot import Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
-_ID = "deletion-stuck"
+_RULE_ID = "deletion-stuck"
 _SHOWN_IN_TABLES = ("Pod", "Namespace", "PersistentVolumeClaim", "PersistentVolume")
+
+
+class _SharedCause(NamedTuple):
+    subject: Subject
+    what: str
 
 
 def describe(root: Root, limits: Limits) -> Detection | None:
     deleted, seconds = root.object, root.wait.seconds
     obstacle = obstacle_of(deleted)
-    is_young = seconds is not None and seconds < limits["grace_seconds"]
+    is_young = root.wait.is_shorter_than(limits["grace_seconds"])
     if not obstacle or (is_young and (deleted.is_timed or deleted["deleted_seconds"])):
         return None
     shared = _shared_cause(deleted, obstacle)
-    is_shared = shared and _counts(deleted.snapshot.tables)[shared] > 1
+    if _count_by_cause(deleted.snapshot)[shared] < 2:
+        shared = None
+    name = str(deleted) if deleted.name else f"A {deleted.kind}"
     user = next(iter(obstacle.users), None)
     remaining = next((x for x in obstacle.on if x.namespace and x.namespace == deleted.name), None)
     return Detection(
-        title=f"{_capitalised(deleted)} is {root.wait.state}",
+        title=f"{name} is {root.wait.state}",
         severity=root.severity if root.blocked else "medium",
         confidence=_confidence(obstacle, seconds or 0, limits),
-        subject=shared[0] if shared and is_shared else deleted.subject,
-        identity=f"{shared[0].namespace}/{shared[1]}" if shared and is_shared else None,
+        subject=shared.subject if shared else deleted.subject,
+        identity=f"{shared.subject.namespace}/{shared.what}" if shared else None,
         hosts=[deleted["node"]] if deleted["node"] else (),
         evidence=list(_evidence(root, obstacle)),
         facts={
@@ -76,10 +85,6 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     )
 
 
-def _capitalised(deleted: KubeObject) -> str:
-    return str(deleted) if deleted.name else f"A {deleted.kind}"
-
-
 def _confidence(obstacle: Obstacle, seconds: float, limits: Limits) -> Confidence:
     if any(not each["terminating"] for each in obstacle.users):
         return "confirmed"  # No time is needed: this does not end by itself.
@@ -89,18 +94,18 @@ def _confidence(obstacle: Obstacle, seconds: float, limits: Limits) -> Confidenc
     return "confirmed" if has_error and (obstacle.row or {}).get("name") else "probable"
 
 
-def _shared_cause(deleted: KubeObject, obstacle: Obstacle) -> tuple[Subject, str] | None:
+def _shared_cause(deleted: KubeObject, obstacle: Obstacle) -> _SharedCause | None:
     """Return what other objects may wait for too: the same finalizer, or the same kubelet."""
     if obstacle.finalizers:
-        return Subject(deleted.kind, None, deleted.namespace), obstacle.finalizers[0]
+        return _SharedCause(Subject(deleted.kind, None, deleted.namespace), obstacle.finalizers[0])
     if deleted.kind == "Pod" and (node := deleted["node"]):
-        return Subject("Node", node, None, node), f"{node} {obstacle.reason}"
+        return _SharedCause(Subject("Node", node, None, node), f"{node} {obstacle.reason}")
     return None
 
 
-@signal(blocker_graph)
-def _counts(tables: Tables) -> Counter[tuple[Subject, str] | None]:
-    objects = (each.object for each in blocker_graph(tables).roots.get(_ID, ()))
+@remembered
+def _count_by_cause(snapshot: Snapshot) -> Counter[_SharedCause | None]:
+    objects = (each.object for each in blocker_graph(snapshot.tables).roots[_RULE_ID])
     return Counter(_shared_cause(x, obstacle) for x in objects if (obstacle := obstacle_of(x)))
 
 
@@ -125,8 +130,7 @@ def _evidence(root: Root, obstacle: Obstacle) -> Iterator[Evidence]:
     if content and content is not obstacle.row:
         yield cite(content, "Left", message_of(content))
     if obstacle.cause == "finalizer":
-        if warning := current_warning(deleted):
-            yield cite(warning, "Warning", f"{warning['reason']}: {message_of(warning)}")
+        yield from cite_warning(deleted)
         yield from stopped_controller(deleted)
 
 
@@ -155,10 +159,10 @@ def _is_cluster_scoped(deleted: KubeObject) -> bool:
     return not declared.namespaced if declared else not deleted.namespace
 
 
-def _shows_deletion(tables: Tables) -> list[pl.DataFrame]:
+def looks_at(tables: Tables) -> list[pl.DataFrame]:
     in_table = (pl.col("form") == "table") & pl.col("kind").is_in(_SHOWN_IN_TABLES)
     is_shown = pl.col("terminating").is_not_null() & (pl.col("form") != "manifest")
-    return [tables[kinds.OBJECTS].filter(is_shown | in_table | (pl.col("form") == "object"))]
+    return [tables.where(kinds.OBJECTS, is_shown | in_table | (pl.col("form") == "object"))]
 
 
-RULE = root_rule(_ID, (), describe, looks_at=_shows_deletion, reads=(_counts,))
+RULE = root_rule(_RULE_ID, (), describe, looks_at=looks_at)

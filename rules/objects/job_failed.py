@@ -25,7 +25,7 @@ from analyzer.rulekit import (
     root_rule,
     span,
 )
-from analyzer.signals.blockers.crashes import failed_pods
+from analyzer.signals.blockers.jobs import failed_pods
 from analyzer.signals.blockers.pod_state import containers
 from analyzer.signals.exit_reasons import describe_exit, exit_reason
 from analyzer.signals.rollouts import rollouts
@@ -34,8 +34,8 @@ from analyzer.signals.rollouts import rollouts
 def describe(root: Root, limits: Limits) -> Detection:
     job, final, ago = root.object, root.wait.row, root.wait.seconds
     pods = failed_pods(job)
-    pod = pods[0] if pods else None
-    run = _failed_run(pod) if pod else None
+    pod = next(iter(pods), None)
+    run = next((each for each in containers(pod) if each["exit_code"]), None) if pod else None
     container = run["name"] if run else None
     reason = next(filter(None, (exit_reason(x, container) for x in (*pods, job))), None)
     now = job["seen_at"] or job.snapshot.now
@@ -46,9 +46,8 @@ def describe(root: Root, limits: Limits) -> Detection:
     is_scheduled = job.workload.kind == "CronJob" and not job.workload["suspended"]
     is_past = not is_scheduled and (ago or 0) > limits["stale"]
     attempts = job["failed"] or len(pods) or None
-    is_too_slow = bool(final and final["reason"] == "DeadlineExceeded")
     tags = {
-        "deadline": is_too_slow,
+        "deadline": final and final["reason"] == "DeadlineExceeded",
         "oom": run and run["reason"] == "OOMKilled",
         "log-read": reason,
         "pod": pod,
@@ -90,10 +89,6 @@ def _outcome(job: KubeObject, final: Row | None, attempts: int | None) -> str:
         seconds = job["deadline_seconds"]
         return "did not finish within its deadline" + (f" of {span(seconds)}" if seconds else "")
     return f"failed after {counted(attempts, 'attempt')}" if attempts else "failed"
-
-
-def _failed_run(pod: KubeObject) -> Row | None:
-    return next((each for each in containers(pod) if each["exit_code"]), None)
 
 
 def _cite_pod(pod: KubeObject, run: Row | None) -> Iterator[Evidence]:

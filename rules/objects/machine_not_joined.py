@@ -30,6 +30,8 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.blockers.machines import machine_cause, pending_requests
+from analyzer.signals.object_evidence import message_of
+from analyzer.signals.snapshot.memo import remembered
 
 _PROBLEMS = {
     "failed": "failed",
@@ -49,8 +51,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     machine, cause = root.object, machine_cause(root.object)
     if cause is None or not (confidence := _confidence(machine, limits)):
         return None
-    siblings = machine.owner.children if machine.owner else [machine]
-    alike = [x for x in siblings if machine_cause(x) == cause and _confidence(x, limits)]
+    alike = _stuck_in_set(machine.owner, cause, *limits.items()) if machine.owner else [machine]
     who = f"Machine {machine.name} has"
     if machine.owner and len(alike) > 1:
         who = f"{counted(len(alike), 'machine')} of {machine.owner.name} have"
@@ -65,6 +66,13 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         hosts=[each["node"] for each in alike if each["node"]],
         tags=["machine-api", "openshift"] if is_openshift else [],
     )
+
+
+@remembered
+def _stuck_in_set(owner: KubeObject, cause: str, *items: tuple[str, float]) -> list[KubeObject]:
+    """Return the machines of a set that have stood at one step for too long."""
+    limits = dict(items)
+    return [x for x in owner.children if machine_cause(x) == cause and _confidence(x, limits)]
 
 
 def _confidence(machine: KubeObject, limits: Limits) -> Confidence | None:
@@ -82,16 +90,17 @@ def _errors(machine: KubeObject) -> Iterator[Evidence]:
     """Yield the errors that keep a machine from being created, the most direct first."""
     if error := machine["error_message"] or machine["error_reason"]:
         yield machine.cite("Error", " ".join(error.split()))
-    if machine["phase"] != "Provisioned":
-        if machine["provider_error"]:
-            yield machine.cite("Error", " ".join(machine["provider_error"].split()))
-        if event := machine.event("FailedCreate", ended_by=["Create"]):
-            yield cite(event, "Error", " ".join(event["message"].split()))
-        for each in (machine, *machine.children):
-            for row in each.rows(CONDITIONS):
-                is_error = any(word in (row["reason"] or "") for word in ("Fail", "Error"))
-                if is_error and row["status"] != "True" and row["message"]:
-                    yield cite(row, "Error", f"{each.kind}: {' '.join(row['message'].split())}")
+    if machine["phase"] == "Provisioned":
+        return
+    if machine["provider_error"]:
+        yield machine.cite("Error", " ".join(machine["provider_error"].split()))
+    if event := machine.event("FailedCreate", ended_by=["Create"]):
+        yield cite(event, "Error", message_of(event))
+    for each in (machine, *machine.children):
+        for row in each.rows(CONDITIONS):
+            is_error = any(word in (row["reason"] or "") for word in ("Fail", "Error"))
+            if is_error and row["status"] != "True" and row["message"]:
+                yield cite(row, "Error", f"{each.kind}: {message_of(row)}")
 
 
 def _cite_step(machine: KubeObject, cause: str) -> Iterator[Evidence]:

@@ -31,8 +31,10 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.blockers import generic
-from analyzer.signals.blockers.pod_state import containers, is_active, message_of
-from analyzer.signals.blockers.resources import current_warning, resource_name, stopped_controller
+from analyzer.signals.blockers.pod_state import containers
+from analyzer.signals.controllers import stopped_controller
+from analyzer.signals.object_evidence import cite_warning, quote_condition, resource_name
+from analyzer.signals.object_state import is_active
 from analyzer.signals.snapshot import WORKLOAD_KINDS
 
 _IN_PROGRESS = re.compile(
@@ -45,12 +47,12 @@ def describe(root: Root, limits: Limits) -> Detection:
     resource, condition = root.object, root.wait.row
     is_workload = resource.kind in WORKLOAD_KINDS
     pods = _unready_pods(resource) if is_workload else []
-    evidence = [_state(root), *(_of_pod(pods[0]) if pods else ())]
+    evidence = [_cite_state(root), *(_cite_pod(pods[0]) if pods else ())]
     if not is_workload:
         evidence += [*stopped_controller(resource), *_other_conditions(resource, condition)]
-    if warning := current_warning(resource):
-        evidence.append(cite(warning, "Warning", f"{warning['reason']}: {message_of(warning)}"))
+    evidence += cite_warning(resource)
     is_sure = root.wait.seconds is not None if is_workload else _has_failed(root, limits)
+    verdict = " is stuck" if is_workload else " is not ready" if is_sure else ""
     tags = {
         "workload": is_workload,
         "pods-missing": is_workload and not any(each["form"] != "table" for each in pods),
@@ -58,9 +60,7 @@ def describe(root: Root, limits: Limits) -> Detection:
         "cluster-scoped": not is_workload and not resource.namespace,
     }
     return Detection(
-        title=f"{resource} is {'stuck' if is_workload else 'not ready'}: {root.wait.state}"
-        if is_workload or is_sure
-        else f"{resource}: {root.wait.state}",
+        title=f"{resource}{verdict}: {root.wait.state}",
         severity=root.severity if is_workload else "medium" if condition else "low",
         confidence="probable" if is_sure else "possible",
         subject=resource.subject,
@@ -89,21 +89,18 @@ def _has_failed(root: Root, limits: Limits) -> bool:
     return (root.wait.seconds or 0) >= limits["progress_seconds" if is_busy else "grace_seconds"]
 
 
-def _state(root: Root) -> Evidence:
+def _cite_state(root: Root) -> Evidence:
     resource, condition, seconds = root.object, root.wait.row, root.wait.seconds
     if condition:
         own = resource.seconds_in(condition)
-        return cite(condition, "Says", _quoted(condition, f" for {span(own)}" if own else ""))
+        return cite(
+            condition, "Says", quote_condition(condition, f" for {span(own)}" if own else "")
+        )
     if generic.is_unobserved(resource):
         observed, generation = resource["observed_generation"], resource["generation"]
         return root.cite("State", f"its spec is generation {generation}, its status {observed}")
     is_dated = seconds and resource.kind in WORKLOAD_KINDS
     return root.cite("State", root.wait.state + (f" for {span(seconds or 0)}" if is_dated else ""))
-
-
-def _quoted(condition: Row, duration: str = "") -> str:
-    said = message_of(condition) or condition["reason"]
-    return f"{condition['type']}={condition['status']}{duration}" + (f": {said}" if said else "")
 
 
 def _other_conditions(resource: KubeObject, shown: Row | None) -> list[Evidence]:
@@ -112,32 +109,30 @@ def _other_conditions(resource: KubeObject, shown: Row | None) -> list[Evidence]
     rest = [each for each in resource.rows(CONDITIONS) if each not in bad and each["message"]]
     rest.sort(key=lambda each: each["status"] == "True")
     others = [each for each in (*bad, *rest) if each is not shown]
-    return [cite(each, "Also says", _quoted(each)) for each in others[:_MOST_CONDITIONS]]
+    return [cite(each, "Also says", quote_condition(each)) for each in others[:_MOST_CONDITIONS]]
 
 
 def _unready_pods(workload: KubeObject) -> list[KubeObject]:
-    owned = (pod for child in workload.children for pod in (child, *child.children))
-    pods = (each for each in owned if each.kind == "Pod" and each.row and is_active(each))
+    pods = (each for each in workload.pods if each.row and is_active(each))
     return [x for x in pods if x["phase"] == "Pending" or x["ready_count"] != x["container_count"]]
 
 
-def _of_pod(pod: KubeObject) -> Iterator[Evidence]:
+def _cite_pod(pod: KubeObject) -> Iterator[Evidence]:
     unready = next((each for each in containers(pod) if not each["ready"]), None)
     note = f"{pod.name} is {pod['status'] or pod['phase']} and not ready"
     if unready:
         note += f"; container {unready['name']} is {unready['reason'] or unready['state']}"
     yield pod.cite("Pod", note)
-    if warning := current_warning(pod):
-        yield cite(warning, "Warning", f"{warning['reason']}: {message_of(warning)}")
+    yield from cite_warning(pod)
 
 
-def _shows_readiness(tables: Tables) -> list[pl.DataFrame]:
+def looks_at(tables: Tables) -> list[pl.DataFrame]:
     is_custom = ~pl.col("kind").is_in(sorted(generic.KNOWN_KINDS))
     is_workload = pl.col("kind").is_in(("Deployment", "StatefulSet", "DaemonSet"))
     return [
-        tables[CONDITIONS].filter(is_custom, pl.col("type").is_in(generic.READY_TYPES)),
-        tables[kinds.OBJECTS].filter(is_workload, pl.col("form") != "manifest"),
+        tables.where(CONDITIONS, is_custom, pl.col("type").is_in(generic.READY_TYPES)),
+        tables.where(kinds.OBJECTS, is_workload, pl.col("form") != "manifest"),
     ]
 
 
-RULE = root_rule("resource-not-ready", (), describe, looks_at=_shows_readiness)
+RULE = root_rule("resource-not-ready", (), describe, looks_at=looks_at)

@@ -12,7 +12,6 @@ reboot; the old events of a pod that has started since.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from analyzer.rulekit import (
@@ -24,17 +23,21 @@ from analyzer.rulekit import (
     Root,
     Row,
     Subject,
-    Tables,
     cite,
     counted,
     root_rule,
-    signal,
     span,
 )
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.blockers.pod_state import is_active, message_of, node_of, pod_facts, shortened
+from analyzer.signals.blockers.pod_state import node_of, pod_facts
 from analyzer.signals.blockers.startup import ABOUT_NETWORK, NOT_TAKEN, network_pods
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_evidence import message_of, shortened
+from analyzer.signals.object_state import is_active
+from analyzer.signals.snapshot import Snapshot
+from analyzer.signals.snapshot.memo import remembered
 
+_RULE_ID = "sandbox-failed"
 # Each cause's wordings and the end of its title. The first match decides.
 _CAUSES = {
     "no-address": (
@@ -68,7 +71,6 @@ _WRAPPERS = re.compile(
     r'|failed to set up sandbox container "\w+" network for pod "[^"]*": '
 )
 _NOT_TAKEN_WHY = "The pod has a node, but the kubelet there has not reported on it."
-# An earlier attempt is still running. Its error, if it has one yet, is the cause.
 _RETRIED = re.compile("is reserved|error reserving pod name")
 
 
@@ -77,13 +79,14 @@ def describe(root: Root, limits: Limits) -> Detection:
         return _unexplained(root, limits)
     pod, name = root.object, node_of(root.object)
     node = pod.snapshot.find("Node", None, name) if name else None
-    event = _telling_event(pod, root.wait.row)
+    event = _event_with_cause(pod, root.wait.row)
     error = message_of(event)
     cause = next((x for x, (words, _) in _CAUSES.items() if re.search(words, error, re.I)), None)
     ending = _CAUSES[cause][1] if cause else "it cannot create their sandboxes"
     is_new = node is not None and node.age is not None and node.age < limits["settle_seconds"]
+    who = f"Node {name}" if name else "A node"
     return Detection(
-        title=f"{f'Node {name}' if name else 'A node'} cannot start pods: {ending}",
+        title=f"{who} cannot start pods: {ending}",
         severity=root.severity,
         confidence="possible" if is_new else "confirmed" if cause else "probable",
         subject=Subject("Node", name, node=name),
@@ -97,7 +100,8 @@ def describe(root: Root, limits: Limits) -> Detection:
     )
 
 
-def _telling_event(pod: KubeObject, newest: Row) -> Row:
+def _event_with_cause(pod: KubeObject, newest: Row) -> Row:
+    """Return the newest event that says more than that an earlier attempt is still running."""
     same = (each for each in pod.events if each["reason"] == newest["reason"])
     return next((each for each in same if not _RETRIED.search(each["message"])), newest)
 
@@ -117,7 +121,7 @@ def _unexplained(root: Root, limits: Limits) -> Detection:
     pod, seconds, node = root.object, root.wait.seconds, root.object["node"]
     warnings = [each for each in pod.events if each["type"] == "Warning"]
     warning = next((x for x in warnings if x["reason"] != "FailedScheduling"), None)
-    is_of_node = node and len(_unexplained_workloads(pod.snapshot.tables)[node]) >= limits["many"]
+    is_of_node = node and _unexplained_workloads(pod.snapshot)[node] >= limits["many"]
     who = f"Pods on {node} have" if is_of_node else f"{pod.workload.name} has"
     is_untaken = root.wait.state == NOT_TAKEN
     length = f" in {span(seconds)}" if seconds else ""
@@ -137,14 +141,12 @@ def _unexplained(root: Root, limits: Limits) -> Detection:
     )
 
 
-@signal()
-def _unexplained_workloads(tables: Tables) -> defaultdict[str, set[KubeObject]]:
-    """Return, by node, the workloads whose pods do not start for a reason that is not shown."""
-    found = defaultdict(set)
-    for root in blocker_graph(tables).roots["sandbox-failed"]:
-        if not root.wait.row:
-            found[root.object["node"]].add(root.object.workload)
-    return found
+@remembered
+def _unexplained_workloads(snapshot: Snapshot) -> dict[str, int]:
+    """Count, by node, the workloads whose pods do not start for a reason that is not shown."""
+    pods = (x.object for x in blocker_graph(snapshot.tables).roots[_RULE_ID] if not x.wait.row)
+    by_node = grouped((pod["node"], pod.workload) for pod in pods)
+    return {node: len(set(workloads)) for node, workloads in by_node.items()}
 
 
-RULE = root_rule("sandbox-failed", (PODS,), describe)
+RULE = root_rule(_RULE_ID, (PODS,), describe)

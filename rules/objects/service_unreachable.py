@@ -1,13 +1,14 @@
 """A Service cannot deliver traffic, because its selector or ports do not fit its pods.
 
 Evidence: a selector that matches no pod, while a workload of the same name or with nearly those
-labels runs; a target port or protocol that differs from what the containers declare. A Service
-whose pods are not ready is reported as those pods.
+labels runs; a named target port that no container declares; a target port or protocol that differs
+from the one that a probe or the program's log shows in use. A Service whose pods are not ready is
+reported as those pods.
 
 Look-alikes: a Service with no selector, or of type ExternalName; a target port that is not declared
-but that a probe checks or the program's log names. These are leads only: a workload that is scaled
-to zero, a Service with no workload at all, and a port that no container declares where nothing else
-points to a mistake, since a program may listen on any port.
+but that a probe checks or the log names. These are leads only: a workload that is scaled to zero, a
+Service with no workload at all, and a port or protocol that differs only from `containerPort`,
+since a program may listen on any port.
 """
 
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import (
+    Confidence,
     Detection,
     Evidence,
     KubeObject,
@@ -29,26 +31,26 @@ from analyzer.rulekit import (
     root_rule,
     rows_of,
 )
-from analyzer.signals.backends import (
+from analyzer.signals.blockers import blocker_graph
+from analyzer.signals.object_state import is_ready
+from analyzer.signals.services import Mismatch, mismatch_of
+from analyzer.signals.services.backends import (
     backends,
     has_endpoints,
-    is_ready,
     is_scaled_to_zero,
     pod_labels,
 )
-from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.service_mismatches import Mismatch, mismatch_of
 
-_UNPROVEN = "No probe or log confirms the declared port. A program may listen on any other."
+_MAY_WORK = "The Service may work: a program can listen on a port that it does not declare."
 
 
 def describe(root: Root, limits: Limits) -> Detection:
-    service = root.object
-    mismatch, selector = mismatch_of(service), ",".join(service["selector"] or ())
-    backend = mismatch.backend.workload if mismatch else next(iter(backends(service)), None)
-    cause = mismatch and mismatch.cause
-    if mismatch and mismatch.port:
-        problem, evidence = _wrong_port(mismatch, mismatch.port)
+    service, mismatch = root.object, mismatch_of(root.object)
+    selected, port = backends(service), mismatch.port if mismatch else None
+    backend = mismatch.backend.workload if mismatch else next(iter(selected), None)
+    cause: str | None = mismatch.cause if mismatch else None
+    if mismatch and port:
+        problem, evidence = _wrong_port(mismatch, port)
     elif mismatch:
         problem, evidence = _wrong_selector(service, mismatch.backend)
     elif backend and is_scaled_to_zero(service):
@@ -56,44 +58,43 @@ def describe(root: Root, limits: Limits) -> Detection:
         evidence = [backend.cite("Workload", f"{backend} has 0 replicas")]
     else:
         problem, evidence = _no_endpoints(service)
-    is_likely = (
-        mismatch.is_likely if mismatch else bool(selector) and any(map(is_ready, backends(service)))
-    )
-    # Pods that are not ready would have no endpoints anyway.
-    could_serve = cause == "selector" or any(map(is_ready, backends(service)))
-    is_proven = cause and is_likely and could_serve and has_endpoints(service) is False
+    confidence = _confidence(service, mismatch)
+    may_work = confidence == "possible" and port and port["target_port"].isdigit()
     return Detection(
         title=f"{service} {problem}",
-        severity="high" if is_likely else "low",
-        confidence="confirmed" if is_proven else "probable" if is_likely else "possible",
+        severity="low" if confidence == "possible" else "high",
+        confidence=confidence,
         subject=service.subject,
         evidence=evidence,
-        why=_UNPROVEN if _is_only_declared(mismatch) else None,
+        why=_MAY_WORK if may_work else None,
         related=[backend.subject] if backend else (),
         facts={
             "cause": cause,
-            "selector": selector or None,
+            "selector": ",".join(service["selector"] or ()) or None,
             "workload": backend and backend.kubectl_name,
-            "target_port": mismatch and mismatch.port and mismatch.port["target_port"],
+            "target_port": port and port["target_port"],
         },
+        tags=["may-work"] if may_work else [],
     )
 
 
-def _is_only_declared(mismatch: Mismatch | None) -> bool:
-    """Return True if no probe or log shows that the program uses the port that it declares."""
-    if not (mismatch and mismatch.port) or mismatch.in_use:
-        return False
-    return mismatch.cause == "target-port" and bool(mismatch.port["target_port"].isdigit())
+def _confidence(service: KubeObject, mismatch: Mismatch | None) -> Confidence:
+    has_ready_pod = any(map(is_ready, backends(service)))
+    if not mismatch:
+        return "probable" if service["selector"] and has_ready_pod else "possible"
+    if not mismatch.is_likely:
+        return "possible"
+    # Pods that are not ready would have no endpoints anyway.
+    could_serve = mismatch.cause == "selector" or has_ready_pod
+    return "confirmed" if could_serve and has_endpoints(service) is False else "probable"
 
 
 def _no_endpoints(service: KubeObject) -> tuple[str, list[Evidence]]:
     selector = ",".join(service["selector"] or ())
     evidence = [service.cite("Selector", selector or "not in the input")]
     if ready := next(filter(is_ready, backends(service)), None):
-        return "has no endpoints, though its pods are ready", [
-            *evidence,
-            ready.cite("Pods", f"{ready} is ready"),
-        ]
+        evidence.append(ready.cite("Pods", f"{ready} is ready"))
+        return "has no endpoints, though its pods are ready", evidence
     return "has no endpoints", evidence
 
 
@@ -111,13 +112,7 @@ def _wrong_selector(service: KubeObject, nearest: KubeObject) -> tuple[str, list
 
 def _wrong_port(mismatch: Mismatch, port: Row) -> tuple[str, list[Evidence]]:
     backend, target = mismatch.backend, f"{port['target_port']}/{port['protocol']}"
-    declared = listed(
-        [
-            f"{each['port']}/{each['protocol']}{f' ({name})' if name else ''}"
-            for each in backend.rows(kinds.CONTAINER_PORTS)
-            for name in [each["port_name"]]
-        ]
-    )
+    declared = listed([_port_name(each) for each in backend.rows(kinds.CONTAINER_PORTS)])
     note = f"declares {declared}" if declared else "is ready, but is not among the endpoints"
     evidence = [
         cite(port, "Service", f"port {port['port']} goes to the target port {target}"),
@@ -126,10 +121,13 @@ def _wrong_port(mismatch: Mismatch, port: Row) -> tuple[str, list[Evidence]]:
     if used := mismatch.in_use:
         user = f"its {used['probe']} probe checks" if "probe" in used else "it listens on"
         evidence.append(cite(used, "In use", f"{user} port {used['port']}"))
-    return (
-        f"targets port {target}, but its pods {f'declare {declared}' if declared else 'lack it'}",
-        evidence,
-    )
+    instead = f"declare {declared}" if declared else "lack it"
+    return f"targets port {target}, but its pods {instead}", evidence
+
+
+def _port_name(declared: Row) -> str:
+    name = f" ({declared['port_name']})" if declared["port_name"] else ""
+    return f"{declared['port']}/{declared['protocol']}{name}"
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:

@@ -26,7 +26,7 @@ from analyzer.rulekit import (
     kinds,
     root_rule,
 )
-from analyzer.signals.blockers.pod_state import message_of, shortened
+from analyzer.signals.object_evidence import message_of, shortened
 from analyzer.signals.placement.attachments import (
     KUBELET_NOISE,
     TIMED_OUT,
@@ -46,25 +46,12 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     pod, event = root.object, root.wait.row
     message = _WRAPPING.sub("", message_of(event)) if event else ""
     holder, claim = find_holder(pod), _claim_of(pod, volume_named(event))
-    name = claim.name if claim else volume_named(event)
-    volume = f"Volume {name}" if name else "A volume"
-    who = pod.workload.name or "a pod"
+    cause, title = _cause_and_title(root, holder, claim)
     evidence = [root.cite("Error", shortened(message))] if event else []
-    cause: str | None
-    if holder:
-        where = holder.node.name if holder.node else "another node"
-        cause, title = "multi-attach", f"{volume} is still attached to {where}, so {who} waits"
-        evidence += _cite_holder(holder)
-    elif event and event["reason"] == "FailedAttachVolume":
-        cause, title = "attach-failed", f"{volume} cannot be attached for {who}"
-    else:
-        cause = None if TIMED_OUT.match(message) else "mount-failed"
-        title = f"{volume} cannot be mounted for {who}"
-
+    evidence += _cite_holder(holder) if holder else []
     is_held = bool(holder and holder.pod and holder.pod.row and not holder.is_pod_leaving)
     may_pass = (holder and not is_held) or cause is None or _MAY_PASS.search(message)
-    seconds = root.wait.seconds
-    is_early = may_pass and seconds is not None and seconds < limits["move_seconds"]
+    is_early = may_pass and root.wait.is_shorter_than(limits["move_seconds"])
     if is_early and pod.is_timed:
         return None
     tags = {
@@ -88,6 +75,21 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         tags=[tag for tag, applies in tags.items() if applies],
         related=[each.subject for each in old],
     )
+
+
+def _cause_and_title(
+    root: Root, holder: Holder | None, claim: KubeObject | None
+) -> tuple[str | None, str]:
+    event, who = root.wait.row, root.object.workload.name or "a pod"
+    name = claim.name if claim else volume_named(event)
+    volume = f"Volume {name}" if name else "A volume"
+    if holder:
+        where = holder.node.name if holder.node else "another node"
+        return "multi-attach", f"{volume} is still attached to {where}, so {who} waits"
+    if event and event["reason"] == "FailedAttachVolume":
+        return "attach-failed", f"{volume} cannot be attached for {who}"
+    is_timeout = event and TIMED_OUT.match(message_of(event))
+    return None if is_timeout else "mount-failed", f"{volume} cannot be mounted for {who}"
 
 
 def _from_attachment(root: Root) -> Detection:
@@ -139,12 +141,13 @@ def _facts(cause: str | None, pod: KubeObject | None, holder: Holder | None) -> 
     }
 
 
-def _looks_at(tables: Tables) -> list[pl.DataFrame]:
+def looks_at(tables: Tables) -> list[pl.DataFrame]:
     """Return the pods. Only events show a mount that fails, so without them none may be waiting."""
-    pods = tables[kinds.PODS].filter(pl.col("form") != "manifest")
     is_placed = (pl.col("phase") == "Pending") & pl.col("node").is_not_null()
-    waiting = pods.filter(is_placed | (pl.col("phase") == "ContainerCreating"))
-    return [] if len(waiting) and tables[EVENTS].is_empty() else [pods]
+    is_waiting = is_placed | (pl.col("phase") == "ContainerCreating")
+    if tables.are_empty(EVENTS) and len(tables.where(kinds.PODS, is_waiting)):
+        return []
+    return [tables.where(kinds.PODS, pl.col("form") != "manifest")]
 
 
-RULE = root_rule("volume-stuck", (), describe, looks_at=_looks_at)
+RULE = root_rule("volume-stuck", (), describe, looks_at=looks_at)

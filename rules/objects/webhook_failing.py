@@ -28,11 +28,10 @@ from analyzer.rulekit import (
     root_rule,
     rows_of,
 )
-from analyzer.signals.backends import has_endpoints
+from analyzer.signals.admission.webhooks import last_error, webhook_service
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.blockers.admission import call_failure, current_calls, is_repaired
-from analyzer.signals.blockers.services import backend_evidence
-from analyzer.signals.refusals import last_error, webhook_service
+from analyzer.signals.blockers.webhooks import call_failure, current_calls, is_repaired
+from analyzer.signals.services.backends import backend_evidence, has_endpoints
 
 _PROBLEMS = {
     "no-endpoints": "has no endpoints",
@@ -85,18 +84,16 @@ def _problem(root: Root, cause: str | None, repaired: bool) -> str:
         return "is down, and rejects its own pods"
     held = listed([str(each) for each in root.workloads], most=1)
     if repaired:
-        return (
-            f"has endpoints again, but {held} has not been retried" if held else "had no endpoints"
-        )
+        waiting = f"has endpoints again, but {held} has not been retried"
+        return waiting if held else "had no endpoints"
     return f"{_PROBLEMS[cause]}, which blocks {held}" if held else _PROBLEMS[cause]
 
 
 def _confidence(root: Root, service: KubeObject | None, limits: Limits) -> Confidence:
     if root.blocked or (service and has_endpoints(service) is False):
         return "confirmed"
-    # An error that kubectl printed has no time.
-    is_lasting = root.wait.seconds is None or root.wait.seconds >= limits["lasting_seconds"]
-    return "probable" if is_lasting else "possible"
+    # An error that kubectl printed has no time, and counts as lasting.
+    return "possible" if root.wait.is_shorter_than(limits["lasting_seconds"]) else "probable"
 
 
 def _scope(configuration: KubeObject, webhook: str | None) -> list[Evidence]:
@@ -108,13 +105,15 @@ def _scope(configuration: KubeObject, webhook: str | None) -> list[Evidence]:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    judged = []
     for configuration, hooks in blocker_graph(tables).snapshot.rows(kinds.WEBHOOKS).items():
         for hook in hooks:
             service = webhook_service(configuration, hook["webhook"])
             if hook["failure_policy"] == "Ignore" or (service and has_endpoints(service)):
-                yield rows_of([configuration])
+                judged.append(configuration)
             else:
                 yield Missing(f"the backend of webhook {hook['webhook']} is not in the input")
+    yield rows_of(judged)
 
 
 RULE = root_rule("webhook-failing", (), describe, looks_at=looks_at)

@@ -25,9 +25,9 @@ from analyzer.rulekit import (
     counting_rule,
     span,
 )
-from analyzer.signals.episodes import program
 from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.mentions import OPERATOR_STATUS
+from analyzer.signals.streams import program
 
 _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
 _WAITED = Message(
@@ -43,15 +43,17 @@ _REFUSED = Message(
     ("client rate limiter Wait returned an error: rate: Wait",),
     unless=OPERATOR_STATUS,
 )
+_IN_LIMITER = pl.col("function").str.contains(r"\(\*Request\)\.tryThrottle(?:WithInfo)?$")
 
 
 def long_waits(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
     """Return the long waits in logs and dumps, and the requests that the limiter refused."""
-    limiter = pl.col("function").str.contains(r"\(\*Request\)\.tryThrottle(?:WithInfo)?$")
-    waiting = _WAITED.table.conform(waiting_in(tables, limiter))
-    waits = pl.concat([logged, waiting], how="diagonal")
-    long = waits.filter(pl.col("most") >= limits["wait_seconds"])
-    return pl.concat([long, tables[_REFUSED]], how="diagonal")
+    waits = logged
+    if len(waiting := waiting_in(tables, _IN_LIMITER)):
+        waits = pl.concat([waits, _WAITED.table.conform(waiting)], how="diagonal")
+    if len(waits):
+        waits = waits.filter(pl.col("most") >= limits["wait_seconds"])
+    return pl.concat([waits, tables[_REFUSED]], how="diagonal")
 
 
 def is_fault(episode: Episode, limits: Limits) -> bool:

@@ -80,18 +80,24 @@ _THROTTLED = Message(
 
 def with_cloud(records: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
     """Add the goroutines that wait for Azure, and name each record's cloud."""
-    # Azure's SDK retries a 429 without logging it, so a dump may be the only trace.
-    waiting = waiting_in(tables, pl.col("function").str.ends_with("autorest.DelayWithRetryAfter"))
-    if not (waiting := waiting.filter(pl.col("minutes") > 0)).is_empty():
-        # `throttled-lock` says more about one that holds a lock.
-        holders = lock_waits(tables).select("dump", id="root")
-        waiting = waiting.join(holders, on=("dump", "id"), how="anti")
-        waiting = _THROTTLED.table.conform(waiting.with_columns(azure=pl.lit("autorest")))
-        records = pl.concat([records, waiting], how="diagonal")
+    records = pl.concat([records, _waiting_for_azure(tables)], how="diagonal")
+    if records.is_empty():
+        return records
     cloud = pl.coalesce(pl.when(pl.col(name).is_not_null()).then(pl.lit(name)) for name in _NAMES)
     # One program's errors name their cloud only now and then.
     named = records.with_columns(cloud=cloud.fill_null(cloud.drop_nulls().first().over("stream")))
     return named.filter(pl.col("cloud").is_not_null() | pl.col("bare").is_null())
+
+
+def _waiting_for_azure(tables: Tables) -> pl.DataFrame:
+    """Return the goroutines that sleep in Azure's SDK, which retries a 429 without logging it."""
+    waiting = waiting_in(tables, pl.col("function").str.ends_with("autorest.DelayWithRetryAfter"))
+    if waiting.is_empty() or (waiting := waiting.filter(pl.col("minutes") > 0)).is_empty():
+        return _THROTTLED.table.frame()
+    # `throttled-lock` says more about one that holds a lock.
+    holders = lock_waits(tables).select("dump", id="root")
+    waiting = waiting.join(holders, on=("dump", "id"), how="anti")
+    return _THROTTLED.table.conform(waiting.with_columns(azure=pl.lit("autorest")))
 
 
 def is_fault(episode: Episode, limits: Limits) -> bool:

@@ -181,6 +181,8 @@ def test_nothing_private_reaches_the_archive(fake):
             {"name": "REF", "valueFrom": {"secretKeyRef": {"name": "login", "key": "k"}}},
         ],
         "livenessProbe": {"httpGet": {"httpHeaders": [{"name": "Cookie", "value": PRIVATE}]}},
+        "readinessProbe": {"exec": {"command": ["db-ping", "-a", PRIVATE]}},
+        "lifecycle": {"preStop": {"exec": {"command": ["db-stop", PRIVATE]}}},
     }
     metadata = {"annotations": annotations, "labels": {"env": "prod"}}
     template = {"metadata": metadata, "spec": {"initContainers": [container]}}
@@ -193,7 +195,7 @@ def test_nothing_private_reaches_the_archive(fake):
 
     content = "".join(fake.files().values())
     assert PRIVATE not in content
-    for kept in ('revision": "7"', '"KEY"', '"login"', '"env": "prod"', '"00-worker"'):
+    for kept in ('revision": "7"', '"KEY"', '"login"', '"exec"', '"env": "prod"', '"00-worker"'):
         assert kept in content
 
 

@@ -20,6 +20,7 @@ from analyzer.engine.registry import Registry
         ("deletion-stuck", ["/namespaces?", "/RESOURCE"], ["/debug/pprof/"]),
         ("etcd-slow-disk", ["tailLines=20000"], ["tailLines=2000'", "/proxy/", "/RESOURCE"]),
         ("crash-loop", ["tailLines=2000&previous"], ["tailLines=20000", "/debug/pprof/"]),
+        ("go-crash", ["/debug/pprof/", "previous"], ["query=kubelet"]),
         ("http-stall", ["query=kubelet", "/debug/pprof/", "/leases"], ["/log?"]),
     ],
 )

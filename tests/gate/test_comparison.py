@@ -3,13 +3,14 @@ from dataclasses import replace
 import pytest
 from findings import finding, result
 from gating import order, scripted
-from support import at
+from manifests import listing, resource
+from support import SAMPLES, at, load
 
 import analyzer
 from analyzer.engine.result import Coverage
-from analyzer.render.comparison import render_comparison
 from analyzer.render.json import as_document
-from analyzer.render.terminal import Screen
+from analyzer.render.text.comparison import render_comparison
+from analyzer.render.text.screen import Screen
 
 
 def saved(*findings, node="worker-1", **cluster):
@@ -68,3 +69,61 @@ def test_findings_that_share_a_fingerprint_are_counted(tmp_path):
     orders = [order("high", f"worker-a-x7k2{letter}") for letter in "bcdfghj"]
     before, after = scripted(tmp_path / "a", *orders), scripted(tmp_path / "b", *orders[:2])
     assert "findings like this: 7 -> 2" in screen(analyzer.compare(before, after))
+
+
+def pods(folder, namespace, status, *nodes):
+    """A listing of one pod, and of Ready nodes that are given as (name, uid)."""
+    ready, restarts = ("1/1", 0) if status == "Running" else ("0/1", 40)
+    table = [
+        "NAMESPACE   NAME    READY   STATUS             RESTARTS   AGE",
+        f"{namespace:12}web-0   {ready}     {status:19}{restarts:<11}3h",
+    ]
+    items = [resource("v1", "Node", name, None) for name, _ in nodes]
+    for item, (_, uid) in zip(items, nodes, strict=True):
+        item["metadata"]["uid"] = uid
+    files = {"pods.txt": table} | ({"nodes.json": listing(*items)} if nodes else {})
+    return load(folder, files, rules=["crash-loop"])
+
+
+@pytest.mark.parametrize(
+    ("namespace", "nodes", "is_same", "note"),
+    [
+        ("shop", [("master-0", "u1"), ("added", "u2")], True, None),
+        ("shop", [], None, None),
+        ("shop", [("other", "u3")], False, "no node in common"),
+        ("shop", [("master-0", "u3")], False, "no node in common"),
+        ("blog", [("master-0", "u1")], True, "nothing from the namespace shop"),
+    ],
+)
+def test_a_fault_has_gone_only_if_its_cluster_and_namespace_were_seen_again(
+    tmp_path, namespace, nodes, is_same, note
+):
+    before = pods(tmp_path / "a", "shop", "CrashLoopBackOff", ("master-0", "u1"))
+    comparison = analyzer.compare(before, pods(tmp_path / "b", namespace, "Running", *nodes))
+
+    [entry] = comparison["unchecked" if note else "gone"]
+    assert note in entry["note"] if note else entry["note"] is None
+    assert comparison["same_cluster"] is is_same
+    assert ("nothing shows it" in screen(comparison)) == (is_same is None)
+
+
+def test_a_stall_has_not_gone_from_a_cluster_that_never_had_its_node():
+    comparison = analyzer.compare(SAMPLES / "http-stall", SAMPLES / "healthy")
+    assert (len(comparison["gone"]), len(comparison["unchecked"])) == (0, 2)
+
+
+def test_a_fault_has_not_gone_from_a_case_that_is_older():
+    [unchecked] = analyzer.compare(saved(finding(start=at(60))), saved())["unchecked"]
+    assert unchecked["note"] == "the second case ends before this began"
+
+
+def test_nodes_that_are_named_by_address_differ():
+    found = finding(subject=replace(finding().subject, node="10.0.0.1"))
+    assert not analyzer.compare(saved(found, node="10.0.0.1"), saved(node="10.0.0.2"))["gone"]
+
+
+def test_an_incomplete_saved_result_is_refused():
+    damaged = saved(finding())
+    damaged["findings"][0]["severity"] = "grave"
+    with pytest.raises(analyzer.UsageError, match=r"findings\[0\].severity"):
+        analyzer.compare(damaged, saved())

@@ -16,6 +16,7 @@ from analyzer.parsers.kubectl import parse_command
         ("kubectl get pods --field-selector=status.phase=Pending", ("pods",), (), None, False),
         ("kubectl get pods | grep -n web", ("pods",), (), None, False),
         ("kubectl get pods > pods.txt", ("pods",), (), None, True),
+        ("kubectl get pods -n team-$N", ("pods",), (), None, True),
         ("kubectl get pods -n shop; kubectl get nodes", (), (), "shop", False),
         ("kubectl logs web-1 -n shop", (), (), "shop", False),
         ("`kubectl get` prints this", (), (), None, False),

@@ -1,3 +1,5 @@
+"""Years and zones of times that lack them. All lines are synthetic."""
+
 from datetime import UTC, date
 
 import pytest

@@ -13,8 +13,8 @@ from support import SAMPLES, at
 
 import analyzer
 from analyzer.engine.result import Check, Coverage, Gate, Problem
-from analyzer.render.cards import case_card, finding_card
-from analyzer.render.html import render_html
+from analyzer.render.html.cards import case_card, finding_card
+from analyzer.render.html.report import render_html
 from analyzer.schema.detection import Evidence
 from analyzer.schema.findings import TIMELINE
 from analyzer.schema.picture import Lanes, Span

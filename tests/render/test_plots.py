@@ -202,3 +202,9 @@ def test_a_finding_that_goes_on_is_drawn_to_the_last_known_time(ongoing):
     found = finding(start=at(0), end=None, ongoing=ongoing)
     case = result(found, coverage=(Coverage("events", None, at(-300), at(902)),))
     assert ("15m02s" in words(plot_timeline(case, TIMELINE.frame()))) == bool(ongoing)
+
+
+def test_a_timeline_of_nothing_but_conditions_is_drawn():
+    entry = {"time": at(0), "source": "condition", "summary": "Updated=True", "warning": False}
+    figure = plot_timeline(result(coverage=()), TIMELINE.frame([entry]))
+    assert "2024-03-05, UTC" in [axes.get_xlabel() for axes in figure.axes]

@@ -1,6 +1,5 @@
-"""The first screen."""
+"""The first screen, and what the reports share with it."""
 
-import json
 import re
 import shlex
 import tarfile
@@ -8,13 +7,10 @@ import tarfile
 import pytest
 from gating import whystuck
 from made_up_rules import detection, made_up, run
-from support import SAMPLES, at, iso, klog, load
+from support import SAMPLES, at, klog, load
 
-from analyzer.render.terminal import Screen
-from analyzer.render.timeline import render_timeline
-from analyzer.rulekit import Evidence, ObjectState, Subject
+from analyzer.rulekit import Evidence, ObjectState
 from analyzer.rulekit.sheet import Effect
-from analyzer.schema.findings import TIMELINE
 
 
 def order_of(screen, *phrases):
@@ -58,35 +54,6 @@ def test_a_chain_names_a_namespace_where_it_changes(tmp_path):
         "            -> Pod web-0: waits for a volume\n"
         "            -> Node n1: not ready\n"
     ) in screen
-
-
-def replica_set(deployment, created):
-    metadata = {
-        "name": f"{deployment}-5d8f7c9b6d",
-        "namespace": "shop",
-        "creationTimestamp": iso(created),
-        "annotations": {"deployment.kubernetes.io/revision": "7"},
-    }
-    return {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata}
-
-
-@pytest.mark.parametrize(
-    ("deployment", "created", "notes"),
-    [
-        ("web", -90, ["90 s earlier, Deployment web began to roll out revision 7"]),
-        ("web", -7200, []),
-        ("web", 60, []),
-        ("other", -90, []),
-    ],
-)
-def test_a_change_is_shown_if_it_concerns_the_finding_and_came_just_before(
-    tmp_path, deployment, created, notes
-):
-    found = detection("one", subject=Subject("Deployment", "web", "shop"))
-    files = {"rs.json": json.dumps(replica_set(deployment, created))}
-    case = run(tmp_path, made_up("one", found), files=files)
-    assert [each.note for each in case.findings[0].changes_before] == notes
-    assert ("  Changed " in case.render()) == bool(notes)
 
 
 @pytest.mark.parametrize("name", ["a", "a case with spaces and a rather long name.tar"])
@@ -170,26 +137,6 @@ def test_a_long_quote_keeps_its_end(tmp_path):
     assert "permission denied" in " ".join(screen.split())
 
 
-@pytest.mark.parametrize(
-    ("operand", "subject", "is_shown"),
-    [
-        ("kube-scheduler", Subject("Node", "cp-1", node="cp-1"), False),
-        ("kube-apiserver", Subject("Node", "cp-1", node="cp-1"), True),
-        ("kube-apiserver", Subject("Pod", "web-0", "shop", "cp-1"), False),
-    ],
-)
-def test_a_revision_is_shown_only_under_what_could_notice_it(tmp_path, operand, subject, is_shown):
-    metadata = {
-        "name": "installer-4-cp-1",
-        "namespace": f"openshift-{operand}",
-        "creationTimestamp": iso(-30),
-    }
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "cp-1"}}
-    rule = made_up("one", detection("one", subject=subject))
-    screen = run(tmp_path, rule, files={"pod.json": json.dumps(pod)}).render()
-    assert (f"{operand} began to roll out revision 4 to cp-1" in screen) == is_shown
-
-
 def test_the_report_draws_a_chain_without_listing_it_again(tmp_path):
     chain = [ObjectState("Pod", "shop", "web-0", "waits"), ObjectState("Node", None, "n1", "down")]
     page = run(tmp_path, made_up("one", detection("one", chain=chain))).render("html")
@@ -200,8 +147,10 @@ def test_the_report_draws_a_chain_without_listing_it_again(tmp_path):
 def test_the_report_names_the_check_that_could_show_the_cause(tmp_path):
     effect = Effect(rule="one", scope="cluster", lag_seconds=60, because="it does")
     cause = made_up("cause", looks_at=lambda _: [], collect="get-it", effects=(effect,))
-    page = run(tmp_path, made_up("one", detection("one")), cause).render("html")
-    assert "cause, which could be the cause" in page.partition('<section id="timeline">')[0]
+    case = run(tmp_path, made_up("one", detection("one")), cause)
+    verdict = case.render("html").partition('<section id="timeline">')[0]
+    assert "cause, which could be the cause" in verdict
+    assert "cause, which could be the cause" in case.render("markdown")
 
 
 @pytest.mark.parametrize("tags", [(), ("own-cause",)])
@@ -210,13 +159,3 @@ def test_a_finding_that_shows_its_own_cause_asks_for_no_more_data(tmp_path, tags
     cause = made_up("cause", looks_at=lambda _: [], collect="get-it", effects=(effect,))
     one = made_up("one", detection("one", tags=tags), tags={"own-cause": "It shows its cause"})
     assert ("Collect: get-it" in run(tmp_path, one, cause).render()) == (not tags)
-
-
-def test_the_timeline_folds_the_like_dumps_of_one_program():
-    summaries = ["dump of 1 goroutine of kube-proxy"] * 3 + ["dump of 1 goroutine of kube-dns"]
-    entries = TIMELINE.frame(
-        {"time": at(n), "source": "dump", "summary": summary, "warning": False}
-        for n, summary in enumerate(summaries)
-    )
-    screen = render_timeline(entries, Screen(), routine=False, cited=False)
-    assert "of kube-proxy (x3)" in screen and "of kube-dns\n" in screen

@@ -180,6 +180,12 @@ def test_faults_that_begin_together_are_one_finding(tmp_path):
     }
 
 
+def test_of_many_sets_of_faults_the_longest_is_shown_by_itself(tmp_path):
+    stalls = [1000 * number + second for number in range(8) for second in (0, 100 + number)]
+    case = run(tmp_path, {"kubelet.log": log(*stalls, until=9000)}, {"together_seconds": 60})
+    assert 107 in [each.facts.get("seconds") for each in found(case, RULE)]
+
+
 @pytest.mark.parametrize(
     ("name", "until", "status", "reason"),
     [

@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `captured`."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from manifests import condition, listing, operator, upgrade
 from node_inputs import API, event

@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from node_inputs import API, ETCD_ONLY, goroutine
 from support import alarms, check, found, klog, load

@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from etcd_lines import IDS, UNRELATED, alert, survivor, text, zap
 from support import check, found, load

@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from manifests import listing, upgrade
 from node_inputs import ETCD_ONLY, event, goroutine

@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `SAMPLES`."""
+
 import pytest
 from manifests import (
     cluster_version,
@@ -102,6 +104,18 @@ def test_events_unless_the_pod_has_recovered(tmp_path, state, severity):
     items += [pod(POD, state, restarts=6)] if state else []
     [finding] = found(analyse(tmp_path, gather(0, *items)), RULE)
     assert (finding.severity, finding.facts["duration_seconds"]) == (severity, 880)
+
+
+def test_pods_of_one_name_in_two_namespaces_are_judged_apart(tmp_path):
+    said = "Back-off restarting failed container"
+    looping = event(-1300, "BackOff", said, "Pod/db-0", "shop", until=-420, count=60)
+    healthy = pod("db-0", running(-9000), namespace="bank")
+    [finding] = found(analyse(tmp_path / "a", gather(0, looping, healthy)), RULE)
+    assert (finding.subject.namespace, finding.ongoing) == ("shop", True)
+
+    young = [event(-30, "BackOff", said, "Pod/db-0", each) for each in ("bank", "shop")]
+    findings = found(analyse(tmp_path / "b", gather(0, *young)), RULE)
+    assert sorted(each.subject.namespace for each in findings) == ["bank", "shop"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `SAMPLES`."""
+
 import pytest
 from manifests import gather, machine, node, resource, table
 from support import SAMPLES, alarms, check, found, journal, klog, load

@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import condition, event, gather, listing, machine, resource, table
 from support import alarms, check, found, iso, klog, load

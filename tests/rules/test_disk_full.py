@@ -4,7 +4,7 @@ import json
 
 import pytest
 from host_inputs import restart_loop
-from manifests import condition, event, listing
+from manifests import condition, event, gather, listing, pod, running
 from node_inputs import chatter, kubelet, node
 from support import alarms, check, found, load, pod_log
 
@@ -120,3 +120,22 @@ def test_it_explains_the_unit_that_cannot_write(tmp_path):
     case = run(tmp_path, {"journal.log": restart_loop(0, 300, error=WRITE)})
     assert [each.rule for each in case.findings[:2]] == [RULE, "unit-down"]
     assert case.findings[1].caused_by == (case.findings[0].id,)
+
+
+def test_a_pod_that_a_node_refused_for_two_conditions(tmp_path):
+    refusal = evictions("The node had condition: [MemoryPressure DiskPressure]. ")
+    (finding,) = found(run(tmp_path, {"events.json": listing(refusal)}), RULE)
+    assert finding.subject.node == "worker-1"
+
+
+def test_pods_of_one_name_in_three_namespaces_keep_their_own_nodes(tmp_path):
+    places = {"shop": "worker-1", "test": "worker-2", "demo": "worker-2"}
+    pods = [pod("db-0", running(-900), namespace=each, on=on) for each, on in places.items()]
+    logs = {
+        f"namespaces/{each}/pods/db-0/db/db/logs/current.log": [
+            pod_log(n, f"ERROR: cannot extend {each}.db: No space left on device") for n in range(9)
+        ]
+        for each in places
+    }
+    case = run(tmp_path, {**gather(10, *pods), **logs})
+    assert {x.subject.namespace: x.subject.node for x in found(case, RULE)} == places

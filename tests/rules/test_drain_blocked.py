@@ -1,3 +1,5 @@
+"""The rule `drain-blocked`. Input that is not from `sample_dumps` is synthetic."""
+
 import json
 
 import pytest
@@ -486,3 +488,15 @@ def test_a_node_claim_that_stays_in_its_drain(tmp_path):
     [finding] = alarms(analyse(tmp_path, gather(2000, claim)), RULE)
     assert finding.title == "The drain of spot-a has been stuck for 33m20s"
     assert finding.facts["driver"] == "karpenter"
+
+
+@pytest.mark.parametrize(("later", "is_lead"), [("False", False), ("True", True)])
+def test_a_hook_excuses_a_deleted_machine_only_while_it_holds(tmp_path, later, is_lead):
+    def deleted(drainable, since):
+        return machine("pool-a", "Deleting", -9000, 0, [condition("Drainable", drainable, since)])
+
+    files = {
+        "oc-20240305T100100Z/machines.json": listing(deleted("False", 0)),
+        "oc-20240305T120000Z/machines.json": listing(deleted(later, 120), budget("db", "shop")),
+    }
+    assert bool(found(analyse(tmp_path, files), RULE)) is is_lead

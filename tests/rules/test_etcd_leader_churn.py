@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `captured`."""
+
 import pytest
 from etcd_lines import IDS, UNRELATED, alert, campaigns, captured, elected, event, survivor, text
 from manifests import install

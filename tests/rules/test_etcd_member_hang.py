@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `captured` and `SAMPLES`."""
+
 import pytest
 from etcd_lines import (
     ADDRESSES,

@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from etcd_lines import IDS, UNRELATED, alert, compacted, event, fact, serving, survivor, text, zap
 from support import check, found, klog, load

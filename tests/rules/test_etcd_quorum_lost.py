@@ -1,3 +1,7 @@
+"""All inputs are synthetic, except those from `captured` and `SAMPLES`."""
+
+import json
+
 import pytest
 from etcd_lines import (
     REFUSED,
@@ -58,6 +62,21 @@ def test_hit_when_the_other_members_refuse_connections(tmp_path):
     )
     [loss] = losses(tmp_path, {"a.log": lines})
     assert (loss.severity, loss.confidence, loss.ongoing) == ("critical", "probable", True)
+
+
+def rotated(name, lines):
+    return {f"{name}/etcd.log.1": lines[:30], f"{name}/etcd.log": lines[30:]}
+
+
+def in_one_json_string(name, lines):
+    return {f"{name}.json": json.dumps("\n".join(lines))}
+
+
+@pytest.mark.parametrize("saved", [rotated, in_one_json_string])
+def test_the_length_does_not_depend_on_how_the_logs_were_saved(tmp_path, saved):
+    files = {**saved("a", leaderless("a")), **saved("b", leaderless("b"))}
+    [loss] = losses(tmp_path, files)
+    assert (loss.facts["duration_seconds"], loss.ongoing) == (100, False)
 
 
 def test_hit_begins_with_the_second_loss(tmp_path):

@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `captured`."""
+
 import pytest
 from etcd_lines import UNRELATED, alert, captured, elected, event, survivor, zap
 from manifests import install

@@ -1,3 +1,5 @@
+"""Inputs are synthetic, except the healthy sample."""
+
 import json
 
 import pytest

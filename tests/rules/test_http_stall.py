@@ -1,3 +1,5 @@
+"""Inputs are synthetic, except the sample and those under `DATA`, which were captured in a lab."""
+
 import pytest
 from cluster_objects import app_pod
 from etcd_lines import campaigns
@@ -271,6 +273,26 @@ def test_the_socket_of_another_program_does_not_explain_an_outage(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("port", "kind"), [(6443, "Node"), (443, "Node"), (5000, "Process")])
+def test_a_kubelets_socket_carries_heartbeats_only_if_it_may_lead_to_the_api(tmp_path, port, kind):
+    row = socket(f"192.0.2.10:{port}").replace(" timer", ' users:(("kubelet",pid=7,fd=3)) timer')
+    [stall] = found(run(tmp_path, {"ss": sockets(row)}), RULE)
+    assert stall.subject.kind == kind
+
+
+def test_the_kernels_error_of_another_client_has_no_length(tmp_path):
+    error = f'sync failed: Get "{API}/api/v1/pods": {GAVE_UP}'
+    [stall] = found(run(tmp_path, {"operator.log": [klog(0, error, "E")]}), RULE)
+    assert stall.title.endswith("waited on a connection to api.example.test:6443 until TCP gave up")
+
+
+@pytest.mark.parametrize(("version", "is_listed"), [("v1.14.1", True), ("v1.15.1", False)])
+def test_the_regression_of_1_14_is_listed_only_for_that_kubelet(tmp_path, version, is_listed):
+    nodes = listing(node("True", 940, kubeletVersion=version))
+    [stall] = found(run(tmp_path, {"journal": failing(0, 930), "nodes.json": nodes}), RULE)
+    assert ("78016" in statuses(stall)) == is_listed
+
+
 def test_a_send_queue_that_never_drains_is_a_hint(tmp_path):
     netstat = (
         "Proto Recv-Q Send-Q Local Address           Foreign Address         State\n"
@@ -303,6 +325,19 @@ def test_a_stopped_kubelet_seen_only_in_logs():
 def test_a_reboot(tmp_path):
     events = listing(*outage(0, 900), event("Rebooted", 890))
     assert not found(run(tmp_path, {"events.json": events}), RULE)
+
+
+def test_a_restart_rules_out_a_gap_in_the_audit_log_that_has_the_kernels_length(tmp_path):
+    files = {"audit.log": renewals(-100, 0) + renewals(950, 1100)}
+    assert found(run(tmp_path / "a", files), RULE)
+    files["events.json"] = listing(*outage(45, 970), event("Starting", 965))
+    assert not found(run(tmp_path / "b", files), RULE)
+
+
+def test_an_undated_dump_is_only_a_lead_if_the_server_hung_at_some_time(tmp_path):
+    dump = goroutine(5, 9, *ROUND_TRIP, REST, "example.com/shop.sync")
+    files = {"dump": dump, "journal": failing(0, 400, "etcdserver: request timed out")}
+    assert [stall.confidence for stall in found(run(tmp_path, files), RULE)] == ["possible"]
 
 
 def test_a_fault_that_the_kubelet_reported(tmp_path):

@@ -234,3 +234,57 @@ def test_the_installer_names_the_release_image(tmp_path):
     (finding,) = alarms(run(tmp_path, {"out.txt": lines}), RULE)
     assert finding.facts["phase"] == "release-image"
     assert "authentication required" in notes(finding)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        'failed to fetch Cluster: Cluster.cluster.x-k8s.io \\"edge\\" not found',
+        "Failed to initialize the cluster. The store is not ready",
+        "Cluster initialization failed because the seed node is down",
+        "Bootstrap failed to complete within the timeout",
+    ],
+)
+def test_other_programs_with_like_words_are_not_the_installer(tmp_path, message):
+    assert not found(run(tmp_path, {"manager.log": [said(0, "error", message)]}), RULE)
+
+
+def test_another_scripts_success_does_not_clear_the_check(tmp_path):
+    case = run(tmp_path, {"journal.log": [journal(0, "Install complete!", tag="setup.sh")]})
+    assert check(case, RULE).status == "not_checked"
+
+
+@pytest.mark.parametrize("done", [said(0, "info", "Install complete!"), "INFO Install complete!"])
+def test_a_completed_install_is_clear(tmp_path, done):
+    assert check(run(tmp_path, {"install.log": [done]}), RULE).status == "clear"
+
+
+def test_a_log_that_is_newest_first(tmp_path):
+    lines = [
+        said(0, "fatal", TIMED_OUT),
+        said(900, "info", "It is now safe to remove the bootstrap resources"),
+        said(
+            3000, "fatal", "failed to initialize the cluster: Cluster operator dns is not available"
+        ),
+    ]
+    (finding,) = alarms(run(tmp_path, {"install.log": lines[::-1]}), RULE)
+    assert finding.facts["phase"] == "operators"
+
+
+@pytest.mark.parametrize(("seconds", "confidence"), [(300, "possible"), (1500, "probable")])
+def test_records_that_end_within_a_stage(tmp_path, seconds, confidence):
+    files = {
+        f"{RECORDS}bootkube.json": records(
+            (0, "service start"), (1, "stage start", "cb-bootstrap")
+        ),
+        JOURNAL: [bootkube(seconds, "still running")],
+    }
+    (finding,) = found(run(tmp_path, files), RULE)
+    assert finding.title.endswith("bootkube is at its stage cb-bootstrap")
+    assert finding.confidence == confidence
+
+
+def test_a_failure_that_a_later_try_got_past_is_not_named(tmp_path):
+    failed = systemd(-60, "bootkube.service: Failed with result 'exit-code'.", "localhost")
+    (lead,) = found(run(tmp_path, {JOURNAL: [failed, *WAITING]}), RULE)
+    assert "Failed with result" not in notes(lead)

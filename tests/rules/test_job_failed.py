@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import condition, ended, event, gather, node, pod, resource, table
 from support import alarms, check, found, iso, load

@@ -104,3 +104,21 @@ def test_only_the_nodes_own_disk_explains_its_outage(tmp_path, device, is_cause)
     }
     case = load(tmp_path, files, rules=[RULE, "node-not-ready"])
     assert bool(found(case, "node-not-ready")[0].caused_by) is is_cause
+
+
+@pytest.mark.parametrize(
+    ("device", "effects"), [("nvme0n1p4", 1), ("sda1", 1), ("nvme0n10", 0), ("sdaa", 0)]
+)
+def test_only_the_first_disk_explains_an_outage_of_the_node(tmp_path, device, effects):
+    files = {
+        "journal.log": repeated(EXT4.replace("vdb", device)),
+        "nodes.json": listing(node("False", 60, heartbeat=300)),
+    }
+    case = load(tmp_path, files, rules=[RULE, "node-not-ready"])
+    assert len(found(case, "node-not-ready")[0].caused_by) == effects
+
+
+def test_an_earlier_mount_does_not_end_it_in_a_log_that_is_newest_first(tmp_path):
+    lines = [kernel(-600, "XFS (dm-3): Ending clean mount"), kernel(0, XFS), *chatter(10, 900)]
+    (finding,) = alarms(run(tmp_path, {"journal.log": lines[::-1]}), RULE)
+    assert finding.ongoing

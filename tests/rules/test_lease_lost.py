@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from manifests import cluster_version, gather, installed, listing, resource, upgrade
 from node_inputs import API, ETCD_ONLY, REFUSED

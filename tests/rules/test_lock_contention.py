@@ -82,7 +82,7 @@ def test_near_miss(tmp_path, waiting):
     assert not found(load(tmp_path, {"dump": dump(holder(7, "IO wait", READ), waiting)}), RULE)
 
 
-def test_suspects_come_before_a_missing_unlock():
+def test_candidates_come_before_a_missing_unlock():
     (finding,) = alarms(analyzer.load(captured("caller_owned_lock")), RULE)
     notes = [each.note for each in finding.citations]
     assert notes[1].startswith("perhaps goroutine")
@@ -90,7 +90,7 @@ def test_suspects_come_before_a_missing_unlock():
     assert finding.advice.now[0].text.startswith("Read the source at each candidate's line")
 
 
-def test_with_no_suspect_a_missing_unlock_is_one_of_two_explanations(tmp_path):
+def test_with_no_candidate_a_missing_unlock_is_one_of_two_explanations(tmp_path):
     (finding,) = alarms(load(tmp_path, {"dump": dump(waiter(20), waiter(21))}), RULE)
     assert finding.facts["reason"].endswith("may hold it, or a function returned without unlocking")
 

@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from cluster_objects import chain_of, notes, pool_node
 from manifests import condition, event, gather, node, resource, table

@@ -4,7 +4,7 @@ import pytest
 from host_inputs import ANONYMOUS, POST, REFUSED, registering
 from manifests import listing
 from node_inputs import chatter, kubelet, node
-from support import alarms, check, found, iso, journal, load
+from support import alarms, check, found, iso, journal, klog, load
 
 RULE = "node-not-joined"
 NO_PLUGIN = "NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: cni plugin not initialized"
@@ -69,6 +69,24 @@ def test_a_failed_renewal_is_not_a_join(tmp_path):
     assert not found(run(tmp_path, {"kubelet.log": lines}), RULE)
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        '"Failed to ensure lease exists, will retry" err="x509: certificate has expired or is not yet valid"',
+        "failed to get CA certs from shop/ingress-tls: secret not found",
+    ],
+    ids=["the API's certificate expired", "another program"],
+)
+def test_errors_that_are_not_of_a_join(tmp_path, message):
+    lines = [kubelet(seconds, message) for seconds in range(0, 900, 10)]
+    assert not found(run(tmp_path, {"kubelet.log": lines}), RULE)
+
+
+def test_an_earlier_join_does_not_end_it_in_a_log_that_is_newest_first(tmp_path):
+    lines = [kubelet(-9000, REGISTERED), *registering(ANONYMOUS)]
+    assert causes(run(tmp_path, {"kubelet.log": lines[::-1]})) == ["certificate-request"]
+
+
 def test_a_later_heartbeat_ends_it(tmp_path):
     files = {
         "kubelet.log": registering(REFUSED),
@@ -82,6 +100,28 @@ def test_nodes_with_one_cause_are_one_finding(tmp_path):
     (finding,) = found(run(tmp_path, files), RULE)
     assert finding.title == "cp-1 and 2 other nodes cannot join: the API is unreachable"
     assert "https://api.example.test:6443/readyz" in finding.advice.now[0].command
+
+
+@pytest.mark.parametrize("names", [["cp-1"], ["cp-1.example.test"], ["cp-1", "cp-2", "cp-3"]])
+def test_it_covers_the_other_errors_of_a_kubelet_with_no_node(tmp_path, names):
+    def log(name):
+        said = (
+            f'"Unable to register node with API server" err="{REFUSED}" node="{name}"',
+            f'"Eviction manager: failed to get summary stats" err="failed to get node info: node \\"{name}\\" not found"',
+            '"Failed to rotate log" err="permission denied"',
+        )
+        host = name.partition(".")[0]
+        return [
+            journal(at, klog(at, line, "E", f"file{number}.go:1"), host)
+            for at in range(0, 900, 10)
+            for number, line in enumerate(said)
+        ]
+
+    errors = run(tmp_path, {f"{name}.log": log(name) for name in names}).errors
+    assert len(errors) == 3
+    assert [x for x, by in errors["message", "covered_by"].rows() if not by] == [
+        "Failed to rotate log: permission denied"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +146,8 @@ def test_kubeadm_join(tmp_path, error, cause):
     [
         ("Waiting to retrieve agent configuration; server is not ready: Node password rejected", "unauthorized"),
         ('failed to get CA certs: Get \\"https://127.0.0.1:6444/cacerts\\": context deadline exceeded', "api-unreachable"),
+        ("Failed to validate connection to cluster at https://192.0.2.1:9345: token CA hash does not match the Cluster CA certificate hash", "untrusted-api"),
+        ("token CA hash does not match the Cluster CA certificate hash: 1a != 2b", "untrusted-api"),
     ],
 )  # fmt: skip
 def test_k3s_and_rke2(tmp_path, message, cause):

@@ -1,10 +1,12 @@
+"""Inputs are synthetic, except the sample and `STOPPED`, which were captured in a lab."""
+
 import pytest
 from manifests import condition, listing, pod, running, table, upgrade
 from node_inputs import ETCD_ONLY, NO_ROUTE, REFUSED, chatter, event, failing, kubelet, node, outage
 from support import DATA, SAMPLES, alarms, at, check, found, load
 
 import analyzer
-from analyzer.signals.time_axis import collection_end
+from analyzer.signals.collection_time import collection_end
 
 RULE = "node-not-ready"
 STOPPED = DATA / "captured/kubelet-stopped/input"

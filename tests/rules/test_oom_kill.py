@@ -1,3 +1,5 @@
+"""Inputs are synthetic, except the healthy sample."""
+
 import pytest
 from manifests import cluster_version, ended, event, gather, node, pod, running, table
 from support import SAMPLES, alarms, at, check, found, load
@@ -195,3 +197,25 @@ def test_a_limit_that_is_too_low_to_start(tmp_path, words, step):
     assert (first.title, first.is_alarm) == ("cart has too little memory to start", True)
     assert first.evidence["note"][0].endswith(words)
     assert [each.caused_by for each in others] == [(first.id,)] * (step == "start")
+
+
+def test_workloads_whose_names_run_together_stay_apart(tmp_path):
+    last = ended(-260, -60, 137, "OOMKilled")
+    pods = [
+        pod(name, running(-59), last, namespace=namespace, restarts=3)
+        for namespace, name in (("shop", "db-0"), ("shopd", "b-0"))
+    ]
+    assert len(found(analyse(tmp_path, gather(0, *pods)), RULE)) == 2
+
+
+def test_pods_of_one_name_in_two_namespaces_are_both_reported_once(tmp_path):
+    header, row = (
+        ("NAME", "READY", "STATUS", "RESTARTS", "AGE"),
+        ("db-0", "0/1", "OOMKilled", 3, "9d"),
+    )
+    files = {
+        "all.txt": table(("NAMESPACE", *header), ("shop", *row), ("test", *row)),
+        "one.txt": table(header, row),
+    }
+    findings = found(analyse(tmp_path, files), RULE)
+    assert [(x.subject.namespace, x.facts["kills"]) for x in findings] == [("shop", 1), ("test", 1)]

@@ -1,3 +1,5 @@
+"""All inputs are synthetic, except those from `SAMPLES`."""
+
 import pytest
 from cluster_objects import app_pod, chain_of, degraded_operator, notes
 from manifests import (

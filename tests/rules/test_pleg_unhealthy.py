@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from manifests import listing
 from node_inputs import ETCD_ONLY, chatter, event, goroutine, kubelet, node

@@ -1,6 +1,9 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import listing, resource, table
 from placement_inputs import (
+    CONTROL_PLANE,
     NOW,
     chain,
     claim,
@@ -20,6 +23,7 @@ RULE = "pod-unschedulable"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 TAINTS = "node(s) had untolerated taint(s)"
 LABELS = "node(s) didn't match Pod's node affinity/selector"
+CORDONED = "node(s) were unschedulable"
 RESERVED = "1 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }"
 NODES = [control_plane(), node("a", {"disk": "ssd"}), node("b", {"disk": "hdd"})]
 WEB = {"labels": {"app": "web"}}
@@ -133,11 +137,35 @@ def test_the_taint_of_the_selected_node_is_named_where_the_message_hides_it(tmp_
     assert (facts["cause"], facts["detail"]) == ("taint", "dedicated=ml:NoSchedule")
 
 
-def test_without_the_nodes_a_rival_reason_is_shown(tmp_path):
-    reasons = f"1 node(s) had untolerated taint {{team: a}}, 2 {LABELS}"
-    finding = only(tmp_path, pending("web-0", reasons, nodeSelector={"pool": "x"}))
-    assert (finding.facts["cause"], finding.confidence) == ("node-selector", "probable")
-    assert "the cause is: 1 node(s) had untolerated taint {team: a}" in notes(finding)
+@pytest.mark.parametrize(
+    ("closed", "selector", "cause", "confidence"),
+    [
+        (RESERVED, {"pool": "x"}, "node-selector", "confirmed"),
+        (RESERVED, {CONTROL_PLANE: ""}, "taint", "probable"),
+        (f"1 {TAINTS}", {"pool": "x"}, "node-selector", "probable"),
+        (f"9 {TAINTS}", {"pool": "x"}, None, "probable"),
+        ("1 node(s) had untolerated taint {team: a}", {"pool": "x"}, None, "probable"),
+        ("1 node(s) had untolerated taint {team: x}", {"pool": "x"}, "taint", "probable"),
+        (f"1 {CORDONED}", {"pool": "x"}, None, "probable"),
+    ],
+)
+def test_without_the_nodes_the_selector_may_be_met_by_a_closed_one(
+    tmp_path, closed, selector, cause, confidence
+):
+    finding = only(tmp_path, pending("web-0", f"{closed}, 2 {LABELS}", nodeSelector=selector))
+    assert (finding.facts["cause"], finding.confidence) == (cause, confidence)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        "node is filtered out by the prefilter result",
+        "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+    ],
+)
+def test_a_pod_that_names_its_node_gets_the_reason_of_that_node(tmp_path, others):
+    reasons = f"1 node(s) had untolerated taint {{team: a}}, 2 {others}"
+    assert only(tmp_path, pending("agent-x7k2p", reasons)).facts["cause"] == "taint"
 
 
 def test_many_workloads_behind_cordoned_nodes_are_one_finding(tmp_path):
@@ -284,26 +312,50 @@ def test_a_reason_that_is_not_known_still_has_advice(tmp_path):
     assert finding.advice.now
 
 
-@pytest.mark.parametrize(
-    ("status", "reason", "cause"),
-    [
-        ("Ready,SchedulingDisabled", "node(s) were unschedulable", "cordoned"),
-        ("Ready", TAINTS, "taint"),
-    ],
-)
-def test_label_columns_show_that_the_selector_is_met(tmp_path, status, reason, cause):
+def described_beside(folder, selector, closed, *node_rows):
+    """A pod as `describe` prints it, after a table of nodes. Reconstructed."""
+    message = f"0/3 nodes are available: {closed}, 2 {LABELS}."
+    header = ("NAME", "STATUS", "ROLES", "AGE", "VERSION", "NODE-POOL")
+    rows = [(name, status, role, "9d", "v1.29.4", *more) for name, status, role, *more in node_rows]
     [finding] = pasted(
-        tmp_path,
+        folder,
+        *table(header[: len(rows[0])], *rows),
+        "",
         *("Name:  web-0", "Namespace:  shop", "Node:  <none>", "Status:  Pending"),
         *("Containers:", "  app:", "    Image:  web", "QoS Class:  BestEffort"),
-        *("Node-Selectors:  example.com/node-pool=old", "Tolerations:  <none>", "Events:"),
+        *(f"Node-Selectors:  {selector}", "Tolerations:  <none>", "Events:"),
         "  Type     Reason            Age  From               Message",
-        f"  Warning  FailedScheduling  9m   default-scheduler  0/2 nodes are available: 1 {reason}, 1 {LABELS}.",
-        "$ kubectl get nodes -L example.com/node-pool",
-        *table(
-            ("NAME", "STATUS", "ROLES", "AGE", "VERSION", "NODE-POOL"),
-            ("a", status, "<none>", "9d", "v1.29.4", "old"),
-            ("b", "Ready", "<none>", "9d", "v1.29.4", "new"),
-        ),
+        f"  Warning  FailedScheduling  9m   default-scheduler  {message}",
     )
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "pool", "cause"),
+    [
+        ("Ready,SchedulingDisabled", CORDONED, "old", "cordoned"),
+        ("Ready", TAINTS, "old", "taint"),
+        ("Ready,SchedulingDisabled", CORDONED, "new", "node-selector"),
+    ],
+)
+def test_label_columns_show_whether_the_selector_is_met(tmp_path, status, reason, pool, cause):
+    nodes = ("a", status, "<none>", pool), *((name, "Ready", "<none>", "new") for name in "bc")
+    finding = described_beside(tmp_path, "example.com/node-pool=old", f"1 {reason}", *nodes)
     assert finding.facts["cause"] == cause
+
+
+@pytest.mark.parametrize(
+    ("selector", "role", "cause"),
+    [
+        ("pool=old", "<none>", None),
+        ("<none>", "<none>", None),
+        ("pool=old", "control-plane", "node-selector"),
+        ("kubernetes.io/hostname=a", "<none>", "cordoned"),
+        ("node-role.kubernetes.io/infra=", "infra", "cordoned"),
+    ],
+)
+def test_a_table_without_labels_cannot_clear_a_cordoned_worker(tmp_path, selector, role, cause):
+    nodes = ("a", "Ready,SchedulingDisabled", role), *((x, "Ready", "<none>") for x in "bc")
+    finding = described_beside(tmp_path, selector, f"1 {CORDONED}", *nodes)
+    assert (finding.facts["cause"], finding.is_alarm) == (cause, True)
+    assert cause or finding.title.endswith("are cordoned, or there are none")

@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import condition, event, resource, table
 from shop import (

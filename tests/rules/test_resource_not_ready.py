@@ -1,3 +1,5 @@
+"""Synthetic objects."""
+
 import pytest
 from manifests import condition, gather, resource, table
 from support import check, found, load

@@ -1,3 +1,5 @@
+"""The rule `revision-churn`. Input that is not from `sample_dumps` is synthetic."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""The rule `revision-storm`. Input that is not from `sample_dumps` is synthetic."""
+
 import pytest
 from manifests import (
     cluster_version,

@@ -1,3 +1,5 @@
+"""The rule `serialized-drain`. Input that is not from `sample_dumps` is synthetic."""
+
 import heapq
 import json
 

@@ -1,3 +1,5 @@
+"""Synthetic objects."""
+
 import pytest
 from manifests import gather, table
 from shop import HASH, HTTP, app_pod, case_of, counts, deployment, service
@@ -27,21 +29,63 @@ def test_a_selector_is_compared_with_the_nearest_labels(tmp_path, name, selector
     assert finding.evidence["note"][1] == f"Pod shop/web-{HASH}-x7k2p {nearest}"
 
 
+TCP_PROBE = {"readinessProbe": {"tcpSocket": {"port": "http"}}}
+HEALTH_PROBE = {"readinessProbe": {"httpGet": {"port": 8080, "path": "/healthz"}}}
+
+
 @pytest.mark.parametrize(
-    ("ports", "endpoints", "cause"),
+    ("ports", "endpoints", "probe", "cause"),
     [
-        ([port(80, "web")], 0, "target-port"),
-        ([port(80, 8081)], 1, "target-port"),
-        ([port(8080, 80)], None, "target-port"),
-        ([port(80, 8080, "UDP")], 1, "protocol"),
-        ([port(80, "http", "UDP")], 0, "protocol"),
+        ([port(80, "web")], 0, {}, "target-port"),
+        ([port(80, 8081)], 1, TCP_PROBE, "target-port"),
+        ([port(8080, 80)], None, HEALTH_PROBE, "target-port"),
+        ([port(80, 8080, "UDP")], 1, {}, "protocol"),
+        ([port(80, "http", "UDP")], 0, {}, "protocol"),
     ],
 )
-def test_a_port_is_compared_with_the_containers(tmp_path, ports, endpoints, cause):
-    case = case_of(tmp_path, *service("web", None, *ports, endpoints=endpoints), app_pod("web"))
-    [finding] = alarms(case, RULE)
+def test_a_port_is_compared_with_the_containers(tmp_path, ports, endpoints, probe, cause):
+    web = service("web", None, *ports, endpoints=endpoints)
+    [finding] = alarms(case_of(tmp_path, *web, app_pod("web", **probe)), RULE)
     assert finding.facts["cause"] == cause
-    assert finding.title.endswith("but its pods declare 8080/TCP (http)")
+    assert "but its pods declare 8080/TCP (http)" in finding.title
+
+
+@pytest.mark.parametrize("served", [port(80, 8080, "UDP"), port(8080, 81)])
+def test_a_likely_mismatch_is_not_hidden_by_a_pod_that_is_not_ready(tmp_path, served):
+    web = app_pod("web", ready=False, **TCP_PROBE)
+    assert alarms(case_of(tmp_path, *service("web", None, served, endpoints=0), web), RULE)
+
+
+def with_proxy(pod):
+    pod["spec"]["containers"].append({"name": "proxy"})
+    return pod
+
+
+MAY_WORK = {
+    "another port is declared": (port(80, 3000), app_pod("web")),
+    "the Service's own port is declared": (port(8080, 3000), app_pod("web")),
+    "a port for health checks": (port(80, 3000), app_pod("web", **HEALTH_PROBE)),
+    "a proxy": (port(8080, 4180), with_proxy(app_pod("web", **TCP_PROBE))),
+    "no protocol is declared": (port(7777, 7777, "UDP"), app_pod("web", [{"containerPort": 7777}])),
+}
+
+
+@pytest.mark.parametrize(("served", "pod"), MAY_WORK.values(), ids=MAY_WORK)
+def test_a_declared_port_alone_gives_no_alarm(tmp_path, served, pod):
+    [finding] = found(case_of(tmp_path, *service("web", None, served, endpoints=1), pod), RULE)
+    assert (finding.severity, finding.confidence) == ("low", "possible")
+    assert finding.advice.now[0].command.endswith("-- ss -ltun")
+
+
+def test_a_misspelt_selector_is_found_among_many_workloads(tmp_path):
+    pods = [app_pod(f"{word}-{n}x") for word in ("cart", "mail", "stock") for n in range(40)]
+    services = (
+        *service("front", {"app": "mial-17x"}, endpoints=0),
+        *service("back", {"app": "stock-23y"}, endpoints=0),
+    )
+    findings = alarms(case_of(tmp_path, *services, *pods), RULE)
+    nearest = {each.evidence["note"][1].rpartition("=")[2] for each in findings}
+    assert nearest == {"mail-17x", "stock-23x"}
 
 
 DNS = {"containerPort": 53, "protocol": "UDP"}
@@ -81,17 +125,7 @@ def test_the_log_shows_the_port_on_which_the_program_listens(tmp_path):
 
     assert not findings(3000)
     [finding] = findings(8080)
-    assert finding.evidence["note"][-1] == "it listens on port 8080"
-
-
-@pytest.mark.parametrize(
-    ("probe", "confidence"),
-    [({}, "possible"), ({"readinessProbe": {"tcpSocket": {"port": 80}}}, "probable")],
-)
-def test_port_80_may_be_left_from_a_template(tmp_path, probe, confidence):
-    web = app_pod("web", [{"containerPort": 80}], **probe)
-    [finding] = found(case_of(tmp_path, *service("web", None, port(80, 3000)), web), RULE)
-    assert finding.confidence == confidence
+    assert (finding.is_alarm, finding.evidence["note"][-1]) == (True, "it listens on port 8080")
 
 
 DB = [*service("db", endpoints=1), app_pod("db", labels={"app": "db", "role": "primary"})]
@@ -113,7 +147,7 @@ def test_what_may_be_on_purpose_is_a_lead(tmp_path, objects, cause):
 def test_a_pod_template_stands_in_for_the_pods(tmp_path):
     spec = {"containers": [{"name": "app", "ports": [HTTP]}]}
     web = deployment("web", status=counts(1), pod=spec)
-    [finding] = alarms(case_of(tmp_path, *service("web", None, port(80, 81)), *web), RULE)
+    [finding] = alarms(case_of(tmp_path, *service("web", None, port(80, "web")), *web), RULE)
     assert finding.facts["workload"] == "deployment/web"
 
 

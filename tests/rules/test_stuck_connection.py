@@ -1,3 +1,5 @@
+"""All inputs are synthetic."""
+
 import pytest
 from manifests import listing
 from node_inputs import API, ETCD_ONLY, SOCKET, chatter, failing, heartbeat_error, kubelet, outage

@@ -204,3 +204,17 @@ def test_systemds_counter_shows_a_loop_in_a_short_paste(tmp_path):
 def test_scattered_failures_do_not_make_a_later_run_a_loop(tmp_path):
     lines = [*restart_loop(0, 20), *restart_loop(900, 910), *chatter(910, 1300)]
     assert not alarms(run(tmp_path, {"journal.log": lines}), RULE)
+
+
+def test_a_copy_of_the_journal_and_an_old_loop_add_no_failures(tmp_path):
+    loop = restart_loop(9000, 9100)
+    files = {"kubelet.log": loop, "journal.log": [*restart_loop(0, 100), *loop]}
+    (finding,) = alarms(run(tmp_path, files), RULE)
+    assert finding.facts["failures"] == 10
+
+
+@pytest.mark.parametrize(("ago", "confidence"), [("2min", "confirmed"), ("3h", "possible")])
+def test_a_ready_node_casts_doubt_on_a_kubelet_that_stopped_long_ago(tmp_path, ago, confidence):
+    stopped = status("kubelet", since("inactive (dead)", ago))
+    case = run(tmp_path, {"s.txt": stopped, "n.json": listing(node("True", -900))})
+    assert [each.confidence for each in found(case, RULE)] == [confidence]

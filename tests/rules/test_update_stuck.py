@@ -1,3 +1,5 @@
+"""The rule `update-stuck`. Input that is not from `sample_dumps` is synthetic."""
+
 import pytest
 from cluster_objects import (
     app_pod,

@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import gather, resource
 from placement_inputs import (

@@ -1,3 +1,5 @@
+"""Synthetic objects, with messages reconstructed from Kubernetes' wordings."""
+
 import pytest
 from manifests import condition, gather, resource
 from shop import HASH, NOW, app_pod, case_of, chain, counts, deployment, refused, service, webhook

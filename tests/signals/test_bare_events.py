@@ -8,6 +8,8 @@ MESSAGES = [
     ('Error: secret "db" not found', "container-config"),
     ("Failed to create pod sandbox: no IP addresses available in range set", "sandbox-failed"),
     ("Readiness probe failed: HTTP probe failed with statuscode: 503", "probe-failing"),
+    ("Readiness probe failed: the server is not ready.", "probe-failing"),
+    ("0/4 nodes are available: 2 node(s) were unschedulable.", "pod-unschedulable"),
     ("Back-off restarting failed container web in pod web-0_shop(1234)", "crash-loop"),
     ('Error creating: pods "web-0" is forbidden: exceeded quota: compute', "pods-not-created"),
 ]

@@ -1,4 +1,5 @@
-import polars as pl
+"""The signals that the etcd rules share. Inputs are synthetic, unless they are `captured`."""
+
 import pytest
 from etcd_lines import (
     ADDRESSES,
@@ -19,8 +20,11 @@ from etcd_lines import (
 from manifests import install
 from support import at, check, klog, load
 
-from analyzer.signals.etcd import api_outages, elections, member_absences
-from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.absences import absences
+from analyzer.signals.etcd.members import Member
+from analyzer.signals.etcd.membership import member_list
+from analyzer.signals.etcd.outages import api_outages
+from analyzer.signals.etcd.raft import elections
 
 RULES = ["etcd-member-hang", "etcd-leader-churn"]
 
@@ -56,8 +60,8 @@ def test_a_learner_has_no_vote_until_it_is_promoted(tmp_path):
 
 def test_each_term_is_one_election():
     terms = elections(captured("etcd-leader-churn", rules=RULES)._tables)
-    assert terms["term"].is_unique().all()
-    assert terms["planned"].to_list() == [True] + [False] * 7
+    assert len({each.term for each in terms}) == len(terms)
+    assert [each.is_planned for each in terms] == [True] + [False] * 7
 
 
 def test_two_peers_report_one_absence(tmp_path):
@@ -65,10 +69,9 @@ def test_two_peers_report_one_absence(tmp_path):
         "a.log": survivor(*misses("c", 5, 100, back=True)),
         "b.log": survivor(*misses("c", 6, 101, back=True), name="b"),
     }
-    absences = member_absences(tables(tmp_path, files))
-    assert absences.select("member", "time", "last_time", "manner").rows() == [
-        ("cp-c", at(0), at(101), "silent")
-    ]
+    [absence] = absences(tables(tmp_path, files))
+    assert (absence.member.name, absence.manner) == ("cp-c", "silent")
+    assert (absence.start, absence.end) == (at(0), at(101))
 
 
 def test_a_trace_dates_a_call_from_when_it_was_sent(tmp_path):
@@ -77,20 +80,19 @@ def test_a_trace_dates_a_call_from_when_it_was_sent(tmp_path):
         klog(90, 'Trace[2]: "List" url:/api/v1/pods (total time: 34000ms):'),
         klog(500, 'Trace[3]: "List(recursive=false) etcd3" key:/pods (total time: 10002ms):'),
     ]
-    assert api_outages(tables(tmp_path, {"api.log": traces})).select(
-        "time", "last_time"
-    ).rows() == [(at(0), at(90))]
+    [outage] = api_outages(tables(tmp_path, {"api.log": traces}))
+    assert (outage.start, outage.end) == (at(0), at(90))
 
 
 def test_an_audited_call_can_cross_the_hour(tmp_path):
     outages = api_outages(tables(tmp_path, {"audit.log": [audit(3580, 60)]}))
-    assert outages["seconds"].to_list() == [60]
+    assert [each.seconds for each in outages] == [60]
 
 
 def test_folded_rows_keep_the_lengths_of_outages(tmp_path):
     lines = [line for line in (*timeouts(0, 600, 1), *timeouts(3000, 3100, 1)) for _ in range(20)]
     outages = api_outages(tables(tmp_path, {"api.log": lines}))
-    assert outages.select(pl.col("seconds", "count")).rows() == [(600, 12_020), (100, 2_020)]
+    assert [(each.seconds, each.count) for each in outages] == [(600, 12_020), (100, 2_020)]
 
 
 def test_ipv6_endpoints_have_brackets(tmp_path):

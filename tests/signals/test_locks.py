@@ -1,4 +1,4 @@
-"""The inference, on dumps of real programs that recorded their own holders."""
+"""Holder inference, on captured dumps whose holders are known, and synthetic ones."""
 
 import json
 

@@ -1,3 +1,5 @@
+"""Inputs are synthetic, except `STOPPED`, which was captured in a lab."""
+
 import pytest
 from manifests import listing, table
 from node_inputs import chatter, event, node, outage

@@ -1,3 +1,5 @@
+"""Periods of planned change. Input that is not from `sample_dumps` is synthetic."""
+
 import pytest
 from manifests import (
     cluster_version,

@@ -173,6 +173,12 @@ def test_a_file_given_twice_counts_once(tmp_path):
     assert analyzer.load(tmp_path, tmp_path / "a.log").counts.files == 1
 
 
+def test_of_two_members_with_one_name_the_first_is_read(tmp_path):
+    case = read(tmp_path, {"both.tar": tar({"a.log": LOG}) + tar({"a.log": LOG[:-99]})})
+    assert messages(case) == "the archive holds this name twice; the first was read"
+    assert len(case.logs.collect()) == case.counts.log_lines == 3000
+
+
 def test_tars_that_were_joined_are_all_read_and_other_leftovers_are_a_problem(tmp_path):
     case = read(tmp_path, {"both.tar": tar({"a.log": LOG}) + tar({"b.log": LOG[:-99]}) + b"more"})
     assert case.counts.files == 2

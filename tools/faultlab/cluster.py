@@ -25,6 +25,8 @@ rules: [{level: Metadata, users: [admin, reporter]}]
 
 
 class Cluster:
+    """Starts programs on the lab's hosts, and writes their logs under `out`."""
+
     def __init__(self, net: Network, out: Path, scratch: Path, cleanup: ExitStack) -> None:
         self.net = net
         self.out = out
@@ -55,6 +57,7 @@ class Cluster:
         return process
 
     def output(self, *command: str, stdin: str | None = None) -> str:
+        """Run `command` on the API server's host, and return what it printed."""
         return subprocess.run(
             self.net.on(API_HOST, *command),
             input=stdin,
@@ -72,6 +75,7 @@ class Cluster:
         return ["etcdctl", f"--endpoints={_ENDPOINTS}", "--command-timeout=2s", *arguments]
 
     def leader(self) -> str:
+        """Return the name of the leader, once there is one."""
         for _ in range(30):
             statuses = self.output(*self.etcdctl("endpoint", "status", "-w", "json"))
             for entry in json.loads(statuses or "[]") or ():
@@ -129,17 +133,18 @@ class Cluster:
             time.sleep(3)
 
     def save_etcdctl(self) -> None:
+        """Add etcdctl's view of the members to the capture."""
         for command in ("member list -w table", "endpoint status -w table", "endpoint health"):
             self.start(API_HOST, "etcdctl.txt", *self.etcdctl(*command.split())).wait()
 
 
 @contextmanager
 def cluster(out: Path) -> Iterator[Cluster]:
-    """A cluster with nothing started yet. Whatever is started in it ends with the block."""
+    """Yield a cluster with nothing started yet. Whatever is started in it ends with the block."""
     out.mkdir(parents=True)
     with (
         network({**MEMBERS, API_HOST: API_ADDRESS}) as net,
-        tempfile.TemporaryDirectory(dir="/dev/shm") as scratch,  # No slow disk but ours.
+        tempfile.TemporaryDirectory(dir="/dev/shm") as scratch,  # In memory, so never slow.
         ExitStack() as cleanup,
     ):
         yield Cluster(net, out.resolve(), Path(scratch), cleanup)

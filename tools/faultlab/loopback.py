@@ -18,10 +18,12 @@ USERS = {"admin": "system:masters", "developer": "developers"}
 """Each user and its group. The kubeconfig has a context of the same name for each."""
 
 _LOOPBACK = "127.0.0.1"
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 
 
 class ControlPlane:
+    """The running programs. Each keeps its data and its log in `folder`."""
+
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
@@ -46,7 +48,7 @@ class ControlPlane:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             env=self._environment,
         )
         if check and done.returncode:
@@ -58,6 +60,7 @@ class ControlPlane:
         self._wait(lambda: text in self.kubectl(*arguments, check=False), text)
 
     def start_servers(self) -> None:
+        """Start the three servers on free ports, and wait until they work."""
         etcd, peer, api = _free_urls("http", "http", "https")
         self._write_credentials(api)
         self.start(
@@ -97,7 +100,7 @@ class ControlPlane:
         self.wait_for("default", "get", "serviceaccounts", "--output=name")
 
     def _wait(self, is_done: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not is_done():
             for program, process in self._processes.items():
                 if process.poll() is not None:

@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 
 class Network:
+    """The namespaces of one run: one for each host, and one for the bridge."""
+
     def __init__(self) -> None:
         self._prefix = f"faultlab-{os.getpid()}-"
 
@@ -14,14 +16,14 @@ class Network:
         return self._prefix + host
 
     def on(self, host: str, *command: str) -> list[str]:
-        """`command` as run on `host`. `ip` replaces itself with it, so signals reach it."""
+        """Return `command` as run on `host`. `ip` replaces itself with it, so signals reach it."""
         return ["ip", "netns", "exec", self.namespace(host), *command]
 
     def ip(self, host: str, arguments: str) -> None:
         subprocess.run(["ip", "-n", self.namespace(host), *arguments.split()], check=True)
 
     def unplug(self, host: str) -> None:
-        """Like a power cut to its peers: no FIN, no RST, and in time no answer to ARP."""
+        """Cut a host off. As in a power cut, its peers get no FIN, no RST and no ARP reply."""
         self.ip("switch", f"link set {host} nomaster")
 
     def plug(self, host: str) -> None:
@@ -30,6 +32,7 @@ class Network:
 
 @contextmanager
 def network(addresses: Mapping[str, str]) -> Iterator[Network]:
+    """Yield a network with these hosts, and remove it after the block."""
     net = Network()
     with ExitStack() as cleanup:
         for host in ("switch", *addresses):

@@ -1,4 +1,4 @@
-"""Thin a capture until it is small enough to keep: `python -m tools.faultlab.trim FROM TO`.
+"""Remove lines from a capture, to make it small: `python -m tools.faultlab.trim FROM TO`.
 
 Lines are only ever left out, never changed. Of lines that differ in nothing but their numbers,
 the first few stay, then one every few seconds, and the last.
@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 _KEPT_AT_FIRST = 8
-_CHATTER = re.compile(
+_ROUTINE = re.compile(
     r"FLAG: --(?!etcd-servers)|Skipping API|Adding GroupVersion|envvar\.go|parsed scheme|"
     r"ccResolverWrapper|ClientConn switching|pickfirstBalancer|blockingPicker|storage_rbac\.go|"
     r"store\.go:|cacher\.go|reflector\.go|dropped internal Raft|sent Msg|received MsgVoteResp|"
@@ -29,7 +29,8 @@ _VARYING = re.compile(
 
 
 def thinned(lines: Iterable[str], every_seconds: int) -> Iterator[str]:
-    wanted = [(line, _VARYING.sub(r"\1", line)) for line in lines if not _CHATTER.search(line)]
+    """Yield the lines to keep."""
+    wanted = [(line, _VARYING.sub(r"\1", line)) for line in lines if not _ROUTINE.search(line)]
     totals = Counter(shape for _, shape in wanted)
     seen: Counter[str] = Counter()
     kept_at: dict[str, int] = {}

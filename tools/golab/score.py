@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import analyzer
-from analyzer.finding import Finding
+from analyzer.api.finding import Finding
 
 _LOCK_RULES = ("throttled-lock", "lock-contention", "deadlock")
 _RULES = (*_LOCK_RULES, "goroutine-leak", "channel-blocked")

@@ -1,4 +1,4 @@
-"""The answer of `whystuck why`: all that a renderer gets to see."""
+"""The answer of `whystuck why`, as the renderers get it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ End: TypeAlias = Literal["root", "open", "cycle", "repeat"]
 
 @dataclass(frozen=True)
 class ObjectEvent:
+    """An event of an object in the tree."""
+
     type: str | None
     reason: str | None
     message: str
@@ -56,6 +58,8 @@ class Blocker:
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
+    """Whether an object is stuck, and what it waits for."""
+
     status: Status
     """`stuck`: an alarm explains it. `waiting`: it waits, but no alarm says that it is stuck."""
     summary: str

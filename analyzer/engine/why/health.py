@@ -1,17 +1,13 @@
-"""Judge an object that waits for nothing, and name the command that would show more of it."""
+"""Find what shows that an object is healthy."""
 
-import shlex
-
-from analyzer.engine.advice import with_blanks
-from analyzer.signals.backends import backends, has_endpoints, is_ready
 from analyzer.signals.blockers.generic import bad_conditions, ready_condition
-from analyzer.signals.blockers.resources import resource_name
-from analyzer.signals.platform import Platform
+from analyzer.signals.object_state import is_ready
+from analyzer.signals.services.backends import backends, has_endpoints
 from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject
 
-_PRIVATE_KINDS = ("Secret", "ConfigMap")
 _KINDS_WITHOUT_STATUS = (
-    *_PRIVATE_KINDS,
+    "Secret",
+    "ConfigMap",
     "ServiceAccount",
     "StorageClass",
     "PriorityClass",
@@ -24,7 +20,7 @@ _GOOD_PHASES = ("Succeeded", "Completed", "Complete", "Bound", "Available", "Act
 
 
 def sign_of_health(each: KubeObject) -> str | None:
-    """Return what shows that an object is not stuck. That no check objects is not enough."""
+    """Return what shows that an object is not stuck. That no check finds a wait is not enough."""
     if not each.row:
         return None
     if each.kind in _KINDS_WITHOUT_STATUS:
@@ -43,11 +39,8 @@ def sign_of_health(each: KubeObject) -> str | None:
         if ready is not None and ready >= desired:
             return f"{ready} of {desired} ready" if desired else "scaled to zero"
         return None
-    if (
-        condition := ready_condition(each)
-        or each.condition("Complete")
-        or each.condition("Updated")
-    ):
+    condition = ready_condition(each) or each.condition("Complete") or each.condition("Updated")
+    if condition:
         return f"{condition['type']}=True" if condition["status"] == "True" else None
     return each["phase"] if each["phase"] in _GOOD_PHASES else None
 
@@ -64,20 +57,3 @@ def _of_service(service: KubeObject) -> str | None:
     if has_endpoints(service):
         return "has endpoints"
     return "selects a ready pod" if any(map(is_ready, backends(service))) else None
-
-
-def fetch_command(each: KubeObject, platform: Platform) -> str:
-    """Return the one command that fetches an object with what could explain it."""
-    resource = resource_name(each).lstrip("-")
-    if each.kind in WORKLOAD_KINDS:
-        words = [",".join(dict.fromkeys([resource, "replicaset", "pod", "event"]))]
-    elif each.kind == "Service":
-        words = ["service,endpointslice,deployment,replicaset,pod,event"]
-    elif each.kind in ("Pod", "PersistentVolumeClaim"):
-        words = [f"{resource},event"]
-    else:
-        words = [f"{resource}/{each.name}" if each.name else resource]
-    scope = ["-n", each.namespace] if each.namespace else []
-    # The YAML of a Secret would put its values into the user's next paste.
-    output = [] if each.kind in _PRIVATE_KINDS else ["-o", "yaml"]
-    return shlex.join([with_blanks("kubectl", platform), *scope, "get", *words, *output])

@@ -64,12 +64,7 @@ class Reports:
         for entry in (each for each in self._plan.entries if each.rule.id == rule):
             for each in run_rule(entry, self._history.tables, limits)[1]:
                 if each.ongoing is not False and (finding := self._finding_of(entry, each)):
-                    involved: list[Subject | ObjectState] = [
-                        each.subject,
-                        *each.related,
-                        *each.chain,
-                    ]
-                    for key in {(x.kind, x.namespace, x.name) for x in involved}:
+                    for key in _involved(each):
                         found.setdefault(key, []).append(finding)
         return found
 
@@ -87,3 +82,8 @@ class Reports:
             detection = replace(detection, tags={*detection.tags, OPENSHIFT_TAG})
         candidate = Candidate(entry, detection, frozenset())
         return make_findings({candidate: {}}, {candidate: self._history})[candidate]
+
+
+def _involved(detection: Detection) -> set[_Key]:
+    objects: list[Subject | ObjectState] = [detection.subject, *detection.related, *detection.chain]
+    return {(each.kind, each.namespace, each.name) for each in objects}

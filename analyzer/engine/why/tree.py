@@ -1,15 +1,18 @@
 """Turn the part of the blocker graph below one object into a tree."""
 
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from analyzer.engine.advice import with_blanks
 from analyzer.engine.why.answer import Blocker, End, ObjectEvent
-from analyzer.engine.why.health import fetch_command, sign_of_health
+from analyzer.engine.why.health import sign_of_health
 from analyzer.schema.detection import Evidence, cite
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row
 from analyzer.signals.blockers import BlockerGraph
-from analyzer.signals.blockers.pod_state import message_of
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_evidence import message_of, quote_condition, resource_name
 from analyzer.signals.platform import Platform
 from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject
 
@@ -44,7 +47,7 @@ class TreeBuilder:
             _bare(each, graph.state(each)),
             seconds=wait.seconds if wait else None,
             end="root" if each in self._reported else "open" if is_open else None,
-            command=fetch_command(each, self._platform) if is_open else None,
+            command=_fetch_command(each, self._platform) if is_open else None,
             evidence=tuple(_evidence(each, wait.row if wait else None)),
             events=_events(each),
             waits_for=below,
@@ -60,19 +63,16 @@ class TreeBuilder:
         return replace(
             _bare(each, state if each.row else self._graph.state(each)),
             end="open" if is_open else None,
-            command=fetch_command(each, self._platform) if is_open else None,
+            command=_fetch_command(each, self._platform) if is_open else None,
             evidence=(*_evidence(each, None), *map(_condition, conditions)),
             events=_events(each),
         )
 
     def _grouped(self, siblings: Sequence[KubeObject]) -> list[list[KubeObject]]:
         """Group replicas that are in the same state and wait for the same objects."""
-        groups: dict[object, list[KubeObject]] = {}
-        for each in siblings:
-            state, blockers = self._graph.state(each), tuple(self._graph.blockers(each))
-            key = each.kind, each.namespace, each.owner, state, blockers
-            groups.setdefault(key, []).append(each)
-        return list(groups.values())
+        state, blockers = self._graph.state, self._graph.blockers
+        keyed = (((x.kind, x.namespace, x.owner, state(x), *blockers(x)), x) for x in siblings)
+        return list(grouped(keyed).values())
 
 
 def _bare(each: KubeObject, state: str) -> Blocker:
@@ -83,36 +83,40 @@ def _is_open(each: KubeObject, graph: BlockerGraph) -> bool:
     """Return True if the input lacks the last object of a chain, or the pods that it waits for."""
     if not each.row:
         return graph.state(each) != "does not exist" and each.presence != "absent"
-    return (
-        each in graph.waits
-        and each.kind in WORKLOAD_KINDS
-        and not each.children
-        and not _is_warned(each)
-    )
+    lacks_pods = each in graph.waits and each.kind in WORKLOAD_KINDS and not each.children
+    return lacks_pods and not any(event["type"] == "Warning" for event in each.events)
 
 
-def _is_warned(each: KubeObject) -> bool:
-    return any(event["type"] == "Warning" for event in each.events)
+def _fetch_command(each: KubeObject, platform: Platform) -> str:
+    """Return the one command that fetches an object with what could explain it."""
+    resource = resource_name(each).lstrip("-")  # A kind from the input must not be an option.
+    if each.kind in WORKLOAD_KINDS:
+        words = [",".join(dict.fromkeys([resource, "replicaset", "pod", "event"]))]
+    elif each.kind == "Service":
+        words = ["service,endpointslice,deployment,replicaset,pod,event"]
+    elif each.kind in ("Pod", "PersistentVolumeClaim"):
+        words = [f"{resource},event"]
+    else:
+        words = [f"{resource}/{each.name}" if each.name else resource]
+    scope = ["-n", each.namespace] if each.namespace else []
+    # The YAML of a Secret would put its values into the user's next paste.
+    output = [] if each.kind in ("Secret", "ConfigMap") else ["-o", "yaml"]
+    return shlex.join([with_blanks("kubectl", platform), *scope, "get", *words, *output])
 
 
 def _evidence(each: KubeObject, row: Row | None) -> list[Evidence]:
     """Cite the object, and the row that shows its wait unless that is an event or another's."""
     found = [cite(each.row, "Object", str(each))] if each.row else []
+    is_own = row and row.get("kind") in (None, each.kind)
     if row and row in each.rows(CONDITIONS):
         found.append(_condition(row))
-    elif (
-        row
-        and row.get("message")
-        and row.get("kind") in (None, each.kind)
-        and row not in each.events
-    ):
+    elif row and row.get("message") and is_own and row not in each.events:
         found.append(cite(row, "Says", message_of(row)))
     return found
 
 
 def _condition(row: Row) -> Evidence:
-    said = message_of(row) or row["reason"]
-    return cite(row, "Condition", f"{row['type']}={row['status']}" + (f": {said}" if said else ""))
+    return cite(row, "Condition", quote_condition(row))
 
 
 def _events(each: KubeObject) -> tuple[ObjectEvent, ...]:
@@ -123,14 +127,14 @@ def _events(each: KubeObject) -> tuple[ObjectEvent, ...]:
     events = sorted(newest.values(), key=lambda event: event["type"] != "Warning")
     return tuple(
         ObjectEvent(
-            x["type"],
-            x["reason"],
-            message_of(x),
-            x["count"],
-            x["time"],
-            x["ago"],
-            x["path"],
-            x["line"],
+            type=x["type"],
+            reason=x["reason"],
+            message=message_of(x),
+            count=x["count"],
+            time=x["time"],
+            age_seconds=x["ago"],
+            path=x["path"],
+            line=x["line"],
         )
         for x in events[:_MOST_EVENTS]
     )

@@ -17,6 +17,7 @@ _MAX_MISSING_LINES = 1000
 
 
 def read_embedded(paste: Paste, index: int) -> int | None:
+    """Read a YAML or JSON document that starts on this line."""
     line = paste.lines[index]
     if not line.lstrip().startswith(_OPENINGS):
         return None

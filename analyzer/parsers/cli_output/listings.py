@@ -35,7 +35,7 @@ def end_output(paste: Paste) -> None:
     """Record what the last command listed whole, and get ready for the next command."""
     if paste.has_output and paste.is_output_whole:
         for row in asked_lists(paste.asked, paste.kinds):
-            if not paste.repeated_lists.looks_trimmed(row, paste.moment):
+            if paste.repeated_lists.accept_as_whole(row, paste.moment):
                 paste.add(OBJECT_LISTS, paste.command_index, row)
     paste.repeated_lists.end_command(paste.command)
     paste.has_output, paste.is_output_whole = False, True

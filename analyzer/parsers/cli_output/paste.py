@@ -1,12 +1,12 @@
 """The state that the readers of a paste share: its lines, the last command and the time."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from analyzer.kinds import OBJECTS, Kind, Kinds
+from analyzer.kinds.patterns import MASKED_NAME
 from analyzer.parsers.cli_output.markup import without_markup
-from analyzer.parsers.cli_output.masked_names import MaskedNames
 from analyzer.parsers.cli_output.repeated_lists import RepeatedLists
 from analyzer.parsers.kubectl import Command, parse_command
 from analyzer.parsers.table_builder import TableBuilder
@@ -17,13 +17,17 @@ _MAX_PROBLEMS = 10
 # No tool prints a longer row, and the bound keeps backtracking cheap.
 _MAX_LINE_CHARS = 8192
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|[\[(<](?:\.\.\.|…|snip\w*)[\])>]|snip)\s*$", re.IGNORECASE)
+"""A line that stands for lines that someone left out."""
 _BEFORE_OUTPUT = re.compile(rf"$|```|Warning: |(?i:{ELLIPSIS.pattern})")
 _SSH_HOST = re.compile(r"\bssh (?:-[a-zA-Z] ?\S+ )*(?:[\w.-]+@)?(\w[\w.-]*) |\bnode/(\w[\w.-]*) ")
 _PROMPT_HOST = re.compile(r"\s*\[?[\w.-]+@(\w[\w.-]*)")
+_MASKED_NAME = re.compile(MASKED_NAME)
 _WATCH = re.compile(r"\s(?:-A?w|--watch(?:-only)?)\b")
 
 
 class Paste:
+    """One file's lines that are not log records. A reader refers to a line by its index here."""
+
     def __init__(
         self,
         path: str,
@@ -37,7 +41,9 @@ class Paste:
         self.builder = builder
         self.kinds = kinds
         self.numbered = lines
+        """The number of each line in the file, and its text as it stands there."""
         self.lines = without_markup(text[:_MAX_LINE_CHARS] for _, text in lines)
+        """The text of each line as the terminal showed it."""
         self.command = ""
         self.command_index = -1
         self.has_output = False
@@ -47,13 +53,16 @@ class Paste:
         self.searched_to = 0
         """No description without a head begins before this line."""
         self.moment = origin.taken_at
+        """When the current output was printed, if that is known."""
         self.listing = origin.gather or path
-        self.described_names = MaskedNames()
+        self.described_masks: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """For each kind, how often its descriptions have used each masked name."""
         self.repeated_lists = RepeatedLists()
         self._listings: Counter[str] = Counter()
         self._problems = 0
 
     def line(self, index: int) -> str:
+        """Return a line, or an empty one past the end."""
         return self.lines[index] if index < len(self.lines) else ""
 
     def follows_command(self, index: int) -> bool:
@@ -63,6 +72,7 @@ class Paste:
 
     @property
     def asked(self) -> Command:
+        """What the last command asked for."""
         return parse_command(self.command)
 
     @property
@@ -83,6 +93,7 @@ class Paste:
 
     @property
     def is_watch(self) -> bool:
+        """Whether the rows were printed one by one, as their objects changed."""
         named_so = re.search(r"(?<![a-z])watch(?![a-z])", self.path.rpartition("/")[2])
         return bool(_WATCH.search(self.command.partition("|")[0]) or named_so)
 
@@ -93,6 +104,7 @@ class Paste:
         self.listing = gather or f"{self.path}:{self.numbered[index][0]}"
 
     def add(self, table: Table, index: int, row: Row) -> None:
+        """Add a row that cites this line, in the current listing."""
         seen = {
             "path": self.path,
             "line": self.numbered[index][0],
@@ -104,13 +116,24 @@ class Paste:
         self.builder.add(table, [row])
         if table is OBJECTS and row.get("name"):
             self.repeated_lists.add(row)
+        self.recognise()
+
+    def recognise(self) -> None:
+        """Record that the file holds command output. An empty list is an answer too."""
         self.builder.recognise(self.path, "paste")
 
     def problem(self, index: int, message: str) -> None:
+        """Report a line that could not be read."""
         self._problems += 1
         self.is_output_whole = False
-        if self._problems < _MAX_PROBLEMS:
+        if self._problems == _MAX_PROBLEMS:
+            message += "; later faults in this file are not listed"
+        if self._problems <= _MAX_PROBLEMS:
             self.builder.problem(self.path, self.numbered[index][0], message)
-        elif self._problems == _MAX_PROBLEMS:
-            last = f"{message}; later faults in this file are not listed"
-            self.builder.problem(self.path, self.numbered[index][0], last)
+
+
+def distinct_name(name: str, uses: Counter[str]) -> str:
+    """Keep apart the objects behind one masked name, by numbering its later uses: `<node>#2`."""
+    if _MASKED_NAME.fullmatch(name):
+        uses[name] += 1
+    return f"{name}#{uses[name]}" if uses[name] > 1 else name

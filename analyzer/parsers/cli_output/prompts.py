@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from analyzer.parsers.cli_output import ages
 from analyzer.parsers.cli_output.listings import end_output
 from analyzer.parsers.cli_output.paste import Paste
+from analyzer.parsers.cli_output.times import parse_date
 
 # A shell's prompt and any command, or our tools after any prompt at all, prose included.
 _SHELL = re.compile(
@@ -22,6 +22,7 @@ _ONLY_A_DATE = re.compile(
 
 
 def is_prompt(line: str) -> bool:
+    """Return True if the line shows a command that someone typed."""
     return _command_in(line) is not None
 
 
@@ -47,14 +48,14 @@ class Prompts:
             paste.moment = own_date or (paste.moment if follows_date else paste.origin.taken_at)
             self._dated_at = None
         elif (dated := _ONLY_A_DATE.fullmatch(line)) and _DATE_START.match(dated[1]):
-            paste.moment, self._dated_at = ages.date(dated[1]) or paste.origin.taken_at, index
+            paste.moment, self._dated_at = parse_date(dated[1]) or paste.origin.taken_at, index
         else:
             return None
         return index + 1
 
 
 def _date_in(text: str) -> datetime | None:
-    return ages.date(text[found.start() :]) if (found := _DATE_START.search(text)) else None
+    return parse_date(text[found.start() :]) if (found := _DATE_START.search(text)) else None
 
 
 def _trailing_date(line: str) -> datetime | None:

@@ -3,24 +3,16 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from analyzer.parsers.cli_output import (
-    conditions,
-    describe,
-    df,
-    embedded,
-    etcdctl,
-    get_tables,
-    listings,
-    server_state,
-    single_lines,
-    sockets,
-    systemctl,
-)
+from analyzer.parsers.cli_output import embedded, listings, single_lines
+from analyzer.parsers.cli_output.describe.conditions import read_condition
+from analyzer.parsers.cli_output.describe.objects import read_description
+from analyzer.parsers.cli_output.get.tables import read_bare_rows, read_table
+from analyzer.parsers.cli_output.other_tools import df, etcdctl, server_state, sockets, systemctl
 from analyzer.parsers.cli_output.paste import Paste
 from analyzer.parsers.cli_output.prompts import Prompts
 
-# A reader returns the index of the first line after what it read, or None if the line is not its.
 Reader: TypeAlias = Callable[[Paste, int], int | None]
+"""Reads from a line's index on, and returns the index after what it read, or None for nothing."""
 
 _READERS: tuple[Reader, ...] = (
     listings.read_absence,
@@ -28,9 +20,9 @@ _READERS: tuple[Reader, ...] = (
     systemctl.read_status,
     systemctl.read_unit_row,
     df.read_df,
-    get_tables.read_table,
-    describe.read_description,
-    conditions.read_condition,
+    read_table,
+    read_description,
+    read_condition,
     embedded.read_embedded,
     etcdctl.read_etcdctl_table,
     etcdctl.read_etcdctl_line,
@@ -39,11 +31,12 @@ _READERS: tuple[Reader, ...] = (
     single_lines.read_version,
     single_lines.read_deletion,
     single_lines.read_alert,
-    get_tables.read_bare_rows,
+    read_bare_rows,
 )
 
 
 def read_all(paste: Paste) -> None:
+    """Read every line. The first reader that knows a line takes it."""
     readers: tuple[Reader, ...] = (*_READERS, Prompts())
     index = 0
     while index < len(paste.lines):

@@ -20,6 +20,7 @@ _ROLES = {
     "file": r"\.(?:source|filename|(?:log)?filepath|logstream(?:name)?)$|file\.path$",
 }
 WRAPPER_COLUMNS = ("stamp", "pod", "namespace", "container", "host", "tag", "pid", "file")
+"""What a wrapper can say about a record."""
 _RECORD_NAME = r"\.(?:log|message|textpayload|raw|line|logmessage|logentry|body|content|msg)$"
 _GENERIC_KEYS = ["name", "value", "stringValue", "intValue"]
 _DATADOG_TAG = r"^(pod_name|kube_namespace|kube_container_name|kube_node):(.+)"
@@ -29,7 +30,7 @@ _KEY, _VALUE, _DEPTH, _STEP = pl.col("key"), pl.col("value"), pl.col("depth"), p
 
 def entries(fields: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each record: its `row` and `text`, and the `WRAPPER_COLUMNS`."""
-    fields = _named(fields)
+    fields = _with_names(_with_keys_by_place(_with_parents(fields)))
     records = _records(fields)
     if records.is_empty():
         return records.select(
@@ -44,8 +45,8 @@ def entries(fields: pl.DataFrame) -> pl.DataFrame:
     return _joined(records).select("row", "text", *WRAPPER_COLUMNS)
 
 
-def _named(fields: pl.DataFrame) -> pl.DataFrame:
-    """Add each field's `index`, its `depth`, and its `name`, which is `parent.key`."""
+def _with_parents(fields: pl.DataFrame) -> pl.DataFrame:
+    """Add `index` and `depth`, the enclosing bracket (`opener`, `parent`) and the `place` in it."""
     depth = _STEP.cum_sum() + (_STEP == -1)
     # OpenTelemetry and CloudWatch write a field as {"key": NAME, "value": VALUE}.
     is_pair = (_KEY == "value") & _KEY.shift().is_in(["key", "field"])
@@ -56,14 +57,16 @@ def _named(fields: pl.DataFrame) -> pl.DataFrame:
         value=pl.coalesce(tag[1], _VALUE),
     )
     opener = pl.when(step=1).then("index").forward_fill().over("depth")
-    fields = fields.with_columns(opener=opener)
-    fields = fields.with_columns(
+    return fields.with_columns(opener=opener).with_columns(
         parent=_KEY.gather(pl.col("opener")), place=pl.col("index") - pl.col("opener")
     )
-    # In a list of lists, as Loki's `[time, line]`, a value is known by its place.
+
+
+def _with_keys_by_place(fields: pl.DataFrame) -> pl.DataFrame:
+    """Give a key to each value in a list of lists, such as Loki's `[time, line]`."""
     in_row = _KEY.is_null() & pl.col("parent").is_null()
     is_time = in_row & _VALUE.str.contains(f"^{syntax.STAMP}$")
-    fields = fields.with_columns(
+    return fields.with_columns(
         key=pl.when(is_time)
         .then(pl.lit("time"))
         .when(in_row & (pl.col("place") == 2) & _VALUE.shift().str.contains(r"^1[0-9]{18}$"))
@@ -72,6 +75,10 @@ def _named(fields: pl.DataFrame) -> pl.DataFrame:
         .then(pl.col("place").cast(pl.String))
         .otherwise(_KEY)
     )
+
+
+def _with_names(fields: pl.DataFrame) -> pl.DataFrame:
+    """Add each field's `name`, which is `parent.key`, and the `role` that the name suggests."""
     names = fields.select("parent", "key").unique()
     parent, key = (
         pl.col(each).str.to_lowercase().str.replace_all("[^a-z0-9]", "").fill_null("")
@@ -95,7 +102,9 @@ def _records(fields: pl.DataFrame) -> pl.DataFrame:
     """Return the fields that hold a record, with its `text`."""
     start = _VALUE.str.head(400)
     has_header = start.str.contains(syntax.RECORD) | start.str.contains(syntax.PROCESS)
-    values = fields.drop_nulls("value").filter(pl.col("role").is_null())
+    # The numbers in a line of prose beside the JSON are fields too, but never records.
+    is_string = pl.col("token").str.ends_with('"').fill_null(True)
+    values = fields.filter(_VALUE.is_not_null(), is_string, pl.col("role").is_null())
     names = (
         values.group_by("name")
         .agg(headers=has_header.sum(), count=pl.len(), size=_VALUE.str.len_bytes().sum())

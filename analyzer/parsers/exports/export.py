@@ -1,18 +1,17 @@
-"""One file that may be an export: its format, and where it can be divided."""
+"""An export's format, and where it can be divided."""
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from analyzer.parsers.exports import detection
-from analyzer.parsers.exports.line_damage import are_cut, find_wrap
+from analyzer.parsers.exports.file_formats import Format
+from analyzer.parsers.exports.line_damage import Wrap
 from analyzer.sources import limits
 from analyzer.sources.source import Block, Notes
 
 PART_BYTES = 4 * limits.MIB
 """An export is rewritten in parts of about this size, so it need not fit in memory."""
 
-_CHECKED_LINES = 200
-_CLOCK = re.compile(r":\d\d:\d\d")
 _ENTRY_STARTS = {
     "yaml": re.compile(rb"\n(?=---|- )"),
     "journal": re.compile(rb"\n(?=__CURSOR=|\S.{20,40} \[s=)"),
@@ -21,28 +20,15 @@ _ENTRY_STARTS = {
 }
 
 
+@dataclass(frozen=True)
 class Export:
-    """What a file's first lines show. `format` is None for plain lines of text."""
+    """A file that needs rewriting."""
 
-    def __init__(self, path: str, head: str) -> None:
-        self.path = path
-        self.head = head
-        self.holds_objects = detection.holds_kubernetes_objects(head)
-        self.format = None if self.holds_objects else detection.format_of(head)
-        # Output with no time in it is no log, and a bundle has much of it.
-        lines = head.split("\n", _CHECKED_LINES)[:-1] if _CLOCK.search(head) else []
-        self.wrap = find_wrap(lines)
-        self.has_cut_lines = not self.wrap and are_cut(lines)
-
-    def needs_rewriting(self, data: bytes) -> bool:
-        """Return True if this text of the file cannot be read as it is. Notes JSON in `format`."""
-        if self.format:
-            return True
-        sample = detection.sample_lines(data)
-        start = data[: limits.HEAD_BYTES].decode(errors="ignore")
-        if not self.holds_objects and detection.is_json_export(start, sample):
-            self.format = "json"
-        return bool(self.format or self.wrap) or detection.needs_rewriting(sample)
+    path: str
+    head: str
+    format: Format | None
+    """None for plain lines of text."""
+    wrap: Wrap | None
 
     def parts(self, blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
         """Regroup the blocks so that no entry is divided."""
@@ -58,6 +44,7 @@ class Export:
         yield Block(line, held)
 
     def _part_end(self, data: bytes) -> int:
+        """Return where the first entry after `PART_BYTES` starts, or a line a little further on."""
         end = data.index(b"\n", PART_BYTES) + 1
         limit = min(len(data), end + limits.MIB)
         if self.format == "csv":

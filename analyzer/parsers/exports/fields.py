@@ -11,7 +11,7 @@ import orjson
 import polars as pl
 import yaml
 
-from analyzer.parsers.exports.detection import csv_separator, header_separator
+from analyzer.parsers.exports.file_formats import TITLE_LINES, csv_separator, header_separator
 
 _SCHEMA = {
     "row": pl.UInt32,
@@ -83,7 +83,7 @@ def csv_fields(text: str, head: str) -> pl.DataFrame:
 
 def _csv_header(head: str, separator: str) -> str:
     """Return the line of names, which may follow a title, or nothing if there is none."""
-    lines = head.split("\n", 10)[:10]
+    lines = head.split("\n", TITLE_LINES)[:TITLE_LINES]
     headers = [line for line in lines if header_separator(line) == separator]
     return max(headers, key=lambda line: len(line.strip(separator).split(separator)), default="")
 

@@ -7,13 +7,12 @@ from itertools import pairwise
 import polars as pl
 
 from analyzer.parsers.exports import syntax
-from analyzer.parsers.exports.detection import starts_record
+from analyzer.parsers.exports.line_samples import starts_record
 
 _WIDTHS = range(60, 321)
 _USUAL_WIDTHS = {80, 120}
 _STARTS_A_LINE = rf"{syntax.RECORD}|^{syntax.LEADING_STAMP}|{syntax.PROCESS}"
 _OTHER_OUTPUT = rf"^(?:\t|$|goroutine [0-9]|panic: |```|{syntax.COMMAND_OUTPUT})"
-_IS_OTHER_OUTPUT = re.compile(_OTHER_OUTPUT)
 _CUT_AT_END = re.compile(r"[^>]>$|…$")
 _CUT_INSIDE = re.compile(r"\S(?:\.\.\.|…)\S.{0,40}$")
 _CLOSES_A_BRACKET = re.compile(r"<[^<>]*>$")
@@ -35,16 +34,7 @@ def find_wrap(lines: list[str]) -> Wrap | None:
     after_full = (line for previous, line in pairs if _is_full(previous, line, width))
     if width not in _WIDTHS or all(map(starts_record, after_full)):
         return None
-    full: list[str] = []
-    others, in_record = 0, False
-    for previous, line in pairs:
-        if starts_record(line):
-            in_record = True
-        elif in_record and _is_full(previous, line, width):
-            full.append(previous)
-        else:
-            others += in_record and bool(line)
-            in_record = False
+    full, others = _continued_lines(pairs, width)
     if not full or len(full) < 2 * others:
         return None
     # The longest line of any log is full by this measure, so one line proves little.
@@ -57,9 +47,25 @@ def find_wrap(lines: list[str]) -> Wrap | None:
     return Wrap(width, at_words=3 * sum(len(line) == width for line in full) < 2 * len(full))
 
 
+def _continued_lines(pairs: list[tuple[str, str]], width: int) -> tuple[list[str], int]:
+    """Return the full lines that a record goes on after, and how often other text follows one."""
+    full: list[str] = []
+    others, in_record = 0, False
+    for previous, line in pairs:
+        if starts_record(line):
+            in_record = True
+        elif in_record and _is_full(previous, line, width):
+            full.append(previous)
+        else:
+            others += in_record and bool(line)
+            in_record = False
+    return full, others
+
+
 def _is_full(line: str, following: str, width: int) -> bool:
+    """Return True if the first word of the following line would not have fitted on this one."""
     first_word = following.partition(" ")[0]
-    return len(line) + len(first_word) >= width and not _IS_OTHER_OUTPUT.match(following)
+    return len(line) + len(first_word) >= width and not re.match(_OTHER_OUTPUT, following)
 
 
 def join_wrapped(rows: pl.DataFrame, wrap: Wrap) -> pl.DataFrame:

@@ -7,16 +7,14 @@ import polars as pl
 
 from analyzer.parsers.exports import syntax
 from analyzer.parsers.exports.entries import WRAPPER_COLUMNS
+from analyzer.parsers.exports.line_samples import LONGEST_PREFIX
 
 _TEXT, _PREFIX = pl.col("text"), pl.col("prefix")
-_LONGEST_PREFIX = 400
 _MOST_SHAPES = 50
 _UNNAMED = re.compile(r"\(\?P<\w+>")
 _PROCESS, _SYSLOG, _RUNTIME = (
     _UNNAMED.sub("(?:", each) for each in (syntax.PROCESS, syntax.SYSLOG, syntax.RUNTIME)
 )
-# A cell of a table, or a field of `describe` or YAML, may quote a record and must stay whole.
-_NOT_A_PREFIX = r"(?:\S  +\S.*){3}|^ +[A-Za-z|-]|^(?:Message|message): "
 _GO_TEST = r"^ +\w+\.go:[0-9]+: "  # What `t.Log` puts before a line
 
 _XML_ENTITIES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&amp;": "&"}
@@ -57,7 +55,7 @@ def split_prefixes(rows: pl.DataFrame) -> pl.DataFrame:
     if not rows["prefix"].count():
         return rows
     rows = rows.with_columns(text=_TEXT.str.slice(_PREFIX.str.len_chars().fill_null(0)))
-    rows = rows.with_columns(text=_without_suffix())
+    rows = rows.with_columns(text=_without_suffix().str.split("\n")).explode("text")
     return _with_names(_with_process(_join_partial_lines(rows)))
 
 
@@ -67,12 +65,11 @@ def _without_suffix() -> pl.Expr:
     def after(opening: str) -> pl.Expr:
         return pl.when(_PREFIX.str.contains(opening)).then(_TEXT)
 
-    quoted = after(r'\w="[^"]*$').str.extract(r'^((?:[^"\\]|\\.)*)"')
+    quoted = after(r'(?:\w=|[\]:] )"[^"]*$').str.extract(r'^((?:[^"\\]|\\.)*)"')
     return pl.coalesce(
         ('"' + quoted + '"').str.json_path_match("$"),
-        after(r'=>"[^"]*$').str.replace(
-            r'"(?:, "\w+"=>.*|\}\])$', ""
-        ),  # Quotes are not escaped here.
+        # Fluent Bit does not escape the quotes inside a value.
+        after(r'=>"[^"]*$').str.replace(r'"(?:, "\w+"=>.*|\}\])$', ""),
         after(r"\w\([^()]*$").str.strip_suffix(")"),
         after(r"^\| ").str.replace(r" *\|$", ""),
         after(r"<\w[^<>]*>[^<>]*$").str.replace("</.*", "").str.replace_many(_XML_ENTITIES),
@@ -82,19 +79,22 @@ def _without_suffix() -> pl.Expr:
 
 def _before_record(rows: pl.DataFrame) -> pl.Series:
     """Return the text before a record's header, or up to the end of a journal's or runtime's."""
-    start = pl.col("start")
-    message = pl.when(start.str.contains(syntax.RELAYED)).then(start).str.find(' msg="') + 6
-    relayed = message + start.str.slice(message).str.find(syntax.RECORD)
-    ends = [pl.coalesce(relayed, start.str.find(syntax.RECORD))]
+    start = _TEXT.str.head(LONGEST_PREFIX + 100)
+    relay = pl.when(start.str.contains(syntax.RELAYED)).then(start).str.extract(syntax.RELAYED)
+    skipped, rest = pl.col("skipped"), pl.col("rest")
+    ends = [rest.str.find(syntax.RECORD)]
     for pattern, mark in ((_PROCESS, r"\]: | kernel: "), (_SYSLOG, ">1 "), (_RUNTIME, " std")):
-        marked = pl.when(start.str.contains(mark)).then(start)  # Saves a slower search.
+        marked = pl.when(rest.str.contains(mark)).then(rest)  # Saves a slower search.
         ends.append(marked.str.find(pattern) + marked.str.extract(pattern, 0).str.len_chars())
     is_stamped = _PREFIX.str.contains(rf"^\s*\[?{syntax.STAMP}")
-    is_cell = _PREFIX.str.contains(_NOT_A_PREFIX) & ~(is_stamped & _PREFIX.str.contains(_PROCESS))
-    is_cell &= ~_PREFIX.str.contains(_GO_TEST)
+    is_cell = _PREFIX.str.contains(syntax.CELL_OR_FIELD) & ~(
+        is_stamped & _PREFIX.str.contains(_PROCESS)
+    )
+    is_cell &= ~_PREFIX.str.contains(_GO_TEST) & (skipped == 0)
     return (
-        rows.select(_TEXT, start=_TEXT.str.head(_LONGEST_PREFIX + 100))
-        .select(prefix=_TEXT.str.head(pl.min_horizontal(ends)))
+        rows.select(_TEXT, skipped=relay.str.len_chars().fill_null(0))
+        .with_columns(rest=start.str.slice(skipped))
+        .select(skipped, prefix=_TEXT.str.head(skipped + pl.min_horizontal(ends)))
         .select(pl.when(is_cell).then(pl.lit("")).otherwise(_PREFIX))
         .to_series()
     )
@@ -112,7 +112,7 @@ def _like_the_others(rows: pl.DataFrame) -> pl.Expr:
         return _PREFIX
     pattern = "|".join(sorted(common, key=len, reverse=True))
     # The blank that ends a prefix is often trimmed from an empty line.
-    padded = pl.when(_PREFIX.is_null()).then(_TEXT.str.head(_LONGEST_PREFIX) + " ")
+    padded = pl.when(_PREFIX.is_null()).then(_TEXT.str.head(LONGEST_PREFIX) + " ")
     return padded.str.extract(f"^(?:{pattern})", 0)
 
 
@@ -129,6 +129,7 @@ def _shape(prefix: str) -> str | None:
 
 
 def _token_shape(token: re.Match[str]) -> str:
+    """Return a pattern for this token and others of its sort."""
     if token["stamp"]:
         return syntax.STAMP
     if token["spaces"]:
@@ -161,6 +162,7 @@ def _join_partial_lines(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_process(rows: pl.DataFrame) -> pl.DataFrame:
+    """Fill in the stamp, and the host and process of a journal's or syslog's prefix."""
     journal, syslog = pl.col("journal").struct, pl.col("syslog").struct
     # A journal names some processes without a pid.
     without_pid = rf"{syntax.STAMP} (?P<host>[\w.-]+) (?P<tag>[a-z][\w./-]*): $"
@@ -195,6 +197,7 @@ def _with_names(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _names_in(text: str) -> dict[str, str | None]:
+    """Return the names that a prefix labels, as in `pod=web`, or else that its layout shows."""
     labelled: dict[str, str | None] = {
         name: found[1]
         for name, label in _LABELS.items()

@@ -5,12 +5,15 @@ import re
 import orjson
 import polars as pl
 
-from analyzer.parsers.exports import detection, fields, syntax
+from analyzer.parsers.exports import fields, syntax
 from analyzer.parsers.exports.entries import WRAPPER_COLUMNS, entries
 from analyzer.parsers.exports.export import Export
+from analyzer.parsers.exports.file_formats import is_json_export
 from analyzer.parsers.exports.line_damage import join_wrapped
+from analyzer.parsers.exports.line_samples import SAMPLE_LINE_BYTES, SAMPLE_LINES
 from analyzer.parsers.exports.prefixes import split_prefixes
 from analyzer.parsers.exports.rewriting import oldest_first, with_writers
+from analyzer.parsers.exports.strings import OPENS_YAML_SCALAR, out_of_strings, out_of_yaml
 from analyzer.parsers.exports.times import with_times
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.inputs import CLOCKS
@@ -31,14 +34,7 @@ def read_records(export: Export, part: Block, builder: TableBuilder) -> pl.DataF
         *(pl.lit(None, pl.String).alias(name) for name in WRAPPER_COLUMNS),
         line=pl.int_range(pl.len()) + part.first_line,
     )
-    rows = _outer_layer(export, text, rows, builder)
-    has_real_newlines = export.format in ("csv", "journal")
-    for _ in range(_MOST_INNER_LAYERS):  # Shippers often keep the JSON of the one before them.
-        if export.format and _holds_json(rows["text"]):
-            rows, has_real_newlines = _out_of_json(rows), False
-    rows = rows.with_row_index("entry").with_columns(_TEXT.str.split("\n")).explode("text")
-    if has_real_newlines:
-        rows = rows.with_columns(_LINE + pl.int_range(pl.len()).over("entry"))
+    rows = _inner_layers(export, _outer_layer(export, text, rows, builder))
     # A citation quotes one line, so a record that was put together is quoted by its start.
     cited = pl.lit(written).gather(_LINE - part.first_line)
     is_joined = cited.str.len_bytes() < _TEXT.str.len_bytes()
@@ -56,6 +52,7 @@ def read_records(export: Export, part: Block, builder: TableBuilder) -> pl.DataF
 def _outer_layer(
     export: Export, text: str, rows: pl.DataFrame, builder: TableBuilder
 ) -> pl.DataFrame:
+    """Return a row for each entry of the file's own format. `rows` has the lines of `text`."""
     if export.format == "json":
         return _out_of_json(rows)
     if export.format == "journal":
@@ -67,12 +64,30 @@ def _outer_layer(
         if not is_whole:
             builder.problem(export.path, None, "not valid YAML; some entries were not read")
         return _unpacked(rows, found)
-    return join_wrapped(rows, export.wrap) if export.wrap else rows
+    if rows.select(OPENS_YAML_SCALAR.any()).item():
+        rows = out_of_yaml(rows)
+    elif export.wrap:
+        rows = join_wrapped(rows, export.wrap)
+    return out_of_strings(rows)
+
+
+def _inner_layers(export: Export, rows: pl.DataFrame) -> pl.DataFrame:
+    """Take off any JSON inside the entries, and return a row for each line of each `entry`."""
+    has_real_newlines = export.format in ("csv", "journal")
+    for _ in range(_MOST_INNER_LAYERS):  # Shippers often keep the JSON of the one before them.
+        if export.format and _holds_json(rows["text"]):
+            rows, has_real_newlines = _out_of_json(rows), False
+    rows = rows.with_row_index("entry").with_columns(_TEXT.str.split("\n")).explode("text")
+    if has_real_newlines:
+        return rows.with_columns(_LINE + pl.int_range(pl.len()).over("entry"))
+    return rows
 
 
 def _holds_json(texts: pl.Series) -> bool:
-    sample = texts.gather_every(len(texts) // 48 + 1).str.head(4096).to_list()
-    return detection.is_json_export("\n".join(sample), sample)
+    sample = (
+        texts.gather_every(len(texts) // SAMPLE_LINES + 1).str.head(SAMPLE_LINE_BYTES).to_list()
+    )
+    return is_json_export("\n".join(sample), sample)
 
 
 def _unpacked(rows: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:

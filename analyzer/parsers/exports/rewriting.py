@@ -49,8 +49,8 @@ def oldest_first(rows: pl.DataFrame) -> pl.DataFrame:
 def plain_text(rows: pl.DataFrame, source: Source) -> Iterator[tuple[Origin | None, pl.DataFrame]]:
     """Yield each writer's origin, and the `line` and `text` of its log."""
     lines = _with_stamps(rows).with_columns(text=_plain_line())
-    for part in lines.select("writer", "line", "text", "quote", *_WRITER).partition_by("writer"):
-        yield _origin(source, *part.select(_WRITER).row(0)), part
+    for part in lines["writer", "line", "text", "quote", *_WRITER].partition_by("writer"):
+        yield _origin(source, *part[_WRITER].row(0)), part
 
 
 def _with_stamps(rows: pl.DataFrame) -> pl.DataFrame:
@@ -79,6 +79,7 @@ def _plain_line() -> pl.Expr:
     process = pl.when(_TAG == "kernel").then(_TAG).otherwise(pl.format("{}[{}]", _TAG, pid))
     host = pl.col("host").fill_null("localhost")
     is_output = _TEXT.str.contains(f"^{syntax.COMMAND_OUTPUT}") & _TAG.is_null()
+    # A terminal session in a CI job must lose its stamps, or its tables would not be read.
     in_session = is_output.any().over("writer") & pl.col("pod").is_null() & ~has_time
     return (
         pl.when(_TAG.is_not_null())
@@ -100,6 +101,7 @@ def _origin(
     container: str | None,
     file: str | None,
 ) -> Origin | None:
+    """Return a writer's origin, or None if the wrappers say no more than the file's path."""
     if source.origin.pod or not (host or pod or container or file):
         return None
     component = program(container)

@@ -46,14 +46,28 @@ SYSLOG = (
 )
 """The start of a line in the format of RFC 5424."""
 
-RELAYED = rf'^(?:[a-z]+=(?:"[^"]*"|[^ "]*) )+msg="(?:{STAMP} )?(?:{TEXT_RECORD})'
-"""A logfmt record whose message is another program's record, as an installer relays it."""
-
 RUNTIME = rf"{_DATE}T{CLOCK}{_ZONE} (?P<pipe>stdout|stderr) (?P<flag>[FP])(?: |$)"
 """The start of a line in a container runtime's log file."""
 
 LEADING_STAMP = rf"(?:[A-Z]{{4}})?\[?{STAMP}\]?(?: [0-9a-f]{{2}}[OE][ +]|[ \t]|$)"
 """What a CI system puts before every line: a stamp, perhaps with a level or a stream's number."""
+
+LOG_LINE = rf"(?:{STAMP} (?:std(?:out|err) [FP] |{_HOST} {_TAG}(?:\[[0-9]+\])?: )?)?{RECORD}"
+"""A record as a log has it: alone, or after a runtime's or a journal's prefix."""
+
+ESCAPED_LINE = rf"\\n(?:{STAMP} |{KLOG}|{_DATE} {CLOCK} |\{{\\?.(?:level|ts)|(?:time|ts|level)=)"
+"""The start of a log's next line, inside a quoted string."""
+
+RELAY = rf'(?:{LEADING_STAMP})?(?:(?:[a-z]+=(?:"[^"]*"|[^ "]*) )+msg=|{KLOG} (?:[\w.-]+[:=] ?)?)'
+"""The header of a logfmt or klog record, up to its message, with perhaps a label: `stdout: `."""
+
+RELAYED = rf'^({RELAY}"?){LOG_LINE}'
+"""A record whose message is another program's record, as an installer or a test relays it."""
+
+CELL_OR_FIELD = (
+    r'(?:\S  +\S.*){3}|^ +[A-Za-z|-]|^(?:Message|message): |^ +"message": |"apiVersion": ?"'
+)
+"""What comes before a record that a table, a description or a manifest only quotes."""
 
 CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
 """What is removed from any file's text, but that an export may hold in an escaped form."""

@@ -74,7 +74,7 @@ def _in_stand_in_year(time: pl.Expr) -> pl.Expr:
 
 
 def _with_stamp_times(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add `stamped` and `clock`, from the text of each `stamp`."""
+    """Add the time of each `stamp` as `stamped`, and what it lacks as `clock`."""
     parts = rows["stamp"].str.extract_groups(_STAMP_PARTS).struct.unnest()
     zones = {zone: offset_seconds(zone) for zone in parts["zone"].drop_nulls().unique()}
     parts = parts.with_columns(
@@ -83,6 +83,22 @@ def _with_stamp_times(rows: pl.DataFrame) -> pl.DataFrame:
         stamp=rows["stamp"],
         own_month=rows["own"].dt.month(),
     )
+    year = pl.coalesce("year", "named_year", "last_year")
+    digits = pl.col("stamp").str.extract(r"^(1[0-9]{9}[0-9.]*)$").str.replace(".", "", literal=True)
+    unix = digits.str.pad_end(16, "0").str.head(16).cast(pl.Int64, strict=False).cast(TIME)
+    clock = (
+        pl.when(unix.is_not_null() | pl.col("offset").is_not_null() & year.is_not_null())
+        .then(None)
+        .when(year.is_null())
+        .then(pl.lit("year"))
+        .otherwise(pl.lit("zone"))
+    )
+    in_utc = _wall_clock(year) - pl.duration(seconds=pl.col("offset").fill_null(0))
+    return rows.hstack(parts.select(stamped=pl.coalesce(unix, in_utc), clock=clock))
+
+
+def _wall_clock(year: pl.Expr) -> pl.Expr:
+    """Return the time that the columns of `_STAMP_PARTS` spell, as if it were in UTC."""
     # Whether 04/05 is in April depends on the locale. The records tell, or else a day over 12.
     first, second, own_month = pl.col("first"), pl.col("second"), pl.col("own_month")
     is_day_first = (first > 12).any() | ((second == own_month).sum() > (first == own_month).sum())
@@ -96,24 +112,15 @@ def _with_stamp_times(rows: pl.DataFrame) -> pl.DataFrame:
         pl.when(is_day_first).then(second).otherwise(first).cast(pl.String),
     )
     day = pl.coalesce("day", "named_day", pl.when(is_day_first).then(first).otherwise(second))
-    year = pl.coalesce("year", "named_year", "last_year")
     hour = pl.coalesce(pl.col("hour") % 12 + 12 * (pl.col("half") == "P"), "hour")
     written = pl.format(
         "{}-{}-{} {}{}",
-        *(year.fill_null(str(STAND_IN_YEAR)), month.str.zfill(2), day.str.zfill(2)),
-        *(hour.cast(pl.String).str.zfill(2), pl.col("rest").str.replace(",", ".")),
+        year.fill_null(str(STAND_IN_YEAR)),
+        month.str.zfill(2),
+        day.str.zfill(2),
+        hour.cast(pl.String).str.zfill(2),
+        pl.col("rest").str.replace(",", "."),
     )
-    wall = written.str.to_datetime(
+    return written.str.to_datetime(
         "%Y-%m-%d %H:%M:%S%.f", time_unit="us", time_zone="UTC", strict=False
     )
-    digits = pl.col("stamp").str.extract(r"^(1[0-9]{9}[0-9.]*)$").str.replace(".", "", literal=True)
-    unix = digits.str.pad_end(16, "0").str.head(16).cast(pl.Int64, strict=False).cast(TIME)
-    clock = (
-        pl.when(unix.is_not_null() | pl.col("offset").is_not_null() & year.is_not_null())
-        .then(None)
-        .when(year.is_null())
-        .then(pl.lit("year"))
-        .otherwise(pl.lit("zone"))
-    )
-    in_utc = wall - pl.duration(seconds=pl.col("offset").fill_null(0))
-    return rows.hstack(parts.select(stamped=pl.coalesce(unix, in_utc), clock=clock))

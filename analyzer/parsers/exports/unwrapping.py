@@ -1,17 +1,17 @@
 """Give the parsers an export as a plain log, and map their line numbers back to the file's."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 
 import polars as pl
 
-from analyzer.parsers.exports import detection
+from analyzer.parsers.exports.detection import Detector, is_log_throughout, is_manifest
 from analyzer.parsers.exports.docker import as_runtime_log, is_docker_log
 from analyzer.parsers.exports.export import Export
 from analyzer.parsers.goroutines import is_inside_huge_dump
 from analyzer.parsers.logs.formats import IRREGULAR, log_format_of
 from analyzer.parsers.table_builder import TableBuilder
+from analyzer.parsers.text_columns import copied
 from analyzer.schema.inputs import CUT_LINES_KIND
 from analyzer.sources.limits import HEAD_BYTES
 from analyzer.sources.source import Block, Source, with_head
@@ -20,8 +20,7 @@ _CUT_LINES = (
     "long lines were cut to the width of a terminal; "
     "save the log with `journalctl --no-pager --full > FILE`"
 )
-_STARTS_A_DOCUMENT = re.compile(r'\s*(?:[\[{]\s*["{]|---|[\w-]+:\s)')
-# A column, the column with its new line number, and the column of the map that replaces it.
+# The column to restore, the column that has its line's new number, and the map's column to use.
 _RESTORED = (
     ("text", "line", "quote"),
     ("last_line", "last_line", "line"),
@@ -42,18 +41,17 @@ class Unwrapper:
             return source
         if is_docker_log(source):
             return with_head(source, map(as_runtime_log, source.blocks))
-        head = source.head.decode(errors="ignore")
-        if _STARTS_A_DOCUMENT.match(head) and detection.holds_kubernetes_objects(head):
+        if is_manifest(source.head):
             return source
-        export = Export(source.path, head)
-        if export.has_cut_lines:
+        detector = Detector(source)
+        if detector.has_cut_lines:
             self._builder.problem(source.path, None, _CUT_LINES)
             self._builder.recognise(source.path, CUT_LINES_KIND)
-        if export.needs_rewriting(source.head):
+        if export := detector.export_in(source.head):
             return with_head(source, self._rewritten(source, export, source.blocks))
-        if len(source.head) < HEAD_BYTES or detection.is_log_throughout(source.head):
+        if len(source.head) < HEAD_BYTES or is_log_throughout(source.head):
             return source
-        return with_head(source, self._rewritten_later(source, export))
+        return with_head(source, self._rewritten_later(source, detector))
 
     def restore_lines(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Replace the line numbers of rewritten text with those of the files."""
@@ -71,10 +69,10 @@ class Unwrapper:
                 rows = rows.with_columns(restored.alias(name))
         return rows
 
-    def _rewritten_later(self, source: Source, export: Export) -> Iterator[Block]:
+    def _rewritten_later(self, source: Source, detector: Detector) -> Iterator[Block]:
         """Pass blocks on unchanged until one needs rewriting, as a log late in a CI job does."""
         for block in source.blocks:
-            if not is_inside_huge_dump(block.data) and export.needs_rewriting(block.data):
+            if not is_inside_huge_dump(block.data) and (export := detector.export_in(block.data)):
                 yield from self._rewritten(source, export, chain([block], source.blocks))
                 return
             yield block
@@ -103,9 +101,10 @@ class _LineMap:
     def add(self, lines: pl.DataFrame) -> int:
         """Give these lines the next numbers, and return the first of them."""
         first, self._next = self._next, self._next + len(lines)
-        self._parts.append(lines.select("line", pl.col("quote") + ""))
+        self._parts.append(lines.select("line", copied(pl.col("quote"))))
         return first
 
     def frame(self, path: str) -> pl.DataFrame:
+        """Return `line` and `quote` for each `path` and `new` number."""
         new = pl.int_range(self._first, self._next)
         return pl.concat(self._parts).with_columns(path=pl.lit(path), new=new)

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
-from analyzer.parsers.goroutines.sections import Section, Sections
+from analyzer.parsers.goroutines.sections import Section
+from analyzer.parsers.goroutines.store import DumpStore
+from analyzer.parsers.goroutines.wrappers import Line
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
@@ -21,38 +23,62 @@ _SHORTENED = (
 )
 
 
-def assemble(sections: Sections, builder: TableBuilder) -> None:
-    goroutines = sections.take_goroutines()
-    builder.add(DUMPS, _empty_leak_profiles(sections.all, goroutines))
+class _Dump(NamedTuple):
+    """One of the dumps in a section. Most sections have only one."""
+
+    section: Section
+    first_header: int | None
+    goroutines: int
+    has_main: bool
+    is_first: bool
+    is_last: bool
+
+    @property
+    def line(self) -> int | None:
+        first = self.section.first
+        return first.number if first and self.is_first else self.first_header
+
+    @property
+    def is_truncated(self) -> bool:
+        section = self.section
+        # A process's whole dump includes main; a panic, by default, prints one goroutine.
+        has_ids = section.form not in ("debug=1", "pprof")
+        is_excerpt = has_ids and self.goroutines > 1 and not self.has_main
+        lacks_start = self.is_first and section.begins_midway
+        lacks_end = self.is_last and section.damage is not None
+        return is_excerpt or lacks_start or lacks_end or section.is_shortened
+
+
+def assemble(store: DumpStore, builder: TableBuilder) -> None:
+    """Add the dumps, goroutines and stacks in the store to the tables."""
+    goroutines = store.take_goroutines()
+    builder.add(DUMPS, _empty_leak_profiles(store.sections, goroutines))
     if goroutines.is_empty():
         return
-    goroutines = _split(goroutines, sections.all)
-    pieces = goroutines.group_by("piece", maintain_order=True).agg(
-        pl.col("section", "line").first(),
-        goroutines=pl.col("count").sum(),
-        has_main=(pl.col("id") == 1).any(),
+    goroutines = _with_dump_numbers(goroutines, store.sections)
+    dumps = _dumps(goroutines, store.sections)
+    for dump in dumps:
+        _report_problems(dump, builder)
+    dump_rows = DUMPS.frame(_rows(dumps, store.sections))
+    own_dump = dump_rows["dump", "path", "leaks_only"][goroutines["dump_number"]]
+    stack_ids, stacks, frames = store.stacks.tables()
+    is_marked = pl.col("notes").str.starts_with("leaked").fill_null(False)
+    goroutines = goroutines.with_columns(
+        dump=own_dump["dump"],
+        path=own_dump["path"],
+        stack=stack_ids.gather(goroutines["stack"]),
+        leaked=is_marked | own_dump["leaks_only"],
     )
-    dumps = list(_dumps(pieces, sections.all, builder))
-    names = pl.Series([dump["dump"] for dump in dumps])
-    stack_ids, stacks, frames = sections.stacks.tables()
-    leaks_only = pl.Series([dump["leaks_only"] for dump in dumps]).gather(goroutines["piece"])
-    builder.add(DUMPS, dumps)
+    builder.add_frame(DUMPS, dump_rows)
+    builder.add_frame(GOROUTINES, goroutines)
     builder.add_frame(STACKS, stacks)
     builder.add_frame(STACK_FRAMES, frames)
-    builder.add_frame(
-        GOROUTINES,
-        goroutines.with_columns(
-            dump=names.gather(goroutines["piece"]),
-            path=pl.Series([dump["path"] for dump in dumps]).gather(goroutines["piece"]),
-            stack=stack_ids.gather(goroutines["stack"]),
-            leaked=pl.col("notes").str.starts_with("leaked").fill_null(False) | leaks_only,
-        ),
-    )
 
 
 def _empty_leak_profiles(sections: Sequence[Section], goroutines: pl.DataFrame) -> list[Row]:
     """Return a dump for each leak profile with no goroutines, which shows that Go found no leak."""
-    filled = set(goroutines["section"].unique()) if len(goroutines) else set()
+    profiles = [section for section in sections if section.leaks_only]
+    filled = set(goroutines["section"].unique()) if profiles and len(goroutines) else set()
     return [
         {
             "path": section.path,
@@ -64,28 +90,28 @@ def _empty_leak_profiles(sections: Sequence[Section], goroutines: pl.DataFrame) 
             "truncated": section.damage is not None,
             "leaks_only": True,
         }
-        for section in sections
-        if section.leaks_only and section.number not in filled
+        for section in profiles
+        if section.number not in filled
     ]
 
 
-def _split(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
-    """Number the dumps in the column `piece`. A repeated goroutine id begins the next dump."""
+def _with_dump_numbers(goroutines: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
+    """Add the column `dump_number`. A section or a repeated goroutine id begins the next dump."""
+    section = pl.col("section")
     if not goroutines["section"].is_sorted():
         goroutines = goroutines.sort("section", maintain_order=True)
-    if threads := [section.number for section in sections if section.per_thread]:
-        last = pl.struct("section", "id").is_last_distinct()
-        goroutines = goroutines.filter(last | ~pl.col("section").is_in(threads))
-    begins = goroutines["section"].is_first_distinct()
-    ids = goroutines.select("section", "id", "state").with_row_index().drop_nulls("id")
+    if per_thread := [each.number for each in sections if each.per_thread]:
+        is_last_copy = pl.struct("section", "id").is_last_distinct()
+        goroutines = goroutines.filter(is_last_copy | ~section.is_in(per_thread))
+    ids = goroutines["section", "id", "state"].with_row_index().drop_nulls("id")
     counts = ids.group_by("section").agg(repeats=pl.col("id").n_unique() < pl.len())
-    repeats = ids.filter(pl.col("section").is_in(counts.filter("repeats")["section"].implode()))
-    if starts := list(_dump_starts(repeats)):
-        begins = begins.scatter(starts, True)
-    return goroutines.with_columns(piece=begins.cum_sum() - 1)
+    repeating = ids.filter(section.is_in(counts.filter("repeats")["section"].implode()))
+    begins = goroutines["section"].is_first_distinct().scatter(list(_dump_starts(repeating)), True)
+    return goroutines.with_columns(dump_number=(begins.cum_sum() - 1).set_sorted())
 
 
 def _dump_starts(rows: pl.DataFrame) -> Iterator[int]:
+    """Yield the index of each row that begins a further dump within its section."""
     seen: set[int] = set()
     current, dumper = None, None
     for index, section, goroutine, state in rows.iter_rows():
@@ -99,58 +125,65 @@ def _dump_starts(rows: pl.DataFrame) -> Iterator[int]:
         seen.add(goroutine)
 
 
-def _dumps(
-    pieces: pl.DataFrame, sections: Sequence[Section], builder: TableBuilder
-) -> Iterator[Row]:
-    firsts = _parsed([section.first.raw if section.first else "" for section in sections])
-    befores = _parsed([section.before.raw if section.before else "" for section in sections])
-    taken: Counter[str] = Counter()
-    flagged = pieces.with_columns(
-        first=pl.col("section").is_first_distinct(), last=pl.col("section").is_last_distinct()
+def _dumps(goroutines: pl.DataFrame, sections: Sequence[Section]) -> list[_Dump]:
+    section = pl.col("section")
+    summaries = (
+        goroutines.lazy()
+        .group_by("dump_number", maintain_order=True)
+        .agg(pl.col("section", "line").first(), pl.col("count").sum(), pl.col("id").eq(1).any())
+        .with_columns(is_first=section.is_first_distinct(), is_last=section.is_last_distinct())
+        .collect(engine="in-memory")
     )
-    for piece in flagged.iter_rows(named=True):
-        section = sections[piece["section"]]
-        dump = _source_of(section, firsts[section.number], befores[section.number])
-        dump |= {"line": piece["line"], "goroutines": piece["goroutines"]}
-        dump["form"] = section.form if piece["first"] else "debug=2"
-        dump["leaks_only"] = section.leaks_only
-        if piece["first"] and section.first:
-            dump |= {"line": section.first.number, "cause": section.cause}
-            dump |= {"text": _cause_text(section), "tests": section.tests or None}
-        elif not piece["first"]:
-            dump |= {"time": None, "clock": None}
-        damage = section.damage if piece["last"] else None
-        # An escaped string, such as a pod's termination message, is a tail by design.
-        if damage and not (section.first and section.first.quoted):
-            lost = f"goroutine dump {damage[1]}; a lock's holder may be in the lost part"
-            builder.problem(section.path, damage[0], lost)
-        if piece["first"] and (lines := section.unread_headers):
-            unread = counted(len(lines), "goroutine header")
-            message = f"{unread} in an unknown form: the stacks were read, but not the states"
-            builder.problem(section.path, lines[0], message)
-        if section.is_shortened:
-            builder.problem(section.path, dump["line"], _SHORTENED)
-        is_cut = bool(damage) or section.is_shortened
-        dump["truncated"] = is_cut or _is_start_missing(section, piece)
-        name = section.path if dump["line"] is None else f"{section.path}:{dump['line']}"
-        taken[name] += 1
-        yield dump | {"dump": name if taken[name] == 1 else f"{name}#{taken[name]}"}
+    return [_Dump(sections[number], *rest) for _, number, *rest in summaries.iter_rows()]
 
 
-def _parsed(raws: list[str]) -> list[dict[str, Any]]:
-    lines = parse_lines(pl.DataFrame({"raw": raws}, schema={"raw": pl.String}))
-    return lines.select("time", "clock", "host", "tag", "pid").to_dicts()
+def _report_problems(dump: _Dump, builder: TableBuilder) -> None:
+    section = dump.section
+    # An escaped string, such as a pod's termination message, is cut by design.
+    is_quoted = section.first and section.first.quoted
+    if dump.is_last and section.damage and not is_quoted:
+        lost = f"goroutine dump {section.damage.reason}; a lock's holder may be in the lost part"
+        builder.problem(section.path, section.damage.line, lost)
+    if dump.is_first and (lines := section.unread_headers):
+        unread = counted(len(lines), "goroutine header")
+        message = f"{unread} in an unknown form: the stacks were read, but not the states"
+        builder.problem(section.path, lines[0], message)
+    if section.is_shortened:
+        builder.problem(section.path, dump.line, _SHORTENED)
 
 
-def _source_of(section: Section, first: Row, before: Row) -> dict[str, Any]:
+def _rows(dumps: Sequence[_Dump], sections: Sequence[Section]) -> Iterator[Row]:
+    """Yield the rows of `dumps`, each with a name of its own."""
+    log_fields = _log_fields([line for each in sections for line in (each.first, each.before)])
+    firsts, befores = log_fields[::2], log_fields[1::2]
+    names: Counter[str] = Counter()
+    for dump in dumps:
+        section = dump.section
+        name = section.path if dump.line is None else f"{section.path}:{dump.line}"
+        names[name] += 1
+        first, before = firsts[section.number], befores[section.number]
+        yield {
+            "dump": name if names[name] == 1 else f"{name}#{names[name]}",
+            "path": section.path,
+            "line": dump.line,
+            "form": section.form if dump.is_first else "debug=2",
+            "goroutines": dump.goroutines,
+            "truncated": dump.is_truncated,
+            "leaks_only": section.leaks_only,
+            **_process(section, first),
+            **(_time(section, first, before) if dump.is_first else {}),
+            **(_cause(section) if dump.is_first else {}),
+        }
+
+
+def _log_fields(lines: Sequence[Line | None]) -> list[Row]:
+    raw = pl.Series("raw", [line.raw if line else "" for line in lines], pl.String)
+    return [*parse_lines(raw.to_frame())["time", "clock", "host", "tag", "pid"].to_dicts()]
+
+
+def _process(section: Section, first: Row) -> Row:
     origin = section.origin
-    dated = next(
-        (row for row in (first, before) if row["time"]), {"time": origin.taken_at, "clock": None}
-    )
     return {
-        "path": section.path,
-        "time": dated["time"],
-        "clock": dated["clock"],
         "node": first["host"] or origin.node,
         "namespace": origin.namespace,
         "pod": origin.pod,
@@ -159,17 +192,18 @@ def _source_of(section: Section, first: Row, before: Row) -> dict[str, Any]:
     }
 
 
-def _cause_text(section: Section) -> str | None:
-    if section.cause is None or section.first is None:
-        return None
-    text = section.first.body[:_LONGEST_CAUSE]
-    while text not in section.first.raw:  # It was escaped or folded: quote the part before that.
+def _time(section: Section, first: Row, before: Row) -> Row:
+    """Return the time of the first line, or of the log line before it, or of the file's name."""
+    for line in (first, before):
+        if line["time"]:
+            return {"time": line["time"], "clock": line["clock"]}
+    return {"time": section.origin.taken_at}
+
+
+def _cause(section: Section) -> Row:
+    if (crash := section.crash) is None:
+        return {}
+    text = crash.line.body[:_LONGEST_CAUSE]
+    while text not in crash.line.raw:  # It was escaped or folded: quote the part before that.
         text = text.rpartition(" ")[0]
-    return text or None
-
-
-def _is_start_missing(section: Section, piece: Row) -> bool:
-    # A process's whole dump includes main; a panic, by default, prints one goroutine on purpose.
-    has_ids = section.form not in ("debug=1", "pprof")
-    excerpt = has_ids and piece["goroutines"] > 1 and not piece["has_main"]
-    return excerpt or (section.begins_midway and piece["first"])
+    return {"cause": crash.cause, "text": text or None, "tests": crash.tests or None}

@@ -9,8 +9,10 @@ import polars as pl
 if TYPE_CHECKING:
     import pyparsing
 
+ID_DIGITS = 18
 # Go keeps adding fields before the bracket and inside it, so both parts are open-ended.
-HEADER = re.compile(r"goroutine ([0-9]{1,18})(?: [a-z_]+=[!-~]+)* \[(.+\](?: \{.*\})?:?)$")
+AFTER_ID = r"(?: [a-z_]+=[!-~]+)* \[(.+\](?: \{.*\})?:?)$"
+HEADER = re.compile(rf"goroutine ([0-9]{{1,{ID_DIGITS}}}){AFTER_ID}")
 # Go 1.26 prints labels inside the bracket, and Go 1.27 after it. A label may hold any character.
 _BRACKET_AND_LABELS = re.compile(r"(.+?)\](?: (\{.*\}))?:?")
 _MINUTES = re.compile(r"^[^{]*?(, ([0-9]{1,9}) minutes?)")
@@ -26,6 +28,7 @@ def read_headers(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read(status: str) -> tuple[str, str, str | None, int | None]:
+    """Return a row of `_STATUS`."""
     parts = _BRACKET_AND_LABELS.fullmatch(status)
     assert parts, "it is the end of a header"
     bracket, labels = parts.groups()

@@ -12,17 +12,27 @@ from analyzer.sources.source import Source
 
 _Message: TypeAlias = defaultdict[int, list[int | bytes]]
 
+# The numbers of the fields that are read, a line for each message.
 _SAMPLE_TYPE, _SAMPLE, _LOCATION, _FUNCTION, _STRING, _TIME_NANOS = 1, 2, 4, 5, 6, 9
+_TYPE_NAME, _TYPE_UNIT = 1, 2
+_SAMPLE_LOCATIONS, _SAMPLE_VALUES, _SAMPLE_LABELS = 1, 2, 3
+_LABEL_KEY, _LABEL_VALUE = 1, 2
+_LOCATION_ID, _LOCATION_LINES = 1, 4
+_LINE_FUNCTION, _LINE_NUMBER = 1, 2
+_FUNCTION_ID, _FUNCTION_NAME, _FUNCTION_FILE = 1, 2, 4
+
 _LAST_FIELD = 15
-_VARINT, _BYTES = 0, 2
+_VARINT, _BYTES = 0, 2  # Wire types
 _MOST_GOROUTINES = 1 << 40
 
 
 class ProfileError(ValueError):
-    pass
+    """The file is cut off or damaged."""
 
 
 class Profile:
+    """A decoded profile of any kind."""
+
     def __init__(self, data: bytes) -> None:
         self._fields = _message(data)
         self._strings = [text.decode(errors="replace") for text in _blobs(self._fields, _STRING)]
@@ -31,7 +41,7 @@ class Profile:
     def kind(self) -> str:
         """Return the sample type: `goroutine`, `goroutineleak`, `alloc_objects` and so on."""
         types = _children(self._fields, _SAMPLE_TYPE)
-        return self._string(_number(types[0], 1)) if types else ""
+        return self._string(types[0], _TYPE_NAME) if types else ""
 
     @property
     def time_nanos(self) -> int:
@@ -41,31 +51,38 @@ class Profile:
         """Yield the size, stack and labels of each group."""
         locations = self._locations()
         for sample in _children(self._fields, _SAMPLE):
-            size = next(iter(_numbers(sample, 2)), 0)
+            size = next(iter(_numbers(sample, _SAMPLE_VALUES)), 0)
             if size > _MOST_GOROUTINES:
                 raise ProfileError("a count is out of range")
-            frames = [frame for at in _numbers(sample, 1) for frame in locations.get(at, ())]
+            ids = _numbers(sample, _SAMPLE_LOCATIONS)
+            frames = [frame for each in ids for frame in locations.get(each, ())]
             labels = ", ".join(
-                f'"{self._string(_number(label, 1))}":"{self._string(_number(label, 2))}"'
-                for label in _children(sample, 3)
+                f'"{self._string(label, _LABEL_KEY)}":"{self._string(label, _LABEL_VALUE)}"'
+                for label in _children(sample, _SAMPLE_LABELS)
             )
             yield size, Stack(tuple(frames)), f"labels: {{{labels}}}" if labels else None
 
     def _locations(self) -> dict[int, list[Frame]]:
         functions = {
-            _number(each, 1): (self._string(_number(each, 2)), self._string(_number(each, 4)))
+            _number(each, _FUNCTION_ID): (
+                self._string(each, _FUNCTION_NAME),
+                self._string(each, _FUNCTION_FILE),
+            )
             for each in _children(self._fields, _FUNCTION)
         }
+
+        def frame(line: _Message) -> Frame:
+            name, file = functions.get(_number(line, _LINE_FUNCTION), ("?", "?"))
+            return Frame(name, file, _number(line, _LINE_NUMBER) % 2**31)
+
         # A location has several lines where calls were inlined, innermost first.
         return {
-            _number(location, 1): [
-                Frame(*functions.get(_number(line, 1), ("?", "?")), _number(line, 2) % 2**31)
-                for line in _children(location, 4)
-            ]
-            for location in _children(self._fields, _LOCATION)
+            _number(each, _LOCATION_ID): list(map(frame, _children(each, _LOCATION_LINES)))
+            for each in _children(self._fields, _LOCATION)
         }
 
-    def _string(self, index: int) -> str:
+    def _string(self, message: _Message, field: int) -> str:
+        index = _number(message, field)
         if index >= len(self._strings):
             raise ProfileError("its table of names is incomplete")
         return self._strings[index]
@@ -82,7 +99,7 @@ def is_profile(source: Source) -> bool:
                 seen |= set(_message(value))
     except ProfileError:
         pass  # The head may end anywhere.
-    return seen == {1, 2}
+    return seen == {_TYPE_NAME, _TYPE_UNIT}
 
 
 def _message(data: bytes) -> _Message:

@@ -24,27 +24,34 @@ _PREFIX = re.compile(
     rf"|{_ISO}(?: |$))?"
 )
 # Where a runtime split a line, older kubelets stamp each part for `kubectl logs --timestamps`.
-INSERTED_STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5}) "
+# The `T` is the first literal, because Polars searches for that, and `-` is common in a stack.
+INSERTED_STAMP = r"[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5}) "
 _INSERTED_STAMP = re.compile(INSERTED_STAMP)
 # journald turns a tab into spaces, rsyslog into #011, and JSON may be escaped several times.
 _ESCAPED_TAB = re.compile(r"\\+(?:t|r|u0009)|#011")
 _ESCAPED_CHARACTER = re.compile(r"\\+(?:u00([2-7][0-9a-fA-F])|([\"/ ]))")
 _STRING_BREAK = re.compile(r'(?<!\\)(?:\\+n|"|\\+"(?=[,:}]|$))')
+# No line of a stack is longer, so a longer one is not joined with its next part.
 _LONGEST_PIECE = 8192
 
 
 class Line(NamedTuple):
+    """One line as a process wrote it."""
+
     number: int
     raw: str
     """The physical line that it begins on."""
     body: str
+    """Its text, unescaped and with no prefix or indent."""
     stream: str = ""
     """Identifies the process, where several share one file."""
     quoted: bool = False
     """Whether it is one of several lines in an escaped string."""
 
 
-class Unwrapper:
+class LineUnwrapper:
+    """Turns physical lines into the lines that a process wrote. It splits and joins them."""
+
     def __init__(self) -> None:
         self._unfinished: Line | None = None
 
@@ -55,24 +62,25 @@ class Unwrapper:
 
     def lines(self, number: int, raw: str) -> Iterator[Line]:
         """Yield the lines that one physical line completes: usually one."""
-        line, whole = _from_record(number, raw) or _from_prefixed(number, raw)
+        line, is_whole = _from_record(number, raw) or _from_prefixed(number, raw)
         unfinished, self._unfinished = self._unfinished, None
         if unfinished and unfinished.quoted:
-            yield from self._unescape(line, unfinished)
+            yield from self._split_string(line, unfinished)
             return
         if unfinished:
             line = unfinished._replace(body=unfinished.body + line.body)
-        if not whole and len(line.body) < _LONGEST_PIECE:
+        if not is_whole and len(line.body) < _LONGEST_PIECE:
             self._unfinished = line
         elif "\\n" in line.body:
-            yield from self._unescape(line, None)
+            yield from self._split_string(line, None)
         elif "\n" in line.body:
             for body in line.body.split("\n"):
                 yield line._replace(body=body.strip(), quoted=True)
         else:
-            yield Line(line.number, line.raw, _plain(line.body), line.stream)
+            yield Line(line.number, line.raw, _unescaped(line.body), line.stream)
 
-    def _unescape(self, line: Line, unfinished: Line | None) -> Iterator[Line]:
+    def _split_string(self, line: Line, unfinished: Line | None) -> Iterator[Line]:
+        """Yield the lines in an escaped string, or in one line of a folded YAML string."""
         pieces = [
             line._replace(body=piece, quoted=True)
             for piece in _STRING_BREAK.split(line.body.strip())
@@ -84,12 +92,13 @@ class Unwrapper:
             )
             cited = unfinished if unfinished.body.strip() else pieces[0]
             pieces[0] = cited._replace(body=start + pieces[0].body)
+        # An indented line that opens a string, or lies wholly inside one, goes on in the next.
         quotes = len(re.findall(r'(?<!\\)"', line.body))
-        folded = line.raw.startswith(" ") and (quotes == 0 or (quotes == 1 and not unfinished))
-        if folded and not line.body.endswith('"') and len(pieces[-1].body) < _LONGEST_PIECE:
+        is_folded = line.raw.startswith(" ") and (quotes == 0 or (quotes == 1 and not unfinished))
+        if is_folded and not line.body.endswith('"') and len(pieces[-1].body) < _LONGEST_PIECE:
             self._unfinished = pieces.pop()
         for piece in pieces:
-            yield piece._replace(body=_plain(piece.body))
+            yield piece._replace(body=_unescaped(piece.body))
 
 
 def prefix_of(raw: str) -> tuple[str, str]:
@@ -116,7 +125,10 @@ def is_plain(text: str) -> bool:
 
 
 def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
-    """Parse a line of `go test -json`, of a JSON array, or of `journalctl -o json` in prose."""
+    """Parse a line of `go test -json`, of a JSON array, or of `journalctl -o json` in prose.
+
+    Return None for any other line. The flag is False if the next record continues this one.
+    """
     text = raw.strip()
     if not text.startswith(('{"', '{ "', '"')):
         return None
@@ -135,6 +147,7 @@ def _from_record(number: int, raw: str) -> tuple[Line, bool] | None:
 
 
 def _from_prefixed(number: int, raw: str) -> tuple[Line, bool]:
+    """Return the line without its prefix, and False if the runtime split it and more follows."""
     prefix = _prefix(raw)
     stream, body = _stream(prefix), raw[prefix.end() :]
     # A message may hold a time of its own, but a frame or a header does not.
@@ -153,7 +166,7 @@ def _stream(prefix: re.Match[str]) -> str:
     return prefix["process"] or prefix["container"] or ""
 
 
-def _plain(body: str) -> str:
+def _unescaped(body: str) -> str:
     if "\\" in body or "#011" in body:
         body = _ESCAPED_TAB.sub("\t", body)
         body = _ESCAPED_CHARACTER.sub(lambda match: match[2] or chr(int(match[1], 16)), body)

@@ -1,43 +1,43 @@
 """Count a log once, however many copies of it a case holds."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 from xxhash import xxh3_64
 
+from analyzer.parsers.text_columns import key_of
 from analyzer.sources.source import Block, Origin
 
 _FIRST_CHECKPOINT, _CHECKPOINT_STEP = 512, 64 << 10
 _OWN_PRECISE_TIME = r"^.{0,48}[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6}"
 
 
-@dataclass
+@dataclass(slots=True)
 class Checksums:
     """Running checksums of a file's text. They identify a copy, even if the log has since grown."""
 
     origin: Origin
     size: int = 0
-    checkpoints: list[int] = field(default_factory=list)
-    _next: int = _FIRST_CHECKPOINT
-    _hash: xxh3_64 = field(default_factory=xxh3_64)
-
-    @property
-    def checksum(self) -> int:
-        return self._hash.intdigest()
+    checksum: int = 0
+    checkpoints: "array[int]" = field(default_factory=lambda: array("Q"))
+    """The checksums of the first 512 bytes, of ever longer starts, and then after every 64 KiB."""
 
     def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Yield the blocks, and add each to the checksums."""
+        running, checkpoint = xxh3_64(), _FIRST_CHECKPOINT
         for block in blocks:
             rest = memoryview(block.data)
             while rest:
-                part, rest = rest[: self._next - self.size], rest[self._next - self.size :]
-                self._hash.update(part)
+                part, rest = rest[: checkpoint - self.size], rest[checkpoint - self.size :]
+                running.update(part)
                 self.size += len(part)
-                if self.size == self._next:
+                self.checksum = running.intdigest()
+                if self.size == checkpoint:
                     self.checkpoints.append(self.checksum)
-                    self._next += min(self._next, _CHECKPOINT_STEP)
+                    checkpoint += min(checkpoint, _CHECKPOINT_STEP)
             yield block
 
     def repeats(self, longer: "Checksums") -> bool:
@@ -60,18 +60,18 @@ def find_copies(logs: Mapping[str, Checksums]) -> dict[str, str]:
     def rank(path: str) -> tuple[int, bool, str]:
         return -logs[path].size, logs[path].origin.log is None, path
 
-    kept: defaultdict[tuple[int, str | None], list[str]] = defaultdict(list)
+    kept: defaultdict[Hashable, list[str]] = defaultdict(list)
     copies = {}
     for path in sorted(logs, key=rank):
-        checksums = logs[path]
-        start = checksums.checkpoints[0] if checksums.checkpoints else checksums.checksum
-        pod = checksums.origin.pod
-        if original := next(
-            (each for each in kept[start, pod] if checksums.repeats(logs[each])), None
-        ):
+        log = logs[path]
+        whole, pod = (log.size, log.checksum), log.origin.pod
+        # Only a pod's log can be the start of another.
+        start = (log.origin.log, *log.checkpoints[:1]) if pod else None
+        similar = (*kept.get((start, pod), ()), *kept.get((whole, pod), ()))
+        if original := next((each for each in similar if log.repeats(logs[each])), None):
             copies[path] = original
             continue
-        for key in {(start, pod), (start, None)}:
+        for key in {(whole, pod), (whole, None), *([(start, pod)] if pod else [])}:
             kept[key].append(path)
     return copies
 
@@ -81,11 +81,14 @@ def without_overlap(hits: pl.DataFrame) -> pl.DataFrame:
     if hits["path"].n_unique() < 2:
         return hits
     precise = pl.col("text").str.contains(_OWN_PRECISE_TIME)
-    at = pl.when(~precise).then("time").alias("at")
-    record = [pl.col("message"), pl.col("text"), at, pl.col("count")]
+    record = key_of("message", "text", pl.when(~precise).then("time"), "count")
     comparable = precise | pl.col("time").is_not_null()
     # Equal lines from two hosts or pods are two records; a file that names neither may be either.
     owner = pl.coalesce("pod", pl.col("node").str.replace(r"\..*", ""))
-    known_elsewhere = owner.is_null() & owner.is_not_null().any().over(record)
-    in_first_file = pl.col("path") == pl.col("path").min().over(*record, owner.alias("owner"))
-    return hits.filter(~comparable | in_first_file & ~known_elsewhere)
+    rows = hits.select("path", record=record, comparable=comparable, owner=owner)
+    has_owner = pl.col("owner").is_not_null()
+    is_known_elsewhere = ~has_owner & has_owner.any().over("record")
+    is_in_first_file = pl.col("path") == pl.col("path").min().over(key_of("record", "owner"))
+    return hits.filter(
+        rows.select(~pl.col("comparable") | is_in_first_file & ~is_known_elsewhere).to_series()
+    )

@@ -1,6 +1,4 @@
-"""Find the error lines of any program, and count them by cause in bounded memory."""
-
-from collections.abc import Collection
+"""Find the error lines of any program, whether or not they state a level."""
 
 import polars as pl
 
@@ -10,15 +8,14 @@ from analyzer.parsers.logs.failure_lines import FORMS
 from analyzer.parsers.logs.formats import LogFormat
 from analyzer.parsers.logs.lines import WRAPPER, parse_lines
 from analyzer.parsers.logs.prose import is_prose
+from analyzer.parsers.text_columns import copied, key_of
 from analyzer.schema.logs import TEXT_CHARACTERS
 
-MOST_ERRORS = 20_000
-"""So many pairs of a log and a cause are kept. Past that, the rarest are dropped."""
-_MOST_ROWS = 100_000
-_WIDTHS = ("1m", "10m", "1h", "1d", "1y")
-_CANDIDATES_PER_COUNT = 20_000  # Parsing has a fixed cost.
+WRITER = ("track", "host", "tag", "clock")
+"""The columns that say whose error a line is."""
 _LINE_CHARACTERS = 4000  # An error's cause stands at its end.
 _STAMP_CHARACTERS = 240
+_ENDING_CHARACTERS = 24
 
 _INFO = (
     r'^(?:[^ ]+ +){0,5}?(?:I[0-9]{4} [0-9]|\{"level":"(?:info|debug)"|level=(?:info|debug) '
@@ -43,114 +40,51 @@ _ERROR = "|".join(
         r"^(?:Failed to|Unable to|Cannot|Could not) .*: |^The connection to the server .* refused",
     )
 )
+_IN_WORD = r'[[:word:][:^ascii:]"/.-]'  # `\w` would take ten times as long to compile.
 # An error that was pasted without its header: `save the order failed: disk is full`.
-_BARE_CHAIN = rf'^(?:[a-z][\w"/.-]* ){{0,8}}(?:{_FAILURE})(?: [\w"/.-]+){{0,8}}: [^ ]+ [^ ]'
+_BARE_CHAIN = rf"^(?:[a-z]{_IN_WORD}* ){{0,8}}(?:{_FAILURE})(?: {_IN_WORD}+){{0,8}}: [^ ]+ [^ ]"
 # Headings and source code lack the colon of an error, and sentences end with a full stop.
 _WRITING = r"^[^:]*$|^(?:Failed to|Unable to|Cannot|Could not|[a-z]).*[a-z][.?!]$"
 _LEVEL_AND_MESSAGE = r"^(?:error|fatal|panic): |^\[?[A-Z]{4,5}\]? +[A-Za-z\[].* [a-z]+ [a-z]"
 _UNIT_FAILED = r"^Failed to (?:start|mount) |: Failed with result |^Dependency failed for "
 _OTHER_LEVEL = r"^.{0,60}(?-u:\b)(?:INFO|DEBUG|TRACE|NOTICE|INF|DBG)(?-u:\b)|^.{0,40}\[info\]"
 _KERNEL_RATE_LIMIT = " callbacks suppressed"
-_PROCESS = ("track", "host", "tag", "clock")
 
 
-def error_candidates(
-    lines: pl.DataFrame, log_format: LogFormat, sure_logs: Collection[int]
-) -> pl.DataFrame:
+def error_candidates(lines: pl.DataFrame, log_format: LogFormat) -> pl.DataFrame:
     """Return one line, with a count, for each group of like lines that may be errors.
 
     Lines are alike if they are of one process and minute, and differ only in their digits. For
     klog it is enough that they come from one line of source code and end alike.
     """
-    raw = pl.col("raw")
-    source = raw.str.extract(_KLOG_SOURCE, 0)
-    wording = pl.when(pl.col("source").is_null()).then(raw.str.head(_LINE_CHARACTERS))
+    raw, source = pl.col("raw"), pl.col("source")
+    start, ending = raw.str.head(_LINE_CHARACTERS), raw.str.tail(_ENDING_CHARACTERS)
+    wording = pl.when(source.is_null()).then(start).otherwise(ending).str.replace_all("[0-9]+", "")
     minute = log_format.keys or (raw.str.head(64).str.replace(r"(:[0-9]{2}):[0-9.,]+", "$1"),)
     # A lazy query would join the two filters, and search the many lines of `_INFO` twice.
     groups = (
-        lines.filter(pl.col("owned") & ~raw.str.contains(_INFO))
+        lines["row", "track", "raw", "owned"]
+        .filter(pl.col("owned") & ~raw.str.contains(_INFO))
         .lazy()
         .filter(raw.str.contains(_MAY_BE_AN_ERROR))
-        .with_columns(source=source)
-        .group_by(
-            "track",
-            "source",
-            *(key.alias(f"key{index}") for index, key in enumerate(minute)),
-            wording=wording.fill_null(raw.str.tail(24)).str.replace_all("[0-9]+", ""),
-        )
+        .with_columns(source=raw.str.extract(_KLOG_SOURCE, 0))
+        .group_by(key_of("track", source, wording, *minute))
         .agg(first=pl.min("row"), last=pl.max("row"), count=pl.len().cast(pl.Int64))
+        .collect(engine="in-memory")
     )
-    found = groups.collect(engine="in-memory")
-    following = lines["raw"].shift(-1)[found["last"]]
-    # klog puts a value of several lines below its key.
-    value = pl.when(raw.str.ends_with("=<")).then(pl.lit(following).str.head(TEXT_CHARACTERS))
-    # Adding to a text copies it, which frees the batch.
-    return lines[found["last"]].select(
-        "track",
-        "line",
-        head(raw, _LINE_CHARACTERS) + "",
-        value=value + "",
-        first=lines["raw"][found["first"]].str.head(_STAMP_CHARACTERS) + "",
-        count=found["count"],
-        is_log=pl.col("track").is_in(sure_logs),
+    last = raw.gather(groups["last"])
+    following = raw.gather(groups["last"] + 1, null_on_oob=True)
+    return lines.select(
+        pl.col("track", "line", "is_log").gather(groups["last"]),
+        copied(head(last, _LINE_CHARACTERS)),
+        # klog puts a value of several lines below its key.
+        value=copied(pl.when(last.str.ends_with("=<")).then(following).str.head(TEXT_CHARACTERS)),
+        first=copied(raw.gather(groups["first"]).str.head(_STAMP_CHARACTERS)),
+        count=groups["count"],
     )
 
 
-class ErrorCounts:
-    """Merges the candidates of all batches into counts for each log, cause and minute."""
-
-    def __init__(self) -> None:
-        self._candidates: list[pl.DataFrame] = []
-        self._widths = list(_WIDTHS)
-        self.rows = pl.DataFrame()
-        self.incomplete: set[int] = set()
-        """The tracks that lost errors to `MOST_ERRORS`."""
-
-    def add(self, candidates: pl.DataFrame) -> None:
-        self._candidates.append(candidates)
-        if sum(map(len, self._candidates)) >= _CANDIDATES_PER_COUNT:
-            self.count()
-
-    def count(self) -> None:
-        """Add the waiting candidates to `rows`."""
-        waiting, self._candidates = self._candidates, []
-        if not any(map(len, waiting)) or (errors := _errors(pl.concat(waiting))) is None:
-            return
-        rows = self._frequent(self._fold(pl.concat([self.rows, errors], how="diagonal")))
-        while len(rows) > _MOST_ROWS and self._widths[1:]:
-            del self._widths[0]
-            rows = self._fold(rows)
-        is_last = pl.col("line") == pl.max("line").over(*_PROCESS, "cause", "level")
-        self.rows = rows.with_columns(pl.when(is_last).then(pl.col("text", "message")) + "")
-
-    def _fold(self, rows: pl.DataFrame) -> pl.DataFrame:
-        bucket = pl.col("time").dt.truncate(self._widths[0])
-        lasted = (pl.col("last_time") - pl.col("time")).dt.total_minutes().fill_null(0)
-        return (
-            rows.sort("line")
-            .group_by(*_PROCESS, "cause", "level", bucket=bucket)
-            .agg(
-                pl.col("line", "text", "message").last(),
-                pl.col("count", "minutes").sum(),
-                pl.min("time"),
-                pl.max("last_time"),
-            )
-            .with_columns(pl.col("minutes").clip(upper_bound=lasted + 1))
-            .drop("bucket")
-        )
-
-    def _frequent(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if len(rows) <= MOST_ERRORS:
-            return rows
-        error = [*_PROCESS, "cause", "level"]
-        totals = rows.group_by(error).agg(pl.sum("count"), pl.max("line"))
-        order = pl.col("level") == "fatal", "count", "line", "track"
-        rare = totals.sort(order, descending=True)[MOST_ERRORS:]
-        self.incomplete.update(rare["track"].unique())
-        return rows.join(rare, on=error, how="anti", nulls_equal=True)
-
-
-def _errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
+def parse_errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
     """Return the candidates that are errors, parsed and with their cause."""
     lines = parse_lines(candidates)
     lines = lines.with_columns(level=_level()).drop_nulls("level")
@@ -166,11 +100,11 @@ def _errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
     value = pl.col("value").str.replace(WRAPPER, "").str.strip_chars()
     message = pl.coalesce(pl.col("message").str.head(-1) + '"' + value + '"', "message")
     errors = lines.select(
-        *_PROCESS,
+        *WRITER,
         "level",
         "line",
         "count",
-        text=head(pl.col("body"), TEXT_CHARACTERS),
+        text=copied(head(pl.col("body"), TEXT_CHARACTERS)),
         message=error_message(message),
         minutes=pl.lit(1, pl.Int64),
         time=pl.when(pl.col("time").is_not_null()).then(pl.min_horizontal("time", began)),

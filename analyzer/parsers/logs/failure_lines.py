@@ -40,6 +40,7 @@ _MAY_BE_A_FAILURE = (
 _ANNOUNCES = r"(?: panicked at [^ ]+|(?:^| )Caused by|(?:^| )Description):$"
 _NUMBERED_CAUSE = rf"(?:{WRAPPER}|^) {{4}}[0-9]: "
 
+# The forms in which programs report a failure. The first that matches names a line's form.
 FORMS = {
     "panic": r"^(?:panic|fatal error): |^thread '.*' (?:\([0-9]+\) )?(?:panicked at|has overflowed)"
     r"|^terminate called |^Segmentation fault",
@@ -80,15 +81,15 @@ def last_lines(lines: pl.DataFrame) -> pl.DataFrame:
     from_end = pl.int_range(pl.len(), 0, -1).over("run") - 1
     is_announced = raw.str.contains(_ANNOUNCES).shift().over("run")
     is_candidate = raw.str.contains(_MAY_BE_A_FAILURE) | pl.col("is_announced")
+    is_text = ~raw.str.contains(_FILLER)
     # Most runs have enough text near their end, and then their other lines need no search.
-    near = lines.filter(from_end < 2 * _LAST_LINES)
-    text_near = near.filter(~raw.str.contains(_FILLER))["run"].value_counts()
-    has_enough = pl.col("run").is_in(
-        text_near.filter(pl.col("count") >= _LAST_LINES)["run"].implode()
-    )
+    lines = lines.with_columns(is_near=from_end < 2 * _LAST_LINES)
+    near = lines.filter("is_near").filter(is_text)
+    has_enough = near.filter(pl.len().over("run") >= _LAST_LINES)["run"].implode()
+    earlier = lines.filter(~pl.col("is_near"), ~pl.col("run").is_in(has_enough)).filter(is_text)
     return (
-        pl.concat([near.filter(has_enough), lines.filter(~has_enough)])
-        .filter(~raw.str.contains(_FILLER))
+        pl.concat([earlier, near])
+        .drop("is_near")
         .with_columns(lines_after=from_end)
         .filter(pl.col("lines_after") < _LAST_LINES)
         .with_columns(is_announced=is_announced.fill_null(False))

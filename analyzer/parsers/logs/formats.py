@@ -19,19 +19,21 @@ _TABLE_HEADER = re.compile(r"[A-Z][A-Z -]*[A-Z]  +[A-Z]")
 class LogFormat:
     """A format, and how to group its lines by minute and process without parsing them.
 
-    Lines with equal `keys` are of one minute and process, if the first key matches `regular`.
-
     Parsing only the first and last line of each such group makes the pass several times faster.
     A line that does not fit is parsed on its own, so a wrong guess costs time and nothing else.
     """
 
     begins: str
+    """A pattern for the start of its lines."""
     keys: tuple[pl.Expr, ...]
+    """Lines with equal keys are of one minute and process, if the first key matches `regular`."""
     regular: str
     may_be_split: bool = False
+    """Whether a container runtime may have split its long lines."""
 
 
 def _journal_keys(minute_end: int) -> tuple[pl.Expr, ...]:
+    """Return the minute, the host and the `tag[pid]:` of a journal's line."""
     words = _RAW.str.slice(minute_end, 160).str.split_exact(" ", 2).struct
     return _RAW.str.head(minute_end), words[1], words[2]
 

@@ -9,7 +9,8 @@ for both:
 
 import polars as pl
 
-from analyzer.parsers.logs.lines import KLOG_JSON, epoch_time
+from analyzer.parsers.logs.levels import KLOG_JSON, klog_json_letter
+from analyzer.parsers.logs.lines import epoch_time
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _PLAIN = rf'(?:{_STRING}|[^"{{}}\[\]])'
@@ -62,7 +63,7 @@ def _text(json: pl.Expr) -> pl.Expr:
     time = epoch_time(json.str.extract(r'"ts": ?([0-9.]+)'))
     return pl.format(
         "{}{}       0 {}] {}",
-        pl.when(json.str.contains(r'[{,]"v": ?[0-9]')).then(pl.lit("I")).otherwise(pl.lit("E")),
+        klog_json_letter(json),
         time.dt.to_string("%m%d %H:%M:%S%.6f"),
         json.str.extract(r'"caller": ?"(?:[^"]*/)?([^"/]+)"').fill_null("unknown.go:0"),
         pl.when(pairs == "").then(formatted).otherwise(quoted + pairs),

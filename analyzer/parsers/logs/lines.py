@@ -4,6 +4,7 @@ from functools import cache
 
 import polars as pl
 
+from analyzer.parsers.logs.levels import level_of
 from analyzer.schema.table import STAND_IN_YEAR, TIME
 from analyzer.zones import MONTH_PATTERN
 
@@ -48,47 +49,12 @@ _TIME_FIELD = (
     rf"({_DATE}[T ]{_CLOCK}{_ZONE}?|1[0-9]{{9}}(?:[0-9]{{3}})?(?:\.[0-9]+)?)"
 )
 _AUDIT_TIME = r'"requestReceivedTimestamp": ?"([^"]+)"'
-_LEVEL_FIELD = r'(?:"level": ?"|(?:^| )level="?)([a-zA-Z])[a-zA-Z]{3,6}(?:[" ]|$)'
-_LEVEL_WORD = r"^\[?(DEBUG|INFO|NOTICE|WARN|ERROR|ALERT|FATAL)(?:ING)?[\]: \t]"
-_LEVELS = {
-    **dict.fromkeys("DT", "debug"),
-    **dict.fromkeys("IN", "info"),
-    "W": "warning",
-    **dict.fromkeys("EA", "error"),
-    **dict.fromkeys("FCP", "fatal"),
-}
-_KERNEL_LEVELS = {
-    "F": r"^Kernel panic",
-    "E": r"(?:^|[ :(])(?:BUG:|Oops|[Oo]ut of memory:|I/O [Ee]rror|general protection fault)"
-    r"|segfault at|-fs error|[Cc]orruption (?:detected|of)|Remounting filesystem read-only"
-    r"|Aborting journal|[Ff]ilesystem has been shut down|Shutting down filesystem"
-    r"|blocked for more than [0-9]+ seconds|(?:soft|hard) (?i:lockup) |detected stalls? on"
-    r"|table full, dropping|\[Hardware Error\]|critical (?:medium|target) error"
-    r"|transmit queue [0-9]+ timed out",
-    "W": r"^WARNING:|-fs warning|invoked oom-killer|page allocation failure|Link is Down"
-    r"|not responding|table overflow|Possible SYN flooding|I/O .*timeout",
-    "I": "",
-}
-KLOG_JSON = r'^\{(?:"[^"]*": ?"(?:[^"\\]|\\.)*",)*"ts": ?1[0-9.]+[,}]'
-"""A record of `--logging-format=json`: its time is a number. Unlike zap's, it has no `level`."""
+_WHO = r"^(?:(?P<host>[^ ]+) )?(?P<tag>[^\[]+)(?:\[(?P<journal_pid>[0-9]+)\])?"
 _MILLISECOND_EPOCH = 1e11  # klog's JSON format once wrote milliseconds, zap writes seconds.
 
-
-PARTS = (
-    "time",
-    "clock",
-    "wrapped",
-    "headed",
-    "host",
-    "tag",
-    "pid",
-    "body",
-    "level",
-    "source",
-    "message",
-)
-STAMP = PARTS[:3] + PARTS[4:7]
+STAMP = ("time", "clock", "wrapped", "host", "tag", "pid")
 """The parts that say when and by whom, which a wrapper often gives without the header."""
+PARTS = (*STAMP, "headed", "body", "level", "source", "message")
 
 
 def parse_lines(lines: pl.DataFrame, parts: tuple[str, ...] = PARTS) -> pl.DataFrame:
@@ -98,88 +64,64 @@ def parse_lines(lines: pl.DataFrame, parts: tuple[str, ...] = PARTS) -> pl.DataF
     too. `wrapped` and `headed` say which of the two it had. `clock` says what `time`
     lacks; `host`, `tag`, `pid`, `level` and `source` are null where the line has none.
     """
-    if lines.is_empty():
-        return lines.hstack(_no_lines()[parts])
-    return lines.hstack(_parsed(lines["raw"], parts))
+    rows = lines[["raw"]].lazy()
+    for step in _steps(stamp_only=parts == STAMP):
+        rows = rows.with_columns(step)
+    parsed = rows.select(_parts()[name].alias(name) for name in parts)
+    return lines.hstack(parsed.collect(engine="in-memory"))
 
 
 @cache
-def _no_lines() -> pl.DataFrame:
-    return _parsed(pl.Series(dtype=pl.String), PARTS)
-
-
-def _parsed(texts: pl.Series, parts: tuple[str, ...]) -> pl.DataFrame:
-    lines = _with_wrapper(texts.alias("_text").to_frame().lazy())
-    if parts == STAMP:
-        lacks_pid = pl.col("tag").is_not_null() & pl.col("journal_pid").is_null()
-        lines = lines.with_columns(pl.when(pl.col("wrapper").is_null() | lacks_pid).then("body"))
-    return _with_header(lines).select(_columns()).select(parts).collect(engine="in-memory")
-
-
-def _with_wrapper(lines: pl.LazyFrame) -> pl.LazyFrame:
-    who = pl.coalesce("iso_who", "short_who")
-    return (
-        lines.with_columns(_wrapper=pl.col("_text").str.extract_groups(WRAPPER))
-        .unnest("_wrapper")
-        .with_columns(
-            body=_after("_text", "wrapper"),
-            _who=who.str.extract_groups(
-                r"^(?:(?P<host>[^ ]+) )?(?P<tag>[^\[]+)(?:\[(?P<journal_pid>[0-9]+)\])?"
-            ),
-        )
-        .unnest("_who")
-    )
-
-
-def _with_header(lines: pl.LazyFrame) -> pl.LazyFrame:
+def _steps(*, stamp_only: bool) -> list[list[pl.Expr]]:
+    """Return the columns that the parts are made from. Each step uses those before it."""
     body, fields = pl.col("body"), pl.col("fields")
-    written = pl.col("written")
-    return (
-        lines.with_columns(
-            _header=body.str.extract_groups(_HEADER),
-            fields=pl.when(body.str.contains(_HAS_FIELDS)).then(body),
-        )
-        .unnest("_header")
-        .with_columns(
-            message=_after("body", "header"),
-            field_time=pl.coalesce(
-                fields.str.extract(_AUDIT_TIME), fields.str.extract(_TIME_FIELD)
-            ),
-        )
-        .with_columns(
-            written=pl.when(pl.col("short").is_null())
-            .then(pl.coalesce("iso", "plain", "field_time"))
-            .str.replace_many(["/", ",", " +", " -", " Z"], ["-", ".", "+", "-", "Z"])
-            .str.replace(" ", "T", literal=True)
-        )
-        .with_columns(
-            exact=pl.coalesce(_time(written, "%Y-%m-%dT%H:%M:%S%.f%#z"), epoch_time(written)),
-        )
-        .with_columns(
-            zoneless=pl.coalesce(
-                _time(pl.when(pl.col("exact").is_null()).then(written), "%Y-%m-%dT%H:%M:%S%.f"),
-                _time(pl.col("dmesg"), "%a %b %e %H:%M:%S %Y"),
-            ),
-            yearless=pl.coalesce(
-                _yearless(pl.col("short").str.replace("  ", " ", literal=True), "%b %d"),
-                _yearless(pl.when(written.is_null()).then("klog"), "%m%d"),
-            ),
-        )
+    after_wrapper = _after("raw", "wrapper")
+    if stamp_only:
+        lacks_pid = pl.col("tag").is_not_null() & pl.col("journal_pid").is_null()
+        after_wrapper = pl.when(pl.col("wrapper").is_null() | lacks_pid).then(after_wrapper)
+    field_time = pl.coalesce(fields.str.extract(_AUDIT_TIME), fields.str.extract(_TIME_FIELD))
+    return [
+        [_groups(pl.col("raw"), WRAPPER)],
+        [_groups(pl.coalesce("iso_who", "short_who"), _WHO)],
+        [after_wrapper.alias("body")],
+        [
+            _groups(body, _HEADER),
+            pl.when(body.str.contains(_HAS_FIELDS)).then(body).alias("fields"),
+        ],
+        [_after("body", "header").alias("message"), field_time.alias("field_time")],
+        *_time_steps(),
+    ]
+
+
+def _time_steps() -> list[list[pl.Expr]]:
+    """Return the steps that give a line's time as one of `exact`, `zoneless` and `yearless`."""
+    short, written = pl.col("short"), pl.col("written")
+    as_iso = (
+        pl.when(short.is_null())
+        .then(pl.coalesce("iso", "plain", "field_time"))
+        .str.replace_many(["/", ",", " +", " -", " Z"], ["-", ".", "+", "-", "Z"])
+        .str.replace(" ", "T", literal=True)
     )
+    exact = pl.coalesce(_time(written, "%Y-%m-%dT%H:%M:%S%.f%#z"), epoch_time(written))
+    zoneless = pl.coalesce(
+        _time(pl.when(pl.col("exact").is_null()).then(written), "%Y-%m-%dT%H:%M:%S%.f"),
+        _time(pl.col("dmesg"), "%a %b %e %H:%M:%S %Y"),
+    )
+    yearless = pl.coalesce(
+        _yearless(short.str.replace("  ", " ", literal=True), "%b %d"),
+        _yearless(pl.when(written.is_null()).then("klog"), "%m%d"),
+    )
+    return [
+        [as_iso.alias("written")],
+        [exact.alias("exact")],
+        [zoneless.alias("zoneless"), yearless.alias("yearless")],
+    ]
 
 
 @cache
-def _columns() -> list[pl.Expr]:
-    fields = pl.col("fields")
+def _parts() -> dict[str, pl.Expr]:
+    fields, message = pl.col("fields"), pl.col("message")
     tag = pl.coalesce("tag", pl.when(pl.col("dmesg").is_not_null()).then(pl.lit("kernel")))
-    level = pl.coalesce(
-        "klog_level",
-        "plain_level",
-        fields.str.extract(_LEVEL_FIELD).str.to_uppercase(),
-        pl.col("message").str.extract(_LEVEL_WORD).str.head(1),
-        _klog_json_level(fields),
-        _kernel_level(pl.when(tag == "kernel").then("message")),
-    )
     clock = (
         pl.when(pl.col("exact").is_not_null())
         .then(None)
@@ -188,36 +130,24 @@ def _columns() -> list[pl.Expr]:
         .when(pl.col("zoneless").is_not_null())
         .then(pl.lit("zone"))
     )
-    return [
-        pl.coalesce("exact", "yearless", "zoneless").alias("time"),
-        clock.alias("clock"),
-        pl.col("wrapper").is_not_null().alias("wrapped"),
-        pl.coalesce("header", "field_time").is_not_null().alias("headed"),
-        pl.col("host"),
-        tag,
-        pl.coalesce("journal_pid", "klog_pid").cast(pl.Int64, strict=False).alias("pid"),
-        pl.col("body"),
-        level.replace_strict(_LEVELS, default=None, return_dtype=pl.String).alias("level"),
-        pl.coalesce("klog_source", "plain_source", fields.str.extract(r'"caller":"([^"]+)"')).alias(
-            "source"
-        ),
-        pl.col("message"),
-    ]
+    caller = fields.str.extract(r'"caller":"([^"]+)"')
+    return {
+        "time": pl.coalesce("exact", "yearless", "zoneless"),
+        "clock": clock,
+        "wrapped": pl.col("wrapper").is_not_null(),
+        "headed": pl.coalesce("header", "field_time").is_not_null(),
+        "host": pl.col("host"),
+        "tag": tag,
+        "pid": pl.coalesce("journal_pid", "klog_pid").cast(pl.Int64, strict=False),
+        "body": pl.col("body"),
+        "level": level_of(pl.coalesce("klog_level", "plain_level"), fields, message, tag),
+        "source": pl.coalesce("klog_source", "plain_source", caller),
+        "message": message,
+    }
 
 
-def _klog_json_level(fields: pl.Expr) -> pl.Expr:
-    """Return the level of a klog JSON record. Every record but an error has a verbosity."""
-    is_info = fields.str.contains(r'[{,]"v": ?[0-9]')
-    letter = pl.when(is_info).then(pl.lit("I")).otherwise(pl.lit("E"))
-    return pl.when(fields.str.contains(KLOG_JSON)).then(letter)
-
-
-def _kernel_level(message: pl.Expr) -> pl.Expr:
-    """Neither `dmesg` nor a journal's text shows a line's priority, so its words must tell."""
-    return pl.coalesce(
-        pl.when(message.str.contains(words)).then(pl.lit(letter))
-        for letter, words in _KERNEL_LEVELS.items()
-    )
+def _groups(text: pl.Expr, pattern: str) -> pl.Expr:
+    return text.str.extract_groups(pattern).struct.unnest()
 
 
 def _after(text: str, prefix: str) -> pl.Expr:

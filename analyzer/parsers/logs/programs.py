@@ -4,7 +4,7 @@ import re
 
 from analyzer.sources.bundle_paths import known_program, stream_name
 
-# Files of source code as klog and zap name them, and a few messages and flags.
+# Source files as klog and zap name them, and a few messages and flags.
 _SIGNATURES = {
     "audit": ['"apiVersion":"audit.k8s.io/'],
     "etcd": [

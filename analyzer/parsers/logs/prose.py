@@ -50,6 +50,8 @@ def is_guide(text: bytes) -> bool:
 def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     """Return whether a line with no header only mentions the message that `any_literal` finds."""
     before = text.str.extract(f"^(.*?)(?:{any_literal})")
+    # What follows a phrase that ends in a colon is the error's own cause, and no sentence.
+    has_cause = text.str.extract(any_literal, 0).str.ends_with(": ")
     after = text.str.extract(f"(?:{any_literal})(.*)$")
     is_mentioned = text.str.contains(_PERSONAL) | before.str.contains(
         f"{_IS_A_COMMAND}|{_IS_GO_SOURCE}"
@@ -57,7 +59,10 @@ def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     is_listed = before.str.contains(_LIST_ITEM) & ~text.str.contains(
         f"{_PARTICULARS}|{_PRINTED_ITEM}"
     )
-    is_written = is_mentioned | is_listed | _is_quoted(before) | _is_in_a_sentence(before, after)
+    goes_on = ~has_cause & after.str.contains(_SENTENCE_GOES_ON)
+    is_written = (
+        is_mentioned | is_listed | _is_quoted(before) | _is_in_a_sentence(before, after, goes_on)
+    )
     return is_written.fill_null(False)
 
 
@@ -68,11 +73,11 @@ def _is_quoted(before: pl.Expr) -> pl.Expr:
     return unclosed.str.contains(_OPEN_QUOTE) & ~is_a_value & (before.str.len_chars() > 1)
 
 
-def _is_in_a_sentence(before: pl.Expr, after: pl.Expr) -> pl.Expr:
+def _is_in_a_sentence(before: pl.Expr, after: pl.Expr, goes_on: pl.Expr) -> pl.Expr:
     # A program puts `: ` between a context and its cause, so only the first clause is looked at.
     clause = before.str.extract(r"^(?:[^:=]|:\S)*", 0)
     is_written = clause.str.contains(_STARTS_LIKE_TEXT) & ~clause.str.contains(_STARTS_AN_ERROR)
     is_whole = clause.str.contains(r"(?: [a-z]+){3}") & after.str.contains(r"[^.]\.$")
-    is_subject = before.str.contains(_STARTS_A_SENTENCE) | after.str.contains(_SENTENCE_GOES_ON)
+    is_subject = before.str.contains(_STARTS_A_SENTENCE) | goes_on
     is_introduced = is_written & (clause.str.contains(_INTRODUCES) | is_whole)
     return is_introduced | (is_subject & (clause == before))

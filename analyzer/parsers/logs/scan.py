@@ -1,36 +1,36 @@
 """Scan all logs in one pass, for the declared messages and for when each process logged."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
-from analyzer.parsers.logs.activity import PROCESS, by_minute, minutes_logged, periods
-from analyzer.parsers.logs.aggregate import Records
+from analyzer.parsers.logs.activity import Activity, spans_logged
 from analyzer.parsers.logs.batches import Batch, Batcher
-from analyzer.parsers.logs.error_lines import ErrorCounts, error_candidates
-from analyzer.parsers.logs.file_sections import Track, Tracks
-from analyzer.parsers.logs.matching import Matcher
+from analyzer.parsers.logs.candidates import LiteralSearch
+from analyzer.parsers.logs.error_counts import ErrorCounts
+from analyzer.parsers.logs.error_lines import error_candidates
+from analyzer.parsers.logs.lines import parse_lines
+from analyzer.parsers.logs.records import Records
 from analyzer.parsers.logs.run_ends import RunEnds, end_candidates
+from analyzer.parsers.logs.tracks import Track, Tracks, attributed
 from analyzer.schema.error_digest import ERROR_COUNTS
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.sources.source import Block, Source
 
 BATCHES_IN_FLIGHT = 2  # Each holds its text several times over, so this bounds memory.
-_CANDIDATES_PER_SORT = 20_000  # Sorting has a fixed cost for each message.
-_MINUTES_PER_MERGE = 100_000
 
-OnNonLogLines = Callable[[Track, pl.DataFrame], None]
-"""Receives, in order, the `line` and `raw` of the lines that may not be log records."""
+OnNonLogLines = Callable[[Sequence[Track], pl.DataFrame], None]
+"""Receives all tracks, and the `track`, `line` and `raw` of lines that may not be log records."""
 
 
-@dataclass(frozen=True)
-class _BatchResult:
-    minutes: pl.DataFrame
+class _BatchResult(NamedTuple):
+    spans: pl.DataFrame
     non_log: pl.DataFrame
-    candidates: pl.DataFrame
+    candidates: pl.DataFrame | None
     ends: pl.DataFrame
     errors: pl.DataFrame
 
@@ -43,25 +43,23 @@ class LogScan:
     ) -> None:
         self._pool = pool
         self._on_non_log = on_non_log
-        self._matcher = Matcher(messages)
-        self._batcher = Batcher()
         self._running: deque[Future[_BatchResult]] = deque()
-        self._candidates: list[pl.DataFrame] = []
-        self._minutes: list[pl.DataFrame] = []
-        self._periods: list[pl.DataFrame] = []
-        self._records = Records(messages)
+        self._activity = Activity()
+        self.tracks = Tracks()
+        self._batcher = Batcher(self.tracks)
+        self.records = Records(messages)
         self.run_ends = RunEnds()
         self.errors = ErrorCounts()
-        self.tracks = Tracks()
+        self._search = LiteralSearch(messages, self.records.contexts)
         self.stamped_lines: Counter[str] = Counter()
+        """After `finish`: for each path, the lines that have a prefix or a header."""
         self.known_lines: Counter[str] = Counter()
-        """Lines with no time that hold a declared message or an error."""
+        """After `finish`: for each path, the lines with no time that hold a literal or an error."""
 
     def add(self, source: Source, block: Block) -> None:
         """Scan the next block of a file."""
-        for track, part in self.tracks.divide(source, block):
-            for batch in self._batcher.add(track, part):
-                self._start(batch)
+        for batch in self._batcher.add(source, block):
+            self._start(batch)
 
     def finish(self) -> None:
         """Parse what is left, and wait for all batches."""
@@ -69,76 +67,60 @@ class LogScan:
             self._start(batch)
         while self._running:
             self._take(self._running.popleft().result())
-        self._sort_candidates()
-        self._merge_minutes(keep_last=False)
-        self.errors.count()
-        if not self.errors.rows.is_empty():
-            untimed = self.error_counts().filter(pl.col("time").is_null())
-            # Most of the declared messages are errors too, and must not count twice.
-            self.known_lines |= Counter(dict(untimed.group_by("path").agg(pl.sum("count")).rows()))
+        self._activity.merge()
+        self.errors.finish()
+        self.stamped_lines = self._by_path(self._activity.stamped_lines)
+        # Most of the declared messages are errors too, and must not count twice.
+        self.known_lines = self._by_path(self.records.untimed)
+        self.known_lines |= self._by_path(self.errors.untimed())
 
     def activity(self) -> pl.DataFrame:
         """Return the rows of `ACTIVITY`."""
-        if not self._periods:
+        if not self._activity.periods:
             return ACTIVITY.frame()
-        return ACTIVITY.conform(self.tracks.attribute(pl.concat(self._periods)))
+        return ACTIVITY.conform(attributed(pl.concat(self._activity.periods), self.tracks.table()))
 
     def error_counts(self) -> pl.DataFrame:
         """Return the rows of `ERROR_COUNTS`."""
         if self.errors.rows.is_empty():
             return ERROR_COUNTS.frame()
-        return ERROR_COUNTS.conform(self.tracks.attribute(self.errors.rows))
-
-    def records(self) -> Iterator[pl.DataFrame]:
-        """Yield the records of all messages in parts, once."""
-        for rows in self._records.take():
-            yield self.tracks.attribute(rows).drop("host", "tag", "class")
+        return ERROR_COUNTS.conform(attributed(self.errors.rows, self.tracks.table()))
 
     def _start(self, batch: Batch) -> None:
-        self._running.append(self._pool.submit(_scan_batch, batch, self._matcher))
+        self._running.append(self._pool.submit(_scan_batch, batch, self._search))
         if len(self._running) > BATCHES_IN_FLIGHT:
             self._take(self._running.popleft().result())
 
     def _take(self, result: _BatchResult) -> None:
-        for number, count in result.minutes.group_by("track").agg(pl.sum("count")).rows():
-            self.stamped_lines[self.tracks.all[number].path] += count
-        for number, count in (
-            result.candidates.filter(pl.col("time").is_null())["track"].value_counts().rows()
-        ):
-            self.known_lines[self.tracks.all[number].path] += count
-        for (number,), lines in result.non_log.group_by("track", maintain_order=True):
-            self._on_non_log(self.tracks.all[number], lines.drop("track"))
+        if len(result.non_log):
+            self._on_non_log(self.tracks.all, result.non_log)
+        if result.candidates is not None:
+            self.records.add(result.candidates)
+        self._activity.add(result.spans)
         self.run_ends.add(result.ends)
         self.errors.add(result.errors)
-        self._minutes.append(result.minutes)
-        self._candidates.append(result.candidates)
-        if sum(map(len, self._candidates)) >= _CANDIDATES_PER_SORT:
-            self._sort_candidates()
-            self._records.put_aside()
-        if sum(map(len, self._minutes)) >= _MINUTES_PER_MERGE:
-            self._merge_minutes(keep_last=True)
 
-    def _sort_candidates(self) -> None:
-        if any(map(len, self._candidates)):
-            self._records.add(self._matcher.records(pl.concat(self._candidates, rechunk=True)))
-        self._candidates = []
-
-    def _merge_minutes(self, *, keep_last: bool) -> None:
-        if not self._minutes:
-            return
-        minutes = by_minute(pl.concat(self._minutes))
-        # The latest minutes of a track may go on in the next batch.
-        recent = pl.col("time") > pl.col("time").max().over("track") - pl.duration(minutes=2)
-        is_open = recent.fill_null(False) & keep_last
-        self._minutes = [minutes.filter(is_open)]
-        self._periods.append(periods(minutes.filter(~is_open), PROCESS))
+    def _by_path(self, by_track: Counter[int]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for number, count in by_track.items():
+            counts[self.tracks.all[number].path] += count
+        return counts
 
 
-def _scan_batch(batch: Batch, matcher: Matcher) -> _BatchResult:
-    lines = batch.lines()
+def _scan_batch(batch: Batch, search: LiteralSearch) -> _BatchResult:
+    log_format, lines = batch
     return _BatchResult(
-        *minutes_logged(lines, batch.log_format),
-        matcher.candidates(lines, batch.sure_logs),
-        end_candidates(batch, lines),
-        error_candidates(lines, batch.log_format, batch.sure_logs),
+        *spans_logged(lines, log_format),
+        search.candidates(lines),
+        end_candidates(lines),
+        error_candidates(lines, log_format),
     )
+
+
+def all_lines(sources: Iterable[Source]) -> Iterator[pl.DataFrame]:
+    """Yield every line of the sources, parsed, in batches. Years and zones are not yet set."""
+    tracks = Tracks()
+    batcher = Batcher(tracks)
+    full = (x for source in sources for block in source.blocks for x in batcher.add(source, block))
+    for batch in chain(full, batcher.rest()):
+        yield attributed(parse_lines(batch.lines.filter("owned")), tracks.table())

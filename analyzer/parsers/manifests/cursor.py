@@ -20,21 +20,25 @@ class Cursor:
         self.at = 0
         self.line = first.first_line
         self.passed = 0
+        """The characters read so far."""
         self._stopped_at: re.Match[str] | None = None
 
     def at_end(self) -> bool:
         return self.at == len(self.text) and not self._read_more()
 
     def peek(self, size: int) -> str:
+        """Return the next characters without moving."""
         self._fill(size)
         return self.text[self.at : self.at + size]
 
     def move(self, to: int) -> None:
+        """Move forward to an index of `text`."""
         self.line += self.text.count("\n", self.at, to)
         self.passed += to - self.at
         self.at = to
 
     def take(self, to: int) -> str:
+        """Move forward to an index of `text`, and return what was passed."""
         taken = self.text[self.at : to]
         self.move(to)
         return taken
@@ -45,6 +49,7 @@ class Cursor:
         return pattern.match(self.text, self.at, self.at + _LOOKAHEAD_CHARS)
 
     def skip(self, pattern: re.Pattern[str]) -> str:
+        """Move past the pattern if it matches here, and return what was passed."""
         match = self.sees(pattern)
         return self.take(match.end()) if match else ""
 
@@ -60,6 +65,7 @@ class Cursor:
         yield self.line, self.take(found.end() if found else len(self.text))
 
     def skip_through(self, stop: re.Pattern[str]) -> re.Match[str] | None:
+        """Move to the end of `stop` or else of the file, and return its match."""
         deque(self.pieces_through(stop), maxlen=0)
         return self._stopped_at
 

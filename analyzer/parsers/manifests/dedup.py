@@ -44,6 +44,7 @@ def count_objects(frames: dict[Table, pl.DataFrame]) -> dict[str, int]:
 
 
 def _merge(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return a table without its copies, in the order of their places."""
     if rows.is_empty():
         return rows
     if table is EVENTS:
@@ -56,28 +57,39 @@ def _merge(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         return _distinct_groups(_in_order(rows), "path", "line", "kind", "namespace", "name")
     if table in (OBJECTS, OBJECT_LISTS):  # Each listing stays, to show what a later one lacks.
         keys = [*_state(rows), "listing", *(["path", "line"] if table is OBJECT_LISTS else [])]
-        return _in_order(rows).unique(keys, keep="first", maintain_order=True)
+        return _first_of_each(_in_order(rows), keys)
     if isinstance(table, Kind) or table in _STATES:
-        return _in_order(rows).unique(_state(rows), keep="first", maintain_order=True)
+        return _first_of_each(_in_order(rows), _state(rows))
     return rows
+
+
+def _first_of_each(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """Drop the rows that repeat an earlier one in these columns."""
+    hashes = rows[columns].hash_rows()
+    return rows if hashes.n_unique() == len(rows) else rows.filter(hashes.is_first_distinct())
 
 
 def _distinct_groups(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
     """Drop each group of rows that repeats an earlier group in full."""
-    contents = pl.col("_state").sort().implode().hash().over("_group")
-    return (
-        rows.with_columns(_group=pl.struct(keys).hash(), _state=pl.struct(_state(rows)).hash())
-        .with_columns(_contents=contents)
-        .filter(pl.col("_group") == pl.col("_group").first().over("_contents"))
-        .drop("_group", "_state", "_contents")
+    hashes = pl.DataFrame(
+        {"group": rows[list(keys)].hash_rows(), "state": rows[_state(rows)].hash_rows()}
     )
+    if hashes["state"].n_unique() == len(rows):
+        return rows
+    group = pl.col("group")
+    contents = pl.col("state").sort().implode().hash().over(group)
+    is_first = hashes.with_columns(contents=contents).select(
+        group == group.first().over("contents")
+    )
+    return rows.filter(is_first.to_series())
 
 
 def _in_order(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.sort("path", "line", maintain_order=True)
+    return frame.sort("path", "line", maintain_order=True) if len(frame) > 1 else frame
 
 
 def _state(frame: pl.DataFrame) -> list[str]:
+    """Return the columns that say what was seen, and not where."""
     return [name for name in frame.columns if name not in _WHERE]
 
 
@@ -126,5 +138,7 @@ def _merge_machines(machines: pl.DataFrame) -> pl.DataFrame:
 
 def _count_machines(machines: pl.DataFrame) -> int:
     """Count machines. One from a table has no namespace, so it is matched by its name."""
+    if machines.is_empty():
+        return 0
     namespaces = pl.col("namespace").drop_nulls().n_unique().clip(lower_bound=1)
     return int(machines.group_by("name").agg(namespaces)["namespace"].sum())

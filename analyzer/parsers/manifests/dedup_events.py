@@ -22,6 +22,7 @@ _CONTENT = pl.struct(pl.col("kind").str.to_lowercase(), "name", "reason", _FIRST
 
 
 def merge_events(events: pl.DataFrame) -> pl.DataFrame:
+    """Return the events without their copies, in the order of time."""
     columns = events.columns
     # Numbers, because ranking by the path itself copies it for every row.
     file = pl.col("path").cast(pl.Enum(events["path"].unique().sort())).to_physical()
@@ -39,6 +40,7 @@ def merge_events(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def count_events(events: pl.DataFrame) -> int:
+    """Count the distinct events in what `merge_events` returned."""
     return events["event"].n_unique()
 
 
@@ -60,6 +62,7 @@ def _newest_copies(objects: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _identity(objects: pl.DataFrame) -> pl.Expr:
+    """Return what the copies of one Event object share: its uid, or else its content."""
     if not objects["uid"].has_nulls():
         return pl.col("uid")
     content = ("namespace", "event_name", "kind", "name", "reason", "message", "first_time")
@@ -69,6 +72,7 @@ def _identity(objects: pl.DataFrame) -> pl.Expr:
 
 
 def _add_new_occurrences(objects: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Add those of the other records that show an occurrence which no object does."""
     others = others.with_columns(_content=_CONTENT).sort(
         # Exact times first; then the tables that say most.
         pl.col("form") == "table",

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from analyzer.kinds import BUILT_IN, Kinds
-from analyzer.parsers.kubectl import Command, parse_command
+from analyzer.parsers.kubectl import parse_command
 from analyzer.parsers.manifests.cursor import Cursor
 from analyzer.parsers.manifests.json_stream import read_json
-from analyzer.parsers.manifests.object_sink import ObjectSink
-from analyzer.parsers.manifests.small_files import SmallFiles
+from analyzer.parsers.manifests.object_sink import NO_COMMAND, ObjectSink
 from analyzer.parsers.manifests.yaml_stream import read_yaml
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.sources.source import Block, Source
@@ -54,24 +53,20 @@ def is_document(source: Source) -> bool:
 
 
 def starts_document(text: str, at: int = 0) -> bool:
+    """Return True if a JSON or YAML document begins at this place in the text."""
     return bool(_JSON_START.match(text, at) or _YAML_START.match(text, at))
 
 
 def read_documents(
-    source: Source, builder: TableBuilder, kinds: Kinds = BUILT_IN, batch: SmallFiles | None = None
+    source: Source, builder: TableBuilder, kinds: Kinds = BUILT_IN
 ) -> Iterator[Block]:
-    """Fill the tables from the file's documents, and yield the rest of its text.
-
-    The rows of a small file that `batch` takes are added when the batch is flushed.
-    """
+    """Fill the tables from the file's documents, and yield the rest of its text."""
     cursor = Cursor(source.blocks)
     sink = ObjectSink(source.path, source.origin, builder, kinds, "objects")
     cursor.skip(_BETWEEN)
-    if batch and cursor.sees(_YAML_START) and batch.take(cursor, sink):
-        return
     while not cursor.at_end():
         if read_document(cursor, sink):
-            sink.command = Command()
+            sink.command = NO_COMMAND
             cursor.skip(_BETWEEN)
             continue
         for line, text in cursor.pieces_through(_LOGS_END if cursor.sees(_AT_LOGS) else _TEXT_END):

@@ -12,5 +12,7 @@ class UnreadableError(Exception):
 
 
 class CutOffError(UnreadableError):
+    """The text ends inside the object."""
+
     def __init__(self) -> None:
         super().__init__("is cut off")

@@ -42,6 +42,7 @@ class Record:
         return self.first - slack - self.step <= time <= self.last + slack + self.step
 
     def copies_in(self, source: int) -> int:
+        """Return how many rows of one table were taken for copies of it."""
         return self.copies[source] if self.copies else 0
 
 
@@ -56,10 +57,12 @@ class Occurrences:
         return self._objects + self._others
 
     def keep(self, record: Record) -> None:
+        """Keep a record that is known to be no copy."""
         is_whole_object = record.form == "object" and record.only is None
         insort(self._objects if is_whole_object else self._others, record, key=_start)
 
     def offer(self, copy: Record) -> None:
+        """Keep a record unless it is a copy of one that is kept."""
         if self._is_new_in_table(copy) if copy.form == "table" else self._is_new_by_time(copy):
             self.keep(copy)
 
@@ -114,6 +117,7 @@ def _start(record: Record) -> float:
 
 
 def _near(records: list[Record], copy: Record, most: int = _MAX_NEIGHBOURS) -> list[Record]:
+    """Return the records of the copy's namespace that are nearest to it in time."""
     at = bisect_left(records, copy.last or 0.0, key=_start)
     near = records[max(at - most, 0) : at + most]
     return [
@@ -122,6 +126,7 @@ def _near(records: list[Record], copy: Record, most: int = _MAX_NEIGHBOURS) -> l
 
 
 def _ends_at(record: Record, time: float | None) -> bool:
+    """Return True if the record's first or last occurrence may be at this time."""
     if time is None or record.last is None:
         return True
     return min(abs(time - record.start), abs(time - record.last)) <= _LOG_SLACK_SECONDS

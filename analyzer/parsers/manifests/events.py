@@ -1,10 +1,9 @@
 """Read an Event, which has a table of its own and no row in `objects`."""
 
 from analyzer.kinds import matching
-from analyzer.kinds.rows import Rows
 from analyzer.kinds.values import Fields, get_map, integer, parse_time, text
 from analyzer.parsers.manifests.errors import UnreadableError
-from analyzer.schema.objects import EVENTS
+from analyzer.schema.table import Row
 
 # While a series goes on, client-go's recorder writes its count and time only this often.
 _SERIES_REFRESH_SECONDS = 30 * 60
@@ -12,15 +11,14 @@ _SERIES_REFRESH_SECONDS = 30 * 60
 container_in = matching(r"[cC]ontainers\{([^}]+)\}")
 
 
-def event_rows(fields: Fields) -> Rows:
+def event_row(fields: Fields) -> Row:
     """Read both styles of `v1`, their `events.k8s.io` spelling, and Insights' compacted form."""
     get = fields.get
     metadata, series = get_map(fields, "metadata"), get_map(fields, "series")
     about = get_map(get("involvedObject") or get("regarding"))
     source = get_map(get("source") or get("deprecatedSource"))
-    first = parse_time(get("firstTimestamp") or get("deprecatedFirstTimestamp")) or parse_time(
-        get("eventTime")
-    )
+    first = parse_time(get("firstTimestamp") or get("deprecatedFirstTimestamp"))
+    first = first or parse_time(get("eventTime"))
     last = (
         parse_time(series.get("lastObservedTime"))
         or parse_time(get("lastTimestamp") or get("deprecatedLastTimestamp"))
@@ -55,4 +53,4 @@ def event_rows(fields: Fields) -> Rows:
     }
     if not (row["reason"] or row["message"] or row["name"]):
         raise UnreadableError("is an event with no subject, reason or message")
-    yield EVENTS, row
+    return row

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyzer.kinds import Kinds
 from analyzer.kinds.values import Fields, get_map, get_maps, text
@@ -36,8 +35,9 @@ _OTHER_SHAPES = (
 _INTERNAL_FORM_DEPTH = 6  # Down to Status.ContainerStatuses[].State.Terminated.Reason.
 
 
-@dataclass(frozen=True)
-class Identified:
+class Identified(NamedTuple):
+    """A decoded value and what it is: a kind of the API, or a name in `_OTHER_SHAPES`."""
+
     kind: str
     group: str | None
     """None if the value does not state it."""
@@ -45,6 +45,7 @@ class Identified:
 
 
 def item_kind(list_kind: str | None) -> str | None:
+    """Return `Pod` for `PodList`, and None for kubectl's plain `List`."""
     return list_kind.removesuffix("List") or None if list_kind else None
 
 

@@ -31,20 +31,20 @@ _FIRST_KEY = re.compile(r'\{\s*"\w+":')
 
 def read_json(cursor: Cursor, sink: ObjectSink) -> None:
     """Read the value at the cursor, and stop after it."""
-    line = cursor.line
+    line, start = cursor.line, cursor.passed
     members: dict[str, Any] = {}
     try:
         if _next_mark(cursor) == "[":
             _read_items(cursor, sink, None)
         elif _read_members(cursor, members, sink):
-            sink.take_document(line, members)
+            sink.take_document(line, members, cursor.passed - start)
         else:
             sink.end_list(line, members)
         cursor.skip(_BLANK_REST)
     except _ListEndedError:
         pass
     except UnreadableError as error:
-        sink.salvage(line, members, error)
+        sink.salvage(line, members, cursor.passed - start, error)
         # What is left of a broken document may be a secret, so it is not handed on as text.
         cursor.skip_through(_LINE_END if cursor.line == line else _DOCUMENT_END)
 
@@ -96,7 +96,9 @@ def _read_items(cursor: Cursor, sink: ObjectSink, list_kind: str | None) -> None
                 continue
             item_end = item_end or _item_end(cursor, gap)
             try:
-                sink.take(line, _decode(cursor))
+                start = cursor.passed
+                item = _decode(cursor)
+                sink.take(line, item, cursor.passed - start)
                 count += 1
             except UnreadableError as error:
                 ending = cursor.skip_through(item_end)

@@ -29,22 +29,20 @@ def with_stated_kinds(frames: Mapping[Table, pl.DataFrame]) -> dict[Table, pl.Da
     """Replace a kind that was guessed from `certificaterequests` by a manifest's spelling."""
     if OBJECTS not in frames:
         return dict(frames)
-    stated = set(frames[OBJECTS].filter(pl.col("form") != "table")["kind"])
+    forms = frames[OBJECTS]["kind", "form"].unique().rows()
+    stated = {kind for kind, form in forms if form != "table"}
     spellings = {plural_of(kind.lower()): kind for kind in sorted(stated)}
     respelled = dict(frames)
     for table, column in _KIND_COLUMNS.items():
-        used = set(frames[table][column].drop_nulls().unique()) if table in frames else set()
-        changes = {
-            kind: spelling
-            for kind in used - stated
-            if (
-                spelling := spellings.get(plural_of(kind.lower()))
-                or spellings.get(f"{kind.lower()}s")
-            )
-        }
-        if changes:
+        used = set(frames[table][column].unique()) if table in frames else set()
+        guessed = used - stated - {None}
+        if changes := {x: spelling for x in guessed if (spelling := _spelling(x, spellings))}:
             respelled[table] = frames[table].with_columns(pl.col(column).replace(changes))
     return respelled
+
+
+def _spelling(guessed: str, by_plural: Mapping[str, str]) -> str | None:
+    return by_plural.get(plural_of(guessed.lower())) or by_plural.get(f"{guessed.lower()}s")
 
 
 def selector_matches(frames: Mapping[Table, pl.DataFrame]) -> list[Row]:

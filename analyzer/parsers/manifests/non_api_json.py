@@ -13,7 +13,7 @@ from analyzer.schema.table import Row
 
 _ENDPOINT = re.compile(r"(?:(\w+)://)?(?:\[([^\]]+)\]|([^:/\s,]+))(?::(\d+))?")
 _BOOTSTRAP_PHASE = re.compile(r"(?:service|stage|pre-command|post-command) (?:start|end)")
-_ALARMS = {"1": "NOSPACE", "2": "CORRUPT"}
+_ALARMS = {"1": "NOSPACE", "2": "CORRUPT", "NOSPACE": "NOSPACE", "CORRUPT": "CORRUPT"}
 _ALARM = re.compile(r"alarm:\s*([A-Z]+)")
 
 
@@ -26,10 +26,12 @@ def endpoint_host(*urls: str | None) -> str | None:
 
 
 def alarm_in(errors: str | None) -> str | None:
+    """Return the alarm that the errors of a member's status name, such as `NOSPACE`."""
     return found[1] if (found := _ALARM.search(errors or "")) else None
 
 
 def etcd_answer(fields: Fields) -> Rows:
+    """Read what `etcdctl -w json` prints of members, alarms, and an endpoint's status or health."""
     for member in get_maps(fields.get("members")):
         urls = texts(member.get("clientURLs")) + texts(member.get("peerURLs"))
         row = {
@@ -40,8 +42,7 @@ def etcd_answer(fields: Fields) -> Rows:
         }
         yield ETCD_MEMBERS, row
     for raised in get_maps(fields.get("alarms")):
-        alarm = text(raised.get("alarm")) or ""
-        if alarm := _ALARMS.get(alarm, alarm if alarm in _ALARMS.values() else ""):
+        if alarm := _ALARMS.get(text(raised.get("alarm")) or ""):
             yield ETCD_MEMBERS, {"id": _member_id(raised.get("memberID")), "alarm": alarm}
     if address := endpoint_host(text(fields.get("Endpoint"))):
         yield ETCD_MEMBERS, {"address": address, **_status(get_map(fields, "Status"))}
@@ -104,6 +105,7 @@ def bootstrap_step(fields: Fields) -> Rows:
 
 
 def alerts(fields: Fields) -> Rows:
+    """Read the alerts that are firing."""
     for alert in _alerts(fields):
         labels = get_map(alert, "labels") or get_map(alert, "metric")
         # Alertmanager is told of firing alerts only, so whatever it lists is firing.

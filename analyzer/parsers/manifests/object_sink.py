@@ -4,28 +4,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from analyzer.kinds import OBJECTS, Kind, Kinds
+from analyzer.kinds import Kind, Kinds
 from analyzer.kinds.values import Fields, get_map, text
 from analyzer.parsers.kubectl import Command
 from analyzer.parsers.manifests.errors import UnreadableError
 from analyzer.parsers.manifests.identify import Identified, identify, item_kind
-from analyzer.parsers.manifests.manifest_rows import CREDENTIALS, manifest_rows
+from analyzer.parsers.manifests.manifest_rows import (
+    CREDENTIALS,
+    identity_of,
+    is_api_object,
+    other_rows,
+)
 from analyzer.parsers.manifests.whole_lists import folder_lists, manifest_lists
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.objects import OBJECT_LISTS
-from analyzer.schema.table import Row, Table
+from analyzer.schema.table import Row
 from analyzer.sources.source import Origin
 from analyzer.wording import counted
 
 # A file that is broken throughout needs no problem for each item.
 _MAX_PROBLEMS = 10
+NO_COMMAND = Command()
 
 
 class ObjectSink:
+    """Takes the values of one file. `label` is what the file is then said to hold."""
+
     def __init__(
         self, path: str, origin: Origin, builder: TableBuilder, kinds: Kinds, label: str
     ) -> None:
-        self.command = Command()
+        self.command = NO_COMMAND
         """The command that printed the next document, if one is shown."""
         self._path = path
         self._gather = origin.gather
@@ -57,32 +65,32 @@ class ObjectSink:
             return
         name, api = item_kind(text(fields.get("kind"))), text(fields.get("apiVersion"))
         stated = self._kinds.of(name, api and api.rpartition("/")[0]) if name else None
-        for row in manifest_lists(self._path, self.command, self._kinds, stated, self._listed):
-            self._add(OBJECT_LISTS, line, row)
+        lists = manifest_lists(self._path, self.command, self._kinds, stated, self._listed)
+        self._add_lists(line, lists)
 
-    def take(self, line: int, value: Any) -> None:
-        """Add the rows of an item of a list."""
+    def take(self, line: int, value: Any, chars: int) -> None:
+        """Add the rows of an item of a list. `chars` is the length of its text."""
         for found in identify(value, item_kind(self._list_kind), self._kinds):
             self._recognise(found.kind)
             try:
-                self._add_object(line, found)
+                self._add(line, found, chars)
             except UnreadableError as error:
                 self.refuse(line, error)
 
-    def take_document(self, line: int, value: Any) -> None:
+    def take_document(self, line: int, value: Any, chars: int) -> None:
         """Add the rows of a whole document: one object, or a list that is empty or inline."""
         self._listed, self._is_list_damaged = {}, False
-        self.take(line, value)
+        self.take(line, value, chars)
         fields = get_map(value)
         if "items" in fields and (text(fields.get("kind")) or "").endswith("List"):
             self.end_list(line, fields)
 
-    def salvage(self, line: int, valid_part: Fields, error: UnreadableError) -> None:
+    def salvage(self, line: int, valid_part: Fields, chars: int, error: UnreadableError) -> None:
         """Keep the valid part of a broken object, unless a missing field would be evidence."""
         found = next(identify(valid_part, None, self._kinds), None)
         has_name = text(get_map(valid_part, "metadata").get("name"))
         if found and has_name and self._kinds.of(found.kind, found.group).usable_if_truncated:
-            self.take(line, valid_part)
+            self.take(line, valid_part, chars)
             self._problem(line, f"the object here {error}; its valid part was read")
             return
         if found:
@@ -90,29 +98,37 @@ class ObjectSink:
         self.refuse(line, error)
 
     def refuse(self, line: int, error: UnreadableError) -> None:
+        """Report an object that was left out."""
         self._problem(line, f"the object here {error}; it was left out")
 
     def cut_off(self, line: int, items_read: int) -> None:
+        """Report a list that ends too early."""
         self._is_list_damaged = True
         message = f"cut off inside a list; {counted(items_read, 'item')} read"
         self._builder.problem(self._path, line, message)
 
     def finish(self) -> None:
+        """Sum up the problems, and record what the file's folder holds whole."""
         if (unreported := self._refused - _MAX_PROBLEMS) > 0:
             message = f"{counted(unreported, 'more object')} could not be read"
             self._builder.problem(self._path, None, message)
         if not self._refused:
-            for row in folder_lists(self._path, self._kinds):
-                self._add(OBJECT_LISTS, 1, row)
+            self._add_lists(1, folder_lists(self._path, self._kinds))
 
-    def _add_object(self, line: int, found: Identified) -> None:
-        for table, row in manifest_rows(found, self._kinds, self.command):
-            self._add(table, line, row)
-            if table is OBJECTS:
-                self._listed[self._kinds.of(found.kind, found.group), row["namespace"]] = None
+    def _add(self, line: int, found: Identified, chars: int) -> None:
+        place: dict[str, Any] = {**self._seen, "line": line}
+        if not is_api_object(found):
+            for table, row in other_rows(found, self._kinds, self.command):
+                self._builder.add(table, [{**place, **row}])
+            return
+        kind = self._kinds.of(found.kind, found.group)
+        if identity := identity_of(found, kind, self._kinds):
+            self._builder.add_manifest(self._kinds, kind, found.fields, place | identity, chars)
+            self._listed[kind, identity["namespace"] if kind.namespaced else None] = None
 
-    def _add(self, table: Table, line: int, row: Row) -> None:
-        self._builder.add(table, [{**self._seen, "line": line, **row}])
+    def _add_lists(self, line: int, rows: list[Row]) -> None:
+        if rows:
+            self._builder.add(OBJECT_LISTS, ({**self._seen, "line": line, **row} for row in rows))
 
     def _recognise(self, kind: str) -> None:
         is_secret = kind in CREDENTIALS or kind == "Secret"

@@ -1,43 +1,62 @@
-"""Parse in batches the small files that hold one YAML object each, as a must-gather has many."""
+"""Read the small files that hold one YAML object and nothing else, as a must-gather has many.
 
+No other parser needs to see such a file, and it need not be cut into pieces. The files are read in
+batches, since doing one step for many keeps its code in the processor's cache.
+"""
+
+import re
+
+from analyzer.kinds import Kinds
 from analyzer.parsers.manifests.cursor import Cursor
 from analyzer.parsers.manifests.object_sink import ObjectSink
-from analyzer.parsers.manifests.yaml_stream import (
-    BATCH_CHARS,
-    is_one_plain_object,
-    load_plain_object,
-    read_yaml,
-)
-from analyzer.sources.source import Block
+from analyzer.parsers.manifests.yaml_stream import BATCH_CHARS, read_yaml, without_managed_fields
+from analyzer.parsers.manifests.yaml_values import load_quickly
+from analyzer.parsers.table_builder import TableBuilder
+from analyzer.sources.limits import HEAD_BYTES
+from analyzer.sources.source import Block, Source
 
-_SMALL_CHARS = 64 << 10
+_START = re.compile(rb"(---\n)?(?=apiVersion: (?!audit\.)[\w./-]+\n)")
+# The key of each line that starts in column 0, or nothing if it has none.
+_TOP_LEVEL = re.compile(rb"\n(?=[^ \n])(?:([a-z][\w.-]*):(?=\s))?")
 
 
 class SmallFiles:
-    """Holds files until there is a batch. Doing one step for many keeps its code in the cache."""
+    """Holds such files until there is a batch."""
 
-    def __init__(self) -> None:
-        self._files: list[tuple[ObjectSink, int, str]] = []
-        self._chars = 0
+    def __init__(self, builder: TableBuilder, kinds: Kinds) -> None:
+        self._builder = builder
+        self._kinds = kinds
+        self._files: list[tuple[Source, Block]] = []
+        self._size = 0
 
-    def take(self, cursor: Cursor, sink: ObjectSink) -> bool:
-        """Take the rest of a file and return True, if that is one small object and nothing else."""
-        text = cursor.peek(_SMALL_CHARS)
-        if len(text) == _SMALL_CHARS or not is_one_plain_object(text):
+    def take(self, source: Source) -> bool:
+        """Take the file and return True, if it is one small object and nothing else."""
+        start = _START.match(source.head) if len(source.head) < HEAD_BYTES else None
+        if not start or not _is_one_object(data := source.head[start.end() :]):
             return False
-        self._files.append((sink, cursor.line, text))
-        self._chars += len(text)
-        if self._chars > BATCH_CHARS:
+        self._files.append((source, Block(2 if start[1] else 1, data)))
+        self._size += len(data)
+        if self._size > BATCH_CHARS:
             self.flush()
         return True
 
     def flush(self) -> None:
         """Add the rows of the files that are held."""
-        files, self._files, self._chars = self._files, [], 0
-        values = [load_plain_object(text) for _, _, text in files]
-        for (sink, line, text), value in zip(files, values, strict=True):
+        files, self._files, self._size = self._files, [], 0
+        values = [load_quickly(without_managed_fields(block.data.decode())) for _, block in files]
+        for (source, block), value in zip(files, values, strict=True):
+            sink = ObjectSink(source.path, source.origin, self._builder, self._kinds, "objects")
             if value is None:
-                read_yaml(Cursor(iter([Block(line, text.encode())])), sink)
+                read_yaml(Cursor(iter([block])), sink)
             else:
-                sink.take_document(line, value)
+                sink.take_document(block.first_line, value, len(block.data))
             sink.finish()
+
+
+def _is_one_object(data: bytes) -> bool:
+    """Return True if `read_yaml` would parse all of the text in one piece."""
+    keys = [b"apiVersion", *_TOP_LEVEL.findall(data)]
+    has_distinct_keys = len({*keys} - {b"", b"items"}) == len(keys)
+    # A field may hold a goroutine dump, such as a pod's termination message.
+    holds_other_text = b"```" in data or b"goroutine" in data
+    return has_distinct_keys and b"\nmetadata:\n  " in data and not holds_other_text

@@ -14,7 +14,7 @@ _LIST_FILES = [
 ]
 # A default must-gather has a file for every object of these resources, and no list of them.
 _GATHERED_FOLDER = re.compile(
-    r"(?:^|/)cluster-scoped-resources/[^/]+/(nodes|storageclasses|persistentvolumes"
+    r"cluster-scoped-resources/[^/]+/(nodes|storageclasses|persistentvolumes"
     r"|volumeattachments|clusteroperators|machineconfigpools|certificatesigningrequests)/[^/]+$"
 )
 
@@ -61,5 +61,6 @@ def folder_lists(path: str, kinds: Kinds) -> list[Row]:
 
 
 def list_row(kind: Kind, namespace: str | None, *, certain: bool) -> Row:
+    """Return a row of `OBJECT_LISTS`, without its place."""
     scope = namespace if kind.namespaced else None
     return {"kind": kind.kind, "namespace": scope, "certain": certain}

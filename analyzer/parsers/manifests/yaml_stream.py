@@ -17,8 +17,6 @@ _MAX_SALVAGED_KEYS = 50
 _FLATTENED = "has lost its indentation, which YAML cannot do without"
 
 _KEY = re.compile(r"([a-z][\w.-]*):(?=\s)")
-# The key of each line that starts in column 0, or "" if it has none.
-_TOP_LEVEL = re.compile(r"\n(?=[^ \n])(?:([a-z][\w.-]*):(?=\s))?")
 _ITEM = re.compile(r"( *)-\s")
 _ITEMS_KEY = re.compile(r"items: *\n")
 _BARE_KEY = re.compile(r"[a-z][\w.-]*: *\n")
@@ -67,24 +65,17 @@ def read_yaml(cursor: Cursor, sink: ObjectSink) -> None:
         _read_object(first_line, entries, sink)
 
 
-def is_one_plain_object(text: str) -> bool:
-    """Return True if `read_yaml` would pass all of the text to the parser in one piece."""
-    keys = _TOP_LEVEL.findall(text := f"\n{text}")
-    is_one = len({*keys} - {"", "items"}) == len(keys)
-    return is_one and "\nmetadata:\n  " in text and "```" not in text
-
-
-def load_plain_object(text: str) -> Any:
-    """Return the object's value, or None if it takes `read_yaml` to read the text."""
-    return yaml_values.load_quickly(_managed_fields(0).sub("", text))
+def without_managed_fields(document: str, indent: int = 0) -> str:
+    """Remove `metadata.managedFields`, which can be half of an object's text."""
+    return _managed_fields(indent).sub("", document) if "managedFields" in document else document
 
 
 def _read_object(line: int, entries: dict[str, str], sink: ObjectSink) -> None:
-    document = _managed_fields(0).sub("", "".join(entries.values()))
+    document = without_managed_fields("".join(entries.values()))
     try:
-        sink.take_document(line, yaml_values.load(document))
+        sink.take_document(line, yaml_values.load(document), len(document))
     except UnreadableError as error:
-        sink.salvage(line, _valid_part(entries), error)
+        sink.salvage(line, _valid_part(entries), len(document), error)
 
 
 def _valid_part(entries: dict[str, str]) -> dict[str, Any]:
@@ -115,6 +106,7 @@ class _Items:
         self._batch_chars = 0
 
     def read(self, cursor: Cursor, *, is_whole: bool) -> None:
+        """Read the list at the cursor. Unless `is_whole`, a key must follow it, or it was cut."""
         count = 0
         with self._sink.list_at(cursor.line, self._list_kind):
             following = cursor.sees(_ITEM)
@@ -137,7 +129,7 @@ class _Items:
             self._parse()
 
     def _add(self, line: int, item: str, indent: int) -> None:
-        item = _managed_fields(indent + 2).sub("", item)
+        item = without_managed_fields(item, indent + 2)
         self._batch.append((line, item))
         self._batch_chars += len(item)
         if self._batch_chars > BATCH_CHARS:
@@ -147,8 +139,8 @@ class _Items:
         batch, self._batch, self._batch_chars = self._batch, [], 0
         values = yaml_values.load_quickly("".join(item for _, item in batch)) if batch else []
         if isinstance(values, list) and len(values) == len(batch):
-            for (line, _), value in zip(batch, values, strict=True):
-                self._sink.take(line, value)
+            for (line, item), value in zip(batch, values, strict=True):
+                self._sink.take(line, value, len(item))
             return
         for line, item in batch:
             try:
@@ -156,7 +148,8 @@ class _Items:
             except UnreadableError as error:
                 self._sink.refuse(line, UnreadableError(_FLATTENED) if _is_flat(item) else error)
             else:
-                self._sink.take(line, values[0] if isinstance(values, list) and values else None)
+                value = values[0] if isinstance(values, list) and values else None
+                self._sink.take(line, value, len(item))
 
 
 def _plain_items(cursor: Cursor, indent: int) -> Iterator[tuple[int, str]]:
@@ -207,6 +200,5 @@ def _other_than_an_item(indent: int) -> re.Pattern[str]:
 
 @cache
 def _managed_fields(indent: int) -> re.Pattern[str]:
-    """Return a pattern for `metadata.managedFields`, which can be half of an object's text."""
     margin = "\n" + " " * (indent + 2)
     return re.compile(rf"{margin}managedFields:(?:{margin}[- ] .*|\n(?=\n))++")

@@ -7,9 +7,9 @@ from analyzer.parsers.manifests.errors import MAX_YAML_ALIASES, MAX_YAML_DEPTH, 
 
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_YAML_DEPTH} levels"
 _ALIAS = re.compile(r"\*(?<=[ \[,]\*)[\w-]+ *[\n,\]}]")  # Led by the rare character, for speed.
-# ryaml has no limit on nesting, and takes quadratic time over it. Each level needs such a mark.
-_NESTING_MARKS = ("[", "{", "- ", "? ")
-_MAX_NESTING_MARKS = 4000
+# ryaml has no limit on nesting, and takes quadratic time over nested brackets.
+_MAX_BRACKETS = 4000
+_NESTED_LISTS = "- " * MAX_YAML_DEPTH
 
 
 def load_quickly(document: str) -> Any:
@@ -17,8 +17,7 @@ def load_quickly(document: str) -> Any:
     import ryaml  # It imports PyYAML, which is slow, and many inputs hold no YAML.
 
     # The search for one character is many times faster than the search that it spares.
-    has_alias = "*" in document and _ALIAS.search(document)
-    if has_alias or sum(map(document.count, _NESTING_MARKS)) > _MAX_NESTING_MARKS:
+    if ("*" in document and _ALIAS.search(document)) or _may_be_too_deep(document):
         return None
     try:
         return ryaml.loads(document)
@@ -26,7 +25,16 @@ def load_quickly(document: str) -> Any:
         return None
 
 
+def _may_be_too_deep(document: str) -> bool:
+    if len(document) <= _MAX_BRACKETS:
+        return False
+    # `replace` finds a rare character several times faster than `count` does.
+    brackets = len(document) - len(document.replace("[", "").replace("{", ""))
+    return brackets > _MAX_BRACKETS or _NESTED_LISTS in document
+
+
 def load(document: str) -> Any:
+    """Return the value of a document. Raises `UnreadableError`."""
     value = load_quickly(document)
     return _load_carefully(document) if value is None else value
 

@@ -1,6 +1,7 @@
 """The canvas that every picture is drawn on. Lengths are in inches, measured from the top left."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
-from analyzer.render.plots.lettering import (
+from analyzer.render.plots.palette import GRID, INK, MUTED
+from analyzer.render.plots.text_fit import (
     BOLD_WIDENING,
     FONT_POINTS,
     SMALL_POINTS,
@@ -22,8 +24,7 @@ from analyzer.render.plots.lettering import (
     text_width,
     wrapped,
 )
-from analyzer.render.plots.palette import GRID, INK, MUTED
-from analyzer.render.terminal import safe
+from analyzer.render.quoting import safe
 
 WIDTH, MARGIN = 9.6, 0.15
 LINE = 0.2
@@ -54,7 +55,7 @@ _LEGEND_HANDLE = 0.55
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def plot_style() -> Iterator[None]:
     """Use our matplotlib settings, and restore the user's afterwards."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -67,12 +68,12 @@ class Plot(Figure):
 
     def draw(self, renderer: RendererBase) -> None:
         # Ticks are made as late as this, and take their style from the settings of the moment.
-        with house_style():
+        with plot_style():
             super().draw(renderer)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         png = io.BytesIO()
-        with house_style():
+        with plot_style():
             self.savefig(png, format="png", dpi=200, metadata={"Software": None})
         return png.getvalue(), {"width": round(self.get_figwidth() * 100)}
 
@@ -104,7 +105,7 @@ class Canvas:
         widths = [text_width(label) + _LEGEND_HANDLE for label in labels]
         room = WIDTH - 2 * MARGIN
         columns = len(entries) if sum(widths) <= room else int(room // max(widths))
-        height = LINE * -(-len(entries) // columns)
+        height = LINE * math.ceil(len(entries) / columns)
         self._strip(height).legend(
             [handle for handle, _ in entries],
             labels,
@@ -126,6 +127,7 @@ class Canvas:
         return axes
 
     def finish(self) -> Figure:
+        """Give the figure its height, put the axes in their places, and return it."""
         whole = self.top + MARGIN
         self._figure.set_size_inches(WIDTH, whole)
         for axes, (left, top, width, height) in self._boxes.items():
@@ -143,7 +145,7 @@ def inline_svg(figure: Figure, name: str) -> str:
     """Return an `<svg>` element for an HTML page. `name` makes its ids unique in the page."""
     document = io.StringIO()
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    with house_style():
+    with plot_style():
         figure.savefig(document, format="svg", dpi=150, metadata=blank)
     svg = document.getvalue()
     svg = re.sub(r"(?s)<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], count=1)
@@ -151,6 +153,7 @@ def inline_svg(figure: Figure, name: str) -> str:
 
 
 def _local_tag(tag: str, name: str) -> str:
+    """Return a tag with `name` before its ids, and without what a page does not need."""
     tag = re.sub(r'(?<=^<g) id="[^"]*"| xmlns(:xlink)?="[^"]*"', "", tag)
     tag = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{name}-", tag)
     return re.sub(r"\s+", " ", re.sub(r"(\.\d\d)\d+", r"\1", tag))

@@ -10,7 +10,7 @@ from matplotlib.path import Path
 
 from analyzer.render.plots import palette
 from analyzer.render.plots.canvas import LINE, MARGIN, WIDTH, Canvas
-from analyzer.render.plots.lettering import (
+from analyzer.render.plots.text_fit import (
     BOLD_WIDENING,
     FONT_POINTS,
     fitted,

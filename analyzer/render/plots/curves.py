@@ -12,12 +12,9 @@ from matplotlib.lines import Line2D
 
 from analyzer.render.plots import palette
 from analyzer.render.plots.canvas import MARGIN, WIDTH, Canvas
-from analyzer.render.plots.clock import Clock, place
-from analyzer.render.plots.lettering import (
-    SMALL_POINTS,
-    fitted,
-)
 from analyzer.render.plots.shapes import MOST_VECTORS
+from analyzer.render.plots.text_fit import SMALL_POINTS, fitted
+from analyzer.render.plots.time_axis import TimeAxis, position
 from analyzer.schema.picture import Curves
 from analyzer.wording import span
 
@@ -37,19 +34,19 @@ def draw_curves(canvas: Canvas, picture: Curves) -> None:
         entries.append((Line2D([], [], color=palette.HATCH), f"{len(others):,} others"))
     canvas.legend(entries)
     canvas.top += 0.16
-    whole = Clock.around([*(each.at for each in picture.points), *(picture.highlight or ())])
-    near = Clock.around(picture.highlight, margin=0.25) if picture.highlight else whole
+    whole = TimeAxis.around([*(each.at for each in picture.points), *(picture.highlight or ())])
+    near = TimeAxis.around(picture.highlight, margin=0.25) if picture.highlight else whole
     is_brief = near.seconds < whole.seconds * _BRIEF_SHARE
     room = WIDTH - MARGIN - 0.25 - _LEFT
     width = room - (_ENLARGEMENT_WIDTH + 0.6 if is_brief else 0)
     axes = canvas.axes(_LEFT, width, _HEIGHT)
     axes.set_ylabel(fitted(picture.quantity, _HEIGHT))
     _draw_panel(axes, picture, named, others, whole)
-    whole.rule(axes, width)
+    whole.apply(axes, width)
     if is_brief:
         enlarged = canvas.axes(_LEFT + room - _ENLARGEMENT_WIDTH, _ENLARGEMENT_WIDTH, _HEIGHT)
         _draw_panel(enlarged, picture, named, others, near)
-        near.rule(enlarged, _ENLARGEMENT_WIDTH)
+        near.apply(enlarged, _ENLARGEMENT_WIDTH)
         enlarged.set_xlabel("the shaded period, enlarged")
     canvas.top += _HEIGHT + 0.45
 
@@ -58,8 +55,8 @@ def _split(picture: Curves) -> tuple[dict[str, _Curve], list[_Curve]]:
     """Return the series that get a name and a colour, and the rest."""
     curves: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
     for point in picture.points:
-        curves[point.series].append((place(point.at), point.value))
-    left, right = map(place, picture.highlight or (0, 0))
+        curves[point.series].append((position(point.at), point.value))
+    left, right = map(position, picture.highlight or (0, 0))
 
     def interest(name: str) -> tuple[float, float, str]:
         highlighted = sum(left <= at <= right for at, _ in curves[name])
@@ -83,7 +80,7 @@ def _style(number: int) -> dict[str, Any]:
 
 
 def _draw_panel(
-    axes: Axes, picture: Curves, named: Mapping[str, _Curve], others: list[_Curve], clock: Clock
+    axes: Axes, picture: Curves, named: Mapping[str, _Curve], others: list[_Curve], axis: TimeAxis
 ) -> None:
     # A count such as a revision holds until it changes; a measurement says nothing in between.
     is_count = all(isinstance(each.value, int) for each in picture.points)
@@ -95,7 +92,7 @@ def _draw_panel(
         faint: dict[str, Any] = {"color": palette.HATCH, "rasterized": len(dots) > MOST_VECTORS}
         axes.add_collection(LineCollection(others, linewidth=0.4, **faint))
         axes.plot(*zip(*dots, strict=True), ".", markersize=2.5, **faint)
-    shown = [each.value for each in picture.points if clock.left <= place(each.at) <= clock.right]
+    shown = [each.value for each in picture.points if axis.left <= position(each.at) <= axis.right]
     _scale(axes, [*shown, *(picture.limit or ())[:1]] or [0], is_count)
     axes.grid(axis="y")
     if picture.limit:
@@ -104,7 +101,7 @@ def _draw_panel(
         words = fitted(label, 3, SMALL_POINTS)
         _annotate(axes, words, (1, value), ("axes fraction", "data"), ha="right", rise=-11)
     if picture.highlight:
-        left, right = map(place, picture.highlight)
+        left, right = map(position, picture.highlight)
         axes.axvspan(left, right, color=palette.FILLS["waiting"][1], zorder=0)
         words = span(right - left)
         _annotate(axes, words, ((left + right) / 2, 1), ("data", "axes fraction"), "center", 3)

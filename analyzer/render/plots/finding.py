@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from analyzer.engine.result import Finding
-from analyzer.render.plots.canvas import Canvas, house_style
+from analyzer.render.plots.canvas import Canvas, plot_style
 from analyzer.render.plots.chain import draw_chain
 from analyzer.render.plots.curves import draw_curves
 from analyzer.render.plots.lanes import draw_lanes
@@ -15,7 +15,7 @@ _GAP = 0.3
 def plot_finding(finding: Finding, *, titled: bool = True) -> Figure:
     """Return a finding's picture as a figure."""
     pictures = [x for x in (_from_chain(finding), finding.picture) if _has_content(x)]
-    with house_style():
+    with plot_style():
         canvas = Canvas(finding.title if titled else None)
         for number, picture in enumerate(pictures or [_from_evidence(finding)]):
             canvas.top += _GAP if number else 0

@@ -1,4 +1,4 @@
-"""Many rectangles at once."""
+"""Draw many rectangles at once."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -16,7 +16,7 @@ MOST_VECTORS = 1500
 """Past this many shapes, pixels make a smaller file and look the same."""
 
 
-def paint(axes: Axes, boxes: Sequence[Box], fill: str, edge: str | None = None) -> None:
+def fill_boxes(axes: Axes, boxes: Sequence[Box], fill: str, edge: str | None = None) -> None:
     patch = PathPatch(_outline(boxes), facecolor=fill, edgecolor=edge or "none", linewidth=0.5)
     patch.set(zorder=3, snap=False, rasterized=len(boxes) > MOST_VECTORS)
     axes.add_artist(patch)

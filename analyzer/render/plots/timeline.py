@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from analyzer.engine.result import Coverage, Result
 from analyzer.render.periods import Period, whole_period
 from analyzer.render.plots.bands import Band, Bands
-from analyzer.render.plots.canvas import Canvas, house_style
-from analyzer.render.plots.clock import Clock, place
+from analyzer.render.plots.canvas import Canvas, plot_style
 from analyzer.render.plots.lanes import draw_bands
+from analyzer.render.plots.time_axis import TimeAxis, position
 from analyzer.schema.picture import Point, Span, Tone
 
 _COLUMNS = 400  # Entries closer than this share of the width cannot be told apart.
@@ -32,11 +32,13 @@ class _Entries:
     legend: str
     tone: Tone
     lane: str | None = None
-    """Null for a lane per node."""
+    """None for a lane per node."""
 
 
 @dataclass(frozen=True)
 class _Topic:
+    """One band of the timeline."""
+
     title: str
     entries: tuple[_Entries, ...]
     sources: tuple[str, ...] = ()
@@ -73,27 +75,27 @@ def plot_timeline(
     result: Result, timeline: pl.DataFrame, period: Period | None = None, *, titled: bool = True
 ) -> Figure:
     """Return the findings, the entries and the sources of a period as a figure."""
-    with house_style():
+    with plot_style():
         canvas = Canvas("Timeline" if titled else None)
         period = period or whole_period(result, timeline)
         if period is None:
             canvas.note("The input has no times, so it shows one moment at best.")
             return canvas.finish()
-        clock = Clock.around(period, margin=0.02)
+        axis = TimeAxis.around(period, margin=0.02)
         start, end = period
         shown = timeline.filter(pl.coalesce("end", "time") >= start, pl.col("time") <= end)
-        column = f"{max(1, round(clock.seconds / _COLUMNS * 1000))}ms"
+        column = f"{max(1, round(axis.seconds / _COLUMNS * 1000))}ms"
         bands = [
-            _findings(result, period, clock),
-            *(_band(topic, shown, column, result.coverage, clock) for topic in _TOPICS),
-            _sources(result.coverage, clock),
+            _findings(result, period, axis),
+            *(_band(topic, shown, column, result.coverage, axis) for topic in _TOPICS),
+            _sources(result.coverage, axis),
         ]
-        unseen = _gaps(_of(result.coverage, ["events"]), clock)
-        draw_bands(canvas, Bands(bands), clock, _events(shown, column), uncounted=unseen)
+        unseen = _gaps(_of(result.coverage, ["events"]), axis)
+        draw_bands(canvas, Bands(bands), axis, _events(shown, column), uncounted=unseen)
         return canvas.finish()
 
 
-def _findings(result: Result, period: Period, clock: Clock) -> Band:
+def _findings(result: Result, period: Period, axis: TimeAxis) -> Band:
     """Return a lane for each finding, under its title."""
     known_ends = [x.end for x in result.findings] + [x.end for x in result.coverage]
     last_known = max(filter(None, known_ends), default=None)
@@ -106,13 +108,13 @@ def _findings(result: Result, period: Period, clock: Clock) -> Band:
     title = "Findings"
     if len(spans) > _MOST_FINDINGS:
         spans, title = spans[:_MOST_FINDINGS], f"Findings (first {_MOST_FINDINGS} of {len(spans)})"
-    gaps = _gaps(result.coverage, clock)
+    gaps = _gaps(result.coverage, axis)
     captions = {each.id: (each.severity.upper(), each.title) for each in result.findings}
     return Band(spans, title, _TALLEST_BAND, {each.lane: gaps for each in spans}, captions)
 
 
 def _band(
-    topic: _Topic, timeline: pl.DataFrame, column: str, coverage: Sequence[Coverage], clock: Clock
+    topic: _Topic, timeline: pl.DataFrame, column: str, coverage: Sequence[Coverage], axis: TimeAxis
 ) -> Band:
     spans = [span for entries in topic.entries for span in _spans(entries, timeline, column)]
     by_node: dict[str | None, list[Coverage]] = {}
@@ -121,7 +123,7 @@ def _band(
         by_node.setdefault(each.node if each.source == "kubelet" else None, []).append(each)
     shared = by_node.get(None, []) if topic.sources else list(coverage)
     lanes = dict.fromkeys(span.lane for span in spans)
-    gaps = {lane: _gaps([*shared, *by_node.get(lane, ())], clock) for lane in lanes}
+    gaps = {lane: _gaps([*shared, *by_node.get(lane, ())], axis) for lane in lanes}
     return Band(spans, topic.title, _TALLEST_BAND, gaps)
 
 
@@ -140,7 +142,7 @@ def _spans(entries: _Entries, timeline: pl.DataFrame, column: str) -> Iterator[S
         yield Span(name, start, end, entries.legend, entries.tone)
 
 
-def _sources(coverage: Sequence[Coverage], clock: Clock) -> Band:
+def _sources(coverage: Sequence[Coverage], axis: TimeAxis) -> Band:
     periods: Mapping[str, list[Coverage]] = {
         source: _of(coverage, [source]) for source in sorted({each.source for each in coverage})
     }
@@ -148,13 +150,14 @@ def _sources(coverage: Sequence[Coverage], clock: Clock) -> Band:
         Span(source, start, _as_bar(start, end), "data", "fine")
         for source, own in periods.items()
         for start, end in _merged(own)
-        if place(start) <= clock.right and place(end) >= clock.left
+        if position(start) <= axis.right and position(end) >= axis.left
     ]
-    gaps = {source: _gaps(own, clock) for source, own in periods.items()}
+    gaps = {source: _gaps(own, axis) for source, own in periods.items()}
     return Band(spans, "Sources", _TALLEST_BAND, gaps)
 
 
 def _events(timeline: pl.DataFrame, column: str) -> list[Point]:
+    """Count the warning events and the others in each column."""
     counts = (
         timeline.filter(source="event")
         .group_by(pl.col("time").dt.truncate(column))
@@ -177,8 +180,9 @@ def _of(coverage: Iterable[Coverage], sources: Collection[str]) -> list[Coverage
     return [each for each in coverage if each.source in sources]
 
 
-def _merged(coverage: Iterable[Coverage]) -> list[tuple[datetime, datetime]]:
-    merged: list[tuple[datetime, datetime]] = []
+def _merged(coverage: Iterable[Coverage]) -> list[Period]:
+    """Return the periods in order, with those that overlap joined."""
+    merged: list[Period] = []
     for start, end in sorted((each.start, each.end) for each in coverage):
         if merged and start <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1])
@@ -187,8 +191,10 @@ def _merged(coverage: Iterable[Coverage]) -> list[tuple[datetime, datetime]]:
     return merged
 
 
-def _gaps(coverage: Iterable[Coverage], clock: Clock) -> list[tuple[float, float]]:
-    edges = [clock.left, *(place(edge) for each in _merged(coverage) for edge in each), clock.right]
+def _gaps(coverage: Iterable[Coverage], axis: TimeAxis) -> list[tuple[float, float]]:
+    """Return the parts of the axis that no period covers."""
+    covered = (position(edge) for period in _merged(coverage) for edge in period)
+    edges = [axis.left, *covered, axis.right]
     gaps = zip(edges[::2], edges[1::2], strict=True)
-    clipped = ((max(left, clock.left), min(right, clock.right)) for left, right in gaps)
+    clipped = ((max(left, axis.left), min(right, axis.right)) for left, right in gaps)
     return [(left, right) for left, right in clipped if left < right]

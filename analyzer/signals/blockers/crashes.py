@@ -1,4 +1,4 @@
-"""Containers and jobs that keep failing."""
+"""Containers that keep crashing, or that run out of memory."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from analyzer.signals.blockers.pod_state import (
     RESET_SECONDS,
     containers,
     current_event,
-    is_active,
     last_run,
     run_seconds,
     seconds_running,
@@ -17,6 +16,7 @@ from analyzer.signals.blockers.pod_state import (
 from analyzer.signals.blockers.probes import killing_probe
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import OUT_OF_MEMORY_AT_START, exit_reason
+from analyzer.signals.object_state import is_active
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -24,15 +24,6 @@ _FAILED_STATUS = re.compile(r"(?:Init:)?(?:Error|OOMKilled|ExitCode:\d+|Signal:\
 _STARTED = ("Started", "Pulling")
 # A container that has run this much longer than last time may have got past its fault.
 _OUTLIVED_SECONDS = 30
-
-_JOB_FAILURES = (
-    "BackoffLimitExceeded",
-    "DeadlineExceeded",
-    "PodFailurePolicy",
-    "FailedIndexes",
-    "MaxFailedIndexesExceeded",
-)
-_SCHEDULED_JOB = re.compile(r"(.+)-(\d{8,})")
 
 
 @dataclass(frozen=True)
@@ -148,55 +139,7 @@ def _crashing(snapshot: Snapshot, namespace: str | None) -> set[str]:
     }
 
 
-def failed_pods(job: KubeObject) -> list[KubeObject]:
-    """Return the attempts of a job that failed, the newest first."""
-    failed = (
-        x for x in job.children if re.match("Failed|(?:Init:)?(?:Error|OOM)", x["phase"] or "")
-    )
-    return sorted(failed, key=lambda pod: pod.age or 0)
-
-
-def _job_failed(job: KubeObject) -> Wait | None:
-    if job["terminating"] or _has_succeeded(job):
-        return None
-    final = job.condition("Failed", "True") or job.condition("FailureTarget", "True")
-    seconds = job.seconds_in(final) if final else None
-    if event := None if job["active"] else job.event(*_JOB_FAILURES, ended_by=["Completed"]):
-        final = final if final and final["reason"] else event
-        seconds = event["ago"] if seconds is None else seconds
-    pods = failed_pods(job)
-    failures = job["failed"] or len(pods)
-    if not (final or (failures > 1 and not job["succeeded"])) or _is_superseded(job):
-        return None
-    on: dict[KubeObject, str | None] = dict.fromkeys(job.children)
-    on |= dict.fromkeys(pods[:1], "failed")
-    state = "failed" if final else f"{failures} attempts failed"
-    return Wait(state, on=on, rule="job-failed", seconds=seconds, row=final)
-
-
-def _has_succeeded(job: KubeObject) -> bool:
-    has_enough = (job["succeeded"] or 0) >= (job["completions"] or 1)
-    return bool(has_enough or job["completed"] or job.condition("Complete", "True"))
-
-
-def _is_superseded(job: KubeObject) -> bool:
-    """Return True if a later run of the job's CronJob has ended, well or not."""
-    cron_job = job.owner
-    succeeded = cron_job["last_succeeded"] if cron_job else None
-    if succeeded and job["created"] and succeeded > job["created"]:
-        return True
-    # A CronJob names its jobs after the time for which they were scheduled.
-    if not (own := _SCHEDULED_JOB.fullmatch(job.name or "")):
-        return False
-    return any(
-        other[1] == own[1] and int(other[2]) > int(own[2])
-        for each in job.snapshot.listed("Job", job.namespace)
-        if _has_succeeded(each) or each.condition("Failed", "True")
-        if (other := _SCHEDULED_JOB.fullmatch(each.name or ""))
-    )
-
-
 TOO_LITTLE_MEMORY = WaitCheck(("Pod",), _has_too_little_memory)
 """Comes before the checks of a pod's start, since any of its steps can fail in this way."""
 
-CHECKS = (WaitCheck(("Pod",), _crashes), WaitCheck(("Job",), _job_failed))
+CHECKS = (WaitCheck(("Pod",), _crashes),)

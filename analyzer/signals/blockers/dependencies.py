@@ -3,16 +3,14 @@
 import re
 
 from analyzer.kinds import SERVICE_PORTS
-from analyzer.signals.backends import backends, is_ready
 from analyzer.signals.exit_reasons import ExitReason
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_state import is_ready
+from analyzer.signals.services.backends import backends
+from analyzer.signals.services.ports import STORE_PORTS
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
-# Databases, queues and registries, without which most of their clients do not start.
-_STORE_PORTS = {
-    *(1433, 1521, 3306, 5432, 6379, 9042, 9200, 11211, 26257, 27017),
-    *(4222, 5672, 9092, 2181, 8500, 8761, 8848),
-}
 _NAMES_HOST = re.compile(r"[A-Za-z][\w.-]*:\d{2,5}\b|\d+(?:\.\d+){3}|[Hh]ost")
 
 
@@ -43,7 +41,7 @@ def _stores(snapshot: Snapshot, namespace: str | None) -> dict[KubeObject, list[
     return {
         service: [each for each in backends(service) if each.kind == "Pod"]
         for service in snapshot.listed("Service", namespace)
-        if any(each["port"] in _STORE_PORTS for each in service.rows(SERVICE_PORTS))
+        if any(each["port"] in STORE_PORTS for each in service.rows(SERVICE_PORTS))
     }
 
 
@@ -51,15 +49,25 @@ def named_services(pod: KubeObject, line: str) -> list[KubeObject]:
     """Return the services whose name or address is in a line, other than the pod's own."""
     words = (word.removesuffix(".") for word in re.findall(r"[\w.-]+", line))
     hosts = {re.sub(r"\.svc(?:\..*)?", "", word) for word in words}
-    return [
+    by_address = _by_address(pod.snapshot)
+    found = {
         service
-        for service in pod.snapshot.listed("Service")
-        if not hosts.isdisjoint(_addresses(service, pod.namespace))
-        if not service["selector"] or not set(service["selector"]) <= set(pod["labels"] or ())
-    ]
+        for host in hosts
+        for service in (*by_address.get(host, ()), *by_address.get(f"{host}.{pod.namespace}", ()))
+    }
+    return sorted((each for each in found if not _selects(each, pod)), key=str)
 
 
-def _addresses(service: KubeObject, client_namespace: str | None) -> set[str | None]:
-    short_name = service.name if service.namespace in (None, client_namespace) else None
-    address = None if service["cluster_ip"] == "None" else service["cluster_ip"]
-    return {short_name, f"{service.name}.{service.namespace}", address}
+@remembered
+def _by_address(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
+    """Return the services by cluster IP, and by `name.namespace` as far as that is shown."""
+    return grouped(
+        (address, each)
+        for each in snapshot.listed("Service")
+        for address in (".".join(filter(None, (each.name, each.namespace))), each["cluster_ip"])
+        if address != "None"  # A headless Service.
+    )
+
+
+def _selects(service: KubeObject, pod: KubeObject) -> bool:
+    return bool(service["selector"]) and set(service["selector"]) <= set(pod["labels"] or ())

@@ -1,16 +1,17 @@
 """The blocker graph: each stuck object, what it waits for, and the roots where the chains end."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
 from analyzer.schema.detection import Evidence, ObjectState, Severity, cite
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.indexes import grouped
 from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject, Snapshot
 
-NOT_IN_INPUT = "not in the input"
 _MANY_WORKLOADS = 5
+# A rule may still ignore a wait that is new. That must not hide an old one that depends on it.
 _NEW_SECONDS, _OLD_SECONDS = 120, 600
 _UNLISTED = {"absent": "does not exist", "probably-absent": "not among those listed"}
 
@@ -24,6 +25,7 @@ class Root:
     blocked: Sequence[KubeObject]
     """Everything that waits for it, directly or not, the nearest first."""
     is_in_cycle: bool
+    """True if it waits, through others, for itself."""
 
     @property
     def workloads(self) -> list[KubeObject]:
@@ -44,15 +46,23 @@ class Root:
 
 
 class BlockerGraph:
-    def __init__(self, snapshot: Snapshot, checks: Sequence[WaitCheck]) -> None:
+    """The waits that some checks find in a snapshot. No check is asked about `healthy` ones."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        checks: Sequence[WaitCheck],
+        healthy: Set[KubeObject] = frozenset(),
+    ) -> None:
         self.snapshot = snapshot
-        self.waits = _find_waits(snapshot.objects, checks)
+        self.healthy = healthy
+        self.waits = _find_waits(snapshot.objects, checks, healthy)
         self._blockers = {
             stuck: [each for each in wait.on if each in self.waits]
             or [each for each, state in wait.on.items() if state or not each.row]
             for stuck, wait in self.waits.items()
         }
-        self._waiters = _reversed(self._blockers)
+        self._waiters = grouped((x, stuck) for stuck, on in self._blockers.items() for x in on)
 
     def blockers(self, stuck: KubeObject) -> Sequence[KubeObject]:
         """Return what an object waits for: those that are stuck too, or else those with a state."""
@@ -71,17 +81,32 @@ class BlockerGraph:
         if each in self.waits:
             return self.waits[each].state
         stated = (self.waits[waiter].on[each] for waiter in self.waiters(each))
-        return next(filter(None, stated), None) or _UNLISTED.get(each.presence, NOT_IN_INPUT)
+        return next(filter(None, stated), None) or _UNLISTED.get(each.presence, "not in the input")
 
     @cached_property
     def roots(self) -> Mapping[str, Sequence[Root]]:
         """The roots by the rule that reports them. Of a cycle, the first member is the root."""
-        reportable = dict.fromkeys(each for each, wait in self.waits.items() if wait.rule)
-        specific = [each for each in reportable if not self.waits[each].is_last_resort]
-        for each in reachable(specific, self.blockers):
-            if each in reportable and self.waits[each].is_last_resort:
-                del reportable[each]
-        below = {
+        below = self._reportable_blockers()
+        found: defaultdict[str, list[Root]] = defaultdict(list)
+        reported: set[KubeObject] = set()
+        for each, blockers in below.items():
+            # Whatever a root waits for is in a cycle with it.
+            if each not in reported and all(each in below[other] for other in blockers):
+                reported |= blockers
+                blocked = [x for x in reachable([each], self.waiters) if x is not each]
+                wait = self.waits[each]
+                found[wait.rule or ""].append(Root(each, wait, blocked, each in blockers))
+        return dict(found)
+
+    def _reportable_blockers(self) -> dict[KubeObject, set[KubeObject]]:
+        """Return the objects that a rule may report, each with those of them that it waits for."""
+        with_rule = {each: wait for each, wait in self.waits.items() if wait.rule}
+        specific = (each for each, wait in with_rule.items() if not wait.is_last_resort)
+        explained = reachable(specific, self.blockers)
+        reportable = dict.fromkeys(
+            x for x, wait in with_rule.items() if not (wait.is_last_resort and x in explained)
+        )
+        return {
             each: {
                 blocker
                 for blocker in reachable([each], self.blockers)
@@ -89,20 +114,11 @@ class BlockerGraph:
             }
             for each in reportable
         }
-        found: defaultdict[str, list[Root]] = defaultdict(list)
-        reported: set[KubeObject] = set()
-        for each in reportable:
-            if each not in reported and all(each in below[other] for other in below[each]):
-                reported |= below[each]
-                blocked = [x for x in reachable([each], self.waiters) if x is not each]
-                wait = self.waits[each]
-                found[wait.rule or ""].append(Root(each, wait, blocked, each in below[each]))
-        return dict(found)
 
     def _is_too_new(self, blocker: KubeObject, stuck: KubeObject) -> bool:
-        """Return True if a blocker's rule may still ignore it, which must not hide an old fault."""
-        new, old = self.waits[blocker].seconds, self.waits[stuck]
-        is_new = new is not None and new < _NEW_SECONDS and blocker.is_timed
+        """Return True if a blocker is too new to explain an object that has long been stuck."""
+        old = self.waits[stuck]
+        is_new = self.waits[blocker].is_shorter_than(_NEW_SECONDS) and blocker.is_timed
         return is_new and not old.is_last_resort and (old.seconds or 0) >= _OLD_SECONDS
 
     def chain(self, root: KubeObject) -> list[KubeObject]:
@@ -120,19 +136,20 @@ class BlockerGraph:
         return chain
 
     def chain_states(self, root: KubeObject) -> tuple[ObjectState, ...]:
+        """Return the chain through `root` as a finding shows it."""
         return tuple(
             ObjectState(x.kind, x.namespace, x.name, self.state(x)) for x in self.chain(root)
         )
 
 
 def _find_waits(
-    objects: Iterable[KubeObject], checks: Sequence[WaitCheck]
+    objects: Iterable[KubeObject], checks: Sequence[WaitCheck], healthy: Set[KubeObject]
 ) -> dict[KubeObject, Wait]:
     """Ask the checks about each object, and about what it waits for. The first answer counts."""
     waits: dict[KubeObject, Wait] = {}
     by_kind: dict[str, list[WaitCheck]] = {}
-    pending = list(objects)
-    seen = set(pending)
+    pending = [each for each in objects if each not in healthy]
+    seen = {*pending, *healthy}
     for each in pending:
         if each.kind not in by_kind:
             by_kind[each.kind] = [x for x in checks if x.kinds is None or each.kind in x.kinds]
@@ -142,20 +159,10 @@ def _find_waits(
                 pending += [blocker for blocker in wait.on if blocker not in seen]
                 seen.update(wait.on)
                 break
-    waiters = _reversed({each: wait.on for each, wait in waits.items()})
+    waiters = grouped((blocker, each) for each, wait in waits.items() for blocker in wait.on)
     stuck = [each for each, wait in waits.items() if not wait.only_if_blocked]
     blocked = reachable(stuck, lambda each: waiters.get(each, ()))
     return {x: wait for x, wait in waits.items() if x in blocked or not wait.only_if_blocked}
-
-
-def _reversed(
-    edges: Mapping[KubeObject, Iterable[KubeObject]],
-) -> dict[KubeObject, list[KubeObject]]:
-    found = defaultdict(list)
-    for source, targets in edges.items():
-        for target in targets:
-            found[target].append(source)
-    return dict(found)
 
 
 def reachable(

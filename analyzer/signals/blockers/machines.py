@@ -22,9 +22,15 @@ _STATES = {
     "certificate-request": "has no node",
     "no-node": "has no node",
 }
+_CAUSE_BY_PHASE = {
+    None: "not-handled",
+    "Pending": "no-bootstrap-data",
+    "Provisioning": "no-instance",
+}
 _BEING_DELETED = ("Deleting", "Deleted")
 
 
+@remembered
 def machine_cause(machine: KubeObject) -> str | None:
     """Return the step at which a machine stands on its way to a node, or None if it is past it."""
     phase = machine["phase"]
@@ -40,22 +46,27 @@ def machine_cause(machine: KubeObject) -> str | None:
         return "certificate-request" if pending_requests(machine) else "no-node"
     if any(machine.condition(x, "False") for x in ("BootstrapConfigReady", "BootstrapReady")):
         return "no-bootstrap-data"
-    return {None: "not-handled", "Pending": "no-bootstrap-data", "Provisioning": "no-instance"}.get(
-        phase
-    )
+    return _CAUSE_BY_PHASE.get(phase)
 
 
+@remembered
 def pending_requests(machine: KubeObject) -> list[KubeObject]:
     """Return the pending requests for a first client certificate that a machine may have made.
 
     The node's name is inside the request, which is not read. So only the age ties them.
     """
-    return [
-        request
-        for request in machine.snapshot.listed("CertificateSigningRequest")
+    age, requests = machine.age, _bootstrap_requests(machine.snapshot).items()
+    return [each for each, own in requests if age is None or own is None or own <= age]
+
+
+@remembered
+def _bootstrap_requests(snapshot: Snapshot) -> dict[KubeObject, float | None]:
+    """Return the pending requests of kubelets that have no certificate yet, with their ages."""
+    return {
+        request: request.age
+        for request in snapshot.listed("CertificateSigningRequest")
         if request["state"] == "Pending" and "bootstrap" in (request["requester"] or "")
-        if None in (request.age, machine.age) or (request.age or 0) <= (machine.age or 0)
-    ]
+    }
 
 
 def _is_being_deleted(machine: KubeObject) -> bool:
@@ -81,7 +92,8 @@ def _not_joined(machine: KubeObject) -> Wait | None:
     seconds = machine.age
     if cause == "certificate-request":
         on = dict.fromkeys(pending_requests(machine), "not approved")
-        seconds = max(request.age or 0 for request in on) or seconds
+        ages = _bootstrap_requests(machine.snapshot)
+        seconds = max(ages[request] or 0 for request in on) or seconds
     elif cause == "failed":  # It may have run for long before that.
         seconds = machine.seconds_since(machine["updated"])
     return Wait(_STATES[cause], on=on, rule="machine-not-joined", seconds=seconds)

@@ -10,9 +10,9 @@ from analyzer.signals.blockers.pod_state import (
     SANDBOX_FAILURES,
     current_event,
     is_creating,
-    message_of,
 )
 from analyzer.signals.blockers.start_failures import start_failure
+from analyzer.signals.object_evidence import message_of
 from analyzer.signals.snapshot import KubeObject
 
 _NOT_FOUND = re.compile(r'\b(?P<kind>secret|configmap)s? "(?P<name>[\w.-]+)" not found')

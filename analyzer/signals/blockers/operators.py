@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from analyzer.schema.table import Row
-from analyzer.signals.blockers.nodes import is_down, is_unready
+from analyzer.signals.object_state import down_nodes, is_unready, lacks_ready_pods
 from analyzer.signals.snapshot import KubeObject
 
 _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
@@ -61,8 +61,7 @@ def suspects(operator: KubeObject, message: str) -> dict[KubeObject, str | None]
         for each in snapshot.listed(kind, namespace)
         if each.namespace and _is_failing(each)
     ]
-    nodes = [node for node in snapshot.listed("Node") if is_down(node)]
-    named = [each for each in (*nodes, *own) if each.name in words]
+    named = [each for each in (*down_nodes(snapshot), *own) if each.name in words]
     unlisted = (snapshot.get("Pod", None, name) for name in _UNSCHEDULED_POD.findall(message))
     reported = {pod: "cannot be scheduled" for pod in unlisted if not pod.row}
     pools = list(_pools(operator, words))
@@ -85,6 +84,4 @@ def _pools(operator: KubeObject, words: set[str]) -> Iterator[KubeObject]:
 
 
 def _is_failing(each: KubeObject) -> bool:
-    if each.kind == "Pod":
-        return is_unready(each)
-    return None not in (each["ready"], each["desired"]) and each["ready"] < each["desired"]
+    return is_unready(each) if each.kind == "Pod" else lacks_ready_pods(each)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
-from analyzer.signals.snapshot import KubeObject, Snapshot
+from analyzer.signals.collection_time import collection_end
+from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.snapshot.memo import remembered
-from analyzer.signals.time_axis import collection_end
 
 POD_IN_KUBELET_LOG = {
     "object_namespace": r'\bpod="([\w-]+)/|"[\w.-]+_([\w-]+)\([\w-]+\)',
@@ -24,18 +24,10 @@ RESET_SECONDS = 600
 
 _LONGEST_BACK_OFF_SECONDS = 300
 _CREATING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
-_WRAPPED = re.compile(
-    r'(?:failed to "StartContainer" for "[^"]*" with \w+: |probeType=.*? output=)"(.*)"\]?'
-    r'|\w+ probe for "[^"]*" failed \(failure\): (.*)'
-)
 # The kubelet logs a lasting failure at each sync of the pod, which is at most 90 s apart.
 _CURRENT_LOG_SECONDS = 180
+# A pod that seems younger than this may have older warnings, which then give the length.
 _SHORT_SECONDS = 300
-
-
-def is_active(pod: KubeObject) -> bool:
-    """Return True unless the pod has finished or is being deleted."""
-    return not (pod["terminating"] or pod["phase"] == "Terminating" or pod.has_finished)
 
 
 def is_creating(pod: KubeObject) -> bool:
@@ -49,17 +41,11 @@ def is_creating(pod: KubeObject) -> bool:
     return bool(_CREATING.fullmatch(phase) and (phase != "Pending" or pod["node"]))
 
 
+@remembered
 def containers(pod: KubeObject) -> Sequence[Row]:
     """Return the present state of each container, init containers first."""
-    return _present_containers(pod.snapshot).get(pod, ())
-
-
-@remembered
-def _present_containers(snapshot: Snapshot) -> dict[KubeObject, list[Row]]:
-    return {
-        pod: sorted((x for x in runs if not x["previous"]), key=lambda each: not each["init"])
-        for pod, runs in snapshot.rows(CONTAINERS).items()
-    }
+    present = (each for each in pod.rows(CONTAINERS) if not each["previous"])
+    return sorted(present, key=lambda each: not each["init"])
 
 
 def last_run(pod: KubeObject, container: str | None) -> Row | None:
@@ -107,18 +93,6 @@ def seconds_since_logged(pod: KubeObject, event: Row) -> float:
     return (end - event["time"]).total_seconds() if end and event["time"] else 0
 
 
-def message_of(row: Row) -> str:
-    """Return a message on one line, and without the escapes and wrapping of the kubelet's log."""
-    message = " ".join(re.sub(r'\\+"', '"', row["message"] or "").split())
-    wrapped = _WRAPPED.fullmatch(message)
-    return (wrapped[1] or wrapped[2] or "") if wrapped else message
-
-
-def shortened(words: str, most: int = 240) -> str:
-    """Cut the middle out of a long error. Go programs put the cause at the end."""
-    return words if len(words) <= most else f"{words[: most // 3]} ... {words[-2 * most // 3 :]}"
-
-
 def seconds_not_ready(pod: KubeObject) -> float | None:
     """Return how long the pod has been on its node without being ready, if the input shows it."""
     ready = pod.condition("Ready", "False")
@@ -128,13 +102,10 @@ def seconds_not_ready(pod: KubeObject) -> float | None:
         seconds = scheduled["ago"] if scheduled else pod.age or pod.seconds_since(pod["started"])
     if not pod.row or (seconds or 0) < _SHORT_SECONDS:
         warned = [x["first_ago"] for x in pod.events if x["type"] == "Warning" and x["first_ago"]]
-        return max([seconds or 0, *warned]) if _is_timed(pod) else None
+        # Without either, the present is only guessed from the newest time in the pod's status.
+        is_timed = any(each["first_ago"] for each in pod.events) or (pod.row and pod.is_timed)
+        return max([seconds or 0, *warned]) if is_timed else None
     return seconds
-
-
-def _is_timed(pod: KubeObject) -> bool:
-    """Return False if the present is only guessed from the newest time in the pod's own status."""
-    return any(each["first_ago"] for each in pod.events) or bool(pod.row and pod.is_timed)
 
 
 def pod_facts(pod: KubeObject) -> dict[str, str | None]:

@@ -1,13 +1,13 @@
 """OpenShift's machine config pools, and the nodes that keep them from updating."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from analyzer.kinds import selectors
 from analyzer.schema.table import Row
-from analyzer.signals.blockers.nodes import is_down
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_state import is_down
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -79,10 +79,7 @@ def _members(pool: KubeObject) -> Sequence[KubeObject]:
 
 @remembered
 def _nodes_by_pool(snapshot: Snapshot) -> dict[KubeObject | None, list[KubeObject]]:
-    found = defaultdict(list)
-    for node in snapshot.listed("Node"):
-        found[pool_of(node)].append(node)
-    return dict(found)
+    return grouped((pool_of(node), node) for node in snapshot.listed("Node"))
 
 
 def _has_work(pool: KubeObject) -> bool:

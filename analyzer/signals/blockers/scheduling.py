@@ -4,13 +4,14 @@ import re
 
 from analyzer.schema.logs import Message
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.collection_time import collected_at
+from analyzer.signals.object_state import is_down
+from analyzer.signals.placement.diagnosis import find_obstacle
 from analyzer.signals.placement.nodes import node_index
-from analyzer.signals.placement.obstacles import find_obstacle
 from analyzer.signals.placement.pods import best_shown, is_gone
-from analyzer.signals.placement.refusals import scheduler_verdict
+from analyzer.signals.placement.scheduler import scheduler_verdict
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 from analyzer.signals.snapshot.memo import remembered
-from analyzer.signals.time_axis import collected_at
 
 DEFAULT_SCHEDULER = "default-scheduler"
 GATED = "held by a scheduling gate"
@@ -86,7 +87,7 @@ def _nodes_awaited(pod: KubeObject) -> dict[KubeObject, str | None]:
     obstacle = find_obstacle(pod)
     down = node_index(pod.snapshot).in_order(obstacle.nodes)[:3] if obstacle.is_node_down else []
     nodes = [*down, *obstacle.spares]
-    return {each: "not Ready" for each in nodes if each["ready"] not in ("True", None)}
+    return {each: "not Ready" for each in nodes if is_down(each)}
 
 
 @remembered

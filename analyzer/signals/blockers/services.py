@@ -1,51 +1,18 @@
-"""Services with no endpoints, and the aggregated APIs behind them."""
+"""Services that have no ready pod, or that do not fit their pods."""
 
-import polars as pl
-
-from analyzer.schema.detection import Evidence
-from analyzer.schema.logs import Message
-from analyzer.signals.backends import backends, has_endpoints, is_ready, is_scaled_to_zero
+from analyzer.signals.admission.workloads import refusal_of
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.listening import LISTENING
-from analyzer.signals.refusals import refusal_of
-from analyzer.signals.service_mismatches import mismatch_of
-from analyzer.signals.snapshot import KubeObject, LoggedEvent
-from analyzer.wording import counted
+from analyzer.signals.object_state import is_ready
+from analyzer.signals.services import mismatch_of
+from analyzer.signals.services.backends import backends, has_endpoints, is_scaled_to_zero
+from analyzer.signals.snapshot import KubeObject
 
 _MISMATCH_STATES = {
     "selector": "its selector matches no pod",
     "target-port": "targets a port that its pods do not declare",
     "protocol": "uses another protocol than its pods",
 }
-# What the reason of an APIService's condition says about its Service.
-_BACKEND_STATES = {
-    "ServiceNotFound": "does not exist",
-    "ServicePortError": "lacks the APIService's port",
-    "EndpointsNotFound": "has no endpoints",
-    "MissingEndpoints": "has no endpoints",
-    "FailedDiscoveryCheck": "does not answer the API server",
-}
-
-# The API server and the controllers try discovery again within a minute.
-_CURRENT_LOG_SECONDS = 120
-_GROUP_VERSION = r"[a-z][a-z0-9.-]+/v\d\w*"
-_UNAVAILABLE = "(?:the server is currently unable to handle the request|stale GroupVersion)"
-_DISCOVERY_FAILED = Message(
-    "api-discovery-failed",
-    (
-        "get resource list for ",
-        "the complete list of server APIs: ",
-        "ing or missing response from",
-    ),
-    where=rf"{_GROUP_VERSION}: {_UNAVAILABLE}|\S failed with: failing or missing response from",
-    fields={
-        "object_name": rf"({_GROUP_VERSION}): {_UNAVAILABLE}|(v\d[\w.-]+) failed with: failing",
-        "message": rf'({_GROUP_VERSION}: {_UNAVAILABLE}[^,"\n]*)'
-        r'|(failing or missing response from .*?)(?:" logger=.*)?$',
-    },
-)
-# Clients name an API `metrics.k8s.io/v1beta1`, and its APIService is `v1beta1.metrics.k8s.io`.
-_API_SERVICE_NAME = pl.col("object_name").str.replace(r"^(.+)/(.+)$", "${2}.${1}")
 
 
 def _is_unreachable(service: KubeObject) -> Wait | None:
@@ -77,48 +44,4 @@ def _is_refused(workload: KubeObject) -> bool:
     return any(refusal_of(x) for x in (workload, *workload.children) if x.kind != "Pod")
 
 
-def backend_evidence(service: KubeObject | None) -> list[Evidence]:
-    """Cite what the input shows behind the Service of a webhook or an aggregated API."""
-    if not service or not service.row:
-        return []
-    selected, selector = backends(service), ",".join(service["selector"] or ())
-    if ready := sum(map(is_ready, selected)):
-        state = f"has {counted(ready, 'ready pod')}"
-    elif is_scaled_to_zero(service):
-        state = f"selects {selected[0]}, which is scaled to zero"
-    elif has_endpoints(service) is not False:
-        return []
-    elif selected or not selector:
-        state = "has no ready endpoint"
-    else:
-        state = f"has no endpoints, and no pod in the input has the labels {selector}"
-    return [service.cite("Backend", f"{service} {state}")]
-
-
-def _api_is_unavailable(api: KubeObject) -> Wait | None:
-    rule = "api-service-unavailable"
-    if unavailable := api.condition("Available", "False"):
-        reason = unavailable["reason"]
-        return Wait(
-            f"not available ({reason})" if reason else "not available",
-            on=dict.fromkeys(api.refers_to("backend"), _BACKEND_STATES.get(reason)),
-            rule=rule,
-            seconds=api.seconds_in(unavailable),
-            row=unavailable,
-        )
-    event = None if api.condition("Available") else api.event("FailedDiscovery")
-    if event and (event["ago"] or 0) <= _CURRENT_LOG_SECONDS:
-        return Wait(
-            "does not answer", on=dict.fromkeys(api.refers_to("backend")), rule=rule, row=event
-        )
-    return None
-
-
-CHECKS = (
-    WaitCheck(("Service",), _is_unreachable, reads=(LISTENING,)),
-    WaitCheck(
-        ("APIService",),
-        _api_is_unavailable,
-        [LoggedEvent(_DISCOVERY_FAILED, "APIService", "FailedDiscovery", _API_SERVICE_NAME)],
-    ),
-)
+CHECKS = (WaitCheck(("Service",), _is_unreachable, reads=(LISTENING,)),)

@@ -14,13 +14,13 @@ from analyzer.signals.blockers.pod_state import (
     SANDBOX_FAILURES,
     containers,
     current_event,
-    is_active,
     is_creating,
     seconds_not_ready,
 )
 from analyzer.signals.blockers.start_failures import LOGGED_FAILURES, start_failure
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import exit_reason
+from analyzer.signals.object_state import is_active
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
 
 _NETWORK_POD = re.compile(

@@ -3,7 +3,6 @@
 import re
 
 from analyzer.schema.table import Row
-from analyzer.signals.blockers import machines, pools
 from analyzer.signals.blockers.operators import operator_faults, suspects
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.snapshot import KubeObject
@@ -94,6 +93,4 @@ CHECKS = (
     WaitCheck(("ClusterVersion",), _update_not_finished),
     WaitCheck(("ClusterVersion",), _version_failing),
     WaitCheck(("ClusterOperator",), _operator_not_settled),
-    *pools.CHECKS,
-    *machines.CHECKS,
 )

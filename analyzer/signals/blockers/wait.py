@@ -1,4 +1,4 @@
-"""What the blocker graph is made of: why one object is stuck."""
+"""Why one object is stuck, and the checks that find that."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -30,6 +30,10 @@ class Wait:
     """True if the object looks healthy itself: it is stuck only if one of `on` is."""
     is_last_resort: bool = False
     """True if `rule` has nothing to add: it is left out if what waits for the object has a rule."""
+
+    def is_shorter_than(self, seconds: float) -> bool:
+        """Return True if its length is known, and is less than this."""
+        return self.seconds is not None and self.seconds < seconds
 
 
 @dataclass(frozen=True)

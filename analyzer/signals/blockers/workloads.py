@@ -1,6 +1,7 @@
 """Workloads that wait for their pods."""
 
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.object_state import is_active, lacks_ready_pods
 from analyzer.signals.snapshot import WORKLOAD_KINDS, KubeObject
 
 # The default progress deadline of a Deployment. Other workloads have none, and get the same.
@@ -21,9 +22,9 @@ def _waits_for_pods(workload: KubeObject) -> Wait | None:
     if row and row["reason"] == "ProgressDeadlineExceeded":
         state, seconds = f"{state}, rollout timed out", deadline + (workload.seconds_in(row) or 0)
     else:
-        row, seconds = workload.condition("Available", "False"), _seconds_short(workload)
+        row, seconds = workload.condition("Available", "False"), _seconds_lacking_pods(workload)
     if seconds is None:
-        is_stuck = _lacks_ready_pods(workload) and (workload.age or deadline) >= deadline
+        is_stuck = lacks_ready_pods(workload) and (workload.age or deadline) >= deadline
     else:
         is_stuck = seconds >= deadline
     rule = "resource-not-ready" if is_stuck else None
@@ -40,12 +41,8 @@ def _looks_healthy(workload: KubeObject) -> Wait | None:
     return Wait(state, on=dict.fromkeys(children), only_if_blocked=True) if children else None
 
 
-def _lacks_ready_pods(workload: KubeObject) -> bool:
-    return workload.ready_pods is not None and workload.ready_pods < (workload["desired"] or 0)
-
-
 def _missing_pods(workload: KubeObject) -> str | None:
-    if not _lacks_ready_pods(workload):
+    if not lacks_ready_pods(workload):
         return None
     state = f"{workload.ready_pods} of {workload['desired']} ready"
     is_ordered = workload.kind == "StatefulSet" and workload["pod_management"] != "Parallel"
@@ -61,7 +58,7 @@ def _rollout(workload: KubeObject) -> str | None:
         return None
     if updated < desired - (workload["partition"] or 0):
         return f"{updated} of {desired} updated, the old pods still run"
-    if (workload["current"] or 0) > desired or any(map(_lacks_ready_pods, workload.children)):
+    if (workload["current"] or 0) > desired or any(map(lacks_ready_pods, workload.children)):
         return "new pods not ready, the old pods still run"
     return None
 
@@ -78,19 +75,19 @@ def _is_paused(workload: KubeObject) -> bool:
     return bool(workload["paused"] or (progressing and progressing["reason"] == "DeploymentPaused"))
 
 
-def _seconds_short(workload: KubeObject) -> float | None:
+def _seconds_lacking_pods(workload: KubeObject) -> float | None:
     """Return for how long a workload has lacked pods, if the input shows that."""
     if workload["generation"] and not workload["observed_generation"]:
         return workload.age  # Its controller has never seen it.
-    durations = [_seconds_not_ready(pod) for pod in workload.pods]
+    durations = [_seconds_pending_or_unready(pod) for pod in workload.pods]
     if unavailable := workload.condition("Available", "False"):
         durations.append(workload.seconds_in(unavailable))
     longest = max((each for each in durations if each is not None), default=None)
     return longest if workload.is_timed or (longest or 0) >= _DEADLINE_SECONDS else None
 
 
-def _seconds_not_ready(pod: KubeObject) -> float | None:
-    if pod["terminating"] or pod.has_finished:
+def _seconds_pending_or_unready(pod: KubeObject) -> float | None:
+    if not is_active(pod):
         return None
     if pod["phase"] in ("Pending", "ContainerCreating"):
         return pod.age

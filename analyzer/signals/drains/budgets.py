@@ -1,62 +1,57 @@
 """Match pod disruption budgets to pods by their selectors."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import polars as pl
 
 from analyzer.kinds import POD_DISRUPTION_BUDGETS, PODS, selectors
 from analyzer.schema.table import Row
 from analyzer.signals.objects import current
 from analyzer.tables import Tables, signal
 
-# A drain leaves a DaemonSet's pods and static pods, and no budget protects the others.
-_LEFT_BY_DRAIN = "^(?:DaemonSet|Node)/"
-_UNPROTECTED_PHASES = ["Succeeded", "Failed", "Pending", "Completed", "Evicted"]
+# A drain leaves a DaemonSet's pods and static pods.
+_LEFT_BY_DRAIN = ("DaemonSet/", "Node/")
+# The API server evicts these pods without asking a budget.
+_UNPROTECTED_PHASES = ("Succeeded", "Failed", "Pending", "Completed", "Evicted")
 
 
-@dataclass(frozen=True)
 class Budgets:
     """The budgets and pods as last listed."""
 
-    all: Sequence[Row]
-    pods: pl.DataFrame
-
-    @property
-    def exhausted(self) -> list[Row]:
+    def __init__(self, listed: Sequence[Row], pods: Sequence[Row]) -> None:
+        self.all = listed
+        self.exhausted = tuple(
+            row for row in listed if row["allowed"] == 0 and row["expected"] != 0
+        )
         """The budgets that select some pod and allow no eviction."""
-        return [row for row in self.all if row["allowed"] == 0 and row["expected"] != 0]
+        self._pods_named, self._pods_on = _grouped(pods, "name"), _grouped(pods, "node")
+        in_namespace = _grouped(pods, "namespace")
+        self._nodes = {
+            (row["namespace"], row["name"]): _nodes_of(row, in_namespace[row["namespace"]])
+            for row in self.exhausted
+        }
 
     def pod(self, namespace: str | None, name: str | None) -> Row | None:
         """Return the only pod that has this name in the namespace, or in any if that is None."""
-        named = self.pods.filter(pl.col("name").eq_missing(name)).rows(named=True)
-        found = [row for row in named if _may_be_same(namespace, row["namespace"])]
+        found = [row for row in self._pods_named[name] if _may_be_same(namespace, row["namespace"])]
         return found[0] if len(found) == 1 else None
 
-    def pods_to_evict(self, node: str | None) -> Sequence[Row]:
+    def pods_to_evict(self, node: str | None) -> list[Row]:
         """Return the pods of a node for whose eviction a budget would be asked."""
-        if node is None:
-            return []
-        owners = pl.col("owners").list.join("\n").fill_null("")
-        return self.pods.filter(
-            pl.col("deleted").is_null(),
-            ~pl.col("phase").fill_null("").is_in(_UNPROTECTED_PHASES),
-            ~owners.str.contains(f"(?m){_LEFT_BY_DRAIN}"),
-            node=node,
-        ).rows(named=True)
+        return list(filter(_needs_budget, self._pods_on[node])) if node else []
 
     def is_elsewhere(self, budget: Row, node: str | None) -> bool:
-        """Return True if all the budget's pods are listed, and are on other nodes."""
-        pods = self.pods.filter(pl.col("namespace").eq_missing(budget["namespace"]))
-        nodes = [row["node"] for row in pods.iter_rows(named=True) if selects(budget, row)]
-        is_complete = budget["expected"] is not None and len(nodes) >= budget["expected"]
-        return node is not None and is_complete and {None, node}.isdisjoint(nodes)
+        """Return True if all pods of an exhausted budget are listed, and are on other nodes."""
+        nodes = self._nodes[budget["namespace"], budget["name"]]
+        return node is not None and nodes is not None and node not in nodes
 
 
 @signal()
 def budgets(tables: Tables) -> Budgets:
-    listed = current(tables, POD_DISRUPTION_BUDGETS).sort("namespace", "name").rows(named=True)
-    return Budgets(listed, current(tables, PODS).sort("namespace", "name"))
+    """Return the budgets and pods of a case."""
+    listed, pods = (
+        current(tables, kind).sort("namespace", "name") for kind in (POD_DISRUPTION_BUDGETS, PODS)
+    )
+    return Budgets(listed.rows(named=True), pods.rows(named=True))
 
 
 def selects(budget: Row, pod: Row | None) -> bool | None:
@@ -69,6 +64,25 @@ def selects(budget: Row, pod: Row | None) -> bool | None:
         return None
     labels = dict(each.partition("=")[::2] for each in pod["labels"] or ())
     return budget["selector"] is not None and selectors.matches(budget["selector"], labels)
+
+
+def _nodes_of(budget: Row, pods: Sequence[Row]) -> set[str] | None:
+    """Return the nodes of a budget's pods, or None unless the input shows all of them."""
+    nodes = [pod["node"] for pod in pods if selects(budget, pod)]
+    is_complete = budget["expected"] is not None and len(nodes) >= budget["expected"]
+    return set(nodes) if is_complete and None not in nodes else None
+
+
+def _needs_budget(pod: Row) -> bool:
+    is_left = any(owner.startswith(_LEFT_BY_DRAIN) for owner in pod["owners"] or ())
+    return not is_left and pod["deleted"] is None and pod["phase"] not in _UNPROTECTED_PHASES
+
+
+def _grouped(pods: Sequence[Row], column: str) -> defaultdict[str | None, list[Row]]:
+    groups = defaultdict(list)
+    for pod in pods:
+        groups[pod[column]].append(pod)
+    return groups
 
 
 def _may_be_same(one: str | None, other: str | None) -> bool:

@@ -26,6 +26,8 @@ Step: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class Controller:
+    """A program that drains nodes."""
+
     name: str
     log: Mapping[Step, tuple[str, ...]]
     """For each step, the phrases of the log lines that report it."""
@@ -36,7 +38,7 @@ class Controller:
     default_workers: tuple[int, ...] = ()
     """The default numbers of workers, in the releases whose workers both drain and create."""
     separate_drain: tuple[str, ...] = ()
-    """Phrases that only the releases log in which a drain no longer holds such a worker."""
+    """Phrases that show a later release, in which a drain no longer holds such a worker."""
 
 
 _MACHINE_API = Controller(
@@ -161,3 +163,5 @@ CONTROLLERS = {
     each.name: each
     for each in (_MACHINE_API, _CLUSTER_API, _GARDENER, _KARPENTER, _MACHINE_CONFIG, _KUBECTL)
 }
+MACHINE_CONTROLLERS = [name for name, each in CONTROLLERS.items() if each.default_workers]
+"""The controllers that both drain nodes and create machines."""

@@ -5,9 +5,10 @@ import polars as pl
 from analyzer.kinds import MACHINES, NODES
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
+from analyzer.signals.collection_time import collection_end, newest
 from analyzer.signals.drains.controllers import CONTROLLERS
-from analyzer.signals.drains.steps import controller_steps, deleting_machines
-from analyzer.signals.time_axis import collection_end, newest
+from analyzer.signals.drains.states import deleting_machines
+from analyzer.signals.drains.steps import controller_steps
 from analyzer.tables import Tables, signal
 
 # The Machine API's retries back off to 1000 s, so a longer silence separates two drains.
@@ -18,10 +19,11 @@ _EVENT_SERIES_SECONDS = 36 * 60
 # kubectl prints no times, but it retries a refused eviction at this interval.
 _EVICTION_RETRY_SECONDS = 5
 
-_TROUBLE = ["waiting", "refused", "failed", "deleting"]
+_TROUBLE = ["failed", "refused", "waiting", "deleting"]  # The worst first.
+_DRAIN_STEPS = {"started", "timed", "finished", *_TROUBLE}
 _REFUSAL = ("path", "line", "text", "time", "count", "pod_name", "pod_namespace", "cause", "budget")
 
-DRAINS = Table(
+_DRAINS = Table(
     "drains",
     "One row per drain. What an object says of itself is a row apart from logs and events.",
     {
@@ -45,11 +47,10 @@ DRAINS = Table(
 
 @signal(controller_steps)
 def drains(tables: Tables) -> pl.DataFrame:
-    """Return the drains, with the columns of `DRAINS` and the list of their `refusals`."""
-    is_of_drain = pl.col("step").is_in(["started", "timed", "finished", *_TROUBLE])
-    steps = controller_steps(tables).filter(is_of_drain)
-    if steps.is_empty():
-        return DRAINS.frame()
+    """Return the drains, with the columns of `_DRAINS` and the list of their `refusals`."""
+    if _DRAIN_STEPS.isdisjoint(controller_steps(tables)["step"]):
+        return _DRAINS.frame()
+    steps = controller_steps(tables).filter(pl.col("step").is_in(_DRAIN_STEPS))
     rows = _summarise(_with_drain_numbers(_split_repeats(_with_limits(tables, steps))))
     # Other steps alone are no drain: many are also logged for a node that needs none.
     is_drain = (
@@ -59,7 +60,7 @@ def drains(tables: Tables) -> pl.DataFrame:
     )
     rows = rows.filter(is_drain).with_columns(ongoing=_is_ongoing(tables))
     rows = rows.with_columns(last_at=_end(tables)).with_columns(**_period())
-    return DRAINS.conform(rows).with_columns(rows["refusals"])
+    return _DRAINS.conform(rows).with_columns(rows["refusals"])
 
 
 def _with_limits(tables: Tables, steps: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +109,11 @@ def _split_repeats(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_drain_numbers(steps: pl.DataFrame) -> pl.DataFrame:
-    same = pl.struct(
+    """Add `series`, for the steps about one subject, and number each `drain` within it.
+
+    A success, or a long silence, ends a drain.
+    """
+    series = pl.struct(
         "controller",
         "subject",
         "axis",
@@ -120,12 +125,13 @@ def _with_drain_numbers(steps: pl.DataFrame) -> pl.DataFrame:
     is_new = (pl.col("began") >= pl.when(is_finish).then("at").forward_fill()).fill_null(True)
     finishes = pl.when(~is_finish & is_new).then(is_finish.cum_sum()).forward_fill().fill_null(0)
     is_late = pl.col("began") > (pl.col("last_at") + pl.col("longest_silence")).cum_max().shift()
-    return steps.with_columns(same=same).with_columns(
-        drain=(finishes + is_late.fill_null(False).cum_sum()).over("same")
+    return steps.with_columns(series=series).with_columns(
+        drain=(finishes + is_late.fill_null(False).cum_sum()).over("series")
     )
 
 
 def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
+    """Return one row per drain. It cites the first step that shows trouble."""
     step, source = pl.col("step"), pl.col("source")
     is_trouble, is_start = step.is_in(_TROUBLE), step == "started"
     first_trouble = pl.col("at").filter(is_trouble).min()
@@ -143,12 +149,11 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
     )
     refusals = pl.col("count").filter(step == "refused", pl.col("cause") == "budget").sum()
     sources = ("log", "event")
-    ranks = ["failed", "refused", "waiting", "deleting"]
-    worst = pl.coalesce(pl.when((step == each).any()).then(pl.lit(each)) for each in ranks)
+    worst = pl.coalesce(pl.when((step == each).any()).then(pl.lit(each)) for each in _TROUBLE)
     failures = (pl.col("count").filter(step == "failed", source == each).sum() for each in sources)
     return (
-        steps.with_columns(retries=refusals.over("same", "drain", "pod_name") - 1)
-        .group_by("same", "drain", maintain_order=True)
+        steps.with_columns(retries=refusals.over("series", "drain", "pod_name") - 1)
+        .group_by("series", "drain", maintain_order=True)
         .agg(
             pl.col(*QUOTED, "source").get(is_trouble.arg_max()),
             pl.col("controller", "subject", "axis", "now").first(),
@@ -202,6 +207,8 @@ def _end(tables: Tables) -> pl.Expr:
 
 
 def _period() -> dict[str, pl.Expr]:
+    """Return the columns that say when a drain went on, for how long, and with what outcome."""
+
     def time(seconds: str) -> pl.Expr:
         return pl.when(axis="").then((pl.col(seconds) * 1e6).round().cast(INTEGER).cast(TIME))
 

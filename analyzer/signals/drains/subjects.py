@@ -8,17 +8,14 @@ from analyzer.tables import Tables
 _LOG = ("source", "stream", "axis")
 
 
-def with_subjects(tables: Tables, steps: pl.DataFrame) -> pl.DataFrame:
+def with_subjects(tables: Tables, steps: pl.LazyFrame) -> pl.LazyFrame:
     """Fill in `controller`, `machine`, `node` and `subject` of steps that are in order of time."""
-    steps = steps.with_columns(controller=_controller())
-    steps = steps.with_columns(_other_names(tables))
-    steps = steps.with_columns(subject=pl.coalesce("machine", "node"))
-    if "refused" not in steps["step"] and "failed" not in steps["step"]:
-        return steps
     # A pod that was evicted in the end can block another drain later, so a success ends a section.
     section = (pl.col("step") == "finished").shift().fill_null(False).cum_sum().over(_LOG)
     return (
-        steps.with_columns(section=section)
+        steps.with_columns(controller=_controller())
+        .with_columns(_other_names(tables))
+        .with_columns(subject=pl.coalesce("machine", "node"), section=section)
         .with_columns(subject=pl.coalesce("subject", _subject_of_same_pod()))
         .with_columns(subject=pl.coalesce("subject", _subject_of_attempt()))
         .drop("section")
@@ -37,7 +34,7 @@ def _controller() -> pl.Expr:
 def _other_names(tables: Tables) -> list[pl.Expr]:
     """Return the machine of a step that names only a node, and the other way round."""
     machine, node = pl.col("machine"), pl.col("node")
-    listed = dict(tables[MACHINES].select("name", "node").drop_nulls().rows())
+    listed = {name: host for name, host in tables[MACHINES]["name", "node"].rows() if name and host}
     nearest = pl.coalesce(machine.forward_fill(), machine.backward_fill())
     logged_node = node.drop_nulls().first().over("controller", "machine")
     return [

@@ -5,13 +5,15 @@ from datetime import datetime
 import polars as pl
 
 from analyzer.parsers.logs.error_causes import error_causes, error_message
+from analyzer.parsers.text_columns import key_of
 from analyzer.schema.error_digest import ERROR_COUNTS
 from analyzer.schema.logs import ACTIVITY
 from analyzer.schema.objects import EVENTS
 from analyzer.schema.table import TIME
+from analyzer.signals.collection_time import collection_end
 from analyzer.signals.errors.benign import benign_reason
 from analyzer.signals.hosts import hosts
-from analyzer.signals.time_axis import collection_end, seconds_between
+from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables, latest
 
 # An error has stopped once it has been absent for two of its usual gaps, within these seconds.
@@ -20,21 +22,22 @@ _SILENCE = 120, 600
 _COLLECTION_LAG = 120, 1800
 _LAST_MOMENT_SECONDS = 10
 
-_SERIES = "stream", "cause", "level"
+_SERIES = key_of("stream", "cause", "level")
+_OF_EVENTS_ONLY = {"kind": pl.String, "name": pl.String, "age_seconds": pl.Float64}
 
 
 def occurrences(tables: Tables) -> pl.DataFrame:
     """Return the rows of `ERROR_COUNTS`, and a like row for each Warning event.
 
     The rows of one error in one stream all quote its last line. They also gain `source`, `benign`,
-    `ongoing`, `stream_lines` and, for an event, the `kind` and `name` of its object.
+    `ongoing`, `stream_lines`, `series` (equal for one stream, cause and level) and, for an event,
+    the `kind` and `name` of its object.
     """
     parts = [part for part in (_from_logs(tables), _from_events(tables)) if part is not None]
     if not parts:
         return ERROR_COUNTS.frame()
-    rows = pl.concat(parts, how="diagonal").with_columns(hosts(tables).column(pl.col("node")))
-    for name, dtype in (("kind", pl.String), ("name", pl.String), ("age_seconds", pl.Float64)):
-        rows = rows if name in rows.columns else rows.with_columns(pl.lit(None, dtype).alias(name))
+    rows = pl.concat([*parts, pl.DataFrame(schema=_OF_EVENTS_ONLY)], how="diagonal")
+    rows = rows.with_columns(hosts(tables).column(pl.col("node")), series=_SERIES)
     return _with_ongoing(_with_stream_ends(rows, tables), _end_of_input(tables))
 
 
@@ -44,27 +47,35 @@ def _from_logs(tables: Tables) -> pl.DataFrame | None:
         return None
     level = pl.col("level")
     # A full journal repeats the lines of a unit's own journal.
-    same = pl.struct("node", "pod", "component", "cause", "time", "last_time", "count")
+    same = key_of("node", "pod", "component", "cause", "time", "last_time", "count")
     is_repeat = pl.col("time").is_not_null() & pl.col("node").is_not_null()
     is_repeat &= pl.col("path") != pl.col("path").min().over(same)
     # Where warnings have a header, a line with none is a part of the record before it.
     is_fragment = (level == "mention") & (level == "warning").any().over("stream")
-    quote = pl.col("line", "text", "message", "benign")
-    file_name = pl.col("path").str.extract(r"[^/]*$", 0)
+    # Only the row that was read last has a message. In a newest-first log it comes first.
+    quote = (
+        pl.col("line", "text", "message", "benign").filter(pl.col("message").is_not_null()).last()
+    )
+    named = pl.coalesce("component", "container", "pod")
+    file_name = pl.when(named.is_null()).then("path").str.extract(r"[^/]*$", 0)
     return (
         rows.lazy()
-        .with_columns(benign=benign_reason(pl.col("message")))
-        .sort("path", "line")
-        .with_columns(quote.last().over("path", "node", "component", *_SERIES))
+        .with_columns(
+            benign=benign_reason(pl.col("message")),
+            in_file=key_of("path", "node", "component", _SERIES),
+        )
+        .with_columns(quote.over("in_file"))
         .filter(~is_repeat, ~is_fragment)
-        .with_columns(level.replace("mention", "warning"))
-        .with_columns(source=pl.coalesce("component", "container", "pod", file_name))
+        .with_columns(
+            level.replace("mention", "warning"),
+            source=pl.coalesce(named, file_name),
+        )
         .collect(engine="in-memory")
     )
 
 
 def _from_events(tables: Tables) -> pl.DataFrame | None:
-    events = tables[EVENTS].filter(type="Warning")
+    events = tables.where(EVENTS, type="Warning")
     if events.is_empty():
         return None
     said = error_message(pl.col("message")).str.strip_prefix("(combined from similar events): ")
@@ -120,11 +131,11 @@ def _with_ongoing(rows: pl.DataFrame, end: datetime | None) -> pl.DataFrame:
     return (
         rows.lazy()
         .with_columns(
-            latest=pl.max("last_time").over(_SERIES),
-            least_age=pl.min("age_seconds").over(_SERIES),
-            total=pl.sum("count").over(_SERIES),
-            active_minutes=pl.sum("minutes").over(_SERIES),
-            duration=seconds_between(pl.min("time"), pl.max("last_time")).over(_SERIES),
+            latest=pl.max("last_time").over("series"),
+            least_age=pl.min("age_seconds").over("series"),
+            total=pl.sum("count").over("series"),
+            active_minutes=pl.sum("minutes").over("series"),
+            duration=seconds_between(pl.min("time"), pl.max("last_time")).over("series"),
         )
         .with_columns(duration.fill_null(pl.col("active_minutes") * 60))
         .with_columns(ongoing=pl.when(has_stopped).then(False).when(~is_old & repeats).then(True))

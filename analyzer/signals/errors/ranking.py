@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from analyzer.parsers.text_columns import key_of
 from analyzer.schema.error_digest import ERROR_LEVELS, ERRORS
 
 _LEAD_COUNT = 30
@@ -15,69 +16,69 @@ _STOPPED_WEIGHT, _UNKNOWN_WEIGHT = 0.25, 0.5
 _IS_SERIOUS = pl.col("level").is_in(["fatal", "error"])
 
 
-def ranked_errors(rows: pl.DataFrame, log_lines: int) -> pl.DataFrame:
+def ranked_errors(occurrences: pl.DataFrame, log_lines: int) -> pl.DataFrame:
     """Return `ERRORS` for `occurrences` that have a `covered_by` column.
 
     Args:
         log_lines: The number of log lines in the input.
     """
-    count, ongoing, covered_by = pl.col("count"), pl.col("ongoing"), pl.col("covered_by")
-    severity = pl.col("level").replace_strict(ERROR_LEVELS, range(len(ERROR_LEVELS)))
-    errors = int(rows.filter(_IS_SERIOUS)["count"].sum())
+    errors = occurrences.select(pl.col("count").filter(_IS_SERIOUS).sum()).item()
     is_excerpt = log_lines <= _EXCERPT_LINES and errors >= _EXCERPT_SHARE * log_lines
-    # What still goes on is covered only if a finding covers its present, whatever came before.
-    last = pl.col("last_time").max().over("stream", "cause")
-    is_present = ongoing & pl.col("last_time").eq_missing(last)
-    deciding = pl.when(pl.col("present") | ~pl.col("present").any()).then(count)
-    is_covered = 2 * deciding.filter(covered_by.is_not_null()).sum() >= deciding.sum()
-    return ERRORS.conform(
-        rows.lazy()
+    merged = _by_cause(_best_quote_first(occurrences.lazy(), is_excerpt=is_excerpt))
+    ranked = merged.sort(
+        ~pl.col("lead"),
+        pl.col("benign").is_not_null(),
+        pl.col("covered_by").is_not_null(),
+        -_score(),
+        *("path", "line", "message"),
+    )
+    return ERRORS.conform(ranked.collect(engine="in-memory"))
+
+
+def _best_quote_first(rows: pl.LazyFrame, *, is_excerpt: bool) -> pl.LazyFrame:
+    """Add each occurrence's totals, and sort the one that best stands for its cause first."""
+    count = pl.col("count")
+    is_latest = pl.col("last_time").eq_missing(pl.max("last_time").over("in_stream"))
+    severity = pl.col("level").replace_strict(ERROR_LEVELS, range(len(ERROR_LEVELS)))
+    return (
+        rows.with_columns(in_stream=key_of("stream", "cause"))
         .with_columns(
             lead=_is_lead(is_excerpt=is_excerpt),
-            present=is_present.fill_null(False),
-            minutes=pl.sum("minutes").over("stream", "cause"),
-            total=count.sum().over("stream", "cause"),
-            in_source=count.sum().over("source", "cause"),
-            on_host=count.sum().over("node", "cause"),
+            present=(pl.col("ongoing") & is_latest).fill_null(False),
+            minutes=pl.sum("minutes").over("in_stream"),
+            total=count.sum().over("in_stream"),
+            in_source=count.sum().over(key_of("source", "cause")),
+            on_host=count.sum().over(key_of("node", "cause")),
         )
         .sort(
-            "lead",
-            -severity,
-            "present",
-            "total",
-            "last_time",
-            "path",
-            "line",
+            *("lead", -severity, "present", "total", "last_time"),
+            *("path", "line"),
             descending=True,
             nulls_last=True,
         )
-        .group_by("cause", "benign")
-        .agg(
-            pl.col("level", "message", "path", "line", "text").first(),
-            count.sum(),
-            pl.max("last_time", "minutes", "lead"),
-            first_time=pl.min("time"),
-            ongoing=ongoing.any(ignore_nulls=False),
-            covered_by=pl.when(is_covered).then(covered_by.drop_nulls().first()),
-            sources=_commonest_first("source", "in_source"),
-            hosts=_commonest_first("node", "on_host"),
-        )
-        .sort(
-            ~pl.col("lead"),
-            pl.col("benign").is_not_null(),
-            covered_by.is_not_null(),
-            -_score(),
-            "path",
-            "line",
-            "message",
-        )
-        .collect(engine="in-memory")
+    )
+
+
+def _by_cause(rows: pl.LazyFrame) -> pl.LazyFrame:
+    count, covered_by = pl.col("count"), pl.col("covered_by")
+    # What still goes on is covered only if a finding covers its present, whatever came before.
+    deciding = pl.when(pl.col("present") | ~pl.col("present").any()).then(count)
+    is_covered = 2 * deciding.filter(covered_by.is_not_null()).sum() >= deciding.sum()
+    return rows.group_by("cause", "benign").agg(
+        pl.col("level", "message", "path", "line", "text").first(),
+        count.sum(),
+        pl.max("last_time", "minutes", "lead"),
+        first_time=pl.min("time"),
+        ongoing=pl.col("ongoing").any(ignore_nulls=False),
+        covered_by=pl.when(is_covered).then(covered_by.drop_nulls().first()),
+        sources=_commonest_first("source", "in_source"),
+        hosts=_commonest_first("node", "on_host"),
     )
 
 
 def _is_lead(*, is_excerpt: bool) -> pl.Expr:
     level, ongoing = pl.col("level"), pl.col("ongoing")
-    count, minutes = (pl.sum(x).over("stream", "cause", "level") for x in ("count", "minutes"))
+    count, minutes = pl.sum("count").over("series"), pl.sum("minutes").over("series")
     is_flood = (minutes >= _FLOOD_MINUTES) & (count >= _FLOOD_SHARE * pl.col("stream_lines"))
     is_lasting = (count >= _LEAD_COUNT) & ((minutes >= _LEAD_MINUTES) | is_flood)
     is_lead = (ongoing & ((level == "fatal") | is_lasting)) | (ongoing.fill_null(True) & is_excerpt)

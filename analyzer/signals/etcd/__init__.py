@@ -1,7 +1,17 @@
-"""What the etcd rules share: the members, their absences, elections, quorum and API outages."""
+"""What the etcd rules share.
 
-from analyzer.signals.etcd.absences import member_absences
-from analyzer.signals.etcd.outages import api_outages
-from analyzer.signals.etcd.raft import elections
+From the input to the conclusions:
 
-__all__ = ["api_outages", "elections", "member_absences"]
+- `members` and `membership`: which members there are, under their ids, names and addresses
+- `logs`: which logs are complete, and who wrote them
+- `failed_calls`, `outages` and `stuck_calls`: API calls that waited, in logs and in goroutine dumps
+- `coverage`: whether the logs can rule a fault out
+- `health_checks` and `metrics`: what etcdctl, the etcd operator and alerts say
+- `raft`: elections, and times with no leader
+- `reports`: each source's reports that a member does not answer
+- `absences`: those reports, merged by member and period
+- `quorum`: when quorum was lost, and proof that it held
+- `hangs`: the outages that waited on an absent member
+
+`describe` and `timeline` cite and draw these.
+"""

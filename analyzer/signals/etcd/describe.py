@@ -1,19 +1,24 @@
-"""Cite and draw an absent member, for the rules that report one."""
+"""Name, cite and draw members and their absences, for the rules that report them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import zip_longest
 
 import polars as pl
 
 from analyzer.schema.detection import Evidence, Subject, cite
 from analyzer.schema.picture import Lanes, Point, Span
 from analyzer.signals.etcd.absences import Absence
-from analyzer.signals.etcd.members import Member, member_list
-from analyzer.signals.etcd.outages import failed_calls
+from analyzer.signals.etcd.failed_calls import failed_calls
+from analyzer.signals.etcd.members import Member
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.raft import elections
-from analyzer.signals.etcd.unreachable_reports import UnreachableReport
+from analyzer.signals.etcd.reports.report import UnreachableReport
 from analyzer.tables import Tables
 from analyzer.wording import counted, span
+
+CLUSTER = Subject("Etcd", "cluster")
+"""The subject of a finding about etcd as a whole."""
 
 _BARS = 60
 _PEER_NOTES = {
@@ -26,24 +31,24 @@ _PEER_NOTES = {
 
 
 def subject(member: Member) -> Subject:
+    """Return the subject of a finding about a member."""
     return Subject("EtcdMember", member.label, node=member.name)
 
 
 def cite_report(report: UnreachableReport, tables: Tables) -> Evidence:
+    """Cite a report in the terms of its source."""
     row, member = report.row, report.member
     where = member.address or member.label
     match report.source:
         case "peer":
             peer = member_list(tables).writer(row["stream"]).name or row["node"] or "a peer"
-            return cite(
-                row, "Member", f"{member.label} {_PEER_NOTES[report.manner]} ({peer} saw it)"
-            )
+            note = f"{member.label} {_PEER_NOTES[report.manner]} ({peer} saw it)"
+            return cite(row, "Member", note)
         case "client":
             return cite(row, "Client", f"{row['cause']} at etcd on {where}")
         case "socket":
-            return cite(
-                row, "Sockets", f"{counted(row['count'], 'socket')} to {where} not acknowledged"
-            )
+            note = f"{counted(row['count'], 'socket')} to {where} not acknowledged"
+            return cite(row, "Sockets", note)
         case "etcdctl":
             return cite(row, "etcdctl", f"{member.label} does not answer")
         case "operator":
@@ -57,6 +62,7 @@ def cite_sources(absence: Absence, tables: Tables) -> list[Evidence]:
 
 
 def cite_return(absence: Absence) -> list[Evidence]:
+    """Cite the member's return, if a peer saw it."""
     if absence.returned is None:
         return []
     return [cite(absence.returned, "Back", f"rejoined after {span(absence.seconds or 0)}")]
@@ -73,17 +79,17 @@ def lanes(
     """Draw `spans` and the leaders of that period above its failed API calls."""
     margin = (end - start) / 10
     start, end = start - margin, end + margin
-    leaders = _leaders(tables, start, end) if with_leaders else []
+    leaders = _leaders(tables, start, end) if with_leaders else ()
     return Lanes((*spans, *leaders), _failures(tables, start, end))
 
 
-def _leaders(tables: Tables, start: datetime, end: datetime) -> list[Span]:
-    terms = elections(tables).with_columns(until=pl.col("time").shift(-1).fill_null(end))
-    shown = terms.filter(pl.col("time") < end, pl.col("until") > start)
-    return [
-        Span("leader", max(time, start), min(until, end), f"{member} elected", "fine")
-        for member, time, until in shown.select("member", "time", "until").rows()
-    ]
+def _leaders(tables: Tables, start: datetime, end: datetime) -> Iterator[Span]:
+    terms = elections(tables)
+    for term, following in zip_longest(terms, terms[1:]):
+        until = following.time if following else end
+        if term.time < end and until > start:
+            note = f"{term.leader.label} elected"
+            yield Span("leader", max(term.time, start), min(until, end), note, "fine")
 
 
 def _failures(tables: Tables, start: datetime, end: datetime) -> tuple[Point, ...]:

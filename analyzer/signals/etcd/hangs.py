@@ -1,26 +1,23 @@
 """Match each long API outage with the absent member that it was waiting on, if any."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, partial
 
 import polars as pl
 
 from analyzer.schema.detection import Evidence
 from analyzer.schema.inputs import FILES
-from analyzer.schema.table import Row
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, api_outages, failed_calls, outages_among
+from analyzer.signals.etcd.failed_calls import failed_calls
+from analyzer.signals.etcd.outages import REQUEST_TIMEOUT, Outage, api_outages, outages_among
 from analyzer.signals.etcd.quorum.loss import Loss
 from analyzer.signals.etcd.quorum.losses import quorum_losses
 from analyzer.signals.etcd.quorum.proof import quorum_proof
-from analyzer.signals.etcd.report_filter import DETECTION_DELAY
+from analyzer.signals.etcd.reports.report import DETECTION_DELAY
 from analyzer.signals.etcd.stuck_calls import StuckCalls, stuck_calls
-from analyzer.tables import Need, Tables, signal
+from analyzer.tables import Need, Tables
 
-READS: tuple[Need, ...] = (api_outages, failed_calls, quorum_losses, stuck_calls)
-
+READS: tuple[Need, ...] = (api_outages, quorum_losses, stuck_calls)
 
 # The first call to fail may be made a while after the loss, and then takes 60 s to time out.
 _FIRST_FAILURE = timedelta(minutes=3)
@@ -38,87 +35,84 @@ class Hang:
 
     absence: Absence | None
     """None if the input shows the waiting but no member."""
-    outage: Row | None
+    outage: Outage | None
     stuck: StuckCalls | None
     quorum: Evidence | None = None
+    """The proof that the other members kept quorum."""
     doubt: str | None = None
     """Why this may not be a hang on that member."""
 
     @property
     def seconds(self) -> float:
-        if self.outage:
-            return float(self.outage["seconds"])
-        return self.stuck.seconds if self.stuck else 0
+        return self._waiting.seconds if self._waiting else 0
 
     @property
     def start(self) -> datetime | None:
-        return self.outage["time"] if self.outage else self.stuck.start if self.stuck else None
+        return self._waiting.start if self._waiting else None
 
     @property
     def end(self) -> datetime | None:
-        return self.outage["last_time"] if self.outage else self.stuck.end if self.stuck else None
+        return self._waiting.end if self._waiting else None
+
+    @property
+    def _waiting(self) -> Outage | StuckCalls | None:
+        return self.outage or self.stuck
 
 
 def hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
     """Return the hangs that lost quorum does not explain, the longest first."""
-    return _hang_finder(tables)(failover_seconds)
-
-
-@signal()
-def _hang_finder(tables: Tables) -> Callable[[float], list[Hang]]:
-    """Keep the answers, since two rules ask and their thresholds are usually the same."""
-    return cache(partial(_find_hangs, tables))
-
-
-def _find_hangs(tables: Tables, failover_seconds: float) -> list[Hang]:
-    stuck = stuck_calls(tables)
-    long = api_outages(tables).filter(pl.col("seconds") > failover_seconds)
-    waits = [
-        Hang(None, outage, stuck if stuck and _coincide(stuck, outage) else None)
-        for outage in long.sort("seconds", "time", descending=[True, False]).to_dicts()
-    ]
-    if stuck and stuck.seconds > failover_seconds and not any(wait.stuck for wait in waits):
-        waits.append(Hang(None, None, stuck))
     found: list[Hang] = []
-    for wait in waits:
-        taken = {hang.absence for hang in found}
-        free = [absence for absence in absences(tables) if absence not in taken]
-        found += _with_member(wait, free, tables, failover_seconds)
+    free = list(absences(tables))
+    for wait in _waits(tables, failover_seconds):
+        if hang := _with_member(wait, free, tables, failover_seconds):
+            found.append(hang)
+            free = [absence for absence in free if absence is not hang.absence]
     return found
 
 
-def _coincide(stuck: StuckCalls, outage: Row) -> bool:
-    return stuck.end is None or outage["time"] <= stuck.end <= outage["last_time"] + REQUEST_TIMEOUT
+def calls_during(hang: Hang, tables: Tables) -> pl.DataFrame:
+    """Return the API calls that failed during a hang."""
+    return failed_calls(tables).filter(pl.col("time").is_between(hang.start, hang.end))
+
+
+def _waits(tables: Tables, failover_seconds: float) -> list[Hang]:
+    """Return the long waits that logs and dumps show, with no member yet."""
+    stuck = stuck_calls(tables)
+    waits = [
+        Hang(None, outage, stuck if stuck and _coincide(stuck, outage) else None)
+        for outage in sorted(api_outages(tables), key=lambda each: -each.seconds)
+        if outage.seconds > failover_seconds
+    ]
+    if stuck and stuck.seconds > failover_seconds and not any(wait.stuck for wait in waits):
+        waits.append(Hang(None, None, stuck))
+    return waits
+
+
+def _coincide(stuck: StuckCalls, outage: Outage) -> bool:
+    return stuck.end is None or outage.start <= stuck.end <= outage.end + REQUEST_TIMEOUT
 
 
 def _with_member(
     wait: Hang, candidates: list[Absence], tables: Tables, failover_seconds: float
-) -> Iterator[Hang]:
-    """Yield the wait with the member that it hung on, or nothing if it has another cause."""
-    losses = [
-        loss for loss in quorum_losses(tables) if _loss_explains(loss, wait, failover_seconds)
-    ]
-    if any(loss.start and loss.confidence != "possible" for loss in losses):
-        return
-    fitting = sorted((each for each in candidates if _fits(each, wait, tables)), key=_weakness)
+) -> Hang | None:
+    """Return the wait with the member that it hung on, or None if it has another cause."""
+    losses = [x for x in quorum_losses(tables) if _loss_explains(x, wait, failover_seconds)]
+    if any(loss.is_certain for loss in losses):
+        return None
+    fitting = [each for each in candidates if _fits(each, wait, tables)]
     if not fitting:
-        if not losses:
-            yield wait
-        return
-    absence = fitting[0]
+        return None if losses else wait
+    absence = min(fitting, key=_weakness)
+    equally_likely = (each for each in fitting if _weakness(each) == _weakness(absence))
+    other = next((x.member for x in equally_likely if not x.member.is_same(absence.member)), None)
     quorum = quorum_proof(absence, tables)
-    others = [
-        each
-        for each in fitting
-        if _weakness(each) == _weakness(absence) and not each.member.is_same(absence.member)
-    ]
-    if (losses or others) and not quorum:
-        return
+    if (losses or other) and not quorum:
+        return None
     outage = wait.outage and _while_away(absence, wait.outage, tables)
-    if wait.outage and not (outage and outage["seconds"] > failover_seconds):
-        return
-    doubt = f"{others[0].member.label} was away too" if others else _doubt(absence, wait, tables)
-    yield Hang(absence, outage, wait.stuck, quorum, doubt)
+    if wait.outage and not (outage and outage.seconds > failover_seconds):
+        return None
+    doubt = f"{other.label} was away too" if other else _doubt(absence, wait, tables)
+    return Hang(absence, outage, wait.stuck, quorum, doubt)
 
 
 def _loss_explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
@@ -133,6 +127,7 @@ def _loss_explains(loss: Loss, wait: Hang, failover_seconds: float) -> bool:
 
 
 def _weakness(absence: Absence) -> tuple[bool, bool]:
+    """Return a sort key that puts the likeliest cause of a hang first."""
     return not absence.is_abrupt, absence.start is None
 
 
@@ -154,22 +149,18 @@ def _fits(absence: Absence, wait: Hang, tables: Tables) -> bool:
     return began_in_time and absence.start - lag <= wait.end and not was_back
 
 
-def _while_away(absence: Absence, outage: Row, tables: Tables) -> Row | None:
+def _while_away(absence: Absence, outage: Outage, tables: Tables) -> Outage | None:
     """Return the part of the outage between the loss of the member and its return."""
-    since = (
-        max(outage["time"], absence.onset - DETECTION_DELAY) if absence.onset else outage["time"]
-    )
-    until = absence.returned["time"] if absence.returned else outage["last_time"]
-    if (absence.onset or since) <= outage["time"] and until >= outage["last_time"]:
+    onset = absence.onset
+    since = max(outage.start, onset - DETECTION_DELAY) if onset else outage.start
+    until = min(outage.end, absence.returned["time"]) if absence.returned else outage.end
+    if (onset or since) <= outage.start and until == outage.end:
         return outage
-    calls = failed_calls(tables).filter(
-        pl.col("time").is_between(since, min(until, outage["last_time"]))
-    )
-    if absence.onset:  # A call that was sent earlier began to hang only then.
-        calls = calls.filter(pl.col("last_time") >= absence.onset)
-        calls = calls.with_columns(pl.col("time").clip(lower_bound=absence.onset))
-    parts = outages_among(calls).sort("seconds", "time", descending=[True, False])
-    return next(parts.iter_rows(named=True), None)
+    calls = failed_calls(tables).filter(pl.col("time").is_between(since, until))
+    if onset:  # A call that was sent earlier began to hang only then.
+        calls = calls.filter(pl.col("last_time") >= onset)
+        calls = calls.with_columns(pl.col("time").clip(lower_bound=onset))
+    return max(outages_among(calls), key=lambda part: part.seconds, default=None)
 
 
 def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
@@ -184,13 +175,13 @@ def _doubt(absence: Absence, wait: Hang, tables: Tables) -> str | None:
         return None
     if absence.onset and wait.start < absence.onset - _FIRST_FAILURE:
         return "calls were failing already before the member went"
-    if absence.start is None and wait.outage["sources"] == ["client"]:
+    if absence.start is None and wait.outage.is_seen_only_by_clients:
         return "only clients saw the outage, and nothing dates the member's absence"
-    if wait.outage["sources"] == ["client"] and not {"client", "socket"} & {*absence.sources}:
+    if wait.outage.is_seen_only_by_clients and not absence.is_seen_by_client:
         return "only clients saw the outage, and they may have waited on that host's API server"
     if absence.sources == ["client"] and wait.seconds > _TCP_AT_MOST.total_seconds():
         return "no dead connection lasts so long, and the address may be that of a former member"
-    calls = failed_calls(tables).filter(pl.col("time").is_between(wait.start, wait.end))
+    calls = calls_during(wait, tables)
     if calls["from_etcd"].is_not_null().all():
         return "a live member answered every call, which points at etcd itself and not its client"
     sent = pl.when("timed").then("time").otherwise(pl.col("time") - REQUEST_TIMEOUT)

@@ -1,16 +1,20 @@
 """Find elections, and times with no leader. Raft's lines are the same in both log formats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 import polars as pl
 
 from analyzer.schema.logs import Message
-from analyzer.schema.table import FLAG, INTEGER, QUOTED, TEXT, TIME, Row, Table
-from analyzer.signals.bursts import bursts
-from analyzer.signals.etcd.coverage import excerpts, logs
-from analyzer.signals.etcd.members import STARTED, Member, member_list
+from analyzer.schema.table import QUOTED, Row
+from analyzer.signals.episodes import bursts
+from analyzer.signals.etcd.logs import complete_logs, excerpts
+from analyzer.signals.etcd.members import Member
+from analyzer.signals.etcd.membership import STARTED, member_list
 from analyzer.signals.etcd.peer_messages import ID
+from analyzer.signals.streams import by_stream, last_until
 from analyzer.tables import Tables, signal
 
 # A member with no leader starts an election every one or two election timeouts. This is longer, to
@@ -52,58 +56,48 @@ _HANDED_OVER = Message(
     ),
 )
 
-_ELECTIONS = Table(
-    "elections",
-    "One row per raft term that had a leader, cited where it was first reported.",
-    {
-        **QUOTED,
-        "time": (TIME, "When the leader was first reported"),
-        "term": (INTEGER, "Raft term"),
-        "member": (TEXT, "The leader's name, or else its address or id"),
-        "member_id": (TEXT, "The leader's id"),
-        "planned": (FLAG, "Whether it was a handover, or only news to a member that had started"),
-    },
-)
+
+@dataclass(frozen=True)
+class Election:
+    """A raft term that had a leader."""
+
+    row: Row
+    """The line that first reported it."""
+    time: datetime
+    term: str
+    leader: Member
+    is_planned: bool
+    """Whether it was a handover, or only news to a member that had just started."""
 
 
 @signal(_ELECTED, _HANDED_OVER, STARTED, member_list)
-def elections(tables: Tables) -> pl.DataFrame:
-    """Return one row for each term that had a leader."""
-    if tables[_ELECTED].is_empty():
-        return _ELECTIONS.frame()
-    reports = tables[_ELECTED].drop_nulls(["time", "leader", "term"]).sort("time", "path", "line")
-    reports = reports.with_columns(
-        handover=_preceding(reports, tables[_HANDED_OVER], _HANDOVER),
-        start=_preceding(reports, tables[STARTED], _JOINING, by="stream"),
-    )
-    on_joining = pl.col("term") == pl.col("term").first().over("stream", "start")
-    planned = pl.col("handover").is_not_null() | (pl.col("start").is_not_null() & on_joining)
-    firsts = reports.with_columns(planned=planned).unique(
-        ["term", "leader"], keep="first", maintain_order=True
-    )
-    labels = {
-        each: member_list(tables).find(Member(id=each)).label for each in set(firsts["leader"])
-    }
-    return _ELECTIONS.conform(
-        firsts.with_columns(
-            term=pl.col("term").cast(pl.Int64, strict=False),
-            member=pl.col("leader").replace(labels),
-            member_id="leader",
-        )
-    )
+def elections(tables: Tables) -> list[Election]:
+    """Return the elections in time order. Every member logs each, and it counts once."""
+    handovers = [row for row in tables[_HANDED_OVER].iter_rows(named=True) if row["time"]]
+    starts = by_stream(tables[STARTED])
+    find = cache(member_list(tables).find)
+    # The first term that a member reports after its start is the one that it found.
+    first_terms: dict[tuple[str, datetime], str] = {}
+    found: dict[tuple[str, str], Election] = {}
+    for row in tables[_ELECTED].iter_rows(named=True):
+        time, stream, term, leader = row["time"], row["stream"], row["term"], row["leader"]
+        if not (time and term and leader):
+            continue
+        start = _shortly_before(starts[stream], time, _JOINING)
+        is_news = start is not None and first_terms.setdefault((stream, start), term) == term
+        is_planned = is_news or _shortly_before(handovers, time, _HANDOVER) is not None
+        cited = {column: row[column] for column in (*QUOTED, "time")}
+        election = Election(cited, time, term, find(Member(id=leader)), is_planned)
+        found.setdefault((term, leader), election)
+    return list(found.values())
 
 
-def _preceding(
-    rows: pl.DataFrame, causes: pl.DataFrame, within: timedelta, by: str | None = None
-) -> pl.Series:
-    """Return, for each row, the time of the cause that came just before it, or null."""
+def _shortly_before(records: Sequence[Row], time: datetime, within: timedelta) -> datetime | None:
+    """Return the time of the last of the records, if it came shortly before `time`."""
     # Raft's text lines in etcd 3.4 drop the fraction of the second.
-    since = pl.col("time") - timedelta(seconds=1)
-    causes = causes.drop_nulls("time").select("stream", time=since, cause="time").sort("time")
-    matched = rows.select("stream", "time").join_asof(
-        causes, on="time", by=by, tolerance=within, check_sortedness=False
-    )
-    return matched["cause"]
+    time += timedelta(seconds=1)
+    last = last_until(records, time)
+    return last["time"] if last and time - last["time"] <= within else None
 
 
 @dataclass(frozen=True)
@@ -111,7 +105,7 @@ class Leaderless:
     """A time in which one member knew of no leader. On its own, it may only have been cut off."""
 
     member: Member
-    stream: str | None
+    stream: str
     start: datetime
     end: datetime
     row: Row
@@ -128,39 +122,28 @@ class Leaderless:
         return self.seconds < _ELECTION_SECONDS
 
 
-@signal(_LEADERLESS, _ELECTED, member_list, logs)
+@signal(_LEADERLESS, _ELECTED, member_list, complete_logs)
 def leaderless(tables: Tables) -> list[Leaderless]:
     """Return the times without a leader that outlast an election, or that an excerpt ends with."""
-    if tables[_LEADERLESS].is_empty():
+    if tables.are_empty(_LEADERLESS):
         return []
-    outcomes = (
-        tables[_ELECTED]
-        .drop_nulls("time")
-        .select("path", "voter", at="line", elected=pl.struct("path", "line", "text", "time"))
-        .sort("at")
-    )
-    # Matched by line, because an election can be won within the second that its lines share.
+    outcome = pl.struct("path", "line", "text", "time")
+    outcomes = tables[_ELECTED].select("stream", "voter", "time", "path", "line", elected=outcome)
     campaigns = (
-        tables[_LEADERLESS]
-        .drop_nulls("voter")
-        .sort("line")
-        .join_asof(
-            outcomes,
-            left_on="line",
-            right_on="at",
-            by=["path", "voter"],
-            strategy="forward",
-            check_sortedness=False,
-        )
+        pl.concat([tables[_LEADERLESS], outcomes], how="diagonal")
+        .drop_nulls(["voter", "time"])
+        # By line too, since an election can be won within the second in which it began.
+        .sort("time", "path", "line", maintain_order=True)
+        .with_columns(pl.col("elected").backward_fill().over("stream", "voter"))
+        .drop_nulls("count")
     )
-    episodes = bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=["stream", "voter", "at"])
-    members = {each: member_list(tables).find(Member(id=each)) for each in set(episodes["voter"])}
-    in_excerpt = pl.col("stream").is_in([*filter(None, excerpts(tables, tables[_LEADERLESS]))])
-    cut_short = in_excerpt & pl.col("at").is_null()
-    lasting = episodes.filter((pl.col("seconds") >= _ELECTION_SECONDS) | cut_short)
+    by = ["stream", "voter", "elected"]
+    find, in_excerpt = cache(member_list(tables).find), excerpts(tables, tables[_LEADERLESS])
     return [
-        _as_leaderless(episode, members[episode["voter"]])
-        for episode in lasting.iter_rows(named=True)
+        _as_leaderless(episode, find(Member(id=episode["voter"])))
+        for episode in bursts(campaigns, gap_seconds=_CAMPAIGN_GAP_SECONDS, by=by).to_dicts()
+        if episode["seconds"] >= _ELECTION_SECONDS
+        or (episode["stream"] in in_excerpt and not episode["elected"])
     ]
 
 

@@ -23,12 +23,14 @@ _OLD_MINUTES = 2
 
 @dataclass(frozen=True)
 class StuckCalls:
-    calls: int
+    """Many calls to etcd that one dump shows waiting."""
+
     seconds: float
     start: datetime | None
     end: datetime | None
     evidence: Evidence
     v2: bool
+    """Whether etcd's v2 client made them."""
     connected: bool
     """Whether they were sent. If not, the client knows that its endpoints are dead."""
 
@@ -52,38 +54,35 @@ def stuck_calls(tables: Tables) -> StuckCalls | None:
     worst = groups.row(0, named=True)
     waiting = "for a connection to etcd" if worst["unsent"] else "on etcd"
     length = f", over {span(worst['seconds'])}" if worst["seconds"] else ""
+    note = f"{counted(worst['count'], 'call')} waiting {waiting}{length}"
     return StuckCalls(
-        worst["count"],
-        worst["seconds"],
-        worst["time"] - timedelta(seconds=worst["seconds"]) if worst["time"] else None,
-        worst["time"],
-        cite(worst, "Dump", f"{counted(worst['count'], 'call')} waiting {waiting}{length}"),
-        worst["v2"],
-        not worst["unsent"],
+        seconds=worst["seconds"],
+        start=worst["time"] and worst["time"] - timedelta(seconds=worst["seconds"]),
+        end=worst["time"],
+        evidence=cite(worst, "Dump", note),
+        v2=worst["v2"],
+        connected=not worst["unsent"],
     )
 
 
 def _calls(tables: Tables) -> pl.DataFrame | None:
-    if tables[STACK_FRAMES].is_empty():
-        return None
+    """Return the goroutines that are in a call to etcd, or None if no stack has one."""
     function = pl.col("function").str
+    calling = tables.where(STACK_FRAMES, function.contains(f"{_V3_CALL}|{_V2_CALL}"))
+    if calling.is_empty():
+        return None
     stacks = (
         tables[STACK_FRAMES]
+        .join(calling, on="stack", how="semi")
         .group_by("stack")
-        .agg(
-            v3=function.contains(_V3_CALL).any(),
-            v2=function.contains(_V2_CALL).any(),
-            unsent=function.contains(_NO_CONNECTION).any(),
-        )
-        .filter(pl.col("v3") | pl.col("v2"))
+        .agg(v2=function.contains(_V2_CALL).any(), unsent=function.contains(_NO_CONNECTION).any())
     )
-    if stacks.is_empty():
-        return None
     dumps = tables[DUMPS].select("dump", "time", "node", "component")
     return tables[GOROUTINES].join(stacks, on="stack").join(dumps, on="dump")
 
 
 def _per_dump(calls: pl.DataFrame) -> pl.DataFrame:
+    """Return the oldest call of each dump that has many, with their `count`."""
     oldest_first = calls.sort(
         "minutes", "path", "line", descending=[True, False, False], nulls_last=True
     )
@@ -95,8 +94,10 @@ def _per_dump(calls: pl.DataFrame) -> pl.DataFrame:
 
 def dumps_of_clients(tables: Tables) -> pl.DataFrame:
     """Return the dumps of programs that use etcd. Their watches always show in a dump."""
-    if tables[STACK_FRAMES].is_empty():
+    if tables.are_empty(STACK_FRAMES):
         return tables[DUMPS]
     using = tables[STACK_FRAMES].filter(pl.col("function").str.contains(_CLIENT))
+    if using.is_empty():
+        return DUMPS.frame()
     goroutines = tables[GOROUTINES].join(using, on="stack", how="semi")
     return tables[DUMPS].join(goroutines, on="dump", how="semi", maintain_order="left")

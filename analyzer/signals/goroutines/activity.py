@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Call, Trace
 
 Activity: TypeAlias = Literal[
     "retry sleep",
@@ -46,7 +47,8 @@ _BY_STATE: dict[str, Activity] = {
     "sleep": "sleep",
     "IO wait": "network read",
     "syscall": "syscall",
-    "runn": "running",
+    "running": "running",
+    "runnable": "running",
     "preempted": "running",
     "GC assist": "running",
 }
@@ -61,28 +63,33 @@ _LIMITER = re.compile(r"(?i)rate_?limit|limiter|throttl|bucket|pacer|/rate\.|flo
 _RETRY = re.compile(r"(?i)retr(?:y|ie[sr])|back_?off|delay(?!ing)|cool_?(?:down|off)")
 # These run a periodic loop or a work queue, although their names suggest throttling.
 _NO_THROTTLE = re.compile(r"wait\.(?:Backoff|Jitter)Until|/workqueue\.|[rR]etryWatcher")
-_PAUSE = frozenset({"sleep", "wait", "pause", "nap"})
-_REQUEST = frozenset({"request", "roundtrip", "trip", "http", "send", "fetch", "call", "invoke"})
+_PAUSE_WORDS = frozenset({"sleep", "wait", "pause", "nap"})
+_REQUEST_WORDS = frozenset(
+    {"request", "roundtrip", "trip", "http", "send", "fetch", "call", "invoke"}
+)
 # The function whose name explains a pause may be this many frames above it.
 _NAMING_FRAMES = 4
 
 
 def activity(goroutine: Goroutine) -> Activity:
+    """Return what a goroutine is doing."""
     return activity_of(goroutine.trace, goroutine.state)
 
 
 @lru_cache(maxsize=4096)
 def activity_of(trace: Trace, state: str | None) -> Activity:
-    basic = _basic(trace, state)
+    """Return what a goroutine with this stack and state is doing. A profile has no states."""
+    basic = _basic(trace, state or "")
     if basic in ("sleep", "select", "channel receive", "condition", "unknown"):
         if any(_AWAITS_REPLY.match(call.function) for call in trace.visible_calls[:3]):
             return "network read"
         if basic != "condition":
-            return _named_pause(trace.user_calls, certain=basic == "sleep") or basic
+            return _named_pause(trace.user_calls, is_sleep=basic == "sleep") or basic
     return basic
 
 
 def is_on_nil_channel(goroutine: Goroutine) -> bool:
+    """Return True if it sends or receives on a nil channel, which blocks for ever."""
     return (goroutine.state or "").endswith("(nil chan)")
 
 
@@ -95,10 +102,9 @@ def sleep_seconds(goroutine: Goroutine) -> float | None:
     return None
 
 
-def _basic(trace: Trace, state: str | None) -> Activity:
-    stated = next(
-        (doing for key, doing in _BY_STATE.items() if (state or "").startswith(key)), None
-    )
+def _basic(trace: Trace, state: str) -> Activity:
+    """Return the activity by the state or else by the innermost frame, whatever its purpose."""
+    stated = next((doing for start, doing in _BY_STATE.items() if state.startswith(start)), None)
     if stated and stated != "network read":
         return stated
     functions = [call.function for call in trace.visible_calls[:6]]
@@ -108,11 +114,11 @@ def _basic(trace: Trace, state: str | None) -> Activity:
     return stated or (next(framed, "unknown") if functions else "unknown")
 
 
-def _named_pause(calls: Sequence[Call], *, certain: bool) -> Activity | None:
+def _named_pause(calls: Sequence[Call], *, is_sleep: bool) -> Activity | None:
     """Return "rate limiter" or "retry sleep" if the function names say that this wait is one.
 
-    `certain` is True for `time.Sleep`. A select or receive counts only inside a function with a
-    name such as `wait` or `sleep`.
+    Unlike `time.Sleep`, a select or receive counts only inside a function with a name such as
+    `wait` or `sleep`.
     """
     for call in calls[:_NAMING_FRAMES]:
         name = call.function[max(0, call.package.rfind("/")) :]
@@ -122,9 +128,11 @@ def _named_pause(calls: Sequence[Call], *, certain: bool) -> Activity | None:
             return "rate limiter"
         if _RETRY.search(name):
             return "retry sleep"
-        certain |= "sleep" in call.name_words
-        if not (certain or call.name_words & _PAUSE):
+        is_sleep |= "sleep" in call.name_words
+        if not (is_sleep or call.name_words & _PAUSE_WORDS):
             return None
     # A client has no other reason to sleep in the middle of a request.
-    sends = any(call.name_words & _REQUEST or "client" in call.short.lower() for call in calls[:2])
-    return "retry sleep" if certain and sends else None
+    sends = any(
+        call.name_words & _REQUEST_WORDS or "client" in call.short.lower() for call in calls[:2]
+    )
+    return "retry sleep" if is_sleep and sends else None

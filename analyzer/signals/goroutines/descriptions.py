@@ -1,7 +1,8 @@
 """Describe a stack in a few words."""
 
 from analyzer.signals.goroutines.activity import activity, sleep_seconds
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Trace
 from analyzer.wording import span
 
 _CALLS_IN_PATH = 3
@@ -15,28 +16,23 @@ def call_path(trace: Trace, depth: int) -> str:
         for call in trace.calls[depth + 1 :]
         if not (call.is_stdlib or call.is_closure or call.package.endswith("/wait"))
     ]
-    entries: dict[str, Call] = {call.package: call for call in outer}
-    calls = [trace.calls[depth], *entries.values()][:_CALLS_IN_PATH]
+    outermost_by_package = {call.package: call for call in outer}
+    calls = [trace.calls[depth], *outermost_by_package.values()][:_CALLS_IN_PATH]
     return " > ".join(call.name for call in reversed(calls))
 
 
-def innermost(trace: Trace) -> str:
+def innermost_name(trace: Trace) -> str:
     """Return the name of the innermost function outside the standard library."""
-    calls = trace.user_calls or trace.visible_calls or trace.calls
-    return _name(calls[0]) if calls else "an unknown function"
-
-
-def _name(call: Call) -> str:
     # A closure of an inlined method is named after its callers too: `Run.(*T).worker.func1`.
-    return call.name.rpartition(").")[2]
+    return call.name.rpartition(").")[2] if (call := trace.innermost) else "an unknown function"
 
 
 def describe_wait(goroutine: Goroutine) -> str:
     """Return text such as `chan send in Publish, bus.go:41`."""
     trace, kind = goroutine.trace, activity(goroutine)
-    calls = trace.user_calls or trace.visible_calls or trace.calls
     state = goroutine.state or _IN_WORDS.get(kind, kind)
-    return f"{state} in {_name(calls[0])}, {calls[0].location}" if calls else state
+    call = trace.innermost
+    return f"{state} in {innermost_name(trace)}, {call.location}" if call else state
 
 
 def describe_activity(goroutine: Goroutine) -> str:
@@ -45,4 +41,4 @@ def describe_activity(goroutine: Goroutine) -> str:
     seconds = sleep_seconds(goroutine)
     length = f" of {span(seconds)}" if seconds else ""
     age = f", {goroutine.minutes} min so far" if goroutine.minutes else ""
-    return f"{_IN_WORDS.get(kind, kind)}{length} in {innermost(goroutine.trace)}{age}"
+    return f"{_IN_WORDS.get(kind, kind)}{length} in {innermost_name(goroutine.trace)}{age}"

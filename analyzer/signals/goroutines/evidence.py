@@ -7,14 +7,15 @@ import polars as pl
 from analyzer.schema.detection import Evidence, Subject
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.processes import Process
-from analyzer.signals.goroutines.traces import Goroutine
-from analyzer.tables import Tables
+from analyzer.tables import Tables, signal
 
 _CONTEXT_FRAMES = 12
 _RUNTIMES = ("crio", "dockerd", "containerd")
 
 
+@signal()
 def whole_dumps(tables: Tables) -> pl.DataFrame:
     """Return the dumps that list every goroutine, and so would show a hang.
 
@@ -41,6 +42,7 @@ def why_no_whole_dump(tables: Tables) -> str | None:
 def cite_goroutine(
     goroutine: Goroutine, time: datetime | None, label: str, note: str, *, inferred: bool = False
 ) -> Evidence:
+    """Cite a goroutine's header, with its innermost frames as the context."""
     calls = goroutine.trace.visible_calls[:_CONTEXT_FRAMES]
     context = tuple(f"{call.short}  {call.location}" for call in calls)
     return Evidence(
@@ -48,11 +50,13 @@ def cite_goroutine(
     )
 
 
-def subject(process: Process, kind: str, name: str) -> Subject:
+def process_subject(process: Process, kind: str, name: str) -> Subject:
+    """Return a subject in the process's namespace and on its node."""
     return Subject(kind, name, process.attribute("namespace"), process.attribute("node"))
 
 
 def process_facts(process: Process) -> dict[str, str | None]:
+    """Return the facts that name the process."""
     return {"program": process.program, "pod": process.attribute("pod")}
 
 
@@ -62,7 +66,7 @@ def process_tags(process: Process) -> set[str]:
     tags = {"several-dumps"} if len(process.comparable_dumps) > 1 else set()
     if last.is_test_run:
         return tags | {"test"}
-    if last.info["cause"]:
+    if last.is_final:
         return tags | {"exited"}
     if program in _RUNTIMES:
         return tags | {"runtime"}

@@ -3,7 +3,8 @@
 import re
 
 from analyzer.signals.goroutines.activity import PASSIVE, activity
-from analyzer.signals.goroutines.traces import Goroutine, Trace
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Trace
 
 # Matched against the innermost call outside the standard library.
 _IDLE_LIBRARY = re.compile(
@@ -37,12 +38,14 @@ def is_empty_select(goroutine: Goroutine) -> bool:
 
 
 def is_idle(goroutine: Goroutine) -> bool:
+    """Return True if it waits where the runtime or a common library waits when it has no work."""
     trace, doing = goroutine.trace, activity(goroutine)
     if not trace.user_calls:
         return doing != "lock" and not (doing == "running" and trace.visible_calls)
     if doing not in PASSIVE and doing != "network read":
         return False
-    watches = any(_WATCHES.match(call.function) for call in trace.user_calls)
-    return bool(_IDLE_LIBRARY.match(trace.user_calls[0].function)) or (
-        watches and doing == "network read"
+    if _IDLE_LIBRARY.match(trace.user_calls[0].function):
+        return True
+    return doing == "network read" and any(
+        _WATCHES.match(each.function) for each in trace.user_calls
     )

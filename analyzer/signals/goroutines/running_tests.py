@@ -6,10 +6,11 @@ from typing import NamedTuple
 import polars as pl
 
 from analyzer.signals.goroutines.activity import ON_CHANNEL
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.groups import groups_of
 from analyzer.signals.goroutines.idle import is_idle, writes_dump
-from analyzer.signals.goroutines.processes import Dump
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace, goroutines_of
+from analyzer.signals.goroutines.traces import Call, Trace
 
 _TEST_NAME = re.compile(r"\b(?:Test|Fuzz)\w*")
 _NEEDS_ANOTHER_GOROUTINE = ON_CHANNEL | {"lock", "wait group", "condition"}
@@ -19,6 +20,8 @@ _MOST_TESTS = 50
 
 
 class RunningTest(NamedTuple):
+    """A test that had not finished, and its goroutine."""
+
     name: str
     goroutine: Goroutine
 
@@ -32,14 +35,15 @@ class RunningTest(NamedTuple):
 
 def running_tests(dump: Dump) -> list[RunningTest]:
     """Return the tests that were in their own code, the longest wait first."""
-    stacks = [trace.id for trace in dump.stacks if trace.is_test and not waits_for_tests(trace)]
+    tests = (trace for trace in dump.traces.values() if trace.is_test)
+    stacks = [trace.id for trace in tests if not waits_for_tests(trace)]
     if not stacks:
         return []
-    rows = dump.rows.filter(pl.col("stack").is_in(stacks))
+    rows = dump.rows.lazy().filter(pl.col("stack").is_in(stacks))
     rows = rows.sort("minutes", descending=True, nulls_last=True, maintain_order=True)
     return [
         RunningTest(_name(goroutine.trace, listed_tests(dump)), goroutine)
-        for goroutine in goroutines_of(rows.head(_MOST_TESTS), dump.traces)
+        for goroutine in dump.goroutines(rows.head(_MOST_TESTS))
     ]
 
 
@@ -57,6 +61,7 @@ def ran_briefly(dump: Dump) -> bool:
 
 
 def _seconds(text: str) -> float:
+    """Return the Go duration in a text, such as `(1m30s)`."""
     return sum(float(number) * _UNITS[unit] for number, unit in _DURATION_PART.findall(text))
 
 
@@ -73,7 +78,7 @@ def is_hung_test(dump: Dump) -> bool:
     """
     return (
         dump.is_test_timeout
-        and not (dump.longest_wait > 1 or dump.info["truncated"] or ran_briefly(dump))
+        and not (dump.longest_wait > 1 or dump.is_truncated or ran_briefly(dump))
         and all(
             group.activity in _NEEDS_ANOTHER_GOROUTINE
             or is_idle(group.oldest)

@@ -3,7 +3,11 @@
 import polars as pl
 
 from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES
+from analyzer.schema.table import INTEGER, TEXT, TIME
 from analyzer.tables import Tables
+
+_OF_THE_DUMP = {"time": TIME, "node": TEXT, "component": TEXT}
+_OF_A_RECORD = {"last_time": TIME, "most": INTEGER, "stream": TEXT}
 
 
 def waiting_in(tables: Tables, function: pl.Expr) -> pl.DataFrame:
@@ -11,9 +15,12 @@ def waiting_in(tables: Tables, function: pl.Expr) -> pl.DataFrame:
 
     Each has the time of its dump, and `most` is the seconds that it has waited.
     """
+    frames = tables.where(STACK_FRAMES, function)
+    if frames.is_empty():
+        return pl.DataFrame(schema={**GOROUTINES.schema, **_OF_THE_DUMP, **_OF_A_RECORD})
     return (
         tables[GOROUTINES]
-        .join(tables[STACK_FRAMES].filter(function), on="stack", how="semi")
-        .join(tables[DUMPS].select("dump", "time", "node", "component"), on="dump")
+        .join(frames, on="stack", how="semi")
+        .join(tables[DUMPS][["dump", *_OF_THE_DUMP]], on="dump")
         .with_columns(last_time="time", most=pl.col("minutes") * 60, stream="dump")
     )

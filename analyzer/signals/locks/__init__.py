@@ -2,14 +2,17 @@
 
 A dump proves who waits, but Go records no lock's owner. The steps, in order:
 
-- `waits`, `locks`: find the waiters and group them by lock.
-- `lock_context`: collect what the waiters show about each lock, such as the struct that it is in.
-- `candidate_search`, `candidate_ranking`: find and rank the goroutines that may hold it.
+- `waits`, `waiter_groups`, `locks`: find the waiters and group them by lock.
+- `owners`, `lock_context`: collect what the waiters show about each lock, such as its struct.
+- `candidate_search`: find the goroutines that may hold it.
+- `candidate_ranking`, with `object_matching` and `holder_heuristics`: rank them as `candidates`.
+- `dump_analysis`: run these steps for each dump of a process.
 - `holder_selection`: name the holder if one candidate stands out.
 - `cycles`, `fallback_candidates`: try weaker evidence for the locks that still have no holder.
-- `chains`: follow holders that wait for further locks.
+- `chains`, `workers`: follow holders that wait for further locks, or for their own workers.
 - `stalls`: follow one lock through several dumps of a process.
-- `stall_causes`, `stall_detection`: choose the rule for a stall, and build its detection.
+- `stall_causes`: choose the rule for a stall.
+- `stall_detection`, `stall_evidence`, `table`: build its detection, and the table `lock_waits`.
 """
 
 from analyzer.signals.locks.table import lock_waits

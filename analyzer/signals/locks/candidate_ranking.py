@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import replace
 
 from analyzer.signals.goroutines.activity import PASSIVE, activity
-from analyzer.signals.goroutines.traces import Call, Goroutine
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.holder_heuristics import (
     CLOSING_NAMES,
     LONG_RUNNING_NAMES,
     MINUTES_TOLERANCE,
-    WAITING_NAMES,
     blocks_in,
     could_be_holding,
     is_as_old_as_waiters,
@@ -23,44 +22,8 @@ from analyzer.signals.locks.object_matching import (
     has_same_key,
     is_same_once,
     match_object,
-    waits_for,
 )
 from analyzer.signals.locks.waits import expect_lock_wait, lock_wait
-
-
-class Rank(IntEnum):
-    """How strong the evidence against a candidate is."""
-
-    NEARBY = 1
-    """Only near the waiters, such as in the same source file."""
-    WEAK = 2
-    PLAUSIBLE = 3
-    """Enough to be named as the holder if no other goroutine fits."""
-    LIKELY = 4
-    STRONG = 5
-
-
-@dataclass(frozen=True, eq=False)
-class HolderCandidate:
-    """A goroutine that may hold a lock, and the reason."""
-
-    goroutine: Goroutine
-    depth: int
-    """The depth of the frame that would have taken the lock."""
-    rank: Rank
-    reason: str
-    past_lock: bool = False
-    same_object: bool = False
-    reenters: bool = False
-    """Whether it is a waiter that may have taken the lock before it asked for it again."""
-
-    @property
-    def call(self) -> Call:
-        return self.goroutine.trace.calls[self.depth]
-
-    @property
-    def is_waiting_method(self) -> bool:
-        return bool(self.call.name_words & WAITING_NAMES)
 
 
 def rank_candidates(context: LockContext, goroutines: Iterable[Goroutine]) -> list[HolderCandidate]:
@@ -83,7 +46,7 @@ def rank_candidates(context: LockContext, goroutines: Iterable[Goroutine]) -> li
 def _candidate_frames(goroutine: Goroutine, context: LockContext) -> Iterator[HolderCandidate]:
     """Yield a candidate for each frame of the goroutine that may have taken the lock."""
     wait = lock_wait(goroutine)
-    waiting = wait is not None and waits_for(goroutine, context)
+    waiting = wait is not None and context.lock.is_awaited_by(goroutine)
     first = wait.outermost + 1 if wait and waiting else 0
     for depth, call in enumerate(goroutine.trace.calls[first:], first):
         site = context.sites.get(call.function)
@@ -125,9 +88,8 @@ def _in_same_file(
     own = context.is_shared and calls[depth].package != "main" and not lock_wait(goroutine)
     fits = own and _highest_rank(goroutine, depth, context) == Rank.LIKELY
     rank = Rank.PLAUSIBLE if fits else Rank.NEARBY
-    yield HolderCandidate(
-        goroutine, depth, rank, "active in the waiters' source file", same_object=True
-    )
+    reason = "active in the waiters' source file"
+    yield HolderCandidate(goroutine, depth, rank, reason, same_object=True)
 
 
 def _past_lock_call(
@@ -149,9 +111,8 @@ def _past_lock_call(
         return replace(candidate, rank=Rank.WEAK, reason=f"{reason}, but readers hold the lock")
     # `Lock; ...; Unlock; <-done` is as common as a receive under the lock, above all in a `Wait`.
     if blocks_here and doing in PASSIVE:
-        return replace(
-            candidate, rank=Rank.PLAUSIBLE if candidate.is_waiting_method else Rank.LIKELY
-        )
+        rank = Rank.PLAUSIBLE if candidate.is_waiting_method else Rank.LIKELY
+        return replace(candidate, rank=rank)
     return candidate if same else replace(candidate, rank=Rank.LIKELY)
 
 
@@ -159,39 +120,34 @@ def _in_method_of_owner(
     goroutine: Goroutine, depth: int, match: ObjectMatch, context: LockContext
 ) -> HolderCandidate:
     """Rank a goroutine that is in another function of the lock's owner."""
-    if match == "same":
+    lock, same = context.lock, match == "same"
+    if same:
         rank, reason = Rank.LIKELY, "in a call on the same object"
     elif context.is_only_instance:  # Go does not print a receiver that the method no longer uses.
-        rank, reason = (
-            Rank.PLAUSIBLE,
-            "in a method of the same type, and the dump shows no other such object",
-        )
+        rank = Rank.PLAUSIBLE
+        reason = "in a method of the same type, and the dump shows no other such object"
     else:
         rank, reason = Rank.WEAK, "in a method of the same type"
-    rank = min(rank, _highest_rank(goroutine, depth, context, is_seen=match == "same"))
-    lock = context.lock
-    has_the_lock = lock.address in goroutine.pointers(depth) or (
-        context.is_field and match == "same"
-    )
+    rank = min(rank, _highest_rank(goroutine, depth, context, is_seen=same))
+    has_the_lock = lock.address in goroutine.pointers(depth) or (context.is_field and same)
     if context.is_foreign and not has_the_lock:
         is_cause = waits_outside_process(goroutine) and is_as_old_as_waiters(goroutine, lock)
-        if match == "same" and is_cause and lock.minutes and not lock.is_taken_in_closure:
-            rank, reason = (
-                min(rank, Rank.PLAUSIBLE),
-                f"{reason}, and blocked as long as the waiters",
-            )
+        if same and is_cause and lock.minutes and not lock.is_taken_in_closure:
+            rank = min(rank, Rank.PLAUSIBLE)
+            reason += ", and blocked as long as the waiters"
         else:
-            rank, reason = min(rank, Rank.WEAK), f"{reason}, but the lock may not be that object's"
-    return HolderCandidate(
-        goroutine, depth, rank, reason, same_object=match == "same" or context.is_only_instance
-    )
+            rank = min(rank, Rank.WEAK)
+            reason += ", but the lock may not be that object's"
+    same_object = same or context.is_only_instance
+    return HolderCandidate(goroutine, depth, rank, reason, same_object=same_object)
 
 
 def _in_method_of_container(
     goroutine: Goroutine, depth: int, context: LockContext
 ) -> HolderCandidate:
     """Rank a goroutine whose receiver contains the lock's address, or is allocated next to it."""
-    fits = is_as_old_as_waiters(goroutine, context.lock) and not waits_for(goroutine, context)
+    lock = context.lock
+    fits = is_as_old_as_waiters(goroutine, lock) and not lock.is_awaited_by(goroutine)
     rank = min(Rank.PLAUSIBLE, _highest_rank(goroutine, depth, context)) if fits else Rank.WEAK
     reason = "the lock's address lies in its receiver"
     return HolderCandidate(goroutine, depth, rank, reason, same_object=True)
@@ -200,7 +156,10 @@ def _in_method_of_container(
 def _highest_rank(
     goroutine: Goroutine, depth: int, context: LockContext, *, is_seen: bool = True
 ) -> Rank:
-    """Return the highest rank for a goroutine that is not past the Lock() call."""
+    """Return the highest rank for a goroutine that is not past the lock call.
+
+    `is_seen` is False if the dump does not show which object it works on.
+    """
     if not could_be_holding(goroutine, depth, context):
         return Rank.WEAK
     if goroutine.trace.calls[depth].name_words & CLOSING_NAMES and not lock_wait(goroutine):
@@ -212,34 +171,43 @@ def _highest_rank(
 def _reentering_waiter(
     goroutine: Goroutine, depth: int, match: ObjectMatch, context: LockContext
 ) -> HolderCandidate:
-    """Rank a waiter that is also in an outer method of the lock's owner, and so may hold the lock.
-
-    That is often harmless, as when `Get` calls `lookup`, which locks. It is suspicious when the
-    goroutine left the object and came back, or went from one exported method to another.
-    """
-    wait = expect_lock_wait(goroutine.trace)
-    calls = goroutine.trace.calls
-    call, asker, between = calls[depth], calls[wait.outermost], calls[wait.outermost + 1 : depth]
-    came_back = any(each.type not in context.types or each.is_closure for each in between)
-    oldest = (goroutine.minutes or 0) >= context.lock.minutes - MINUTES_TOLERANCE
-    unusual = came_back or (call.is_exported and asker.is_exported)
-    same = match == "same"
-    # A writer that waits for readers proves that a reader holds the lock, as this one may.
-    reads_twice = wait.wants == "read" and context.lock.held_by_readers
-    if reads_twice and (asker.is_exported or not call.is_exported):
-        unusual |= any(
-            each.trace is goroutine.trace and each.size == 1 for each in context.lock.groups
-        )
-    named = (each for each in (call, *(() if reads_twice else between)) if not each.is_closure)
-    innocent = any(each.name_words & (LONG_RUNNING_NAMES | CLOSING_NAMES) for each in named)
-    suspicious = same and call.type in context.types and unusual and oldest and not innocent
+    """Rank a waiter that is also in an outer method of the lock's owner, and so may hold it."""
+    call, lock, same = goroutine.trace.calls[depth], context.lock, match == "same"
+    is_oldest = (goroutine.minutes or 0) >= lock.minutes - MINUTES_TOLERANCE
+    owns_lock = same and call.type in context.types and not context.is_foreign
+    is_suspicious = owns_lock and is_oldest and _is_unusual_reentry(goroutine, depth, context)
+    rank = Rank.PLAUSIBLE if is_suspicious else Rank.WEAK
     reason = f"asks for the lock inside a method of the same {'object' if same else 'type'}"
-    if reads_twice:
+    if _reads_behind_writer(goroutine, context):
         reason += ", and a writer waits for a reader"
-    rank = Rank.PLAUSIBLE if suspicious and not context.is_foreign else Rank.WEAK
-    is_any_lock = context.is_foreign and context.lock.is_taken_in_closure
-    reenters = not (call.name_words & LONG_RUNNING_NAMES or call.is_closure or is_any_lock)
+    may_be_any_lock = context.is_foreign and lock.is_taken_in_closure
+    reenters = not (call.name_words & LONG_RUNNING_NAMES or call.is_closure or may_be_any_lock)
     return HolderCandidate(goroutine, depth, rank, reason, same_object=same, reenters=reenters)
+
+
+def _is_unusual_reentry(waiter: Goroutine, depth: int, context: LockContext) -> bool:
+    """Return True if the calls from `depth` down to the lock suggest that it is already held.
+
+    Most are harmless, as when `Get` calls `lookup`, which locks. It is unusual to leave the object
+    and come back, or to go from one exported method to another.
+    """
+    calls, outermost = waiter.trace.calls, expect_lock_wait(waiter.trace).outermost
+    call, asker, between = calls[depth], calls[outermost], calls[outermost + 1 : depth]
+    reads_twice = _reads_behind_writer(waiter, context)
+    named = [each for each in ([call] if reads_twice else [call, *between]) if not each.is_closure]
+    if any(each.name_words & (LONG_RUNNING_NAMES | CLOSING_NAMES) for each in named):
+        return False
+    came_back = any(each.type not in context.types or each.is_closure for each in between)
+    if came_back or (call.is_exported and asker.is_exported):
+        return True
+    if not reads_twice or call.is_exported:
+        return False
+    return any(each.trace is waiter.trace and each.size == 1 for each in context.lock.groups)
+
+
+def _reads_behind_writer(waiter: Goroutine, context: LockContext) -> bool:
+    """Return True for a reader behind a writer that waits for readers, of which it may be one."""
+    return expect_lock_wait(waiter.trace).wants == "read" and context.lock.held_by_readers
 
 
 def _drop_shared_lines(
@@ -249,10 +217,10 @@ def _drop_shared_lines(
     if context.lock.held_by_readers:
         return candidates
     # With one lock per key, several holders can stand at the same line.
-    single = context.is_field or context.is_shared
+    has_one_holder = context.is_field or context.is_shared
 
     def is_comparable(candidate: HolderCandidate) -> bool:
-        return candidate.same_object and (single or not candidate.past_lock)
+        return candidate.same_object and (has_one_holder or not candidate.past_lock)
 
     present = {(each.goroutine, each.call) for each in candidates if is_comparable(each)}
     per_line = Counter(call for _, call in present)

@@ -1,22 +1,19 @@
 """Follow each lock to its holder, and on to the lock that the holder waits for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import polars as pl
-
 from analyzer.signals.goroutines.activity import THROTTLED, Activity, activity
-from analyzer.signals.goroutines.processes import Dump
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.running_tests import is_hung_test
-from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
 from analyzer.signals.locks.cycles import two_lock_cycles
 from analyzer.signals.locks.dump_analysis import DumpAnalysis
 from analyzer.signals.locks.fallback_candidates import with_fallback_candidates
 from analyzer.signals.locks.holder_selection import HolderSelection, select_holders
 from analyzer.signals.locks.locks import Lock
-
-_WORKERS_EXAMINED = 50
+from analyzer.signals.locks.workers import throttled_workers
 
 
 @dataclass(frozen=True)
@@ -67,14 +64,12 @@ class LockGraph:
 
     @cached_property
     def chains(self) -> list["BlockedChain"]:
-        groups: dict[object, list[Lock]] = {}
-        for lock, end in self.ends.items():
-            groups.setdefault(self.root(end.lock) or end.lock, []).append(lock)
-        rank = {lock: index for index, lock in enumerate(self.selections)}
-        chains = [
-            BlockedChain(self, sorted(locks, key=rank.__getitem__)) for locks in groups.values()
-        ]
-        return sorted(chains, key=lambda chain: rank[chain.lock])
+        """Return the locks grouped by what blocks them, in the order of `selections`."""
+        groups: dict[Goroutine | Lock, list[Lock]] = {}
+        for lock in self.selections:
+            last = self.ends[lock].lock
+            groups.setdefault(self.root(last) or last, []).append(lock)
+        return [BlockedChain(self, locks) for locks in groups.values()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +83,26 @@ class BlockedChain:
     @property
     def lock(self) -> Lock:
         return self.locks[0]
+
+    @property
+    def dump(self) -> Dump:
+        return self.graph.dump
+
+    @property
+    def selection(self) -> HolderSelection:
+        """Return what was inferred about the holder of `lock`."""
+        return self.graph.selections[self.lock]
+
+    @property
+    def last_selection(self) -> HolderSelection:
+        """Return what was inferred about the holder of the last lock."""
+        return self.graph.selections[self.end.lock]
+
+    @property
+    def stuck_goroutine(self) -> Goroutine | None:
+        """Return the goroutine at the end of the chain, or one of several that fit equally."""
+        best_fit = next((each.goroutine for each in self.last_selection.best_fits), None)
+        return self.graph.workers.get(self.end.lock, best_fit)
 
     @property
     def end(self) -> ChainEnd:
@@ -121,26 +136,24 @@ class BlockedChain:
 
 
 def lock_graph(analysis: DumpAnalysis) -> LockGraph:
-    awaited: dict[object, Lock] = {}
-    for lock in analysis.candidates:
-        # A profile has no ids, so its waiters are looked up by stack.
-        awaited |= dict.fromkeys(lock.waiter_ids or [group.trace for group in lock.groups], lock)
+    """Select the holder of each lock in a dump, and link it to the lock that it waits for."""
+    awaited = {key: lock for lock in analysis.candidates for key in lock.waiter_keys}
     selections = select_holders(analysis)
     selections |= two_lock_cycles(selections, awaited)
     selections |= with_fallback_candidates(analysis.dump, analysis.contexts, selections)
     next_lock = {}
     for lock, selection in selections.items():
-        best_fits = (best_fit.goroutine for best_fit in selection.best_fits)
-        nexts = {awaited.get(goroutine.id or goroutine.trace) for goroutine in best_fits}
+        nexts = {awaited.get(each.goroutine.key) for each in selection.best_fits}
         if len(nexts) == 1 and (following := nexts.pop()):
             next_lock[lock] = following
-    workers = dict(_throttled_workers(analysis.dump, selections))
+    workers = throttled_workers(analysis.dump, selections)
     return LockGraph(analysis, selections, next_lock, _ends(selections, next_lock), workers)
 
 
 def _ends(
     selections: Mapping[Lock, HolderSelection], next_lock: Mapping[Lock, Lock]
 ) -> dict[Lock, ChainEnd]:
+    """Return where the chain from each lock ends. Each lock is visited once."""
     ends: dict[Lock, ChainEnd] = {}
     for start in selections:
         path: dict[Lock, None] = {}
@@ -159,29 +172,3 @@ def _ends(
             end = ends[next_lock[step]]
             ends[step] = replace(end, is_probable=end.is_probable and selections[step].is_probable)
     return ends
-
-
-def _throttled_workers(
-    dump: Dump, selections: Mapping[Lock, HolderSelection]
-) -> Iterator[tuple[Lock, Goroutine]]:
-    """Find holders that wait for their own worker goroutines, all of which are throttled."""
-    started: dict[str, list[int]] = {}
-    for trace in dump.stacks:
-        if trace.created_by:
-            started.setdefault(trace.created_by.function, []).append(trace.id)
-    for lock, selection in selections.items():
-        holder = selection.holder
-        if not holder or activity(holder.goroutine) not in ("wait group", "channel receive"):
-            continue
-        # Only goroutines started under the lock count. errgroup starts them from its own method.
-        functions = [call.function for call in holder.goroutine.trace.calls[: holder.depth + 1]]
-        stacks = [stack for function in functions for stack in started.get(function, ())]
-        grouped = [
-            stack for name, ids in started.items() if "errgroup.(*Group)" in name for stack in ids
-        ]
-        parent, stack = pl.col("parent"), pl.col("stack")
-        own = (parent == pl.lit(holder.goroutine.id, pl.Int64)) & stack.is_in(stacks + grouped)
-        rows = dump.rows.filter(own | (parent.is_null() & stack.is_in(stacks)))
-        workers = list(goroutines_of(rows.head(_WORKERS_EXAMINED), dump.traces))
-        if workers and all(activity(worker) in THROTTLED for worker in workers):
-            yield lock, workers[0]

@@ -3,26 +3,27 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
+from typing import TypeAlias
 
-from analyzer.signals.goroutines.traces import LOWEST_POINTER, Call
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
+from analyzer.signals.goroutines.goroutine import LOWEST_POINTER, GoroutineKey
+from analyzer.signals.goroutines.traces import Call
+from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.holder_selection import HolderSelection
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.waits import expect_lock_wait
 
-_Selections = Mapping[Lock, HolderSelection]
+_Selections: TypeAlias = Mapping[Lock, HolderSelection]
+_Awaited: TypeAlias = Mapping[GoroutineKey, Lock]
 # `a.Merge(b)` may lock b itself, or in a method of b.
 _FRAMES_ABOVE_LOCK_CALL = 2
 
 
-def two_lock_cycles(
-    selections: _Selections, awaited: Mapping[object, Lock]
-) -> dict[Lock, HolderSelection]:
+def two_lock_cycles(selections: _Selections, awaited: _Awaited) -> dict[Lock, HolderSelection]:
     """Return new selections for such locks. `awaited` gives the lock that a goroutine waits for."""
     return {**_swapped_arguments(selections), **_only_candidates(selections, awaited)}
 
 
-def _only_candidates(selections: _Selections, awaited: Mapping[object, Lock]) -> _Selections:
+def _only_candidates(selections: _Selections, awaited: _Awaited) -> _Selections:
     """Find pairs of locks where the only candidate for each waits for the other.
 
     If they were not the holders, both locks would have to be missing an unlock.
@@ -30,13 +31,14 @@ def _only_candidates(selections: _Selections, awaited: Mapping[object, Lock]) ->
     only: dict[Lock, HolderCandidate] = {}
     for lock, selection in selections.items():
         candidates = selection.best_fits or selection.candidates
-        others = [each for each in candidates if awaited.get(each.goroutine.id, lock) is not lock]
+        known = (each for each in candidates if each.goroutine.id)
+        others = [each for each in known if awaited.get(each.goroutine.key, lock) is not lock]
         if len(others) == 1:
             only[lock] = others[0]
     found = {}
     for lock, candidate in only.items():
-        partner = only.get(awaited[candidate.goroutine.id])
-        if partner and awaited[partner.goroutine.id] is lock and not selections[lock].holder:
+        partner = only.get(awaited[candidate.goroutine.key])
+        if partner and awaited[partner.goroutine.key] is lock and not selections[lock].holder:
             reason = f"{candidate.reason}, and the two locks' waiters block each other"
             found[lock] = _held_by(selections[lock], candidate, reason)
     return found

@@ -1,20 +1,21 @@
 """Find the locks of each dump and their candidate holders, using the process's other dumps too."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import polars as pl
 
-from analyzer.signals.goroutines.processes import Dump, Process
-from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, rank_candidates
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.processes import Process
+from analyzer.signals.locks.candidate_ranking import rank_candidates
 from analyzer.signals.locks.candidate_search import find_candidates
+from analyzer.signals.locks.candidates import HolderCandidate
 from analyzer.signals.locks.lock_context import LockContext, lock_contexts
 from analyzer.signals.locks.locks import Lock, find_locks
 
-_MOST_LOCKS = 2500  # Holders are sought for this many in a dump, those with the most waiters.
+_MOST_LOCKS = 2500  # Holders are sought for this many locks in a dump.
 _WAITERS_PER_GROUP = 3
 
 
@@ -24,8 +25,6 @@ class DumpAnalysis:
 
     dump: Dump
     locks: Sequence[Lock]
-    waiters: pl.DataFrame
-    """The waiters' rows of `goroutines`, with the number of their `group`."""
     contexts: Mapping[Lock, LockContext]
     candidates: dict[Lock, list[HolderCandidate]]
     """Only for the locks that were examined."""
@@ -37,13 +36,13 @@ def analyse_dumps(process: Process) -> list[DumpAnalysis]:
     dumps_with_ids = [analysis for analysis in found if analysis.dump.has_ids]
     for earlier, later in pairwise(dumps_with_ids):
         # If no waiter got the lock, the same goroutine held it in both dumps.
-        held = [pair for pair in same_locks(earlier, later) if no_waiter_left(*pair)]
+        held = [pair for pair in _same_locks(earlier, later) if no_waiter_left(*pair)]
         _drop_candidates_that_moved(earlier, [before for before, _ in held], later.dump)
         _drop_candidates_that_moved(later, [after for _, after in held], earlier.dump)
     return found
 
 
-def same_locks(earlier: DumpAnalysis, later: DumpAnalysis) -> Iterator[tuple[Lock, Lock]]:
+def _same_locks(earlier: DumpAnalysis, later: DumpAnalysis) -> Iterator[tuple[Lock, Lock]]:
     """Pair the locks that appear in both dumps."""
     known = {alias: lock for lock in reversed(earlier.candidates) for alias in lock.aliases}
     for lock in later.candidates:
@@ -58,37 +57,29 @@ def no_waiter_left(before: Lock, after: Lock) -> bool:
 
 
 def _analyse(dump: Dump) -> DumpAnalysis:
-    locks, waiters = find_locks(dump)
+    locks = find_locks(dump)
     if not locks:
-        return DumpAnalysis(dump, locks, waiters, {}, {})
+        return DumpAnalysis(dump, locks, {}, {})
     examined = locks[:_MOST_LOCKS]
-    _fetch_waiters(dump, examined, waiters)
-    shared = Counter(line for lock in examined for line in _lines(lock))
-    keyed = {lock for lock in examined if any(shared[line] > 1 for line in _lines(lock))}
-    contexts = lock_contexts(dump, examined, keyed)
+    _load_waiters(dump, examined)
+    contexts = lock_contexts(dump, examined)
     candidates = {
         each.lock: rank_candidates(each, goroutines)
         for each, goroutines in find_candidates(dump, list(contexts.values()))
     }
-    return DumpAnalysis(dump, locks, waiters, contexts, candidates)
+    return DumpAnalysis(dump, locks, contexts, candidates)
 
 
-def _lines(lock: Lock) -> set[tuple[object, ...]]:
-    return {(group.site, group.receiver) for group in lock.groups if group.receiver}
-
-
-def _fetch_waiters(dump: Dump, locks: Sequence[Lock], waiters: pl.DataFrame) -> None:
-    owners = {group.number: index for index, lock in enumerate(locks) for group in lock.groups}
-    rows = (
-        waiters.with_columns(lock=pl.col("group").replace_strict(owners, default=None))
-        .drop_nulls("lock")
-        .sort(pl.col("minutes").fill_null(0).neg(), "id", maintain_order=True)
-    )
-    for index, ids in rows.group_by("lock").agg(pl.col("id").drop_nulls()).iter_rows():
-        locks[index].waiter_ids = frozenset(ids)
-    few = rows.filter(pl.int_range(pl.len()).over("group") < _WAITERS_PER_GROUP)
-    for index, goroutine in zip(few["lock"], goroutines_of(few, dump.traces), strict=True):
-        locks[index].waiters = [*locks[index].waiters, goroutine]
+def _load_waiters(dump: Dump, locks: Sequence[Lock]) -> None:
+    """Set the `waiters` of each lock."""
+    chosen = [
+        sorted(row for group in lock.groups for row in group.rows[:_WAITERS_PER_GROUP])
+        for lock in locks
+    ]
+    loaded = iter(dump.goroutines_at([row for rows in chosen for row in rows]))
+    for lock, rows in zip(locks, chosen, strict=True):
+        waiters = islice(loaded, len(rows))
+        lock.waiters = sorted(waiters, key=lambda each: (-(each.minutes or 0), each.id or 0))
 
 
 def _drop_candidates_that_moved(analysis: DumpAnalysis, locks: Sequence[Lock], other: Dump) -> None:
@@ -96,8 +87,8 @@ def _drop_candidates_that_moved(analysis: DumpAnalysis, locks: Sequence[Lock], o
     ids = {candidate.goroutine.id for lock in locks for candidate in analysis.candidates[lock]}
     if not ids:
         return
-    rows = other.rows.filter(pl.col("id").is_in(list(ids)))
-    there = {goroutine.id: goroutine for goroutine in goroutines_of(rows, other.traces)}
+    rows = other.rows.lazy().filter(pl.col("id").is_in(list(ids)))
+    there = {goroutine.id: goroutine for goroutine in other.goroutines(rows)}
     for lock in locks:
         analysis.candidates[lock] = [
             candidate
@@ -108,6 +99,6 @@ def _drop_candidates_that_moved(analysis: DumpAnalysis, locks: Sequence[Lock], o
 
 def _stayed(candidate: HolderCandidate, there: Goroutine | None, other: Dump) -> bool:
     if there is None:
-        return bool(other.info["truncated"])
+        return other.is_truncated
     functions = (call.function for call in there.trace.calls)
     return there.trace.partial or candidate.call.function in functions

@@ -9,11 +9,11 @@ from itertools import islice
 
 import polars as pl
 
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.idle import is_idle, writes_dump
-from analyzer.signals.goroutines.processes import Dump
 from analyzer.signals.goroutines.running_tests import waits_for_tests
-from analyzer.signals.goroutines.traces import Goroutine, goroutines_of
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
+from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE, waits_outside_process
 from analyzer.signals.locks.holder_selection import HolderSelection, no_holder, select_holder
 from analyzer.signals.locks.lock_context import LockContext
@@ -41,24 +41,21 @@ def with_fallback_candidates(
 
 
 def _extend(selection: HolderSelection, context: LockContext, dump: Dump) -> HolderSelection:
-    lock, truncated = context.lock, dump.info["truncated"]
+    """Add the goroutines that are as old as the waiters, and select again."""
+    lock, is_truncated = context.lock, dump.is_truncated
     blocked = _blocked_just_longer(lock, dump)
     sharing = [found for each in blocked if (found := _sharing_an_object(each, lock))]
     if len(sharing) == 1 and _is_cause(sharing[0].goroutine, lock, dump):
         holder = replace(sharing[0], rank=Rank.PLAUSIBLE)
         others = [each for each in selection.candidates if each.goroutine.id != holder.goroutine.id]
-        return select_holder([holder, *others], context, truncated=truncated)
-    candidates = {_key(each): each for each in selection.candidates}
+        return select_holder([holder, *others], context, is_truncated=is_truncated)
+    candidates = {each.goroutine.key: each for each in selection.candidates}
     nearby = [found for each in blocked if (found := _in_same_package(each, lock))]
     for each in (*sharing[:_MOST_ADDED], *nearby[:_MOST_ADDED]):
-        candidates.setdefault(_key(each), each)
-    if not (candidates or truncated):
-        candidates = {_key(each): each for each in _waiters_that_may_hold(lock)}
-    return no_holder(list(candidates.values()), truncated=truncated)
-
-
-def _key(candidate: HolderCandidate) -> object:
-    return candidate.goroutine.id or candidate.goroutine.trace
+        candidates.setdefault(each.goroutine.key, each)
+    if not (candidates or is_truncated):
+        candidates = {each.goroutine.key: each for each in _waiters_that_may_hold(lock)}
+    return no_holder(list(candidates.values()), is_truncated=is_truncated)
 
 
 def _blocked_just_longer(lock: Lock, dump: Dump) -> list[Goroutine]:
@@ -67,7 +64,8 @@ def _blocked_just_longer(lock: Lock, dump: Dump) -> list[Goroutine]:
     stacks = [group.trace.id for group in lock.groups]
     is_waiter = pl.col("id").is_in(list(lock.waiter_ids)).fill_null(pl.col("stack").is_in(stacks))
     rows = (
-        dump.rows.filter(
+        dump.rows.lazy()
+        .filter(
             age.is_between(lock.minutes, lock.minutes + MINUTES_TOLERANCE),
             pl.col("leaked") == lock.leaked,
             ~is_waiter,
@@ -78,7 +76,7 @@ def _blocked_just_longer(lock: Lock, dump: Dump) -> list[Goroutine]:
     )
     return [
         each
-        for each in goroutines_of(rows, dump.traces)
+        for each in dump.goroutines(rows)
         if each.trace.user_calls
         and not (is_idle(each) or writes_dump(each.trace) or waits_for_tests(each.trace))
     ]
@@ -88,7 +86,7 @@ def _sharing_an_object(goroutine: Goroutine, lock: Lock) -> HolderCandidate | No
     shared = set.intersection(*(waiter.receivers for waiter in lock.waiters))
     depths = range(len(goroutine.trace.calls))
     depth = next((depth for depth in depths if shared & goroutine.pointers(depth)), None)
-    reason = f"shares an object with the waiters, and {_is_blocked_too(lock)}"
+    reason = f"shares an object with the waiters, and {_blocked_too(lock)}"
     return None if depth is None else HolderCandidate(goroutine, depth, Rank.WEAK, reason)
 
 
@@ -103,11 +101,11 @@ def _in_same_package(goroutine: Goroutine, lock: Lock) -> HolderCandidate | None
     packages = {call.package for group in lock.groups for call in group.trace.user_calls[:1]}
     calls = goroutine.trace.calls
     depth = next((depth for depth, call in enumerate(calls) if call.package in packages), None)
-    reason = f"in the waiters' package, and {_is_blocked_too(lock)}"
+    reason = f"in the waiters' package, and {_blocked_too(lock)}"
     return None if depth is None else HolderCandidate(goroutine, depth, Rank.NEARBY, reason)
 
 
-def _is_blocked_too(lock: Lock) -> str:
+def _blocked_too(lock: Lock) -> str:
     return "has been blocked just as long" if lock.minutes else "is blocked too"
 
 

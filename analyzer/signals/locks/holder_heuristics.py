@@ -1,7 +1,8 @@
 """Judge whether a goroutine may hold a lock, from its function names, activity and wait time."""
 
 from analyzer.signals.goroutines.activity import PASSIVE, THROTTLED, activity
-from analyzer.signals.goroutines.traces import Call, Goroutine
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Call
 from analyzer.signals.locks.lock_context import LockContext
 from analyzer.signals.locks.locks import Lock
 from analyzer.signals.locks.waits import lock_wait
@@ -20,6 +21,7 @@ CLOSING_NAMES = frozenset({"close", "stop", "shutdown"})
 _PRODUCER_NAMES = frozenset({"enqueue", "push", "put", "add", "append", "write", "send", "publish"})
 # These wait for an item without the lock, but may hold it while they call other code.
 _CONSUMER_NAMES = frozenset({"pop", "dequeue", "take"})
+# Unlike a sleep or a retry, these keep counting their minutes for as long as the call lasts.
 _SINGLE_CALLS = ("network read", "syscall", "channel send")
 
 
@@ -29,7 +31,6 @@ def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> 
     Most goroutines in a method of the lock's owner are its idle background loops.
     """
     call, doing = goroutine.trace.calls[depth], activity(goroutine)
-    minutes, waited = goroutine.minutes or 0, context.lock.minutes
     if wait := lock_wait(goroutine):
         # A method that waits in its first lock call cannot hold another lock yet.
         return (
@@ -40,28 +41,18 @@ def could_be_holding(goroutine: Goroutine, depth: int, context: LockContext) -> 
     same_age = is_as_old_as_waiters(goroutine, context.lock)
     if doing == "channel send" and same_age and blocks_in(goroutine, call):
         return True  # A loop that is blocked in a send is not idle.
-    if call.name_words & LONG_RUNNING_NAMES or (
-        call.name_words & _CONSUMER_NAMES and blocks_in(goroutine, call)
-    ):
+    if _is_idle_method(goroutine, depth):
         return False
-    is_entry = all(
-        outer.is_closure for outer in goroutine.trace.calls[depth + 1 :] if not outer.is_stdlib
-    )
-    is_reading = doing == "network read" and blocks_in(goroutine, call)
-    if is_entry and is_reading and not call.is_exported:
-        return False  # The object's read loop, waiting for data.
     if doing not in PASSIVE or _waits_for_room(goroutine, context):
-        # A call that began after the waiters may be any other use of the object.
-        began_later = doing in _SINGLE_CALLS and minutes < waited - MINUTES_TOLERANCE
-        is_far_older = waited > 0 and minutes > 3 * waited + 10 * MINUTES_TOLERANCE
-        return not (began_later or is_far_older)
+        return _began_in_time(goroutine, context.lock)
     is_known = call.type in context.types or call.type in context.keys
     if doing == "condition" or context.lock.held_by_readers or not is_known:
         return False
-    return (same_age or doing == "sleep") and (call.is_exported or not is_entry)
+    return (same_age or doing == "sleep") and (call.is_exported or not _is_entry(goroutine, depth))
 
 
 def is_as_old_as_waiters(goroutine: Goroutine, lock: Lock) -> bool:
+    """Return True if it has been blocked about as long as the lock's oldest waiter."""
     minutes = goroutine.minutes or 0
     return bool(minutes) == bool(lock.minutes) and abs(minutes - lock.minutes) <= MINUTES_TOLERANCE
 
@@ -69,6 +60,32 @@ def is_as_old_as_waiters(goroutine: Goroutine, lock: Lock) -> bool:
 def waits_outside_process(goroutine: Goroutine) -> bool:
     """Return True if no other goroutine ends its wait, so it cannot be a victim of the lock."""
     return activity(goroutine) in {"network read", "syscall", *THROTTLED}
+
+
+def _is_idle_method(goroutine: Goroutine, depth: int) -> bool:
+    """Return True if the method at `depth` runs for ever, or waits for an item or for data."""
+    call = goroutine.trace.calls[depth]
+    if call.name_words & LONG_RUNNING_NAMES:
+        return True
+    is_read_loop = (
+        activity(goroutine) == "network read"
+        and _is_entry(goroutine, depth)
+        and not call.is_exported
+    )
+    return blocks_in(goroutine, call) and (is_read_loop or bool(call.name_words & _CONSUMER_NAMES))
+
+
+def _is_entry(goroutine: Goroutine, depth: int) -> bool:
+    """Return True if the goroutine was started to run the function at `depth`."""
+    return all(each.is_closure or each.is_stdlib for each in goroutine.trace.calls[depth + 1 :])
+
+
+def _began_in_time(goroutine: Goroutine, lock: Lock) -> bool:
+    """Return False if its call began after the waiters arrived, or far too long before."""
+    minutes = goroutine.minutes or 0
+    is_later = activity(goroutine) in _SINGLE_CALLS and minutes < lock.minutes - MINUTES_TOLERANCE
+    is_far_older = lock.minutes > 0 and minutes > 3 * lock.minutes + 10 * MINUTES_TOLERANCE
+    return not (is_later or is_far_older)
 
 
 def _waits_for_room(goroutine: Goroutine, context: LockContext) -> bool:

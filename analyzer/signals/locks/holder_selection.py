@@ -1,15 +1,14 @@
-"""Name a lock's holder if one candidate stands out, and give the reason if none does."""
+"""Select each lock's holder from its ranked candidates, or give the reason why none is named."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analyzer.signals.goroutines.activity import activity
-from analyzer.signals.locks.candidate_ranking import HolderCandidate, Rank
+from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.dump_analysis import DumpAnalysis
 from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE
 from analyzer.signals.locks.lock_context import LockContext
 from analyzer.signals.locks.locks import Lock
-from analyzer.signals.locks.object_matching import waits_for
 
 # A goroutine that has locked, done something and unlocked is at least this many lines down.
 _MIN_LINES_TO_UNLOCK = 3
@@ -18,7 +17,7 @@ _INCOMPLETE = "the holder may be in the lost part of the dump"
 
 @dataclass(frozen=True)
 class HolderSelection:
-    """The result of the inference for one lock."""
+    """The holder of one lock, or the candidates that remain, and the reason."""
 
     best_fits: tuple[HolderCandidate, ...]
     """The candidates that fit best. Empty if none fits well enough."""
@@ -29,6 +28,7 @@ class HolderSelection:
 
     @property
     def holder(self) -> HolderCandidate | None:
+        """Return the holder, if one candidate stands out and is at least probable."""
         return self.best_fits[0] if self.is_probable and len(self.best_fits) == 1 else None
 
     @property
@@ -46,25 +46,27 @@ class HolderSelection:
 
     @property
     def candidate_ids(self) -> list[int]:
+        """Return the ids of `other_candidates`."""
         return [
             each.goroutine.id for each in self.other_candidates if each.goroutine.id is not None
         ]
 
 
 def select_holders(analysis: DumpAnalysis) -> dict[Lock, HolderSelection]:
-    truncated = analysis.dump.info["truncated"]
+    """Select the holder of each lock that was examined in a dump."""
+    is_truncated = analysis.dump.is_truncated
     return {
-        lock: select_holder(candidates, analysis.contexts[lock], truncated=truncated)
+        lock: select_holder(candidates, analysis.contexts[lock], is_truncated=is_truncated)
         for lock, candidates in analysis.candidates.items()
     }
 
 
-def no_holder(candidates: Sequence[HolderCandidate], *, truncated: bool) -> HolderSelection:
+def no_holder(candidates: Sequence[HolderCandidate], *, is_truncated: bool) -> HolderSelection:
     """Return the result for a lock that no candidate fits well enough."""
     if candidates:
-        otherwise = _INCOMPLETE if truncated else "a missing unlock is also possible"
+        otherwise = _INCOMPLETE if is_truncated else "a missing unlock is also possible"
         reason = f"the evidence is too weak to name a holder, and {otherwise}"
-    elif truncated:
+    elif is_truncated:
         reason = f"no goroutine fits; {_INCOMPLETE}"
     else:
         reason = "no goroutine fits; a waiter may hold it, or a function returned without unlocking"
@@ -72,10 +74,14 @@ def no_holder(candidates: Sequence[HolderCandidate], *, truncated: bool) -> Hold
 
 
 def select_holder(
-    candidates: Sequence[HolderCandidate], context: LockContext, *, truncated: bool
+    candidates: Sequence[HolderCandidate], context: LockContext, *, is_truncated: bool
 ) -> HolderSelection:
+    """Select the holder from candidates that are sorted by rank, the strongest first.
+
+    A tie is broken by the distance from the lock call, then by the key, then by the time blocked.
+    """
     if not candidates or candidates[0].rank < Rank.PLAUSIBLE:
-        return no_holder(candidates, truncated=truncated)
+        return no_holder(candidates, is_truncated=is_truncated)
     best = [each for each in candidates if each.rank == candidates[0].rank]
     closest = _closest_to_lock_call(best, context)
     fitting = _blocked_as_long_as_waiters(_with_same_key(closest, context), context.lock)
@@ -83,21 +89,20 @@ def select_holder(
     inlined = [each for each in fitting if _is_only_inlined(each, context)]
     candidates = [each for each in candidates if each not in inlined]
     if not (best_fits := [each for each in fitting if each not in inlined]):
-        return select_holder(candidates, context, truncated=truncated)
+        return select_holder(candidates, context, is_truncated=is_truncated)
     if context.lock.held_by_readers and best_fits[0].rank == Rank.STRONG:
         best_fits = best_fits[:1]  # All hold it. Name the one blocked longest.
     if len(best_fits) > 1:
         reason = f"several goroutines fit equally: {best_fits[0].reason}"
-        return HolderSelection(
-            tuple(best_fits), not truncated or best[0].rank == Rank.STRONG, reason, candidates
-        )
+        is_probable = not is_truncated or best[0].rank == Rank.STRONG
+        return HolderSelection(tuple(best_fits), is_probable, reason, candidates)
     (best_fit,) = best_fits
     reason = best_fit.reason
     if len(closest) < len(best):
         reason += ", and too close to the call to have unlocked"
     if inlined:
         reason += f"; {inlined[0].goroutine.label} is only in inlined methods, which do not lock"
-    if truncated and best_fit.rank < Rank.STRONG:
+    if is_truncated and best_fit.rank < Rank.STRONG:
         return HolderSelection((best_fit,), False, f"{reason}, but {_INCOMPLETE}", candidates)
     return HolderSelection((best_fit,), True, reason, candidates)
 
@@ -118,7 +123,7 @@ def _others_at_same_line(
         if each not in best_fits
         and each.same_object
         and each.goroutine.trace.user_calls[:1] in lines
-        and not (each.is_waiting_method or waits_for(each.goroutine, context))
+        and not (each.is_waiting_method or context.lock.is_awaited_by(each.goroutine))
     ]
 
 
@@ -180,5 +185,7 @@ def _blocked_as_long_as_waiters(
 
     old = [candidate for candidate in candidates if is_old(candidate)]
     resets = ("sleep", "retry sleep", "rate limiter", "running")
-    ageless = any(not is_old(each) and activity(each.goroutine) in resets for each in candidates)
-    return old if old and not ageless else candidates
+    may_be_older = any(
+        not is_old(each) and activity(each.goroutine) in resets for each in candidates
+    )
+    return old if old and not may_be_older else candidates

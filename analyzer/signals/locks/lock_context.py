@@ -1,25 +1,18 @@
 """Collect what a lock's waiters show about it: its owner struct and the lines that lock it."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-import polars as pl
-
-from analyzer.signals.goroutines.processes import Dump
-from analyzer.signals.goroutines.traces import (
-    LOWEST_POINTER,
-    ArgumentWord,
-    Goroutine,
-    first_argument,
-)
-from analyzer.signals.locks.locks import Lock, nearest_owner
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import LOWEST_POINTER, ArgumentWord, Goroutine
+from analyzer.signals.goroutines.traces import Call
+from analyzer.signals.locks.locks import Lock
+from analyzer.signals.locks.owners import Instances, find_containers, find_instances, find_owner
 from analyzer.signals.locks.waits import Wants, expect_lock_wait
 
-_OWNER_FRAMES = 3
-_MOST_RECEIVERS = 100_000
 # Package variables are in the executable's image: at low addresses, or where Linux maps a PIE.
 _IMAGE = (range(1 << 32), range(0x55 << 40, 0x66 << 40))
 
@@ -36,6 +29,20 @@ class LockSite:
     common_pointers: set[int] | None = None
     """Pointers that every waiter passed to it, such as the key of a lock in a map."""
 
+    def add(self, waiter: Goroutine, depth: int, objects: frozenset[int]) -> None:
+        """Note the frame of a waiter in this function. `objects` are the lock and its owner."""
+        call, pointers = waiter.trace.calls[depth], waiter.pointers(depth)
+        self.lines.add(call.line)
+        self.wants.add(expect_lock_wait(waiter.trace).wants)
+        if receiver := waiter.receiver(depth):
+            self.receivers.add(receiver)
+        words = enumerate(waiter.argument_words(depth))
+        slot = next((slot for slot, word in words if word.pointer in objects), None)
+        if slot is not None and (slot or call.type is None):
+            self.slot = slot
+        common = self.common_pointers
+        self.common_pointers = pointers if common is None else common & pointers
+
 
 class LockKey(NamedTuple):
     """The arguments that select a lock, as in `daemon.Inspect(container)` or `LockKey(name)`."""
@@ -46,7 +53,7 @@ class LockKey(NamedTuple):
 
 @dataclass(frozen=True)
 class LockContext:
-    """What is known about one lock, for comparison with the goroutines that may hold it."""
+    """The facts about one lock that its possible holders are compared with."""
 
     lock: Lock
     objects: frozenset[int]
@@ -54,6 +61,7 @@ class LockContext:
     types: frozenset[str]
     """The receiver types of the methods that wait for it."""
     sites: dict[str, LockSite]
+    """By function."""
     is_field: bool
     """Whether the lock is a field of its owner, so that each object has its own."""
     is_shared: bool
@@ -69,64 +77,68 @@ class LockContext:
 
     @property
     def pointers(self) -> set[int]:
+        """Return the addresses that its holder is likely to have passed to some call."""
         passed = (site.common_pointers or () for site in self.sites.values())
         return set(self.objects).union(*passed, filter(None, [self.container]))
 
 
-def lock_contexts(
-    dump: Dump, locks: Sequence[Lock], keyed: Collection[Lock]
-) -> dict[Lock, LockContext]:
-    """Return the context of each lock.
-
-    A lock is `keyed` if the same line, with the same receiver, also waits for other locks.
-    """
-    instances = _instances(dump, {name for lock in locks for name in _types(lock)})
-    contexts = {lock: _lock_context(lock, instances, keyed=lock in keyed) for lock in locks}
-    return contexts | _with_containers(dump, contexts.values())
-
-
-def _with_containers(dump: Dump, contexts: Iterable[LockContext]) -> dict[Lock, LockContext]:
-    """For each lock that is not in its waiters' receiver, look for a receiver that contains it."""
-    outside = [
-        each for each in contexts if not (each.is_field or each.is_shared) and _receivers(each.lock)
+def lock_contexts(dump: Dump, locks: Sequence[Lock]) -> dict[Lock, LockContext]:
+    """Return the context of each lock."""
+    instances = find_instances(dump, {name for lock in locks for name in lock.types})
+    keyed = _keyed_locks(locks)
+    contexts = {lock: _lock_context(lock, instances, is_keyed=lock in keyed) for lock in locks}
+    outside_receiver = [
+        lock
+        for lock, context in contexts.items()
+        if lock.receivers and not (context.is_field or context.is_shared)
     ]
-    if not any(each.lock.address for each in outside):
-        return {}
-    types = {call.type for trace in dump.stacks for call in trace.user_calls if call.type}
-    receivers = sorted(set().union(*_instances(dump, types).values()))
-    return {
-        each.lock: replace(each, container=nearest_owner(address, _nearest(receivers, address)))
-        for each in outside
-        if (address := each.lock.address)
-    }
+    for lock, container in find_containers(dump, outside_receiver).items():
+        contexts[lock] = replace(contexts[lock], container=container)
+    return contexts
 
 
-def _nearest(addresses: Sequence[int], address: int) -> Sequence[int]:
-    """Return the last of the sorted `addresses` that is not above `address`, if there is one."""
-    above = bisect_right(addresses, address)
-    return addresses[max(0, above - 1) : above]
+def _keyed_locks(locks: Sequence[Lock]) -> set[Lock]:
+    """Return the locks that are picked by a key: one line of one object waits for several."""
+    by_place: defaultdict[tuple[Call, int], set[Lock]] = defaultdict(set)
+    for lock in locks:
+        for group in lock.groups:
+            if group.receiver:
+                by_place[group.site, group.receiver].add(lock)
+    return {lock for awaited in by_place.values() if len(awaited) > 1 for lock in awaited}
 
 
-def _lock_context(lock: Lock, instances: Mapping[str, list[int]], *, keyed: bool) -> LockContext:
-    address, receivers, owner = lock.address, _receivers(lock), _owner(lock, instances)
-    is_field = owner is not None and not keyed
-    is_shared = not is_field and (_in_image(address) or len(receivers) > 1)
-    owners = {owner} if is_field else set() if is_shared else receivers
-    objects = frozenset(filter(None, (*owners, address)))
-    sites: dict[str, LockSite] = {}
-    for waiter in lock.waiters:
-        _add_sites(waiter, objects, sites)
-    types = frozenset() if is_shared else _types(lock)
-    is_only_instance = all(each in objects for name in types for each in instances.get(name, ()))
-    keys = {} if is_shared else _keys(lock, owner if is_field else None)
-    is_only_instance = is_only_instance and not keyed
+def _lock_context(lock: Lock, instances: Instances, *, is_keyed: bool) -> LockContext:
+    owner = find_owner(lock, instances)
+    is_field = owner is not None and not is_keyed
+    is_shared = not is_field and (_in_image(lock.address) or len(lock.receivers) > 1)
+    owners = {owner} if is_field else set() if is_shared else lock.receivers
+    objects = frozenset(filter(None, (*owners, lock.address)))
+    types = frozenset() if is_shared else lock.types
+    same_type = [instances[name] for name in types if name in instances]
     if lock.is_taken_in_closure:  # A closure is named after a method, but may lock anything.
-        is_foreign = not any(owner in instances.get(name, ()) for name in types)
+        is_foreign = not any(owner in known for known in same_type)
     else:
-        is_foreign = address is not None and not is_field
+        is_foreign = lock.address is not None and not is_field
     return LockContext(
-        lock, objects, types, sites, is_field, is_shared, is_only_instance, keys, is_foreign
+        lock=lock,
+        objects=objects,
+        types=types,
+        sites=_sites(lock, objects),
+        is_field=is_field,
+        is_shared=is_shared,
+        is_only_instance=not is_keyed and all(map(objects.issuperset, same_type)),
+        keys={} if is_shared else _keys(lock, owner if is_field else None),
+        is_foreign=is_foreign,
     )
+
+
+def _sites(lock: Lock, objects: frozenset[int]) -> dict[str, LockSite]:
+    sites: defaultdict[str, LockSite] = defaultdict(LockSite)
+    for waiter in lock.waiters:
+        wait = expect_lock_wait(waiter.trace)
+        for depth in range(wait.site, wait.outermost + 1):
+            sites[waiter.trace.calls[depth].function].add(waiter, depth, objects)
+    return dict(sites)
 
 
 def _keys(lock: Lock, owner: int | None) -> dict[str, LockKey]:
@@ -164,83 +176,3 @@ def _plain_pointers(words: Sequence[ArgumentWord]) -> set[int]:
 
 def _in_image(address: int | None) -> bool:
     return address is not None and any(address in region for region in _IMAGE)
-
-
-def _receivers(lock: Lock) -> set[int]:
-    return {group.receiver for group in lock.groups if group.receiver}
-
-
-def _types(lock: Lock) -> frozenset[str]:
-    return frozenset(filter(None, (group.site.type for group in lock.groups)))
-
-
-def _owner(lock: Lock, instances: Mapping[str, list[int]]) -> int | None:
-    """Return the address of the struct that contains the lock, if a stack shows it."""
-    address, receivers, first = lock.address, _receivers(lock), lock.waiters[0]
-    doubtful = {word.value for word in first.argument_words(expect_lock_wait(first.trace).site)[:1]}
-    if address is None:
-        # Accept a receiver marked `?` if another stack shows an object of its type at that address.
-        known = {each for name in _types(lock) for each in instances.get(name, ())}
-        return max(receivers or doubtful & known, default=None)
-    guesses = doubtful.union(*map(_nearby_arguments, lock.waiters))
-    for name in _types(lock) & instances.keys():
-        guesses.update(_nearest(instances[name], address))
-    return nearest_owner(address, guesses, receivers)
-
-
-def _nearby_arguments(waiter: Goroutine) -> set[int]:
-    """Return the pointers passed to the function that locks, or to its nearest callers.
-
-    In `a.Merge(b)` the lock may be b's. An inlined method prints no receiver, but its caller may.
-    """
-    site = expect_lock_wait(waiter.trace).site
-    shows_its_object = waiter.trace.calls[site].type and waiter.argument_words(site)
-    depths = range(site, site + (1 if shows_its_object else _OWNER_FRAMES))
-    return set().union(*map(waiter.pointers, depths))
-
-
-def _instances(dump: Dump, types: set[str]) -> dict[str, list[int]]:
-    """Return the sorted addresses of all receivers of these types in the dump."""
-    methods = [
-        (trace.id, depth, call.type)
-        for trace in (dump.stacks if types else ())
-        for depth, call in enumerate(trace.calls)
-        if call.type in types and not call.is_closure
-    ]
-    if not methods:
-        return {}
-    frames = pl.DataFrame(methods, schema=["stack", "depth", "type"], orient="row")
-    found = (
-        dump.rows.lazy()
-        .select("stack", "arguments")
-        .filter(pl.col("stack").is_in(frames["stack"].implode()))
-        .filter(pl.int_range(pl.len()).over("stack") < max(2, _MOST_RECEIVERS // len(methods)))
-        .join(frames.lazy(), on="stack")
-        .select("type", address=first_argument(pl.col("depth")))
-        .group_by("type")
-        .agg(pl.col("address").drop_nulls().unique().sort())
-    )
-    return dict(found.collect(engine="in-memory").iter_rows())
-
-
-def _add_sites(waiter: Goroutine, objects: frozenset[int], sites: dict[str, LockSite]) -> None:
-    wait = expect_lock_wait(waiter.trace)
-    for depth in range(wait.site, wait.outermost + 1):
-        call = waiter.trace.calls[depth]
-        site = sites.setdefault(call.function, LockSite())
-        site.lines.add(call.line)
-        site.wants.add(wait.wants)
-        if receiver := waiter.receiver(depth):
-            site.receivers.add(receiver)
-        slots = (
-            slot
-            for slot, word in enumerate(waiter.argument_words(depth))
-            if word.pointer in objects
-        )
-        slot = next(slots, None)
-        if slot is not None and (slot or call.type is None):
-            site.slot = slot
-        pointers = waiter.pointers(depth)
-        site.common_pointers = (
-            pointers if site.common_pointers is None else site.common_pointers & pointers
-        )

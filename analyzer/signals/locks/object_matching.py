@@ -3,20 +3,15 @@
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Call, Trace
 from analyzer.signals.locks.lock_context import LockContext
 
 ObjectMatch: TypeAlias = Literal["same", "other", "unseen"]
 
 
-def waits_for(goroutine: Goroutine, context: LockContext) -> bool:
-    lock = context.lock
-    if goroutine.id is None:
-        return any(group.trace is goroutine.trace for group in lock.groups)
-    return goroutine.id in lock.waiter_ids
-
-
 def has_same_key(goroutine: Goroutine, depth: int, context: LockContext) -> bool:
+    """Return True if the frame at `depth` was passed the arguments that select the lock."""
     call, receiver = goroutine.trace.calls[depth], goroutine.receiver(depth)
     key = context.keys.get(call.type or "")
     if key is None or call.is_closure or (receiver and key.receivers - {receiver}):

@@ -2,20 +2,19 @@
 
 import re
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.signals.goroutines.activity import THROTTLED
 from analyzer.signals.goroutines.evidence import why_no_whole_dump
-from analyzer.signals.goroutines.traces import Goroutine
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.hosts import hosts
-from analyzer.signals.locks.stall_detection import may_have_lasted, period, stuck_goroutine
 from analyzer.signals.locks.stalls import LockStall, stalls
 from analyzer.tables import Tables, signal
 
-Cause = Literal["deadlock", "throttled", "contention"]
+Cause: TypeAlias = Literal["deadlock", "throttled", "contention"]
 
 REFUSALS = Message(
     "too-many-requests",
@@ -77,31 +76,30 @@ def _is_unexplained(stall: LockStall) -> bool:
     """Return True if the wait may have lasted, and the end of its chain is not known."""
     chain = stall.best
     is_known = chain.end.is_probable and chain.activity not in (None, "lock")
-    return may_have_lasted(stall) and not is_known
+    return stall.may_have_lasted and not is_known
 
 
 def calls_azure(goroutine: Goroutine) -> bool:
+    """Return True if it is in the Azure SDK or in Kubernetes' Azure provider."""
     return any(_AZURE.match(call.function) for call in goroutine.trace.user_calls)
 
 
 def refusals(stall: LockStall, tables: Tables) -> pl.DataFrame:
     """Return the 429 responses that the holder's own code logged. Other 429s prove nothing."""
-    hits, stuck = tables[REFUSALS], stuck_goroutine(stall.best)
+    hits, stuck = tables[REFUSALS], stall.best.stuck_goroutine
     if hits.is_empty() or stuck is None or stall.best.activity == "rate limiter":
         return hits.clear()
     from_holder = pl.col("azure").is_not_null() & calls_azure(stuck)
     for call in stuck.trace.user_calls[:_LOOP_FRAMES]:
-        near = (pl.col("file_line").cast(pl.Int64, strict=False) - call.line).abs()
-        from_holder |= (pl.col("file") == call.file.rpartition("/")[2]) & (
-            near <= _SAME_FUNCTION_LINES
-        )
+        in_file = pl.col("file") == call.file.rpartition("/")[2]
+        distance = (pl.col("file_line").cast(pl.Int64, strict=False) - call.line).abs()
+        from_holder |= in_file & (distance <= _SAME_FUNCTION_LINES)
     if node := stall.process.attribute("node"):
         names = hosts(tables)
         from_holder &= pl.col("node").is_null() | (names.column(pl.col("node")) == names.name(node))
-    start, end = period(stall)
+    start, end = stall.period
     if start and end:
-        during = (pl.col("last_time") >= start - _TIME_MARGIN) & (
-            pl.col("time") <= end + _TIME_MARGIN
-        )
+        start, end = start - _TIME_MARGIN, end + _TIME_MARGIN
+        during = (pl.col("last_time") >= start) & (pl.col("time") <= end)
         from_holder &= during.fill_null(True)
     return hits.filter(from_holder)

@@ -12,32 +12,37 @@ from analyzer.signals.locks.stalls import lock_graphs
 from analyzer.tables import Tables, signal
 
 _MOST_CANDIDATES = 10
-_OF_THE_WAITER = ("path", "line", "dump", "waiter", "count", "minutes")
+_OF_THE_WAITER = ["path", "line", "dump", "waiter", "count", "minutes"]
+_OF_THE_GROUP = {
+    "row": pl.List(pl.UInt32),
+    **{name: kind for name, kind in LOCK_WAITS.schema.items() if name not in _OF_THE_WAITER},
+}
 
 
 @signal(lock_graphs)
 def lock_waits(tables: Tables) -> pl.DataFrame:
+    """Return a row for each goroutine that waits for a lock, with what was inferred about it."""
     frames = [_frame(graph) for graphs in lock_graphs(tables).values() for graph in graphs]
-    return pl.concat([LOCK_WAITS.frame(), *frames]).sort("path", "line", maintain_order=True)
+    if not frames:
+        return LOCK_WAITS.frame()
+    return pl.concat(frames).sort("path", "line", maintain_order=True)
 
 
 def _frame(graph: LockGraph) -> pl.DataFrame:
-    schema = {name: kind for name, kind in LOCK_WAITS.schema.items() if name not in _OF_THE_WAITER}
-    groups = pl.DataFrame(list(_groups(graph)), schema={"group": pl.UInt32, **schema})
-    waiters = graph.analysis.waiters.rename({"id": "waiter"})
-    return LOCK_WAITS.conform(waiters.join(groups, on="group", maintain_order="left"))
+    inferred = pl.DataFrame(list(_groups(graph)), schema=_OF_THE_GROUP).explode("row").sort("row")
+    waiters = graph.dump.rows[inferred["row"]].rename({"id": "waiter"})
+    return LOCK_WAITS.conform(waiters.hstack(inferred))
 
 
 def _groups(graph: LockGraph) -> Iterator[Row]:
     for lock in graph.analysis.locks:
         about = {"lock": lock.key, "basis": lock.basis, **_inferences(graph, lock)}
         for group in lock.groups:
-            own = {
-                "group": group.number,
+            yield about | {
+                "row": group.rows,
                 "wants": group.wait.wants,
                 "function": group.site.function,
             }
-            yield about | own
 
 
 def _inferences(graph: LockGraph, lock: Lock) -> Row:

@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from analyzer.signals.goroutines.activity import activity
-from analyzer.signals.goroutines.traces import Call, Goroutine, Trace
+from analyzer.signals.goroutines.goroutine import Goroutine
+from analyzer.signals.goroutines.traces import Call, Trace
 
 Wants: TypeAlias = Literal["lock", "read", "write", "drain"]
+"""A Mutex; or an RWMutex to read, to write behind a writer, or to write once the readers leave."""
 
 _SYNC = re.compile(r"runtime\.|(?:internal/)?sync\.(?!\(\*(?:Once|Map|Pool)\))")
 # Functions that return with the lock held, so their callers hold it.
@@ -31,6 +33,7 @@ class LockWait:
 
 
 def lock_wait(goroutine: Goroutine) -> LockWait | None:
+    """Return how a goroutine waits for a lock, or None if it does not."""
     # A runnable goroutine with lock frames has been woken, and is not waiting.
     return lock_wait_in(goroutine.trace) if activity(goroutine) == "lock" else None
 
@@ -44,18 +47,19 @@ def expect_lock_wait(trace: Trace) -> LockWait:
 
 @lru_cache(maxsize=4096)
 def lock_wait_in(trace: Trace) -> LockWait | None:
+    """Return the lock wait that a stack shows, whatever the state of its goroutine."""
     calls = trace.calls
     site = next((depth for depth, call in enumerate(calls) if not _SYNC.match(call.function)), None)
     if site is None:
         return None
     inner = {call.function.rpartition("sync.")[2] for call in calls[:site]}
-    exclusive = bool(inner & {"(*Mutex).Lock", "(*Mutex).lockSlow"})
+    in_mutex = bool(inner & {"(*Mutex).Lock", "(*Mutex).lockSlow"})
     wants: Wants
     if "(*RWMutex).RLock" in inner:
         wants = "read"
     elif "(*RWMutex).Lock" in inner:
-        wants = "write" if exclusive else "drain"
-    elif exclusive:
+        wants = "write" if in_mutex else "drain"
+    elif in_mutex:
         wants = "lock"
     else:
         return None
@@ -70,7 +74,7 @@ def _returns_locked(call: Call) -> bool:
 
 
 def address_source(
-    goroutine: Goroutine, wait: LockWait, *, registers: bool
+    goroutine: Goroutine, wait: LockWait, *, in_registers: bool
 ) -> tuple[int, int] | None:
     """Return the frame whose first argument gives the lock's address, and the offset to subtract.
 
@@ -84,8 +88,8 @@ def address_source(
             continue
         if call.name == "lockSlow":
             return depth, 0
-        if call.name == "semacquire1" or (not registers and call.name.startswith("runtime_Sem")):
+        if call.name == "semacquire1" or (not in_registers and call.name.startswith("runtime_Sem")):
             return depth, offset
-        if not registers and call.name in ("Lock", "RLock"):
+        if not in_registers and call.name in ("Lock", "RLock"):
             return depth, 0
     return None

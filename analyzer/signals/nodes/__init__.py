@@ -1,4 +1,4 @@
-"""What the node rules share: outages, restarts, heartbeats and failed requests."""
+"""What the node rules share: outages, restarts, heartbeats, failed requests and systemd units."""
 
 from analyzer.signals.nodes.outages import node_outages
 from analyzer.signals.nodes.starts import restarts

@@ -4,7 +4,7 @@ import polars as pl
 
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.hosts import hosts
-from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.nodes.requests import failed_heartbeats
 from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables, signal
 from analyzer.wording import span
@@ -19,51 +19,48 @@ _REGISTERING = Message(
 )
 
 
-@signal(_REGISTERING, failed_requests)
+@signal(_REGISTERING, failed_heartbeats)
 def agent_activity(tables: Tables) -> pl.DataFrame:
     """Return the rows of `ACTIVITY` that node agents wrote, with each agent's own node name."""
-    activity = tables[ACTIVITY]
-    if activity.is_empty():
-        return activity
-    names = pl.concat(
-        [
-            tables[_REGISTERING].select("stream", "named"),
-            failed_requests(tables).filter("heartbeat").select("stream", named="node"),
-        ]
-    )
+    if tables.are_empty(ACTIVITY):
+        return tables[ACTIVITY]
+    registrations = tables[_REGISTERING].lazy().select("stream", "named")
+    failures = failed_heartbeats(tables).lazy().select("stream", named="node")
     # A machine controller or a test may register many nodes; an agent has only its own.
     named = pl.col("named").drop_nulls()
-    names = names.group_by("stream").agg(
-        named=pl.when(named.n_unique() == 1).then(named.first()), agent=True
+    agents = (
+        pl.concat([registrations, failures])
+        .group_by("stream")
+        .agg(named=pl.when(named.n_unique() == 1).then(named.first()), is_agent=True)
     )
     return (
-        activity.join(names, on="stream", how="left", maintain_order="left")
-        .filter(pl.col("agent") | (pl.col("component") == "kubelet"))
+        tables[ACTIVITY]
+        .lazy()
+        .join(agents, on="stream", how="left", maintain_order="left")
+        .filter(pl.col("is_agent") | (pl.col("component") == "kubelet"))
         .with_columns(node=hosts(tables).column(pl.coalesce("named", "node")))
-        .drop("named", "agent")
+        .drop("named", "is_agent")
         .sort("time", "path", "line")
+        .collect(engine="in-memory")
     )
 
 
-def with_agent_nodes(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
-    """Set each record's `node` to the name that the agent which wrote it gives its node."""
-    if hits.is_empty():
-        return hits
-    agents = agent_activity(tables).select("stream", agent_node="node").drop_nulls()
-    agents = agents.unique("stream", keep="first", maintain_order=True)
-    named = hits.join(agents, on="stream", how="left", maintain_order="left")
-    node = hosts(tables).column(pl.coalesce("agent_node", "node"))
-    return named.with_columns(node=node).drop("agent_node")
+def agent_node(tables: Tables) -> pl.Expr:
+    """Return each record's node, by the name that the agent which wrote it gives it."""
+    earliest_last = reversed(agent_activity(tables)["stream", "node"].rows())
+    nodes = {stream: node for stream, node in earliest_last if node}
+    own = pl.col("stream").replace_strict(nodes, default=None, return_dtype=pl.String)
+    return hosts(tables).column(pl.coalesce(own, "node"))
 
 
+@signal(agent_activity)
 def agent_logs(tables: Tables) -> pl.DataFrame:
     """Return the period of each agent's log that is long enough to show a fault."""
-    return (
-        agent_activity(tables)
-        .with_columns(pl.min("time").over("stream"), pl.max("last_time").over("stream"))
-        .filter(seconds_between("time", "last_time") >= LEAST_LOG_SECONDS)
-        .unique(["stream", "path"], keep="first", maintain_order=True)
-    )
+    if (activity := agent_activity(tables)).is_empty():
+        return activity
+    logs = activity.with_columns(pl.min("time").over("stream"), pl.max("last_time").over("stream"))
+    is_long = seconds_between("time", "last_time") >= LEAST_LOG_SECONDS
+    return logs.filter(is_long, pl.col("path").is_first_distinct().over("stream"))
 
 
 def short_log_reason(tables: Tables) -> str | None:

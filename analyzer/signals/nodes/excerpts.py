@@ -2,22 +2,21 @@
 
 import polars as pl
 
-from analyzer.schema.logs import ACTIVITY
+from analyzer.schema.table import Row
+from analyzer.signals.streams import of_log
 from analyzer.tables import Tables
 
 # A client that retries logs its next error within this time.
 _RETRY_SECONDS = 30
 
 
-def with_log_extent(tables: Tables, episodes: pl.DataFrame) -> pl.DataFrame:
+def with_log_extent(tables: Tables, episodes: pl.DataFrame) -> list[Row]:
     """Add `ends_log` (the log stops during the episode) and `fills_log` (it holds little else)."""
-    logs = tables[ACTIVITY].group_by("stream").agg(end=pl.max("last_time"), lines=pl.sum("count"))
-    after = (pl.col("end") - pl.col("last_time")).dt.total_seconds()
-    return (
-        episodes.join(logs, on="stream", how="left", maintain_order="left")
-        .with_columns(
-            ends_log=(after <= _RETRY_SECONDS).fill_null(True),
-            fills_log=(2 * pl.col("count") >= pl.col("lines")).fill_null(True),
-        )
-        .drop("end", "lines")
+    if episodes.is_empty():
+        return []
+    seconds_after = (of_log(tables, "end") - pl.col("last_time")).dt.total_seconds()
+    rows = episodes.with_columns(
+        ends_log=(seconds_after <= _RETRY_SECONDS).fill_null(True),
+        fills_log=(2 * pl.col("count") >= of_log(tables, "lines")).fill_null(True),
     )
+    return [*rows.iter_rows(named=True)]

@@ -1,16 +1,25 @@
 """Find nodes' heartbeats, and the gaps in them, in the API server's audit log."""
 
+from datetime import timedelta
+from itertools import pairwise
+from operator import itemgetter
+
 import polars as pl
 
 from analyzer.schema.logs import Message
-from analyzer.signals.bursts import bursts
+from analyzer.schema.table import Row
+from analyzer.signals.episodes import bursts
 from analyzer.signals.hosts import hosts
+from analyzer.signals.nodes.groups import by_node
+from analyzer.signals.nodes.starts import starts
 from analyzer.tables import Tables, signal
 
 # A kubelet reports every 10 s, so a minute without a report is a real gap.
 _SILENCE_SECONDS = 60
 # Where leases are not audited, only the five-minute status updates are left: single records.
 _LEAST_STEADY_COUNT = 3
+# A kubelet that has started registers, or sends a heartbeat, within this time of its first line.
+_START_UP = timedelta(seconds=10)
 
 _AUDITED = Message(
     "audited-heartbeat",
@@ -28,19 +37,27 @@ _AUDITED = Message(
 @signal(_AUDITED)
 def heartbeats(tables: Tables) -> pl.DataFrame:
     """Return the periods in which each node's heartbeats arrived, whatever the server answered."""
-    hits = tables[_AUDITED].with_columns(node=hosts(tables).column(pl.col("named")))
+    if (hits := tables[_AUDITED]).is_empty():
+        return hits
+    hits = hits.with_columns(node=hosts(tables).column(pl.col("named")))
     return bursts(hits, gap_seconds=_SILENCE_SECONDS, by=["node"])
 
 
-@signal(heartbeats)
-def heartbeat_gaps(tables: Tables) -> pl.DataFrame:
-    """Return the gaps in steady heartbeats. A row cites the one before, and `resumed` the next."""
-    resumed = pl.struct("path", "line", "text", "context", "time").shift(-1).over("node")
-    return (
-        heartbeats(tables)
-        .with_columns(resumed=resumed, last_time=pl.col("time").shift(-1).over("node"))
-        .filter(pl.col("count") >= _LEAST_STEADY_COUNT, pl.col("last_time").is_not_null())
-        .select("node", "address", "final", "resumed", "last_time")
-        .unnest("final")
-        .with_columns(seconds=(pl.col("last_time") - pl.col("time")).dt.total_milliseconds() / 1e3)
-    )
+@signal(heartbeats, starts)
+def heartbeat_gaps(tables: Tables) -> list[Row]:
+    """Return the gaps in steady heartbeats.
+
+    A row cites the heartbeat before its gap, and `resumed` is the one after. `restart` is
+    the last start of the node's kubelet or host during the gap, or None.
+    """
+    started, gaps = by_node(starts(tables)), []
+    for node, periods in by_node(heartbeats(tables)).items():
+        for before, after in pairwise(periods):
+            if before["count"] < _LEAST_STEADY_COUNT:
+                continue
+            start, end = before["final"]["time"], after["time"]
+            dated = (each for each in reversed(started[node]) if each["time"])
+            restart = next((x for x in dated if start < x["time"] <= end + _START_UP), None)
+            gap = {"last_time": end, "seconds": (end - start).total_seconds(), "restart": restart}
+            gaps.append({**before, **before["final"], **gap, "resumed": after})
+    return sorted(gaps, key=itemgetter("last_time"))

@@ -1,14 +1,14 @@
-"""Faults for which a kubelet reports its node as not Ready, from its log at default verbosity.
+"""Find the faults for which a kubelet reports its node as not Ready, in its own log.
 
-The kubelet logs the change once, and does not log the recovery. While the runtime or the network
-plugin is the cause, it also repeats an error every five seconds, which shows how long that lasted.
+At default verbosity the kubelet logs the change once, and not the recovery. While the runtime or
+the network plugin is the cause, it repeats an error every five seconds, which shows the length.
 """
 
 import polars as pl
 
 from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.signals.episodes import episodes
-from analyzer.signals.nodes.agents import agent_activity, with_agent_nodes
+from analyzer.signals.nodes.agents import agent_activity, agent_node
 from analyzer.tables import Tables, signal
 
 # A kubelet that has not repeated the error for this long no longer has the fault.
@@ -37,33 +37,39 @@ _STANDALONE = Message("kubelet-standalone", ("no node status update will be sent
 @signal(_BECAME_NOT_READY, agent_activity)
 def reported_faults(tables: Tables) -> pl.DataFrame:
     """Return the `Node became not ready` records, with the `fault` that each one names."""
-    hits = tables[_BECAME_NOT_READY]
-    return with_agent_nodes(tables, hits.with_columns(node=pl.coalesce("named", "node")))
+    if (hits := tables[_BECAME_NOT_READY]).is_empty():
+        return hits
+    named = hits.with_columns(node=pl.coalesce("named", "node"))
+    return named.with_columns(node=agent_node(tables))
 
 
 @signal(_STILL_NOT_READY, _STANDALONE, agent_activity)
 def fault_episodes(tables: Tables) -> pl.DataFrame:
     """Return the episodes of repeated errors. `recovered` is True if the process outlived one."""
-    hits = with_agent_nodes(tables, _of_nodes(tables, tables[_STILL_NOT_READY].drop_nulls("fault")))
-    if hits.is_empty():
+    if (hits := _repeated_errors(tables)).is_empty():
         return hits
     process = ["stream", "pid"]
-    lifetimes = tables[ACTIVITY].group_by(process).agg(last_seen=pl.max("last_time"))
+    lifetimes = tables[ACTIVITY].lazy().group_by(process).agg(last_seen=pl.max("last_time"))
     quiet = (pl.col("last_seen") - pl.col("last_time")).dt.total_seconds()
     return (
         episodes(tables, hits, gap_seconds=_GAP_SECONDS, by=process)
+        .lazy()
         .join(lifetimes, on=process, how="left", nulls_equal=True, maintain_order="left")
         .with_columns(recovered=(quiet > _GAP_SECONDS).fill_null(False))
+        .collect(engine="in-memory")
     )
 
 
-def _of_nodes(tables: Tables, hits: pl.DataFrame) -> pl.DataFrame:
-    """Leave out kubelets that run only static pods, as on a bootstrap host. They have no Node."""
-    if hits.is_empty():
+def _repeated_errors(tables: Tables) -> pl.DataFrame:
+    """Return the errors of kubelets that have a Node. A bootstrap host's runs only static pods."""
+    if (hits := tables[_STILL_NOT_READY]).is_empty():
         return hits
-    is_bootkube = pl.col("component").str.starts_with("bootkube")
-    bootstrap_hosts = tables[ACTIVITY].filter(is_bootkube)
-    standalone = tables[_STANDALONE]
-    return hits.join(bootstrap_hosts, on="node", how="anti").join(
-        standalone, on="stream", how="anti"
+    bootkube = tables[ACTIVITY].lazy().filter(pl.col("component").str.starts_with("bootkube"))
+    return (
+        hits.lazy()
+        .drop_nulls("fault")
+        .join(bootkube, on="node", how="anti", maintain_order="left")
+        .join(tables[_STANDALONE].lazy(), on="stream", how="anti", maintain_order="left")
+        .with_columns(node=agent_node(tables))
+        .collect(engine="in-memory")
     )

@@ -1,40 +1,33 @@
 """Build the table of node outages, each with its length and any restart during it."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import TypeAlias
 
 import polars as pl
 
 from analyzer.schema.inputs import FILES
 from analyzer.schema.outages import NODE_OUTAGES
 from analyzer.schema.table import Row
+from analyzer.signals.collection_time import COLLECTION_DURATION, collection_end
+from analyzer.signals.nodes.groups import by_node
 from analyzer.signals.nodes.pairing import AGREEMENT_SECONDS, Outage, outages_of
 from analyzer.signals.nodes.readiness import UNDATED, readiness
 from analyzer.signals.nodes.starts import starts
-from analyzer.signals.time_axis import COLLECTION_DURATION, collection_end
 from analyzer.tables import Tables, latest, signal
-
-_Starts: TypeAlias = Mapping[tuple[str | None, str], list[Row]]
-"""Starts in order, by node and axis."""
 
 
 @signal(readiness, starts, collection_end)
 def node_outages(tables: Tables) -> pl.DataFrame:
-    """Return `NODE_OUTAGES`."""
+    """Return the rows of `NODE_OUTAGES`, in time order."""
     changes = readiness(tables)
     if changes.is_empty():
         return NODE_OUTAGES.frame()
-    started: defaultdict[tuple[str | None, str], list[Row]] = defaultdict(list)
-    for row in starts(tables).drop_nulls("at").iter_rows(named=True):
-        started[row["node"], row["axis"]].append(row)
+    started = by_node(starts(tables).drop_nulls("at"))
     now = _last_time_seen(tables, changes)
     rows = [
-        _describe(outage, now) | _restart(outage, started)
+        _columns(outage, now) | _restart(outage, started)
         for _, of_node in groupby(changes.iter_rows(named=True), itemgetter("node"))
         for outage in outages_of(of_node)
     ]
@@ -42,13 +35,14 @@ def node_outages(tables: Tables) -> pl.DataFrame:
 
 
 def _last_time_seen(tables: Tables, changes: pl.DataFrame) -> datetime | None:
+    """Return the end of the input, counting the times at which pasted tables were listed."""
     aged = changes.filter(~pl.col("axis").is_in(["", UNDATED]))
     listed = aged.select(pl.col("time") - pl.duration(seconds="at"))["time"]
     times = (listed, changes["seen_at"], tables[FILES]["taken_at"])
     return max(filter(None, [collection_end(tables), *map(latest, times)]), default=None)
 
 
-def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
+def _columns(outage: Outage, now: datetime | None) -> dict[str, object]:
     down, up = outage.down, outage.up or {}
     repeated = next((row for row in outage.downs if row["repeats"] is not None), None)
     return {
@@ -72,13 +66,14 @@ def _describe(outage: Outage, now: datetime | None) -> dict[str, object]:
 
 
 def _length(outage: Outage, now: datetime | None) -> float | None:
+    """Return an outage's seconds or, if it has not ended, for how long it is seen to last."""
     start = outage.down["at"]
     if outage.up and outage.is_measured:
         return float(round(outage.up["at"] - start, 3))
     if outage.ended or start is None:
         return None
     if outage.down["axis"]:
-        until = 0.0
+        until = 0.0  # A table of ages was listed at 0 on its own axis.
     elif all(row["source"] in ("log", "table") for row in outage.downs):
         # A log may not record the recovery, so only what it shows counts.
         until = max(row["at"] or start for row in outage.downs)
@@ -90,7 +85,8 @@ def _length(outage: Outage, now: datetime | None) -> float | None:
     return float(round(until - start, 3)) if until > start else None
 
 
-def _restart(outage: Outage, started: _Starts) -> dict[str, object]:
+def _restart(outage: Outage, started: Mapping[str | None, Sequence[Row]]) -> dict[str, object]:
+    """Return the columns of a reboot, or else a kubelet's start, during the outage."""
     down, up = outage.down, outage.up
     if down["at"] is None or (outage.ended and not up):
         return {}
@@ -103,14 +99,10 @@ def _restart(outage: Outage, started: _Starts) -> dict[str, object]:
     found = [
         row
         for axis, at in origins.items()
-        for row in _between(started.get((down["node"], axis), []), at - lead, at + length)
+        for row in started[down["node"]]
+        if row["axis"] == axis and at - lead <= row["at"] < at + length
     ]
     if not found:
         return {}
     best = min(found, key=lambda row: row["kind"] != "reboot")
     return {"restart": best["kind"]} | {f"restart_{c}": best[c] for c in ("path", "line", "text")}
-
-
-def _between(rows: list[Row], start: float, end: float) -> list[Row]:
-    at = itemgetter("at")
-    return rows[bisect_left(rows, start, key=at) : bisect_left(rows, end, key=at)]

@@ -21,17 +21,22 @@ _SHUTDOWN_SECONDS = 600
 _SOON_SECONDS = 1800
 
 
-@dataclass
+@dataclass(eq=False)
 class Outage:
+    """One period in which a node was not Ready, as rows of `readiness`."""
+
     downs: list[Row]
+    """Every record of it, in order."""
     up: Row | None = None
+    """The record of its recovery or of the node's deletion."""
     ended: bool = False
+    """True also where only a later outage shows that it ended."""
     current: bool = False
     """Whether a source shows that the node was still not Ready when it was collected."""
 
     @property
     def down(self) -> Row:
-        """Return the first record, or an exact one of the same change if the first is rounded."""
+        """The first record, or an exact one of the same change if the first is rounded."""
         first = self.downs[0]
         if not first["slack"]:
             return first
@@ -41,6 +46,7 @@ class Outage:
 
     @property
     def is_measured(self) -> bool:
+        """Whether `up` gives the time at which it ended."""
         if self.up is None or self.up["at"] is None or self.up["only_by_then"]:
             return False
         # Between the first of many losses and the last of many recoveries lie all the others.
@@ -55,7 +61,7 @@ class Outage:
 
     @property
     def listed_at(self) -> datetime | None:
-        """Return the last time at which a listing shows the node as not Ready."""
+        """The last time at which a listing shows the node as not Ready."""
         return max(filter(None, (row["listed_at"] for row in self.downs)), default=None)
 
 
@@ -75,15 +81,18 @@ def outages_of(changes: Iterable[Row]) -> list[Outage]:
 
 
 def _quality(history: list[Outage]) -> tuple[bool, bool, bool, int]:
+    """Return a sort key: a source with lengths is best, then one with dates, then with ages."""
     axis = history[0].down["axis"]
     return any(each.is_measured for each in history), axis == "", axis != UNDATED, len(history)
 
 
 def _paired(changes: Iterable[Row]) -> Iterator[Outage]:
+    """Yield the outages that the changes on one axis show."""
     outage: Outage | None = None
     in_other_zone: set[str] = set()
     for row in changes:
         begins_again = row["state"] == "down" and bool(outage and _begins_again(outage, row))
+        # A listed condition is trusted above a record that says that it had ended by then.
         if outage and outage.has_condition:
             if _may_be_in_other_zone(row, outage, begins_again=begins_again):
                 in_other_zone.add(row["path"])
@@ -148,6 +157,7 @@ def _may_be_in_other_zone(change: Row, outage: Outage, *, begins_again: bool) ->
 
 
 def _was_listed_after(outage: Outage, change: Row) -> bool:
+    """Return True if a listing shows that the outage went on after an event or a log line."""
     listed, time = outage.listed_at, change["time"]
     if change["source"] == "condition" or not listed or not time:
         return False
@@ -155,7 +165,7 @@ def _was_listed_after(outage: Outage, change: Row) -> bool:
 
 
 def _is_later(up: Row, outage: Outage) -> bool:
-    """Return False for two listings with no time in different files, whose order is unknown."""
+    """Return True if `up` is known to follow. Undated listings in two files have no order."""
     down = outage.downs[-1]
     has_order = up["path"] == down["path"] or (up["seen_at"] and down["seen_at"])
     return bool(up["axis"] != UNDATED or has_order)
@@ -193,12 +203,11 @@ def _without_zone_copies(outages: list[Outage]) -> list[Outage]:
     """Drop each outage from a log with no zone that another file shows a zone's offset away."""
     if len({each.down["path"] for each in outages}) < 2:
         return outages
-    kept: list[Outage] = []
+    kept: set[Outage] = set()
     for outage in sorted(outages, key=_best_first):
         if not (outage.down["clock"] and any(_is_zone_copy(outage, each) for each in kept)):
-            kept.append(outage)
-    kept_ids = set(map(id, kept))
-    return [each for each in outages if id(each) in kept_ids]
+            kept.add(outage)
+    return [each for each in outages if each in kept]
 
 
 def _best_first(outage: Outage) -> tuple[bool, bool]:

@@ -11,12 +11,13 @@ import polars as pl
 
 from analyzer.kinds import NODES
 from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONDITIONS, EVENTS
+from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, TEXT, TIME, Table
+from analyzer.signals.collection_time import listing_times
 from analyzer.signals.hosts import hosts
 from analyzer.signals.nodes.kubelet_faults import fault_episodes, reported_faults
-from analyzer.signals.nodes.starts import as_printed
-from analyzer.signals.time_axis import TIME_AXIS, listing_times, on_time_axis
+from analyzer.signals.nodes.node_objects import as_printed, node_events, ready_conditions
+from analyzer.signals.time_axis import TIME_AXIS, on_time_axis
 from analyzer.tables import Tables, signal
 
 UNDATED = "undated"
@@ -52,7 +53,7 @@ _CHANGES = Table(
     "readiness",
     "Changes of readiness.",
     {
-        **{name: (dtype, "See `moments`") for name, dtype in TIME_AXIS.items()},
+        **{name: (dtype, "See `time_axis`") for name, dtype in TIME_AXIS.items()},
         "node": (TEXT, "The node"),
         "state": (TEXT, "`down`, `up` or `gone`"),
         "source": (TEXT, "`condition`, `event`, `log` or `table`"),
@@ -84,44 +85,52 @@ _CONDITION_STATUSES = {
     "KubeletNotReady": "False",
     "KubeletReady": "True",
 }
+_UP, _DOWN = pl.lit("up"), pl.lit("down")
+_FALSE, _UNKNOWN = pl.lit("False"), pl.lit("Unknown")
+_LOG, _TABLE = pl.lit("log"), pl.lit("table")
 
 
 @signal(_LOGGED, reported_faults, fault_episodes)
 def readiness(tables: Tables) -> pl.DataFrame:
-    """Return the changes of readiness in order, by node and axis."""
-    found = [
-        *_in_conditions(tables),
-        *_in_events(tables[EVENTS]),
-        *_in_logs(tables[_LOGGED]),
-        *_in_kubelet_faults(tables),
-        *_in_tables(tables),
-    ]
-    changes = pl.concat([_CHANGES.frame(), *map(_CHANGES.conform, found)])
-    if not (changes["state"] == "down").any():
-        return changes.clear()
-    changes = changes.with_columns(node=hosts(tables).column(pl.col("node")))
+    """Return the changes of readiness in order, by node and axis. With no outage there are none."""
+    sources = (_in_conditions, _in_events, _in_logs, _in_kubelet_faults, _in_tables)
+    if not (found := [rows for source in sources for rows in source(tables)]):
+        return _CHANGES.frame()
     # A row that was pasted without its node adds nothing to the same row with one.
-    named_too = pl.col("node").is_not_null().any().over("time", "state")
-    changes = _dated(changes.filter(pl.col("node").is_not_null() | ~named_too))
+    is_named = pl.col("node").is_not_null()
+    changes = (
+        pl.concat([_CHANGES.frame().lazy(), *found], how="diagonal_relaxed")
+        .select(*_CHANGES.columns)
+        .filter(is_named | ~is_named.any().over("time", "state"))
+        .with_columns(node=hosts(tables).column(pl.col("node")))
+        .collect(engine="in-memory")
+    )
+    if "down" not in set(changes["state"]):
+        return _CHANGES.frame()
     order = pl.when(axis=UNDATED).then(pl.col("seen_at").dt.epoch("s")).otherwise("at")
     down_first = (pl.col("state") != "down") & (pl.col("axis") != UNDATED)
-    return changes.sort("node", "axis", order, down_first, "source", "path", "line")
+    return _with_dated_ages(changes).sort(
+        "node", "axis", order, down_first, "source", "path", "line"
+    )
 
 
-def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
-    if (conditions := tables[CONDITIONS]).is_empty():
+def _in_conditions(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if tables.are_empty(CONDITIONS):
         return
+    # A row that was pasted alone may show only its reason and its times.
     implied = pl.col("reason").replace_strict(_CONDITION_STATUSES, default=None)
     ready = (
-        conditions.filter(pl.col("type").fill_null("Ready") == "Ready", kind="Node")
+        tables[CONDITIONS]
+        .lazy()
+        .filter(pl.col("type").fill_null("Ready") == "Ready", kind="Node")
         .with_columns(status=pl.coalesce("status", implied))
         .drop_nulls(["status", "time"])
-        .join(listing_times(tables), on="listing", how="left", maintain_order="left")
+        .join(listing_times(tables).lazy(), on="listing", how="left", maintain_order="left")
         .with_columns(
             listed_at=pl.coalesce("seen_at", "listed_at"),
             current=True,
             node="name",
-            state=pl.when(status="True").then(pl.lit("up")).otherwise(pl.lit("down")),
+            state=pl.when(status="True").then(_UP).otherwise(_DOWN),
             source=pl.lit("condition"),
             message=pl.when(status="False").then("message"),
         )
@@ -131,47 +140,43 @@ def _in_conditions(tables: Tables) -> Iterator[pl.DataFrame]:
     yield still_up.with_columns(**on_time_axis(pl.col("heartbeat")), only_by_then=True)
 
 
-def _in_events(events: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    if (events := events.filter(kind="Node")).is_empty():
+def _in_events(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if node_events(tables).is_empty():
         return
     first, last = as_printed("first_time", "first_age_seconds"), as_printed("time", "age_seconds")
     # `get events` does not name the reporter, but a kubelet reports `False` as it starts.
     started = last["at"].filter(pl.col("reason").is_in(["Starting", "Rebooted"])).max()
     at_start = (last["at"] - started.over("name", "path")).abs() <= _START_SECONDS + last["slack"]
     reporter = pl.col("component").str
+    by_controller, by_kubelet = reporter.contains("controller"), reporter.contains("kubelet")
     changes = (
-        events.with_columns(
-            status=pl.when(reporter.contains("controller"))
-            .then(pl.lit("Unknown"))
-            .when(reporter.contains("kubelet") | at_start)
-            .then(pl.lit("False"))
-        )
-        .filter(pl.col("reason").is_in([*_EVENT_STATES]))
+        node_events(tables)
+        .lazy()
         .with_columns(
             node="name",
-            state=pl.col("reason").replace(_EVENT_STATES),
-            source=pl.when(form="log").then(pl.lit("log")).otherwise(pl.lit("event")),
+            state=pl.col("reason").replace_strict(_EVENT_STATES, default=None),
+            status=pl.when(by_controller).then(_UNKNOWN).when(by_kubelet | at_start).then(_FALSE),
+            source=pl.when(form="log").then(_LOG).otherwise(pl.lit("event")),
             message=None,
         )
+        .drop_nulls("state")
     )
-    placed = pl.col("time").is_not_null() | (pl.col("age_seconds") > _WATCHED_SECONDS)
-    placed = placed.fill_null(False)
-    yield changes.filter(~placed).with_columns(axis=pl.lit(UNDATED), source=pl.lit("table"))
-    repeated = first["at"] < last["at"]
+    has_age = (pl.col("age_seconds") > _WATCHED_SECONDS).fill_null(False)
+    placed, repeated = pl.col("time").is_not_null() | has_age, first["at"] < last["at"]
+    yield changes.filter(~placed).with_columns(axis=pl.lit(UNDATED), source=_TABLE)
     yield changes.filter(placed).with_columns(**last, repeats=pl.when(repeated).then(first["at"]))
     yield changes.filter(placed, repeated).with_columns(**first)
 
 
-def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    if hits.is_empty():
+def _in_logs(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if tables.are_empty(_LOGGED):
         return
-    changes = hits.drop_nulls(["named", "time"]).with_columns(
+    records = tables[_LOGGED].lazy().drop_nulls(["named", "time"])
+    changes = records.with_columns(
         node="named",
-        state=pl.when(pl.col("up").is_null()).then(pl.lit("down")).otherwise(pl.lit("up")),
-        source=pl.lit("log"),
-        status=pl.when(pl.col("silent").is_null())
-        .then(pl.lit("False"))
-        .otherwise(pl.lit("Unknown")),
+        state=pl.when(pl.col("up").is_null()).then(_DOWN).otherwise(_UP),
+        source=_LOG,
+        status=pl.when(pl.col("silent").is_null()).then(_FALSE).otherwise(_UNKNOWN),
     )
     first = on_time_axis(pl.col("time"))
     yield changes.with_columns(**first)
@@ -179,53 +184,49 @@ def _in_logs(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     yield folded.with_columns(**on_time_axis(pl.col("last_time")), repeats=first["at"])
 
 
-def _in_kubelet_faults(tables: Tables) -> Iterator[pl.DataFrame]:
-    faults, errors = reported_faults(tables), fault_episodes(tables)
-    if faults.is_empty():
+def _in_kubelet_faults(tables: Tables) -> Iterator[pl.LazyFrame]:
+    """Yield each fault that a kubelet reported, and the end of the errors that went with it."""
+    if reported_faults(tables).is_empty():
         return
-    down = {"state": pl.lit("down"), "source": pl.lit("log"), "status": pl.lit("False")}
-    axis = pl.when(pl.col("time").is_null()).then(pl.lit(UNDATED)).otherwise(pl.lit(""))
-    yield faults.with_columns(
-        **on_time_axis(pl.col("time")) | {"axis": axis}, **down, message="fault"
-    )
-    if errors.is_empty():
+    faults, time = reported_faults(tables).lazy(), pl.col("time")
+    down = {"state": _DOWN, "source": _LOG, "status": _FALSE}
+    axis = pl.when(time.is_null()).then(pl.lit(UNDATED)).otherwise(pl.lit(""))
+    yield faults.with_columns(**on_time_axis(time) | {"axis": axis}, **down, message="fault")
+    if fault_episodes(tables).is_empty():
         return
-    reported = pl.col("reported").is_between(
-        pl.col("time") - _STATUS_DELAY, pl.col("last_time") + _STATUS_DELAY
-    )
+    meanwhile = time - _STATUS_DELAY, pl.col("last_time") + _STATUS_DELAY
     ends = (
-        errors.join(faults.select("stream", reported="time"), on="stream")
-        .filter(reported)
+        fault_episodes(tables)
+        .lazy()
+        .join(faults.select("stream", reported="time"), on="stream", maintain_order="left_right")
+        .filter(pl.col("reported").is_between(*meanwhile))
         .unique(["stream", "pid", "time"], keep="first", maintain_order=True)
         .select("node", "clock", "ongoing", "recovered", "reported", "final")
         .unnest("final")
         .with_columns(time=pl.max_horizontal("time", "reported"))
     )
-    yield ends.with_columns(
-        **on_time_axis(pl.col("time")),
-        **down,
-        continues=True,
-        current=pl.col("ongoing") & ~pl.col("recovered"),
-    )
+    is_current = pl.col("ongoing") & ~pl.col("recovered")
+    yield ends.with_columns(**on_time_axis(time), **down, continues=True, current=is_current)
     # As late as it can have been, so that a record of the recovery itself comes first.
-    ready = on_time_axis(pl.col("time") + _STATUS_DELAY) | {"slack": pl.lit(_STATUS_DELAY.seconds)}
-    yield ends.filter("recovered").with_columns(
-        **ready, state=pl.lit("up"), source=pl.lit("log"), inferred=True
-    )
+    ready = on_time_axis(time + _STATUS_DELAY) | {"slack": pl.lit(_STATUS_DELAY.seconds)}
+    yield ends.filter("recovered").with_columns(**ready, state=_UP, source=_LOG, inferred=True)
 
 
-def _in_tables(tables: Tables) -> Iterator[pl.DataFrame]:
-    if (nodes := tables[NODES]).is_empty():
+def _in_tables(tables: Tables) -> Iterator[pl.LazyFrame]:
+    if tables.are_empty(NODES):
         return
     # A node's condition says the same as its row, and also since when.
-    dated = tables[CONDITIONS].filter(kind="Node", type="Ready").drop_nulls(["status", "time"])
-    nodes = nodes.join(dated, on=["path", "name"], how="anti", maintain_order="left")
+    dated = ready_conditions(tables).lazy().drop_nulls(["status", "time"])
     yield (
-        nodes.drop_nulls("ready").with_columns(
+        tables[NODES]
+        .lazy()
+        .join(dated, on=["path", "name"], how="anti", maintain_order="left")
+        .drop_nulls("ready")
+        .with_columns(
             node="name",
             axis=pl.lit(UNDATED),
-            state=pl.when(ready="True").then(pl.lit("up")).otherwise(pl.lit("down")),
-            source=pl.lit("table"),
+            state=pl.when(ready="True").then(_UP).otherwise(_DOWN),
+            source=_TABLE,
             status=pl.when(pl.col("ready") != "NotReady").then("ready"),
             listed_at="seen_at",
             node_age_seconds=pl.when(ready="NotReady").then("age_seconds"),
@@ -234,11 +235,10 @@ def _in_tables(tables: Tables) -> Iterator[pl.DataFrame]:
     )
 
 
-def _dated(changes: pl.DataFrame) -> pl.DataFrame:
-    """Where a table's time is known, date its rows and copy the conditions onto its axis."""
+def _with_dated_ages(changes: pl.DataFrame) -> pl.DataFrame:
+    """Date the rows of each table of ages that has a time, and copy the conditions to its axis."""
     is_aged = ~pl.col("axis").is_in(["", UNDATED])
-    aged = changes.filter(is_aged)
-    if aged.is_empty():
+    if (aged := changes.filter(is_aged)).is_empty():
         return changes
     conditions = changes.filter(source="condition")
     times = _listing_times_by_axis(aged, conditions.filter(pl.col("only_by_then").is_null()))
@@ -252,17 +252,16 @@ def _dated(changes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _listing_times_by_axis(aged: pl.DataFrame, conditions: pl.DataFrame) -> pl.DataFrame:
-    """Return when each table of ages was listed. In `describe node`, the condition shows it."""
+    """Return as `now` when each table of ages was listed.
+
+    In `describe node`, the newest event and the condition show one change, by age and by time.
+    """
     newest = aged.sort("at", pl.col("state") != "down").group_by("node", "axis").last()
     described = conditions.sort("time", "line").group_by("node", "path").last()
     beside = described.select("node", "path", changed="time", now_state="state", beat="heartbeat")
+    is_same_change = pl.col("state") == pl.col("now_state")
+    by_change = pl.when(is_same_change).then(pl.col("changed") - pl.duration(seconds="at"))
+    by_heartbeat = pl.max_horizontal("seen_at", pl.when(now_state="up").then("beat"))
     return newest.join(beside, on=["node", "path"], how="left").select(
-        "node",
-        "axis",
-        now=pl.coalesce(
-            pl.when(pl.col("state") == pl.col("now_state")).then(
-                pl.col("changed") - pl.duration(seconds="at")
-            ),
-            pl.max_horizontal("seen_at", pl.when(now_state="up").then("beat")),
-        ),
+        "node", "axis", now=pl.coalesce(by_change, by_heartbeat)
     )

@@ -3,6 +3,7 @@
 import polars as pl
 
 from analyzer.schema.logs import Message
+from analyzer.schema.table import FLAG
 from analyzer.signals.hosts import hosts
 from analyzer.signals.mentions import OPERATOR_STATUS
 from analyzer.tables import Tables, signal
@@ -72,9 +73,8 @@ def failed_requests(tables: Tables) -> pl.DataFrame:
     `error` is a key of `_ERRORS`, or `other`. `heartbeat` says whether the request was a node's
     status or lease update. `node` is the client's host, and `socket` is `local->peer`.
     """
-    hits = tables[_FAILED]
-    if hits.is_empty():
-        return hits.with_columns(heartbeat=pl.lit(False))
+    if (hits := tables[_FAILED]).is_empty():
+        return pl.Schema({**hits.schema, "heartbeat": FLAG}).to_frame()
     heartbeat = (
         pl.col("heartbeat").is_not_null()
         & pl.col("election").is_null()
@@ -93,3 +93,10 @@ def failed_requests(tables: Tables) -> pl.DataFrame:
         node=hosts(tables).column(pl.coalesce(own_name, of_process, "node")),
         error=pl.coalesce(*kinds, pl.lit("other")),
     )
+
+
+@signal(failed_requests)
+def failed_heartbeats(tables: Tables) -> pl.DataFrame:
+    """Return the failed requests that were a node's status or lease update."""
+    failures = failed_requests(tables)
+    return failures.filter("heartbeat") if len(failures) else failures

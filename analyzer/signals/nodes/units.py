@@ -1,6 +1,7 @@
 """Put together what `systemctl` and the journal say about each systemd unit on each host."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,11 +11,19 @@ from statistics import median_low
 import polars as pl
 
 from analyzer.schema.hosts import UNITS
-from analyzer.schema.logs import Message
+from analyzer.schema.logs import ACTIVITY, Message
 from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.schema.table import Row
 from analyzer.signals.exit_reasons import ExitReason
-from analyzer.signals.nodes.host_logs import host_activity, host_log_end, on_host_of, with_hosts
+from analyzer.signals.nodes.host_logs import (
+    Host,
+    by_host,
+    host_activity,
+    host_log_end,
+    host_of,
+    is_after,
+    with_hosts,
+)
 from analyzer.sources.bundle_paths import program
 from analyzer.tables import Tables, signal
 
@@ -62,9 +71,15 @@ _TAGS = {
     "node-image-pull": ("node-image-pull.sh",),
 }
 _SYSTEMD = ["systemd", "init.scope"]
+# These log about a unit in its own journal.
+_NOT_ITS_PROGRAM = [*_SYSTEMD, "podman"]
 # With back-off, or a program that gives up after a timeout, the failures of one loop are far apart.
 _LONGEST_PAUSE = timedelta(minutes=25)
+# A program logs why it fails within this time before it exits.
 _LAST_WORDS = timedelta(minutes=1)
+# A process's last lines can reach the journal just after the news of its exit.
+_JOURNAL_DELAY = timedelta(seconds=2)
+_RECENT_RUNS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +113,7 @@ class Unit:
         )
         series: list[Row] = []
         for row in failed or exits:
-            previous = series[-1] if series else {"last_time": None}
-            if row["time"] and previous["last_time"]:
+            if series and row["time"] and (previous := series[-1])["last_time"]:
                 if row["time"] == previous["time"] and row["path"] != previous["path"]:
                     continue
                 if row["time"] - previous["last_time"] > _LONGEST_PAUSE:
@@ -128,8 +142,14 @@ class Unit:
         ]
         return float(median_low(gaps or [0]))
 
-    def last(self, *kinds: str) -> Row | None:
-        return next((row for row in reversed(self.changes) if row["kind"] in kinds), None)
+    @property
+    def neighbours(self) -> list["Unit"]:
+        """The other units of its host."""
+        return [each for each in units(self.tables) if each.node == self.node and each is not self]
+
+    def last(self, kind: str) -> Row | None:
+        """Return its last change of this kind."""
+        return next((row for row in reversed(self.changes) if row["kind"] == kind), None)
 
     @cached_property
     def log_end(self) -> datetime | None:
@@ -137,78 +157,82 @@ class Unit:
         return host_log_end(self.tables, self.changes[-1]) if self.changes else None
 
     @cached_property
-    def activity(self) -> pl.DataFrame:
+    def activity(self) -> list[Row]:
         """The periods in which its program logged."""
         return self._own(host_activity(self.tables))
 
     def has_logged_after(self, change: Row) -> bool:
         """Return True if its program logged after one of its `changes`."""
-        is_later = (pl.col("path") == change["path"]) & (pl.col("line") > change["last_line"])
-        if change["last_time"]:
-            # A process's last lines can reach the journal just after the news of its exit.
-            is_later &= pl.col("time") >= change["last_time"]
-            is_later |= pl.col("last_time") > change["last_time"] + timedelta(seconds=2)
-        return not self.activity.filter(is_later).is_empty()
+        end = change["last_time"]
+        return any(
+            (each["path"] == change["path"] and is_after(each, change))
+            or (end and each["last_time"] and each["last_time"] > end + _JOURNAL_DELAY)
+            for each in self.activity
+        )
 
     @cached_property
     def exit_reason(self) -> ExitReason | None:
         """The line with which its program last failed."""
         ends = self._own(_run_ends(self.tables))
         if self.failures and (failed_at := self.failures[-1]["last_time"]):
-            time = pl.col("time")
-            is_of_series = time >= (self.failures[0]["time"] or failed_at) - _LAST_WORDS
-            # A status shows the newest lines, which can be those of the next try.
-            is_before = (time <= failed_at + timedelta(seconds=2)) | bool(self.status)
-            ends = ends.filter(is_of_series, is_before)
-        reasons = [ExitReason(row) for row in ends.sort("time", "line").tail(5).to_dicts()]
-        return max(reversed(reasons), key=lambda each: each.is_exit, default=None)
+            earliest = (self.failures[0]["time"] or failed_at) - _LAST_WORDS
+            ends = [each for each in ends if each["time"] and each["time"] >= earliest]
+            if not self.status:  # A status shows the newest lines, which can be of the next try.
+                ends = [each for each in ends if each["time"] <= failed_at + _JOURNAL_DELAY]
+        newest_first = map(ExitReason, reversed(ends[-_RECENT_RUNS:]))
+        return max(newest_first, key=lambda each: each.is_exit, default=None)
 
-    def _own(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _own(self, rows: Mapping[Host, list[Row]]) -> list[Row]:
         """Return the rows that its program wrote, known by the tag or by the file."""
         sources = [*filter(None, [self.status]), *self.changes]
-        is_own = pl.col("component").is_in(self.tags)
         paths = _single_unit_files(self.tables) & {row["path"] for row in sources}
-        is_own |= pl.col("path").is_in(paths) & ~pl.col("component").is_in([*_SYSTEMD, "podman"])
-        return rows.filter(is_own, on_host_of(sources[0]))
+        tags = self.tags
+        return [
+            row
+            for row in rows[host_of(sources[0])]
+            if row["component"] in tags
+            or (row["path"] in paths and row["component"] not in (None, *_NOT_ITS_PROGRAM))
+        ]
 
 
 @signal(_LOGGED)
 def unit_changes(tables: Tables) -> pl.DataFrame:
     """Return what systemd logged about units, with the `kind` of each record."""
-    rows = tables[_LOGGED].filter(pl.col("component").is_in(_SYSTEMD).fill_null(True))
+    by_systemd = pl.col("component").is_in(_SYSTEMD).fill_null(True)
+    if (rows := tables.where(_LOGGED, by_systemd, pl.col("unit").is_not_null())).is_empty():
+        return rows
     rows = rows.with_columns(kind=pl.col("words").replace(_KIND_OF))
-    return with_hosts(tables, rows.drop_nulls("unit")).sort("last_time", "path", "line")
+    return with_hosts(tables, rows).sort("last_time", "path", "line")
 
 
 @signal(unit_changes)
 def units(tables: Tables) -> list[Unit]:
     """Return the units that have a status or a change."""
-    changes: defaultdict[tuple[str, str | None, str | None], list[Row]] = defaultdict(list)
+    changes: defaultdict[tuple[str, Host], list[Row]] = defaultdict(list)
     for row in unit_changes(tables).iter_rows(named=True):
-        changes[_key(row)].append(row)
+        changes[row["unit"], host_of(row)].append(row)
+    listed = with_hosts(tables, tables[UNITS]).to_dicts()
     # A status says more than a row of a list.
-    listed = with_hosts(tables, tables[UNITS]).sort(pl.col("form") == "status", "path", "line")
-    statuses = {_key(row): row for row in listed.iter_rows(named=True)}
+    listed.sort(key=lambda row: (row["form"] == "status", row["path"], row["line"]))
+    statuses = {(row["unit"], host_of(row)): row for row in listed}
     return [
-        Unit(key[0], key[1], statuses.get(key), changes.get(key, []), tables)
-        for key in dict.fromkeys([*statuses, *changes])
+        Unit(name, host[0], statuses.get((name, host)), changes.get((name, host), []), tables)
+        for name, host in dict.fromkeys([*statuses, *changes])
     ]
 
 
-def _key(row: Row) -> tuple[str, str | None, str | None]:
-    return row["unit"], row["node"], None if row["node"] else row["path"]
-
-
 @signal()
-def _run_ends(tables: Tables) -> pl.DataFrame:
-    return with_hosts(tables, tables[RUN_ENDS].filter("in_journal"))
+def _run_ends(tables: Tables) -> Mapping[Host, list[Row]]:
+    return by_host(with_hosts(tables, tables[RUN_ENDS].filter("in_journal")).sort("time", "line"))
 
 
 @signal(unit_changes)
 def _single_unit_files(tables: Tables) -> set[str]:
-    """Return the files of `journalctl -u` and `systemctl status`: one unit, and few programs."""
-    named = pl.concat(rows.select("path", "unit") for rows in (unit_changes(tables), tables[UNITS]))
+    """Return the files of `journalctl -u` and `systemctl status`: one unit, and one program."""
+    named = pl.concat(rows["path", "unit"] for rows in (unit_changes(tables), tables[UNITS]))
     single = named.filter(pl.col("unit").n_unique().over("path") == 1)
-    component = pl.col("component")
-    programs = host_activity(tables).filter(~component.is_in([*_SYSTEMD, "podman"]))
-    return set(single["path"]) - set(programs.filter(component.n_unique().over("path") > 1)["path"])
+    programs = tables[ACTIVITY].filter(
+        pl.col("pod").is_null(), ~pl.col("component").is_in(_NOT_ITS_PROGRAM)
+    )
+    mixed = programs.filter(pl.col("component").n_unique().over("path") > 1)
+    return set(single["path"]) - set(mixed["path"])

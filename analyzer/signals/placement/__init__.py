@@ -1,6 +1,6 @@
 """Why a pod fits no node, and why a claim fits no volume.
 
-`refusals` reads the scheduler's message, `pods` and `nodes` hold what it compared, and `obstacles`
-chooses the reason that matters. `volumes` compares a claim with the volumes, and `attachments`
-follows a volume to the pods and nodes that use it.
+`scheduler` reads the scheduler's message, and `pods` and `nodes` hold what it compared. `diagnosis`
+chooses the `obstacle` that matters, with the help of `labels` and `taints`. `volumes` compares a
+claim with the volumes, and `attachments` follows a volume to the pods and nodes that use it.
 """

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from analyzer.schema.objects import CONTAINERS
 from analyzer.schema.table import Row
+from analyzer.signals.object_state import is_down
 from analyzer.signals.placement.pods import is_gone
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
@@ -40,7 +41,7 @@ class Holder:
 
     @property
     def is_node_down(self) -> bool:
-        return self.node is not None and self.node["ready"] not in ("True", None)
+        return self.node is not None and is_down(self.node)
 
     @property
     def is_pod_leaving(self) -> bool:
@@ -70,7 +71,7 @@ def attachments_of(pod: KubeObject) -> list[KubeObject]:
     return [each for claim in claims_of(pod) for each in _attachments(claim)]
 
 
-def is_creating(pod: KubeObject) -> bool:
+def may_be_mounting(pod: KubeObject) -> bool:
     """Return True unless the input shows that a pod is past mounting, or has no node yet."""
     if not pod.row:
         return not is_gone(pod)
@@ -161,7 +162,7 @@ def _holder_of(claim: KubeObject, pod: KubeObject) -> Holder | None:
     if any(each["node"] == pod["node"] for each in attachments):
         return None
     elsewhere = [x for x in pods_using(claim) if x["node"] not in (None, pod["node"])]
-    old = next((each for each in elsewhere if not is_creating(each)), None)
+    old = next((each for each in elsewhere if not may_be_mounting(each)), None)
     attachment = next(iter(attachments), None)
     if not (user := attachment or old):
         return None

@@ -1,13 +1,13 @@
 """What a pod asks of a node, from its own spec or from that of a replica or its workload."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from analyzer.kinds import CONTAINER_PORTS, POD_AFFINITIES, selectors
 from analyzer.kinds.values import as_map, quantity
 from analyzer.schema.table import Row
+from analyzer.signals.indexes import grouped
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -16,22 +16,15 @@ PLAIN_LABEL = re.compile(r"[\w./-]+=[\w.-]*")
 
 def by_label(objects: Iterable[KubeObject]) -> dict[str | None, list[KubeObject]]:
     """Return the objects under each `key=value` that they have, and all of them under None."""
-    found = defaultdict(list)
-    for each in objects:
-        for label in (None, *(f"{key}={value}" for key, value in each.labels.items())):
-            found[label].append(each)
-    return dict(found)
+    return grouped((label, each) for each in objects for label in (None, *(each["labels"] or ())))
 
 
 def is_gone(pod: KubeObject) -> bool:
     """Return True if only events show a pod, and its workload has all that it wants."""
-    workload = pod.workload
-    if pod.row or workload["desired"] is None:
+    workload, desired = pod.workload, pod.workload["desired"]
+    if pod.row or desired is None:
         return False
-    return workload.ready_pods == workload["desired"] and workload["updated"] in (
-        None,
-        workload["desired"],
-    )
+    return workload.ready_pods == desired and workload["updated"] in (None, desired)
 
 
 def best_shown(pod: KubeObject) -> KubeObject:
@@ -68,11 +61,8 @@ def host_ports(pod: KubeObject) -> list[str]:
 @remembered
 def pods_by_host_port(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
     """Return the pods that hold each host port on some node."""
-    found = defaultdict(list)
-    for pod in _scheduled(snapshot, (None,), ()):
-        for port in host_ports(pod):
-            found[port].append(pod)
-    return dict(found)
+    pods = _scheduled_by_label(snapshot).get(None, ())
+    return grouped((port, pod) for pod in pods for port in host_ports(pod))
 
 
 def affinity_terms(pod: KubeObject, *, anti: bool) -> list[Row]:

@@ -5,8 +5,8 @@ from datetime import datetime
 import polars as pl
 
 from analyzer.kinds import OBJECTS
+from analyzer.signals.collection_time import collected_at, listing_times, objects_listed_at
 from analyzer.signals.objects import current
-from analyzer.signals.time_axis import collected_at, listing_times, objects_listed_at
 from analyzer.tables import Tables, latest
 
 
@@ -15,10 +15,17 @@ def listing_time(tables: Tables) -> tuple[datetime | None, bool]:
     newest = objects_listed_at(tables)
     if collected_at(tables):
         return newest, True
-    # In a paste, `describe` gives an object's creation time and `get` gives its age.
-    if from_age := _created_plus_age(current(tables, OBJECTS)) or _across_forms(tables[OBJECTS]):
+    if from_age := _from_ages(tables):
         return max(from_age, newest or from_age), True
     return newest, not listing_times(tables).is_empty()
+
+
+def _from_ages(tables: Tables) -> datetime | None:
+    """Return the time from a paste, where `describe` gives a creation time and `get` an age."""
+    objects = tables[OBJECTS]
+    if objects["age_seconds"].null_count() == len(objects):
+        return None
+    return _created_plus_age(current(tables, OBJECTS)) or _across_forms(objects)
 
 
 def _created_plus_age(objects: pl.DataFrame) -> datetime | None:

@@ -41,13 +41,17 @@ def recent_events(
     `ago` and `first_ago` are the seconds since the last and the first occurrence, if known.
     """
     from_logs = [_as_events(tables, each) for each in logged if len(tables[each.message])]
-    own = [without_copies(rows, tables[EVENTS]) for rows in from_logs]
+    events = tables[EVENTS]
+    if from_logs:
+        own = EVENTS.conform(pl.concat(from_logs).collect(engine="in-memory"))
+        events = pl.concat([events, without_copies(own, events)])
+    if events.is_empty():
+        return events
     now = pl.col("seen_at").fill_null(pl.lit(listed_at, TIME))
     ago = pl.coalesce("age_seconds", seconds_between("time", now).clip(0))
     first_ago = pl.coalesce("first_age_seconds", seconds_between("first_time", now).clip(0), ago)
     return (
-        pl.concat([tables[EVENTS], *own])
-        .with_columns(
+        events.with_columns(
             pl.col("kind").fill_null("Pod"),
             pl.col("message").fill_null("").str.strip_prefix("(combined from similar events): "),
             ago=ago,
@@ -58,12 +62,14 @@ def recent_events(
     )
 
 
-def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:
-    records = tables[logged.message].sort("time", "path", "line")
+def _as_events(tables: Tables, logged: LoggedEvent) -> pl.LazyFrame:
+    """Return an event for each object and text of a message, with its count."""
+    fields = tables[logged.message].columns
+    records = tables[logged.message].lazy().sort("time", "path", "line")
     if logged.is_bare:
         records = records.filter(pl.col("time").is_null(), pl.col("pod").is_null())
     names = {
-        column: pl.col(field) if field in records.columns else pl.lit(None, pl.String)
+        column: pl.col(field) if field in fields else pl.lit(None, pl.String)
         for column, field in (("namespace", "object_namespace"), ("name", "object_name"))
     }
     if logged.name is not None:
@@ -77,4 +83,4 @@ def _as_events(tables: Tables, logged: LoggedEvent) -> pl.DataFrame:
         time=pl.max("last_time"),
     )
     constants = {"kind": logged.kind, "reason": logged.reason, "type": "Warning", "form": "log"}
-    return EVENTS.conform(events.with_columns(**{k: pl.lit(v) for k, v in constants.items()}))
+    return events.with_columns(**{name: pl.lit(value) for name, value in constants.items()})

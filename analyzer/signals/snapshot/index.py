@@ -1,17 +1,19 @@
 """Look up objects, their rows and their references by name."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias
 
 import polars as pl
 
-from analyzer.kinds import BUILT_IN, OBJECTS, Kind
+from analyzer.kinds import BUILT_IN, OBJECTS, PODS, Kind
 from analyzer.schema.names import RANDOM_CHARACTER
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, OBJECT_REFS
-from analyzer.schema.table import Row, Table
+from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_REFS
+from analyzer.schema.row_views import frame_rows
+from analyzer.schema.table import TEXT, Row, Table
+from analyzer.signals.indexes import grouped
 from analyzer.signals.objects import current
 from analyzer.signals.snapshot.clock import listing_time
 from analyzer.signals.snapshot.events import LoggedEvent, recent_events
@@ -20,6 +22,7 @@ from analyzer.tables import Tables
 
 Key: TypeAlias = tuple[str, str | None, str | None]
 
+_KEY = ["kind", "namespace", "name"]
 # How a controller names what it creates, for listings that show no owners.
 _SUFFIX, _HASH = f"{RANDOM_CHARACTER}{{5}}", f"{RANDOM_CHARACTER}{{5,10}}"
 _OWNERS_BY_NAME = {
@@ -45,15 +48,15 @@ class Snapshot:
         self.tables = tables
         self.now, self.is_now_known = listing_time(tables)
         self._objects: dict[Key, KubeObject] = {}
-        self._namespaces: defaultdict[tuple[str, str | None], set[str | None]] = defaultdict(set)
+        self._by_name: dict[tuple[str, str | None], KubeObject | None] = {}
+        """The only object with a kind and name, or None if several namespaces have one."""
         self._rows: dict[Table, dict[KubeObject, list[Row]]] = {}
         self.remembered: dict[Hashable, Any] = {}
-        self._listed: defaultdict[str, list[KubeObject]] = defaultdict(list)
-        for row in self._object_rows():
-            self._listed[row["kind"]].append(
-                self._add(row["kind"], row["namespace"], row["name"], row)
-            )
-        self.events = self._by_object(recent_events(tables, logged, self.now))
+        """The answers that `memo.remembered` keeps."""
+        self._listed = grouped(
+            (key[0], self._add(*key, row)) for key, row in _stored_objects(tables)
+        )
+        self.events = self._by_object(recent_events(tables, logged, self.now), EVENTS)
 
     def get(self, kind: str, namespace: str | None, name: str | None) -> KubeObject:
         """Return an object, whether or not the input shows it; see `KubeObject.presence`."""
@@ -65,10 +68,8 @@ class Snapshot:
         """Return an object that is already known. Without a namespace, the name decides."""
         if found := self._objects.get((kind, namespace, name)):
             return found
-        known = self._namespaces.get((kind, name), set())
-        if len(known) == 1 and None in (namespace, *known):
-            [namespace] = known
-        return self._objects.get((kind, namespace, name))
+        only = self._by_name.get((kind, name))
+        return only if only and None in (namespace, only.namespace) else None
 
     def listed(self, kind: str, namespace: str | None = None) -> Sequence[KubeObject]:
         """Return the objects of a kind that the input shows, in one namespace or in all."""
@@ -80,86 +81,100 @@ class Snapshot:
     @cached_property
     def objects(self) -> list[KubeObject]:
         """The listed objects, and those that only a condition or an event shows."""
-        listed = (each for objects in self._listed.values() for each in objects)
-        return list(dict.fromkeys([*listed, *self.rows(CONDITIONS), *self.events]))
+        return list(
+            dict.fromkeys(chain(*self._listed.values(), self.rows(CONDITIONS), self.events))
+        )
 
     def rows(self, table: Table) -> dict[KubeObject, list[Row]]:
         """Return the present rows of a table of conditions, containers, references or details."""
         if table not in self._rows:
-            rows = current(self.tables, table)
-            if table is CONTAINERS:
-                self._rows[table] = self._by_object(rows.with_columns(kind=pl.lit("Pod")), "pod")
-            else:
-                self._rows[table] = self._by_object(rows)
+            self._rows[table] = self._by_object(current(self.tables, table), table)
         return self._rows[table]
 
     @cached_property
     def references(self) -> dict[tuple[KubeObject, str], list[KubeObject]]:
         """For an object and a relation, the objects that it refers to."""
-        found = defaultdict(list)
-        columns = ("kind", "namespace", "name", "relation", "to_kind", "to_namespace", "to_name")
-        refs = current(self.tables, OBJECT_REFS).drop_nulls("to_name").select(columns)
-        for kind, namespace, name, relation, *target in refs.iter_rows():
-            found[self.get(kind, namespace, name), relation].append(self.get(*target))
+        refs = current(self.tables, OBJECT_REFS)
+        sources, targets = refs[_KEY].rows(), refs[[f"to_{each}" for each in _KEY]].rows()
+        found = grouped(
+            ((self.get(*source), relation), self.get(*target))
+            for source, relation, target in zip(sources, refs["relation"], targets, strict=True)
+            if target[-1] is not None  # With no name, it means all objects of a kind.
+        )
         for kind in _OWNERS_BY_NAME:
             for each in [x for x in self._objects.values() if x.kind == kind]:
                 is_known = each.shows("owners") or (each, "owner") in found
                 if not is_known and (owner := self._owner_by_name(each)):
                     found[each, "owner"] = [owner]
-        return dict(found)
+        return found
 
     @cached_property
     def referrers(self) -> dict[tuple[KubeObject, str], list[KubeObject]]:
         """For an object and a relation, the objects that refer to it."""
-        found = defaultdict(list)
-        for (source, relation), targets in self.references.items():
-            for target in targets:
-                found[target, relation].append(source)
-        return dict(found)
+        return grouped(
+            ((target, relation), source)
+            for (source, relation), targets in self.references.items()
+            for target in targets
+        )
 
     @cached_property
     def _listed_by_namespace(self) -> dict[tuple[str, str | None], list[KubeObject]]:
-        found = defaultdict(list)
-        for kind, objects in self._listed.items():
-            for each in objects:
-                found[kind, each.namespace].append(each)
-        return dict(found)
-
-    def _object_rows(self) -> Iterable[Row]:
-        """Yield each stored object's common columns, together with those of its kind."""
-        own = {
-            (table.kind, row.get("namespace"), row["name"]): row
-            for table in self.tables.filled()
-            if isinstance(table, Kind)
-            for row in current(self.tables, table).iter_rows(named=True)
-        }
-        stored = current(self.tables, OBJECTS).filter(pl.col("form") != "manifest")
-        stored = stored.sort("kind", "namespace", "name")
-        keys = stored.select("kind", "namespace", "name").rows()
-        # A kind's own row has nearly all the common columns, and converting a row is slow.
-        others = stored.filter(pl.Series([key not in own for key in keys], dtype=pl.Boolean))
-        common = others.iter_rows(named=True)
-        for key, group in zip(keys, stored["group"], strict=True):
-            about = {"kind": key[0], "namespace": key[1], "group": group}
-            yield about | own[key] if key in own else next(common)
+        return grouped(((x.kind, x.namespace), x) for x in chain(*self._listed.values()))
 
     def _add(
         self, kind: str, namespace: str | None, name: str | None, row: Row | None
     ) -> KubeObject:
         added = self._objects[kind, namespace, name] = KubeObject(self, kind, namespace, name, row)
-        self._namespaces[kind, name].add(namespace)
+        only = self._by_name.setdefault((kind, name), added)
+        if only and only.namespace != namespace:
+            self._by_name[kind, name] = None
         return added
 
-    def _by_object(self, rows: pl.DataFrame, name: str = "name") -> dict[KubeObject, list[Row]]:
-        found: defaultdict[KubeObject, list[Row]] = defaultdict(list)
-        for row in rows.drop_nulls("kind").iter_rows(named=True):
-            found[self.get(row["kind"], row["namespace"], row[name])].append(row)
-        return dict(found)
+    def _by_object(self, rows: pl.DataFrame, table: Table) -> dict[KubeObject, list[Row]]:
+        of_pods = table is CONTAINERS
+        kinds = [PODS.kind] * len(rows) if of_pods else rows["kind"].to_list()
+        names = rows["pod" if of_pods else "name"].to_list()
+        keys = zip(kinds, rows["namespace"].to_list(), names, strict=True)
+        return grouped(
+            (self._objects.get(key) or self.get(*key), row)
+            for key, row in zip(keys, frame_rows(rows), strict=True)
+            if key[0] is not None
+        )
 
     def _owner_by_name(self, child: KubeObject) -> KubeObject | None:
+        """Return the known object after which a controller has named this one."""
         for pattern, kinds in _OWNERS_BY_NAME[child.kind]:
             if named := re.fullmatch(pattern, child.name or ""):
                 for kind in kinds:
                     if owner := self.find(kind, child.namespace, named[1]):
                         return owner
         return None
+
+
+def _stored_objects(tables: Tables) -> Iterable[tuple[Key, Row]]:
+    """Return each stored object with its row: that of its kind's table, if the kind has one."""
+    stored = current(tables, OBJECTS)
+    if stored.is_empty():
+        return ()
+    stored = stored.filter(pl.col("form") != "manifest").sort(_KEY)
+    keys = stored[_KEY].rows()
+    groups = dict(zip(keys, stored["group"].to_list(), strict=True))
+    own = {
+        key: row
+        for table in tables.filled()
+        if isinstance(table, Kind)
+        for key, row in _own_rows(table, current(tables, table), groups)
+    }
+    return ((key, own.get(key, row)) for key, row in zip(keys, frame_rows(stored), strict=True))
+
+
+def _own_rows(
+    kind: Kind, rows: pl.DataFrame, groups: Mapping[Key, str | None]
+) -> Iterable[tuple[Key, Row]]:
+    """Return the rows of a kind's table, with the columns that only `objects` has."""
+    namespaces = rows["namespace"].to_list() if kind.namespaced else [None] * len(rows)
+    kinds = [kind.kind] * len(rows)
+    keys = list(zip(kinds, namespaces, rows["name"].to_list(), strict=True))
+    common = {"kind": kinds, "namespace": namespaces, "group": list(map(groups.get, keys))}
+    lacking = [pl.Series(name, common[name], TEXT) for name in common if name not in kind.columns]
+    return zip(keys, frame_rows(rows.hstack(lacking)), strict=True)

@@ -50,7 +50,7 @@ class KubeObject:
         self.row = row
 
     def __getitem__(self, column: str) -> Any:
-        return self.row.get(column) if self.row else None
+        return None if self.row is None else self.row.get(column)
 
     # Python would otherwise iterate with `__getitem__`, which never raises.
     __iter__ = None
@@ -134,12 +134,13 @@ class KubeObject:
 
         Those of an earlier object of the same name are left out.
         """
-        return [x for x in self.snapshot.events.get(self, ()) if not self._is_of_namesake(x)]
+        named = self.snapshot.events.get(self, ())
+        return [event for event in named if not self._is_of_earlier_object(event)]
 
-    def _is_of_namesake(self, event: Row) -> bool:
+    def _is_of_earlier_object(self, event: Row) -> bool:
         # The kubelet gives its node and its static pods other uids than the API server does.
-        is_kubelets = self.kind == "Node" or "Node/" in "".join(self["owners"] or ())
-        if self["uid"] and "-" in (event["object_uid"] or "") and not is_kubelets:
+        has_kubelets_uid = self.kind == "Node" or "Node/" in "".join(self["owners"] or ())
+        if self["uid"] and "-" in (event["object_uid"] or "") and not has_kubelets_uid:
             return bool(self["uid"] != event["object_uid"])
         if (age := self.age) is None or event["ago"] is None:
             return False
@@ -167,10 +168,12 @@ class KubeObject:
 
     @property
     def owner(self) -> "KubeObject | None":
+        """Its controller, or else its first owner."""
         return next(iter(self.refers_to("owner")), None)
 
     @property
     def children(self) -> Sequence["KubeObject"]:
+        """The objects that it owns."""
         return self.referred_by("owner")
 
     @property
@@ -195,6 +198,7 @@ class KubeObject:
 
     @property
     def subject(self) -> Subject:
+        """The object as the subject of a finding."""
         node = self.name if self.kind == "Node" else self["node"]
         return Subject(self.kind, self.name, self.namespace, node)
 

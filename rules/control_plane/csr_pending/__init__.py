@@ -19,10 +19,12 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from analyzer.rulekit import (
+    Confidence,
     Detection,
     Episode,
     Limits,
     Missing,
+    Row,
     Rule,
     Subject,
     Tables,
@@ -31,77 +33,75 @@ from analyzer.rulekit import (
     rows_or_logs,
     span,
 )
+from analyzer.schema.detection import any_ongoing
 from analyzer.signals.hosts import hosts
 from analyzer.signals.rollouts import rollouts
 
 from .logs import APPROVED, REASON, REFUSED, UNSERVED, cite_logs, long_episodes, never_approved
 from .requests import cite_machines_with_no_node, cite_pending, pending_requests
 
+_WHY = {
+    "client": "Without a client certificate a node cannot join or report.",
+    "serving": "Without a serving certificate, logs, exec and metrics fail for a node's pods.",
+}
+
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    if not any(len(tables[each]) for each in (kinds.CSRS, REFUSED, UNSERVED)):
-        return
     pending = pending_requests(tables, limits)
     refusals = long_episodes(tables, limits, never_approved(tables), by=())
     unserved = long_episodes(tables, limits, tables[UNSERVED], by=("node",))
     logged = [*refusals, *unserved]
-    if pending.is_empty() and not logged:
+    if not (pending or logged):
         return
-    names = [*pending["node"], *(each["node"] for each in unserved)]
+    names = [each["node"] for each in pending] + [each["node"] for each in unserved]
     nodes = sorted({hosts(tables).name(name) for name in names if name})
-    ongoing = True if pending.height else _is_ongoing(tables, logged)
-    seconds = max([*pending["seconds"], *(each.seconds for each in logged)])
-    starts = [*pending["created"], *(each.start for each in logged)]
-    needs_client = pending["client"].any()
-    is_certain = seconds >= limits["wait"] and ongoing is not None
-    is_planned = not ongoing and all(each.rollout for each in logged)
-    is_openshift = refusals or pending["requester"].str.contains(":openshift-").any()
+    ongoing = True if pending else _is_ongoing(tables, logged)
+    seconds = max([*(each["seconds"] for each in pending), *(each.seconds for each in logged)])
+    starts = [*(each["created"] for each in pending), *(each.start for each in logged)]
+    kind = "client" if any(each["client"] for each in pending) else "serving"
+    is_harmless = ongoing is False or (not ongoing and all(each.rollout for each in logged))
+    is_openshift = refusals or any(":openshift-" in (x["requester"] or "") for x in pending)
+    is_lasting = seconds >= limits["wait"] and ongoing is not None
+    confidence: Confidence = "probable" if is_lasting else "possible"
     yield Detection(
         title=_title(pending, nodes, seconds, has_refusals=bool(refusals)),
-        severity="low" if ongoing is False or is_planned else "high" if needs_client else "medium",
-        confidence="confirmed" if pending.height else "probable" if is_certain else "possible",
+        severity="low" if is_harmless else "high" if kind == "client" else "medium",
+        confidence="confirmed" if pending else confidence,
         subject=Subject("CertificateSigningRequest", node=nodes[0] if len(nodes) == 1 else None),
         evidence=[
             *cite_pending(pending),
             *cite_logs(tables, refusals, unserved),
             *cite_machines_with_no_node(tables, limits),
         ],
-        why=(
-            "Without a client certificate a node cannot join or report."
-            if needs_client
-            else "Without a serving certificate, logs, exec and metrics fail for a node's pods."
-        ),
+        why=_WHY[kind],
         start=min(filter(None, starts), default=None),
         end=None if ongoing else max(filter(None, (each.end for each in logged)), default=None),
         ongoing=ongoing,
         facts={
-            "pending": pending.height or None,
-            "csr": pending["name"].last(),
+            "pending": len(pending) or None,
+            "csr": pending[-1]["name"] if pending else None,
             "nodes": nodes,
             "duration_seconds": round(seconds),
         },
-        tags={"client" if needs_client else "serving", *(["openshift"] if is_openshift else [])},
+        tags={kind, "openshift"} if is_openshift else {kind},
         hosts=nodes,
     )
 
 
 def _is_ongoing(tables: Tables, logged: Sequence[Episode]) -> bool | None:
-    states = {each.ongoing for each in logged}
-    if True in states:
-        return True
+    if (ongoing := any_ongoing(each.ongoing for each in logged)) is not None:
+        return ongoing
     # Where a log stops early, a listing with no request pending still shows that the wait ended.
-    none_pending = (
-        not tables[kinds.CSRS].is_empty() and "Pending" not in tables[kinds.CSRS]["state"]
-    )
-    return False if states == {False} or none_pending else None
+    listed = set(tables[kinds.CSRS]["state"])
+    return False if listed and "Pending" not in listed else None
 
 
-def _title(pending: pl.DataFrame, nodes: list[str], seconds: float, *, has_refusals: bool) -> str:
+def _title(pending: Sequence[Row], nodes: list[str], seconds: float, *, has_refusals: bool) -> str:
     length = span(seconds)
-    if pending.height == 1:
+    if len(pending) == 1:
         return f"A kubelet's certificate request has been pending for {length}"
-    if pending.height:
-        return f"{pending.height} kubelet certificate requests have been pending for up to {length}"
+    if pending:
+        return f"{len(pending)} kubelet certificate requests have been pending for up to {length}"
     lasting = f" for {length}" if seconds >= 1 else ""
     if has_refusals and not nodes:
         return f"Kubelets' certificate requests were not approved{lasting}"

@@ -23,13 +23,14 @@ REASON = Message(
     fields={"reason": r"(failed to find machine for node [\w.-]+|CSR creation time)"},
 )
 UNSERVED = Message("no-serving-certificate", ("no serving certificate available for the kubelet",))
+_MOST_KUBELETS = 3
 
 
 def never_approved(tables: Tables) -> pl.DataFrame:
-    granted = pl.concat(
-        [tables[APPROVED]["csr"], tables[kinds.CSRS].filter(state="Approved")["name"]]
-    )
-    return tables[REFUSED].filter(~pl.col("csr").is_in(granted.implode()).fill_null(False))
+    """Return the approver's refusals of requests that were not approved later."""
+    approved = {*tables[APPROVED]["csr"], *tables.where(kinds.CSRS, state="Approved")["name"]}
+    was_approved = pl.col("csr").is_in(list(approved - {None}))
+    return tables.where(REFUSED, ~was_approved.fill_null(False))
 
 
 def long_episodes(
@@ -45,6 +46,7 @@ def long_episodes(
 def cite_logs(
     tables: Tables, refusals: Sequence[Episode], unserved: Sequence[Episode]
 ) -> Iterator[Evidence]:
+    """Cite the approver's refusals and its last reason, and the kubelets that waited."""
     for episode in refusals[:1]:
         what = "refused requests" if episode.first["csr"] else "ignored all requests"
         yield cite(episode.first, "Approver", what + episode.lasting())
@@ -52,6 +54,6 @@ def cite_logs(
         late = row["reason"] == "CSR creation time"
         note = "a request came too long after its Machine was made" if late else row["reason"]
         yield cite(row, "Reason", note)
-    for episode in unserved[:3]:
+    for episode in unserved[:_MOST_KUBELETS]:
         note = f"{episode['node'] or 'a node'} had no serving certificate{episode.lasting()}"
         yield cite(episode.first, "Kubelet", note)

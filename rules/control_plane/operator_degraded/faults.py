@@ -1,6 +1,6 @@
 """Find the operators and pools that are degraded or unavailable, in listings or else in events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,6 +10,7 @@ from analyzer.signals.blockers.operators import operator_faults
 from analyzer.signals.snapshot import Snapshot
 
 OPERATOR, POOL = "ClusterOperator", "MachineConfigPool"
+STATUS_CHANGED = "OperatorStatusChanged"
 
 _CHANGE = r"(?<type>Degraded|Available) changed from \w+ to (?<status>\w+)"
 _BAD = (("Degraded", "True"), ("Available", "False"))
@@ -17,9 +18,12 @@ _BAD = (("Degraded", "True"), ("Available", "False"))
 
 @dataclass(frozen=True)
 class Fault:
+    """A bad condition of an operator or pool."""
+
     object: KubeObject
     condition: Row
     is_listed: bool
+    """False if only an event shows it."""
 
     @property
     def operator(self) -> str | None:
@@ -38,29 +42,27 @@ class Fault:
 def find_faults(snapshot: Snapshot) -> list[Fault]:
     """Return the faults: operators before pools, unavailable before degraded, the oldest first."""
     listed = [x for x in snapshot.rows(CONDITIONS) if x.kind in (OPERATOR, POOL) and x.name]
-    faults = [Fault(each, row, True) for each in listed for row in operator_faults(each)]
-    for row in _last_changes(snapshot.tables):
-        operator = snapshot.get(OPERATOR, None, row["name"])
-        if operator not in listed and (row["type"], row["status"]) in _BAD:
-            faults.append(Fault(operator, row, False))
+    faults = [Fault(each, row, is_listed=True) for each in listed for row in operator_faults(each)]
+    names = [each.name for each in listed if each.kind == OPERATOR]
+    faults += [
+        Fault(snapshot.get(OPERATOR, None, row["name"]), row, is_listed=False)
+        for row in _last_changes(snapshot.tables, names)
+        if (row["type"], row["status"]) in _BAD
+    ]
     return sorted(
         faults, key=lambda x: (x.object.kind, x.condition["type"], -(x.seconds or 0), x.object.name)
     )
 
 
-def status_events(tables: Tables) -> pl.DataFrame:
-    return tables[EVENTS].filter(reason="OperatorStatusChanged")
-
-
-def _last_changes(tables: Tables) -> Iterator[Row]:
-    """Yield each operator's last change of each condition, from its events."""
-    if (events := status_events(tables)).is_empty():
-        return
+def _last_changes(tables: Tables, listed: Sequence[str | None]) -> Iterator[Row]:
+    """Yield the last change of each condition of the operators that are not listed."""
     message = pl.col("message")
-    changes = events.with_columns(
-        name=message.str.extract(r"clusteroperator/(\S+) changed"),
-        change=message.str.extract_all(_CHANGE + r'(?: \("(?:[^"\\]|\\.)*"\))?'),
-    )
+    of_status = pl.when(reason=STATUS_CHANGED).then(message)
+    name = of_status.str.extract(r"clusteroperator/(\S+) changed")
+    if (events := tables.where(EVENTS, ~name.is_in(listed))).is_empty():
+        return
+    change = message.str.extract_all(_CHANGE + r'(?: \("(?:[^"\\]|\\.)*"\))?')
+    changes = events.with_columns(name=name, change=change)
     yield from (
         changes.explode("change")
         .select(
@@ -69,7 +71,7 @@ def _last_changes(tables: Tables) -> Iterator[Row]:
             reason=None,
             message=pl.col("change").str.extract(r'\("(.*)"\)'),
         )
-        .drop_nulls(["name", "type"])
+        .drop_nulls("type")
         .sort("time", -pl.col("age_seconds"), "path", "line")
         .unique(["name", "type"], keep="last", maintain_order=True)
         .iter_rows(named=True)

@@ -12,17 +12,18 @@ Look-alikes: a slow probe, since its round trip counts as drift. A single report
 pause of the process or of its virtual machine.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Message, Missing, Row, Rule, Subject, Tables, bursts
-from analyzer.signals.etcd.coverage import complete_logs, excerpts, log_gaps, usable_logs
-from analyzer.signals.etcd.members import member_list
+from analyzer.rulekit import Detection, Limits, Message, Missing, Row, Rule, Tables, bursts
+from analyzer.signals.etcd.coverage import log_gaps, usable_activity
+from analyzer.signals.etcd.logs import complete_logs, excerpts
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.metrics import firing
 from analyzer.signals.etcd.peer_messages import ID
 
-from .describe import WHY, describe
+from .describe import describe_alerts, describe_drift
 
 _ALERTS = ("NodeClockNotSynchronising", "NodeClockSkewDetected")
 
@@ -38,44 +39,31 @@ _DRIFT = Message(
 )
 
 
-def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+def detect(tables: Tables, limits: Limits) -> list[Detection]:
     alerts = firing(tables, *_ALERTS)
     if episodes := _episodes(tables, limits):
-        yield describe(episodes, alerts, tables, limits)
-    elif alerts:
-        yield Detection(
-            title="A node's clock is not kept in step",
-            severity="medium",
-            confidence="probable",
-            subject=Subject("Node"),
-            evidence=alerts,
-            why=WHY,
-            start=alerts[0].time,
-            ongoing=True,
-            facts={"drift_seconds": None, "nodes": []},
-        )
+        return [describe_drift(episodes, alerts, tables, limits)]
+    return [describe_alerts(alerts)] if alerts else []
 
 
-def _episodes(tables: Tables, limits: Limits) -> Sequence[Row]:
+def _episodes(tables: Tables, limits: Limits) -> list[Row]:
     """Return an episode for each pair of members whose clocks differed, the largest drift first."""
-    if tables[_DRIFT].is_empty():
-        return []
     # The true round trip is up to a second more than its whole seconds.
     round_trip = (pl.col("rtt").cast(pl.Float64) + 1).fill_null(0)
-    real = tables[_DRIFT].drop_nulls("peer").filter(pl.col("most") > round_trip)
-    episodes = bursts(real, gap_seconds=limits["gap_seconds"], by=["stream", "peer"])
-    ranked = episodes.sort("most", "path", "line", descending=[True, False, False]).to_dicts()
-    in_excerpt = excerpts(tables, real)
-    lasting = [episode for episode in ranked if episode["seconds"] >= limits["lasting"]]
-    return lasting or [episode for episode in ranked if episode["stream"] in in_excerpt]
+    records = tables.where(_DRIFT, pl.col("peer").is_not_null(), pl.col("most") > round_trip)
+    found = bursts(records, gap_seconds=limits["gap_seconds"], by=["stream", "peer"]).to_dicts()
+    found.sort(key=lambda episode: (-episode["most"], episode["path"], episode["line"] or 0))
+    in_excerpt = excerpts(tables, records)
+    lasting: list[Row] = [each for each in found if each["seconds"] >= limits["lasting"]]
+    return lasting or [each for each in found if each["stream"] in in_excerpt]
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    if member_list(tables).size == complete_logs(tables)["stream"].n_unique() == 1:
+    if member_list(tables).size == len(complete_logs(tables)) == 1:
         yield Missing("etcd has one member, and so compares no clocks")
     else:
-        yield usable_logs(tables)
+        yield usable_activity(tables)
         yield from map(Missing, log_gaps(tables))
 
 
-RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, usable_logs))
+RULE = Rule("clock-drift", detect, looks_at, reads=(_DRIFT, usable_activity))

@@ -15,70 +15,48 @@ with nobody elected. The two or three elections around one member's loss and ret
 """
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Message, Missing, Rule, Tables, bursts
-from analyzer.signals.etcd import elections
-from analyzer.signals.etcd.coverage import complete_logs, excerpts, log_gaps, usable_logs
-from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
+from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
+from analyzer.signals.etcd.coverage import log_gaps, usable_activity
+from analyzer.signals.etcd.logs import complete_logs, excerpts
+from analyzer.signals.etcd.raft import elections
 from analyzer.signals.rollouts import rollouts
 
+from .changes import LEADER_CHANGED, changes_in_clients, changes_in_etcd, frequent, last_window
 from .describe import cite_metrics, describe, describe_metrics
-
-_LEADER_CHANGED = Message(
-    "etcd-leader-changed-error",
-    ("etcdserver: leader changed", "possibly due to previous leader failure"),
-    unless=QUOTES_AN_OLD_ERROR,
-)
 
 
 def detect(tables: Tables, limits: Limits) -> list[Detection]:
     metrics = cite_metrics(tables, limits)
-    terms = elections(tables).filter(~pl.col("planned"))
-    errors = tables[_LEADER_CHANGED]
-    if errors.height:
-        errors = bursts(errors, gap_seconds=limits["one_election"])
-    if episodes := _episodes(terms, limits):
-        return [describe(episode, "confirmed", metrics, tables, limits) for episode in episodes]
-    if episodes := [x for x in _episodes(errors, limits) if not _is_in_etcd_logs(x, tables)]:
-        return [describe(episode, "probable", metrics, tables, limits) for episode in episodes]
+    in_etcd = list(changes_in_etcd(tables))
+    if episodes := frequent(in_etcd, limits):
+        return [describe(each, "confirmed", metrics, tables, limits) for each in episodes]
+    # From the first election that they show, etcd's own logs count better than its clients'.
+    in_clients, logged = list(changes_in_clients(tables, limits)), elections(tables)
+    episodes = [x for x in frequent(in_clients, limits) if not logged or x[0].time < logged[0].time]
+    if episodes:
+        return [describe(each, "probable", metrics, tables, limits) for each in episodes]
     if metrics:
         return [describe_metrics(metrics, tables)]
     # An excerpt cannot show how many elections there were in all. Any lost member causes one.
-    recent = pl.col("time") >= pl.col("time").max() - timedelta(seconds=limits["window"])
-    if complete_logs(tables).is_empty() and terms.filter(recent).height > 1:
-        return [describe(terms.filter(recent), "possible", [], tables, limits)]
-    if errors.height and {*errors["stream"]} <= excerpts(tables, tables[_LEADER_CHANGED]):
-        return [describe(errors.filter(recent), "possible", [], tables, limits)]
+    if not complete_logs(tables) and len(recent := last_window(in_etcd, limits)) > 1:
+        return [describe(recent, "possible", [], tables, limits)]
+    streams = {change.client for change in in_clients}
+    if streams and streams <= excerpts(tables, tables[LEADER_CHANGED]):
+        return [describe(last_window(in_clients, limits), "possible", [], tables, limits)]
     return []
 
 
-def _episodes(changes: pl.DataFrame, limits: Limits) -> list[pl.DataFrame]:
-    """Return the episodes in which a window holds too many changes, the longest first."""
-    more = int(limits["changes"])
-    if changes.height <= more:
-        return []
-    window, time = timedelta(seconds=limits["window"]), pl.col("time")
-    opens = (time.shift(-more) - time <= window).fill_null(False)
-    dense = changes.sort("time", "path", "line").filter(
-        opens.cast(pl.Int8).rolling_max(more + 1, min_samples=1) > 0
-    )
-    rows = dense.with_columns(episode=(time.diff() > window).fill_null(False).cum_sum())
-    return sorted(rows.partition_by("episode") if rows.height else [], key=len, reverse=True)
-
-
-def _is_in_etcd_logs(episode: pl.DataFrame, tables: Tables) -> bool:
-    """Return True if etcd's own logs cover these errors, and so count the elections better."""
-    return any(time <= episode["time"][0] for time in elections(tables)["time"])
-
-
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    yield usable_logs(tables)
+    yield usable_activity(tables)
     yield from map(Missing, log_gaps(tables))
 
 
 RULE = Rule(
-    "etcd-leader-churn", detect, looks_at, reads=(elections, _LEADER_CHANGED, usable_logs, rollouts)
+    "etcd-leader-churn",
+    detect,
+    looks_at,
+    reads=(elections, LEADER_CHANGED, usable_activity, rollouts),
 )

@@ -22,13 +22,22 @@ lost. Watches and keepalives, which are old by design. Health checks and start-u
 audit log.
 """
 
-from analyzer.rulekit import Detection, Limits, Rule, Tables
-from analyzer.signals.etcd.coverage import usable_logs
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from analyzer.rulekit import ACTIVITY, Detection, Limits, Missing, Rule, Tables
+from analyzer.signals.etcd.absences import absences
+from analyzer.signals.etcd.coverage import has_peer_logs, unseen_outage, usable_activity
 from analyzer.signals.etcd.hangs import READS, Hang, hangs
+from analyzer.signals.etcd.outages import REQUEST_TIMEOUT
+from analyzer.signals.etcd.quorum.losses import is_quorum_in_doubt
+from analyzer.signals.etcd.reports.trust import unreachable_reports
+from analyzer.signals.etcd.stuck_calls import dumps_of_clients
 from analyzer.signals.rollouts import rollouts
+from analyzer.signals.streams import Log, logs
 
 from . import server_log
-from .coverage import looks_at
 from .describe import describe_hang, describe_lead
 from .leads import is_worth_a_lead, outage_in_excerpt
 from .route import PROXY_STARTED
@@ -45,9 +54,35 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
     return found
 
 
+def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    servers = {
+        stream: log
+        for stream, log in logs(tables).items()
+        if log.component in ("kube-apiserver", "audit") and log.end - log.start > REQUEST_TIMEOUT
+    }
+    if unseen_outage(tables):
+        yield Missing("API calls timed out, and no etcd log covers that time")
+    elif is_quorum_in_doubt(tables):
+        yield Missing("the input cannot tell one lost member from lost quorum")
+    elif not _cover_each_loss(servers.values(), tables):
+        yield Missing("no API server log covers the minute after a member was lost")
+    else:
+        yield tables.where(ACTIVITY, pl.col("stream").is_in(list(servers)))
+        yield dumps_of_clients(tables)
+        # Members that were all there rule it out too.
+        if has_peer_logs(tables) and not unreachable_reports(tables):
+            yield usable_activity(tables)
+
+
+def _cover_each_loss(servers: Collection[Log], tables: Tables) -> bool:
+    """Return True if a call that was sent when a member was lost would have timed out in a log."""
+    losses = (each.start for each in absences(tables) if each.is_abrupt and each.start)
+    return all(any(x.start <= loss + REQUEST_TIMEOUT <= x.end for x in servers) for loss in losses)
+
+
 RULE = Rule(
     "etcd-member-hang",
     detect,
     looks_at,
-    reads=(*READS, usable_logs, rollouts, PROXY_STARTED, *server_log.READS),
+    reads=(*READS, usable_activity, rollouts, PROXY_STARTED, *server_log.READS),
 )

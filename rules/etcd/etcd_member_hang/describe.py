@@ -16,10 +16,10 @@ from analyzer.rulekit import (
     span,
 )
 from analyzer.signals.etcd.absences import Absence
-from analyzer.signals.etcd.coverage import is_ongoing
 from analyzer.signals.etcd.describe import cite_return, cite_sources, lanes, subject
-from analyzer.signals.etcd.hangs import Hang
-from analyzer.signals.etcd.members import member_list
+from analyzer.signals.etcd.hangs import Hang, calls_during
+from analyzer.signals.etcd.logs import is_ongoing
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.rollouts import rollouts, with_rollout
 
 from . import server_log
@@ -31,15 +31,17 @@ _SOURCES = {"server": "API server", "audit": "audit log", "answer": "504s", "cli
 
 
 def describe_hang(hang: Hang, absence: Absence, tables: Tables, limits: Limits) -> Detection:
+    """Return the detection for a hang on a member that is known."""
     member = absence.member
     ongoing = _is_ongoing(hang, absence, tables)
     brief = not ongoing and (hang.doubt or hang.seconds < limits["usual_in_rollout"])
-    planned = rollouts(tables).explains(hang.start, hang.end, operands=["etcd"]) if brief else None
+    rollout = rollouts(tables).explains(hang.start, hang.end, operands=["etcd"]) if brief else None
     route = find_route(absence, tables)
-    keepalive = server_log.cite_keepalive(hang, tables)
+    logged = list(server_log.cite_server_log(hang, tables))
+    has_keepalive = any(each.label == "Keepalive" for each in logged)
     first, *others = cite_sources(absence, tables)
     quorum = "quorum held" if hang.quorum else "quorum unknown"
-    severity: Severity = "low" if planned else "high" if ongoing is False else "critical"
+    severity: Severity = "low" if rollout else "high" if ongoing is False else "critical"
     return Detection(
         title=f"API hung {span(hang.seconds)} on lost etcd member {member.label}; {quorum}",
         severity=severity,
@@ -51,13 +53,11 @@ def describe_hang(hang: Hang, absence: Absence, tables: Tables, limits: Limits) 
             *([route.evidence] if route else []),
             *_cite_waiting(hang),
             *others,
-            *server_log.cite_timeouts(hang, tables),
-            *keepalive,
-            *server_log.cite_restart(hang, tables),
+            *logged,
             *(cite_proxy_restart(hang, tables) if route and route.kind == "proxy" else []),
             *cite_return(absence),
         ],
-        why=_why(hang, absence, route, planned),
+        why=_why(hang, absence, route, rollout),
         ruled_out=list(_ruled_out(hang, absence)),
         start=hang.start,
         end=hang.end,
@@ -75,13 +75,14 @@ def describe_hang(hang: Hang, absence: Absence, tables: Tables, limits: Limits) 
             *(["quorum"] if hang.quorum else []),
             route.kind if route else server_log.client_version(hang, tables),
         },
-        fix_evidence={"kubernetes-pr-58008": "present"} if keepalive else {},
+        fix_evidence={"kubernetes-pr-58008": "present"} if has_keepalive else {},
         hosts=member.aliases,
         picture=_picture(hang, absence, tables),
     )
 
 
 def describe_lead(hang: Hang) -> Detection:
+    """Return the detection for a long wait with no lost member in sight."""
     what = "Calls to etcd waited" if hang.stuck else "API calls timed out"
     return Detection(
         title=f"{what}{_lasting(hang)}; an etcd member may be lost",
@@ -99,15 +100,15 @@ def describe_lead(hang: Hang) -> Detection:
 def _confidence(hang: Hang, absence: Absence) -> Confidence:
     if hang.doubt:
         return "possible"
-    on_that_member = absence.start and {"client", "socket"} & set(absence.sources)
-    at_the_server = hang.outage and {"server", "audit"} & set(hang.outage["sources"])
+    on_that_member = absence.start and absence.is_seen_by_client
+    at_the_server = hang.outage and hang.outage.is_seen_by_server
     return "confirmed" if hang.quorum and on_that_member and at_the_server else "probable"
 
 
 def _cite_waiting(hang: Hang) -> Iterator[Evidence]:
     if hang.outage:
-        seen_by = ", ".join(sorted({_SOURCES[each] for each in hang.outage["sources"]}))
-        yield cite(hang.outage, "API", f"calls timed out{_lasting(hang)} ({seen_by})")
+        seen_by = ", ".join(sorted(_SOURCES[each] for each in hang.outage.sources))
+        yield cite(hang.outage.row, "API", f"calls timed out{_lasting(hang)} ({seen_by})")
     if hang.stuck:
         yield hang.stuck.evidence
 
@@ -121,10 +122,10 @@ def _is_ongoing(hang: Hang, absence: Absence, tables: Tables) -> bool | None:
         return False
     if hang.outage is None or hang.end is None:
         return None
-    return is_ongoing(tables, server_log.calls_during(hang, tables)["stream"].unique(), hang.end)
+    return is_ongoing(tables, calls_during(hang, tables)["stream"].unique(), hang.end)
 
 
-def _why(hang: Hang, absence: Absence, route: Route | None, planned: str | None) -> str:
+def _why(hang: Hang, absence: Absence, route: Route | None, rollout: str | None) -> str:
     if route and route.kind == "proxy":
         why = (
             "A proxy kept its dead connection to the member. The API server's own connection, to"
@@ -142,7 +143,7 @@ def _why(hang: Hang, absence: Absence, route: Route | None, planned: str | None)
         why += " The length fits TCP giving up."
     if hang.doubt:
         why += f" In doubt: {hang.doubt}."
-    return with_rollout(why, planned, ended=True)
+    return with_rollout(why, rollout, ended=True)
 
 
 def _ruled_out(hang: Hang, absence: Absence) -> Iterator[str]:

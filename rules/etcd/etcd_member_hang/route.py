@@ -9,7 +9,7 @@ import polars as pl
 from analyzer.rulekit import Evidence, Message, Tables, cite, cite_first
 from analyzer.signals.etcd.absences import Absence
 from analyzer.signals.etcd.hangs import Hang
-from analyzer.signals.etcd.members import ETCD_SERVERS, endpoint_hosts, member_list
+from analyzer.signals.etcd.membership import ETCD_SERVERS, endpoint_hosts, member_list
 
 from .server_log import RESTART_TAKES
 
@@ -56,6 +56,7 @@ def find_route(absence: Absence, tables: Tables) -> Route | None:
 
 
 def cite_proxy_restart(hang: Hang, tables: Tables) -> list[Evidence]:
+    """Cite a start of the proxy at the end of the hang."""
     if hang.end is None:
         return []
     starts = tables[PROXY_STARTED].filter((pl.col("time") - hang.end).abs() <= RESTART_TAKES)

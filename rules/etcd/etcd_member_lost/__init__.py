@@ -20,20 +20,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import SEVERITIES, Detection, Limits, Missing, Rule, Tables, logs_of
-from analyzer.schema.probes import ETCD_MEMBERS
 from analyzer.signals.etcd.absences import Absence, absences
-from analyzer.signals.etcd.coverage import (
-    excerpts,
-    has_peer_logs,
-    log_gaps,
-    unseen_outage,
-    usable_logs,
-)
+from analyzer.signals.etcd.coverage import has_peer_logs, log_gaps, unseen_outage, usable_activity
 from analyzer.signals.etcd.hangs import READS, hangs
-from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.health_checks import etcdctl_checks
+from analyzer.signals.etcd.logs import excerpts
+from analyzer.signals.etcd.members import Member
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.peer_messages import PEER_TROUBLE
-from analyzer.signals.etcd.quorum.losses import quorum_losses
-from analyzer.signals.etcd.unreachable_reports import CLIENT_TROUBLE
+from analyzer.signals.etcd.quorum.losses import is_quorum_in_doubt
+from analyzer.signals.etcd.reports.from_clients import CLIENT_TROUBLE
 from analyzer.signals.rollouts import rollouts
 
 from .assess import cost_quorum, is_cut_short, is_long_enough, severity_of
@@ -62,22 +58,22 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    if any(loss.confidence == "possible" for loss in quorum_losses(tables)):
+    if is_quorum_in_doubt(tables):
         yield Missing("the input cannot tell one lost member from lost quorum")
         return
-    yield usable_logs(tables)
+    yield usable_activity(tables)
     yield from map(Missing, log_gaps(tables))
     if unseen_outage(tables):
         return
     # OpenShift's etcd operator checks every member's health, and logs each failure.
     if isinstance(operator := logs_of(tables, "^etcd-operator$"), pl.DataFrame):
         yield operator
-    checked = tables[ETCD_MEMBERS].drop_nulls("healthy")
+    checked = etcdctl_checks(tables)
     # Without `--endpoints`, etcdctl checks only the local member.
-    if checked.select("address", "id").n_unique() >= (member_list(tables).size or 2):
+    if len(set(checked["address", "id"].rows())) >= (member_list(tables).size or 2):
         yield checked
-    elif usable_logs(tables).height and not has_peer_logs(tables):
+    elif len(usable_activity(tables)) and not has_peer_logs(tables):
         yield Missing("only one member's log is in the input, and it cannot show its own loss")
 
 
-RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, usable_logs, rollouts))
+RULE = Rule("etcd-member-lost", detect, looks_at, reads=(*READS, usable_activity, rollouts))

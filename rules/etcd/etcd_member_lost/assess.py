@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from analyzer.rulekit import Confidence, Limits, Severity, Tables
 from analyzer.signals.etcd.absences import Absence
-from analyzer.signals.etcd.coverage import members_logging
-from analyzer.signals.etcd.members import member_list
+from analyzer.signals.etcd.logs import members_logging
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.quorum.losses import quorum_losses
 from analyzer.signals.etcd.quorum.proof import quorum_proof
 from analyzer.signals.rollouts import rollouts
@@ -25,19 +25,20 @@ def is_long_enough(absence: Absence, limits: Limits) -> bool:
     return absence.seconds >= limits["restart"] or (checked and absence.ongoing is not False)
 
 
-def is_cut_short(absence: Absence, in_excerpt: set[str | None], limits: Limits) -> bool:
+def is_cut_short(absence: Absence, in_excerpt: set[str], limits: Limits) -> bool:
     """Return True if the input stops too early to tell the absence from a restart."""
     if absence.ongoing and (absence.seconds or 0) >= limits["blip"]:
         return True
-    return absence.ongoing is not False and all(x.observer in in_excerpt for x in absence.reports)
+    return absence.ongoing is not False and absence.observers <= in_excerpt
 
 
 def cost_quorum(absence: Absence, tables: Tables) -> bool:
     """Return True if quorum was lost with the member, which is another rule's finding."""
     soon = absence.start + AROUND if absence.start else None
     losses = [loss for loss in quorum_losses(tables) if loss.overlaps(absence.start, soon)]
-    certain = any(loss.start and loss.confidence != "possible" for loss in losses)
-    return certain or (bool(losses) and not quorum_proof(absence, tables))
+    if not losses:
+        return False
+    return any(loss.is_certain for loss in losses) or not quorum_proof(absence, tables)
 
 
 def rollout_of(absence: Absence, tables: Tables, limits: Limits) -> str | None:
@@ -59,11 +60,10 @@ def severity_of(absence: Absence, tables: Tables, limits: Limits) -> Severity:
 
 
 def confidence_of(absence: Absence, tables: Tables) -> Confidence:
-    observers = {each.observer for each in absence.reports}
     if absence.manner == "unresolved" and absence.sources == ["peer"]:
         return "possible"
     if "peer" in absence.sources:
-        return "confirmed" if len(observers) > 1 else "probable"
+        return "confirmed" if len(absence.observers) > 1 else "probable"
     if {"etcdctl", "operator"} & set(absence.sources):
         return "probable"
     # A client's errors may be caused by its own network, or by a stale endpoint.

@@ -6,47 +6,62 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Episode, Limits, Tables, cite, counted, find_episodes, span
-from analyzer.signals.etcd.coverage import excerpts, writer
+from analyzer.rulekit import (
+    Detection,
+    Episode,
+    Limits,
+    Message,
+    Tables,
+    cite,
+    counted,
+    find_episodes,
+    span,
+)
 from analyzer.signals.etcd.describe import subject
+from analyzer.signals.etcd.logs import excerpts, writer
 from analyzer.signals.etcd.members import Member
 
 from .messages import LATE_HEARTBEAT, SLOW_REQUEST, TIMED_OUT
 
 
 @dataclass(frozen=True)
-class Delays:
-    records: pl.DataFrame
+class _Delay:
+    """A kind of delay."""
+
+    message: Message
+    selects: pl.Expr
     label: str
     phrase: str
     """Completes the title; `{}` stands for the longest delay."""
-    shortest: float = math.inf
-    """In a complete log, only delays of at least this many seconds count."""
+    threshold: str | None = None
+    """In a complete log, only delays as long as this threshold count. With none, no delay does."""
+
+
+_IS_READ, _ALL = pl.col("read").is_not_null(), pl.lit(True)
+_STRONGEST_FIRST = (
+    _Delay(SLOW_REQUEST, ~_IS_READ, "Writes", "took up to {} to apply writes", "slow_write"),
+    _Delay(LATE_HEARTBEAT, _ALL, "Heartbeat", "sent heartbeats up to {} late", "late_heartbeat"),
+    _Delay(SLOW_REQUEST, _IS_READ, "Reads", "took up to {} to serve reads"),
+    _Delay(TIMED_OUT, _ALL, "Timeouts", "timed out requests"),
+)
 
 
 def from_delays(tables: Tables, limits: Limits) -> Iterator[Detection]:
     """Yield the leads, the strongest first."""
-    reads = tables[SLOW_REQUEST].filter(pl.col("read").is_not_null())
-    writes = tables[SLOW_REQUEST].filter(pl.col("read").is_null())
-    heartbeats = tables[LATE_HEARTBEAT]
-    kinds = [
-        Delays(writes, "Writes", "took up to {} to apply writes", limits["slow_write"]),
-        Delays(heartbeats, "Heartbeat", "sent heartbeats up to {} late", limits["late_heartbeat"]),
-        Delays(reads, "Reads", "took up to {} to serve reads"),
-        Delays(tables[TIMED_OUT], "Timeouts", "timed out requests"),
-    ]
-    in_excerpt = excerpts(tables, pl.concat([kind.records for kind in kinds], how="diagonal"))
-    is_in_excerpt = pl.col("stream").is_in([*filter(None, in_excerpt)])
-    for kind in kinds:
-        records = kind.records.filter((pl.col("least") >= kind.shortest) | is_in_excerpt)
+    delays = (tables[each]["stream", "count"] for each in (SLOW_REQUEST, LATE_HEARTBEAT, TIMED_OUT))
+    in_excerpt = excerpts(tables, pl.concat(delays))
+    for kind in _STRONGEST_FIRST:
+        shortest = limits[kind.threshold] if kind.threshold else math.inf
+        counts = (pl.col("least") >= shortest) | pl.col("stream").is_in(list(in_excerpt))
+        records = tables.where(kind.message, kind.selects, counts)
         episodes = find_episodes(tables, records, gap_seconds=limits["quiet"], by=["stream"])
         for episode in sorted(episodes, key=lambda each: -each.most):
-            is_frequent = episode.count >= limits["delays"] and episode.most >= kind.shortest
+            is_frequent = episode.count >= limits["delays"] and episode.most >= shortest
             if is_frequent or (episode["stream"] in in_excerpt and episode.ongoing):
                 yield _lead(kind, episode, tables)
 
 
-def _lead(kind: Delays, episode: Episode, tables: Tables) -> Detection:
+def _lead(kind: _Delay, episode: Episode, tables: Tables) -> Detection:
     # A timeout states no delay, and is logged by a client rather than by the member.
     member = writer(tables, episode.first) if episode.most else Member()
     note = counted(episode.count, "such warning") + episode.lasting("in")
@@ -66,4 +81,5 @@ def _lead(kind: Delays, episode: Episode, tables: Tables) -> Detection:
 
 
 def member_phrase(member: Member) -> str:
+    """Return the start of a title about a member that may be unknown."""
     return f"etcd on {member.label}" if member.aliases else "An etcd member"

@@ -1,6 +1,6 @@
 """Find episodes of slow fsyncs, the only log message that proves a slow disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -21,8 +21,8 @@ from analyzer.rulekit import (
     counted,
     span,
 )
-from analyzer.signals.etcd.coverage import excerpts, is_ongoing, writer
 from analyzer.signals.etcd.describe import subject
+from analyzer.signals.etcd.logs import excerpts, is_ongoing, writer
 from analyzer.signals.etcd.members import Member
 from analyzer.signals.etcd.metrics import firing
 from analyzer.signals.rollouts import rollouts, with_rollout
@@ -35,7 +35,8 @@ _WHY = "Each write waits for an fsync, which should take under 10 ms."
 
 
 def from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
-    if tables[SLOW_FSYNC].is_empty():
+    """Return a detection for each episode, the one with the longest total wait first."""
+    if tables.are_empty(SLOW_FSYNC):
         return []
     # A folded row gives only the range of its values, so this is the least that was waited.
     waited = pl.col("most") + pl.col("least") * (pl.col("count") - 1)
@@ -48,32 +49,25 @@ def from_fsyncs(tables: Tables, limits: Limits) -> list[Detection]:
 
 
 def _describe(
-    syncs: pl.DataFrame, in_excerpt: set[str | None], tables: Tables, limits: Limits
+    syncs: pl.DataFrame, in_excerpt: set[str], tables: Tables, limits: Limits
 ) -> Detection:
-    disks = (
-        syncs.sort("most", "path", "line", descending=[True, False, False])
-        .group_by("stream", maintain_order=True)
-        .agg(pl.exclude("count", "waited").first(), pl.col("count", "waited").sum())
-        .sort("waited", descending=True, maintain_order=True)
-        .to_dicts()
-    )
+    disks = _disks(syncs)
     worst, members = disks[0], [writer(tables, disk) for disk in disks]
     start, end = syncs.select(pl.col("time").min(), pl.col("last_time").max()).row(0)
     ongoing = is_ongoing(tables, [worst["stream"]], end)
-    severity: Severity = "low"
-    if worst["waited"] >= limits["stalled"]:
-        severity = "high" if worst["most"] >= limits["severe_fsync"] else "medium"
+    severity = _severity(worst, limits)
     may_be_planned = severity == "medium" and not ongoing
-    planned = rollouts(tables).explains(start, end) if may_be_planned else None
+    rollout = rollouts(tables).explains(start, end) if may_be_planned else None
     effects = list(_cite_effects(worst, start, end, tables))
-    confidence: Confidence = (
-        "possible" if worst["count"] == 1 else "confirmed" if effects else "probable"
-    )
+    confidence: Confidence = "confirmed" if effects else "probable"
+    if worst["count"] == 1:  # A paused virtual machine logs this too.
+        confidence = "possible"
+    # An excerpt cannot show that the total wait was short.
     if severity == "low" and ongoing and worst["stream"] in in_excerpt:
         severity, confidence = "medium", "possible"
     return Detection(
         title=f"{member_phrase(members[0])} waited up to {span(worst['most'])} for its disk",
-        severity="low" if planned else severity,
+        severity="low" if rollout else severity,
         confidence=confidence,
         subject=subject(members[0]),
         evidence=[
@@ -82,7 +76,7 @@ def _describe(
             *map(_cite_disk, disks[1:], members[1:]),
             *firing(tables, *ALERTS),
         ],
-        why=with_rollout(_WHY, planned, ended=True),
+        why=with_rollout(_WHY, rollout, ended=True),
         start=start - timedelta(seconds=syncs["most"][0]),
         end=end,
         ongoing=ongoing,
@@ -97,6 +91,23 @@ def _describe(
         hosts=[alias for member in members for alias in member.aliases],
         picture=_picture(syncs, tables),
     )
+
+
+def _disks(syncs: pl.DataFrame) -> Sequence[Row]:
+    """Return each log's longest fsync with the totals of all, the slowest disk first."""
+    return (
+        syncs.sort("most", "path", "line", descending=[True, False, False])
+        .group_by("stream", maintain_order=True)
+        .agg(pl.exclude("count", "waited").first(), pl.col("count", "waited").sum())
+        .sort("waited", descending=True, maintain_order=True)
+        .to_dicts()
+    )
+
+
+def _severity(disk: Row, limits: Limits) -> Severity:
+    if disk["waited"] < limits["stalled"]:
+        return "low"
+    return "high" if disk["most"] >= limits["severe_fsync"] else "medium"
 
 
 def _cite_disk(disk: Row, member: Member) -> Evidence:

@@ -1,7 +1,7 @@
 """The log messages and alerts that a slow disk causes."""
 
 from analyzer.rulekit import Message
-from analyzer.signals.etcd.outages import ETCD_TIMED_OUT, QUOTES_AN_OLD_ERROR
+from analyzer.signals.etcd.failed_calls import ETCD_TIMED_OUT, QUOTES_AN_OLD_ERROR
 
 ALERTS = ("etcdHighFsyncDurations", "etcdHighCommitDurations")
 _DURATION = r"([\d.]+[\w.µ]*)"
@@ -22,6 +22,4 @@ LATE_HEARTBEAT = Message(
     ("failed to send out heartbeat on time",),
     value=rf'(?:timeout|exceeded) for {_DURATION}|"exceeded-duration":"{_DURATION}"',
 )
-
-
 TIMED_OUT = Message("etcd-request-timed-out", (ETCD_TIMED_OUT,), unless=QUOTES_AN_OLD_ERROR)

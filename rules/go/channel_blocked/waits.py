@@ -1,27 +1,31 @@
 """Sort the channel waits in each process's last dump by how suspicious they are."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from analyzer.rulekit import GOROUTINES, Tables, signal
+from analyzer.rulekit import Tables, signal
 from analyzer.signals.goroutines.activity import ON_CHANNEL, is_on_nil_channel
+from analyzer.signals.goroutines.dumps import Dump
+from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_empty_select, is_idle
-from analyzer.signals.goroutines.processes import Dump, Process, processes
+from analyzer.signals.goroutines.processes import Process, processes
 from analyzer.signals.goroutines.running_tests import is_hung_test, waits_for_tests
-from analyzer.signals.goroutines.traces import Goroutine, Trace, goroutines_of
-from analyzer.signals.locks.stall_detection import stuck_goroutine
+from analyzer.signals.goroutines.traces import Trace
 from analyzer.signals.locks.stalls import LockStall, stalls
+from analyzer.signals.locks.waiter_groups import nearest_owner
 
 _WAITS = ON_CHANNEL | {"wait group", "condition"}
 _CLOSING_METHODS = frozenset({"close", "stop", "shutdown", "gracefulstop"})
-_SEND_OR_NIL = pl.col("state").str.contains("chan send|nil chan")
 _MOST_CHILDREN = 3
 
 
 @dataclass(frozen=True)
 class ChannelWaits:
+    """The suspicious waits in a process's last dump, each list with the longest wait first."""
+
     process: Process
     dump: Dump
     senders: list[Group]
@@ -32,42 +36,67 @@ class ChannelWaits:
     """Whether every wait has lasted, although the headers show no minutes."""
     has_blocked_lock: bool
     why_not_judged: str | None
+    """The reason, if the dump cannot show that no channel is blocked."""
 
     def lasted(self, group: Group, least_minutes: float) -> bool:
         return self.is_stuck or group.minutes >= least_minutes
 
     def count_lasting(self, group: Group, least_minutes: float) -> int:
+        """Return how many of the group's goroutines have waited this long."""
         rows = self.dump.rows.filter(pl.col("stack").is_in(list(group.stacks)))
         return len(rows if self.is_stuck else rows.filter(pl.col("minutes") >= least_minutes))
 
     def started_by(self, parent: Goroutine) -> list[Goroutine]:
-        rows = self.dump.rows.filter(pl.col("parent") == pl.lit(parent.id, pl.Int64))
-        rows = rows.unique("stack", keep="first", maintain_order=True).head(_MOST_CHILDREN)
-        return list(goroutines_of(rows, self.dump.traces))
+        """Return a few of its children, each with another stack."""
+        children = self.dump.rows.lazy().filter(pl.col("parent") == pl.lit(parent.id, pl.Int64))
+        distinct = children.unique("stack", keep="first", maintain_order=True)
+        return self.dump.goroutines(distinct.head(_MOST_CHILDREN))
 
 
 @signal(processes, stalls)
 def channel_waits(tables: Tables) -> list[ChannelWaits]:
+    """Return the waits of each process that has any to judge."""
     blocked: dict[Process, list[LockStall]] = {}
     for stall in stalls(tables):
         if stall.has_waited and stall.ongoing:
             blocked.setdefault(stall.process, []).append(stall)
-    # A crash loop leaves thousands of dumps, so first find those with anything to judge.
-    is_relevant = pl.col("id").is_null() | _SEND_OR_NIL | (pl.col("minutes") > 0)
-    relevant = set(tables[GOROUTINES].filter(is_relevant)["dump"].unique())
     return [
         _of_process(process, blocked.get(process, []))
         for process in processes(tables)
-        if (dump := process.comparable_dumps[-1]).info["dump"] in relevant
-        or dump.is_test_timeout
-        or dump.is_all_asleep
+        if _may_be_blocked(process.comparable_dumps[-1])
     ]
+
+
+def waiting_for(blocked: Group, unfinished: Sequence[Group]) -> list[Group]:
+    """Return the groups that may wait for a blocked send to end.
+
+    They are tests, or are in a method of the sender's object, or wait on one of its fields.
+    """
+    if blocked.activity != "channel send":
+        return []
+    objects = blocked.oldest.receivers
+    return [
+        each
+        for each in unfinished
+        if each.oldest.trace.is_test
+        or any(nearest_owner(pointer, objects) for pointer in each.oldest.all_pointers)
+    ]
+
+
+def _may_be_blocked(dump: Dump) -> bool:
+    has_lasted = dump.longest_wait > 0 or dump.is_test_timeout or dump.is_all_asleep
+    return has_lasted or not dump.has_ids or bool(_send_and_nil_states([dump]))
+
+
+def _send_and_nil_states(dumps: Sequence[Dump]) -> list[str]:
+    states = (state for dump in dumps for state in dump.states)
+    return [state for state in states if "chan send" in state or "nil chan" in state]
 
 
 def _of_process(process: Process, blocked: list[LockStall]) -> ChannelWaits:
     dump = process.comparable_dumps[-1]
     is_stuck = dump.is_all_asleep or is_hung_test(dump)
-    holders = (stuck_goroutine(stall.best) for stall in blocked)
+    holders = (stall.best.stuck_goroutine for stall in blocked)
     held = {holder.trace.signature for holder in holders if holder}
     senders: list[Group] = []
     on_nil: list[Group] = []
@@ -99,13 +128,15 @@ def _suspicious_waits(process: Process) -> list[Group]:
     if not (dumps := process.dumps_with_ids):
         return []
     last = dumps[-1]
-    is_suspicious = (
-        _SEND_OR_NIL
-        | pl.col("stack").is_in([trace.id for trace in last.stacks if _should_finish(trace)])
-        | ((pl.col("id") == 1) & last.is_all_asleep)
-    )
-    ends = [replace(dump, rows=dump.rows.filter(is_suspicious)) for dump in (*dumps[:-1][:1], last)]
-    return [group for group in groups_of(ends) if group.counts[-1] and _is_wait(group)]
+    first_and_last = [dumps[0], last] if len(dumps) > 1 else dumps
+    states = _send_and_nil_states(first_and_last)
+    stacks = [trace.id for trace in last.traces.values() if _should_finish(trace)]
+    if not (states or stacks or last.is_all_asleep):
+        return []
+    is_main_asleep = (pl.col("id") == 1) & last.is_all_asleep
+    is_suspicious = pl.col("state").is_in(states) | pl.col("stack").is_in(stacks) | is_main_asleep
+    groups = groups_of(first_and_last, is_suspicious)
+    return [group for group in groups if group.counts[-1] and _is_wait(group)]
 
 
 def _is_wait(group: Group) -> bool:

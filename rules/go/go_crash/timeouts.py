@@ -5,8 +5,8 @@ from dataclasses import replace
 from analyzer.rulekit import Detection, Evidence, listed
 from analyzer.signals.goroutines.activity import activity
 from analyzer.signals.goroutines.descriptions import describe_wait
+from analyzer.signals.goroutines.dumps import Dump
 from analyzer.signals.goroutines.evidence import cite_goroutine
-from analyzer.signals.goroutines.processes import Dump
 from analyzer.signals.goroutines.running_tests import (
     RunningTest,
     listed_tests,

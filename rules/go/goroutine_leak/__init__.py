@@ -39,7 +39,6 @@ def _of_process(process: Process, limits: Limits) -> list[Detection]:
 
 
 def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
-    dumps = tables[DUMPS]
     judged = [
         dump.info["dump"]
         for process in processes(tables)
@@ -47,8 +46,8 @@ def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
         or any(map(ran_leak_detector, process.dumps))
         for dump in process.dumps
     ]
-    rows = dumps.filter(pl.col("dump").is_in(judged) | pl.col("leaks_only"))
-    if rows.is_empty() and not dumps.is_empty():
+    rows = tables.where(DUMPS, pl.col("dump").is_in(judged) | pl.col("leaks_only"))
+    if rows.is_empty() and not tables.are_empty(DUMPS):
         return [
             Missing("growth shows only in two whole dumps, a minute or more apart", collect=False)
         ]

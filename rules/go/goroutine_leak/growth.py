@@ -6,26 +6,29 @@ from itertools import pairwise
 
 from analyzer.rulekit import Confidence, Curves, Detection, Evidence, Limits, Point, span
 from analyzer.signals.goroutines.activity import THROTTLED
-from analyzer.signals.goroutines.descriptions import describe_wait, innermost
+from analyzer.signals.goroutines.descriptions import describe_wait, innermost_name
+from analyzer.signals.goroutines.dumps import Dump, seconds_between
 from analyzer.signals.goroutines.evidence import (
     cite_goroutine,
     process_facts,
+    process_subject,
     process_tags,
-    subject,
 )
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_idle
-from analyzer.signals.goroutines.processes import Dump, Process, seconds_between
+from analyzer.signals.goroutines.processes import Process
+from analyzer.signals.goroutines.traces import Signature
 
 # Each HTTP/1 client connection has both loops. The reader waits in its own select, and not in a
 # network read, while a response body is open.
 _READ_LOOP = "net/http.(*persistConn).readLoop"
 _WRITE_LOOP = "net/http.(*persistConn).writeLoop"
+_MOST_CITED_DUMPS = 3
 _SERVES_CLIENTS = re.compile(r"[sS]erve|backgroundRead")
 
 
 def growth_detections(
-    process: Process, proven: Collection[object], limits: Limits
+    process: Process, proven: Collection[Signature], limits: Limits
 ) -> Iterator[Detection]:
     """Yield a detection for each such group, unless its stack signature is already `proven`."""
     dumps = spaced_dumps(process, limits["dumps_apart"])
@@ -47,15 +50,16 @@ def growth_detections(
 def spaced_dumps(process: Process, least_seconds: float) -> list[Dump]:
     """Return whole dumps that are far enough apart to show a trend, with ids if possible."""
     with_ids = _spaced(process.dumps_with_ids, least_seconds)
-    full = [dump for dump in process.dumps if not dump.info["leaks_only"]]
-    return with_ids if len(with_ids) > 1 else max(with_ids, _spaced(full, least_seconds), key=len)
+    if len(with_ids) > 1:
+        return with_ids
+    return max(with_ids, _spaced(process.full_dumps, least_seconds), key=len)
 
 
 def _spaced(dumps: Sequence[Dump], least_seconds: float) -> list[Dump]:
     kept: list[Dump] = []
     for dump in dumps:
         seconds = seconds_between(kept[-1], dump) if kept else None
-        if not dump.info["truncated"] and (seconds is None or seconds >= least_seconds):
+        if not dump.is_truncated and (seconds is None or seconds >= least_seconds):
             kept.append(dump)
     return kept or list(dumps[-1:])
 
@@ -71,6 +75,7 @@ def _is_in_a_call(group: Group) -> bool:
 
 
 def _grows(group: Group, dumps: Sequence[Dump], limits: Limits) -> bool:
+    """Return True if it grows enough, never shrinks, and keeps its earlier goroutines."""
     if group.growth < max(limits["growth"], limits["growth_share"] * group.counts[0]):
         return False
     for (earlier, before), (later, after) in pairwise(zip(dumps, group.counts, strict=True)):
@@ -106,7 +111,7 @@ def _detection(
     oldest, size = group.oldest, group.counts[-1]
     call = (oldest.trace.user_calls or oldest.trace.calls or (None,))[0]
     seconds = seconds_between(dumps[0], dumps[-1])
-    where = f"in {innermost(oldest.trace)}"
+    where = f"in {innermost_name(oldest.trace)}"
     title = f"{size:,} goroutines have piled up {where}"
     if group.growth > 0:
         title = f"Goroutines {where} grew from {group.counts[0]:,} to {size:,}"
@@ -116,7 +121,7 @@ def _detection(
         why=_why(group),
         severity="high" if size >= limits["severe"] and len(dumps) > 1 else "medium",
         confidence=confidence,
-        subject=subject(process, "Goroutines", call.short if call else "unknown"),
+        subject=process_subject(process, "Goroutines", call.short if call else "unknown"),
         evidence=list(_evidence(dumps, group)),
         start=dumps[0].time,
         end=dumps[-1].time,
@@ -156,7 +161,7 @@ def _evidence(dumps: Sequence[Dump], group: Group) -> Iterator[Evidence]:
         yield cite_goroutine(
             oldest, last.time, "Started", f"by {creator.short}, {creator.location}"
         )
-    for dump, count in list(zip(dumps, group.counts, strict=True))[:-1][:3]:
+    for dump, count in zip(dumps[:-1][:_MOST_CITED_DUMPS], group.counts, strict=False):
         about = dump.info
         yield Evidence("Earlier", f"{count:,} of them", about["path"], about["line"], dump.time)
 

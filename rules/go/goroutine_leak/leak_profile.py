@@ -1,19 +1,21 @@
 """Report the goroutines that Go's leak detector has proved can never wake."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+import polars as pl
 
 from analyzer.rulekit import Detection, Evidence, Limits, Severity, counted
-from analyzer.signals.goroutines.descriptions import describe_wait, innermost
+from analyzer.signals.goroutines.descriptions import describe_wait, innermost_name
+from analyzer.signals.goroutines.dumps import Dump
 from analyzer.signals.goroutines.evidence import (
     cite_goroutine,
     process_facts,
+    process_subject,
     process_tags,
-    subject,
 )
 from analyzer.signals.goroutines.groups import Group, groups_of
 from analyzer.signals.goroutines.idle import is_empty_select
-from analyzer.signals.goroutines.processes import Dump, Process
+from analyzer.signals.goroutines.processes import Process
 from analyzer.signals.goroutines.running_tests import waits_for_tests
 
 _MOST_CITED = 10
@@ -21,7 +23,7 @@ _MOST_CITED = 10
 
 def ran_leak_detector(dump: Dump) -> bool:
     """Return True for a `goroutineleak` profile, in any form."""
-    functions = (call.function for trace in dump.stacks for call in trace.calls[:2])
+    functions = (call.function for trace in dump.traces.values() for call in trace.calls[:2])
     return dump.rows["leaked"].any() or "runtime/pprof.writeGoroutineLeak" in functions
 
 
@@ -32,7 +34,7 @@ def leaked_groups(process: Process) -> tuple[Dump, list[Group]]:
         return dump, []
     groups = [
         group
-        for group in groups_of([replace(dump, rows=dump.rows.filter("leaked"))])
+        for group in groups_of([dump], pl.col("leaked"))
         if not (is_empty_select(group.oldest) or waits_for_tests(group.oldest.trace))
     ]
     # Of two equal groups, a sender is more often the bug than whoever waits for it.
@@ -43,9 +45,10 @@ def leaked_groups(process: Process) -> tuple[Dump, list[Group]]:
 def proven_detection(
     process: Process, dump: Dump, groups: Sequence[Group], limits: Limits
 ) -> Detection:
+    """Return one detection for all the leaked groups of a dump, named after the largest."""
     trace, total = groups[0].oldest.trace, sum(group.counts[0] for group in groups)
     call = (trace.user_calls or trace.calls or (None,))[0]
-    where = innermost(trace)
+    where = innermost_name(trace)
     if len(groups) > 1:
         where += f" and {counted(len(groups) - 1, 'other place')}"
     severity: Severity = "high" if total >= limits["severe"] else "medium"
@@ -59,11 +62,11 @@ def proven_detection(
         "channel or lock that they wait for.",
         severity=severity,
         confidence="confirmed",
-        subject=subject(process, "Goroutines", call.short if call else "unknown"),
+        subject=process_subject(process, "Goroutines", call.short if call else "unknown"),
         evidence=[_cite(group, dump) for group in groups[:_MOST_CITED]],
         start=dump.time,
         end=dump.time,
-        ongoing=None if process.dumps[-1].info["cause"] else True,
+        ongoing=None if process.has_exited else True,
         facts={
             "goroutines": total,
             "counts": [total],

@@ -57,6 +57,16 @@ class Gap:
         return start
 
     @property
+    def node(self) -> str | None:
+        node: str | None = self.begun["node"]
+        return node
+
+    @property
+    def is_open(self) -> bool:
+        """Return True if the log never shows the call's end."""
+        return self.finished is None
+
+    @property
     def seconds(self) -> float:
         return (self.end - self.start).total_seconds()
 
@@ -65,11 +75,13 @@ class Gap:
 
 
 def attach_gaps(tables: Tables, least_seconds: float) -> list[Gap]:
+    """Return the silent WaitForAttach calls for Azure disks, the longest first."""
     begins = pl.col("step") == "entering"
     return _gaps(tables, tables[ATTACH], begins, ("volume",), least_seconds)
 
 
 def address_gaps(tables: Tables, least_seconds: float) -> list[Gap]:
+    """Return the silent requests for a node's addresses, the longest first."""
     return _gaps(tables, tables[ADDRESSES], pl.col("step").is_not_null(), (), least_seconds)
 
 

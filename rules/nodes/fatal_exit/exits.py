@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from analyzer.rulekit import ACTIVITY, Limits, Message, Row, Tables
+from analyzer.rulekit import Limits, Message, Row, Tables
 from analyzer.schema.inputs import FILES
 from analyzer.schema.run_ends import EXIT_FORMS, RUN_ENDS
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.exit_reasons import log_ends
+from analyzer.signals.pod_logs import log_ends
+from analyzer.signals.streams import of_log
 
 # After these the logger itself exits. Other programs also write FATAL when one request fails.
 _SURE = (
@@ -20,7 +21,8 @@ _GO_CRASH = r"^(?:panic|fatal error): "
 # Other goroutines can still log, and old klog repeats a fatal line for each level.
 _MOST_LINES_AFTER_FATAL, _MOST_LINES_AFTER_OTHER = 8, 2
 
-# A shorter literal would also be found in hexadecimal ids, and make such a file count as a log.
+# A fatal klog line begins with F and the date. A shorter literal, such as `F01`, would be found in
+# hexadecimal ids too, and make such a file count as a log.
 _KLOG_FATAL_STARTS = [f"F{month:02}{day:02} " for month in range(1, 13) for day in range(1, 32)]
 
 FATAL_LINE = Message(
@@ -36,31 +38,42 @@ _PLACE = ["path", "line", "stream"]  # One line of an export may hold the logs o
 
 
 def find_exits(tables: Tables, limits: Limits) -> list[list[Row]]:
-    """Return the exits of each program in time order, with `is_sure` and `has_recovered`."""
+    """Return the exits of each program in time order.
+
+    `is_sure` says that the logger exits after such a line, and `has_recovered` that the program's
+    log went on for a while after its last exit.
+    """
     ends = _at_ends(tables)
-    if ends.is_empty() and tables[FATAL_LINE].is_empty():
+    if ends.is_empty() and tables.are_empty(FATAL_LINE):
         return []
-    rows = pl.concat([ends, _before_restarts(tables, limits)], how="diagonal_relaxed")
+    rows = pl.concat([ends.lazy(), _before_restarts(tables, limits)], how="diagonal_relaxed")
     rows = rows.unique(_PLACE, keep="first", maintain_order=True)
     # A unit's journal and its host's whole journal hold the same exit.
     is_copy = ~pl.struct("stream", "pid", "time").is_first_distinct()
     rows = rows.filter(~(pl.col("in_journal") & pl.col("time").is_not_null() & is_copy))
-    rows = _with_recovery(tables, _without_judged_pods(tables, rows), limits)
-    rows = rows.with_columns(program=pl.coalesce("component", "pod", "workload", "stream"))
+    rows = _without_judged_pods(tables, rows)
+    ran_on = (of_log(tables, "end") - pl.max("time").over("stream")).dt.total_seconds()
+    rows = rows.with_columns(
+        has_recovered=(ran_on > limits["recovered"]).fill_null(False),
+        program=pl.coalesce("component", "pod", "workload", "stream"),
+    )
     program = ("namespace", "program")
     # The exits that it recovered from say nothing about those that it did not.
     rows = rows.filter(pl.col("has_recovered") == pl.col("has_recovered").all().over(program))
-    groups = rows.sort("time", "path", "line").partition_by(*program)
+    groups = rows.sort("time", "path", "line").collect(engine="in-memory").partition_by(*program)
     return [[*group.rows(named=True)] for group in groups]
 
 
 def _at_ends(tables: Tables) -> pl.DataFrame:
-    files = tables[FILES].select("path", "kind").filter(pl.col("kind").str.contains("log|dump"))
-    ends = tables[RUN_ENDS].filter(pl.col("form").is_in(EXIT_FORMS)).join(files, on="path")
+    """Return the ends of runs that are a program's own last words about a fault."""
+    if (ends := tables.where(RUN_ENDS, pl.col("form").is_in(EXIT_FORMS))).is_empty():
+        return ends
+    files = tables[FILES]["path", "kind"].lazy().filter(pl.col("kind").str.contains("log|dump"))
+    of_logs = ends.lazy().join(files, on="path", maintain_order="left")
     is_asked_for = pl.coalesce("pod", "workload").is_not_null()
     message, is_sure = pl.col("message"), pl.col("is_sure")
     most_after = pl.when(is_sure).then(_MOST_LINES_AFTER_FATAL).otherwise(_MOST_LINES_AFTER_OTHER)
-    return ends.with_columns(is_sure=pl.col("text").str.contains(_SURE), count=1).filter(
+    last_words = of_logs.with_columns(is_sure=pl.col("text").str.contains(_SURE), count=1).filter(
         pl.col("lines_after") <= most_after,
         ~message.str.contains(f"{_NOT_A_FAULT}|{_GO_CRASH}"),
         pl.col("component").ne_missing("kernel"),
@@ -69,11 +82,12 @@ def _at_ends(tables: Tables) -> pl.DataFrame:
         # Scripts go on after a command fails.
         (pl.col("form") != "shell") | ~pl.col("in_journal"),
     )
+    return last_words.collect(engine="in-memory")
 
 
-def _before_restarts(tables: Tables, limits: Limits) -> pl.DataFrame:
+def _before_restarts(tables: Tables, limits: Limits) -> pl.LazyFrame:
     """Return repeated fatal lines of plain files. An operator that quotes some keeps one pid."""
-    rows = tables[FATAL_LINE].filter(pl.col("pod").is_null())
+    rows = tables[FATAL_LINE].lazy().filter(pl.col("pod").is_null())
     in_journals = tables[RUN_ENDS].filter("in_journal")["path"].implode()
     is_new_run = pl.col("pid").is_null() | pl.col("pid").is_first_distinct().over("path")
     return (
@@ -83,7 +97,7 @@ def _before_restarts(tables: Tables, limits: Limits) -> pl.DataFrame:
     )
 
 
-def _without_judged_pods(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
+def _without_judged_pods(tables: Tables, rows: pl.LazyFrame) -> pl.LazyFrame:
     """Drop the logs of pods whose state says more. A failed pod without an owner has no rule."""
     graph = blocker_graph(tables)
     judged = [
@@ -93,14 +107,5 @@ def _without_judged_pods(tables: Tables, rows: pl.DataFrame) -> pl.DataFrame:
         if pod in graph.waits or pod.owner or pod["phase"] not in ("Failed", "Error")
         for end in log_ends(pod, None)
     ]
-    places = pl.DataFrame(judged, rows.select(_PLACE).schema, orient="row")
+    places = pl.LazyFrame(judged, tables[RUN_ENDS][_PLACE].schema, orient="row")
     return rows.join(places, on=_PLACE, how="anti", nulls_equal=True, maintain_order="left")
-
-
-def _with_recovery(tables: Tables, rows: pl.DataFrame, limits: Limits) -> pl.DataFrame:
-    """Add `has_recovered`: whether the stream went on for a while after its last exit."""
-    ends = tables[ACTIVITY].group_by("stream").agg(log_end=pl.max("last_time"))
-    lasted = (pl.col("log_end") - pl.max("time").over("stream")).dt.total_seconds()
-    return rows.join(ends, on="stream", how="left", maintain_order="left").with_columns(
-        has_recovered=(lasted > limits["recovered"]).fill_null(False)
-    )

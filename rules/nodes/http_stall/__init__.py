@@ -27,49 +27,33 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import EVENTS, Detection, Limits, Missing, Rule, Tables, listed
+from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables, listed
 from analyzer.schema.goroutines import DUMPS
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.schema.probes import SOCKETS
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import LEAST_LOG_SECONDS, agent_logs, short_log_reason
-from analyzer.signals.nodes.describe import group_by_start
+from analyzer.signals.nodes.groups import by_node
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
-from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.nodes.node_objects import node_events
+from analyzer.signals.nodes.requests import failed_heartbeats
 
 from .assessment import assess
-from .cluster_activity import cluster_activity
 from .connectivity import with_connectivity
-from .missed_heartbeats import audit_signs, outage_signs
-from .report import describe, worst_first
-from .sockets import socket_signs
-from .stacks import stack_signs
+from .look_alikes import cluster_activity
+from .report import describe, group_simultaneous
+from .sources import find_signs
 from .stall import group_into_stalls
 from .tcp import tcp_settings
-from .tcp_errors import gave_up_signs
-from .timeouts import timeout_signs
 from .zones import in_one_zone
-
-_SOURCES = (outage_signs, audit_signs, timeout_signs, gave_up_signs, socket_signs, stack_signs)
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-    signs = in_one_zone(tables, (sign for source in _SOURCES for sign in source(tables, limits)))
-    assessed = list(
-        filter(None, (assess(stall, tables, limits) for stall in group_into_stalls(signs)))
-    )
-    groups = [
-        group
-        for of_nodes in (True, False)
-        for group in group_by_start(
-            (each for each in assessed if each.stall.is_heartbeat == of_nodes),
-            lambda each: each.start or each.end,
-            limits["together_seconds"],
-            worst_first,
-        )
-    ]
-    groups.sort(key=lambda group: worst_first(group[0]))
-    return with_connectivity([describe(group, tables) for group in groups], tables, limits)
+    signs = in_one_zone(find_signs(tables, limits), tables)
+    suspected = group_into_stalls(signs)
+    assessed = [each for stall in suspected if (each := assess(stall, tables, limits))]
+    detections = [describe(group, tables) for group in group_simultaneous(assessed, limits)]
+    return with_connectivity(detections, tables, limits)
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
@@ -78,32 +62,32 @@ def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
     elif _has_unreadable_errors(tables):
         yield Missing("heartbeats failed, but the log is damaged where it says why")
     else:
-        yield from (agent_logs(tables), heartbeats(tables), tables[EVENTS].filter(kind="Node"))
+        yield from (agent_logs(tables), heartbeats(tables), node_events(tables))
     yield tables[SOCKETS]
     # A profile does not say how long its goroutines have waited.
-    yield tables[DUMPS].filter(~pl.col("form").is_in(["debug=1", "pprof"]))
+    yield tables.where(DUMPS, ~pl.col("form").is_in(["debug=1", "pprof"]))
     if reason := short_log_reason(tables):
         yield Missing(reason)
 
 
-def _has_unreadable_errors(tables: Tables) -> bool:
-    unknown = failed_requests(tables).filter("heartbeat", error="other")
-    return unknown["path"].is_in(tables[PROBLEMS]["path"].implode()).any()
-
-
 def _silent_nodes_without_log(tables: Tables) -> list[str]:
     """Return the nodes with an outage that may be a stall, and no kubelet log of its start."""
-    silent = node_outages(tables).filter(
-        pl.col("status").ne_missing("False"),
-        pl.col("restart").is_null(),
-        pl.col("ended_by").ne_missing("deletion"),
-        pl.col("duration_seconds").fill_null(LEAST_LOG_SECONDS) >= LEAST_LOG_SECONDS,
-    )
-    logged = silent.join(agent_logs(tables).select("node", "time", "last_time"), on="node").filter(
-        pl.col("start").is_between("time", "last_time").fill_null(True)
-    )
-    unlogged = silent.join(logged, on=["node", "start"], how="anti", nulls_equal=True)
-    return sorted(set(unlogged["node"].fill_null("the node")))
+    logs, nodes = by_node(agent_logs(tables)), set()
+    for outage in node_outages(tables).iter_rows(named=True):
+        node, start, seconds = outage["node"], outage["start"], outage["duration_seconds"]
+        has_cause = outage["status"] == "False" or outage["ended_by"] == "deletion"
+        is_brief = seconds is not None and seconds < LEAST_LOG_SECONDS
+        is_logged = any(not start or x["time"] <= start <= x["last_time"] for x in logs[node])
+        if not (has_cause or outage["restart"] or is_brief or (node and is_logged)):
+            nodes.add(node or "the node")
+    return sorted(nodes)
+
+
+def _has_unreadable_errors(tables: Tables) -> bool:
+    """Return True if a heartbeat failed with an unknown error, in a file that is damaged."""
+    damaged = set(tables[PROBLEMS]["path"])
+    failures = failed_heartbeats(tables)["path", "error"].iter_rows() if damaged else ()
+    return any(error == "other" and path in damaged for path, error in failures)
 
 
 RULE = Rule(

@@ -1,151 +1,109 @@
-"""Rule out a stall's look-alikes, and decide how long it was and how certain it is."""
+"""Decide whether a suspected stall was one, and how certain that is."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from analyzer.rulekit import Confidence, Evidence, Limits, Tables, cite
 
-from .cluster_activity import ClusterActivity, cluster_activity
-from .sign import Kind, Weight
+from .look_alikes import ClusterActivity, cluster_activity
+from .period import Period, period_of
+from .sign import FROM_CLIENT, FROM_CLUSTER, FROM_KERNEL, Weight
 from .stall import Stall
-from .tcp import RetransmitTimeout, tcp_settings
-
-_FROM_THE_KERNEL: set[Kind] = {"socket", "gave-up"}
-_FROM_THE_CLIENT: set[Kind] = {*_FROM_THE_KERNEL, "stack", "timeouts"}
+from .tcp import RetransmitTimeout, tcp_timeout
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Assessment:
+    """A stall that nothing has ruled out."""
+
     stall: Stall
+    period: Period
+    """With no `end` while it goes on."""
     confidence: Confidence
-    tcp_timeout: RetransmitTimeout
-    start: datetime | None
-    end: datetime | None
-    seconds: float | None
-    basis: str | None
-    """The kind of sign that gave `seconds`, or `tcp_retries2` if it is inferred from that."""
+    timeout: RetransmitTimeout
     alive: Evidence | None
     """Shows that one kubelet process was running throughout."""
 
-
-class _Extent(NamedTuple):
-    start: datetime | None = None
-    end: datetime | None = None
-    seconds: float | None = None
-    basis: str | None = None
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence != "possible"
 
 
 def assess(stall: Stall, tables: Tables, limits: Limits) -> Assessment | None:
-    tcp_timeout, activity = tcp_settings(tables).of(stall.node), cluster_activity(tables)
-    extent = _extent(stall, tcp_timeout, limits)
-    start, end, seconds, basis = _from_start_of_outage(extent, stall, tcp_timeout, limits)
-    grace = limits["grace_seconds"] if basis == "not-ready" else 0
-    if seconds is not None and seconds + grace < limits["stall_seconds"] and not stall.is_cut_short:
+    """Return None if it was too brief, or something else explains it."""
+    timeout, activity = tcp_timeout(tables, stall.node), cluster_activity(tables)
+    period = period_of(stall, timeout, limits)
+    if _is_brief(stall, period, limits) or _is_look_alike(stall, period, activity):
         return None
-    restarted = any(sign.restarted for sign in stall.signs)
+    confidence = _confidence(stall, period.seconds or 0, timeout, activity, limits)
+    alive = _alive(stall, period, activity)
+    period = replace(period, end=None) if stall.ongoing else period
+    return Assessment(stall, period, confidence, timeout, alive)
+
+
+def _is_brief(stall: Stall, period: Period, limits: Limits) -> bool:
+    if period.seconds is None or stall.is_cut_short:
+        return False
+    grace = limits["grace_seconds"] if period.basis == "not-ready" else 0
+    return period.seconds + grace < limits["stall_seconds"]
+
+
+def _is_look_alike(stall: Stall, period: Period, activity: ClusterActivity) -> bool:
     # A restart also ends a real stall, so it rules out only one that is suspected for its length.
-    if restarted and not stall.kinds(Weight.SUPPORT) & _FROM_THE_CLIENT:
-        return None
-    alive = None
-    if start and end:
-        zone_errors = {sign.zone_error for sign in stall.signs}
-        if any(_is_look_alike(stall, start + each, end + each, activity) for each in zone_errors):
-            return None
-        if stall.is_heartbeat and not restarted:
-            row = activity.lines_of_one_process(stall.node, start, end)
-            alive = cite(row, "Alive", f"process {row['pid']} kept logging") if row else None
-    return Assessment(
-        stall=stall,
-        confidence=_confidence(stall, seconds or 0, tcp_timeout, activity, limits),
-        tcp_timeout=tcp_timeout,
-        start=start,
-        end=None if stall.ongoing else end,
-        seconds=seconds,
-        basis=basis,
-        alive=alive,
+    if stall.restarted and not stall.kinds(Weight.SUPPORT) & FROM_CLIENT:
+        return True
+    if not (period.start and period.end):
+        return False
+    # The other lines of a log that was moved to another zone still have their old times.
+    return any(
+        activity.has_other_cause(stall, period.start + offset, period.end + offset)
+        for offset in {sign.zone_error for sign in stall.signs}
     )
 
 
-def _extent(stall: Stall, tcp_timeout: RetransmitTimeout, limits: Limits) -> _Extent:
-    measure, drop = stall.measure, stall.best("gave-up")
-    if measure and (measure.saw_end or not drop):
-        # A pasted socket has no date, but a dump of the same stall may.
-        dated = (
-            measure
-            if measure.start
-            else next((sign for sign in stall.signs if sign.start), measure)
-        )
-        return _Extent(dated.start, dated.end, measure.seconds, measure.kind)
-    if not drop:
-        return _Extent()
-    # The kernel's error gives the end, and whatever saw the stall under way gives the start.
-    grace = timedelta(seconds=limits["grace_seconds"])
-    starts = [sign.start - grace * (sign.kind == "not-ready") for sign in stall.signs if sign.start]
-    if starts and drop.end:
-        return _Extent(min(starts), drop.end, (drop.end - min(starts)).total_seconds(), "gave-up")
-    if drop.had_no_timeout or measure:
-        start = drop.end and drop.end - timedelta(seconds=tcp_timeout.seconds)
-        return _Extent(start, drop.end, tcp_timeout.seconds, "tcp_retries2")
-    return _Extent(end=drop.end)
-
-
-def _from_start_of_outage(
-    extent: _Extent, stall: Stall, tcp_timeout: RetransmitTimeout, limits: Limits
-) -> _Extent:
-    """Move the start back to the outage that the stall caused, if its log begins after that."""
-    outage = stall.best("not-ready")
-    if not (extent.start and extent.end and outage and outage.start):
-        return extent
-    seconds = (extent.end - outage.start).total_seconds()
-    if outage.start >= extent.start or seconds > tcp_timeout.seconds + limits["late_seconds"]:
-        return extent
-    return extent._replace(start=outage.start, seconds=max(seconds, extent.seconds or 0))
-
-
-def _is_look_alike(stall: Stall, start: datetime, end: datetime, activity: ClusterActivity) -> bool:
-    kinds, period = stall.kinds(Weight.SUPPORT), (stall.node, start, end)
-    if stall.is_heartbeat and activity.lost_the_route(*period):
-        return True
-    if "socket" in kinds:
-        return False
-    if stall.is_heartbeat and (
-        activity.had_other_errors(*period) or activity.heartbeats_arrived(*period)
-    ):
-        return True
-    return "gave-up" not in kinds and activity.server_was_failing(start, end)
+def _alive(stall: Stall, period: Period, activity: ClusterActivity) -> Evidence | None:
+    if not (stall.is_heartbeat and period.start and period.end) or stall.restarted:
+        return None
+    lines = activity.lines_of_one_process(stall.node, period.start, period.end)
+    return cite(lines, "Alive", f"process {lines['pid']} kept logging") if lines else None
 
 
 def _confidence(
     stall: Stall,
     seconds: float,
-    tcp_timeout: RetransmitTimeout,
+    timeout: RetransmitTimeout,
     activity: ClusterActivity,
     limits: Limits,
 ) -> Confidence:
-    from_client = stall.kinds(Weight.SUPPORT) & _FROM_THE_CLIENT
-    hinted = stall.kinds(Weight.HINT) & from_client
-    from_kernel = from_client & _FROM_THE_KERNEL
-    from_cluster = stall.kinds() - _FROM_THE_CLIENT
-    if from_kernel and len(from_client) > 1:
-        proven = stall.kinds(Weight.PROOF) and len(hinted) > 1
-        return "confirmed" if proven or len(from_client) > 2 else "probable"
-    # A request with no timeout waits just as long for a server that hangs.
-    is_undated = stall.first("start") is None
-    if not from_kernel and is_undated and activity.server_ever_failed_for(seconds):
+    proofs, hints = stall.kinds(Weight.PROOF), stall.kinds(Weight.HINT)
+    of_client = stall.kinds(Weight.SUPPORT) & FROM_CLIENT
+    client_hints = hints & FROM_CLIENT
+
+    # Only the kernel can tell a dead connection from a server that hangs.
+    if of_client & FROM_KERNEL:
+        if len(of_client) > 2 or (proofs and len(client_hints) > 1):
+            return "confirmed"
+    elif not stall.first_dated and activity.server_ever_failed_for(seconds):
         return "possible"
-    if stall.kinds(Weight.PROOF) or len(from_client) > 1:
+
+    if proofs or len(of_client) > 1 or (of_client and hints & FROM_CLUSTER):
         return "probable"
-    if from_client and stall.kinds(Weight.HINT) & from_cluster:
+    if not client_hints:
+        return "possible"
+
+    # One hint from the client is enough if the API is seen to work without it meanwhile.
+    if _timed_out_while_api_worked(stall, timeout, activity, limits):
         return "probable"
-    # A server that hangs gives the same timeouts, unless it is seen to serve others meanwhile.
-    timeouts = stall.best("timeouts")
-    if stall.is_heartbeat and hinted and timeouts and timeouts.start and timeouts.end:
-        is_long = limits["long_seconds"] <= (timeouts.seconds or 0) <= 2 * tcp_timeout.seconds
-        if is_long and activity.server_was_working(stall.node, timeouts.start, timeouts.end):
-            return "probable"
-    # That the node was marked down, or its requests never came, shows the API working without it.
     least = limits["backed_seconds"]
-    if hinted == {"gave-up"}:  # Keepalive gives the same error after any outage of a few minutes.
-        least = tcp_timeout.seconds - limits["early_seconds"] - limits["grace_seconds"]
-    return "probable" if from_cluster and hinted and seconds >= least else "possible"
+    if client_hints == {"gave-up"}:  # Keepalive gives this error after any outage of some minutes.
+        least = timeout.seconds - limits["early_seconds"] - limits["grace_seconds"]
+    return "probable" if stall.kinds() & FROM_CLUSTER and seconds >= least else "possible"
+
+
+def _timed_out_while_api_worked(
+    stall: Stall, timeout: RetransmitTimeout, activity: ClusterActivity, limits: Limits
+) -> bool:
+    sign = stall.best("timeouts")
+    if not (stall.is_heartbeat and sign and sign.start and sign.end):
+        return False
+    is_long = limits["long_seconds"] <= (sign.seconds or 0) <= 2 * timeout.seconds
+    return is_long and activity.server_was_working(stall.node, sign.start, sign.end)

@@ -13,10 +13,13 @@ import polars as pl
 
 from analyzer.rulekit import Detection, Limits, Row, Subject, Tables, cite, kinds, listed, span
 from analyzer.schema.table import TIME
+from analyzer.signals.collection_time import collection_end
 from analyzer.signals.hosts import hosts
 from analyzer.signals.objects import current
 from analyzer.signals.rollouts import rollouts
-from analyzer.signals.time_axis import collection_end, seconds_between
+from analyzer.signals.time_axis import seconds_between
+
+from .sign import FROM_CLIENT
 
 _SOURCE_NODE = r"^(?:network-check-source|kube-apiserver)-(.+)-to-load-balancer-api-internal$"
 # A check runs once a minute, and a node is marked NotReady about a minute late.
@@ -29,9 +32,9 @@ def with_connectivity(
     """Yield the stalls with the outages that bear on them, and a lead for other long outages."""
     outages = _outages(tables)
     for stall in stalls:
-        own = [each for each in outages if _coincide(each, stall)]
+        own = [each for each in outages if _is_at_start(each, stall)]
         outages = [each for each in outages if each not in own]
-        yield _with_outage(stall, max(own, key=lambda each: each["seconds"])) if own else stall
+        yield _with_outage(stall, own[0]) if own else stall
     unexplained = [
         each
         for each in outages
@@ -43,8 +46,11 @@ def with_connectivity(
 
 
 def _outages(tables: Tables) -> list[Row]:
-    """Return the outages of the path from a node to the API, the longest first."""
-    if tables[kinds.CONNECTIVITY_OUTAGES].is_empty():
+    """Return the outages of the path from a node to the API, the longest first.
+
+    `is_answered` says that a server or a resolver refused, so that no packet was dropped.
+    """
+    if tables.are_empty(kinds.CONNECTIVITY_OUTAGES):
         return []
     until = pl.col("end").fill_null(pl.lit(collection_end(tables), TIME))
     return [
@@ -62,18 +68,20 @@ def _outages(tables: Tables) -> list[Row]:
     ]
 
 
-def _coincide(outage: Row, stall: Detection) -> bool:
+def _is_at_start(outage: Row, stall: Detection) -> bool:
+    """Return True if a stall on the API began during the outage, on the same node."""
     if not stall.start or outage["node"] not in stall.hosts or "other-client" in stall.tags:
         return False
     return bool(outage["time"] - _SLACK <= stall.start <= outage["until"] + _SLACK)
 
 
 def _with_outage(stall: Detection, outage: Row) -> Detection:
+    """Cite the outage. One that the stall outlasted makes a client's sign probable."""
     signs, length = {*stall.facts["signs"]}, span(outage["seconds"])
     outlasted_by = (stall.facts["duration_seconds"] or 0) - outage["seconds"]
     if outage["end"] and outlasted_by > 2 * _SLACK.total_seconds():
         note = f"new connections failed for {length} as it began, and then worked again"
-        if stall.confidence == "possible" and signs & {"timeouts", "gave-up", "socket", "stack"}:
+        if stall.confidence == "possible" and signs & FROM_CLIENT:
             why = "The path to the API broke and came back, but the client kept its old connection."
             tags = {*stall.tags} - {"unproven"}
             stall = replace(stall, confidence="probable", why=why, tags=tags)
@@ -87,6 +95,7 @@ def _with_outage(stall: Detection, outage: Row) -> Detection:
 
 
 def _lead(outages: Sequence[Row]) -> Detection:
+    """Report long outages of nodes that have no other sign of a stall."""
     worst, nodes = outages[0], sorted({each["node"] for each in outages})
     return Detection(
         title=f"{listed(nodes, 1)} got no answer from the API for {span(worst['seconds'])}",

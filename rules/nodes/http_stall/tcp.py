@@ -1,9 +1,8 @@
-"""How long Linux retransmits before it gives a connection up."""
+"""Work out how long Linux retransmits before it gives a connection up."""
 
 from dataclasses import dataclass
 
-from analyzer.rulekit import Limits, Row, Tables, signal
-from analyzer.schema.logs import Message
+from analyzer.rulekit import Limits, Message, Row, Tables, signal, sole
 from analyzer.signals.hosts import hosts
 
 _FIRST_WAIT_SECONDS = 0.2  # TCP_RTO_MIN
@@ -11,7 +10,6 @@ _LONGEST_WAIT_SECONDS = 120  # TCP_RTO_MAX
 _DOUBLINGS = 10  # Waits that are shorter than the longest.
 _DEFAULT_RETRIES = 15
 
-API_PORTS = (443, 6443, 8443)
 ETCD_PORTS = (2379, 2380)
 
 _SETTING = Message(
@@ -47,23 +45,22 @@ class RetransmitTimeout:
         return -limits["early_seconds"] - rounding <= off <= limits["late_seconds"] + rounding
 
 
-@dataclass(frozen=True)
-class TcpSettings:
-    _by_node: dict[str | None, RetransmitTimeout]
-
-    def of(self, node: str | None) -> RetransmitTimeout:
-        """Return the node's own setting, or else the one that all hosts in the input agree on."""
-        if node in self._by_node:
-            return self._by_node[node]
-        if len({each.retries for each in self._by_node.values()}) == 1:
-            return next(iter(self._by_node.values()))
-        return RetransmitTimeout()
+def tcp_timeout(tables: Tables, node: str | None) -> RetransmitTimeout:
+    """Return the node's own setting, or else the one that all hosts agree on, or the default."""
+    settings = tcp_settings(tables)
+    if node in settings:
+        return settings[node]
+    if sole(each.retries for each in settings.values()) is not None:
+        return next(iter(settings.values()))
+    return RetransmitTimeout()
 
 
 @signal(_SETTING)
-def tcp_settings(tables: Tables) -> TcpSettings:
+def tcp_settings(tables: Tables) -> dict[str | None, RetransmitTimeout]:
+    """Return the settings that the input shows, by node."""
     found: dict[str | None, RetransmitTimeout] = {}
-    for row in tables[_SETTING].drop_nulls("retries").iter_rows(named=True):
-        node = row["node"] and hosts(tables).name(row["node"])
-        found.setdefault(node, RetransmitTimeout(int(row["retries"]), row))
-    return TcpSettings(found)
+    for row in tables[_SETTING].iter_rows(named=True):
+        if row["retries"]:
+            node = row["node"] and hosts(tables).name(row["node"])
+            found.setdefault(node, RetransmitTimeout(int(row["retries"]), row))
+    return found

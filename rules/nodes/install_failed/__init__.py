@@ -24,7 +24,7 @@ from analyzer.schema.objects import VERSIONS
 from . import bootstrap, installer
 
 _WHY = {
-    "infrastructure": "The cloud refused a request, so no host has booted.",
+    "infrastructure": "The cloud refused a request, or did not finish one in time.",
     "release-image": "Nothing else runs on the bootstrap host until it has its images.",
     "api": "The bootstrap host did not start its API, or DNS or the load balancer is wrong.",
     "bootstrap": "The bootstrap ends only when etcd and the API run on the control plane nodes.",
@@ -43,36 +43,37 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     signs = [*([] if is_bootstrapped else bootstrap.bootstrap_signs(tables, limits)), *verdicts]
     if not signs or _has_completed(tables, signs[-1].phase):
         return
-    lead, is_sure = signs[0], any(each.is_sure for each in signs)
+    best, is_sure = signs[0], any(each.is_sure for each in signs)
     cited = [item for sign in signs for item in sign.evidence]
     tags = {
-        lead.phase: True,
-        "openshift": lead.phase != "kubeadm",
+        best.phase: True,
+        "openshift": best.phase != "kubeadm",
         "verdict-only": len(signs) == len(verdicts),
-        "waiting": lead.is_waiting,
+        "waiting": best.is_waiting,
     }
-    why = _WHY[lead.phase]
-    if lead.phase == "bootstrap" and _lacks_control_plane(tables):
+    why = _WHY[best.phase]
+    if best.phase == "bootstrap" and _lacks_control_plane(tables):
         why += f" {_NO_CONTROL_PLANE}"
     yield Detection(
-        title=lead.title,
+        title=best.title,
         severity="high" if is_sure else "medium",
         confidence="confirmed" if verdicts else "probable" if is_sure else "possible",
         subject=Subject("Cluster", "install"),
         evidence=list({(item.path, item.line): item for item in cited}.values()),
         why=why,
         ongoing=True,
-        facts={"phase": lead.phase},
+        facts={"phase": best.phase},
         tags={tag for tag, applies in tags.items() if applies},
     )
 
 
 def _has_completed(tables: Tables, phase: str) -> bool:
     """Return True if OpenShift finished after all. Its operators go on when the installer stops."""
-    return phase != "kubeadm" and "Completed" in tables[VERSIONS]["state"]
+    return phase != "kubeadm" and "Completed" in set(tables[VERSIONS]["state"])
 
 
 def _lacks_control_plane(tables: Tables) -> bool:
+    """Return True for a log bundle that holds only the bootstrap host's files."""
     paths = tables[FILES]["path"].str
     return bool(
         paths.contains("bootstrap/journals/").any() and not paths.contains("control-plane/").any()
@@ -81,9 +82,9 @@ def _lacks_control_plane(tables: Tables) -> bool:
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
     yield tables[installer.SUCCEEDED]
-    yield tables[BOOTSTRAP_STEPS].filter(pl.col("path").str.contains("bootkube"), result="success")
-    yield bootstrap.progress_lines(tables).drop_nulls("complete")
-    yield tables[VERSIONS].filter(state="Completed")
+    yield tables.where(BOOTSTRAP_STEPS, pl.col("path").str.contains("bootkube"), result="success")
+    yield tables.where(bootstrap.PROGRESS, pl.col("complete").is_not_null())
+    yield tables.where(VERSIONS, state="Completed")
 
 
 RULE = Rule("install-failed", detect, looks_at, reads=(*installer.MESSAGES, *bootstrap.MESSAGES))

@@ -5,8 +5,9 @@ from datetime import timedelta
 import polars as pl
 
 from analyzer.rulekit import Message, Row, Tables, cite
-from analyzer.signals.episodes import last_record
-from analyzer.signals.nodes.quoting import quote
+from analyzer.signals.nodes.evidence import quote
+from analyzer.signals.nodes.host_logs import is_after
+from analyzer.signals.streams import last_record
 
 from .sign import Sign
 
@@ -14,7 +15,7 @@ from .sign import Sign
 _PHASES = {
     "infrastructure": (
         "The install failed to create its infrastructure",
-        ("failed to fetch Cluster: ", "failed to fetch Terraform Variables: "),
+        ("failed to fetch Cluster: failed to ", "failed to fetch Terraform Variables: "),
     ),
     "release-image": (
         "The install failed: the bootstrap host cannot pull the release image",
@@ -30,7 +31,10 @@ _PHASES = {
     ),
     "operators": (
         "The install failed: some cluster operators did not become available",
-        ("ailed to initialize the cluster", "Cluster initialization failed because"),
+        (
+            "failed to initialize the cluster: ",
+            "initialization failed because one or more operators",
+        ),
     ),
     "kubeadm": ("kubeadm failed", ("error execution phase ",)),
 }
@@ -38,8 +42,8 @@ _PHASE_OF = {words: phase for phase, (_, wordings) in _PHASES.items() for words 
 _FAILED = Message(
     "install-failed",
     tuple(_PHASE_OF),
-    # A join that the cluster refuses is `node-not-joined`.
-    unless=r"couldn't validate the identity",
+    # A join that the cluster refuses is `node-not-joined`. Other scripts have a bootstrap too.
+    unless=r"couldn't validate the identity|Bootstrap failed to complete \w",
     fields={"words": f"({'|'.join(_PHASE_OF)})", "step": r"execution phase ([\w/-]+)"},
 )
 _BOOTSTRAPPED = ("It is now safe to remove the bootstrap", "Destroying the bootstrap resources")
@@ -50,25 +54,17 @@ SUCCEEDED = Message(
         *("Install complete!", "control-plane has initialized successfully"),
         "This node has joined the cluster",
     ),
+    # Many scripts say `Install complete!`, but the installer prints a level before it.
+    where=r'(?:INFO +|msg="?)Install complete|bootstrap|control-plane|has joined',
     fields={"only_bootstrap": f"({'|'.join(_BOOTSTRAPPED)})"},
 )
 _DETAIL = Message(
     "install-detail",
     (
-        *(
-            "Cluster operator ",
-            "Still waiting for the Kubernetes API",
-            "Attempted to gather Cluster",
-        ),
-        *(
-            "The bootstrap machine ",
-            "msg=Error: ",
-            'msg="Error: ',
-            "ERROR Error: ",
-            "INFO Error: ",
-            "\t[ERROR ",
-        ),
-        *("  [ERROR ", "[kubelet-check] The HTTP call", " is not healthy after "),
+        *("Cluster operator ", "Still waiting for the Kubernetes API", "The bootstrap machine "),
+        *("Attempted to gather Cluster", "msg=Error: ", 'msg="Error: ', "ERROR Error: "),
+        *("INFO Error: ", "\t[ERROR ", "  [ERROR ", "[kubelet-check] The HTTP call"),
+        " is not healthy after ",
     ),
     unless=r"Cluster operator \S+ (?:Progressing|Upgradeable|Disabled|Degraded is F|Available is T)"
     r"|ailed to initialize the cluster|Still waiting for the cluster",
@@ -87,50 +83,50 @@ _DEPENDENT = ["authentication", "console", "monitoring", "insights"]
 
 def installer_signs(tables: Tables) -> list[Sign]:
     """Return the last verdict of each log, unless the install got further afterwards."""
+    if tables.are_empty(_FAILED):
+        return []
     failures = tables[_FAILED].with_columns(phase=pl.col("words").replace(_PHASE_OF))
-    logs = failures.sort("path", "line").partition_by("path")
+    logs = failures.sort("path", "time", "line").partition_by("path")
     return list(filter(None, (_sign(tables, each) for each in logs)))
 
 
 def _sign(tables: Tables, failures: pl.DataFrame) -> Sign | None:
-    verdict = failures.filter(pl.col("line") >= pl.col("line").max() - _NEARBY_LINES)
+    verdict = failures.filter((pl.col("line") - pl.last("line")).abs() <= _NEARBY_LINES)
     # `Bootstrap failed to complete` also ends an install that failed in an earlier phase.
-    phase = verdict["phase"][-1]
-    if phase == "bootstrap":
-        phase = next(
-            each for each in _PHASES if each in verdict["phase"] and each != "infrastructure"
-        )
+    phases = verdict["phase"].to_list()
+    if (phase := phases[-1]) == "bootstrap":
+        phase = next(each for each in ("release-image", "api", "bootstrap") if each in phases)
     row = verdict.filter(phase=phase).row(-1 if phase == "kubeadm" else 0, named=True)
     if _got_further(tables, row):
         return None
     evidence = [cite(row, "Installer", quote(row["text"]))]
     evidence += [cite(each, "Because", quote(each["text"])) for each in _details(tables, row)]
-    title = _PHASES[row["phase"]][0] + (f" in its phase {row['step']}" if row["step"] else "")
-    return Sign(
-        row["phase"], title, evidence, is_waiting=phase not in ("infrastructure", "release-image")
-    )
+    title = _PHASES[phase][0] + (f" in its phase {row['step']}" if row["step"] else "")
+    return Sign(phase, title, evidence, is_waiting=phase not in ("infrastructure", "release-image"))
 
 
 def _got_further(tables: Tables, failure: Row) -> bool:
+    """Return True if the install later succeeded, or passed the phase that had failed."""
     # A host's logs keep a failed run of kubeadm for weeks, and a later one may have been by hand.
     end = last_record(tables)
     if failure["phase"] == "kubeadm" and end and failure["time"] and end - failure["time"] > _STALE:
         return True
-    is_later = (pl.col("path") == failure["path"]) & (pl.col("line") > failure["line"])
-    if failure["time"]:
-        is_later |= pl.col("time") > failure["time"]
-    is_enough = pl.col("only_bootstrap").is_null() | (failure["phase"] != "operators")
-    return not tables[SUCCEEDED].filter(is_later, is_enough).is_empty()
+    return any(
+        is_after(success, failure)
+        for success in tables[SUCCEEDED].iter_rows(named=True)
+        if not (success["only_bootstrap"] and failure["phase"] == "operators")
+    )
 
 
 def _details(tables: Tables, verdict: Row) -> list[Row]:
+    """Return the lines near a verdict that explain it: the last of each operator or error."""
     distance = (pl.col("line") - int(verdict["line"])).abs()
     near = tables[_DETAIL].filter(distance.is_between(1, _NEARBY_LINES), path=verdict["path"])
     if verdict["phase"] != "api":
         near = near.filter(~pl.col("text").str.contains("waiting for the Kubernetes API"))
-    kind = pl.coalesce("operator", pl.col("text").str.extract("(Kubernetes API|gather Cl)"), "text")
-    newest = near.sort("line").filter(
-        kind.str.replace("gather Cl", "Kubernetes API").is_last_distinct()
+    about_api = pl.when(pl.col("text").str.contains("Kubernetes API|gather Cl")).then(pl.lit("API"))
+    newest = near.sort("time", "line").filter(
+        pl.coalesce("operator", about_api, "text").is_last_distinct()
     )
-    ranked = newest.sort(pl.col("operator").is_in(_DEPENDENT).fill_null(False), "line")
+    ranked = newest.sort(pl.col("operator").is_in(_DEPENDENT).fill_null(False), "time", "line")
     return [*ranked.head(_MOST_DETAILS).iter_rows(named=True)]

@@ -1,4 +1,4 @@
-"""The kernel's errors, and the lines that show that a damaged filesystem is no longer mounted."""
+"""Declare the kernel's errors, and the lines that show that a filesystem was mounted anew."""
 
 import polars as pl
 
@@ -17,7 +17,7 @@ _WORDINGS = {
     "soft-lockup": ("soft lockup - CPU#",),
     "conntrack-full": ("table full, dropping packet",),
 }
-_CAUSES = {words: cause for cause, wordings in _WORDINGS.items() for words in wordings}
+CAUSES = {words: cause for cause, wordings in _WORDINGS.items() for words in wordings}
 _DEVICE = r"(?:\(device |error, dev |on dev(?:ice)? |(?:XFS|-fs) \()((?:dm-)?\w+)"
 # Drives with no medium, images, a probe of a passive path, and commands that a disk may lack.
 _HARMLESS = (
@@ -27,12 +27,12 @@ _HARMLESS = (
 
 ERROR = Message(
     "kernel-error",
-    tuple(_CAUSES),
+    tuple(CAUSES),
     where=r"(?:XFS|-fs|BTRFS) |error, dev \S+, sector|on dev|offline device|conntrack"
     r"|task .+:\d+ blocked for more than \d+ seconds|lockup - CPU",
     unless=_HARMLESS,
     fields={
-        "words": f"({'|'.join(map(pl.escape_regex, _CAUSES))})",
+        "words": f"({'|'.join(map(pl.escape_regex, CAUSES))})",
         "device": _DEVICE,
         "process": r"\bcomm ([^\s:]+)|task (\S+?):\d+ blocked|s! \[([^\]]+):\d+\]",
         "disabled": r"(read-?only|Shutting down filesystem|been shut down|Aborting journal)",
@@ -42,15 +42,6 @@ ERROR = Message(
 )
 REMOUNTED = Message(
     "filesystem-remounted",
-    (
-        "Unmounting Filesystem",
-        "unmounting filesystem",
-        "): mounted filesystem",
-        "Ending clean",
-    ),
+    ("Unmounting Filesystem", "unmounting filesystem", "): mounted filesystem", "Ending clean"),
     fields={"device": _DEVICE},
 )
-
-
-def with_causes(records: pl.DataFrame) -> pl.DataFrame:
-    return records.with_columns(cause=pl.col("words").replace(_CAUSES))

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import polars as pl
-
 from analyzer.rulekit import Detection, Limits, Row, Subject, Tables, cite, span
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.nodes.describe import identity_of, with_other_nodes
+from analyzer.signals.nodes.evidence import quote
+from analyzer.signals.nodes.groups import identity_of, with_other_nodes
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
-from analyzer.signals.nodes.quoting import quote
 
 _NO_PLUGIN = ("NetworkPluginNotReady", "network plugin is not ready")
 
@@ -43,6 +41,7 @@ def without_network(tables: Tables, limits: Limits, unregistered: set[str]) -> I
 
 
 def _listed(tables: Tables, limits: Limits) -> Iterator[Row]:
+    """Yield the Ready conditions that have lacked a plugin ever since their node was created."""
     graph = blocker_graph(tables)
     for node in graph.snapshot.listed("Node"):
         ready = node.condition("Ready", "False")
@@ -58,12 +57,9 @@ def _listed(tables: Tables, limits: Limits) -> Iterator[Row]:
 
 
 def _logged(tables: Tables, limits: Limits) -> Iterator[Row]:
-    if (episodes := fault_episodes(tables)).is_empty():
-        return
-    lasting = episodes.filter(
-        "ongoing", ~pl.col("recovered"), pl.col("seconds") >= limits["joining_seconds"]
-    )
+    """Yield the kubelets that still lack a plugin, where their Node is not in the input."""
     listed = {node.name for node in blocker_graph(tables).snapshot.listed("Node")}
-    for row in lasting.filter(fault="network not ready").iter_rows(named=True):
-        if row["node"] not in listed:
+    for row in fault_episodes(tables).iter_rows(named=True):
+        goes_on = row["fault"] == "network not ready" and row["ongoing"] and not row["recovered"]
+        if goes_on and row["seconds"] >= limits["joining_seconds"] and row["node"] not in listed:
             yield {**row, "words": row["text"]}

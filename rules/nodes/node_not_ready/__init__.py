@@ -20,13 +20,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import EVENTS, NODES, Detection, Limits, Missing, Rule, Tables
-from analyzer.schema.objects import CONDITIONS
+from analyzer.rulekit import NODES, Detection, Limits, Missing, Rule, Tables
 from analyzer.signals.nodes import node_outages
 from analyzer.signals.nodes.agents import agent_logs, short_log_reason
 from analyzer.signals.nodes.heartbeats import heartbeat_gaps, heartbeats
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
-from analyzer.signals.nodes.requests import failed_requests
+from analyzer.signals.nodes.node_objects import node_events, ready_conditions
+from analyzer.signals.nodes.requests import failed_heartbeats
 from analyzer.signals.rollouts import rollouts
 
 from .recorded import recorded_outages
@@ -39,11 +39,10 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    yield tables[NODES].drop_nulls("ready")
-    yield tables[CONDITIONS].filter(kind="Node", type="Ready")
-    yield tables[EVENTS].filter(kind="Node")
-    yield from (node_outages(tables), agent_logs(tables), heartbeats(tables))
-    if tables[NODES].is_empty() and (reason := short_log_reason(tables)):
+    yield tables.where(NODES, pl.col("ready").is_not_null())
+    yield from (ready_conditions(tables), node_events(tables), node_outages(tables))
+    yield from (agent_logs(tables), heartbeats(tables))
+    if tables.are_empty(NODES) and (reason := short_log_reason(tables)):
         yield Missing(reason)
 
 
@@ -51,5 +50,5 @@ RULE = Rule(
     "node-not-ready",
     detect,
     looks_at,
-    reads=(node_outages, failed_requests, fault_episodes, heartbeat_gaps, rollouts),
+    reads=(node_outages, failed_heartbeats, fault_episodes, heartbeat_gaps, rollouts),
 )

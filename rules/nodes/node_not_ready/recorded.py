@@ -1,46 +1,42 @@
 """Report the outages that a condition, an event, a table or a log records."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 from operator import itemgetter
 
-import polars as pl
-
 from analyzer.rulekit import (
     MOST_CITED,
     SEVERITIES,
     Detection,
-    Evidence,
     Lanes,
     Limits,
     Row,
-    Severity,
     Span,
     Subject,
     Tables,
     cite,
     listed,
+    signal,
     span,
 )
+from analyzer.schema.table import QUOTED
+from analyzer.signals.episodes import group_by_start
 from analyzer.signals.nodes import node_outages
-from analyzer.signals.nodes.describe import (
-    cite_outage,
-    group_by_start,
-    identity_of,
-    with_other_nodes,
-)
-from analyzer.signals.nodes.requests import failed_requests
-from analyzer.signals.rollouts import rollouts, with_rollout
+from analyzer.signals.nodes.evidence import cite_outage
+from analyzer.signals.nodes.groups import by_node, identity_of, with_other_nodes
+from analyzer.signals.nodes.requests import failed_heartbeats
+from analyzer.signals.rollouts import with_rollout
 
+from .severity import is_flapping, rollout_of, severity_of
 from .shared import EVERY_NODE, shared_by
 from .unrecorded import HEARTBEAT_ERRORS
 
 # Heartbeats begin to fail a grace period before the node is marked.
 _GRACE = timedelta(minutes=1)
-_LANES = 300
+_MOST_LANES = 300
 
 _RESTARTS = {
     "reboot": "The host rebooted.",
@@ -51,7 +47,7 @@ _RESTARTS = {
 def recorded_outages(tables: Tables, limits: Limits) -> Iterator[Detection]:
     alike: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
     for outage in node_outages(tables).iter_rows(named=True):
-        if severity := _severity(outage, tables, limits):
+        if severity := severity_of(outage, tables, limits):
             key = severity, outage["status"], outage["restart"], outage["ongoing"], outage["listed"]
             alike[key].append({**outage, "severity": severity})
     groups = [group for outages in alike.values() for group in _together(outages, limits)]
@@ -72,44 +68,6 @@ def _together(outages: list[Row], limits: Limits) -> list[list[Row]]:
     return [*joined, *(group for group in began if not group[0]["end"])]
 
 
-def _severity(outage: Row, tables: Tables, limits: Limits) -> Severity | None:
-    seconds = outage["duration_seconds"]
-    brief = seconds is not None and seconds < limits["brief_seconds"]
-    evicting = seconds is None or seconds >= limits["eviction_seconds"]
-    if (age := outage["node_age_seconds"]) is not None and age < limits["joining_seconds"]:
-        return None
-    if outage["ended_by"] == "deletion":
-        return "low" if seconds and evicting else None
-    if outage["ongoing"] is None and outage["listed"]:
-        return "medium"
-    if outage["ongoing"] is None and outage["restart"] and outage["status"] == "False":
-        return "low"  # A shutdown. At default verbosity the new kubelet does not log its recovery.
-    if outage["ongoing"] is not False:
-        # A node that is joining reports False for a moment; Unknown is never routine.
-        return "high" if evicting else "low" if brief and outage["status"] == "False" else "medium"
-    if _is_flapping(outage, limits) and not _planned(outage, tables, limits):
-        return "high" if seconds and evicting else "medium"
-    if brief:
-        # Every kubelet reports itself not Ready as it starts.
-        return None if outage["restart"] == "kubelet" else "info"
-    if seconds is None or (outage["restart"] and not evicting) or _planned(outage, tables, limits):
-        return "low"
-    return "high" if evicting and not outage["restart"] else "medium"
-
-
-def _is_flapping(outage: Row, limits: Limits) -> bool:
-    repeats = outage["repeats"] or 0
-    return (
-        repeats >= limits["flaps"] and outage["repeats_seconds"] <= repeats * limits["flap_seconds"]
-    )
-
-
-def _planned(outage: Row, tables: Tables, limits: Limits) -> str | None:
-    if (outage["duration_seconds"] or 0) > limits["planned_seconds"]:
-        return None
-    return rollouts(tables).explains(outage["start"], outage["end"], outage["node"])
-
-
 def _worst_first(outage: Row) -> tuple[int, float, str, str, int]:
     severity, seconds = SEVERITIES.index(outage["severity"]), outage["duration_seconds"] or 0
     return -severity, -seconds, outage["node"] or "", outage["path"], outage["line"] or 0
@@ -122,12 +80,14 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
     evidence = list(cite_outage(worst))
     if failure:
         evidence.insert(1, cite(failure, "Heartbeat", HEARTBEAT_ERRORS[failure["error"]]))
-    evidence += [_also(each) for each in group[1:MOST_CITED]]
+    for each in group[1:MOST_CITED]:
+        note = f"{each['node']}{_length(each)}"
+        evidence.append(replace(cite_outage(each)[0], label="Also", note=note))
     seconds = worst["duration_seconds"]
-    shared = shared_by(tables, nodes)
-    why = _why(worst, failure, _planned(worst, tables, limits))
+    shared = shared_by(tables, nodes, limits)
+    why = with_rollout(_cause(worst, failure), rollout_of(worst, tables, limits))
     title = _title(worst, len(nodes))
-    if _is_flapping(worst, limits):
+    if is_flapping(worst, limits):
         title += f" ({worst['repeats']:,} times in {span(worst['repeats_seconds'])})"
     return Detection(
         title=title,
@@ -147,34 +107,41 @@ def _detection(group: list[Row], tables: Tables, limits: Limits) -> Detection:
             "nodes": nodes,
             "shared": shared,
         },
-        tags={_kind(worst), "together"} if shared else {_kind(worst)},
+        tags={_tag(worst), "together"} if shared else {_tag(worst)},
         hosts=nodes,
         identity=identity_of(nodes),
         picture=_picture(group, limits),
     )
 
 
-def _kind(outage: Row) -> str:
+def _tag(outage: Row) -> str:
     if outage["restart"]:
         return "restarted"
     return "reported" if outage["status"] == "False" else "silent"
 
 
 def _commonest_failure(outage: Row, tables: Tables) -> Row | None:
-    if failed_requests(tables).is_empty() or not outage["start"] or _kind(outage) != "silent":
+    """Return a record of the error that the heartbeats of a silent node met most."""
+    start, end = outage["start"], outage["end"]
+    if not start or _tag(outage) != "silent":
         return None
-    failures = failed_requests(tables).filter(
-        "heartbeat",
-        pl.col("node").eq_missing(outage["node"]),
-        pl.col("error").is_in([*HEARTBEAT_ERRORS]),
-        pl.col("last_time") >= outage["start"] - _GRACE,
-        pl.col("time") <= outage["end"] if outage["end"] else True,
-    )
+    failures = [
+        row
+        for row in _failures_by_node(tables)[outage["node"]]
+        if row["error"] in HEARTBEAT_ERRORS and row["time"]
+        if row["last_time"] >= start - _GRACE and (not end or row["time"] <= end)
+    ]
+    counts: Counter[str] = Counter()
+    for row in failures:
+        counts[row["error"]] += row["count"]
     # Timeouts say least: any other error shows what became of the connection.
-    ranked = failures.sort(
-        pl.col("error") == "timeout", -pl.col("count").sum().over("error"), maintain_order=True
-    )
-    return next(ranked.head(1).iter_rows(named=True), None)
+    return min(failures, key=lambda x: (x["error"] == "timeout", -counts[x["error"]]), default=None)
+
+
+@signal(failed_heartbeats)
+def _failures_by_node(tables: Tables) -> Mapping[str | None, Sequence[Row]]:
+    failures = failed_heartbeats(tables)
+    return by_node(failures["node", "time", "last_time", "count", "error", *QUOTED, "context"])
 
 
 def _length(outage: Row, nodes: int = 1) -> str:
@@ -189,9 +156,9 @@ def _length(outage: Row, nodes: int = 1) -> str:
 
 
 def _title(outage: Row, nodes: int) -> str:
-    who = with_other_nodes(outage["node"] or "A node", nodes)
+    who, was = with_other_nodes(outage["node"] or "A node", nodes), "were" if nodes > 1 else "was"
     if outage["ongoing"] is None and outage["listed"]:
-        return f"{who} {'were' if nodes > 1 else 'was'} NotReady in a listing that has no time"
+        return f"{who} {was} NotReady in a listing that has no time"
     if outage["ongoing"] is None:
         return f"{who} went NotReady, and no recovery is recorded"
     length = _length(outage, nodes)
@@ -200,24 +167,19 @@ def _title(outage: Row, nodes: int) -> str:
     if outage["ongoing"]:
         return f"{who} {'are' if nodes > 1 else 'is'} NotReady"
     until = {"reboot": " over a reboot", "kubelet": ", until a kubelet started"}
-    was = "were" if nodes > 1 else "was"
     return f"{who} {was} NotReady{length}{until.get(outage['restart'], '')}"
 
 
-def _why(outage: Row, failure: Row | None, planned: str | None) -> str:
+def _cause(outage: Row, failure: Row | None) -> str:
     if outage["restart"]:
-        why = _RESTARTS[outage["restart"]]
-    elif outage["message"]:
-        why = "The kubelet was running, and itself reported this fault."
-    elif failure:
-        why = f"The kubelet was running, but {HEARTBEAT_ERRORS[failure['error']]}."
-    elif outage["status"] == "Unknown":
-        why = (
-            "Its heartbeats stopped. The host, the kubelet or the path to the API may have failed."
-        )
-    else:
-        why = "The input does not show the cause."
-    return with_rollout(why, planned)
+        return _RESTARTS[outage["restart"]]
+    if outage["message"]:
+        return "The kubelet was running, and itself reported this fault."
+    if failure:
+        return f"The kubelet was running, but {HEARTBEAT_ERRORS[failure['error']]}."
+    if outage["status"] != "Unknown":
+        return "The input does not show the cause."
+    return "Its heartbeats stopped. The host, the kubelet or the path to the API may have failed."
 
 
 def _in_common(group: list[Row], shared: list[str], limits: Limits) -> str | None:
@@ -236,13 +198,9 @@ def _in_common(group: list[Row], shared: list[str], limits: Limits) -> str | Non
     return f"{together}They share {listed(shared)}." if shared else together.strip()
 
 
-def _also(outage: Row) -> Evidence:
-    return replace(cite_outage(outage)[0], label="Also", note=f"{outage['node']}{_length(outage)}")
-
-
 def _picture(group: list[Row], limits: Limits) -> Lanes | None:
     bars = []
-    for outage in group[:_LANES]:
+    for outage in group[:_MOST_LANES]:
         lane, seconds = outage["node"] or "the node", outage["duration_seconds"]
         if outage["start"]:
             end = outage["start"] + timedelta(seconds=seconds) if seconds else None

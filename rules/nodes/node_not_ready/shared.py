@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from analyzer.rulekit import MACHINES, NODES, Row, Tables
+from analyzer.rulekit import MACHINES, Limits, Row, Tables
+from analyzer.signals.nodes.node_objects import nodes_by_name
 from analyzer.signals.objects import current
 
 EVERY_NODE = "every node"
@@ -15,30 +16,28 @@ _LABELS = {
         *("kubernetes.azure.com/agentpool", "karpenter.sh/nodepool"),
     ),
 }
-# Some members of a failed zone or subnet may have been gone already, or came back in time.
-_LEAST_SHARE = 0.75
 
 
-def shared_by(tables: Tables, failed: Collection[str]) -> list[str]:
+def shared_by(tables: Tables, failed: Collection[str], limits: Limits) -> list[str]:
     """Return phrases such as `the zone eu-1a`, or only `EVERY_NODE`."""
     if len(failed) < 2:
         return []
-    nodes = current(tables, NODES).to_dicts()
-    if not {*failed} <= {node["name"] for node in nodes}:
+    nodes = nodes_by_name(tables)
+    if not nodes.keys() >= {*failed}:
         return []
     if len(failed) == len(nodes):
         # Two nodes may be all that someone pasted.
         return [EVERY_NODE] if len(nodes) > 2 else []
-    machine_sets = dict(current(tables, MACHINES).select("node", "machine_set").rows())
+    machine_sets = dict(current(tables, MACHINES)["node", "machine_set"].rows())
     members: defaultdict[str, set[str]] = defaultdict(set)
-    for node in nodes:
+    for node in nodes.values():
         for trait in _traits(node, machine_sets.get(node["name"])):
             members[trait].add(node["name"])
     return [
         trait
         for trait, names in members.items()
-        if {*failed} <= names and _LEAST_SHARE * len(names) <= len(failed)
-        if len(names) < len(nodes)
+        if {*failed} <= names and len(names) < len(nodes)
+        if 100 * len(failed) / len(names) >= limits["shared_percent"]
     ]
 
 

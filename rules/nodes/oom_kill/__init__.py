@@ -18,9 +18,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import PODS, Detection, Limits, Missing, Rule, Tables
-from analyzer.schema.logs import ACTIVITY
-from analyzer.schema.objects import CONTAINERS
+from analyzer.rulekit import ACTIVITY, CONTAINERS, PODS, Detection, Limits, Missing, Rule, Tables
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.rollouts import rollouts
 
@@ -31,7 +29,7 @@ from .report import describe
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     if (kills := find_kills(tables, limits)).is_empty():
         return
-    workload = pl.concat_str("namespace", "victim", ignore_nulls=True)
+    workload = pl.concat_str("namespace", "victim", separator="/", ignore_nulls=True)
     kills = kills.with_columns(group=pl.when(~pl.col("whole_node")).then(workload))
     # Old kills count only where there are no newer ones.
     kills = kills.filter(pl.col("stale") == pl.col("stale").all().over("group"))
@@ -39,13 +37,11 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
+    yield from (tables[CONTAINERS], tables.where(ACTIVITY, component="kernel"), tables[KERNEL_KILL])
     # A container that passes its own limit leaves no event, and `get pods` shows it only briefly.
-    pods, containers = tables[PODS], tables[CONTAINERS]
-    has_status = pl.col("name").is_in(containers["pod"].implode())
-    restarted = pods.filter(pl.col("restarts") > 0, ~has_status)
-    yield from (containers, tables[ACTIVITY].filter(component="kernel"), tables[KERNEL_KILL])
-    if restarted.is_empty():
-        yield pods
+    restarted = tables.where(PODS, pl.col("restarts") > 0)
+    if set(restarted["name"]) <= {*tables[CONTAINERS]["pod"], None}:
+        yield tables[PODS]
     else:
         yield Missing("a table of pods does not say why they restarted")
 

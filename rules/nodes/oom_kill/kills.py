@@ -1,15 +1,16 @@
 """Collect the kills and evictions from every source, and join the records of one kill."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
-from analyzer.rulekit import PODS, Limits, Tables
-from analyzer.schema.logs import Message
-from analyzer.schema.objects import CONTAINERS, EVENTS
+from analyzer.rulekit import CONTAINERS, EVENTS, PODS, Limits, Message, Tables
 from analyzer.schema.table import FLAG, INTEGER, NUMBER, QUOTED, TEXT, TIME, Table
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.crashes import out_of_memory_at_start
+from analyzer.signals.collection_time import objects_listed_at
 from analyzer.signals.hosts import hosts
-from analyzer.signals.time_axis import objects_listed_at, seconds_between
+from analyzer.signals.time_axis import seconds_between
 from analyzer.signals.workloads import workload
 
 _VICTIM = r"Kill(?:ed)? process \d+ \(([^)]+)\)"
@@ -40,17 +41,17 @@ _KILLS = Table(
         "start_error": (TEXT, "The runtime's message, if the container could not even start"),
     },
 )
+_OF_A_POD = {
+    "source": pl.lit("Status"),
+    "whole_node": pl.lit(False),
+    "victim": workload(pl.col("pod"), pl.col("node")),
+}
 
 
 def find_kills(tables: Tables, limits: Limits) -> pl.DataFrame:
     """Return the kills in time order. `stale` ones are old, and `recurring` ones still go on."""
-    found = [
-        *_from_pods(tables),
-        *_from_failed_starts(tables),
-        *_from_events(tables[EVENTS]),
-        *_from_kernel(tables[KERNEL_KILL]),
-    ]
-    if not found:
+    sources = (_from_pods, _from_failed_starts, _from_events, _from_kernel)
+    if not (found := [rows for source in sources for rows in source(tables)]):
         return _KILLS.frame()
     now = pl.lit(objects_listed_at(tables), TIME)
     ago = pl.coalesce("age_seconds", seconds_between("last_time", now))
@@ -63,35 +64,27 @@ def find_kills(tables: Tables, limits: Limits) -> pl.DataFrame:
     return _attributed(kills.sort("time", "path", "line", nulls_last=True), limits)
 
 
-def _from_pods(tables: Tables) -> list[pl.DataFrame]:
-    containers = tables[CONTAINERS].filter(reason="OOMKilled")
-    containers = containers.unique(["pod", "name", "finished"], keep="last", maintain_order=True)
-    listed_pods = tables[PODS].filter(pl.col("phase").str.ends_with("OOMKilled"))
-    if containers.is_empty() and listed_pods.is_empty():
-        return []
-    rows = [
-        containers.with_columns(container="name", time="finished", last_time="finished"),
-        listed_pods.unique("name", keep="last", maintain_order=True).with_columns(
-            pod="name", age_seconds=None
-        ),
-    ]
-    return [
-        frame.with_columns(
-            source=pl.lit("Status"),
-            whole_node=False,
-            victim=workload(pl.col("pod"), pl.col("node")),
-        )
-        for frame in rows
-        if frame.height
-    ]
+def _from_pods(tables: Tables) -> Iterator[pl.DataFrame]:
+    if len(runs := tables.where(CONTAINERS, reason="OOMKilled")):
+        runs = _without_copies(runs, "pod", "name", "finished")
+        runs = runs.with_columns(container="name", time="finished", last_time="finished")
+        yield runs.with_columns(**_OF_A_POD)
+    if len(pods := tables.where(PODS, pl.col("phase").str.ends_with("OOMKilled"))):
+        pods = _without_copies(pods, "name").with_columns(pod="name", age_seconds=None)
+        yield pods.with_columns(**_OF_A_POD)
 
 
-def _from_failed_starts(tables: Tables) -> list[pl.DataFrame]:
+def _without_copies(rows: pl.DataFrame, *key: str) -> pl.DataFrame:
+    """Keep the last row for each key and namespace. One with no namespace repeats any other."""
+    has_namespace = pl.col("namespace").is_not_null()
+    rows = rows.filter(has_namespace | ~has_namespace.any().over(key))
+    return rows.unique(["namespace", *key], keep="last", maintain_order=True)
+
+
+def _from_failed_starts(tables: Tables) -> Iterator[pl.DataFrame]:
     rows = [
         {
             **{name: report[name] for name in QUOTED},
-            "source": "Status",
-            "whole_node": False,
             "namespace": pod.namespace,
             "pod": pod.name,
             "container": report["name"] if "pod" in report else report["container"],
@@ -102,22 +95,22 @@ def _from_failed_starts(tables: Tables) -> list[pl.DataFrame]:
         for pod, wait in blocker_graph(tables).waits.items()
         if wait.rule == "oom-kill" and (report := out_of_memory_at_start(pod))
     ]
-    victim = workload(pl.col("pod"), pl.col("node"))
-    return [_KILLS.frame(rows).with_columns(victim=victim)] if rows else []
+    if rows:
+        yield _KILLS.frame(rows).with_columns(**_OF_A_POD)
 
 
-def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
-    events = events.filter(pl.col("reason").is_in(["SystemOOM", "OOMKilling", "Evicted"]))
-    if events.is_empty():
-        return []
+def _from_events(tables: Tables) -> Iterator[pl.DataFrame]:
     reason, message = pl.col("reason"), pl.col("message").fill_null("")
     evicted = (reason == "Evicted") & message.str.contains("low on resource: memory", literal=True)
+    events = tables.where(EVENTS, evicted | reason.is_in(["SystemOOM", "OOMKilling"]))
+    if events.is_empty():
+        return
     process = pl.coalesce(
         message.str.extract(r"victim process: ([^,]+)"), message.str.extract(_VICTIM)
     )
     # The node problem detector quotes the kernel, at times without the part that says why.
     whole_node = (reason != "OOMKilling") | message.str.contains("Out of memory", literal=True)
-    kills = events.filter(evicted | (reason != "Evicted")).with_columns(
+    yield events.with_columns(
         source=pl.when(evicted).then(reason).otherwise(pl.lit("Event")),
         whole_node=whole_node,
         victim=pl.when(evicted).then(workload(pl.col("name"), pl.col("host"))).otherwise(process),
@@ -126,14 +119,12 @@ def _from_events(events: pl.DataFrame) -> list[pl.DataFrame]:
         time=pl.coalesce("first_time", "time"),
         last_time="time",
     )
-    return [kills] if kills.height else []
 
 
-def _from_kernel(hits: pl.DataFrame) -> list[pl.DataFrame]:
-    if hits.is_empty():
-        return []
-    rows = hits.drop("namespace", "pod", "container")
-    return [rows.with_columns(source=pl.lit("Kernel"), whole_node=pl.col("cgroup").is_null())]
+def _from_kernel(tables: Tables) -> Iterator[pl.DataFrame]:
+    if len(hits := tables[KERNEL_KILL]):
+        rows = hits.drop("namespace", "pod", "container")
+        yield rows.with_columns(source=pl.lit("Kernel"), whole_node=pl.col("cgroup").is_null())
 
 
 def _attributed(kills: pl.DataFrame, limits: Limits) -> pl.DataFrame:

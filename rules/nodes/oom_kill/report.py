@@ -1,12 +1,14 @@
 """Turn the kills of one workload, or of whole nodes, into a detection."""
 
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
 from analyzer.rulekit import (
     Detection,
     Lanes,
+    Row,
     Severity,
     Span,
     Subject,
@@ -19,14 +21,15 @@ from analyzer.rulekit import (
     listed,
     sole,
 )
-from analyzer.schema.table import Row
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.exit_reasons import OUT_OF_MEMORY_AT_START
 from analyzer.signals.objects import current
 from analyzer.signals.rollouts import rollouts
 from analyzer.signals.workloads import CONTROL_PLANE
 
-_VITAL = (*CONTROL_PLANE, "kube-controller", "kubelet", "crio", "containerd")  # `comm` has 15 bytes
+# The kernel cuts a program's name to 15 bytes.
+_VITAL = (*CONTROL_PLANE, "kube-controller", "kubelet", "crio", "containerd")
+_MOST_CITED = 20
 
 
 def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
@@ -34,6 +37,7 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
     statuses = kills.filter(source="Status").rows(named=True)
     pods = [graph.snapshot.get("Pod", each["namespace"], each["pod"]) for each in statuses]
     stuck = next((x for x in pods if x in graph.waits and graph.waits[x].rule == "oom-kill"), None)
+    # The kill that stands for the others: that of a pod which is down now, if there is one.
     first = statuses[pods.index(stuck) if stuck else 0] if pods else kills.row(0, named=True)
     nodes = sorted(set(kills["node"].drop_nulls()))
     victims = kills["victim"].drop_nulls().unique(maintain_order=True).to_list()
@@ -41,38 +45,23 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
     count = max(kills.group_by("source").agg(pl.sum("count"))["count"])
     start, end = earliest(kills["time"]), latest(kills["last_time"])
     during = rollouts(tables).explains(start, end, first["node"], operands=())
-    recurring = bool(stuck) or kills["recurring"].any()
-    if first["whole_node"]:
-        where = counted(len(nodes), "node") if len(nodes) > 1 else first["node"] or "A node"
-        title = f"{where} ran out of memory" + (f" and lost {listed(victims, 2)}" * bool(victims))
-        subject = Subject("Node", first["node"], node=first["node"])
-    else:
-        times = f" {count} times" if count > 1 else ""
-        title = f"{first['victim'] or 'A container'} was killed{times} for lack of memory"
-        if first["start_error"]:
-            title = f"{first['victim'] or 'A container'} has too little memory to start"
-        kind = "Pod" if first["pod"] else "Process"
-        subject = Subject(kind, first["pod"] or first["victim"], first["namespace"], first["node"])
+    is_recurring = bool(stuck) or kills["recurring"].any()
     limit = _memory_limit(tables, first)
-    if limit:
-        title += f" (limit {limit})"
-    distinct = kills.unique(["source", "node", "victim"], keep="last", maintain_order=True)
-    severity = _severity(first, victims, count, None if first["start_error"] else during)
+    severity = _severity(first, victims, count, during)
     if severity == "medium" and stuck and stuck.workload.ready_pods == 0:
         severity = "high"
+    distinct = kills.unique(["source", "node", "victim"], keep="last", maintain_order=True)
     return Detection(
-        title=title,
+        title=_title(first, nodes, victims, count) + (f" (limit {limit})" if limit else ""),
         severity=severity,
         confidence="possible" if stuck and first["start_error"] and not stuck.row else "confirmed",
-        subject=subject,
-        evidence=[
-            cite(row, row["source"], _note(row)) for row in distinct.head(20).rows(named=True)
-        ],
+        subject=_subject(first),
+        evidence=[cite(x, x["source"], _note(x)) for x in distinct[:_MOST_CITED].to_dicts()],
         why=_why(first),
         # A status keeps only the last of a container's kills.
-        start=None if recurring and (kills["source"] == "Status").all() else start,
+        start=None if is_recurring and len(statuses) == len(kills) else start,
         end=end,
-        ongoing=False if first["stale"] else recurring or None,
+        ongoing=False if first["stale"] else is_recurring or None,
         facts={
             "scope": "node" if first["whole_node"] else "container",
             "kills": count,
@@ -82,15 +71,39 @@ def describe(tables: Tables, kills: pl.DataFrame) -> Detection:
             "nodes": nodes,
             "during": during,
         },
-        tags={"node" if first["whole_node"] else "container", "pod" if first["pod"] else "process"}
-        | ({"etcd"} & set(victims))
-        | ({"at-start"} if first["start_error"] else set()),
+        tags=set(_tags(first, victims)),
         hosts=nodes,
         chain=graph.chain_states(stuck) if stuck else (),
         related=[each.subject for each in pods],
         identity="node" if first["whole_node"] else f"{first['namespace']}/{first['victim']}",
         picture=_picture(kills) if count > 1 else None,
     )
+
+
+def _title(kill: Row, nodes: list[str], victims: list[str], count: int) -> str:
+    if kill["whole_node"]:
+        where = counted(len(nodes), "node") if len(nodes) > 1 else kill["node"] or "A node"
+        return f"{where} ran out of memory" + (f" and lost {listed(victims, 2)}" if victims else "")
+    victim = kill["victim"] or "A container"
+    if kill["start_error"]:
+        return f"{victim} has too little memory to start"
+    return f"{victim} was killed{f' {count} times' if count > 1 else ''} for lack of memory"
+
+
+def _subject(kill: Row) -> Subject:
+    if kill["whole_node"]:
+        return Subject("Node", kill["node"], node=kill["node"])
+    kind = "Pod" if kill["pod"] else "Process"
+    return Subject(kind, kill["pod"] or kill["victim"], kill["namespace"], kill["node"])
+
+
+def _tags(kill: Row, victims: list[str]) -> Iterator[str]:
+    yield "node" if kill["whole_node"] else "container"
+    yield "pod" if kill["pod"] else "process"
+    if "etcd" in victims:
+        yield "etcd"
+    if kill["start_error"]:
+        yield "at-start"
 
 
 def _why(kill: Row) -> str:
@@ -121,7 +134,7 @@ def _severity(first: Row, victims: list[str], count: int, during: str | None) ->
     if set(victims) & set(_VITAL):
         return "high"
     once = count == 1 and (first["restarts"] or 0) <= 1 and not first["whole_node"]
-    return "low" if once and during else "medium"
+    return "low" if once and during and not first["start_error"] else "medium"
 
 
 def _note(kill: Row) -> str:

@@ -1,19 +1,39 @@
 """Decide whether a unit is down, from its status or else from the journal."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
-from analyzer.rulekit import Confidence, Limits, Row
+from analyzer.rulekit import Confidence, Evidence, Limits, Row, cite
+from analyzer.signals.nodes.node_objects import nodes_by_name
 from analyzer.signals.nodes.units import Unit
 
-from .roles import ROLES
+# What each unit does for the cluster. One that is not listed matters little.
+_PROGRAMS = {
+    "agent": "kubelet k3s k3s-agent rke2-server rke2-agent k0sworker microshift "
+    "microk8s.daemon-kubelite",
+    "runtime": "containerd crio docker cri-docker microk8s.daemon-containerd",
+    "api": "kube-apiserver etcd k0scontroller",
+    "scheduler": "kube-scheduler",
+    "controllers": "kube-controller-manager",
+    "proxy": "kube-proxy",
+    "setup": "NetworkManager flanneld openvswitch ovs-vswitchd ovsdb-server ovs-configuration "
+    "nodeip-configuration machine-config-daemon-firstboot machine-config-daemon-pull crio-wipe",
+}
+ROLES = {name: role for role, names in _PROGRAMS.items() for name in names.split()}
+_AWAITS_KUBEADM = re.compile(r"/var/lib/kubelet/config\.yaml\W*: no such file")
+# systemd gives up a start within this time of the failure of a required unit.
+_DEPENDENCY_DELAY = timedelta(seconds=5)
 
 State = Literal["restarting", "failed", "stopped", "blocked", "starting"]
 
 
 @dataclass(frozen=True)
 class Fault:
+    """A unit that is down, or that was in a restart loop."""
+
     unit: Unit
     state: State
     row: Row
@@ -23,8 +43,47 @@ class Fault:
     start: datetime | None = None
     seconds: float | None = None
 
+    @property
+    def role(self) -> str | None:
+        return ROLES.get(self.unit.program)
+
+    @property
+    def node(self) -> Row | None:
+        """The Node of its host, if the input lists it."""
+        return nodes_by_name(self.unit.tables).get(self.unit.node)
+
+    @cached_property
+    def reason(self) -> Evidence | None:
+        """The line that says why it exited. A program that was told to stop has none."""
+        if self.state in ("stopped", "blocked"):
+            return None
+        if spawn := next((x for x in self.unit.changes[-5:] if x["kind"] == "cannot-spawn"), None):
+            return cite(spawn, "Cannot run", spawn["text"].partition(": ")[2])
+        return self.unit.exit_reason.cite() if self.unit.exit_reason else None
+
+    @property
+    def awaits_kubeadm(self) -> bool:
+        return not self.node and self.is_because(_AWAITS_KUBEADM)
+
+    def is_because(self, error: re.Pattern[str]) -> bool:
+        return bool(self.reason and error.search(self.reason.text or ""))
+
+    @cached_property
+    def dependency(self) -> Unit | None:
+        """If it is blocked, the unit that failed just before its start was given up."""
+        if self.state != "blocked" or not (time := self.unit.changes[-1]["last_time"]):
+            return None
+        failed = [
+            (failed_at, other)
+            for other in self.unit.neighbours
+            if other.failures and (failed_at := other.failures[-1]["last_time"])
+            if time - _DEPENDENCY_DELAY <= failed_at <= time + timedelta(seconds=1)
+        ]
+        return max(failed, key=lambda pair: pair[0])[1] if failed else None
+
 
 def find_fault(unit: Unit, limits: Limits) -> Fault | None:
+    """Return a unit's fault. Its status decides, if the input has one."""
     status = unit.status
     if status and status["load"] not in ("not-found", "masked"):
         return _from_status(unit, status, limits) or _loop(unit, limits)
@@ -72,7 +131,7 @@ def _from_last_change(unit: Unit, limits: Limits) -> Fault | None:
     if last["kind"] == "restarting" or (_is_looping(unit, limits) and not is_lasting):
         return None
     has_failed = last["kind"] != "stopped" and bool(unit.failures)
-    if unit.activity.is_empty() and (is_lasting or not has_failed):
+    if not unit.activity and (is_lasting or not has_failed):
         return None  # The log lacks the program's own lines, and so would not show a new start.
     # A log that ends here may show a shutdown, or the first half of a restart.
     is_fatal = has_failed and unit.exit_reason and unit.exit_reason.is_exit

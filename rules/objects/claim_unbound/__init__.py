@@ -10,17 +10,18 @@ Look-alikes: a claim with `WaitForFirstConsumer` whose pod is missing or cannot 
 another reason, which is healthy. A claim that no pod uses, which is `low`.
 """
 
-from difflib import get_close_matches
-
 from analyzer.rulekit import Detection, KubeObject, Limits, Root, kinds, root_rule, span
-from analyzer.signals.blockers.storage import CLAIM_MISSING
+from analyzer.signals.blockers.claims import CLAIM_MISSING
+from analyzer.signals.object_evidence import named_alike
+from analyzer.signals.object_state import all_pods_show
 from analyzer.signals.placement.attachments import pods_using
-from analyzer.signals.placement.refusals import without_preemption
+from analyzer.signals.placement.scheduler import without_preemption
 from analyzer.signals.placement.volumes import provisioner_of
 
 from .explanations import explain
 
-_MOST_COMPARED = 30
+# The names of claims are short, and often differ by a whole word: `data` and `data-old`.
+_LEAST_SIMILARITY = 0.6
 
 
 def describe(root: Root, limits: Limits) -> Detection | None:
@@ -28,7 +29,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         return _from_pod(root)
     claim, seconds = root.object, root.wait.seconds
     found = explain(claim, root.wait.row)
-    may_pass = found.may_pass and seconds is not None and seconds < limits["provision_seconds"]
+    may_pass = found.may_pass and root.wait.is_shorter_than(limits["provision_seconds"])
     if may_pass and claim.is_timed:
         return None
     pods = [each for each in root.blocked if each.kind == "Pod"]
@@ -60,10 +61,8 @@ def _from_pod(root: Root) -> Detection:
     evidence.append(pod.cite("Pod", f"{pod.name or 'a pod'} waits for the claim"))
     if claim and is_missing:
         title = f"Claim {_path(claim)} does not exist, so {who} cannot start"
-        others = pod.snapshot.listed(claim.kind, pod.namespace)[:_MOST_COMPARED]
-        for name in get_close_matches(claim.name or "", [each.name or "" for each in others], 1):
-            similar = pod.snapshot.get(claim.kind, pod.namespace, name)
-            evidence.append(similar.cite("Similar", f"there is a claim {name}"))
+        if similar := named_alike(claim, _LEAST_SIMILARITY):
+            evidence.append(similar.cite("Similar", f"there is a claim {similar.name}"))
     elif claim and claim["terminating"]:
         title = f"Claim {_path(claim)} is being deleted, so {who} cannot start"
     else:
@@ -80,10 +79,10 @@ def _from_pod(root: Root) -> Detection:
 
 
 def _is_unused(claim: KubeObject) -> bool:
-    """Return True if the input would have shown a pod that uses the claim."""
-    pods = claim.snapshot.listed("Pod", claim.namespace)
-    shows_users = claim["form"] == "describe" or (pods and all(x.shows("volumes") for x in pods))
-    return bool(shows_users) and not pods_using(claim)
+    """Return True if the input would have shown a pod that uses the claim, and shows none."""
+    snapshot, namespace = claim.snapshot, claim.namespace
+    shows_pods = all_pods_show(snapshot, namespace, "volumes") and snapshot.listed("Pod", namespace)
+    return bool(claim["form"] == "describe" or shows_pods) and not pods_using(claim)
 
 
 def _facts(cause: str | None, claim: KubeObject | None) -> dict[str, str | None]:

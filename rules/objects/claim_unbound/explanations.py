@@ -14,7 +14,7 @@ from analyzer.signals.placement.volumes import (
     volumes_for,
 )
 
-_BY_HAND = "kubernetes.io/no-provisioner"
+_NO_PROVISIONER = "kubernetes.io/no-provisioner"
 # What the controller says when a claim names its volume.
 _MISMATCHES = {
     "too small": "capacity",
@@ -37,6 +37,7 @@ class Explanation:
 
 
 def explain(claim: KubeObject, event: Row | None) -> Explanation:
+    """Explain an unbound claim, with the event that says why, if there is one."""
     found = _explain(claim, event["reason"] if event else None, event["message"] if event else "")
     quoted = [cite(event, "Event", event["message"])] if event else []
     return replace(found, evidence=[*found.evidence, *quoted])
@@ -54,7 +55,11 @@ def _explain(claim: KubeObject, reason: str | None, message: str) -> Explanation
     is_classless = message.startswith("storageclass") or any(
         each.presence == "absent" for each in claim.refers_to("storage-class")
     )
-    if provisioner == _BY_HAND or _BY_HAND in message or (is_classless and volumes_for(claim)):
+    if (
+        provisioner == _NO_PROVISIONER
+        or _NO_PROVISIONER in message
+        or (is_classless and volumes_for(claim))
+    ):
         return _no_volume_fits(claim)
     if reason == "FailedBinding" or (claim.shows("storage_class") and not name):
         return _no_volume_fits(claim) if volumes_for(claim) else _no_class(claim)
@@ -114,7 +119,8 @@ def _no_volume_fits(claim: KubeObject) -> Explanation:
         evidence = [nearest.cite("Volume", f"{note}; the input does not show what the claim needs")]
         problem = "fits no free volume: compare its size, access modes and selector"
         return Explanation(None, problem, evidence, ["lacks-input"])
-    if not volumes and not claim.snapshot.listed("PersistentVolume") and not _lists_volumes(claim):
+    snapshot, kind = claim.snapshot, "PersistentVolume"
+    if not (volumes or snapshot.listed(kind) or is_listed_whole(snapshot.tables, kind, None)):
         return Explanation(None, "needs a volume made by hand, and none fits", tags=["lacks-input"])
     return _none_free(claim, volumes)
 
@@ -130,10 +136,6 @@ def _none_free(claim: KubeObject, volumes: Sequence[KubeObject]) -> Explanation:
     evidence = [volume.cite("Volume", f"{volume.name} is {state} {volume['claim']}{more}")]
     tags = ["released"] if released else []
     return Explanation("no-free-volume", "is not bound: no volume is free", evidence, tags)
-
-
-def _lists_volumes(claim: KubeObject) -> bool:
-    return is_listed_whole(claim.snapshot.tables, "PersistentVolume", None)
 
 
 def _classes(claim: KubeObject) -> list[Evidence]:

@@ -26,8 +26,9 @@ from analyzer.rulekit import (
     root_rule,
     span,
 )
-from analyzer.signals.blockers.pod_state import message_of, pod_facts, shortened
+from analyzer.signals.blockers.pod_state import pod_facts
 from analyzer.signals.blockers.start_failures import start_failure
+from analyzer.signals.object_evidence import message_of, shortened
 
 from .answers import AMBIGUOUS
 from .diagnosis import FailedPull
@@ -64,7 +65,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     return Detection(
         title=_title(pull),
         severity=root.severity,
-        confidence=_confidence(pull, root.wait.seconds, limits),
+        confidence=_confidence(root, pull, limits),
         subject=_subject(pull),
         evidence=list(_evidence(pull)),
         why="The input does not have the registry's answer." if tags["no-answer"] else None,
@@ -88,9 +89,9 @@ def _title(pull: FailedPull) -> str:
     )
 
 
-def _confidence(pull: FailedPull, seconds: float | None, limits: Limits) -> Confidence:
+def _confidence(root: Root, pull: FailedPull, limits: Limits) -> Confidence:
     is_repeated = pull.report is not None and (pull.report.get("count") or 1) > 1
-    is_early = seconds is not None and seconds < limits["retry_seconds"]
+    is_early = root.wait.is_shorter_than(limits["retry_seconds"])
     if is_early and not is_repeated and pull.cause in _MAY_PASS:
         return "possible"
     return "confirmed" if pull.cause and pull.cause == pull.answer.cause else "probable"

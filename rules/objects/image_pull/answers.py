@@ -37,6 +37,8 @@ _MIRRORS = re.compile(r"\(Mirrors also failed: \[(?P<mirrors>([^/\s]+).*)\]\): (
 
 @dataclass(frozen=True)
 class Image:
+    """The name of an image, and where a runtime looks for it."""
+
     name: str
     registry: str
     repository: str
@@ -60,6 +62,8 @@ class Image:
 
 @dataclass(frozen=True)
 class Answer:
+    """What a registry, or the way to it, answered to a pull."""
+
     cause: str | None
     words: str
     """The error, without the layers that only repeat the image's name."""

@@ -1,15 +1,16 @@
 """Weigh the registry's answer with the pod's pull secrets and the images that other pods run."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from typing import NamedTuple
 
 from analyzer.rulekit import Evidence, KubeObject, Row, kinds, listed
-from analyzer.signals.blockers.pod_state import containers, message_of
+from analyzer.signals.blockers.pod_state import container_state
 from analyzer.signals.blockers.start_failures import StartFailure
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_evidence import message_of
 from analyzer.signals.snapshot import Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
@@ -19,8 +20,15 @@ _NAMED_IMAGE = re.compile(r'image (?:tag )?"([^"]+)"')
 _RUNTIME_ERROR = re.compile("(?:pull|inspect) image .*: |rpc error")
 
 
+class _Running(NamedTuple):
+    pod: KubeObject
+    image: Image
+
+
 @dataclass(frozen=True)
 class FailedPull:
+    """A container whose image cannot be pulled."""
+
     pod: KubeObject
     failure: StartFailure
 
@@ -60,7 +68,7 @@ class FailedPull:
             return "not-found"  # Docker Hub's official images are all public.
         if self.missing_secret or self._same_repository:
             return "unauthorized"
-        return "not-found" if self._predecessors else AMBIGUOUS
+        return "not-found" if self._earlier_images else AMBIGUOUS
 
     @property
     def secret_warning(self) -> Row | None:
@@ -79,9 +87,10 @@ class FailedPull:
 
     def comparison(self) -> Iterator[Evidence]:
         """Cite a pod that runs a similar image, and so shows a tag, node or secret that works."""
-        others = self._same_repository or self._predecessors
-        useful = (x for x in others if self.cause != "not-found" or x[1] != self.image)
-        for other, image in islice(useful, 1) if self.cause else ():
+        others = self._same_repository or self._earlier_images
+        useful = (x for x in others if self.cause != "not-found" or x.image != self.image)
+        if self.cause and (found := next(useful, None)):
+            other, image = found
             own = self.pod["pull_secrets"] or ()
             secrets = [each for each in other["pull_secrets"] or () if each not in own]
             using = f", with the pull secret {listed(secrets)}" if secrets else ""
@@ -89,17 +98,17 @@ class FailedPull:
             yield other.cite("Compare", f"{other} runs {image.name}{where}{using}")
 
     @property
-    def _same_repository(self) -> list[tuple[KubeObject, Image]]:
+    def _same_repository(self) -> list[_Running]:
         running = _running_images(self.pod.snapshot)
         return running.get(self.image.repository, []) if self.image else []
 
     @cached_property
-    def _predecessors(self) -> list[tuple[KubeObject, Image]]:
+    def _earlier_images(self) -> list[_Running]:
         """The workload's pods that run another repository of that owner, with the same secrets."""
         owner = self.image.repository.rpartition("/")[0] if self.image else None
         running = _running_by_workload(self.pod.snapshot).get(self.pod.workload, ())
         return [
-            (other, image)
+            _Running(other, image)
             for other, image in running
             if other is not self.pod and image.repository.rpartition("/")[0] == owner
             if other["pull_secrets"] == self.pod["pull_secrets"]
@@ -111,22 +120,18 @@ def _named_image(report: Row) -> str | None:
 
 
 @remembered
-def _running_images(snapshot: Snapshot) -> dict[str, list[tuple[KubeObject, Image]]]:
+def _running_images(snapshot: Snapshot) -> dict[str, list[_Running]]:
     """Return, by repository, the pods that run an image of it."""
-    found = defaultdict(list)
-    for pod in snapshot.listed("Pod"):
-        running = {each["name"] for each in containers(pod) if each["state"] == "running"}
-        for spec in pod.rows(kinds.CONTAINER_SPECS):
-            if spec["image"] and spec["container"] in running:
-                image = Image.parse(spec["image"])
-                found[image.repository].append((pod, image))
-    return dict(found)
+    running = (
+        _Running(pod, Image.parse(spec["image"]))
+        for pod in snapshot.listed("Pod")
+        for spec in pod.rows(kinds.CONTAINER_SPECS)
+        if spec["image"] and (state := container_state(pod, spec["container"]))
+        if state["state"] == "running"
+    )
+    return grouped((each.image.repository, each) for each in running)
 
 
 @remembered
-def _running_by_workload(snapshot: Snapshot) -> dict[KubeObject, list[tuple[KubeObject, Image]]]:
-    found = defaultdict(list)
-    for running in _running_images(snapshot).values():
-        for pod, image in running:
-            found[pod.workload].append((pod, image))
-    return dict(found)
+def _running_by_workload(snapshot: Snapshot) -> dict[KubeObject, list[_Running]]:
+    return grouped((x.pod.workload, x) for each in _running_images(snapshot).values() for x in each)

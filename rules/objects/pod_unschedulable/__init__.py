@@ -5,7 +5,8 @@ nodes that the pod was never meant for. This rule gives the reason of the nodes 
 and names the taint, the label or the shortfall. Workloads with the same obstacle are one finding.
 
 Evidence: the `PodScheduled` condition, a `FailedScheduling` event or the scheduler's log; the
-pod's spec; the labels, taints and free room of the nodes.
+pod's spec; the labels, taints and free room of the nodes. Without the nodes' labels, a selector
+that matches no node cannot be told from one that matches only cordoned or tainted nodes.
 
 Look-alikes: a pod that waits for a claim (`claim-unbound`) or for a node that is down
 (`node-not-ready`). A pod that waits for an autoscaler, a preemption or a node update, or in a
@@ -17,11 +18,12 @@ from collections import defaultdict
 
 from analyzer.rulekit import Detection, KubeObject, Limits, Root, Subject, kinds, root_rule, span
 from analyzer.signals.blockers import blocker_graph
-from analyzer.signals.placement.obstacles import find_obstacle
+from analyzer.signals.placement.diagnosis import find_obstacle
 from analyzer.signals.snapshot import Snapshot
 from analyzer.signals.snapshot.memo import remembered
 
-from .explanations import Explanation, explain
+from .causes import explain
+from .explanation import Explanation
 
 _RULE_ID = "pod-unschedulable"
 _NEW_NODE_EVENTS = ("TriggeredScaleUp", "Nominated")  # From the cluster autoscaler and Karpenter.
@@ -30,14 +32,14 @@ _STARTUP_TAINT = re.compile("not-ready|uninitialized|unregistered|network-unavai
 
 def describe(root: Root, limits: Limits) -> Detection | None:
     pod, seconds = root.object, root.wait.seconds
-    is_unlisted = not (pod.row or pod.workload.row)
-    if is_unlisted and seconds is not None and seconds < limits["change_seconds"]:
+    if not (pod.row or pod.workload.row) and root.wait.is_shorter_than(limits["change_seconds"]):
         return None  # Events alone do not show whether an old pod is about to make room.
-    found = explain(pod, root.wait)
+    found = explain(pod)
     sharing = len(_workloads_by_obstacle(pod.snapshot).get(found.shared, ())) if found.shared else 1
-    is_expected = seconds is not None and seconds < _patience(pod, found, limits)
+    is_expected = root.wait.is_shorter_than(_normal_wait(pod, found, limits))
     is_shown = found.cause or root.wait.row or (seconds or 0) >= limits["change_seconds"]
-    who = f"Pods of {sharing} workloads" if sharing > 1 else _sentence_start(pod)
+    own = str(pod.workload) if pod.name else "A pod"
+    who = f"Pods of {sharing} workloads" if sharing > 1 else own
     state = f"has waited {span(seconds)}" if seconds and pod.is_timed else "is Pending"
     return Detection(
         title=f"{who} {found.problem}",
@@ -59,11 +61,7 @@ def describe(root: Root, limits: Limits) -> Detection | None:
     )
 
 
-def _sentence_start(pod: KubeObject) -> str:
-    return str(pod.workload) if pod.name else "A pod"
-
-
-def _patience(pod: KubeObject, found: Explanation, limits: Limits) -> float:
+def _normal_wait(pod: KubeObject, found: Explanation, limits: Limits) -> float:
     """Return how long a wait is normal, because something is under way that will end it."""
     is_batch = pod.workload.kind in ("Job", "CronJob") and "needs-node" in found.tags
     if is_batch or (found.detail or "").startswith("kueue.x-k8s.io/"):
@@ -94,12 +92,11 @@ def _has_leaving_pod(owner: KubeObject) -> bool:
 
 @remembered
 def _workloads_by_obstacle(snapshot: Snapshot) -> dict[str | None, set[tuple[str | None, str]]]:
+    """Return the namespaces and names of the workloads that each shared obstacle holds up."""
     found = defaultdict(set)
     for root in blocker_graph(snapshot.tables).roots[_RULE_ID]:
         workload = root.object.workload
-        found[explain(root.object, root.wait).shared].add(
-            (workload.namespace, workload.shared_name)
-        )
+        found[explain(root.object).shared].add((workload.namespace, workload.shared_name))
     return dict(found)
 
 

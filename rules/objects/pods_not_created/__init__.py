@@ -15,9 +15,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import Detection, Limits, Missing, Root, Tables, root_rule, rows_of
+from analyzer.signals.admission.workloads import has_its_pods
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.blockers.admission import pod_refusal
-from analyzer.signals.refusals import has_its_pods
 from analyzer.signals.snapshot import WORKLOAD_KINDS
 
 from .causes import explain
@@ -26,25 +26,25 @@ from .causes import explain
 def describe(root: Root, limits: Limits) -> Detection | None:
     if not (refusal := pod_refusal(root.object)):
         return None
-    workload, cause = root.object.workload, explain(root.object, refusal)
+    workload, found = root.object.workload, explain(root.object, refusal)
     # Many workloads can wait for one quota or account. Other causes are fixed in the workload.
     is_shared = refusal.cause in ("quota", "service-account")
     subject = refusal.refuser if is_shared and refusal.refuser else workload
     return Detection(
-        title=cause.title,
-        severity="low" if "repaired" in cause.tags else root.severity,
+        title=found.title,
+        severity="low" if "repaired" in found.tags else root.severity,
         confidence="confirmed" if refusal.message and refusal.cause else "probable",
         subject=subject.subject,
-        evidence=[root.cite("Refused", cause.says), *cause.evidence],
-        why=cause.why,
+        evidence=[root.cite("Refused", found.says), *found.evidence],
+        why=found.why,
         facts={
             "cause": refusal.cause,
             "workload": workload.kubectl_name,
             "controller": root.object.kubectl_name,
             "refuser": refusal.refuser and refusal.refuser.name,
-            **cause.facts,
+            **found.facts,
         },
-        tags=cause.tags,
+        tags=found.tags,
     )
 
 

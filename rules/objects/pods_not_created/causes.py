@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 from analyzer.rulekit import Evidence, KubeObject, cite, kinds, listed
-from analyzer.signals.refusals import Refusal, has_room, used_up
+from analyzer.signals.admission.refusal import Refusal
+from analyzer.signals.admission.workloads import has_room, used_up
+from analyzer.signals.object_evidence import named_alike
 
 _PREFIX = re.compile(r"^.*?\" is forbidden: |^Error creating(?: job)?: |^.* failed error: ")
 _FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
@@ -101,10 +102,8 @@ def _service_account(
         return Explanation(
             title, says, evidence=[account.cite("Now", "it exists")], tags={"repaired"}
         )
-    others = account.snapshot.listed("ServiceAccount", account.namespace)
-    names = [each.name or "" for each in others]
-    nearest = get_close_matches(account.name or "", names, n=1, cutoff=0.8)
-    evidence = [x.cite("Nearest", f"{x} exists") for x in others if x.name in nearest]
+    similar = named_alike(account)
+    evidence = [similar.cite("Nearest", f"{similar} exists")] if similar else []
     return Explanation(f"{name} is missing for {pods}", says, evidence=evidence, tags=tags)
 
 
@@ -115,11 +114,7 @@ def _pod_security(says: str, pods: str) -> Explanation:
     if "security context constraint" in says:
         # Most of the message lists the constraints that the service account may not use.
         title = f"No security context constraint admits {pods}"
-        fields = (
-            _UNUSABLE_SCC.sub("", says.partition(": ")[2])
-            .removeprefix("[")
-            .removesuffix("]")
-            .strip(", ")
-        )
+        errors = says.partition(": ")[2].removeprefix("[").removesuffix("]")
+        fields = _UNUSABLE_SCC.sub("", errors).strip(", ")
         return Explanation(title, fields or says, tags={"scc", "openshift"})
     return Explanation(f"No PodSecurityPolicy admits {pods}", says)

@@ -14,38 +14,17 @@ single restart; restarts after which the container stayed up. A port that the co
 declare is not wrong if the program is seen to listen on it, or if it works in a replica.
 """
 
-import re
-from collections.abc import Iterator
-
-from analyzer.rulekit import (
-    PODS,
-    Confidence,
-    Detection,
-    Evidence,
-    Limits,
-    Root,
-    Row,
-    cite,
-    kinds,
-    root_rule,
-    span,
-)
-from analyzer.signals.blockers.pod_state import (
-    last_run,
-    message_of,
-    pod_facts,
-    run_seconds,
-    shortened,
-)
-from analyzer.signals.blockers.probes import (
-    closed_gates,
-    probe_failure,
-    seconds_allowed,
-)
+from analyzer.rulekit import PODS, Confidence, Detection, Limits, Root, root_rule
+from analyzer.signals.blockers.pod_state import pod_facts
+from analyzer.signals.blockers.probes import closed_gates, probe_failure
+from analyzer.signals.blockers.probes.failure import seconds_allowed
 from analyzer.signals.exit_reasons import exit_reason
 from analyzer.signals.listening import LISTENING
+from analyzer.signals.object_evidence import message_of
 
-from .diagnosis import Diagnosis, FailingProbe
+from .diagnosis import Diagnosis, diagnose
+from .evidence import cite_probe
+from .probe import FailingProbe
 
 
 def describe(root: Root, limits: Limits) -> Detection | None:
@@ -54,11 +33,11 @@ def describe(root: Root, limits: Limits) -> Detection | None:
         return _closed_gate(root, limits)
     logged = exit_reason(pod, failure.container, previous=failure.restarts_container)
     probe = FailingProbe(pod, failure, logs_error=bool(logged and logged.is_error))
-    diagnosis = probe.diagnose(limits)
+    diagnosis = diagnose(probe, limits)
     if not (confidence := _confidence(root, limits, probe, diagnosis)):
         return None
     needs_log = diagnosis.cause in ("failing", "too-early", None) and not diagnosis.is_certain
-    evidence = list(_evidence(root, probe, diagnosis))
+    evidence = list(cite_probe(root, probe, diagnosis))
     if logged and needs_log:
         evidence.insert(0 if logged.is_error else len(evidence), logged.cite())
     tags = {
@@ -130,62 +109,28 @@ def _time_to_start(probe: FailingProbe) -> float:
     """Return how much of the wait the pod's own settings allow for."""
     failure = probe.failure
     if failure.spec and failure.probe == "startup":
-        return seconds_allowed(failure.spec)[0]
+        return seconds_allowed(failure.spec).shortest
     if failure.event:
         return 0
-    own = (x for x in probe.pod.rows(kinds.PROBES) if x["container"] == failure.container)
-    delays = (seconds_allowed(x)[0] if x["probe"] == "startup" else x["delay_seconds"] for x in own)
+    delays = (
+        seconds_allowed(spec).shortest if name == "startup" else spec["delay_seconds"]
+        for name, spec in probe.container_probes.items()
+    )
     return max(filter(None, delays), default=0)
 
 
-def _evidence(root: Root, probe: FailingProbe, diagnosis: Diagnosis) -> Iterator[Evidence]:
-    pod, failure = probe.pod, probe.failure
-    if failure.event:
-        # A binary answer is quoted as a long row of escapes.
-        error = re.sub(r'((?:\\x\w\w){4})[^"]+', r"\1...", probe.error)
-        yield cite(failure.event, "Error", shortened(error) + _repeats(failure.event))
-    if diagnosis.evidence:
-        yield diagnosis.evidence
-    if failure.kill:
-        yield cite(failure.kill, "Killed", message_of(failure.kill) + _repeats(failure.kill))
-    elif failure.restarts_container and (run := last_run(pod, failure.container)):
-        note = (
-            f"exit code {run['exit_code']} after {span(run_seconds(run) or 0)}, as the probe would"
-        )
-        yield cite(run, "Killed", f"{note} cause", inferred=True)
-    elif not failure.event:
-        ready = f"{pod['ready_count']} of {pod['container_count']} containers are ready"
-        yield root.cite("State", f"{pod.name} runs, and {ready}")
-    if failure.spec:
-        yield cite(failure.spec, "Probe", _settings(failure.spec))
-
-
-def _repeats(event: Row) -> str:
-    return f" ({event['count']:,} times)" if (event["count"] or 1) > 1 else ""
-
-
-def _settings(spec: Row) -> str:
-    target = f" :{spec['port']}{spec['url_path'] or ''}" if spec["port"] else ""
-    return (
-        f"{spec['action']}{target} delay={spec['delay_seconds']}s period={spec['period_seconds']}s"
-        f" timeout={spec['timeout_seconds']}s failures={spec['failures']}"
-    )
-
-
 def _closed_gate(root: Root, limits: Limits) -> Detection | None:
-    pod, condition, seconds = root.object, root.wait.row, root.wait.seconds
-    if seconds is not None and seconds < limits["slow_start_seconds"]:
+    pod, condition = root.object, root.wait.row
+    if root.wait.is_shorter_than(limits["slow_start_seconds"]):
         return None
     gate = closed_gates(pod)[0]
-    says = (
-        (message_of(condition) or condition["status"]) if condition else "no controller has set it"
-    )
+    says = condition and (message_of(condition) or condition["status"])
     return Detection(
         title=f"{pod.workload.name} is not ready: its readiness gate {gate} is not true",
         severity=root.severity,
-        confidence="possible" if seconds is None else "confirmed",
+        confidence="possible" if root.wait.seconds is None else "confirmed",
         subject=pod.workload.subject,
-        evidence=[root.cite("Gate", f"{gate}: {says}")],
+        evidence=[root.cite("Gate", f"{gate}: {says or 'no controller has set it'}")],
         facts={**pod_facts(pod), "cause": "readiness-gate"},
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from analyzer.rulekit import CONFIDENCES, NODES, Confidence, Limits, Tables
+from analyzer.rulekit import CONFIDENCES, NODES, Confidence, Limits, Tables, sole
 from analyzer.signals.installs import install_steps
 from analyzer.signals.windows import densest_window, longest_duration
 
@@ -17,9 +17,15 @@ _STARTS = ("started", "targeted")
 
 @dataclass(frozen=True)
 class Burst:
+    """Installs on one node that came too fast."""
+
     rows: pl.DataFrame
     """One step of each revision, on one node, in order."""
     confidence: Confidence
+
+    @property
+    def node(self) -> str | None:
+        return sole(self.rows["node"])
 
     @property
     def has_completed(self) -> bool:
@@ -32,12 +38,12 @@ class Burst:
 
 def find_bursts(tables: Tables, limits: Limits) -> Iterator[tuple[pl.DataFrame, list[Burst]]]:
     """Yield the steps and the bursts, the worst first, of each operand that has a burst."""
-    # Only a fixed installer stops for a newer one.
-    is_fixed = "superseded" in install_steps(tables)["step"]
-    dated = install_steps(tables).drop_nulls("at")
-    if not _any_dense(dated, limits):
+    every_step = install_steps(tables)
+    if every_step.is_empty() or not _any_dense(every_step, limits):
         return
-    for steps in dated.partition_by("operand"):
+    # Only a fixed installer stops for a newer one.
+    is_fixed = "superseded" in every_step["step"]
+    for steps in every_step.drop_nulls("at").partition_by("operand"):
         has_completions = steps["step"].is_in(["completed", "succeeded"]).any()
         kinds = _COMPLETIONS if is_fixed or has_completions else _COMPLETIONS + _STARTS
         if bursts := sorted(_bursts(steps, kinds, limits), key=lambda x: x.rank, reverse=True):
@@ -47,12 +53,18 @@ def find_bursts(tables: Tables, limits: Limits) -> Iterator[tuple[pl.DataFrame, 
 def _any_dense(steps: pl.DataFrame, limits: Limits) -> bool:
     """Return whether any series is dense. This is quick, and for nearly every cluster none is."""
     series = ("operand", "axis", "node", "step")
-    distinct = steps.unique([*series, "revision"], keep="first", maintain_order=True)
     spans = pl.col("at").diff(math.ceil(limits["revisions"]) - 1).over(series)
-    return bool(distinct.select((spans <= limits["window"]).any()).item())
+    dense = (
+        steps.lazy()
+        .drop_nulls("at")
+        .unique([*series, "revision"], keep="first", maintain_order=True)
+        .filter(spans <= limits["window"])
+    )
+    return not dense.collect(engine="in-memory").is_empty()
 
 
 def _bursts(steps: pl.DataFrame, kinds: tuple[str, ...], limits: Limits) -> Iterator[Burst]:
+    """Yield the densest window of each node and kind of step, if it has enough revisions."""
     series = ("axis", "node", "step")
     # A pod's start says less than its completion, so it counts only where that has no time.
     timed = (pl.col("step") == "completed").any().over("axis", "node", "revision")

@@ -8,7 +8,7 @@ from analyzer.rulekit import Evidence, Tables, cite
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import CONDITIONS, EVENTS
 from analyzer.schema.rollouts import NODE_REVISIONS
-from analyzer.signals.time_axis import newest
+from analyzer.signals.collection_time import newest
 
 POD_AWAITED = Message(
     "static-pod-awaited",
@@ -28,6 +28,8 @@ _MISSING_POD_REPORT = (
 
 @dataclass(frozen=True)
 class NodeState:
+    """What became of the static pods after a burst."""
+
     evidence: list[Evidence]
     is_pod_missing: bool
     has_converged: bool | None
@@ -35,6 +37,7 @@ class NodeState:
 
 
 def find_node_state(tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame) -> NodeState:
+    """Return the state of the nodes, given an operand's install steps and a burst's rows."""
     converged, state = _convergence(tables, steps, burst)
     missing = _cite_missing_pod(tables, burst)
     awaited = [] if converged or missing else _cite_awaited_pod(tables[POD_AWAITED], burst)
@@ -49,17 +52,15 @@ def _cite_missing_pod(tables: Tables, burst: pl.DataFrame) -> list[Evidence]:
             tables[CONDITIONS].filter(pl.col("type").str.ends_with("Degraded")).select(columns),
         ]
     )
-    reports = reports.with_columns(
-        pl.col("message").str.extract_groups(_MISSING_POD_REPORT)
-    ).unnest("message")
-    ours = reports.filter(
+    parts = pl.col("message").str.extract_groups(_MISSING_POD_REPORT).struct.unnest()
+    ours = reports.with_columns(parts).filter(
         pl.col("operand").eq_missing(burst["operand"][0]), _is_in_burst(burst, pl.col("node"))
     )
-    return [
-        cite(row, "Effect", f"the pod of revision {row['revision']} never appeared{waited}")
-        for row in ours.head(1).rows(named=True)
-        for waited in [f" in {row['waited']}" if row["waited"] else ""]
-    ]
+    if ours.is_empty():
+        return []
+    row = ours.row(0, named=True)
+    waited = f" in {row['waited']}" if row["waited"] else ""
+    return [cite(row, "Effect", f"the pod of revision {row['revision']} never appeared{waited}")]
 
 
 def _cite_awaited_pod(waits: pl.DataFrame, burst: pl.DataFrame) -> list[Evidence]:
@@ -78,6 +79,7 @@ def _is_in_burst(burst: pl.DataFrame, node: pl.Expr) -> pl.Expr:
 def _convergence(
     tables: Tables, steps: pl.DataFrame, burst: pl.DataFrame
 ) -> tuple[bool | None, list[Evidence]]:
+    """Return whether every node reached the burst's last revision, and what shows it."""
     last = burst.row(-1, named=True)
     kind = (last["operand"] or "").replace("-", "")
     statuses = tables[NODE_REVISIONS].filter(pl.col("kind").str.to_lowercase() == kind)

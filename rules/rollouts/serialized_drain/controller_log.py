@@ -6,22 +6,12 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from analyzer.rulekit import (
-    ACTIVITY,
-    CONDITIONS,
-    EVENTS,
-    GOROUTINES,
-    STACK_FRAMES,
-    Limits,
-    Message,
-    Tables,
-    latest,
-    signal,
-)
-from analyzer.signals.drains import CONTROLLERS, Controller, controller_steps
+from analyzer.rulekit import ACTIVITY, Limits, Message, Tables, latest, signal
+from analyzer.signals.drains import CONTROLLERS, MACHINE_CONTROLLERS, Controller, controller_steps
 from analyzer.signals.time_axis import seconds_between
 
 from .new_machines import find_delayed, find_unanswered
+from .release import signs_of_fix
 
 WORKERS = Message(
     "machine-workers",
@@ -33,7 +23,8 @@ WORKERS = Message(
 
 _ENDS = ["failed", "finished"]
 _OPENS = ["reconcile", "started"]
-_OTHER_WORK = ["reconcile", "create", "update"]
+_OF_A_DRAIN = {"started", "refused", *_ENDS}
+OTHER_WORK = ["reconcile", "create", "update"]
 _CITED = ("path", "line", "text", "context", "time")
 
 
@@ -67,43 +58,28 @@ class BusyPeriod:
 
 
 @signal(controller_steps)
-def signs_of_fix(tables: Tables) -> pl.DataFrame:
-    """Return what only the releases write that drain apart from creating, with its `machine`."""
-    columns = ("path", "line", "text", "time")
-    events = tables[EVENTS].filter(
-        pl.col("reason").str.contains("^Drain(?:Proceeds|Requeued|Succeeded|Skipped|Blocked)$")
-        | (pl.col("component") == "machine-drain-controller")
-    )
-    signs = [
-        events.select(*columns, machine="name"),
-        tables[CONDITIONS].filter(kind="Machine", type="Drained").select(*columns, machine="name"),
-        controller_steps(tables).filter("separate_drain").select(*columns, machine="subject"),
-    ]
-    return pl.concat(signs).drop_nulls("machine")
-
-
-@signal(controller_steps)
 def logged_steps(tables: Tables) -> pl.DataFrame:
     """Return the logged steps of the controllers that both drain and create."""
-    names = [name for name, each in CONTROLLERS.items() if each.default_workers]
-    return controller_steps(tables).filter(pl.col("controller").is_in(names), source="log")
+    if (steps := controller_steps(tables)).is_empty():
+        return steps
+    return steps.filter(pl.col("controller").is_in(MACHINE_CONTROLLERS), source="log")
 
 
-def goroutines_in_drain(tables: Tables, receiver: str) -> pl.DataFrame:
-    """Return the goroutines that are inside the `drainNode` method of `receiver`."""
-    frames = tables[STACK_FRAMES].filter(pl.col("function").str.ends_with(f"{receiver}).drainNode"))
-    return tables[GOROUTINES].filter(pl.col("stack").is_in(frames["stack"].implode()))
+def is_on_fixed_release(tables: Tables) -> pl.Expr:
+    """Return a filter for the steps about machines that a release with the fix handles."""
+    return pl.col("subject").is_in(signs_of_fix(tables)["machine"].to_list())
 
 
 def find_busy_periods(tables: Tables, limits: Limits) -> Iterator[BusyPeriod]:
-    steps = logged_steps(tables).drop_nulls("time")
-    if steps.is_empty():
+    """Yield the busy periods of every log that shows the drains of several machines."""
+    steps, step = logged_steps(tables), pl.col("step")
+    if _OF_A_DRAIN.isdisjoint(steps["step"]):
         return
-    fixed = pl.col("subject").is_in(signs_of_fix(tables)["machine"].implode())
-    for log in steps.drop_nulls("subject").partition_by("stream", "controller"):
-        drained = log.filter(pl.col("step").is_in(["started", "refused", *_ENDS]), ~fixed)
-        if drained["subject"].n_unique() > 1:
-            log = log.filter(pl.col("step").is_in([*_OTHER_WORK, "requested"]) | ~fixed)
+    is_fixed = is_on_fixed_release(tables)
+    steps = steps.drop_nulls(["time", "subject"])
+    steps = steps.filter(step.is_in([*OTHER_WORK, "requested"]) | ~is_fixed)
+    for log in steps.partition_by("stream", "controller"):
+        if log.filter(step.is_in(_OF_A_DRAIN))["subject"].n_unique() > 1:
             yield from _busy_periods(tables, log, limits)
 
 
@@ -132,8 +108,15 @@ def _busy_periods(tables: Tables, log: pl.DataFrame, limits: Limits) -> Iterator
         if machines > 1 and (is_every_worker or delayed.height or unanswered.height):
             ongoing = (log_end - end).total_seconds() <= limits["wait"] + 2 * limits["idle"]
             yield BusyPeriod(
-                *(controller, start, end, workers, is_every_worker),
-                *(inside, delayed, unanswered, ongoing),
+                controller=controller,
+                start=start,
+                end=end,
+                workers=workers,
+                is_every_worker=is_every_worker,
+                attempts=inside,
+                delayed=delayed,
+                scale_ups=unanswered,
+                ongoing=ongoing,
             )
 
 
@@ -177,7 +160,7 @@ def _count_busy_workers(attempts: pl.DataFrame, log: pl.DataFrame) -> pl.DataFra
     changes = [
         attempts.select(time="began", change=1),
         attempts.select(time="ended", change=-1),
-        log.filter(pl.col("step").is_in(_OTHER_WORK)).select("time", change=0),
+        log.filter(pl.col("step").is_in(OTHER_WORK)).select("time", change=0),
     ]
     return pl.concat(changes).sort("time", "change").with_columns(busy=pl.cum_sum("change"))
 

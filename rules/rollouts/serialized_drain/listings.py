@@ -9,8 +9,9 @@ import polars as pl
 from analyzer.rulekit import MACHINES, Limits, Tables, earliest, latest
 from analyzer.schema.rollouts import DELETIONS
 from analyzer.schema.table import TIME
+from analyzer.signals.collection_time import collection_end, collection_times
 from analyzer.signals.drains import has_hook
-from analyzer.signals.time_axis import collection_end, collection_times, seconds_between
+from analyzer.signals.time_axis import seconds_between
 
 OPENSHIFT_API = "machine.openshift.io"
 
@@ -42,10 +43,11 @@ class Backlog:
 
 
 def find_backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
+    """Yield the backlog of each listing in which new machines may have waited for a phase."""
+    if not tables[MACHINES]["phase"].has_nulls():
+        return
     # Other APIs, such as Gardener's, keep the phase in another field.
     machines = tables[MACHINES].filter(pl.col("api").is_in([OPENSHIFT_API, "cluster.x-k8s.io"]))
-    if machines["phase"].null_count() == 0:
-        return
     is_deleted = pl.col("deleted").is_not_null() | _was_reported_deleted(tables)
     machines = (
         machines.with_columns(listing=_listing())
@@ -54,6 +56,9 @@ def find_backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
     )
     phase = pl.col("phase")
     may_be_late = (pl.col("at_most") >= limits["wait"]).fill_null(True)
+    holds_worker = (phase == "Deleting") & ~has_hook(tables)
+    # A machine never loses its phase, so any row in which it has one is a later one.
+    started = set(machines.drop_nulls("phase")["name"])
     for rows in machines.partition_by("listing"):
         listing = _without_watch_updates(rows, limits)
         blank = listing.filter(
@@ -64,12 +69,11 @@ def find_backlogs(tables: Tables, limits: Limits) -> Iterator[Backlog]:
         waiting = late if late.height else blank.filter(may_be_late)
         if waiting.height:
             yield Backlog(
-                waiting,
-                listing.filter(phase == "Deleting", ~has_hook(tables)),
-                listing.filter(phase.ne_missing("Deleting"), "is_deleted"),
+                waiting=waiting,
+                deleting=listing.filter(holds_worker),
+                queued=listing.filter(phase.ne_missing("Deleting"), "is_deleted"),
                 is_timed=late.height > 0,
-                # A machine never loses its phase, so any row in which it has one is a later one.
-                has_ended=set(waiting["name"]) <= set(machines.drop_nulls("phase")["name"]),
+                has_ended=started.issuperset(waiting["name"]),
                 newer_has_started=_newer_has_started(listing, waiting, limits["wait"]),
             )
 

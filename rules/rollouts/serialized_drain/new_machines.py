@@ -46,7 +46,7 @@ def _new_machines(log: pl.DataFrame, start: datetime) -> pl.DataFrame:
     step, time = pl.col("step"), pl.col("time")
     # The Machine API's first reconcile of a machine only adds a finalizer, whereas an older machine
     # goes on to an update or a deletion. A log that was filtered can hide those.
-    shows_sequels = log["step"].is_in(["started", "create", "update"]).any()
+    shows_later_steps = log["step"].is_in(["started", "create", "update"]).any()
     only_reconciled = (step == "reconcile").all() & (pl.first("controller") == "machine-api")
     # Gardener also reports every machine that it finds when it starts.
     is_added = (step.first() == "requested") & (time.first() >= start) & ~(step == "started").any()
@@ -56,7 +56,7 @@ def _new_machines(log: pl.DataFrame, start: datetime) -> pl.DataFrame:
             pl.col("path", "line", "text", "context", "time").first(),
             requested=time.filter(step == "requested").min(),
             created=time.filter(step == "create").min(),
-            is_new=(step == "create").any() | is_added | (only_reconciled & shows_sequels),
+            is_new=(step == "create").any() | is_added | (only_reconciled & shows_later_steps),
         )
         .filter("is_new")
     )

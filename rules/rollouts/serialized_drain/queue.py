@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from analyzer.rulekit import Lanes, Limits, Span, Tables, earliest, sole
+from analyzer.rulekit import Limits, Tables, earliest, sole
 from analyzer.signals.drains import CONTROLLERS, Controller
 
 from .controller_log import BusyPeriod, find_busy_periods
@@ -62,11 +62,6 @@ class BlockedQueue:
             return not self.backlog.has_ended
         return self.busy.ongoing if self.busy else None
 
-    def picture(self) -> Lanes | None:
-        if self.busy:
-            return _log_picture(self.busy, self.waiting_machines)
-        return _listing_picture(self.backlog) if self.backlog else None
-
 
 def find_blocked_queues(tables: Tables, limits: Limits) -> list[BlockedQueue]:
     """Return one queue per cluster. Sources that share a MachineSet show the same cluster."""
@@ -96,28 +91,3 @@ def find_blocked_queues(tables: Tables, limits: Limits) -> list[BlockedQueue]:
 def _machine_set(machine: str) -> str:
     """Return the name of a machine's MachineSet: its own, without the random suffix."""
     return machine.rpartition("-")[0] or machine
-
-
-def _log_picture(busy: BusyPeriod, waiting: list[str]) -> Lanes:
-    attempts = busy.attempts["subject", "began", "ended"].rows()
-    waits = dict.fromkeys(waiting, (busy.start, busy.end))
-    for name, since, created in busy.delayed["subject", "since", "created"].rows():
-        waits[name] = since, created or busy.end
-    return Lanes(
-        (
-            *(Span(name, began, ended, "drain attempt", "busy") for name, began, ended in attempts),
-            *(Span(name, *wait, "no instance yet", "waiting") for name, wait in waits.items()),
-        )
-    )
-
-
-def _listing_picture(backlog: Backlog) -> Lanes:
-    """Draw one moment: a listing gives the length of the waits, but not of the drains."""
-    waits = backlog.waiting["name", "waited"].fill_null(0).rows()
-    return Lanes(
-        (
-            *(Span(name, 0.0, None, "draining", "busy") for name in backlog.deleting["name"]),
-            *(Span(name, 0.0, None, "deleted, still queued") for name in backlog.queued["name"]),
-            *(Span(name, -waited, 0.0, "no phase", "waiting") for name, waited in waits),
-        )
-    )

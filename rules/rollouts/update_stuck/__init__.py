@@ -29,26 +29,30 @@ from .pools import describe_pool, pools_of
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     graph = blocker_graph(tables)
-    pools = {x: found for x in pools_of(graph) if (found := describe_pool(graph, x, limits))}
+    pools = {
+        pool: found for pool in pools_of(graph) if (found := describe_pool(graph, pool, limits))
+    }
     for version in graph.snapshot.listed("ClusterVersion"):
         if version not in graph.waits or graph.waits[version].rule != RULE.id:
             continue
         # Where the update waits for a pool that is stuck, the pool's finding says more.
         is_own = pools.keys().isdisjoint(graph.chain(version))
         if is_own and (found := describe_update(graph, version, limits)):
-            yield _on_openshift(found)
-    yield from map(_on_openshift, pools.values())
+            yield _completed(found)
+    yield from map(_completed, pools.values())
 
 
-def _on_openshift(found: Detection) -> Detection:
+def _completed(found: Detection) -> Detection:
+    """Add what all of this rule's detections share."""
     tags = {*found.tags, "openshift", *filter(None, [found.facts["cause"]])}
     return replace(found, tags=tags, ongoing=True)
 
 
 def looks_at(tables: Tables) -> Iterator[pl.DataFrame | Missing]:
-    versions = tables[CONDITIONS].filter(kind="ClusterVersion", type="Progressing")
+    versions = tables.where(CONDITIONS, kind="ClusterVersion", type="Progressing")
     pools = tables[kinds.MACHINE_CONFIG_POOLS]
-    yield from (versions.select("path"), pools)
+    # The times of conditions are not the period that the check saw.
+    yield from (versions[["path"]], pools)
     if versions.is_empty() != pools.is_empty():
         lacking = "machine config pools are" if pools.is_empty() else "cluster version is"
         yield Missing(f"the {lacking} not listed")

@@ -11,6 +11,7 @@ _MOST_NAMED = 3
 
 
 def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) -> Detection | None:
+    """Return a detection if the update was refused or looks stuck."""
     if refused := refusal(version):
         return _not_accepted(version, refused)
     reports, operators = progress_reports(version), awaited_operators(version)
@@ -20,19 +21,16 @@ def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) ->
     faults = [(each, fault) for each in operators for fault in operator_faults(each)[:1]]
     what = "The install of" if _is_install(version) else "The update to"
     names = [each.name or "" for each in operators]
-    waits = f"waits for the {listed(names)} operator{'s' * (len(names) > 1)}"
-    if len(names) > _MOST_NAMED:
-        waits = f"waits for {len(names)} operators: {listed(names, 2)}"
     lasting = f"under way for {span(seconds)}: " if seconds else ""
     times = [each["time"] for each in (*reports, *(fault for _, fault in faults))]
     return Detection(
-        title=f"{what} {target or 'a new version'} {waits if names else 'has not finished'}",
+        title=f"{what} {target or 'a new version'} {_waits_for(names)}",
         severity="medium" if confidence == "possible" else "high",
         confidence=confidence,
         subject=version.subject,
         evidence=[
             *(
-                cite(fault, "Operator", f"{each.name} is {graph.state(each)}{_said(fault)}")
+                cite(fault, "Operator", f"{each.name} is {graph.state(each)}{_quoted(fault)}")
                 for each, fault in faults
             ),
             cite(reports[0], "Update", lasting + " ".join((reports[0]["message"] or "").split())),
@@ -48,6 +46,14 @@ def describe_update(graph: BlockerGraph, version: KubeObject, limits: Limits) ->
         chain=graph.chain_states(version),
         related=[each.subject for each in operators],
     )
+
+
+def _waits_for(operators: Sequence[str]) -> str:
+    if not operators:
+        return "has not finished"
+    if len(operators) > _MOST_NAMED:
+        return f"waits for {len(operators)} operators: {listed(operators, 2)}"
+    return f"waits for the {listed(operators)} operator{'s' if len(operators) > 1 else ''}"
 
 
 def _not_accepted(version: KubeObject, refused: Row) -> Detection:
@@ -70,20 +76,21 @@ def _confidence(
     version: KubeObject, reports: Sequence[Row], operators: Sequence[KubeObject], limits: Limits
 ) -> Confidence | None:
     """Return how certain it is that an update is stuck, or None if it may well be healthy."""
-    under_way = version.seconds_in(reports[-1])
-    patience = limits["install_seconds" if _is_install(version) else "failing_seconds"]
+    *failures, progress = reports
+    under_way = version.seconds_in(progress) or 0
+    grace = limits["install_seconds" if _is_install(version) else "failing_seconds"]
     # With no time of listing, each duration is only the least that it can be.
-    is_timed = version.is_timed or reports[-1]["age_seconds"] is not None
-    if is_timed and (under_way or 0) < patience:
+    is_timed = version.is_timed or progress["age_seconds"] is not None
+    if is_timed and under_way < grace:
         return None
     # A table does not say since when an operator is degraded.
     failing = [x.seconds_in(fault) for x in operators for fault in operator_faults(x)]
-    failing += [version.seconds_in(x) for x in reports[:-1] if x["status"] == "True"]
+    failing += [version.seconds_in(x) for x in failures if x["status"] == "True"]
     has_given_up = any("wait has exceeded" in (each["message"] or "") for each in reports)
     if has_given_up or any((each or 0) >= limits["failing_seconds"] for each in failing):
         return "confirmed"
-    is_slow = (under_way or 0) >= limits["slow_seconds"] or reports[0]["status"] == "Unknown"
-    is_unable = (reports[-1]["message"] or "").startswith("Unable to apply")
+    is_slow = under_way >= limits["slow_seconds"] or reports[0]["status"] == "Unknown"
+    is_unable = (progress["message"] or "").startswith("Unable to apply")
     if None in failing or (failing and not is_timed) or (is_unable and not failing):
         return "probable" if is_slow else "possible"
     return "possible" if is_slow else None
@@ -94,5 +101,5 @@ def _is_install(version: KubeObject) -> bool:
     return version.condition("Available", "False") is not None
 
 
-def _said(fault: Row) -> str:
+def _quoted(fault: Row) -> str:
     return f": {main_report(fault['message'])}" if fault["message"] else ""

@@ -42,20 +42,13 @@ def pools_of(graph: BlockerGraph) -> list[KubeObject]:
 
 
 def describe_pool(graph: BlockerGraph, pool: KubeObject, limits: Limits) -> Detection | None:
+    """Return a detection if the pool has been unable to update for too long."""
     cause = pool_cause(pool)
     if not cause or not _has_lasted(graph, pool, cause, limits):
         return None
     nodes = list(unavailable_nodes(pool)) if cause == "node-unavailable" else failed_nodes(pool)
-    wait, root = graph.waits.get(pool), pool if pool in graph.waits else nodes[0]
-    waiting = [each for operator in graph.waiters(pool) for each in graph.waiters(operator)]
-    version = next((x for x in waiting if x.kind == "ClusterVersion" and graph.waits[x].rule), None)
+    wait, version = graph.waits.get(pool), _waiting_update(graph, pool)
     evidence = [*_cite_cause(pool, cause), *_cite_progress(graph, pool, version)]
-    said = " ".join(each.note for each in evidence)
-    tags = [tag for tag, signs in _REASON_TAGS.items() if any(sign in said for sign in signs)]
-    if pool.condition("RenderDegraded", "True"):
-        tags.append("render")
-    if cause == "node-unavailable" and nodes[0]["unschedulable"] and not is_updating(nodes[0]):
-        tags.append("cordoned")
     return Detection(
         title=_title(pool, cause, [each.name or "" for each in nodes], version),
         severity="high" if version else "medium",
@@ -70,10 +63,28 @@ def describe_pool(graph: BlockerGraph, pool: KubeObject, limits: Limits) -> Dete
             "pool": pool.name,
             "node": nodes[0].name if nodes else None,
         },
-        tags=tags,
-        chain=graph.chain_states(root),
+        tags=_tags(pool, cause, nodes, evidence),
+        chain=graph.chain_states(pool if wait else nodes[0]),
         related=[each.subject for each in (*nodes, *graph.waiters(pool))],
     )
+
+
+def _waiting_update(graph: BlockerGraph, pool: KubeObject) -> KubeObject | None:
+    """Return the ClusterVersion, if it waits for an operator that waits for this pool."""
+    waiting = (each for operator in graph.waiters(pool) for each in graph.waiters(operator))
+    return next((x for x in waiting if x.kind == "ClusterVersion" and graph.waits[x].rule), None)
+
+
+def _tags(
+    pool: KubeObject, cause: str, nodes: list[KubeObject], evidence: list[Evidence]
+) -> list[str]:
+    said = " ".join(each.note for each in evidence)
+    tags = [tag for tag, signs in _REASON_TAGS.items() if any(sign in said for sign in signs)]
+    if pool.condition("RenderDegraded", "True"):
+        tags.append("render")
+    if cause == "node-unavailable" and nodes[0]["unschedulable"] and not is_updating(nodes[0]):
+        tags.append("cordoned")
+    return tags
 
 
 def _has_lasted(graph: BlockerGraph, pool: KubeObject, cause: str, limits: Limits) -> bool:

@@ -30,8 +30,8 @@ from analyzer.rulekit import (
     counted,
     counting_rule,
 )
-from analyzer.signals.episodes import program
 from analyzer.signals.mentions import OPERATOR_STATUS
+from analyzer.signals.streams import program
 
 from .priority_levels import with_priority_levels
 

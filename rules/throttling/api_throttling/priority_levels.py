@@ -1,11 +1,12 @@
 """Add what the API server's priority and fairness dumps show: the full level, and who fills it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Evidence, Limits, Row, Subject, Tables, cite, cite_first
+from analyzer.rulekit import Detection, Evidence, Limits, Row, Subject, Tables, cite
 from analyzer.schema.server_state import API_REQUESTS, PRIORITY_LEVELS
 
 
@@ -13,17 +14,20 @@ def with_priority_levels(
     episodes: Sequence[Detection], tables: Tables, limits: Limits
 ) -> list[Detection]:
     """Return the episodes with the level that rejected most, and a level that is full now."""
-    if tables[PRIORITY_LEVELS].is_empty():
-        return list(episodes)
-    levels = tables[PRIORITY_LEVELS].sort("waiting", "rejected", "path", "line")
-    full = levels.filter(pl.col("waiting") >= limits["queued"]).tail(1).to_dicts()
-    rejecting = levels.filter(pl.col("rejected") > 0).sort("rejected", maintain_order=True)
+    levels = sorted(tables[PRIORITY_LEVELS].to_dicts(), key=_load, reverse=True)
+    full = next((each for each in levels if (each["waiting"] or 0) >= limits["queued"]), None)
+    with_rejections = (each for each in levels if each["rejected"])
+    rejecting = max(with_rejections, key=lambda each: each["rejected"], default=None)
     found = []
     for episode in episodes:
-        shown = (episode.ongoing is not False and full) or rejecting.tail(1).to_dicts()
-        found.append(_with_level(episode, shown[0], tables) if shown else episode)
+        level = full if full and episode.ongoing is not False else rejecting
+        found.append(_with_level(episode, level, tables) if level else episode)
     is_reported = any(each.ongoing and each.confidence != "possible" for each in found)
-    return found if is_reported or not full else [_full_level(full[0], tables), *found]
+    return found if is_reported or not full else [_full_level(full, tables), *found]
+
+
+def _load(level: Row) -> tuple[int, int, str, int]:
+    return level["waiting"] or 0, level["rejected"] or 0, level["path"], level["line"] or 0
 
 
 def _with_level(episode: Detection, level: Row, tables: Tables) -> Detection:
@@ -54,10 +58,8 @@ def _cite_level(level: Row, tables: Tables) -> Iterator[Evidence]:
     if level["rejected"]:
         note += f"; {level['rejected']:,} rejected since the server started"
     yield cite(level, "Level", note)
-    queued = tables[API_REQUESTS].filter("queued", level=level["level"])
-    flows = queued.with_columns(flow=pl.coalesce("flow", "flow_schema")).with_columns(
-        share=pl.len().over("flow")
-    )
-    top = flows.sort("share", "path", "line", descending=[True, False, False]).head(1)
-    for flow, share in top.select("flow", "share").rows():
-        yield from cite_first(top, "Fills it", f"{flow} has {share:,} of {len(queued):,} queued")
+    queued = tables.where(API_REQUESTS, pl.col("queued"), level=level["level"]).to_dicts()
+    flows = [request["flow"] or request["flow_schema"] for request in queued]
+    for flow, share in Counter(flows).most_common(1):
+        note = f"{flow} has {share:,} of {len(queued):,} queued"
+        yield cite(queued[flows.index(flow)], "Fills it", note)

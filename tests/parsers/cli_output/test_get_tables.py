@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from parsing import as_json, as_yaml, node, parse
-from support import at, load
+from support import at
 
 from analyzer.kinds import (
     CSRS,
@@ -19,7 +19,14 @@ from analyzer.kinds import (
     PODS,
 )
 from analyzer.schema.inputs import PROBLEMS
-from analyzer.schema.objects import CONDITIONS, CONTAINERS, EVENTS, OBJECT_REFS, VERSIONS
+from analyzer.schema.objects import (
+    CONDITIONS,
+    CONTAINERS,
+    EVENTS,
+    OBJECT_LISTS,
+    OBJECT_REFS,
+    VERSIONS,
+)
 from analyzer.schema.rollouts import DELETIONS, REVISIONS
 
 
@@ -415,83 +422,17 @@ def test_a_pods_condition_pasted_as_yaml_takes_its_pod_from_the_command():
     assert parsed.rows(CONDITIONS, "kind namespace name type") == [("Pod", "shop", "web-1", "PodScheduled")]  # fmt: skip
 
 
-READY_NODE = "NAME   STATUS   ROLES    AGE   VERSION\nn1     Ready    worker   40d   v1.30.2\n"
-DOWN = "   NotReady   worker   40d   v1.30.2"
-
-
-@pytest.mark.parametrize("gap", ["", "\n", "[snip]\n"])
-@pytest.mark.parametrize(
-    ("row", "name"),
-    [
-        *((f"n2{DOWN}{mark}", "n2") for mark in ("  <---- this one", " <<<", " # down", "</pre>")),
-        (f"n2{DOWN} (since Monday)", "n2"),
-        (f"**n2{DOWN}**", "n2"),
-        ("n2   *NotReady*   worker   40d   v1.30.2", "n2"),
-        (f"--> n2{DOWN}", "n2"),
-        *((name + DOWN, name) for name in ("<node-name>", "ip-10-XX-XX.ec2.internal", "n***")),
-    ],
-)
-def test_a_row_that_someone_marked_or_masked_is_read(gap, row, name):
-    parsed = parse(f"{READY_NODE}{gap}{row}\n")
-    assert parsed.rows(NODES, "name ready") == [("n1", "True"), (name, "NotReady")]
-
-
-def test_rows_behind_one_mask_are_different_objects():
-    parsed = parse(f"{READY_NODE}ip-xx-xx{DOWN}\nip-xx-xx{DOWN.replace('Not', '')}\n")
-    assert parsed.rows(NODES, "name ready")[1:] == [
-        ("ip-xx-xx", "NotReady"),
-        ("ip-xx-xx#2", "True"),
-    ]
-
-
-def test_a_last_row_with_any_other_edit_is_a_problem():
-    assert parse(f"{READY_NODE}My Node{DOWN}\n").rows(PROBLEMS, "line") == [(3,)]
-
-
-@pytest.mark.parametrize("marked", ["**{}**", "--> {}"])
-def test_a_marked_condition_of_a_description_is_read(marked):
-    date = "Tue, 05 Mar 2024 10:00:00 +0000"
-    row = marked.format(f"Ready   Unknown   {date}   {date}   NodeStatusUnknown   Kubelet stopped.")
-    text = f"Name:   n2\nRoles:  worker\nConditions:\n  {row}\n"
-    assert parse(text).rows(CONDITIONS, "name type status") == [("n2", "Ready", "Unknown")]
-
-
-def test_an_arrow_after_a_described_value_is_not_part_of_it():
-    state = "    State:  Waiting\n      Reason:  CrashLoopBackOff   <<<<< here\n"
-    parsed = parse(f"Name:  web-0\nStatus:  Running\nContainers:\n  web:\n{state}")
-    assert parsed.rows(CONTAINERS, "name reason") == [("web", "CrashLoopBackOff")]
-
-
 @pytest.mark.parametrize("address", ["10.x.x.12", "XX.XX.XX.XX", "<pod-ip>", "[REDACTED]"])
 def test_a_hidden_address(address):
     text = aligned("NAME|READY|STATUS|RESTARTS|AGE|IP|NODE", f"web-0|0/1|Error|4|3h|{address}|n1")
     assert parse(text).rows(PODS, "name node") == [("web-0", "n1")]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "<pre>NAME   STATUS     ROLES    AGE   VERSION\nn2     NotReady   <none>   4d    v1.30.2</pre>",
-        '<div><pre class="a"><code>NAME   STATUS     ROLES    AGE   VERSION\n'
-        "n2     NotReady   &lt;none&gt;   4d    v1.30.2\n</code></pre></div>",
-        "| NAME | STATUS | ROLES | AGE | VERSION |\n|---|:--|---|---|---|\n"
-        "| `n2` | **NotReady** | \\<none\\> | 4d | v1.30.2 |\n\nThanks",
-    ],
-)  # fmt: skip
-def test_a_table_in_html_or_markdown(tmp_path, text):
-    case = load(tmp_path, {"note.txt": text.split("\n")}, rules=["node-not-ready"])
-    assert case.nodes.select("name", "ready").rows() == [("n2", "NotReady")]
-    assert not case.problems
+def pods_listed(*names):
+    rows = (f"{name}|1/1|Running|0|5m" for name in names)
+    return "$ kubectl get pods -n shop\n" + aligned("NAME|READY|STATUS|RESTARTS|AGE", *rows)
 
 
-def test_a_blank_cell_of_a_markdown_table_keeps_its_place():
-    rows = ["NAME|PHASE|TYPE|REGION|ZONE|AGE", "-|-|-|-|-|-", "a-1|||||5m", "a-2|Running|m5|r|z|9d"]
-    parsed = parse("".join(f"|{row}|\n" for row in rows))
-    assert parsed.rows(MACHINES, "name phase line") == [("a-1", None, 3), ("a-2", "Running", 4)]
-
-
-def test_descriptions_behind_one_mask_are_different_objects():
-    date = "Tue, 05 Mar 2024 10:00:00 +0000"
-    text = f"Name:  XXXX\nRoles:  worker\nConditions:\n  Ready   {{}}   {date}   {date}   Why   So.\n\n"
-    parsed = parse(text.format("False") + text.format("True"))
-    assert parsed.rows(CONDITIONS, "name status") == [("XXXX", "False"), ("XXXX#2", "True")]
+def test_a_pod_that_was_replaced_is_not_missed_again_in_a_third_listing():
+    old, new = pods_listed("web-6d5f8-m2k7b"), pods_listed("web-7c4b9-x8q2d")
+    assert parse(old + new + new).rows(OBJECT_LISTS, "line") == [(1,), (4,), (7,)]

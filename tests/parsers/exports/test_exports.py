@@ -7,11 +7,12 @@ import json
 import textwrap
 from datetime import timedelta
 
+import parsing
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import SAMPLES, at, journal, klog, load, write
+from support import SAMPLES, at, klog, load, write
 
 import analyzer
 from analyzer.parsers.exports import export as export_module
@@ -23,6 +24,7 @@ from analyzer.sources.inputs import Inputs
 SLOW = Message("slow", ("pump was slow",), fields={"pump": r"name\W+(\w+)", "end": "(the end)$"})
 SECONDS = [0.25, 7.5, 7.75, 31.5, 64.125]
 POD, HOST = "web-6d5f8-m2k7b", "worker-5"
+TEST_HEADER = klog(9100, "", pid=4242)
 LOG = [
     (at(second), klog(second, f'pump was slow, name="p{number}" {"é, " * number}the end'))
     for number, second in enumerate(SECONDS)
@@ -97,6 +99,15 @@ def ansible(log):
     return f"TASK [logs] ****\nok: [bastion] => {json.dumps(result, indent=4)}\n"
 
 
+def ansible_yaml(width=80, **result):
+    printed = yaml.dump(result, width=width, allow_unicode=True)
+    return f"TASK [logs] ****\nok: [bastion] =>\n{textwrap.indent(printed, '  ')}\nPLAY RECAP\n"
+
+
+def as_text(log):
+    return "".join(f"{text}\n" for _, text in log)
+
+
 def journal_entry(time, text):
     return {
         "__CURSOR": "s=1",
@@ -151,6 +162,29 @@ EXPORTS = {
     "logfmt": (lambda log: [f"host={HOST} log={json.dumps(x)} n=1" for _, x in log], None, HOST),
     "relayed by an installer": (
         lambda log: [f'time="{iso(at(9100))}" level=debug msg={json.dumps(x)}' for _, x in log],
+        None,
+        None,
+    ),
+    "relayed by a test": (prefixed(TEST_HEADER), None, None),
+    "relayed by a test, quoted": (
+        lambda log: [f"{TEST_HEADER}stderr: {json.dumps(x)}" for _, x in log],
+        None,
+        None,
+    ),
+    "relayed by a test in a ci job": (prefixed(f"[{iso(at(9100))}] {TEST_HEADER}"), None, None),
+    "one string in a test's record": (
+        lambda log: f"{TEST_HEADER}stdout: {json.dumps(as_text(log))}",
+        None,
+        None,
+    ),
+    "one string in python's notation": (lambda log: repr({"out": as_text(log)}), None, None),
+    "ansible's yaml": (lambda log: ansible_yaml(width=999, msg=[x for _, x in log]), None, None),
+    "ansible's yaml, folded": (lambda log: ansible_yaml(msg=[x for _, x in log]), None, None),
+    "ansible's yaml, with the lines twice": (
+        lambda log: (
+            f"ok: [bastion] =>\n  stdout: |-\n{textwrap.indent(as_text(log), '    ')}"
+            + textwrap.indent(yaml.dump({"stdout_lines": [x for _, x in log]}), "  ")
+        ),
         None,
         None,
     ),
@@ -381,47 +415,30 @@ def test_a_record_quoted_in_an_object_or_a_table_leaves_them_whole(tmp_path):
     assert case.events["message"].sort().to_list() == [text for _, text in LOG[:3]]
 
 
-def hard_wrap(line, width):
-    return [line[start : start + width] for start in range(0, len(line), width)]
+def test_a_record_that_quotes_a_log_stays_whole(tmp_path):
+    quoting = klog(99, f"Container failed output={json.dumps(as_text(LOG))}")
+    reading = read(tmp_path, [f"{POD} main {quoting}"])
+    assert reading.hits[SLOW]["time"].to_list() == [at(99)]
 
 
-@pytest.mark.parametrize("wrap", [hard_wrap, textwrap.wrap])
-def test_wrapped_lines_are_joined(tmp_path, wrap):
-    words = ["a " * n + "very long sentence, " * n for n in range(2, 7)]
-    log = [klog(n, f"{some}pump was slow name=p{n} {some}the end") for n, some in enumerate(words)]
-    log = [" ".join(line.split()) for line in log]
-    lines = [part for line in log for part in wrap(line, 80)]
-    hits = read(tmp_path, lines).hits[SLOW]
-
-    assert hits.select("pump", "end").rows() == [(f"p{n}", "the end") for n in range(5)]
-    assert all(text in lines[line - 1] for line, text in hits.select("line", "text").rows())
+@pytest.mark.parametrize("layout", [parsing.as_json, parsing.as_minified])
+def test_a_termination_message_leaves_a_pasted_pod_whole(tmp_path, layout):
+    pod = parsing.pod()
+    pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["message"] = as_text(LOG)
+    case = load(tmp_path, {"ticket.txt": f"The pod fails:\n{layout(pod)}"})
+    assert (len(case.pods), len(case.problems)) == (1, 0)
+    assert case.logs.collect().is_empty()
 
 
-def test_repeated_records_show_a_wrap_at_any_width_but_a_stack_is_not_joined(tmp_path):
-    line = klog(0, "long " * 5 + "pump was slow name=a the end")
-    wrapped = read(tmp_path, 2 * hard_wrap(line, 72)).hits[SLOW]
-    assert wrapped.select("line", "end").rows() == [(1, "the end"), (3, "the end")]
-    with_stacks = read(tmp_path, 2 * [line, "goroutine 1 [running]:"]).hits[SLOW]
-    assert with_stacks["end"].to_list() == ["the end"] * 2
+def test_a_line_end_inside_a_quoted_record_does_not_shift_later_citations(tmp_path):
+    first = json.dumps(klog(0, "start\nof two lines"))
+    lines = [f"host={HOST} log={first}", f"host={HOST} log={json.dumps(LOG[1][1])}", "the end"]
+    assert read(tmp_path, lines).hits[SLOW]["line"].to_list() == [2]
 
 
-def test_the_line_after_the_longest_record_is_not_joined_to_it(tmp_path):
-    lines = [klog(0, "x"), klog(1, "pump was slow " + "and slow " * 5), "the end"]
-    assert read(tmp_path, lines).hits[SLOW]["end"].to_list() == [None]
-
-
-@pytest.mark.parametrize("cut", [lambda x: x[:119] + ">", lambda x: f"{x[:105]}...{x[-12:]}"])
-def test_lines_cut_by_a_pager_are_a_problem(tmp_path, cut):
-    lines = [cut(journal(n, klog(n, "long" * 40))) for n in range(0, 900, 30)] + [journal(901, "a")]
-    case = load(tmp_path, {"kubelet.log": lines})
-
-    assert "--no-pager" in case.problems[0].message
-    assert "clear" not in {each.status for each in case.checks}
-
-
-def test_lines_that_end_in_a_bracket_are_not_cut(tmp_path):
-    lines = [klog(0, "a long line that ends in err=<nil>"), klog(1, "short")]
-    assert read(tmp_path, lines).frames[PROBLEMS].is_empty()
+def test_numbers_in_the_text_around_json_are_not_records(tmp_path):
+    lines = ["attempt 2 of 3: pump was slow", json.dumps([text for _, text in LOG])]
+    assert read(tmp_path, lines).hits[SLOW]["line"].sort().to_list() == [1] + [2] * len(LOG)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""The log pass: records, folding, activity and copies. All lines are synthetic."""
+
 import errno
 import tempfile
 
@@ -8,7 +10,8 @@ from hypothesis import strategies as st
 from support import at, journal, klog, pod_log, write
 
 from analyzer.errors import WhystuckError
-from analyzer.parsers.logs import aggregate, frame_store, scan
+from analyzer.kinds import PODS
+from analyzer.parsers.logs import contexts, spool
 from analyzer.parsers.pipeline import read_case
 from analyzer.schema.inputs import FILES, PROBLEMS
 from analyzer.schema.logs import ACTIVITY, Message
@@ -32,10 +35,10 @@ def test_a_full_temporary_folder_is_named_as_the_cause(monkeypatch):
     def refuse(**_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(frame_store, "_MEMORY_BYTES", 1)
+    monkeypatch.setattr(spool, "_FILE_IN_MEMORY_BYTES", 1)
     monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
     with pytest.raises(WhystuckError, match="No space left on device; set TMPDIR"):
-        frame_store.FrameStore().put(pl.DataFrame({"text": ["a"]}))
+        spool.FrameStore().put(pl.DataFrame({"text": ["a"]}))
 
 
 def test_rare_records_are_kept_whole_with_their_context(tmp_path):
@@ -52,6 +55,17 @@ def test_rare_records_are_kept_whole_with_their_context(tmp_path):
         1,
     )
     assert (row["text"], row["context"]) == (lines[1], lines)
+
+
+def test_past_the_limit_of_contexts_each_message_keeps_its_latest(tmp_path, monkeypatch):
+    monkeypatch.setattr(contexts, "_MOST_CONTEXTS", 4)
+    rare = Message("rare", ("valve stuck",))
+    lines = [klog(0, "valve stuck"), *map(slow, range(1, 10))]
+    hits = read_case(Inputs([write(tmp_path, {"a.log": lines})]), [SLOW, rare], year=2024).hits
+
+    assert hits[rare]["context"].to_list() == [lines[:3]]
+    assert hits[SLOW].drop_nulls("context")["line"].to_list() == [8, 9, 10]
+    assert len(hits[SLOW]) == 9
 
 
 @pytest.mark.parametrize("names", [["a_1"], ["pümpe"], ["a_1", "pümpe"]])
@@ -154,6 +168,25 @@ def test_copies_and_overlaps_count_once_but_two_hosts_count_twice(tmp_path):
     assert reading.frames[FILES]["copy_of"].drop_nulls().to_list() == 2 * [f"{tmp_path}/late/{pod}"]
 
 
+def test_logs_that_only_start_alike_are_not_copies(tmp_path):
+    banner = [slow(n) for n in range(20)]
+    files = {f"{name}.log": [*banner, slow(30, name)] for name in "abc"}
+    copies = read(tmp_path, files | {"d.log": files["b.log"]}).frames[FILES].drop_nulls("copy_of")
+    assert copies["path", "copy_of"].rows() == [(f"{tmp_path}/d.log", f"{tmp_path}/b.log")]
+
+
+def test_the_prompt_of_a_paste_may_be_in_an_earlier_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 200)
+    notes = [f"note {n} of the meeting" for n in range(80)]
+    table = ["NAME    READY   STATUS    RESTARTS   AGE", "web-0   1/1     Running   0          5m"]
+    files = {
+        "a.txt": notes,
+        "b.txt": [*notes, "$ kubectl -n shop get pods", *table],
+        "c.txt": notes,
+    }
+    assert read(tmp_path, files).frames[PODS]["namespace", "name"].rows() == [("shop", "web-0")]
+
+
 LINES = st.lists(
     st.tuples(
         st.integers(0, 90),
@@ -184,9 +217,9 @@ def test_block_size_never_changes_a_result(tmp_path, steps, wrap, block_bytes):
     whole = read(tmp_path, {"a.log": lines * 3}, message)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "BLOCK_BYTES", block_bytes)
-        patch.setattr(scan, "_CANDIDATES_PER_SORT", 10)
-        patch.setattr(aggregate, "_ROWS_PER_PART", 10)
-        patch.setattr(frame_store, "_MEMORY_BYTES", 1)
+        patch.setattr(spool, "_WAITING_BYTES", 3000)
+        patch.setattr(spool, "_PART_BYTES", 1000)
+        patch.setattr(spool, "_FILE_IN_MEMORY_BYTES", 1)
         cut = read(tmp_path, {}, message)
 
     assert cut.hits[message].rows() == whole.hits[message].rows()

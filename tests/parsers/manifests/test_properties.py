@@ -1,5 +1,7 @@
 """Whatever is done to a document, it gives no traceback, no invention and no secret."""
 
+from pathlib import Path
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from parsing import (
@@ -12,12 +14,14 @@ from parsing import (
     machine,
     node,
     parse,
+    parse_and_merge,
     pod,
     secret,
     source,
 )
 
 from analyzer.kinds import BUILT_IN, MACHINES, PODS
+from analyzer.parsers import object_batches
 from analyzer.parsers.manifests import SmallFiles, merge_copies, read_documents
 from analyzer.parsers.table_builder import TableBuilder
 from analyzer.schema.objects import EVENTS
@@ -54,11 +58,13 @@ def test_block_size_changes_nothing(first, second, cut, lines):
     assert parse(text, lines_per_block=lines).everything() == parse(text).everything()
 
 
-def _read(text, batch):
-    builder = TableBuilder()
-    rest = list(read_documents(source(text, "pod.yaml"), builder, batch=batch))
-    if batch:
+def _read(text, *, in_batches):
+    builder, file, rest = TableBuilder(), source(text, "pod.yaml"), []
+    batch = SmallFiles(builder, BUILT_IN)
+    if in_batches and batch.take(file):
         batch.flush()
+    else:
+        rest = list(read_documents(file, builder))
     return rest, builder.kinds, {table: rows.rows() for table, rows in builder.frames().items()}
 
 
@@ -82,15 +88,35 @@ DAMAGE = [
 def test_a_batch_of_small_files_changes_nothing(item, line, damage, replaces):
     lines = as_yaml(item).splitlines(keepends=True)
     text = "".join([*lines[:line], damage, *lines[line + replaces :]]).removesuffix("\n") + "\n"
-    assert _read(text, SmallFiles()) == _read(text, None)
+    assert _read(text, in_batches=True) == _read(text, in_batches=False)
 
 
 def test_a_small_file_waits_for_its_batch():
-    builder, batch = TableBuilder(), SmallFiles()
-    list(read_documents(source("---\n" + as_yaml(pod()), "pod.yaml"), builder, batch=batch))
+    builder = TableBuilder()
+    batch = SmallFiles(builder, BUILT_IN)
+    assert batch.take(source("---\n" + as_yaml(pod()), "pod.yaml"))
     assert not builder.frames()
     batch.flush()
     assert builder.frames()[PODS]["line"].to_list() == [2]
+
+
+def test_a_small_file_with_a_dump_is_left_to_the_other_parsers():
+    crashed = pod()
+    crashed["status"]["message"] = "goroutine 1 [running]:"
+    assert not SmallFiles(TableBuilder(), BUILT_IN).take(source(as_yaml(crashed)))
+
+
+def test_objects_give_the_same_rows_alone_as_together(monkeypatch):
+    examples = (Path(__file__).parents[2] / "kinds" / "examples.yaml").read_text()
+    unlike = [pod("web-2"), {**pod("web-3"), "status": None}, node("worker-2"), machine(phase=None)]
+    files = {"a.yaml": examples, "b.yaml": as_yaml(listed(*ITEMS, *unlike))}
+    together = parse_and_merge(files).frames
+    monkeypatch.setattr(object_batches, "_MOST_CHARS", 0)
+    alone = parse_and_merge(files).frames
+    assert len(together[PODS]) > 3
+    assert {table: rows.rows() for table, rows in alone.items()} == {
+        table: rows.rows() for table, rows in together.items()
+    }
 
 
 WRONG = st.sampled_from([None, True, -1, 2**70, 1.5, "", "x", "\ud800", "9" * 30, [], [[]], [{}], {}, {"name": []}])  # fmt: skip

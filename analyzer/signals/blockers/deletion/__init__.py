@@ -7,9 +7,9 @@ from analyzer.signals.blockers.deletion.namespaces import namespace_obstacle
 from analyzer.signals.blockers.deletion.obstacle import FOREGROUND, Obstacle, finalizers_of
 from analyzer.signals.blockers.deletion.pods import KILL_FAILED, UNMOUNT_FAILED, pod_obstacle
 from analyzer.signals.blockers.deletion.volumes import claim_obstacle, volume_obstacle
-from analyzer.signals.blockers.nodes import is_down
-from analyzer.signals.blockers.resources import current_warning
 from analyzer.signals.blockers.wait import Wait, WaitCheck
+from analyzer.signals.object_evidence import current_warning
+from analyzer.signals.object_state import is_down
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
 
 __all__ = ["CHECKS", "FOREGROUND", "Obstacle", "obstacle_of"]

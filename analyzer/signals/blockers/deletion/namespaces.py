@@ -4,6 +4,7 @@ import re
 
 from analyzer.kinds import BUILT_IN
 from analyzer.schema.table import Row
+from analyzer.signals.admission.webhooks import failed_call_of
 from analyzer.signals.blockers.deletion.obstacle import (
     CLAIM_PROTECTION,
     FOREGROUND,
@@ -11,8 +12,8 @@ from analyzer.signals.blockers.deletion.obstacle import (
     instances,
     waits_for,
 )
-from analyzer.signals.blockers.pod_state import message_of
-from analyzer.signals.refusals import failed_call_of
+from analyzer.signals.indexes import grouped
+from analyzer.signals.object_evidence import message_of
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 from analyzer.wording import listed
@@ -80,8 +81,4 @@ def _content_of(namespace: KubeObject, remaining: Row | None) -> dict[KubeObject
 
 @remembered
 def _by_namespace(snapshot: Snapshot) -> dict[str | None, list[KubeObject]]:
-    found: dict[str | None, list[KubeObject]] = {}
-    for each in snapshot.objects:
-        if each.row and each.namespace:
-            found.setdefault(each.namespace, []).append(each)
-    return found
+    return grouped((x.namespace, x) for x in snapshot.objects if x.row and x.namespace)

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from analyzer.kinds.declaration import plural_of
 from analyzer.schema.table import Row
-from analyzer.signals.refusals import failed_call_of
+from analyzer.signals.admission.webhooks import failed_call_of
 from analyzer.signals.snapshot import KubeObject
 from analyzer.wording import listed
 

@@ -4,13 +4,10 @@ import re
 
 from analyzer.schema.logs import Message
 from analyzer.schema.table import Row
-from analyzer.signals.blockers.deletion.obstacle import (
-    Obstacle,
-    finalizers_of,
-)
-from analyzer.signals.blockers.nodes import is_down
-from analyzer.signals.blockers.pod_state import POD_IN_KUBELET_LOG, current_event, message_of
-from analyzer.signals.blockers.resources import current_warning
+from analyzer.signals.blockers.deletion.obstacle import Obstacle, finalizers_of
+from analyzer.signals.blockers.pod_state import POD_IN_KUBELET_LOG, current_event
+from analyzer.signals.object_evidence import current_warning, message_of
+from analyzer.signals.object_state import is_down
 from analyzer.signals.snapshot import KubeObject, Snapshot
 from analyzer.signals.snapshot.memo import remembered
 

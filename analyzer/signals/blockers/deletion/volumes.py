@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from analyzer.signals.backends import is_ready
 from analyzer.signals.blockers.deletion.obstacle import (
     CLAIM_PROTECTION,
     Obstacle,
     dependents,
     finalizers_of,
 )
-from analyzer.signals.blockers.resources import current_warning
+from analyzer.signals.object_evidence import current_warning
+from analyzer.signals.object_state import all_pods_show, is_ready
 from analyzer.signals.objects import is_listed_whole
 from analyzer.signals.snapshot import KubeObject
 from analyzer.wording import listed
@@ -48,9 +48,10 @@ def _pod_names(pods: Sequence[KubeObject]) -> str:
 
 
 def _shows_its_users(claim: KubeObject) -> bool:
-    pods = claim.snapshot.listed("Pod", claim.namespace)
-    is_whole = is_listed_whole(claim.snapshot.tables, "Pod", claim.namespace)
-    return claim.shows("used_by") or (is_whole and all(x["form"] != "table" for x in pods))
+    """Return True if the input would have shown any pod that uses a claim."""
+    snapshot, namespace = claim.snapshot, claim.namespace
+    is_whole = is_listed_whole(snapshot.tables, "Pod", namespace)
+    return claim.shows("used_by") or (is_whole and all_pods_show(snapshot, namespace, "volumes"))
 
 
 def volume_obstacle(volume: KubeObject) -> Obstacle | None:

@@ -1,28 +1,21 @@
 """Find signs of lost quorum in the errors that one client or peer logged."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from analyzer.schema.detection import cite, cite_first
 from analyzer.schema.logs import Message
-from analyzer.signals.bursts import bursts
+from analyzer.signals.episodes import bursts
 from analyzer.signals.etcd.absences import absences
-from analyzer.signals.etcd.coverage import (
-    activity_of,
-    excerpts,
-    is_ongoing,
-    members_logging,
-    writer,
-)
 from analyzer.signals.etcd.describe import cite_report
-from analyzer.signals.etcd.members import LOOPBACK, Member, member_list
-from analyzer.signals.etcd.outages import QUOTES_AN_OLD_ERROR
+from analyzer.signals.etcd.failed_calls import QUOTES_AN_OLD_ERROR
+from analyzer.signals.etcd.logs import etcd_hosts, excerpts, is_ongoing, members_logging, writer
+from analyzer.signals.etcd.members import Member, is_loopback
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.quorum.loss import INSIDE, OUTSIDE, Loss
-from analyzer.signals.etcd.report_filter import DETECTION_DELAY, filtered_reports
-from analyzer.signals.etcd.unreachable_reports import (
-    UnreachableReport,
-)
+from analyzer.signals.etcd.reports.report import DETECTION_DELAY, UnreachableReport
+from analyzer.signals.etcd.reports.trust import filtered_reports
 from analyzer.signals.rollouts import rollouts
 from analyzer.tables import Tables
 from analyzer.wording import span
@@ -36,55 +29,53 @@ NO_LEADER = Message("etcd-no-leader-error", ("etcdserver: no leader",), unless=Q
 def from_errors(tables: Tables) -> Iterator[Loss]:
     """Yield a sign for each episode of `etcdserver: no leader` errors."""
     errors = tables[NO_LEADER]
-    if errors.is_empty():
-        return
     # Where a member is seen to be lost, a few of these errors are part of the failover.
     in_excerpt = set() if absences(tables) else excerpts(tables, errors)
     episodes = bursts(errors, gap_seconds=_ERROR_GAP_SECONDS).to_dicts()
+    note = "etcd answered `no leader`"
     for episode in episodes:
-        ongoing = is_ongoing(tables, episode["streams"], episode["last_time"])
-        cut_short = episode["stream"] in in_excerpt and ongoing is not False
-        if cut_short or episode["seconds"] >= DETECTION_DELAY.total_seconds():
-            lasted = f" for {span(episode['seconds'])}" if episode["seconds"] else ""
-            evidence = cite(episode, "API", f"etcd answered `no leader`{lasted}")
-            yield Loss(
-                "possible", INSIDE, (evidence,), episode["time"], episode["last_time"], ongoing
-            )
-    if in_excerpt and not episodes:
-        yield Loss("possible", INSIDE, (*cite_first(errors, "API", "etcd answered `no leader`"),))
+        start, end, seconds = episode["time"], episode["last_time"], episode["seconds"]
+        ongoing = is_ongoing(tables, episode["streams"], end)
+        is_cut_short = episode["stream"] in in_excerpt and ongoing is not False
+        if is_cut_short or seconds >= DETECTION_DELAY.total_seconds():
+            evidence = cite(episode, "API", f"{note} for {span(seconds)}" if seconds else note)
+            yield Loss("possible", INSIDE, (evidence,), start, end, ongoing)
+    if in_excerpt and not episodes:  # The errors have no times.
+        yield Loss("possible", INSIDE, tuple(cite_first(errors, "API", note)))
 
 
-def from_reports(tables: Tables) -> Iterator[Loss]:
-    """Find the times at which one peer or client could not reach a majority."""
-    filtered, needed = filtered_reports(tables), member_list(tables).fewest_to_lose_quorum
-    doubtful = [each for each in filtered.doubtful if each.source != "etcdctl"]
-    for reports in _by_observer(doubtful):
-        for group in _concurrent(reports, slack=4 * DETECTION_DELAY):
-            if len({each.member for each in group}) >= needed:
-                yield _seen_by_one(group, tables)
-    # Where a member's log covers that time, it tells more than a client can.
+def from_doubtful_reports(tables: Tables) -> Iterator[Loss]:
+    """Yield the times at which one peer or client lost a majority at once."""
+    doubtful = [each for each in filtered_reports(tables).doubtful if each.source != "etcdctl"]
+    return _majorities(doubtful, 4 * DETECTION_DELAY, tables)
+
+
+def from_trusted_clients(tables: Tables) -> Iterator[Loss]:
+    """Yield the times at which one client reached no majority, and no member's log tells more."""
     unseen = [
         each
-        for each in filtered.trusted
+        for each in filtered_reports(tables).trusted
         if each.source == "client" and each.end and not members_logging(tables, each.end)
+        if is_of_a_member(each, tables)
     ]
-    for reports in _by_observer([each for each in unseen if is_of_a_member(each, tables)]):
-        for group in _concurrent(reports, slack=DETECTION_DELAY):
-            if len({each.member for each in group}) >= needed:
-                loss = _seen_by_one(group, tables)
-                is_long = (loss.seconds or 0) >= DETECTION_DELAY.total_seconds()
-                # In an install, clients are given the members before those have joined.
-                if loss.ongoing or (
-                    is_long and not rollouts(tables).explains(loss.start, loss.end)
-                ):
-                    yield loss
+    for loss in _majorities(unseen, DETECTION_DELAY, tables):
+        is_long = (loss.seconds or 0) >= DETECTION_DELAY.total_seconds()
+        # In an install, clients are given the members before those have joined.
+        if loss.ongoing or (is_long and not rollouts(tables).explains(loss.start, loss.end)):
+            yield loss
 
 
-def _by_observer(reports: Sequence[UnreachableReport]) -> list[list[UnreachableReport]]:
-    groups: dict[str, list[UnreachableReport]] = {}
-    for each in reports:
-        groups.setdefault(each.observer, []).append(each)
-    return list(groups.values())
+def _majorities(
+    reports: Sequence[UnreachableReport], slack: timedelta, tables: Tables
+) -> Iterator[Loss]:
+    """Yield a sign for each time that one observer missed too many members."""
+    by_observer: defaultdict[str, list[UnreachableReport]] = defaultdict(list)
+    for report in reports:
+        by_observer[report.observer].append(report)
+    for own in by_observer.values():
+        for group in _concurrent(own, slack):
+            if len({each.member for each in group}) >= member_list(tables).fewest_to_lose_quorum:
+                yield _seen_by_one(group, tables)
 
 
 def _seen_by_one(group: Sequence[UnreachableReport], tables: Tables) -> Loss:
@@ -122,14 +113,12 @@ def _concurrent(
 def is_of_a_member(report: UnreachableReport, tables: Tables) -> bool:
     """Return False if a client's endpoint may be a proxy, or a second name for any member."""
     address = report.member.address
-    is_unknown = member_list(tables).is_outsider(address) or re.search(LOOPBACK, address or "")
+    is_unknown = member_list(tables).is_outsider(address) or is_loopback(address)
     return report.source != "client" or not is_unknown
 
 
 def shares_a_host(client: UnreachableReport, tables: Tables) -> bool:
-    """Return True if the client episodes on a member's host, and so is cut off along with it."""
-    node = client.row.get("node")
-    return bool(node) and (
-        node in activity_of(tables, "etcd")["node"]
-        or member_list(tables).find(Member(node)) != Member(node)
-    )
+    """Return True if the client runs on a member's host, and so is cut off along with it."""
+    if not (node := client.row.get("node")):
+        return False
+    return node in etcd_hosts(tables) or member_list(tables).find(Member(node)) != Member(node)

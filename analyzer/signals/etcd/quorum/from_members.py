@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from analyzer.schema.detection import Confidence, Evidence, cite
-from analyzer.signals.etcd.coverage import is_complete, is_ongoing, members_logging, writer
 from analyzer.signals.etcd.describe import cite_report
-from analyzer.signals.etcd.members import Member, member_list
+from analyzer.signals.etcd.logs import complete_logs, is_ongoing, members_logging, writer
+from analyzer.signals.etcd.members import Member
+from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.quorum.from_clients import is_of_a_member, shares_a_host
 from analyzer.signals.etcd.quorum.loss import INSIDE, Loss
 from analyzer.signals.etcd.raft import Leaderless, leaderless
-from analyzer.signals.etcd.report_filter import DETECTION_DELAY, filtered_reports
+from analyzer.signals.etcd.reports.report import DETECTION_DELAY
+from analyzer.signals.etcd.reports.trust import filtered_reports
 from analyzer.tables import Tables
 from analyzer.wording import span
 
@@ -30,29 +32,35 @@ class _Unavailable:
 
 def from_raft(tables: Tables) -> Iterator[Loss]:
     """Yield a sign for each time that a member had no leader."""
-    members = member_list(tables)
-    episodes = [each for each in leaderless(tables) if not members.removed(each.member)]
+    episodes = [each for each in leaderless(tables) if not member_list(tables).removed(each.member)]
     if not episodes:
         return
     lasting = [each for each in episodes if not each.may_be_an_election]
     unavailable = [*map(_without_a_leader, lasting), *_reported_unavailable(tables)]
     for episode in sorted(episodes, key=lambda each: each.start):
         others = [] if episode.may_be_an_election else _also_unavailable(episode, unavailable)
-        out = [_without_a_leader(episode), *others][: members.fewest_to_lose_quorum]
-        start, end = max(each.start for each in out), min(each.end for each in out)
-        confidence: Confidence = "possible"
-        if len(out) == members.fewest_to_lose_quorum and start < end:
-            confidence = "confirmed" if all(each.in_own_log for each in out) else "probable"
-            if _was_cut_off(episode.member, others, start, end, tables):
-                continue
-        elif _another_had_a_leader(episode, tables):
-            continue
-        evidence = [each.evidence for each in out]
-        if episode.elected:
-            evidence.append(cite(episode.elected, "Leader", "one was elected again"))
-        ongoing = False if episode.elected else is_ongoing(tables, [episode.stream], end)
-        involved = tuple(each.member for each in out)
-        yield Loss(confidence, INSIDE, tuple(evidence), start, max(start, end), ongoing, involved)
+        if sign := _sign(episode, others, tables):
+            yield sign
+
+
+def _sign(episode: Leaderless, others: Sequence[_Unavailable], tables: Tables) -> Loss | None:
+    """Return the sign that a member with no leader gives, or None if it alone was cut off."""
+    needed = member_list(tables).fewest_to_lose_quorum
+    out = [_without_a_leader(episode), *others][:needed]
+    start, end = max(each.start for each in out), min(each.end for each in out)
+    confidence: Confidence = "possible"
+    if len(out) == needed and start < end:
+        if _was_cut_off(episode.member, others, start, end, tables):
+            return None
+        confidence = "confirmed" if all(each.in_own_log for each in out) else "probable"
+    elif _another_had_a_leader(episode, tables):
+        return None
+    evidence = [each.evidence for each in out]
+    if episode.elected:
+        evidence.append(cite(episode.elected, "Leader", "one was elected again"))
+    ongoing = False if episode.elected else is_ongoing(tables, [episode.stream], end)
+    members = tuple(each.member for each in out)
+    return Loss(confidence, INSIDE, tuple(evidence), start, max(start, end), ongoing, members)
 
 
 def _was_cut_off(
@@ -63,7 +71,11 @@ def _was_cut_off(
         if not (report.source == "peer" and report.start and report.end):
             continue
         throughout = report.start - DETECTION_DELAY <= start and end <= report.end + DETECTION_DELAY
-        if throughout and report.member.is_same(member) and is_complete(tables, report.observer):
+        if (
+            throughout
+            and report.member.is_same(member)
+            and report.observer in complete_logs(tables)
+        ):
             peer = writer(tables, report.row)
             if peer.id and not any(each.member.is_same(peer) for each in others):
                 return True

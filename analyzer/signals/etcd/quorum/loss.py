@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from analyzer.schema.detection import Confidence, Evidence
+from analyzer.signals.episodes import may_overlap
 from analyzer.signals.etcd.members import Member
-from analyzer.signals.etcd.period import length, overlap
 
 INSIDE, OUTSIDE = frozenset({"inside"}), frozenset({"outside"})
 
 
 @dataclass(frozen=True)
 class Loss:
+    """One sign of lost quorum, or all the signs of one period."""
+
     confidence: Confidence
     views: frozenset[str]
     """`inside`: a member had no leader. `outside`: a client reached no majority."""
@@ -24,6 +26,12 @@ class Loss:
 
     @property
     def seconds(self) -> float | None:
-        return length(self)
+        return (self.end - self.start).total_seconds() if self.start and self.end else None
 
-    overlaps = overlap
+    @property
+    def is_certain(self) -> bool:
+        """True if it has a time and is at least probable, so that it explains what it overlaps."""
+        return self.start is not None and self.confidence != "possible"
+
+    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
+        return may_overlap(self.start, self.end, start, end)

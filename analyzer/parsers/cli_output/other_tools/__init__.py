@@ -1,0 +1,1 @@
+"""The output of tools other than `kubectl`: one module for each."""

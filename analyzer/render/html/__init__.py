@@ -1,0 +1,1 @@
+"""The HTML report and the cards that Jupyter shows, with their templates."""

@@ -1,0 +1,1 @@
+"""What peers, clients and health checks report about a member that does not answer."""
