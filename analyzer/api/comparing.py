@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
-import polars as pl
 
 from analyzer.api.case import Case
 from analyzer.api.loading import load
 from analyzer.errors import UsageError
-from analyzer.gate.compared import SavedResult, Side
+from analyzer.gate.compared import Side
 from analyzer.gate.comparison import compare_sides
 from analyzer.render.json import SCHEMA, plain
 
@@ -33,24 +32,8 @@ def compare(before: Comparable, after: Comparable, **options: Any) -> dict[str, 
 def _side(given: Comparable, options: Mapping[str, Any]) -> Side:
     if isinstance(given, str | os.PathLike):
         given = _saved_result(Path(given)) or load(given, **options)
-    if not isinstance(given, Case):
-        return Side(_decoded(given))
-    nodes, files = given.objects.filter(kind="Node"), given.sql("select * from files")
-    return Side(
-        _decoded(given.to_dict()),
-        node_names=_distinct(nodes["name"]),
-        node_uids=_distinct(nodes["uid"]),
-        namespaces=_distinct(*(x["namespace"] for x in (given.objects, given.events, files))),
-    )
-
-
-def _distinct(*columns: pl.Series) -> frozenset[str]:
-    return frozenset(pl.concat(columns).drop_nulls().unique())
-
-
-def _decoded(document: Mapping[str, Any]) -> SavedResult:
     try:
-        return msgspec.convert(document, SavedResult)
+        return msgspec.convert(given.to_dict() if isinstance(given, Case) else given, Side)
     except msgspec.ValidationError as error:
         raise UsageError(f"a saved result is incomplete: {error}") from error
 

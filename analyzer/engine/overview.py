@@ -8,9 +8,18 @@ from typing import Any
 import polars as pl
 
 from analyzer.engine.clusters import cluster_names
-from analyzer.engine.result import Assumption, Cluster, Counts, Coverage, Input, Problem, Result
+from analyzer.engine.result import (
+    Assumption,
+    Cluster,
+    Counts,
+    Coverage,
+    Input,
+    Problem,
+    Result,
+    Scope,
+)
 from analyzer.engine.version_history import History
-from analyzer.kinds import MACHINES, NODES
+from analyzer.kinds import MACHINES, NODES, OBJECTS
 from analyzer.parsers.manifests import count_objects
 from analyzer.schema.goroutines import GOROUTINES
 from analyzer.schema.inputs import ASSUMPTIONS, FILES, PROBLEMS
@@ -43,6 +52,7 @@ def summarise(tables: Tables, paths: Sequence[str], given_version: str | None) -
         inputs=tuple(_input(path, files) for path in sorted(paths)),
         options=(),
         coverage=tuple(Coverage(*row) for row in coverage(tables).rows()),
+        scope=_scope(tables),
         problems=tuple(starmap(Problem, _rows(tables[PROBLEMS].drop("blind")))),
         assumptions=tuple(starmap(Assumption, _rows(tables[ASSUMPTIONS]))),
         unrecognised=tuple(files.filter(pl.col("kind").is_null())["path"]),
@@ -80,6 +90,13 @@ def _counts(tables: Tables) -> Counts:
         nodes=objects["nodes"],
         machines=objects["machines"],
     )
+
+
+def _scope(tables: Tables) -> Scope:
+    nodes = tables[NODES]
+    namespaces = pl.concat(tables[table]["namespace"] for table in (OBJECTS, EVENTS, FILES))
+    columns = nodes["name"], nodes["uid"], namespaces
+    return Scope(*(tuple(each.drop_nulls().unique().sort()) for each in columns))
 
 
 def _input(path: str, files: pl.DataFrame) -> Input:

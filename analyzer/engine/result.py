@@ -206,6 +206,15 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Scope:
+    """The nodes that the input lists, and the namespaces that it has anything of."""
+
+    nodes: tuple[str, ...] = ()
+    node_uids: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Input:
     """A path as the user gave it."""
 
@@ -239,6 +248,7 @@ class Result:
     options: tuple[str, ...]
     """The options that shaped this result, as command-line words."""
     coverage: tuple[Coverage, ...]
+    scope: Scope = Scope()
     problems: tuple[Problem, ...]
     assumptions: tuple[Assumption, ...]
     unrecognised: tuple[str, ...]

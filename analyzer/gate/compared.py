@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from msgspec import Struct, field
 
-from analyzer.engine.result import Check, Coverage
+from analyzer.engine.result import Check, Coverage, Scope
 from analyzer.schema.detection import Confidence, Severity, Subject
 from analyzer.schema.table import STAND_IN_YEAR
 
@@ -34,28 +33,19 @@ class SavedFinding(Struct, frozen=True, kw_only=True):
     folded: tuple["SavedFinding", ...] = ()
 
 
-class SavedResult(Struct, frozen=True, kw_only=True):
+class Side(Struct, frozen=True, kw_only=True, dict=True):
     """What a comparison reads of a result in JSON."""
 
     cluster: dict[str, str | None]
     checks: tuple[Check, ...]
     findings: tuple[SavedFinding, ...]
     coverage: tuple[Coverage, ...] = ()
-
-
-@dataclass(frozen=True)
-class Side:
-    """A result, and what its input shows. The sets are empty for a result that was saved."""
-
-    result: SavedResult
-    node_names: frozenset[str] = frozenset()
-    node_uids: frozenset[str] = frozenset()
-    namespaces: frozenset[str] = frozenset()
+    scope: Scope = field(default_factory=Scope)
 
     @cached_property
     def nodes(self) -> set[str]:
         """The short names of the nodes that it lists, or has logs of."""
-        return _short_names([*self.node_names, *(each.node for each in self.result.coverage)])
+        return _short_names([*self.scope.nodes, *(each.node for each in self.coverage)])
 
 
 def why_different(before: Side, after: Side) -> str | None:
@@ -76,7 +66,8 @@ def is_one_cluster(before: Side, after: Side) -> bool | None:
     if _are_identified(before, after):
         return True
     # Many clusters have a `master-0`, so uids count before names.
-    for nodes, others in ((before.node_uids, after.node_uids), (before.nodes, after.nodes)):
+    uids = set(before.scope.node_uids), set(after.scope.node_uids)
+    for nodes, others in (uids, (before.nodes, after.nodes)):
         if nodes and others:
             return not nodes.isdisjoint(others)
     return None
@@ -89,15 +80,15 @@ def why_unseen(finding: SavedFinding, own: Side, other: Side) -> str | None:
 
 def ends_before(side: Side, finding: SavedFinding) -> bool:
     """Return True if all of a side's data is older than the finding."""
-    ends = [each.end for each in side.result.coverage]
-    if collected := side.result.cluster.get("collected_at"):
+    ends = [each.end for each in side.coverage]
+    if collected := side.cluster.get("collected_at"):
         ends.append(datetime.fromisoformat(collected))
     last = max(ends, default=None)
     return bool(last and finding.start and last.year > STAND_IN_YEAR and last < finding.start)
 
 
 def _why_unchecked(rule: str, side: Side) -> str | None:
-    check = next((each for each in side.result.checks if each.rule == rule), None)
+    check = next((each for each in side.checks if each.rule == rule), None)
     if check is None:
         return "the rule was not run"
     if check.status == "error":
@@ -113,12 +104,13 @@ def _why_out_of_view(subject: Subject, own: Side, other: Side) -> str | None:
         return "the two cases have no node in common, so they may be of different clusters"
     node = _short_names([subject.node])
     if node and other.nodes and not node <= other.nodes:
-        is_removed = is_same and other.node_names
+        is_removed = is_same and other.scope.nodes
         # Events, and logs of no known host, may be about any node of their cluster.
-        is_covered = _are_identified(own, other) and any(not x.node for x in other.result.coverage)
+        is_covered = _are_identified(own, other) and any(not x.node for x in other.coverage)
         if not (is_removed or is_covered):
             return f"nothing from {subject.node}"
-    if subject.namespace and other.namespaces and subject.namespace not in other.namespaces:
+    namespaces = other.scope.namespaces
+    if subject.namespace and namespaces and subject.namespace not in namespaces:
         return f"nothing from the namespace {subject.namespace}"
     return None
 
@@ -129,7 +121,7 @@ def _are_identified(*sides: Side) -> bool:
 
 def _stated_by_both(name: str, *sides: Side) -> set[str]:
     """Return the values of a field of the clusters, or none unless every side states it."""
-    values = [each.result.cluster.get(name) for each in sides]
+    values = [each.cluster.get(name) for each in sides]
     real = [each for each in values if each and not _ALIAS.fullmatch(each)]
     return set(real) if len(real) == len(sides) else set()
 

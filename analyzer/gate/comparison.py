@@ -48,10 +48,10 @@ def compare_sides(before: Side, after: Side) -> dict[str, Any]:
         for finding in findings if fingerprint not in later else ():
             reason = _why_not_gone(finding, before, after)
             groups["unchecked" if reason else "gone"].append(_entry(finding, reason))
-    checks = [*before.result.checks, *after.result.checks]
+    checks = [*before.checks, *after.checks]
     return {
-        "before": before.result.cluster,
-        "after": after.result.cluster,
+        "before": before.cluster,
+        "after": after.cluster,
         "same_cluster": is_one_cluster(before, after),
         "different_clusters": different,
         **groups,
@@ -65,7 +65,7 @@ def _by_fingerprint(side: Side) -> dict[str, list[SavedFinding]]:
     Objects whose names differ only in a generated suffix share a fingerprint.
     """
     groups = defaultdict(list)
-    for finding in side.result.findings:
+    for finding in side.findings:
         for each in finding.folded or [finding]:
             groups[each.fingerprint].append(structs.replace(each, rule=finding.rule))
     return groups

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from analyzer.engine.result import Result
+from analyzer.engine.result import Result, Scope
 from analyzer.engine.why import Answer
 from analyzer.redaction.aliases import Aliases
 from analyzer.redaction.case_names import (
@@ -33,7 +33,8 @@ class Redactor:
         self.result(result)
 
     def result(self, result: Result) -> Result:
-        redacted: Result = rewritten(result, self._text)
+        # The scope would name every namespace, and its aliases could not be compared.
+        redacted: Result = rewritten(replace(result, scope=Scope()), self._text)
         return replace(redacted, redacted=True)
 
     def answer(self, answer: Answer) -> Answer:

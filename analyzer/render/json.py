@@ -26,6 +26,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "counts": result.counts,
         "context": result.context,
         "coverage": result.coverage,
+        "scope": result.scope,
         "problems": result.problems,
         "assumptions": result.assumptions,
         "unrecognised": result.unrecognised,

@@ -99,12 +99,22 @@ def test_a_fault_has_gone_only_if_its_cluster_and_namespace_were_seen_again(
     tmp_path, namespace, nodes, is_same, note
 ):
     before = pods(tmp_path / "a", "shop", "CrashLoopBackOff", ("master-0", "u1"))
-    comparison = analyzer.compare(before, pods(tmp_path / "b", namespace, "Running", *nodes))
+    after = pods(tmp_path / "b", namespace, "Running", *nodes)
+    after.report(tmp_path / "after.json")
+    comparison = analyzer.compare(before.to_dict(), tmp_path / "after.json")
 
+    assert comparison == analyzer.compare(before, after)
     [entry] = comparison["unchecked" if note else "gone"]
     assert note in entry["note"] if note else entry["note"] is None
     assert comparison["same_cluster"] is is_same
     assert ("nothing shows it" in screen(comparison)) == (is_same is None)
+
+
+def test_a_redacted_result_does_not_list_its_nodes_or_namespaces(tmp_path):
+    case = pods(tmp_path, "shop", "Running", ("master-0", "u1"))
+    scope = {"nodes": ["master-0"], "node_uids": ["u1"], "namespaces": ["shop"]}
+    assert case.to_dict()["scope"] == scope
+    assert case.to_dict(redact=True)["scope"] == {name: [] for name in scope}
 
 
 def test_a_stall_has_not_gone_from_a_cluster_that_never_had_its_node():
