@@ -114,6 +114,9 @@ def _records(fields: pl.DataFrame) -> pl.DataFrame:
         .with_row_index("rank")
     )
     records = values.join(names, on="name", maintain_order="left").with_columns(text=_VALUE)
+    # A program that relays a `line` of another says only that in its own `msg`.
+    relaying = records.filter(_KEY == "line", pl.col("headers") > 0)["opener"].implode()
+    records = records.filter(~((_KEY == "msg") & pl.col("opener").is_in(relaying)).fill_null(False))
     return _whole_objects(_without_repeats(records), fields)
 
 

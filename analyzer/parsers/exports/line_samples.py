@@ -69,6 +69,8 @@ def needs_rewriting(sample: Sequence[str]) -> bool:
     """Return True if the log parser would misread these lines as they are."""
     if any(map(_has_foreign_prefix, sample)):
         return True
+    if any("\\n" in line and re.match(syntax.UNQUOTED_LINES, line) for line in sample):
+        return True
     headers = (find_record(line) or re.match(syntax.PROCESS, line) for line in sample)
     records = list(filter(None, headers))
     return _is_stamped_later(records) or _is_newest_first(records)

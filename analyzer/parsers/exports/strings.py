@@ -67,7 +67,8 @@ def _yaml_value(scalar: pl.Expr) -> pl.Expr:
 def out_of_strings(rows: pl.DataFrame) -> pl.DataFrame:
     """Replace a line with the log that it holds in one string, as Go's `%q` or Python print it.
 
-    A record, a table's row or an object's field may quote a log too, and stays whole.
+    The string may have lost its quotes. A record, a table's row or an object's field may quote a
+    log too, and stays whole.
     """
     if not rows["text"].str.contains(syntax.ESCAPED_LINE).any():
         return rows
@@ -76,7 +77,13 @@ def out_of_strings(rows: pl.DataFrame) -> pl.DataFrame:
     is_quoted = before.str.contains(f"{syntax.RECORD}|{syntax.PROCESS}|{syntax.CELL_OR_FIELD}")
     is_log = before.str.contains(f"^{syntax.RELAY}$") | ~is_quoted
     log = _unescaped(pl.when(is_log).then(string).str.slice(1))
-    return rows.with_columns(text=pl.coalesce(log.str.strip_suffix("\n"), _TEXT))
+    # A record that quotes a log has two headers before the first line end.
+    first = _TEXT.str.replace(f"{syntax.ESCAPED_LINE}.*", "")
+    is_bare = (first.str.count_matches(syntax.RECORD) < 2) & ~first.str.contains(
+        syntax.CELL_OR_FIELD
+    )
+    bare = _unescaped(pl.when(is_bare & _TEXT.str.contains(syntax.UNQUOTED_LINES)).then(_TEXT))
+    return rows.with_columns(text=pl.coalesce(pl.coalesce(bare, log).str.strip_suffix("\n"), _TEXT))
 
 
 def _unescaped(content: pl.Expr) -> pl.Expr:

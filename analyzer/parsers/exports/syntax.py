@@ -58,16 +58,25 @@ LOG_LINE = rf"(?:{STAMP} (?:std(?:out|err) [FP] |{_HOST} {_TAG}(?:\[[0-9]+\])?: 
 ESCAPED_LINE = rf"\\n(?:{STAMP} |{KLOG}|{_DATE} {CLOCK} |\{{\\?.(?:level|ts)|(?:time|ts|level)=)"
 """The start of a log's next line, inside a quoted string."""
 
-RELAY = rf'(?:{LEADING_STAMP})?(?:(?:[a-z]+=(?:"[^"]*"|[^ "]*) )+msg=|{KLOG} (?:[\w.-]+[:=] ?)?)'
-"""The header of a logfmt or klog record, up to its message, with perhaps a label: `stdout: `."""
+_OUTSIDE_STRINGS = r'(?:[^"\\]|\\.|"(?:[^"\\]|\\.)*")*?'
+UNQUOTED_LINES = rf"^(?:{_OUTSIDE_STRINGS}{ESCAPED_LINE}){{2}}"
+"""A log with escaped line ends, which was copied out of its string without the quotes."""
+
+_PAIR = r'[\w.]+=(?:"[^"]*"|[^ "]*) '
+RELAY = (
+    rf"(?:{LEADING_STAMP})?(?:(?:{_PAIR})+(?:msg|line)="
+    rf'|{KLOG} (?:"[^"]*" (?:{_PAIR})*line=|[\w.-]+[:=] ?)?)'
+)
+"""A logfmt or klog record up to its field `line`, or up to its message and any label before it."""
 
 RELAYED = rf'^({RELAY}"?){LOG_LINE}'
 """A record whose message is another program's record, as an installer or a test relays it."""
 
 CELL_OR_FIELD = (
     r'(?:\S  +\S.*){3}|^ +[A-Za-z|-]|^(?:Message|message): |^ +"message": |"apiVersion": ?"'
+    r"|^\s*\[ERROR [\w-]+\]: "
 )
-"""What comes before a record that a table, a description or a manifest only quotes."""
+"""What comes before a record that a table, a description, a manifest or kubeadm only quotes."""
 
 CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\r\x00]"
 """What is removed from any file's text, but that an export may hold in an escaped form."""

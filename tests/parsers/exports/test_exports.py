@@ -165,6 +165,29 @@ EXPORTS = {
         None,
         None,
     ),
+    "in a field of logfmt": (
+        lambda log: [
+            f'time="{iso(at(9100))}" level=info msg=read line={json.dumps(x)} n=1' for _, x in log
+        ],
+        None,
+        None,
+    ),
+    "in a field of klog": (
+        lambda log: [f'{TEST_HEADER}"Read a line" try=1 line={json.dumps(x)}' for _, x in log],
+        None,
+        None,
+    ),
+    "in a field of zap": (
+        json_lines(lambda _, x: {"level": "info", "ts": iso(at(9100)), "msg": "read", "line": x}),
+        None,
+        None,
+    ),
+    "one string without its quotes": (lambda log: json.dumps(as_text(log))[1:-1], None, None),
+    "one string without its quotes, after a label": (
+        lambda log: "output: " + as_text(log).replace("\n", "\\n"),
+        None,
+        None,
+    ),
     "relayed by a test": (prefixed(TEST_HEADER), None, None),
     "relayed by a test, quoted": (
         lambda log: [f"{TEST_HEADER}stderr: {json.dumps(x)}" for _, x in log],
@@ -499,3 +522,8 @@ def test_a_damaged_export_cites_only_lines_that_it_has(tmp_path, name, edits):
 def test_json_that_is_not_a_log_is_not_made_one(tmp_path):
     text = json.dumps({"rules": [{"message": "pump was slow", "for": 60}]}, indent=2)
     assert read(tmp_path, text).frames[FILES]["log_lines"].to_list() == [0]
+
+
+def test_a_record_that_quotes_a_log_without_quotes_stays_whole(tmp_path):
+    quoting = klog(99, f"Container failed: {json.dumps(as_text(LOG))[1:-1]}")
+    assert read(tmp_path, [quoting]).hits[SLOW]["time"].to_list() == [at(99)]
