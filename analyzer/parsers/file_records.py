@@ -17,7 +17,10 @@ from analyzer.sources.source import Origin, Source
 # Text with no times counts as a log if it is largely known messages, as `oc adm drain` prints.
 _LEAST_KNOWN_SHARE = 0.2
 _NOTE_BYTES = 16 << 10
-_MARKUP_OR_CODE = re.compile(rb"\s*(?:[<{\[]|#!|---|//|/\*|package |[a-z][\w-]*:\n)")
+# A bracket also opens a shell's prompt, and each line that kubeadm prints.
+_MARKUP_OR_CODE = re.compile(
+    rb"\s*(?:[<{]|\[(?![a-z/-]+\] |[\w.-]+@)|#!|---|//|/\*|package |[a-z][\w-]*:\n)"
+)
 
 
 @dataclass(slots=True)

@@ -24,7 +24,7 @@ _INFO = (
 _FAILURE = (
     r"err(?:ors?)?|fail(?:s|ed|ing|ure)?|cannot|can't|could not|couldn't|unable to|denied|refused"
     r"|forbidden|unauthorized|timed out|timeout|deadline exceeded|no such|not found|no space"
-    r"|unreachable|unhealthy|exception"
+    r"|unreachable|unhealthy|exception|mismatch"
 )
 _MAY_BE_AN_ERROR = (
     r"[EF][0-9]{4} [0-9]| [CE] \| |kernel: |^ *\[[ 0-9A-Z]|:[56]0,|FTL|FATA|Caused by|sh: "

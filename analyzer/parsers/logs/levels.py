@@ -21,7 +21,7 @@ _KERNEL_LEVELS = {
     r"|Aborting journal|[Ff]ilesystem has been shut down|Shutting down filesystem"
     r"|blocked for more than [0-9]+ seconds|(?:soft|hard) (?i:lockup) |detected stalls? on"
     r"|table full, dropping|\[Hardware Error\]|critical (?:medium|target) error"
-    r"|transmit queue [0-9]+ timed out",
+    r"|transmit queue [0-9]+ timed out|^[^ ]+\[[0-9]+\]: (?:Error|Caused by): ",
     "W": r"^WARNING:|-fs warning|invoked oom-killer|page allocation failure|Link is Down"
     r"|not responding|table overflow|Possible SYN flooding|I/O .*timeout",
     "I": "",

@@ -17,6 +17,7 @@ _INTRODUCES = (
 )
 _STARTS_LIKE_TEXT = r"^[\s*#>-]*[A-Z]|^\s*[*#-]"
 _STARTS_AN_ERROR = r"^[\s*-]*(?:Error|Unable|Failed|Cannot|Could not|Warning|Drain|Pods?)\b"
+_STARTS_WITH_A_LEVEL = r"^\s*(?:ERROR|FATAL) [A-Z][a-z]+ "  # As logrus writes to a terminal.
 _STARTS_A_SENTENCE = r"^[\s*#>-]*(?:This|That|There|These|It|An?|Any|After|Before|When|Once|Also) "
 _IS_A_COMMAND = r"^\s*(?:\S{0,80}[$#] |\+ )?\S.*\b(?:[ez]?grep|rg|awk|sed|echo|Select-String) "
 _IS_GO_SOURCE = r'\b[a-z]\w*\.(?:New|Wrapf?|[A-Z][a-z]+[fS]|Error|Info|Warning)\((?:\w+, )*["`]'
@@ -63,7 +64,7 @@ def is_prose(text: pl.Expr, any_literal: str) -> pl.Expr:
     is_written = (
         is_mentioned | is_listed | _is_quoted(before) | _is_in_a_sentence(before, after, goes_on)
     )
-    return is_written.fill_null(False)
+    return (is_written & ~text.str.contains(_STARTS_WITH_A_LEVEL)).fill_null(False)
 
 
 def _is_quoted(before: pl.Expr) -> pl.Expr:
