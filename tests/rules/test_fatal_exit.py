@@ -152,3 +152,15 @@ def test_a_pod_that_is_retried_under_another_name_is_only_a_lead(tmp_path, name,
     log = [pod_log(0, klog(0, "starting")), pod_log(9, klog(9, "no store: disk full", "F"))]
     [finding] = found(analyse(tmp_path, {POD_LOG.replace("cart-0", name): log}), RULE)
     assert finding.is_alarm is is_alarm
+
+
+@pytest.mark.parametrize(
+    ("error", "kept"),
+    [
+        (f"{SWAP}, turn it off! /proc/swaps contained: [Filename Type Size]", "swap on"),
+        (f"Failed to start the manager: inotify_add_watch /sys/{'x' * 60}: no space left", "inotify_add_watch: no space"),
+    ],
+)  # fmt: skip
+def test_a_long_title_drops_advice_and_paths(tmp_path, error, kept):
+    [finding] = alarms(analyse(tmp_path, {"kubelet.log": [klog(9, error, "F")]}), RULE)
+    assert kept in finding.title

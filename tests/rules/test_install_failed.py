@@ -288,3 +288,70 @@ def test_a_failure_that_a_later_try_got_past_is_not_named(tmp_path):
     failed = systemd(-60, "bootkube.service: Failed with result 'exit-code'.", "localhost")
     (lead,) = found(run(tmp_path, {JOURNAL: [failed, *WAITING]}), RULE)
     assert "Failed with result" not in notes(lead)
+
+
+def test_a_verdict_that_reads_like_a_sentence_decides_the_phase(tmp_path):
+    lines = [
+        'ERROR Bootstrap failed to complete: Get "https://api.example.test:6443/version": EOF',
+        "ERROR Failed waiting for Kubernetes API. This error usually happens when there is a problem on the bootstrap host that prevents creating a temporary control plane.",
+    ]
+    [finding] = alarms(run(tmp_path, {"paste.txt": lines}), RULE)
+    assert finding.facts["phase"] == "api"
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "Bootstrap failed to complete",
+        "waiting for Kubernetes API: context deadline exceeded",
+        "failed to fetch Cluster: failed to generate asset: quota exceeded",
+        "failed to initialize the cluster: Cluster operator dns is not available",
+    ],
+)
+def test_a_fatal_verdict_is_one_finding(tmp_path, verdict):
+    case = run(tmp_path, {"install.log": [said(0, "fatal", verdict)]})
+    assert [each.rule for each in case.findings] == [RULE]
+    assert check(case, "fatal-exit").status == "not_checked"
+
+
+def test_kubeadm_output_that_is_mostly_advice(tmp_path):
+    lines = [
+        "[api-check] The API server is not healthy after 4m0.5s",
+        *["\t- 'systemctl status kubelet'"] * 20,
+        "error execution phase wait-control-plane: could not initialize a Kubernetes cluster",
+    ]
+    assert alarms(run(tmp_path, {"paste.txt": lines}), RULE)
+
+
+def test_a_preflight_error_that_quotes_a_record(tmp_path):
+    lines = [
+        "error execution phase preflight: [preflight] Some fatal errors occurred:",
+        f"\t[ERROR CRI]: container runtime is not running: output: {said(0, 'fatal', 'unknown service')}",
+    ]
+    [finding] = run(tmp_path, {"paste.txt": lines}).findings
+    assert "unknown service" in finding.evidence["note"][1]
+
+
+def test_a_failed_check_of_kubeadm_is_a_lead_until_it_succeeds(tmp_path):
+    failed = "[kubelet-check] The HTTP call equal to 'curl -sSL http://localhost:10248/healthz' failed with error: connection refused."
+    [lead] = found(run(tmp_path / "a", {"paste.txt": [failed]}), RULE)
+    assert (lead.title, lead.confidence) == ("kubeadm waits for the kubelet", "possible")
+    done = "Your Kubernetes control-plane has initialized successfully!"
+    assert not found(run(tmp_path / "b", {"paste.txt": [failed, done]}), RULE)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [systemd(0, "bootkube.service: Scheduled restart job, restart counter is at 80.")],
+        [
+            "● bootkube.service - Bootstrap a Kubernetes cluster",
+            "   Loaded: loaded (/etc/systemd/system/bootkube.service; static)",
+            "   Active: activating (auto-restart) (Result: exit-code) since Tue 2024-03-05 10:00:00 UTC; 2s ago",
+        ],
+    ],
+)
+def test_bootkube_between_two_tries(tmp_path, lines):
+    case = run(tmp_path, {"paste.txt": lines})
+    assert [each.title for each in alarms(case, RULE)] == ["The bootstrap is stuck: bootkube fails"]
+    assert check(case, "unit-down").status == "not_checked"

@@ -180,3 +180,31 @@ def test_a_kubelet_that_logs_no_network(tmp_path):
     ]
     assert not causes(run(tmp_path / "b", {"k.log": [alone, *lines]}))
     assert not causes(run(tmp_path / "c", {"k.log": [*lines, *chatter(900, 1500)]}))
+
+
+def fetching(attempt, answer):
+    said = (f"GET https://api-int.example.test:22623/config/worker: attempt #{attempt}", answer)
+    return [f"[{attempt * 5:5}.000000] ignition[700]: {each}" for each in said]
+
+
+@pytest.mark.parametrize(("attempt", "confidence"), [(4, "possible"), (500, "probable")])
+@pytest.mark.parametrize("answer", ["GET error: no such host", "GET result: Internal Server Error"])
+def test_a_host_that_gets_no_ignition_config(tmp_path, attempt, confidence, answer):
+    [finding] = found(run(tmp_path, {"console.txt": fetching(attempt, answer)}), RULE)
+    assert (finding.facts["cause"], finding.confidence) == ("no-ignition", confidence)
+    assert finding.evidence["note"][0] == answer
+
+
+def test_an_ignition_config_that_came_late(tmp_path):
+    lines = [*fetching(500, "GET error: EOF"), *fetching(501, "GET result: OK")]
+    assert not found(run(tmp_path, {"console.txt": lines}), RULE)
+
+
+def test_a_server_that_etcd_does_not_list(tmp_path):
+    said = "Failed to test data store connection: this server is a not a member of the etcd cluster. Found [a=https://192.0.2.1:2380], expect: a=192.0.2.9"
+    lines = [
+        journal(at, f'time="{iso(at)}" level=info msg="{said}"', tag="k3s")
+        for at in range(0, 400, 5)
+    ]
+    [finding] = alarms(run(tmp_path, {"k3s.log": lines}), RULE)
+    assert "not a member" in finding.evidence["note"][0]

@@ -7,10 +7,11 @@ Evidence: a klog `F` line, the level `fatal` in JSON or logfmt, or Kubernetes' `
 the last words of a file or of a process in a journal. Output that ends in an exception, a usage
 error or the word FATAL is `possible`, unless several runs end so.
 
-Look-alikes: a Go panic (`go-crash`), a lost leader election (`lease-lost`) and an exit after a
-request to stop. A pod that the input lists is judged by its state (`crash-loop`, `job-failed`). A
-program that then ran again is left out, unless it kept exiting for long outside an install; that is
-`low`. An old exit of a pod or process that need not run any more is `possible`.
+Look-alikes: a Go panic (`go-crash`), a lost leader election (`lease-lost`), the installer's verdict
+(`install-failed`) and an exit after a request to stop. A pod that the input lists is judged by its
+state (`crash-loop`, `job-failed`). A program that then ran again is left out, unless it kept
+exiting for long outside an install; that is `low`. An old exit of a pod or process that need not
+run any more is `possible`.
 """
 
 import polars as pl
@@ -20,7 +21,7 @@ from analyzer.schema.run_ends import RUN_ENDS
 from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.rollouts import rollouts
 
-from .exits import FATAL_LINE, find_exits
+from .exits import FATAL_LINE, NOT_A_FAULT, find_exits
 from .report import describe
 
 
@@ -30,7 +31,8 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
 
 
 def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
-    return rows_or_logs(tables, [tables.where(RUN_ENDS, form="fatal")])
+    is_judged = ~pl.col("message").str.contains(NOT_A_FAULT)
+    return rows_or_logs(tables, [tables.where(RUN_ENDS, is_judged, form="fatal")])
 
 
 RULE = Rule("fatal-exit", detect, looks_at, reads=(FATAL_LINE, blocker_graph, rollouts))

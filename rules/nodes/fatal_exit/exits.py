@@ -13,9 +13,12 @@ from analyzer.signals.streams import of_log
 _SURE = (
     r'(?:^| )F\d{4} \d\d:|\blevel=fatal|"level": ?"fatal"| C \| |\] "command failed" err=|FATA\['
 )
-_NOT_A_FAULT = (
+NOT_A_FAULT = (
     r"leader ?election lost|stopped leading|lost (?:master|lease|leader)|context canceled"
     r"|http: Server closed|(?i:received|caught|got) (?:signal|SIGTERM|SIGINT)"
+    # The verdicts of openshift-install, which `install-failed` explains.
+    r'|Bootstrap failed to complete(?:[:"]|$)|failed to fetch (?:Cluster: failed to|Terraform Var)'
+    r'|failed to initialize the cluster: |(?:msg="|FATAL )waiting for Kubernetes API'
 )
 _GO_CRASH = r"^(?:panic|fatal error): "
 # Other goroutines can still log, and old klog repeats a fatal line for each level.
@@ -29,7 +32,7 @@ FATAL_LINE = Message(
     "fatal-line",
     (*_KLOG_FATAL_STARTS, "level=fatal", '"level":"fatal"'),
     where=r'^(?:F\d{4} \d\d:|\{"level":"fatal"|time=\S+ level=fatal)',
-    unless=_NOT_A_FAULT,
+    unless=NOT_A_FAULT,
     fields={"message": r"^F[^\]]+\] (.*)|(.+)"},
     most_rows=1000,
 )
@@ -75,7 +78,7 @@ def _at_ends(tables: Tables) -> pl.DataFrame:
     most_after = pl.when(is_sure).then(_MOST_LINES_AFTER_FATAL).otherwise(_MOST_LINES_AFTER_OTHER)
     last_words = of_logs.with_columns(is_sure=pl.col("text").str.contains(_SURE), count=1).filter(
         pl.col("lines_after") <= most_after,
-        ~message.str.contains(f"{_NOT_A_FAULT}|{_GO_CRASH}"),
+        ~message.str.contains(f"{NOT_A_FAULT}|{_GO_CRASH}"),
         pl.col("component").ne_missing("kernel"),
         # In a paste, a plain error is more often that of a command such as etcdctl.
         is_sure | is_asked_for | pl.col("in_journal") | ~pl.col("kind").str.contains("paste"),

@@ -14,6 +14,9 @@ _VITAL = (*CONTROL_PLANE, "kubelet", "crio", "containerd", "dockerd", "k3s", "rk
 # OpenShift runs each of these once, and retries in a new pod, so a failed one stays failed.
 _RETRIED_POD = re.compile(r"(?:installer|revision-pruner)-\d+-")
 _LONGEST_TITLE = 90
+# Advice or data follows the sentence that ends a chain of errors.
+_LATER_SENTENCES = re.compile(r"(?<=[a-z]{3})[.!] (?!.*: [a-z]+ [a-z]+).*")
+_CALL_ON_A_PATH = re.compile(r"^(\w+_\w+) /\S+$")
 
 
 def describe(exits: Sequence[Row], tables: Tables, limits: Limits) -> Detection | None:
@@ -72,7 +75,11 @@ def describe(exits: Sequence[Row], tables: Tables, limits: Limits) -> Detection 
 
 def _title(opening: str, error: str) -> str:
     """Return a title that keeps the end of a chain of errors, since that names the cause."""
+    if len(f"{opening}: {error}") > _LONGEST_TITLE:
+        error = _LATER_SENTENCES.sub("", error)
     *contexts, cause = error.split(": ")
     while contexts and len(": ".join((opening, *contexts, cause))) > _LONGEST_TITLE:
-        contexts.remove(max(contexts, key=len))
+        at = contexts.index(max(contexts, key=len))
+        # In `inotify_add_watch PATH: no space left on device`, the call says what ran out.
+        contexts[at : at + 1] = _CALL_ON_A_PATH.findall(contexts[at])
     return shorten(": ".join((opening, *contexts, cause)), _LONGEST_TITLE, placeholder=" ...")

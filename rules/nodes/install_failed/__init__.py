@@ -43,6 +43,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     signs = [*([] if is_bootstrapped else bootstrap.bootstrap_signs(tables, limits)), *verdicts]
     if not signs or _has_completed(tables, signs[-1].phase):
         return
+    has_verdict = any(each.is_sure for each in verdicts)
     best, is_sure = signs[0], any(each.is_sure for each in signs)
     cited = [item for sign in signs for item in sign.evidence]
     tags = {
@@ -57,7 +58,7 @@ def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     yield Detection(
         title=best.title,
         severity="high" if is_sure else "medium",
-        confidence="confirmed" if verdicts else "probable" if is_sure else "possible",
+        confidence="confirmed" if has_verdict else "probable" if is_sure else "possible",
         subject=Subject("Cluster", "install"),
         evidence=list({(item.path, item.line): item for item in cited}.values()),
         why=why,

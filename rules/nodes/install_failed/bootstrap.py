@@ -36,7 +36,7 @@ _ERROR = Message(
     "bootstrap-error",
     (
         *("Error: initializing source", "Error: Error initializing", "Error: error pulling"),
-        *("Error: unable to pull", "Error: copying ", "Error: unhealthy cluster"),
+        *("Error: unable to pull", "Error: copying "),
         *('Failed to create "', " is unhealthy: failed to "),
     ),
     most_rows=2000,
@@ -53,6 +53,7 @@ _RETRIES = {
     _MANIFESTS: ("bootstrap", "its API does not accept the manifests"),
 }
 _TIMED_OUT = re.compile(r"checking pod status|timed out waiting|deadline exceeded")
+_HAS_FAILED = re.compile(r"\(Result: (?!success)")
 _LOOKS_LIKE_AN_ERROR = re.compile(r"(?i)error|fatal|denied|unauthorized|^F\d{4} ")
 
 
@@ -124,15 +125,18 @@ def _recorded_failure(service: str, steps: Sequence[Row]) -> Sign | None:
 
 def _logged_failure(unit: Unit, tables: Tables) -> Sign | None:
     """Return the failure of a service, as systemd reports it."""
-    blocked = unit.last("dependency")
-    row = unit.failures[-1] if unit.failures else blocked or unit.status
-    if not row or (row is unit.status and row["active"] != "failed"):
+    blocked, restart = unit.last("dependency"), unit.last("restarting")
+    # Between two tries the unit is not `failed`, but its status has the last try's result.
+    status = unit.status if unit.status and _HAS_FAILED.search(unit.status["text"] or "") else None
+    if unit.status and unit.status["active"] == "failed":
+        status = unit.status
+    if not (row := unit.failures[-1] if unit.failures else blocked or status or restart):
         return None
     # A try that gets as far as waiting for the pods has overcome an earlier failure.
     progress = tables.where(PROGRESS, path=row["path"]).iter_rows(named=True)
     if any(each["state"] and is_after(each, row) for each in progress):
         return None
-    count = unit.failure_count
+    count = max(unit.failure_count, int(restart["most"] or 0) if restart else 0)
     note = f"{unit.name} has failed {count} times" if count > 1 else row["text"]
     evidence = [*([unit.exit_reason.cite()] if unit.exit_reason else []), cite(row, "Unit", note)]
     return Sign(

@@ -23,7 +23,10 @@ _PHASES = {
     ),
     "api": (
         "The install failed: the bootstrap API never answered",
-        ("ailed waiting for Kubernetes API", "complete: waiting for Kubernetes API"),
+        (
+            *("ailed waiting for Kubernetes API", "complete: waiting for Kubernetes API"),
+            *('fatal msg="waiting for Kubernetes API', "FATAL waiting for Kubernetes API"),
+        ),
     ),
     "bootstrap": (
         "The install failed: the control plane did not take over from the bootstrap host",
@@ -70,7 +73,7 @@ _DETAIL = Message(
     r"|ailed to initialize the cluster|Still waiting for the cluster",
     where=r"(?:Degraded|Available) is |Kubernetes API|gather Cluster|machine "
     r"|Error: |\[ERROR |-check",
-    fields={"operator": r"Cluster operator (\S+)"},
+    fields={"operator": r"Cluster operator (\S+)", "check": r"\[(kubelet|api)-check\]"},
 )
 MESSAGES = (_FAILED, SUCCEEDED, _DETAIL)
 # The lines that explain a verdict stand this near to it.
@@ -84,10 +87,23 @@ _DEPENDENT = ["authentication", "console", "monitoring", "insights"]
 def installer_signs(tables: Tables) -> list[Sign]:
     """Return the last verdict of each log, unless the install got further afterwards."""
     if tables.are_empty(_FAILED):
-        return []
+        return _failed_checks(tables)
     failures = tables[_FAILED].with_columns(phase=pl.col("words").replace(_PHASE_OF))
     logs = failures.sort("path", "time", "line").partition_by("path")
     return list(filter(None, (_sign(tables, each) for each in logs)))
+
+
+def _failed_checks(tables: Tables) -> list[Sign]:
+    """Return the last failed health check of a run of kubeadm whose verdict is not in the input."""
+    checks = tables.where(_DETAIL, pl.col("check").is_not_null())
+    if checks.is_empty():
+        return []
+    row = checks.sort("time", "path", "line").row(-1, named=True)
+    if _got_further(tables, {**row, "phase": "kubeadm"}):
+        return []
+    title = f"kubeadm waits for the {'API server' if row['check'] == 'api' else 'kubelet'}"
+    evidence = [cite(row, "Installer", quote(row["text"]))]
+    return [Sign("kubeadm", title, evidence, is_sure=False, is_waiting=True)]
 
 
 def _sign(tables: Tables, failures: pl.DataFrame) -> Sign | None:

@@ -5,7 +5,8 @@ certificate approved, register, and get a network plugin. The cause is the first
 still fails. A node whose certificate has expired must take the same steps again.
 
 Evidence: the kubelet's errors as it registers; the output of `kubeadm join`; the logs of k3s and
-RKE2 agents; a Ready condition that has lacked a network plugin since the node was created.
+RKE2 agents; a Ready condition that has lacked a network plugin since the node was created; the
+console of a CoreOS host, which must first fetch its Ignition config from the cluster.
 
 Look-alikes: every new kubelet is refused as `system:anonymous` until its certificate is issued, and
 has no network for a minute or two. The first nodes of an install wait for the API. These are not
@@ -21,11 +22,13 @@ from analyzer.signals.blockers import blocker_graph
 from analyzer.signals.nodes.kubelet_faults import fault_episodes
 
 from .attempts import JOINED, join_errors, joins
+from .ignition import FETCH, without_config
 from .network import without_network
 from .registration import failed_registrations
 
 
 def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
+    yield from without_config(tables, limits)
     failed = failed_registrations(tables, limits)
     yield from failed
     unregistered = {node for each in failed if each.ongoing is not False for node in each.hosts}
@@ -38,5 +41,8 @@ def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
 
 
 RULE = Rule(
-    "node-not-joined", detect, looks_at, reads=(join_errors, joins, fault_episodes, blocker_graph)
+    "node-not-joined",
+    detect,
+    looks_at,
+    reads=(FETCH, join_errors, joins, fault_episodes, blocker_graph),
 )

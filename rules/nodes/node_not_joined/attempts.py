@@ -23,6 +23,7 @@ _CAUSES = {
 _OF_RANCHER = (
     *("Waiting to retrieve agent configuration", "Failed to validate connection to cluster at"),
     *("failed to get CA certs", "token CA hash does not match"),
+    "not a member of the etcd cluster",
 )
 _FAILED = Message(
     "join-failed",
@@ -35,6 +36,7 @@ _FAILED = Message(
     # A node that has joined also renews its certificates and its lease, and those calls can fail.
     where=r"register node|validate the identity|JWS|it has expired"
     r"|agent configuration|connection to cluster|CA certs.*/cacer|token CA hash"
+    r"|data store connection: this server"
     rf"|run Kubelet|system:anonymous|{_REQUEST}.*(?:Unauthorized|forbidden)|client.*not signed",
     fields={
         **{cause: f"({pattern})" for cause, pattern in _CAUSES.items()},
