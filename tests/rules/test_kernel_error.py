@@ -122,3 +122,17 @@ def test_an_earlier_mount_does_not_end_it_in_a_log_that_is_newest_first(tmp_path
     lines = [kernel(-600, "XFS (dm-3): Ending clean mount"), kernel(0, XFS), *chatter(10, 900)]
     (finding,) = alarms(run(tmp_path, {"journal.log": lines[::-1]}), RULE)
     assert finding.ongoing
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "BUG: unable to handle kernel NULL pointer dereference at 0000000000000008",
+        "Kernel panic - not syncing: Fatal exception",
+        "kernel BUG at fs/inode.c:100!",
+        "NMI watchdog: Watchdog detected hard LOCKUP on cpu 2",
+    ],
+)
+def test_one_crash_is_an_alarm(tmp_path, message):
+    [finding] = alarms(run(tmp_path, {"kernel.log": [kernel(0, message)]}), RULE)
+    assert finding.title == "The kernel of worker-1 crashed"

@@ -219,3 +219,22 @@ def test_pods_of_one_name_in_two_namespaces_are_both_reported_once(tmp_path):
     }
     findings = found(analyse(tmp_path, files), RULE)
     assert [(x.subject.namespace, x.facts["kills"]) for x in findings] == [("shop", 1), ("test", 1)]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),task_memcg=/kubepods/a,task=java,pid=4242,uid=0",
+        "Task in /kubepods/a killed as a result of limit of /kubepods/a",
+    ],
+)
+def test_a_report_counts_once_with_or_without_its_last_line(tmp_path, said):
+    start = f"{at(0):%b %d %H:%M:%S} worker-1 kernel: {said}"
+    for lines in ([start], [start, kernel(0, "Memory cgroup out of memory", "java")]):
+        [finding] = alarms(analyse(tmp_path, {"kernel.log": lines}), RULE)
+        assert (finding.facts["scope"], finding.facts["kills"]) == ("container", 1)
+
+
+def test_a_victim_with_brackets_in_its_name(tmp_path):
+    case = analyse(tmp_path, {"kernel.log": [kernel(0, "Out of memory", "(sd-pam)")]})
+    assert found(case, RULE)[0].facts["victims"][0] == "(sd-pam)"

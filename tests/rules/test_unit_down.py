@@ -218,3 +218,17 @@ def test_a_ready_node_casts_doubt_on_a_kubelet_that_stopped_long_ago(tmp_path, a
     stopped = status("kubelet", since("inactive (dead)", ago))
     case = run(tmp_path, {"s.txt": stopped, "n.json": listing(node("True", -900))})
     assert [each.confidence for each in found(case, RULE)] == [confidence]
+
+
+def test_a_paste_that_ends_with_one_exit_of_a_long_loop(tmp_path):
+    lines = [
+        systemd(0, "kubelet.service: Scheduled restart job, restart counter is at 412."),
+        systemd(0, "kubelet.service: Main process exited, code=exited, status=203/EXEC"),
+    ]
+    [finding] = alarms(run(tmp_path, {"paste.txt": lines}), RULE)
+    assert finding.facts["state"] == "restarting"
+
+
+def test_a_few_seconds_of_journal_do_not_clear_it(tmp_path):
+    case = run(tmp_path, {"paste.txt": unit_exit(0, unit="backup")})
+    assert check(case, RULE).status == "not_checked"

@@ -1,4 +1,4 @@
-"""The kernel reported a damaged filesystem, a failing disk, a hang, or a full conntrack table.
+"""The kernel reported a damaged filesystem, a failing disk, a hang, a crash or dropped packets.
 
 These faults lie below Kubernetes, which shows only their effects: a node that is not Ready, pods
 that crash or cannot write, slow etcd, connections that time out. A filesystem that the kernel has
@@ -40,7 +40,8 @@ def is_fault(episode: Episode, limits: Limits) -> bool:
         return False
     if episode["cause"] in ("filesystem", "device") and recovery.ending:
         return episode.seconds >= limits["lasting_seconds"]
-    if episode["cause"] in ("filesystem", "hung-task") or episode.most >= limits["lasting_seconds"]:
+    is_never_routine = episode["cause"] in ("filesystem", "hung-task", "crash")
+    if is_never_routine or episode.most >= limits["lasting_seconds"]:
         return True
     is_brief = quiet > limits["gap_seconds"] and episode.seconds < limits["lasting_seconds"]
     return episode.count >= limits["errors"] and not is_brief

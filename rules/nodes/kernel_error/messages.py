@@ -15,6 +15,10 @@ _WORDINGS = {
     "device": (" error, dev ", "Buffer I/O error on dev", "rejecting I/O to offline device"),
     "hung-task": (" blocked for more than ",),
     "soft-lockup": ("soft lockup - CPU#",),
+    "crash": (
+        *("Kernel panic - not syncing", "BUG: unable to handle ", "BUG: kernel NULL pointer"),
+        *("kernel BUG at ", "Watchdog detected hard LOCKUP"),
+    ),
     "conntrack-full": ("table full, dropping packet",),
 }
 CAUSES = {words: cause for cause, wordings in _WORDINGS.items() for words in wordings}
@@ -29,7 +33,8 @@ ERROR = Message(
     "kernel-error",
     tuple(CAUSES),
     where=r"(?:XFS|-fs|BTRFS) |error, dev \S+, sector|on dev|offline device|conntrack"
-    r"|task .+:\d+ blocked for more than \d+ seconds|lockup - CPU",
+    r"|task .+:\d+ blocked for more than \d+ seconds|lockup - CPU"
+    r"|not syncing: |BUG: (?:unable to handle (?:kernel|page)|kernel)|BUG at \S+!|LOCKUP on cpu",
     unless=_HARMLESS,
     fields={
         "words": f"({'|'.join(map(pl.escape_regex, CAUSES))})",

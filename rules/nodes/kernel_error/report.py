@@ -27,6 +27,8 @@ _WHY = {
     "reports only ten of these, so silence does not show that it ended.",
     "soft-lockup": "A CPU ran nothing else for that long: a kernel bug, or a hypervisor that did "
     "not run this machine.",
+    "crash": "A bug in the kernel or a module, or faulty hardware. A host that runs on after one "
+    "can hang at any time.",
     "conntrack-full": "New connections through this node time out at random.",
 }
 _OF_THE_NODE = re.compile(
@@ -45,11 +47,12 @@ def describe(episode: Episode, limits: Limits) -> Detection:
     has_ended = recovery.ending or is_quiet
     ongoing = True if recovery.disabled else False if has_ended else episode.ongoing
     is_storage = cause in ("filesystem", "device")
-    is_node_wide = cause == "soft-lockup" or any(map(_OF_THE_NODE.search, [*devices, *processes]))
+    is_node_wide = cause in ("soft-lockup", "crash")
+    is_node_wide |= any(map(_OF_THE_NODE.search, [*devices, *processes]))
     tags = {cause: True, "storage": is_storage, "node-wide": is_node_wide}
     return Detection(
         title=_title(episode, devices, is_disabled=bool(recovery.disabled)),
-        severity="high" if is_storage and ongoing is not False else "medium",
+        severity="high" if (is_storage or cause == "crash") and ongoing is not False else "medium",
         confidence="confirmed",
         subject=Subject("Node", node, node=node),
         evidence=list(_evidence(episode, recovery)),
@@ -79,6 +82,8 @@ def _title(episode: Episode, devices: list[str], *, is_disabled: bool) -> str:
         case "hung-task":
             task = episode.records.sort("most", nulls_last=False)["process"][-1] or "A task"
             return f"{task} on {host} hung in the kernel for over {span(episode.most)}"
+        case "crash":
+            return f"The kernel of {host} crashed"
         case "soft-lockup":
             return f"A CPU of {host} was stuck for {span(episode.most)}"
     return f"The conntrack table of {host} was full and dropped packets{episode.lasting()}"

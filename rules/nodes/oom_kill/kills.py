@@ -13,12 +13,16 @@ from analyzer.signals.hosts import hosts
 from analyzer.signals.time_axis import seconds_between
 from analyzer.signals.workloads import workload
 
-_VICTIM = r"Kill(?:ed)? process \d+ \(([^)]+)\)"
+_VICTIM = r"Kill(?:ed)? process \d+ \((\(?[^)]+\)?)\)"
 # Kernels before 5.0 say why in a `Kill process` line; their `Killed process` line does not.
 KERNEL_KILL = Message(
     "kernel-oom-kill",
-    ("ut of memory: Kill",),
-    fields={"victim": _VICTIM, "cgroup": "(Memory cgroup)"},
+    ("ut of memory: Kill", "oom-kill:constraint=", " killed as a result of limit of "),
+    fields={
+        "victim": rf"{_VICTIM}|,task=([^,]+),pid=",
+        "cgroup": "(Memory cgroup|CONSTRAINT_MEMCG|result of limit)",
+        "verdict": "(ut of memory: Kill)",
+    },
 )
 
 _KILLS = Table(
@@ -123,6 +127,9 @@ def _from_events(tables: Tables) -> Iterator[pl.DataFrame]:
 
 def _from_kernel(tables: Tables) -> Iterator[pl.DataFrame]:
     if len(hits := tables[KERNEL_KILL]):
+        # The earlier lines of a kill's report count only in a paste that stops before its last.
+        is_verdict = pl.col("verdict").is_not_null()
+        hits = hits.filter(is_verdict | ~is_verdict.any())
         rows = hits.drop("namespace", "pod", "container")
         yield rows.with_columns(source=pl.lit("Kernel"), whole_node=pl.col("cgroup").is_null())
 

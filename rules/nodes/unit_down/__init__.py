@@ -15,11 +15,10 @@ and a unit that the cluster does not need, are `low`. A bootstrap host's units a
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import ACTIVITY, Detection, Limits, Rule, Tables, importance
+from analyzer.rulekit import ACTIVITY, Detection, Limits, Missing, Rule, Tables, importance, logs_of
 from analyzer.schema.hosts import UNITS
 from analyzer.signals.nodes.units import BOOTSTRAP_UNITS, unit_changes, units
 
@@ -37,9 +36,18 @@ def detect(tables: Tables, limits: Limits) -> list[Detection]:
     return sorted((describe(each, limits) for each in alike.values()), key=importance, reverse=True)
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield from (tables[UNITS], unit_changes(tables))
-    yield tables.where(ACTIVITY, pl.col("pod").is_null(), component="systemd")
+def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    """Return the statuses, and the journals that are long enough to show a restart loop."""
+    statuses = tables.where(UNITS, ~pl.col("unit").is_in(BOOTSTRAP_UNITS))
+    by_systemd = tables.where(ACTIVITY, pl.col("pod").is_null(), component="systemd")
+    if not (journals := [*{*by_systemd["path"], *unit_changes(tables)["path"]}]):
+        return [statuses]
+    logs = logs_of(tables)
+    if isinstance(logs, pl.DataFrame) and len(long := logs.filter(pl.col("path").is_in(journals))):
+        return [statuses, long]
+    return [
+        statuses if len(statuses) else Missing("the journal is too short to show a failing unit")
+    ]
 
 
 RULE = Rule("unit-down", detect, looks_at, reads=(units,))

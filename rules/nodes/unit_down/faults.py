@@ -128,7 +128,8 @@ def _from_last_change(unit: Unit, limits: Limits) -> Fault | None:
     if gave_up := next((x for x in unit.changes[-3:] if x["kind"] == "gave-up"), None):
         return Fault(unit, "failed", gave_up, "probable", seconds=silence)
     is_lasting = (silence or 0) >= limits["settled_seconds"]
-    if last["kind"] == "restarting" or (_is_looping(unit, limits) and not is_lasting):
+    is_looping = _is_looping(unit, limits) or _has_restarted_often(unit, limits)
+    if last["kind"] == "restarting" or (is_looping and not is_lasting):
         return None
     has_failed = last["kind"] != "stopped" and bool(unit.failures)
     if not unit.activity and (is_lasting or not has_failed):
@@ -142,6 +143,15 @@ def _from_last_change(unit: Unit, limits: Limits) -> Fault | None:
 
 def _is_looping(unit: Unit, limits: Limits) -> bool:
     return unit.failure_count >= limits["failures"]
+
+
+def _has_restarted_often(unit: Unit, limits: Limits) -> bool:
+    """Return True if systemd's counter is high at a restart that belongs to the last failures."""
+    restart = unit.last("restarting")
+    if not restart or not unit.failures or (restart["most"] or 0) < limits["many_failures"]:
+        return False
+    ran = _seconds(restart["last_time"], unit.failures[-1]["last_time"])
+    return (ran or 0) < limits["settled_seconds"]
 
 
 def _loop(unit: Unit, limits: Limits) -> Fault | None:
