@@ -10,7 +10,8 @@ in the limiter.
 
 Look-alikes: waits of a few seconds, which every operator logs; a short queue at a start; the
 discovery of API groups; `rate limiter Wait returned an error: context deadline exceeded`, where the
-deadline had already passed for another reason; a 429 from the server (`api-throttling`).
+deadline had already passed for another reason; a 429 from the server (`api-throttling`). In a
+short excerpt, any wait of two seconds or more is a lead.
 """
 
 import polars as pl
@@ -27,15 +28,16 @@ from analyzer.rulekit import (
 )
 from analyzer.signals.goroutines.waiting import waiting_in
 from analyzer.signals.mentions import OPERATOR_STATUS
-from analyzer.signals.streams import program
+from analyzer.signals.streams import of_log, program
 
 _WAIT = r"(?:request took |Waited for |delay\W{1,4})"
 _WAITED = Message(
     "client-waited",
     ("Throttling request took", "client-side throttling"),
-    # Waits of under two seconds come in bulk from every healthy operator. So do those of discovery,
-    # which asks for every API group at once and has a limiter of its own.
-    unless=_WAIT + r'(?:[\d.]+ms|1(?:\.\d+)?s)\b|/apis/[\w.-]+/v\w+(?:[?"]|\s*$)',
+    # Waits of under two seconds come in bulk from every healthy operator.
+    unless=_WAIT + r"(?:[\d.]+ms|1(?:\.\d+)?s)\b",
+    # Discovery asks for every API group at once, and has a limiter of its own.
+    fields={"discovery": r'/(apis)/[\w.-]+/v\w+(?:[?"]|\s*$)'},
     value=_WAIT + r"([\d.hms]+s)",
 )
 _REFUSED = Message(
@@ -47,27 +49,39 @@ _IN_LIMITER = pl.col("function").str.contains(r"\(\*Request\)\.tryThrottle(?:Wit
 
 
 def long_waits(logged: pl.DataFrame, tables: Tables, limits: Limits) -> pl.DataFrame:
-    """Return the long waits in logs and dumps, and the requests that the limiter refused."""
+    """Return the long waits in logs and dumps, and the requests that the limiter refused.
+
+    A log that is too short to show a lasting queue keeps its `is_usual` waits too.
+    """
     waits = logged
     if len(waiting := waiting_in(tables, _IN_LIMITER)):
         waits = pl.concat([waits, _WAITED.table.conform(waiting)], how="diagonal")
     if len(waits):
-        waits = waits.filter(pl.col("most") >= limits["wait_seconds"])
+        is_usual = (pl.col("most") < limits["wait_seconds"]) | pl.col("discovery").is_not_null()
+        length = (of_log(tables, "end") - of_log(tables, "start")).dt.total_seconds()
+        is_short = length < limits["sustained_seconds"]
+        is_alone = is_usual.all().over("stream")
+        waits = waits.with_columns(is_usual=is_usual).filter(~is_usual | (is_short & is_alone))
     return pl.concat([waits, tables[_REFUSED]], how="diagonal")
 
 
 def is_fault(episode: Episode, limits: Limits) -> bool:
+    if episode.first.get("is_usual"):
+        return False
     is_long = episode.seconds >= limits["sustained_seconds"] and episode.count >= limits["waits"]
     return is_long or episode.most >= limits["long_wait_seconds"]
 
 
-def describe(episode: Episode, limits: Limits) -> Detection:
+def describe(episode: Episode, limits: Limits) -> Detection | None:
+    is_usual = episode.first.get("is_usual")
+    if is_usual and not episode.is_excerpt:
+        return None
     name = episode["component"] or episode["container"]
     limiter = f"The rate limiter of {name}" if name else "A client's own rate limiter"
     delay = f"by up to {span(episode.most)}" if episode.most else "past their deadlines"
     return Detection(
         title=f"{limiter} delayed its requests {delay}{episode.lasting()}",
-        severity="medium",
+        severity="low" if is_usual else "medium",
         confidence="confirmed" if episode.most else "probable",
         subject=Subject("Process", program(episode.first), episode["namespace"], episode["node"]),
         evidence=episode.evidence("a request is delayed", f"a wait of {span(episode.most)}"),

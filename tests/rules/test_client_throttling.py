@@ -81,3 +81,11 @@ def test_a_client_with_no_name(tmp_path):
     [finding] = alarms(load(tmp_path, {"paste.txt": lines}, rules=[RULE]), RULE)
     assert finding.title.startswith("A client's own rate limiter delayed its requests by up to 20")
     assert [step.command for step in finding.advice.confirm] == [None]
+
+
+@pytest.mark.parametrize(
+    "said", [WAITED.format("5.5s"), WAITED.format("1m10s").replace("/api/v1/pods", "/apis/apps/v1")]
+)
+def test_a_usual_wait_in_a_short_excerpt_is_a_lead(tmp_path, said):
+    [lead] = found(run(tmp_path, said, 10), RULE)
+    assert (lead.severity, lead.confidence) == ("low", "possible")

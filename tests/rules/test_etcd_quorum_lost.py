@@ -239,3 +239,12 @@ def test_members_that_have_not_yet_joined_in_an_install_refuse_clients(tmp_path)
 def test_near_miss_an_excerpt_of_a_failover(tmp_path):
     errors = [klog(second, "etcdserver: no leader", "E") for second in (41, 42)]
     assert not losses(tmp_path, {"api.log": [*dials("c", 0, 40), *errors]})
+
+
+def test_a_short_excerpt_in_which_a_member_reaches_no_peer(tmp_path):
+    said = "health check for peer {0}{0}{0}{0}aaaabbbbcccc could not connect: dial tcp 192.0.2.{0}:2380: i/o timeout"
+    lines = [
+        f"Mar  5 10:00:{at} cp-a etcd: {said.format(peer)}" for at in (10, 15) for peer in (2, 3)
+    ]
+    [lead] = found(load(tmp_path, {"paste.txt": lines}, rules=[RULE]), RULE)
+    assert lead.confidence == "possible"

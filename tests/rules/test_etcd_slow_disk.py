@@ -141,3 +141,11 @@ def test_every_episode_is_counted(tmp_path):
         zap(3600 * hour + s, "slow fdatasync", took="3s") for hour in range(8) for s in (0, 9)
     ]
     assert disks(tmp_path, {"a.log": survivor(*stalls)})[-1].title.startswith("4 more episodes")
+
+
+def test_a_very_slow_write_at_the_end_of_a_complete_log_is_a_lead(tmp_path):
+    lines = [
+        zap(0, "finished scheduled compaction"),
+        zap(200, "apply request took too long", took="7s"),
+    ]
+    assert [each.confidence for each in disks(tmp_path, {"etcd.log": lines})] == ["possible"]

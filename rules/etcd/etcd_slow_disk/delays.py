@@ -57,7 +57,8 @@ def from_delays(tables: Tables, limits: Limits) -> Iterator[Detection]:
         episodes = find_episodes(tables, records, gap_seconds=limits["quiet"], by=["stream"])
         for episode in sorted(episodes, key=lambda each: -each.most):
             is_frequent = episode.count >= limits["delays"] and episode.most >= shortest
-            if is_frequent or (episode["stream"] in in_excerpt and episode.ongoing):
+            is_telling = episode["stream"] in in_excerpt or episode.most >= limits["severe_fsync"]
+            if is_frequent or (is_telling and episode.ongoing):
                 yield _lead(kind, episode, tables)
 
 

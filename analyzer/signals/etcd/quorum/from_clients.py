@@ -10,7 +10,14 @@ from analyzer.signals.episodes import bursts
 from analyzer.signals.etcd.absences import absences
 from analyzer.signals.etcd.describe import cite_report
 from analyzer.signals.etcd.failed_calls import QUOTES_AN_OLD_ERROR
-from analyzer.signals.etcd.logs import etcd_hosts, excerpts, is_ongoing, members_logging, writer
+from analyzer.signals.etcd.logs import (
+    complete_logs,
+    etcd_hosts,
+    excerpts,
+    is_ongoing,
+    members_logging,
+    writer,
+)
 from analyzer.signals.etcd.members import Member, is_loopback
 from analyzer.signals.etcd.membership import member_list
 from analyzer.signals.etcd.quorum.loss import INSIDE, OUTSIDE, Loss
@@ -86,13 +93,17 @@ def _seen_by_one(group: Sequence[UnreachableReport], tables: Tables) -> Loss:
     start = max((each.start for each in group if each.start), default=None)
     end = min((each.end for each in group if each.end), default=None)
     end = max(start, end) if start and end else None
+    # A member's complete log shows by itself whether it then had no leader.
+    may_go_on = first.source == "client" or not (
+        first.observer in complete_logs(tables) or any(each.returned for each in group)
+    )
     return Loss(
         "possible",
         INSIDE if inside else OUTSIDE,
         tuple(cite_report(each, tables) for each in group),
         start,
         end,
-        is_ongoing(tables, [first.observer], end) if end and first.source == "client" else None,
+        is_ongoing(tables, [first.observer], end) if end and may_go_on else None,
         tuple(dict.fromkeys(members)),
     )
 
