@@ -1,8 +1,10 @@
+import polars as pl
 import pytest
 from dumps import CACHE, CAPTURES, captured, dump, frame, goroutine, holder, sender, waiter
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer
+from analyzer.rules.go.channel_blocked import waits
 
 RULE = "channel-blocked"
 
@@ -75,6 +77,36 @@ def test_a_receive_counts_only_in_code_that_should_finish(tmp_path, calls, leads
 @pytest.mark.parametrize("minutes", [0, 1])
 def test_near_miss_a_brief_send(tmp_path, minutes):
     assert check(load(tmp_path, {"dump": dump(sender(7, minutes))}), RULE).status == "clear"
+
+
+def test_the_work_grows_no_faster_than_the_number_of_stacks(tmp_path, monkeypatch):
+    calls = []
+
+    def counting(function):
+        return lambda *args, **options: calls.append(function) or function(*args, **options)
+
+    def run(count):
+        blocked = [
+            goroutine(
+                10 + 2 * at + is_send, state, frame(name, at + 1, CACHE * (at + 1)), minutes=9
+            )
+            for at in range(count)
+            for is_send, state, name in (
+                (1, "chan send", "a.(*T).Put"),
+                (0, "select", "a.(*T).Stop"),
+            )
+        ]
+        calls.clear()
+        case = load(tmp_path, {"dump": dump(*blocked)}, rules=[RULE])
+        assert found(case, RULE)[0].citations[-1].note.startswith("goroutine 10 may wait for it")
+        return calls.count(collect), calls.count(nearest_owner)
+
+    collect, nearest_owner = pl.LazyFrame.collect, waits.nearest_owner
+    monkeypatch.setattr(pl.LazyFrame, "collect", counting(collect))
+    monkeypatch.setattr(waits, "nearest_owner", counting(nearest_owner))
+    (queries, comparisons), (more_queries, more_comparisons) = run(20), run(200)
+    assert more_queries < queries + 10
+    assert more_comparisons <= 11 * comparisons
 
 
 def test_near_miss_a_producer_ahead_of_a_slow_test():

@@ -19,24 +19,21 @@ from collections.abc import Iterator
 import polars as pl
 
 from analyzer.rulekit import Detection, Limits, Missing, Rule, Tables
-from analyzer.signals.goroutines.activity import is_on_nil_channel
 from analyzer.signals.goroutines.evidence import whole_dumps, why_no_whole_dump
-from analyzer.signals.goroutines.groups import Group
 
 from .report import wait_detection
-from .waits import channel_waits, waiting_for
+from .waits import SendWaiters, channel_waits
 
 
 def _detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
     for waits in channel_waits(tables):
         unfinished = [each for each in waits.should_finish if waits.lasted(each, limits["lasting"])]
         senders = [each for each in waits.senders if waits.lasted(each, limits["lasting"])]
-        explained: set[Group] = set()
-        for blocked in (*senders, *waits.on_nil):
-            waiting = waiting_for(blocked, unfinished)
-            if not is_on_nil_channel(blocked.oldest):
-                explained.update(waiting)
-            yield wait_detection(waits, blocked, waiting, limits)
+        blocked = [*senders, *waits.on_nil]
+        waiters = SendWaiters(blocked, unfinished)
+        for group in blocked:
+            yield wait_detection(waits, group, waiters.first_for(group), limits)
+        explained = waiters.all_for(senders)
         for group in unfinished:
             if group not in explained:
                 yield wait_detection(waits, group, [], limits)

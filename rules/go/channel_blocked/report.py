@@ -14,9 +14,8 @@ from analyzer.signals.goroutines.evidence import (
 )
 from analyzer.signals.goroutines.groups import Group
 
-from .waits import ChannelWaits
+from .waits import MOST_CITED_WAITERS, ChannelWaits
 
-_MOST_CITED_WAITERS = 2
 _WAITS = {
     "channel send": "a channel send",
     "channel receive": "a channel receive",
@@ -34,7 +33,7 @@ _WHY = {
 def wait_detection(
     waits: ChannelWaits, group: Group, waiting: Sequence[Group], limits: Limits
 ) -> Detection:
-    """Return the detection for `group`. `waiting` are the groups that may wait for it."""
+    """Return the detection for `group`. `waiting` are the first groups that may wait for it."""
     goroutine, dump, count = group.oldest, waits.dump, group.counts[-1]
     call, is_nil = goroutine.trace.user_calls[0], is_on_nil_channel(goroutine)
     who = goroutine.label.capitalize() if count == 1 else counted(count, "goroutine")
@@ -96,7 +95,7 @@ def _evidence(waits: ChannelWaits, group: Group, waiting: Sequence[Group]) -> It
     )
     if (creator := goroutine.trace.created_by) and not creator.is_stdlib:
         yield cite_goroutine(goroutine, time, "Started", f"by {creator.short}, {creator.location}")
-    for other in (each.oldest for each in waiting[:_MOST_CITED_WAITERS]):
+    for other in (each.oldest for each in waiting[:MOST_CITED_WAITERS]):
         note = f"{other.label} may wait for it: {describe_wait(other)}"
         yield cite_goroutine(other, time, "Waiter", note, inferred=True)
     if group.activity != "channel send":

@@ -1,7 +1,10 @@
 """Sort the channel waits in each process's last dump by how suspicious they are."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -20,6 +23,7 @@ from analyzer.signals.locks.waiter_groups import nearest_owner
 _WAITS = ON_CHANNEL | {"wait group", "condition"}
 _CLOSING_METHODS = frozenset({"close", "stop", "shutdown", "gracefulstop"})
 _MOST_CHILDREN = 3
+MOST_CITED_WAITERS = 2
 
 
 @dataclass(frozen=True)
@@ -43,14 +47,77 @@ class ChannelWaits:
 
     def count_lasting(self, group: Group, least_minutes: float) -> int:
         """Return how many of the group's goroutines have waited this long."""
-        rows = self.dump.rows.filter(pl.col("stack").is_in(list(group.stacks)))
-        return len(rows if self.is_stuck else rows.filter(pl.col("minutes") >= least_minutes))
+        waits = (each for stack in group.stacks for each in self._minutes.get(stack, ()))
+        return sum(self.is_stuck or minutes >= least_minutes for minutes in waits)
 
     def started_by(self, parent: Goroutine) -> list[Goroutine]:
         """Return a few of its children, each with another stack."""
-        children = self.dump.rows.lazy().filter(pl.col("parent") == pl.lit(parent.id, pl.Int64))
-        distinct = children.unique("stack", keep="first", maintain_order=True)
-        return self.dump.goroutines(distinct.head(_MOST_CHILDREN))
+        return self.dump.goroutines_at(self._children.get(parent.id, ()))
+
+    @cached_property
+    def _minutes(self) -> dict[int, list[int]]:
+        """Return the wait of each goroutine in a send, by stack."""
+        stacks = [stack for group in self.senders for stack in group.stacks]
+        rows = self.dump.rows.lazy().filter(pl.col("stack").is_in(stacks))
+        by_stack = rows.group_by("stack").agg(pl.col("minutes").fill_null(0))
+        return dict(by_stack.collect(engine="in-memory").iter_rows())
+
+    @cached_property
+    def _children(self) -> dict[int | None, list[int]]:
+        """Return the rows of a few children of each group's oldest goroutine, by its id."""
+        parents = [group.oldest.id for group in (*self.on_nil, *self.should_finish)]
+        by_parent = (
+            self.dump.rows.lazy()
+            .with_row_index("row")
+            .filter(pl.col("parent").is_in(parents))
+            .unique(["parent", "stack"], keep="first", maintain_order=True)
+            .group_by("parent")
+            .agg(pl.col("row").head(_MOST_CHILDREN))
+        )
+        return dict(by_parent.collect(engine="in-memory").iter_rows())
+
+
+class SendWaiters:
+    """Finds which of the unfinished groups may wait for a blocked send to end.
+
+    They are tests, or are in a method of the sender's object, or wait on one of its fields.
+    """
+
+    def __init__(self, blocked: Sequence[Group], unfinished: Sequence[Group]) -> None:
+        self._places = {group: place for place, group in enumerate(unfinished)}
+        self._tests = [group for group in unfinished if group.oldest.trace.is_test]
+        self._by_object: defaultdict[int, list[Group]] = defaultdict(list)
+        others = [group for group in unfinished if not group.oldest.trace.is_test]
+        objects = sorted(_objects(blocked)) if others else []
+        for group in others:
+            pointers = group.oldest.all_pointers
+            for owner in {each for pointer in pointers for each in _owners(pointer, objects)}:
+                self._by_object[owner].append(group)
+
+    def first_for(self, blocked: Group) -> list[Group]:
+        """Return the first few tests and other groups that may wait for it, the longest first."""
+        if blocked.activity != "channel send":
+            return []
+        lists = [self._tests, *(self._by_object[each] for each in blocked.oldest.receivers)]
+        firsts = {group for groups in lists for group in groups[:MOST_CITED_WAITERS]}
+        return sorted(firsts, key=self._places.__getitem__)
+
+    def all_for(self, senders: Sequence[Group]) -> set[Group]:
+        """Return every group that may wait for any of the senders."""
+        on_objects = (self._by_object[each] for each in _objects(senders))
+        return set(self._tests).union(*on_objects) if senders else set()
+
+
+def _objects(groups: Sequence[Group]) -> set[int]:
+    return {each for group in groups for each in group.oldest.receivers}
+
+
+def _owners(pointer: int, objects: Sequence[int]) -> Iterator[int]:
+    """Yield those of the sorted objects that may contain the address."""
+    for index in reversed(range(bisect_right(objects, pointer))):
+        if not nearest_owner(pointer, [objects[index]]):
+            return
+        yield objects[index]
 
 
 @signal(processes, stalls)
@@ -64,22 +131,6 @@ def channel_waits(tables: Tables) -> list[ChannelWaits]:
         _of_process(process, blocked.get(process, []))
         for process in processes(tables)
         if _may_be_blocked(process.comparable_dumps[-1])
-    ]
-
-
-def waiting_for(blocked: Group, unfinished: Sequence[Group]) -> list[Group]:
-    """Return the groups that may wait for a blocked send to end.
-
-    They are tests, or are in a method of the sender's object, or wait on one of its fields.
-    """
-    if blocked.activity != "channel send":
-        return []
-    objects = blocked.oldest.receivers
-    return [
-        each
-        for each in unfinished
-        if each.oldest.trace.is_test
-        or any(nearest_owner(pointer, objects) for pointer in each.oldest.all_pointers)
     ]
 
 
