@@ -14,6 +14,7 @@ from analyzer.engine.result import Check
 from analyzer.engine.validation import checked
 from analyzer.rulekit.rule import Limits, Missing
 from analyzer.schema.detection import Detection
+from analyzer.schema.goroutines import SHORTENED_DUMP
 from analyzer.schema.inputs import CUT_LINES_KIND, FILES, PROBLEMS
 from analyzer.tables import Tables, earliest, latest, signal
 
@@ -76,8 +77,12 @@ def _is_damaged(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:
     problems = tables[PROBLEMS]
     if problems.is_empty():
         return False
-    damaged = problems["path"].implode()
-    return problems["blind"].any() or any(rows["path"].is_in(damaged).any() for rows in seen)
+    for_dumps = problems["path"].implode()
+    for_others = problems["path"].filter(problems["message"] != SHORTENED_DUMP).implode()
+    return problems["blind"].any() or any(
+        rows["path"].is_in(for_dumps if "dump" in rows.columns else for_others).any()
+        for rows in seen
+    )
 
 
 def _has_only_cut_lines(seen: Iterable[pl.DataFrame], tables: Tables) -> bool:

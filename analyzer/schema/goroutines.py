@@ -4,6 +4,12 @@ import polars as pl
 
 from analyzer.schema.table import CITATION, CLOCK, FLAG, INTEGER, QUOTED, TEXT, TEXTS, TIME, Table
 
+SHORTENED_DUMP = (
+    "only the first goroutine of this dump was kept, as the case has many dumps of the same crash; "
+    "analyze this file alone to see the others"
+)
+"""The problem of a file that lost only goroutines. It affects the checks that look at dumps."""
+
 DUMPS = Table(
     "dumps",
     "One row per goroutine dump; a file may hold several.",

@@ -11,16 +11,12 @@ from analyzer.parsers.goroutines.store import DumpStore
 from analyzer.parsers.goroutines.wrappers import Line
 from analyzer.parsers.logs.lines import parse_lines
 from analyzer.parsers.table_builder import TableBuilder
-from analyzer.schema.goroutines import DUMPS, GOROUTINES, STACK_FRAMES, STACKS
+from analyzer.schema.goroutines import DUMPS, GOROUTINES, SHORTENED_DUMP, STACK_FRAMES, STACKS
 from analyzer.schema.table import Row
 from analyzer.sources.bundle_paths import program
 from analyzer.wording import counted
 
 _LONGEST_CAUSE = 400
-_SHORTENED = (
-    "only the first goroutine of this dump was kept, as the case has many dumps of the same crash; "
-    "analyze this file alone to see the others"
-)
 
 
 class _Dump(NamedTuple):
@@ -149,7 +145,7 @@ def _report_problems(dump: _Dump, builder: TableBuilder) -> None:
         message = f"{unread} in an unknown form: the stacks were read, but not the states"
         builder.problem(section.path, lines[0], message)
     if section.is_shortened:
-        builder.problem(section.path, dump.line, _SHORTENED)
+        builder.problem(section.path, dump.line, SHORTENED_DUMP)
 
 
 def _rows(dumps: Sequence[_Dump], sections: Sequence[Section]) -> Iterator[Row]:

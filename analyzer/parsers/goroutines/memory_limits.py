@@ -34,7 +34,8 @@ class MemoryLimits:
     def apply(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return what is kept of a batch."""
         sizes = dict(rows["section"].value_counts().iter_rows())
-        if repeats := self._shorten_repeated_crashes(rows, sizes):
+        with_others = (number for number, size in sizes.items() if size > 1)
+        if repeats := self._shorten_repeated_crashes(rows, with_others):
             section = pl.col("section")
             rows = rows.filter(section.is_first_distinct() | ~section.is_in(repeats))
             rows = rows.with_columns(copied(pl.col("text")))

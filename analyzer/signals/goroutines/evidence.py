@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from analyzer.schema.detection import Evidence, Subject
-from analyzer.schema.goroutines import DUMPS
+from analyzer.schema.goroutines import DUMPS, SHORTENED_DUMP
 from analyzer.schema.inputs import PROBLEMS
 from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.goroutines.processes import Process
@@ -19,13 +19,17 @@ _RUNTIMES = ("crio", "dockerd", "containerd")
 def whole_dumps(tables: Tables) -> pl.DataFrame:
     """Return the dumps that list every goroutine, and so would show a hang.
 
-    A damaged one counts too, because the engine marks its check as partial. An excerpt does not.
+    A damaged or shortened one counts too, because the engine marks its check as partial. An
+    excerpt does not.
     """
     dumps = tables[DUMPS]
     if dumps.is_empty():
         return dumps
-    is_damaged = pl.col("path").is_in(tables[PROBLEMS]["path"].implode())
-    lists_all = (pl.col("goroutines") > 1) | (pl.col("cause") == "fatal error")
+    problems = tables[PROBLEMS]
+    is_damaged = pl.col("path").is_in(problems["path"].implode())
+    shortened = problems["path"].filter(problems["message"] == SHORTENED_DUMP)
+    was_shortened = pl.col("truncated") & pl.col("path").is_in(shortened.implode())
+    lists_all = (pl.col("goroutines") > 1) | (pl.col("cause") == "fatal error") | was_shortened
     return dumps.filter(lists_all, ~pl.col("leaks_only"), ~pl.col("truncated") | is_damaged)
 
 

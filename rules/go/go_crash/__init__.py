@@ -45,7 +45,8 @@ def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
     crashes = tables.where(DUMPS, pl.col("cause").is_not_null())
     if crashes.is_empty() and tables.are_empty(ACTIVITY) and not tables.are_empty(DUMPS):
         return [Missing("a crash shows in a program's log, not in its dumps", collect=False)]
-    return rows_or_logs(tables, [crashes])
+    # Without `dump` the check stays whole if a dump is shortened, which keeps the failed goroutine.
+    return rows_or_logs(tables, [crashes.drop("dump")])
 
 
 RULE = Rule("go-crash", _detect, _looks_at, reads=(all_dumps, rollouts, CRASH_MESSAGES))

@@ -1,7 +1,8 @@
 """What is dropped from huge dumps and from crash loops. The dumps are synthetic."""
 
+import pytest
 from dumps import GET, dump, frame, goroutine, holder, waiter
-from support import load, pod_log
+from support import klog, load, pod_log
 
 from analyzer.parsers.goroutines import memory_limits, store
 from analyzer.sources import limits
@@ -38,3 +39,33 @@ def test_only_repeats_of_a_crash_are_shortened_and_each_is_a_problem(tmp_path, m
     assert dumps["goroutines"].to_list() == [3, 3, 1, 3, 4, 1]
     assert [each.path for each in case.problems] == dumps.filter("truncated")["path"].to_list()
     assert "analyze this file alone" in case.problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("others", "partial"),
+    [
+        (
+            [holder(7)],
+            {"channel-blocked", "deadlock", "http-stall", "lock-contention", "throttled-lock"},
+        ),
+        ([], set()),
+    ],
+)
+def test_a_shortened_dump_makes_partial_only_the_checks_that_need_its_goroutines(
+    tmp_path, monkeypatch, others, partial
+):
+    crash = "\n".join(["panic: lost", goroutine(1, "running", frame(GET, 1)), *others])
+    lines = [*(klog(20 * number, "synced") for number in range(60)), *crash.splitlines()]
+    files = {
+        f"namespaces/shop/pods/web-{pod}/app/app/logs/previous.log": [
+            pod_log(20 * min(number, 60) + pod, line) for number, line in enumerate(lines)
+        ]
+        for pod in range(6)
+    }
+    whole = {each.rule for each in load(tmp_path, files).checks if not each.partial}
+    monkeypatch.setattr(store, "_BATCH", 2)
+    monkeypatch.setattr(memory_limits, "_MOST_GOROUTINES", 1)
+    monkeypatch.setattr(memory_limits, "_WHOLE_DUMPS", 2)
+    case = load(tmp_path, files)
+    assert bool(case.problems) == bool(others)
+    assert {each.rule for each in case.checks if each.partial} & whole == partial
