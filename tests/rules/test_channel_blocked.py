@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
+from analyzer.rules.go.channel_blocked import waits
 from dumps import CACHE, CAPTURES, captured, dump, frame, goroutine, holder, sender, waiter
 from support import SAMPLES, alarms, check, found, klog, load
 
 import analyzer
-from analyzer.rules.go.channel_blocked import waits
 
 RULE = "channel-blocked"
 
@@ -107,6 +107,11 @@ def test_the_work_grows_no_faster_than_the_number_of_stacks(tmp_path, monkeypatc
     (queries, comparisons), (more_queries, more_comparisons) = run(20), run(200)
     assert more_queries < queries + 10
     assert more_comparisons <= 11 * comparisons
+
+
+def test_a_backlog_of_one_minute_is_not_clear(tmp_path):
+    case = load(tmp_path, {"dump": dump(*(sender(number, 1) for number in range(10, 50)))})
+    assert check(case, RULE).status == "not_checked"
 
 
 def test_near_miss_a_producer_ahead_of_a_slow_test():

@@ -169,9 +169,17 @@ def _of_process(process: Process, blocked: list[LockStall]) -> ChannelWaits:
         reason = "a blocked channel is reported under another rule"
     elif senders and not (dump.longest_wait or is_stuck):
         reason = "the dump does not show how long its senders have waited"
+    elif not (is_stuck or on_nil) and _is_new_backlog(senders):
+        reason = "senders have waited one minute, which is too short to judge"
     return ChannelWaits(
         process, dump, senders, on_nil, should_finish, is_stuck, bool(blocked), reason
     )
+
+
+def _is_new_backlog(senders: Sequence[Group]) -> bool:
+    """Return True if several wait in one send, and the longest wait of any sender is a minute."""
+    is_new = all(each.minutes <= 1 for each in senders)
+    return is_new and any(each.minutes and each.counts[-1] > 1 for each in senders)
 
 
 def _suspicious_waits(process: Process) -> list[Group]:
