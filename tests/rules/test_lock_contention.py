@@ -34,6 +34,19 @@ def test_hit_without_minutes_if_nobody_moved_between_dumps(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("later", "confidence"),
+    [
+        ([waiter(20, 0)], "possible"),
+        ([waiter(20, 1)], "probable"),
+        ([waiter(20, 0), waiter(21, 0)], "probable"),
+    ],
+)
+def test_workers_can_be_back_at_a_lock_of_unknown_holder_by_chance(tmp_path, later, confidence):
+    files = {named(0): dump(waiter(20, 0), uptime=0), named(90): dump(*later, uptime=0)}
+    assert [each.confidence for each in found(load(tmp_path, files), RULE)] == [confidence]
+
+
+@pytest.mark.parametrize(
     ("method", "said"),
     [("Get", "2 goroutines in Get"), ("Put", "2 goroutines, one of them in Get")],
 )

@@ -190,10 +190,12 @@ def _same_waiters(earlier: BlockedChain, later: BlockedChain) -> bool:
 def _same_holder(first: BlockedChain, last: BlockedChain) -> bool:
     """Return True if the holder has kept the lock from the first dump to the last.
 
-    In a fixed pool of workers, two dumps can show the same holder by chance.
+    In a fixed pool of workers, two dumps can show the same waiters and holder by chance.
     """
-    if last.waiters > first.waiters or not (first.root and last.root):
+    if last.waiters > first.waiters:
         return True
+    if not (first.root and last.root):
+        return bool(last.minutes or last.last_selection.best_fits)
     if first.root.id != last.root.id:
         return False
     if (asleep := sleep_seconds(last.root)) is not None:
