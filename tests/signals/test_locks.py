@@ -229,3 +229,38 @@ def test_swapped_arguments_without_a_lock_address_or_a_receiver(tmp_path, second
 def test_a_goroutine_that_can_still_run_does_not_hold_a_leaked_lock(tmp_path):
     leaked = waiter(20, minutes=0).replace("Lock]", "Lock (leaked)]")
     assert first_wait(tmp_path, leaked, in_back_off(7, frame(GET, 44, CACHE)))["holder"] is None
+
+
+@pytest.mark.parametrize(
+    ("line", "between", "minutes", "named"),
+    [
+        (44, "", 9, None),
+        (42, "", 9, 7),  # It has had no room to unlock.
+        (44, frame("example.test/app/cloud.List", 12), 9, 7),  # The pause is part of a call.
+        (44, "", 0, 7),  # The other call began after the waiters.
+    ],
+)
+def test_a_back_off_may_follow_an_unlock_if_another_method_is_as_old_as_the_waiters(
+    tmp_path, line, between, minutes, named
+):
+    flushing = goroutine(8, "IO wait", READ, frame(f"{METHOD}Flush", 90, CACHE), minutes=minutes)
+    assert holders(tmp_path, in_back_off(7, between, frame(GET, line, CACHE)), flushing) == {named}
+
+
+@pytest.mark.parametrize(
+    ("state", "minutes", "named"), [("IO wait", 9, 7), ("IO wait", 0, None), ("select", 9, None)]
+)
+def test_the_lock_has_an_address_but_no_receiver_is_printed(tmp_path, state, minutes, named):
+    asking = goroutine(20, "sync.Mutex.Lock", locking(CACHE), frame(GET, 40, "0x0?"), minutes=9)
+    calls = [READ] * (state == "IO wait")
+    other = goroutine(7, state, *calls, frame(f"{METHOD}Refresh", 70, "0x0?"), minutes=minutes)
+    assert first_wait(tmp_path, asking, other)["holder"] == named
+
+
+@pytest.mark.parametrize(
+    ("caller", "named"), [("net/http.(*Client).do", 7), ("net.(*conn).Read", None)]
+)
+def test_a_method_that_makes_an_http_request_is_no_read_loop(tmp_path, caller, named):
+    call = frame(caller, 700, file="/go/src/net/net.go")
+    reloading = goroutine(7, "IO wait", READ, call, frame(f"{METHOD}reload", 70, CACHE), minutes=9)
+    assert first_wait(tmp_path, waiter(20), reloading, uptime=9)["holder"] == named

@@ -132,7 +132,8 @@ def _in_method_of_owner(
     has_the_lock = lock.address in goroutine.pointers(depth) or (context.is_field and same)
     if context.is_foreign and not has_the_lock:
         is_cause = waits_outside_process(goroutine) and is_as_old_as_waiters(goroutine, lock)
-        if same and is_cause and lock.minutes and not lock.is_taken_in_closure:
+        may_be_same = same or (context.is_only_instance and not lock.receivers)
+        if may_be_same and is_cause and lock.minutes and not lock.is_taken_in_closure:
             rank = min(rank, Rank.PLAUSIBLE)
             reason += ", and blocked as long as the waiters"
         else:

@@ -71,6 +71,7 @@ def _is_idle_method(goroutine: Goroutine, depth: int) -> bool:
         activity(goroutine) == "network read"
         and _is_entry(goroutine, depth)
         and not call.is_exported
+        and not any(each.type == "net/http.Client" for each in goroutine.trace.calls[:depth])
     )
     return blocks_in(goroutine, call) and (is_read_loop or bool(call.name_words & _CONSUMER_NAMES))
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analyzer.signals.goroutines.activity import activity
+from analyzer.signals.goroutines.activity import THROTTLED, activity
 from analyzer.signals.locks.candidates import HolderCandidate, Rank
 from analyzer.signals.locks.dump_analysis import DumpAnalysis
-from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE
+from analyzer.signals.locks.holder_heuristics import MINUTES_TOLERANCE, is_as_old_as_waiters
 from analyzer.signals.locks.lock_context import LockContext
 from analyzer.signals.locks.locks import Lock
 
 # A goroutine that has locked, done something and unlocked is at least this many lines down.
 _MIN_LINES_TO_UNLOCK = 3
 _INCOMPLETE = "the holder may be in the lost part of the dump"
+_MAY_HAVE_UNLOCKED = "one may have unlocked before it paused, and another is blocked on the object"
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ def select_holder(
         return select_holder(candidates, context, is_truncated=is_truncated)
     if context.lock.held_by_readers and best_fits[0].rank == Rank.STRONG:
         best_fits = best_fits[:1]  # All hold it. Name the one blocked longest.
+    if len(best_fits) == 1 and (rivals := _rivals_during_pause(best_fits[0], candidates, context)):
+        return HolderSelection((*best_fits, *rivals), True, _MAY_HAVE_UNLOCKED, candidates)
     if len(best_fits) > 1:
         reason = f"several goroutines fit equally: {best_fits[0].reason}"
         is_probable = not is_truncated or best[0].rank == Rank.STRONG
@@ -105,6 +108,32 @@ def select_holder(
     if is_truncated and best_fit.rank < Rank.STRONG:
         return HolderSelection((best_fit,), False, f"{reason}, but {_INCOMPLETE}", candidates)
     return HolderSelection((best_fit,), True, reason, candidates)
+
+
+def _rivals_during_pause(
+    best: HolderCandidate, candidates: Sequence[HolderCandidate], context: LockContext
+) -> list[HolderCandidate]:
+    """Return the other methods that may hold the lock if `best` is in `Unlock(); backoff()`.
+
+    The function that locks must call the pause itself. A pause deep in a call is part of the work.
+    """
+    pauses_here = activity(best.goroutine) in THROTTLED and (
+        best.call in best.goroutine.trace.user_calls[:2]
+    )
+    if not (best.past_lock and context.is_field and pauses_here) or _is_close(best, context):
+        return []
+    return [
+        each
+        for each in candidates
+        if each.rank == Rank.LIKELY
+        and activity(each.goroutine) in ("network read", "syscall")
+        and is_as_old_as_waiters(each.goroutine, context.lock)
+    ]
+
+
+def _is_close(candidate: HolderCandidate, context: LockContext) -> bool:
+    locked_at = max(context.sites[candidate.call.function].lines)
+    return candidate.call.line - locked_at < _MIN_LINES_TO_UNLOCK
 
 
 def _others_at_same_line(
@@ -146,14 +175,9 @@ def _closest_to_lock_call(
     candidates: list[HolderCandidate], context: LockContext
 ) -> list[HolderCandidate]:
     """Prefer the candidates that are too close to the lock call to have unlocked."""
-
-    def is_close(candidate: HolderCandidate) -> bool:
-        locked_at = max(context.sites[candidate.call.function].lines)
-        return candidate.call.line - locked_at < _MIN_LINES_TO_UNLOCK
-
     if candidates[0].rank < Rank.STRONG or not (context.is_field or context.is_shared):
         return candidates
-    return [each for each in candidates if is_close(each)] or candidates
+    return [each for each in candidates if _is_close(each, context)] or candidates
 
 
 def _with_same_key(
