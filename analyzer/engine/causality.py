@@ -85,7 +85,9 @@ def by_importance(causes: Causes) -> list[Candidate]:
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
             worst[ancestor] = max(worst[ancestor], urgency(effect.detection))
-    ranked = sorted(_by_urgency(causes), key=worst.__getitem__, reverse=True)
+    # A lead is never linked, but among equals it still comes before what it would explain.
+    may_be_cause = {each: bool(would_explain(each, causes)) for each in causes}
+    ranked = sorted(_by_urgency(causes), key=lambda x: (worst[x], may_be_cause[x]), reverse=True)
     placed: dict[Candidate, None] = {}
 
     def place(candidate: Candidate) -> None:

@@ -193,3 +193,9 @@ def test_a_finding_that_names_no_object_needs_no_blocker_graph(tmp_path, monkeyp
     monkeypatch.setattr("analyzer.engine.runner.blocker_graph", None)
     case = run(tmp_path, rule("stall", subject=Subject("Lock", "cache.mu"), ongoing=True))
     assert causes(case) == [("stall", ())]
+
+
+def test_a_lead_comes_before_the_equal_lead_that_it_would_explain(tmp_path):
+    root = rule("root", explains="effect", confidence="possible")
+    case = run(tmp_path, rule("effect", confidence="possible"), root)
+    assert causes(case) == [("root", ()), ("effect", ())]
