@@ -207,3 +207,15 @@ def test_a_warning_or_a_lack_of_rights_is_no_refusal(tmp_path):
         'Error from server (Forbidden): pods "web" is forbidden: User "kim" cannot get resource "pods"',
     ]
     assert not found(load(tmp_path, {"paste.txt": lines}), RULE)
+
+
+@pytest.mark.parametrize(("of", "cause"), [("cpu", "limit-range"), ("memory", "invalid-spec")])
+def test_a_default_limit_below_the_request_is_the_limit_ranges(tmp_path, of, cause):
+    spec = {"limits": [{"type": "Container", "default": {of: "200m"}}]}
+    limits = resource("v1", "LimitRange", "defaults", "shop", 0, spec=spec)
+    message = (  # Captured.
+        'Pod "web-ptmjl" is invalid: spec.containers[0].resources.requests: '
+        'Invalid value: "700m": must be less than or equal to cpu limit of 200m'
+    )
+    [finding] = alarms(case_of(tmp_path, *refused("web", message), limits), RULE)
+    assert finding.facts["cause"] == cause

@@ -30,6 +30,7 @@ _CAUSES = {
         "invalid-spec": r'" is invalid: ',
     }.items()
 }
+_ABOVE_LIMIT = re.compile(r"must be less than or equal to (\S+) limit")
 _NOT_A_FAULT = re.compile(r"because it is being terminated|\" already exists")
 
 
@@ -54,6 +55,8 @@ def read_refusal(refused: KubeObject, row: Row, seconds: float | None = None) ->
     message = (row["message"] or "").replace('\\"', '"')
     if _NOT_A_FAULT.search(message):
         return None
+    if limit_range := _sets_low_default(refused, message):
+        return Refusal("limit-range", limit_range, row, message, seconds=seconds)
     for cause, pattern in _CAUSES.items():
         if found := pattern.search(message):
             named = found.groupdict()
@@ -84,6 +87,16 @@ def _limit_range(refused: KubeObject, resource: str | None, bound: str | None) -
             sets_it = bound in (item["min"], item["max"]) if bound else item["max_ratio"]
             if item["resource"] == resource and sets_it:
                 return each
+    return None
+
+
+def _sets_low_default(refused: KubeObject, message: str) -> KubeObject | None:
+    """Return the limit range whose default limit is below a pod's request, which is invalid."""
+    found = _ABOVE_LIMIT.search(message)
+    for each in refused.snapshot.listed("LimitRange", refused.namespace) if found else ():
+        defaults = (x for x in each.rows(LIMITS) if x["default_limit"])
+        if found and any(x["resource"] == found[1] for x in defaults):
+            return each
     return None
 
 

@@ -12,6 +12,7 @@ from analyzer.signals.object_evidence import named_alike
 _PREFIX = re.compile(r"^.*?\" is forbidden: |^Error creating(?: job)?: |^.* failed error: ")
 _FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
 _UNUSABLE_SCC = re.compile(r'provider "[^"]+": Forbidden: not usable by user or serviceaccount,? ?')
+_LOW_DEFAULT = "A container that states no limit gets the default, which is less than it requests."
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ def explain(controller: KubeObject, refusal: Refusal) -> Explanation:
     if refusal.cause == "limit-range":
         name = f"LimitRange {refuser.name}" if refuser else "A LimitRange"
         bounds = [refuser.cite("Limits", f"{name} sets this bound")] if refuser else []
-        return Explanation(f"{name} refuses {pods}", says, evidence=bounds)
+        why = _LOW_DEFAULT if " is invalid: " in refusal.message else None
+        return Explanation(f"{name} refuses {pods}", says, why, bounds)
     if refusal.cause == "invalid-spec":
         return Explanation(f"The API server finds {pods} invalid", says)
     if refuser:
