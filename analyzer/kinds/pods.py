@@ -129,7 +129,7 @@ PODS = Kind(
             for wide in ("", " IP NODE NOMINATEDNODE READINESSGATES")
         ],
     ),
-    describe=["Containers, Node", "Containers, Status", "QoS Class"],
+    describe=["Containers, Node", "Containers, Status", "Node, Status", "QoS Class"],
     shapes=[
         "metadata spec.containers",
         "metadata status.containerStatuses",

@@ -68,7 +68,7 @@ def _probe(probe: Fields) -> Row:
     }
 
 
-def _described_probes(description: Description, _: Row) -> Iterator[Row]:
+def _described_probes(description: Description) -> Iterator[Row]:
     for _init, container_name, container in described_containers(description):
         for name in _FIELDS:
             if found := _DESCRIBED_PROBE.match(container[name.capitalize()].value):
@@ -85,4 +85,10 @@ def _described_probe(found: re.Match[str]) -> Row:
     }
 
 
-DETAILS = Details(PROBES, _probes, describe=_described_probes)
+def _shown_probes(description: Description, _: Row) -> list[Row] | None:
+    """Return None if a paste that was cut has no probe: it may have been left out."""
+    probes = list(_described_probes(description))
+    return probes if probes or description.is_whole else None
+
+
+DETAILS = Details(PROBES, _probes, describe=_shown_probes)

@@ -91,7 +91,7 @@ def describe(root: Root, limits: Limits) -> Detection:
         confidence="possible" if is_new else "confirmed" if cause else "probable",
         subject=Subject("Node", name, node=name),
         evidence=[
-            cite(event, "Error", f"{pod.name}: {shortened(_WRAPPERS.sub('', error))}"),
+            cite(event, "Error", f"{pod.name or pod}: {shortened(_WRAPPERS.sub('', error))}"),
             *(_node_evidence(node, cause) if node else ()),
         ],
         why="The node is new, and its network plugin may still be starting." if is_new else None,

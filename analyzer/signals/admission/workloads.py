@@ -24,8 +24,8 @@ def refusal_of(controller: KubeObject) -> Refusal | None:
         return _infer_from_counts(controller)
     seconds = controller.seconds_in(failure) if failure else None
     if seconds is None and event:
-        attempts = (x["first_ago"] for x in controller.events if x["reason"] == event["reason"])
-        seconds = max(filter(None, attempts), default=event["first_ago"])
+        attempts = (x for x in controller.events if x["reason"] == event["reason"])
+        seconds = controller.seconds_recurring(max(attempts, key=lambda x: x["first_ago"] or 0))
     # The condition keeps the first error, so an event is more recent.
     rows = [each for each in (event, failure) if each]
     if told := next((each for each in rows if each["message"]), None):

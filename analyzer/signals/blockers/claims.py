@@ -56,7 +56,9 @@ def _unbound(claim: KubeObject) -> Wait | None:
     if event and seconds is None and (ages := [x.age for x in pods_using(claim) if x.age]):
         seconds = max(*ages, event["first_ago"] or 0)
     if event and claim.event(*_DELAYED):  # Until then it was waiting for a pod.
-        seconds = event["first_ago"]
+        seconds = (
+            claim.seconds_recurring(event) if event["type"] == "Warning" else event["first_ago"]
+        )
     state = "has lost its volume" if claim["phase"] == "Lost" else "not bound"
     return Wait(state, on=on, rule="claim-unbound", seconds=seconds, row=event)
 

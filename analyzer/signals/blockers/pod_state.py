@@ -22,6 +22,7 @@ AFTER_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
 RESET_SECONDS = 600
 """The kubelet forgets a container's restarts once it has run for this long."""
 
+_ON_NODE = ("Scheduled", "Failed", "BackOff", "FailedMount", *SANDBOX_FAILURES, *AFTER_SANDBOX)
 _LONGEST_BACK_OFF_SECONDS = 300
 _CREATING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
 # The kubelet logs a lasting failure at each sync of the pod, which is at most 90 s apart.
@@ -38,7 +39,19 @@ def is_creating(pod: KubeObject) -> bool:
         pending = [each for each in present if each["reason"] != "Completed"]
         return bool(pending) and all(each["reason"] in waits for each in pending)
     phase = pod["phase"] or ""
-    return bool(_CREATING.fullmatch(phase) and (phase != "Pending" or pod["node"]))
+    has_node = pod["node"] or (is_cut(pod) and was_scheduled(pod))
+    return bool(_CREATING.fullmatch(phase) and (phase != "Pending" or has_node))
+
+
+def is_cut(pod: KubeObject) -> bool:
+    """Return True for a description without its containers. Events then stand for their state."""
+    shows_state = pod["status"] or containers(pod) or pod.condition("Ready", "True")
+    return pod["form"] == "describe" and not shows_state
+
+
+def was_scheduled(pod: KubeObject) -> bool:
+    """Return True if a pod's node is not shown, but an event shows that it has one."""
+    return not pod.shows("node") and bool(pod.event(*_ON_NODE))
 
 
 @remembered

@@ -3,12 +3,13 @@
 import re
 
 from analyzer.schema.logs import Message
+from analyzer.signals.blockers.pod_state import was_scheduled
 from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.collection_time import collected_at
 from analyzer.signals.object_state import is_down
 from analyzer.signals.placement.diagnosis import find_obstacle
 from analyzer.signals.placement.nodes import node_index
-from analyzer.signals.placement.pods import best_shown, is_gone
+from analyzer.signals.placement.pods import is_gone
 from analyzer.signals.placement.scheduler import scheduler_verdict
 from analyzer.signals.snapshot import KubeObject, LoggedEvent, Snapshot
 from analyzer.signals.snapshot.memo import remembered
@@ -45,8 +46,7 @@ def lacks_node(pod: KubeObject) -> bool:
         return bool(
             verdict and "deleting pod" not in (verdict["message"] or "") and not is_gone(pod)
         )
-    was_scheduled = not pod.shows("node") and pod.event("Scheduled")
-    return pod["phase"] in ("Pending", "SchedulingGated") and not was_scheduled
+    return pod["phase"] in ("Pending", "SchedulingGated") and not was_scheduled(pod)
 
 
 def seconds_pending(pod: KubeObject) -> float | None:
@@ -67,8 +67,6 @@ def _unscheduled(pod: KubeObject) -> Wait | None:
     if not lacks_node(pod):
         return None
     verdict = scheduler_verdict(pod)
-    if verdict is None and best_shown(pod) is not pod:
-        return Wait("Pending")  # The finding is about the replica that the input shows in full.
     on: dict[KubeObject, str | None] = {}
     reasons = pod["status"], verdict and verdict["reason"]
     if pod["scheduling_gates"] or "SchedulingGated" in reasons:

@@ -10,6 +10,7 @@ from analyzer.signals.blockers.pod_state import (
     POD_IN_KUBELET_LOG,
     containers,
     current_event,
+    is_cut,
     last_run,
 )
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
@@ -69,7 +70,7 @@ def start_failure(pod: KubeObject) -> StartFailure | None:
             return _failure(pod, reason, container["name"], states[0])
     if containers(pod):
         return None
-    if pod.row:
+    if pod.row and not is_cut(pod):
         status = _REASON.search(pod["status"] or "")
         return status and _failure(pod, status[0], None, pod.row)
     event = current_event(pod, *_FAILURE_EVENTS, ended_by=("Started",))

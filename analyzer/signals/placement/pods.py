@@ -31,7 +31,7 @@ def best_shown(pod: KubeObject) -> KubeObject:
     """Return the pod or, if only a table shows it, a Pending replica that is shown in full."""
     if pod.shows("tolerations"):
         return pod
-    return _shown_replicas(pod.snapshot).get(_replica_key(pod), pod)
+    return _shown_replicas(pod.snapshot).get(replica_key(pod), pod)
 
 
 def spec_value(pod: KubeObject, column: str) -> Any:
@@ -100,9 +100,10 @@ def _scheduled_by_label(snapshot: Snapshot) -> dict[str | None, list[KubeObject]
 @remembered
 def _shown_replicas(snapshot: Snapshot) -> dict[tuple[str | None, str], KubeObject]:
     pods = (each for each in snapshot.listed("Pod") if each.shows("tolerations"))
-    return {_replica_key(each): each for each in pods if not each["node"]}
+    return {replica_key(each): each for each in pods if not each["node"]}
 
 
-def _replica_key(pod: KubeObject) -> tuple[str | None, str]:
+def replica_key(pod: KubeObject) -> tuple[str | None, str]:
+    """Return what the pods of one revision of a workload share."""
     name = pod.name or ""
     return pod.namespace, name.rpartition("-")[0] or name

@@ -76,9 +76,14 @@ def _has_service(backend: KubeObject) -> bool:
 def _selects_nothing(service: KubeObject) -> bool:
     """Return True if the input rules out pods that it does not show."""
     snapshot, namespace = service.snapshot, service.namespace
-    return has_endpoints(service) is False or (
-        is_listed_whole(snapshot.tables, "Pod", namespace)
-        and all_pods_show(snapshot, namespace, "labels")
+    if has_endpoints(service) is False:
+        return True
+    if not is_listed_whole(snapshot.tables, "Pod", namespace):
+        return False
+    # A table shows no labels of pods, but with `-o wide` the selectors of their workloads.
+    pods = (each for each in snapshot.listed("Pod", namespace) if not each.has_finished)
+    return all_pods_show(snapshot, namespace, "labels") or all(
+        is_ruled_out(service, pod) or is_ruled_out(service, pod.workload) for pod in pods
     )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from analyzer.schema.logs import Message
 from analyzer.schema.objects import EVENTS
-from analyzer.schema.table import TIME
+from analyzer.schema.table import TIME, Row
 from analyzer.signals.mentions import without_copies
 from analyzer.signals.time_axis import seconds_between
 from analyzer.tables import Tables
@@ -60,6 +60,11 @@ def recent_events(
         .sort("ago", "path", "line", descending=[False, False, True], nulls_last=True)
         .filter(pl.int_range(pl.len()).over(*_KEY, "reason") < _KEPT_PER_REASON)
     )
+
+
+def hides_repeats(event: Row) -> bool:
+    """Return True if a table gives only the last occurrence, so `first_ago` is a lower bound."""
+    return event["age_seconds"] is not None and event["first_age_seconds"] is None
 
 
 def _as_events(tables: Tables, logged: LoggedEvent) -> pl.LazyFrame:

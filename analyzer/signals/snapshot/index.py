@@ -18,6 +18,7 @@ from analyzer.signals.objects import current
 from analyzer.signals.snapshot.clock import listing_time
 from analyzer.signals.snapshot.events import LoggedEvent, recent_events
 from analyzer.signals.snapshot.kube_object import KubeObject
+from analyzer.signals.snapshot.unnamed import pod_of_events
 from analyzer.tables import Tables
 
 Key: TypeAlias = tuple[str, str | None, str | None]
@@ -57,6 +58,12 @@ class Snapshot:
             (key[0], self._add(*key, row)) for key, row in _stored_objects(tables)
         )
         self.events = self._by_object(recent_events(tables, logged, self.now), EVENTS)
+        for unnamed in [x for x in self.events if x.kind == "Pod" and not x.name]:
+            pods = [x for x in self.listed("Pod", unnamed.namespace) if x not in self.events]
+            if pod := pod_of_events(self.events[unnamed], pods):
+                self.events[pod] = self.events.pop(unnamed)
+                # Conditions and containers that were pasted with the events are the pod's too.
+                self._objects["Pod", unnamed.namespace, None] = pod
 
     def get(self, kind: str, namespace: str | None, name: str | None) -> KubeObject:
         """Return an object, whether or not the input shows it; see `KubeObject.presence`."""

@@ -11,6 +11,7 @@ from analyzer.schema.detection import Evidence, Subject, cite
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row, Table
 from analyzer.signals.objects import Presence, presence
+from analyzer.signals.snapshot.events import hides_repeats
 from analyzer.signals.workloads import GENERATED_SUFFIX
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ CURRENT_SECONDS = 1200
 _FINISHED = ("Succeeded", "Failed", "Completed", "Evicted")
 # An age is printed rounded down, and clocks differ a little.
 _AGE_SLACK_SECONDS = 60
+_BRIEF_SECONDS = 120
 
 
 class KubeObject:
@@ -156,6 +158,14 @@ class KubeObject:
             return None
         is_current = (newest["ago"] or 0) <= CURRENT_SECONDS
         return newest if self.row or (is_current and self.presence == "unknown") else None
+
+    def seconds_recurring(self, event: Row) -> float | None:
+        """Return for how long one of its events has recurred, if the input shows that."""
+        seconds: float | None = event["first_ago"]
+        if not hides_repeats(event) or (seconds or 0) >= _BRIEF_SECONDS:
+            return seconds
+        # A recent occurrence does not show that a fault is new, but a new object does.
+        return seconds if self.age is not None and self.age < _BRIEF_SECONDS else None
 
     def refers_to(self, relation: str) -> Sequence["KubeObject"]:
         """Return the objects that it refers to; `object_refs` lists the relations."""

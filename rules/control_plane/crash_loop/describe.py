@@ -19,6 +19,8 @@ def describe(crashes: Crashes) -> Detection:
     pods = len({loop.pod for loop in crashes.loops})
     nodes = sorted({loop.node for loop in crashes.loops if loop.node})
     first, *others = (x for loop in crashes.loops[:_MOST_LOOPS_CITED] for x in _evidence(loop))
+    # As for other stuck objects, a lead from events alone is not known to go on.
+    is_unsure = worst.source == "event" and not pod.row and crashes.confidence == "possible"
     return Detection(
         title=_title(worst, pods, crashes.seconds),
         severity=crashes.severity,
@@ -28,7 +30,7 @@ def describe(crashes: Crashes) -> Detection:
         why=_why(crashes),
         start=_start(crashes),
         end=crashes.end,
-        ongoing=worst.ongoing,
+        ongoing=None if is_unsure and worst.ongoing else worst.ongoing,
         facts={
             "workload": worst.workload,
             "container": crashes.container,

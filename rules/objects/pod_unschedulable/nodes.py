@@ -5,6 +5,7 @@ from analyzer.signals.placement.diagnosis import exceeds_every_node
 from analyzer.signals.placement.nodes import node_index
 from analyzer.signals.placement.obstacle import Obstacle
 from analyzer.signals.placement.pods import best_shown, requests_of
+from analyzer.signals.placement.scheduler import parse_reasons, scheduler_verdict
 
 from .explanation import Explanation
 
@@ -13,6 +14,7 @@ _LABEL_RULES: dict[str | None, str] = {
     "node-affinity": "node affinity",
     "labels": "node selector or affinity",
 }
+_CLOSED = {"cordoned": "cordoned", "taint": "tainted"}
 
 
 def explain_cordoned(pod: KubeObject, obstacle: Obstacle) -> Explanation:
@@ -52,7 +54,9 @@ def explain_labels(pod: KubeObject, obstacle: Obstacle) -> Explanation:
 
 
 def explain_labels_or_closed(pod: KubeObject, obstacle: Obstacle) -> Explanation:
-    closed = "cordoned" if obstacle.rival and obstacle.rival.filter == "cordoned" else "tainted"
+    verdict = scheduler_verdict(pod)
+    filters = {each.filter for each in parse_reasons((verdict and verdict["message"]) or "")[1]}
+    closed = " or ".join(word for name, word in _CLOSED.items() if name in filters)
     wanted = obstacle.detail or "its node selector or affinity"
     problem = f"the nodes that match {wanted} are {closed}, or there are none"
     return Explanation(problem=problem, tags={"labels-unknown"})

@@ -54,7 +54,11 @@ def read_description(paste: Paste, index: int) -> int | None:
     paste.has_output |= is_asked_for
     paste.is_output_whole &= not any(map(ELLIPSIS.match, tree.lines))
     moment = paste.moment
-    _read_object(paste, tree, kind, {"form": "describe", "namespace": namespace, "name": name})
+    # Events alone show nothing of a pod's state.
+    if kind is not PODS or {key for key, _ in tree.children} - {"Name", "Namespace", "Events"}:
+        _read_object(paste, tree, kind, {"form": "describe", "namespace": namespace, "name": name})
+    else:
+        paste.is_output_whole = False
     if "Events" in tree and not tree["Events"].value:
         # The events of an object that has no namespace are kept in `default`.
         scope = namespace if kind.namespaced and "Namespace" not in tree else namespace or "default"

@@ -42,6 +42,9 @@ def _event(cells: Cells, paste: Paste) -> Rows:
     first = seen.first or parse_age(cells.get("FIRSTSEEN")) or (None if seen.count else seen.last)
     time = time_before(paste.moment, seen.last) if seen.last else parse_date(last_cell)
     first_time = time_before(paste.moment, first) if first else parse_date(cells.get("FIRSTSEEN"))
+    # Plain `get events` gives only the last occurrence. `events` and `describe` count repeats.
+    shows_first = cells.keys() & {"COUNT", "FIRSTSEEN", "AGE"} or seen.count
+    shows_first = shows_first or (cells.get("OBJECT") or "")[:1].isupper()
     row = {
         "form": "table",
         "event_name": cells.get("NAME") if _EVENT_SUFFIX.search(cells.get("NAME") or "") else None,
@@ -57,7 +60,7 @@ def _event(cells: Cells, paste: Paste) -> Rows:
         "first_time": first_time or time,
         "time": time,
         "container": container_in(cells.get("SUBOBJECT") or cells.get("SUBOBJECTPATH")),
-        "first_age_seconds": first and first.seconds,
+        "first_age_seconds": first.seconds if first and shows_first else None,
         "age_seconds": seen.last and seen.last.seconds,
         "age_step_seconds": seen.last and seen.last.step,
     }

@@ -59,7 +59,9 @@ def _seconds_overdue(deleted: KubeObject, obstacle: Obstacle) -> float | None:
         return seconds
     # The namespace controller sets its conditions at its first attempt.
     conditions = deleted.rows(CONDITIONS) if deleted.kind == "Namespace" else ()
-    signs = [*map(deleted.seconds_in, conditions), (obstacle.row or {}).get("first_ago")]
+    signs = [*map(deleted.seconds_in, conditions)]
+    if obstacle.row and "first_ago" in obstacle.row:
+        signs.append(deleted.seconds_recurring(obstacle.row))
     return max((each for each in signs if each is not None), default=None)
 
 

@@ -15,6 +15,7 @@ from analyzer.signals.blockers.wait import Wait, WaitCheck
 from analyzer.signals.exit_reasons import exit_reason
 from analyzer.signals.object_state import is_active
 from analyzer.signals.snapshot import KubeObject, LoggedEvent
+from analyzer.signals.snapshot.events import hides_repeats
 
 __all__ = ["CHECKS", "ProbeFailure", "closed_gates", "killing_probe", "probe_failure"]
 
@@ -65,7 +66,8 @@ def _seconds_failing(pod: KubeObject, failure: ProbeFailure) -> float | None:
     seconds, event = seconds_not_ready(pod), failure.event
     # Without the time of its condition, a pod may have been ready until the probe began to fail.
     if event and event["first_ago"] and not (pod.condition("Ready") or {}).get("time"):
-        seconds = event["first_ago"] if event["ago"] <= RESET_SECONDS else None
+        began = seconds if pod.row and hides_repeats(event) else event["first_ago"]
+        seconds = began if event["ago"] <= RESET_SECONDS else None
     up = seconds_running(pod, failure.container) if pod["restarts"] else None
     return seconds if seconds is None or up is None else min(seconds, up)
 

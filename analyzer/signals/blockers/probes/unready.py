@@ -6,6 +6,7 @@ from analyzer.signals.blockers.pod_state import (
     RESET_SECONDS,
     containers,
     current_event,
+    is_cut,
     seconds_since_logged,
 )
 from analyzer.signals.blockers.probes.failure import (
@@ -29,7 +30,7 @@ def unready_probe(pod: KubeObject) -> ProbeFailure | None:
         unready = [x for x in present if x["state"] == "running" and x["ready"] is False]
         failures = (_blocking_probe(pod, each["name"]) for each in unready)
         return next((each for each in failures if each.spec or each.event), None)
-    if pod.row:
+    if pod.row and not is_cut(pod):
         is_unready = (pod["ready_count"] or 0) < (pod["container_count"] or 0)
         return _blocking_probe(pod, None) if pod["phase"] == "Running" and is_unready else None
     event = current_event(pod, "Unhealthy", ended_by=("Started",))
@@ -45,7 +46,7 @@ def _shows_lasting_failure(pod: KubeObject, event: Row) -> bool:
     if event["form"] == "log":
         return seconds_since_logged(pod, event) <= _BRIEF_SECONDS
     ago = event["ago"] or 0
-    has_length = event["first_time"] or event["first_age_seconds"]
+    has_length = event["first_time"] or event["age_seconds"]
     is_brief = has_length and (event["first_ago"] or 0) - ago < _BRIEF_SECONDS
     return ago <= RESET_SECONDS and not is_brief
 
