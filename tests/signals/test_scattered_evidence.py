@@ -168,6 +168,13 @@ def test_unnamed_events_go_to_the_pod_that_the_scheduler_names(tmp_path):
     }
 
 
+def test_why_answers_for_a_replica_with_the_finding_of_the_described_one(tmp_path):
+    events = described_events(("Warning", *FAULTS[1][1:3]))
+    case = load(tmp_path, {"paste.txt": [*unready("ImagePullBackOff", *REPLICAS), "", *events]})
+    answer = case.why(f"pod/{REPLICAS[2]}")
+    assert (answer.status, answer.findings[0].facts["cause"]) == ("stuck", "not-found")
+
+
 def test_unnamed_containers_go_with_their_events(tmp_path):
     state = "    State:  Waiting", "      Reason:  ImagePullBackOff", "    Ready:  False"
     cut = "Containers:", "  web:", *state, *described_events(("Warning", *FAULTS[1][1:3]))

@@ -30,10 +30,11 @@ def answer_why(
     history = History(graph.snapshot.tables, plan.settings.cluster_version)
     reports = Reports(findings, plan, history)
     roots = {root.object: rule for rule, own in graph.roots.items() for root in own}
-    below = (each for each in (asked, *reachable([asked], graph.blockers)) if each in roots)
+    wait = graph.waits.get(asked)
+    starts = [asked, wait.like] if wait and wait.like else [asked]
+    below = (each for each in (*starts, *reachable(starts, graph.blockers)) if each in roots)
     reported = {each: found for each in below if (found := reports.of_root(each, roots[each]))}
     builder = TreeBuilder(graph, reported, history.platform)
-    wait = graph.waits.get(asked)
     # A workload with all its pods ready is not held up because one of them delays a drain.
     is_waiting = bool(wait and (reported or not (wait.only_if_blocked and sign_of_health(asked))))
     is_awaited = not wait and graph.waiters(asked)

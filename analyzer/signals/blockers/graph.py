@@ -160,31 +160,33 @@ def _find_waits(
                 pending += [blocker for blocker in wait.on if blocker not in seen]
                 seen.update(wait.on)
                 break
-    waits |= {pod: replace(waits[pod], rule=None) for pod in _explained_by_replica(waits)}
+    waits |= dict(_explained_by_replica(waits))
     waiters = grouped((blocker, each) for each, wait in waits.items() for blocker in wait.on)
     stuck = [each for each, wait in waits.items() if not wait.only_if_blocked]
     blocked = reachable(stuck, lambda each: waiters.get(each, ()))
     return {x: wait for x, wait in waits.items() if x in blocked or not wait.only_if_blocked}
 
 
-def _explained_by_replica(waits: Mapping[KubeObject, Wait]) -> Iterable[KubeObject]:
-    """Yield the pods that are only a row of a table, where a replica shows why it is stuck.
+def _explained_by_replica(waits: Mapping[KubeObject, Wait]) -> Iterable[tuple[KubeObject, Wait]]:
+    """Yield new waits for pods that are only a row of a table, where a replica shows the cause.
 
     People list all pods and describe one. The others are then no second fault of unknown cause.
     """
     pods = [x for x in waits if x.kind == "Pod" and x.row and x.shared_name != x.name]
     bare = {x for x in pods if x["form"] == "table" and waits[x].row in (None, x.row)}
     bare -= {x for x in bare if any(event["type"] == "Warning" for event in x.events)}
-    lengths = grouped(
-        ((replica_key(x), x["status"] or waits[x].rule), waits[x].seconds or _OLD_SECONDS)
-        for x in pods
-        if x not in bare
-    )
+
+    def length(pod: KubeObject) -> float:
+        return waits[pod].seconds or _OLD_SECONDS
+
+    shown = sorted((x for x in pods if x not in bare), key=length)
+    oldest = {(replica_key(x), x["status"] or waits[x].rule): x for x in shown}
     for pod in bare:
-        alike = (lengths.get((replica_key(pod), x), [0]) for x in (pod["status"], waits[pod].rule))
+        wait, key = waits[pod], replica_key(pod)
+        like = oldest.get((key, pod["status"])) or oldest.get((key, wait.rule))
         # A much newer wait may still be within its rule's grace period, and so go unreported.
-        if 2 * max(map(max, alike)) > min(waits[pod].seconds or 0, _OLD_SECONDS):
-            yield pod
+        if like and 2 * length(like) > min(wait.seconds or 0, _OLD_SECONDS):
+            yield pod, replace(wait, rule=None, like=like)
 
 
 def reachable(

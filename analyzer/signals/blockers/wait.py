@@ -30,6 +30,8 @@ class Wait:
     """True if the object looks healthy itself: it is stuck only if one of `on` is."""
     is_last_resort: bool = False
     """True if `rule` has nothing to add: it is left out if what waits for the object has a rule."""
+    like: KubeObject | None = None
+    """A replica in the same state, of which the input shows more. That one is reported."""
 
     def is_shorter_than(self, seconds: float) -> bool:
         """Return True if its length is known, and is less than this."""
