@@ -135,6 +135,15 @@ def test_prose_and_web_pages_are_not_evidence(tmp_path, text):
         load(tmp_path, {"note.txt": text})
 
 
+def test_a_failed_ansible_task_gives_the_commands_error(tmp_path):
+    result = '{"cmd": "etcdctl member list | grep -q up", "msg": "non-zero return code", "stderr": "cluster is unavailable"}'
+    case = load(
+        tmp_path, {"play.txt": ["TASK [Check etcd] ***", f"fatal: [cp-1]: FAILED! => {result}"]}
+    )
+    assert case.errors["message"].to_list() == ["non-zero return code: cluster is unavailable"]
+    assert case.findings[0].title.endswith("cluster is unavailable")
+
+
 def test_a_question_that_quotes_an_error_is_no_guide(tmp_path):
     note = ["# How to fix this?", "I ran the import and got:", f"Error: {LEDGER}"]
     assert len(load(tmp_path, {"note.md": note}).errors) == 1

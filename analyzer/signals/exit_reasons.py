@@ -47,7 +47,7 @@ _API_CALL = re.compile(
 _LONGEST_QUOTE = 400
 _STRING = r'"((?:[^"\\]|\\.)*)'
 _MESSAGE_FIELD = re.compile(rf'^{_STRING}" |(?:"(?:msg|message)": ?|\bmsg=){_STRING}')
-_ERROR_FIELD = re.compile(rf'(?:"(?:err|error)": ?|\b(?:err|error)=){_STRING}')
+_ERROR_FIELD = re.compile(rf'(?:"(?:err|error|stderr)": ?|\b(?:err|error)=){_STRING}')
 # The times, levels and thread names with which programs of other languages start a line.
 _HEADER = re.compile(
     r"^(?:.{0,30}?\d\d:\d\d:\d\d\S*(?: UTC)? (?:[#*-] )?|Caused by: |\s*(?:--->|\d:) )+"

@@ -4,7 +4,7 @@ import polars as pl
 
 _STRING = r'"((?:[^"\\]|\\.)*)"?'
 _MESSAGE_FIELD = rf'(?:"(?:msg|message)": ?|(?:^| )msg=|^){_STRING}'
-_ERROR_FIELD = rf'(?:"(?:err|error|exception)": ?|[ \t]"?(?:err|error)"?=){_STRING}'
+_ERROR_FIELD = rf'(?:"(?:err|error|exception|stderr)": ?|[ \t]"?(?:err|error)"?=){_STRING}'
 _FROM_MESSAGE_FIELD = r'^(?:\{.*?"(?:msg|message)": ?|(?:time|ts|level)=.*? msg=)'
 _ONLY_A_STRING = rf"^{_STRING}\}}?$"
 _FIELDS = r'[ \t]+(?:\{"|"?[A-Za-z_.]+"?=").*'

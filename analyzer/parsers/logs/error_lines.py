@@ -91,8 +91,9 @@ def parse_errors(candidates: pl.DataFrame) -> pl.DataFrame | None:
     is_doubtful = ~pl.any_horizontal("is_log", "wrapped", "headed")
     if not lines.filter(is_doubtful).is_empty():
         doubtful = pl.when(is_doubtful).then("body")
-        is_writing = doubtful.str.contains(_WRITING) & ~doubtful.str.contains(_LEVEL_AND_MESSAGE)
+        is_writing = doubtful.str.contains(_WRITING)
         is_writing |= is_prose(doubtful, rf"(?i:{_FAILURE}|fatal|panic)")
+        is_writing &= ~doubtful.str.contains(_LEVEL_AND_MESSAGE)
         lines = lines.filter(~is_writing.fill_null(False))
     if lines.is_empty():
         return None
