@@ -182,9 +182,9 @@ def test_a_bootstrap_without_an_api_explains_the_nodes(tmp_path):
     assert found(case, "node-not-joined")[0].caused_by == (case.findings[0].id,)
 
 
-def test_a_completed_bootstrap_is_clear(tmp_path):
+def test_a_completed_bootstrap_is_only_partly_clear(tmp_path):
     case = run(tmp_path, {JOURNAL: [*WAITING, bootkube(2000, "bootkube.service complete")]})
-    assert check(case, RULE).status == "clear"
+    assert (check(case, RULE).status, check(case, RULE).partial) == ("clear", True)
 
 
 def test_nodes_that_cannot_reach_a_running_bootstrap_api_are_the_cause(tmp_path):

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analyzer.rulekit import Detection, Limits, Rule, Subject, Tables
+from analyzer.rulekit import Detection, Limits, Missing, Rule, Subject, Tables
 from analyzer.schema.hosts import BOOTSTRAP_STEPS
 from analyzer.schema.inputs import FILES
 from analyzer.schema.objects import VERSIONS
@@ -81,11 +81,22 @@ def _lacks_control_plane(tables: Tables) -> bool:
     )
 
 
-def looks_at(tables: Tables) -> Iterator[pl.DataFrame]:
-    yield tables[installer.SUCCEEDED]
-    yield tables.where(BOOTSTRAP_STEPS, pl.col("path").str.contains("bootkube"), result="success")
-    yield tables.where(bootstrap.PROGRESS, pl.col("complete").is_not_null())
-    yield tables.where(VERSIONS, state="Completed")
+def looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
+    finished = [
+        tables.where(installer.SUCCEEDED, pl.col("only_bootstrap").is_null()),
+        tables.where(VERSIONS, state="Completed"),
+    ]
+    bootstrapped = [
+        tables[installer.SUCCEEDED],
+        tables.where(BOOTSTRAP_STEPS, pl.col("path").str.contains("bootkube"), result="success"),
+        tables.where(bootstrap.PROGRESS, pl.col("complete").is_not_null()),
+    ]
+    if any(map(len, bootstrapped)) and not any(map(len, finished)):
+        return [
+            *bootstrapped,
+            Missing("nothing shows the install after its bootstrap", collect=False),
+        ]
+    return [*finished, *bootstrapped]
 
 
 RULE = Rule("install-failed", detect, looks_at, reads=(*installer.MESSAGES, *bootstrap.MESSAGES))
