@@ -13,6 +13,8 @@ from analyzer.wording import span
 
 # A shorter log can fall between two retries of a failing call.
 _SHORTEST_LOG_SECONDS = 120
+# Fewer lines were picked out, by hand or with grep, however far apart they are.
+_FEWEST_LOG_LINES = 10
 
 
 def logs_of(tables: Tables, programs: str | None = None) -> pl.DataFrame | Missing:
@@ -28,7 +30,8 @@ def logs_of(tables: Tables, programs: str | None = None) -> pl.DataFrame | Missi
     logs = _long_logs(tables).filter(matches)
     if len(logs) or tables[ACTIVITY].filter(matches).is_empty():
         return logs
-    return Missing(f"the logs that could show it cover less than {span(_SHORTEST_LOG_SECONDS)}")
+    least = f"{span(_SHORTEST_LOG_SECONDS)} or {_FEWEST_LOG_LINES} lines"
+    return Missing(f"the logs that could show it cover less than {least}")
 
 
 def rows_or_logs(
@@ -42,4 +45,5 @@ def rows_or_logs(
 @signal()
 def _long_logs(tables: Tables) -> pl.DataFrame:
     seconds = seconds_between(of_log(tables, "start"), of_log(tables, "end"))
-    return tables[ACTIVITY].filter(seconds >= _SHORTEST_LOG_SECONDS)
+    lines = of_log(tables, "lines")
+    return tables[ACTIVITY].filter(seconds >= _SHORTEST_LOG_SECONDS, lines >= _FEWEST_LOG_LINES)

@@ -190,13 +190,23 @@ def test_of_many_sets_of_faults_the_longest_is_shown_by_itself(tmp_path):
     ("name", "until", "status", "reason"),
     [
         ("kubelet.log", 600, "clear", None),
-        ("kubelet.log", 30, "not_checked", "the logs that could show it cover less than 2m00s"),
+        (
+            "kubelet.log",
+            110,
+            "not_checked",
+            "the logs that could show it cover less than 2m00s or 10 lines",
+        ),
         ("etcd.log", 600, "not_checked", "no pump log"),
     ],
 )
 def test_clear_needs_a_log_that_could_have_shown_it(tmp_path, name, until, status, reason):
     result = check(run(tmp_path, {name: log(until=until)}), RULE)
     assert (result.status, result.reason) == (status, reason)
+
+
+def test_a_few_lines_clear_nothing_however_far_apart(tmp_path):
+    picked_out = [klog(0, "pumping"), klog(1260, "pumping")]
+    assert check(run(tmp_path, {"kubelet.log": picked_out}), RULE).status == "not_checked"
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,8 @@ def test_other_limits(tmp_path, error):
 
 
 def test_healthy_controller(tmp_path):
-    assert check(run(tmp_path, [klog(0, "started")]), RULE).status == "clear"
+    routine = [klog(second, "synced") for second in range(0, 600, 30)]
+    assert check(run(tmp_path, routine), RULE).status == "clear"
 
 
 @pytest.mark.parametrize(("version", "status"), [("1.17.9", "missing"), ("4.5.1", "present")])

@@ -65,7 +65,8 @@ def test_it_keeps_restarting(tmp_path, wrap):
     ],
 )
 def test_near_miss(tmp_path, lines):
-    case = analyse(tmp_path, {"a.log": [klog(-600, "starting"), klog(0, "ready"), *lines]})
+    routine = [klog(second, "synced") for second in range(-600, 1, 60)]
+    case = analyse(tmp_path, {"a.log": [*routine, *lines]})
     assert check(case, RULE).status == "clear"
 
 

@@ -65,7 +65,7 @@ def test_near_miss_a_slow_pass(tmp_path):
 )
 def test_healthy_start(tmp_path, said):
     assert (
-        check(run(tmp_path, {"journal": [kubelet(0, said), *chatter(1, 300)]}), RULE).status
+        check(run(tmp_path, {"journal": [kubelet(0, said), *chatter(1, 600)]}), RULE).status
         == "clear"
     )
 

@@ -60,7 +60,7 @@ def test_a_loop_that_a_lasting_run_ended_is_low(tmp_path):
 
 
 def test_one_exit_at_boot_is_clear(tmp_path):
-    case = run(tmp_path, {"journal.log": [*restart_loop(0, 10), *chatter(10, 400)]})
+    case = run(tmp_path, {"journal.log": [*restart_loop(0, 10), *chatter(10, 600)]})
     assert check(case, RULE).status == "clear"
 
 
