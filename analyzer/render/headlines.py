@@ -69,24 +69,27 @@ def sections(found: Sequence[Headline]) -> list[Section]:
 
 def _best_leads(leads: Sequence[Finding]) -> list[Finding]:
     """Return the best lead, and the best of a few other rules if they are serious and not over."""
-    leads = [each for each in leads if each.severity != "info"]
+    leads = [
+        lead
+        for at, lead in enumerate(leads)
+        if lead.severity != "info" and not any(_rests_on(lead, each) for each in leads[:at])
+    ]
     serious = [each for each in leads if each.severity != "low"]
     present = [each for each in serious if each.ongoing is not False]
     # First what is known to go on, or could be the cause of that. Ties keep the result's order.
     lasting = {each.id for each in present if each.ongoing}
     explained = {effect for each in present for effect in each.may_explain}
     present.sort(key=lambda x: (lasting.isdisjoint((x.id, *x.may_explain)), x.id in explained))
-    best: list[Finding] = []
+    best: dict[str, Finding] = {}
     for each in present or serious[:1] or leads[:1]:
-        if not any(_repeats(each, earlier) for earlier in best):
-            best.append(each)
-    return best[:_MOST_LEADS]
+        best.setdefault(each.rule, each)
+    return list(best.values())[:_MOST_LEADS]
 
 
-def _repeats(lead: Finding, earlier: Finding) -> bool:
-    """Return True if a lead is of the same rule as another, or rests on a line that it cites."""
+def _rests_on(lead: Finding, earlier: Finding) -> bool:
+    """Return True if a lead's main line is one that a more important lead cites."""
     cited = {(each.path, each.line) for each in earlier.citations}
-    return lead.rule == earlier.rule or (lead.citations[0].path, lead.citations[0].line) in cited
+    return (lead.citations[0].path, lead.citations[0].line) in cited
 
 
 def _incidents(result: Result) -> list[Headline]:
