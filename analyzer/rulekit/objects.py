@@ -10,13 +10,16 @@ import polars as pl
 
 from analyzer.kinds import OBJECTS, Kind
 from analyzer.rulekit.rule import Limits, Missing, Rule
-from analyzer.schema.detection import Detection, Evidence, importance
+from analyzer.schema.detection import CONFIDENCES, Confidence, Detection, Evidence, importance
 from analyzer.schema.table import TEXT
 from analyzer.signals.blockers import BlockerGraph, Root, blocker_graph
 from analyzer.signals.snapshot import KubeObject
 from analyzer.signals.workloads import GENERATED_SUFFIX
 from analyzer.tables import Need, Tables
 from analyzer.wording import listed
+
+# After 25 events about one object, a program sends one in five minutes.
+_EVENT_INTERVAL_SECONDS = 300
 
 
 def object_rule(
@@ -71,8 +74,8 @@ def root_rule(
     """Return a rule that calls `describe` for each root that the blocker graph assigns to it.
 
     It works like `object_rule`. A root that has lasted less than the optional threshold
-    `grace_seconds` is left out, if the input shows when it was listed. One that only an event or a
-    log line shows is a `possible` lead.
+    `grace_seconds` is left out, if the input shows when it was listed. If only heartbeats show
+    that, a root with a known cause is a `possible` lead. So is most of what only events show.
 
     Args:
         kinds: The check is `clear` if the input shows an object of one of these.
@@ -80,14 +83,20 @@ def root_rule(
     """
 
     def detect(tables: Tables, limits: Limits) -> Iterator[Detection]:
-        grace = limits.get("grace_seconds", 0)
         graph = blocker_graph(tables)
-        lasting = (x for x in graph.roots.get(rule_id, ()) if _has_lasted(graph, x, grace))
         return _merged(
             (root.object, _from_root(graph, root, found))
-            for root in lasting
-            if (found := describe(root, limits))
+            for root in graph.roots.get(rule_id, ())
+            if (found := judge(graph, root, limits))
         )
+
+    def judge(graph: BlockerGraph, root: Root, limits: Limits) -> Detection | None:
+        if _has_lasted(graph, root, limits.get("grace_seconds", 0)):
+            return describe(root, limits)
+        if root.object.precision == "exact":
+            return None
+        found = describe(replace(root, wait=replace(root.wait, seconds=None)), limits)
+        return replace(found, confidence="possible") if found and found.facts.get("cause") else None
 
     return Rule(rule_id, detect, looks_at or _listed(*kinds), reads=(blocker_graph, *reads))
 
@@ -119,13 +128,33 @@ def _from_root(graph: BlockerGraph, root: Root, detection: Detection) -> Detecti
     now = stuck["seen_at"] or stuck.snapshot.now
     start = now - timedelta(seconds=seconds) if now and seconds is not None else None
     is_shown = any(x.row and not graph.waits[x].only_if_blocked for x in (stuck, *root.blocked))
+    goes_on = is_shown or _is_still_warned_of(root)
+    most: Confidence = "confirmed" if is_shown else "probable" if goes_on else "possible"
     return replace(
         detection,
-        confidence=detection.confidence if is_shown else "possible",
+        confidence=min(detection.confidence, most, key=CONFIDENCES.index),
         start=detection.start or start,
         end=detection.end or (now if start and (seconds or stuck.is_timed) else None),
-        ongoing=(is_shown or None) if detection.ongoing is None else detection.ongoing,
+        ongoing=(goes_on or None) if detection.ongoing is None else detection.ongoing,
         related=(*detection.related, *(each.subject for each in root.blocked)),
+    )
+
+
+def _is_still_warned_of(root: Root) -> bool:
+    """Return True if the events of a description show a lasting fault that goes on.
+
+    `describe` prints only the events of an object that exists, and does not repeat its name.
+    A probe may fail now and then for hours, so its events show nothing by themselves.
+    """
+    if root.object.snapshot.listed(root.object.kind):
+        return False  # The state of those decides.
+    return any(
+        event["name"] is None
+        and event["first_age_seconds"] is not None
+        and event["ago"] <= _EVENT_INTERVAL_SECONDS <= event["first_ago"] - event["ago"]
+        for event in root.object.events
+        if root.wait.row and event["reason"] in (root.wait.row.get("reason"), "BackOff")
+        if event["reason"] != "Unhealthy"
     )
 
 

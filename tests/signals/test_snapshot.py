@@ -120,7 +120,7 @@ def test_the_present_follows_from_a_creation_time_and_a_printed_age(tmp_path):
     alone = snapshot_of(load(tmp_path / "a", {"pod.json": listing(pod())}))
     assert not alone.get("Pod", "shop", "web").is_timed
     both = snapshot_of(load(tmp_path / "b", {"pod.json": listing(pod()), "pods.txt": pods("web")}))
-    assert (both.now, both.is_now_known) == (at(300), True)
+    assert (both.now, both.precision) == (at(300), "exact")
 
 
 def test_an_object_cannot_be_iterated_by_mistake(tmp_path):

@@ -1,9 +1,9 @@
 """Which faults count in their first minutes. All inputs are synthetic."""
 
 import pytest
-from manifests import condition, ended, event, node, resource, running
+from manifests import condition, ended, event, listing, node, resource, running
 from starting_pods import NOW, POD, analyse, crashing, pod, warning
-from support import alarms, found
+from support import alarms, found, iso, load
 
 PORTS = {"ports": [{"containerPort": 8080}]}
 
@@ -71,3 +71,16 @@ def test_a_bundle_shows_that_an_unlisted_pod_has_only_just_begun_to_wait(tmp_pat
     message = "0/3 nodes are available: 3 node(s) didn't match pod anti-affinity rules."
     case = analyse(tmp_path, event(NOW - ago, "FailedScheduling", message, f"Pod/{POD}", "shop"))
     assert len(found(case, "pod-unschedulable")) == count
+
+
+def test_a_fault_that_only_heartbeats_show_to_be_new_is_a_lead(tmp_path):
+    refused = condition("PodScheduled", "False", NOW - 5, reason="Unschedulable")
+    refused["message"] = "0/1 nodes are available: 1 Insufficient cpu."
+    status = {"phase": "Pending", "conditions": [refused]}
+    pending = resource("v1", "Pod", "web-0", "shop", NOW - 5, status=status)
+    ready = condition("Ready", "True", 0) | {"lastHeartbeatTime": iso(NOW - 60)}
+    worker = resource("v1", "Node", "worker-1", None, 0, status={"conditions": [ready]})
+
+    undated = load(tmp_path / "a", {"all.json": listing(worker, pending)})
+    assert [each.confidence for each in found(undated, "pod-unschedulable")] == ["possible"]
+    assert not found(analyse(tmp_path / "b", worker, pending), "pod-unschedulable")

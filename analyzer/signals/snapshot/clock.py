@@ -1,6 +1,7 @@
 """When the objects were listed, and whether the input really shows that."""
 
 from datetime import datetime
+from typing import Literal
 
 import polars as pl
 
@@ -9,15 +10,18 @@ from analyzer.signals.collection_time import collected_at, listing_times, object
 from analyzer.signals.objects import current
 from analyzer.tables import Tables, latest
 
+Precision = Literal["exact", "minutes", "unknown"]
+"""`minutes` if only the kubelets' heartbeats show a time, which can be five minutes too early."""
 
-def listing_time(tables: Tables) -> tuple[datetime | None, bool]:
-    """Return the time of the listing, and False if that is only the newest time in the input."""
+
+def listing_time(tables: Tables) -> tuple[datetime | None, Precision]:
+    """Return the time of the listing. If `unknown`, it is only the newest time in the input."""
     newest = objects_listed_at(tables)
     if collected_at(tables):
-        return newest, True
+        return newest, "exact"
     if from_age := _from_ages(tables):
-        return max(from_age, newest or from_age), True
-    return newest, not listing_times(tables).is_empty()
+        return max(from_age, newest or from_age), "exact"
+    return newest, "unknown" if listing_times(tables).is_empty() else "minutes"
 
 
 def _from_ages(tables: Tables) -> datetime | None:

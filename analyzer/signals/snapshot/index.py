@@ -18,7 +18,7 @@ from analyzer.signals.objects import current
 from analyzer.signals.snapshot.clock import listing_time
 from analyzer.signals.snapshot.events import LoggedEvent, recent_events
 from analyzer.signals.snapshot.kube_object import KubeObject
-from analyzer.signals.snapshot.unnamed import pod_of_events
+from analyzer.signals.snapshot.unnamed import named_pod, pod_of_events
 from analyzer.tables import Tables
 
 Key: TypeAlias = tuple[str, str | None, str | None]
@@ -47,7 +47,7 @@ class Snapshot:
 
     def __init__(self, tables: Tables, logged: Iterable[LoggedEvent] = ()) -> None:
         self.tables = tables
-        self.now, self.is_now_known = listing_time(tables)
+        self.now, self.precision = listing_time(tables)
         self._objects: dict[Key, KubeObject] = {}
         self._by_name: dict[tuple[str, str | None], KubeObject | None] = {}
         """The only object with a kind and name, or None if several namespaces have one."""
@@ -60,7 +60,10 @@ class Snapshot:
         self.events = self._by_object(recent_events(tables, logged, self.now), EVENTS)
         for unnamed in [x for x in self.events if x.kind == "Pod" and not x.name]:
             pods = [x for x in self.listed("Pod", unnamed.namespace) if x not in self.events]
-            if pod := pod_of_events(self.events[unnamed], pods):
+            pod = pod_of_events(self.events[unnamed], pods)
+            if not self.listed("Pod") and (named := named_pod(self.events[unnamed])):
+                pod = self.get("Pod", *named)
+            if pod and pod not in self.events:
                 self.events[pod] = self.events.pop(unnamed)
                 # Conditions and containers that were pasted with the events are the pod's too.
                 self._objects["Pod", unnamed.namespace, None] = pod

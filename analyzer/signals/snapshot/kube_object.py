@@ -11,6 +11,7 @@ from analyzer.schema.detection import Evidence, Subject, cite
 from analyzer.schema.objects import CONDITIONS
 from analyzer.schema.table import Row, Table
 from analyzer.signals.objects import Presence, presence
+from analyzer.signals.snapshot.clock import Precision
 from analyzer.signals.snapshot.events import hides_repeats
 from analyzer.signals.workloads import GENERATED_SUFFIX
 
@@ -113,9 +114,14 @@ class KubeObject:
     @property
     def is_timed(self) -> bool:
         """False if the input does not show when it was listed, so durations are lower bounds."""
+        return self.precision != "unknown"
+
+    @property
+    def precision(self) -> Precision:
+        """How well the input shows when it was listed."""
         ages = (self["age_seconds"], *(each["age_seconds"] for each in self.events))
         has_printed_age = any(each is not None for each in ages)
-        return bool(self.snapshot.is_now_known or self["seen_at"] or has_printed_age)
+        return "exact" if self["seen_at"] or has_printed_age else self.snapshot.precision
 
     def rows(self, table: Table) -> Sequence[Row]:
         """Return its rows of `CONDITIONS`, `CONTAINERS` or a table of details, such as `PROBES`."""
