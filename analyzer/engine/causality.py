@@ -85,9 +85,7 @@ def by_importance(causes: Causes) -> list[Candidate]:
     for effect in causes:
         for ancestor in _ancestry(effect, causes):
             worst[ancestor] = max(worst[ancestor], urgency(effect.detection))
-    # A lead is never linked, but among equals it still comes before what it would explain.
-    may_be_cause = {each: bool(would_explain(each, causes)) for each in causes}
-    ranked = sorted(_by_urgency(causes), key=lambda x: (worst[x], may_be_cause[x]), reverse=True)
+    ranked = sorted(_by_urgency(causes), key=lambda x: (worst[x], _tells(x, causes)), reverse=True)
     placed: dict[Candidate, None] = {}
 
     def place(candidate: Candidate) -> None:
@@ -100,6 +98,12 @@ def by_importance(causes: Causes) -> list[Candidate]:
         if not causes[root]:
             place(root)
     return list(placed)
+
+
+def _tells(lead: Candidate, candidates: Iterable[Candidate]) -> tuple[bool, bool]:
+    """Return a sort key for equal leads: whether one would explain others, and names its cause."""
+    has_cause = lead.detection.confidence == "possible" and lead.detection.facts.get("cause")
+    return bool(would_explain(lead, candidates)), bool(has_cause)
 
 
 def _explains(cause: Candidate, effect: Candidate, known: Effect) -> bool:
