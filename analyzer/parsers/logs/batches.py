@@ -73,8 +73,8 @@ class Batcher:
     def _collect(self, piece: _Piece) -> Iterator[Batch]:
         log_format = piece.track.log_format
         size = sum(len(block.data) for block in piece.blocks)
-        # Each batch has a fixed cost, but two whole blocks would take too much memory.
-        is_full = self._bytes[log_format] + size > limits.BLOCK_BYTES * 5 // 4
+        # Each batch has a fixed cost, but three whole blocks would take too much memory.
+        is_full = self._bytes[log_format] + size > limits.BLOCK_BYTES * 5 // 2
         if is_full and self._pieces[log_format]:
             yield self._take(log_format)
         self._pieces[log_format].append(piece)
