@@ -20,12 +20,12 @@ import polars as pl
 from analyzer.rulekit import Detection, Evidence, Limits, Missing, Rule, Severity, Tables, counted
 from analyzer.signals.goroutines.activity import ON_CHANNEL, Activity
 from analyzer.signals.goroutines.descriptions import innermost_name
-from analyzer.signals.goroutines.evidence import cite_goroutine, whole_dumps, why_no_whole_dump
+from analyzer.signals.goroutines.evidence import cite_goroutine, whole_dumps
 from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.locks.chains import BlockedChain
 from analyzer.signals.locks.holder_heuristics import is_as_old_as_waiters
-from analyzer.signals.locks.stall_causes import stalls_by_cause
-from analyzer.signals.locks.stall_detection import stall_detection
+from analyzer.signals.locks.stall_causes import stalls_by_cause, why_not_judged
+from analyzer.signals.locks.stall_detection import CHECK_THE_HOLDER, stall_detection
 from analyzer.signals.locks.stalls import LockStall
 
 _HELD: dict[Activity | None, str] = {
@@ -106,11 +106,8 @@ def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> st
             "The holder waits on a channel, and a waiter works on the same object. They may be "
             "waiting for each other, which never clears."
         )
-    if known and not chain.last_selection.best_fits[0].past_lock:
-        return (
-            "The holder is inferred from what it works on, so check that its line is under the "
-            "lock. If it is, no waiter can continue until that call returns."
-        )
+    if known and not chain.was_seen_to_lock:
+        return f"{CHECK_THE_HOLDER} If it is, no waiter can continue until that call returns."
     if known:
         return "The waiters are victims: none can continue until the holder's call returns."
     if chain.end.cycle:
@@ -119,7 +116,7 @@ def _why(chain: BlockedChain, *, known: bool, lasting: bool, mutual: bool) -> st
 
 
 def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
-    reason = why_no_whole_dump(tables)
+    reason = why_not_judged(tables, "contention")
     return [Missing(reason, collect=False) if reason else whole_dumps(tables)]
 
 

@@ -1,5 +1,18 @@
 import pytest
-from dumps import BACK_OFF, LIMITER, OTHER, READ, dump, goroutine, holder, named, waiter
+from dumps import (
+    BACK_OFF,
+    CACHE,
+    GET,
+    LIMITER,
+    OTHER,
+    READ,
+    dump,
+    frame,
+    goroutine,
+    holder,
+    named,
+    waiter,
+)
 from support import SAMPLES, alarms, check, found, journal, klog, load
 
 import analyzer
@@ -21,6 +34,34 @@ def test_hit_names_the_holder_and_cites_no_fix_for_an_unknown_program(
     facts = {name: finding.facts[name] for name in ("holder", "root", "waiters", "activity")}
     assert facts == {"holder": 7, "root": 7, "waiters": 2, "activity": activity}
     assert not finding.advice.fixes
+
+
+@pytest.mark.parametrize(("method", "is_in_doubt"), [("Get", False), ("Refresh", True)])
+def test_a_holder_that_was_not_seen_to_lock_must_be_checked(tmp_path, method, is_in_doubt):
+    sleeper = goroutine(7, "sleep", BACK_OFF, frame(GET.replace("Get", method), 44, CACHE))
+    (finding,) = alarms(load(tmp_path, {"dump": dump(sleeper, waiter(20))}), RULE)
+    assert ("check that its line is under the lock" in finding.why) == is_in_doubt
+
+
+@pytest.mark.parametrize(("method", "status"), [("Get", "clear"), ("Refresh", "not_checked")])
+def test_a_guess_from_a_profile_clears_no_other_lock_rule(tmp_path, method, status):
+    profile = [
+        "goroutine profile: total 21",
+        "20 @ 0x437556 0x4481f3 0x46b1e5",
+        "#\t0x4481f2\tsync.runtime_SemacquireMutex+0x24\t/go/src/runtime/sema.go:77",
+        "#\t0x46b1e4\tsync.(*Mutex).lockSlow+0x164\t/go/src/sync/mutex.go:171",
+        "#\t0x4b7c51\tsync.(*Mutex).Lock+0x51\t/go/src/sync/mutex.go:90",
+        f"#\t0x4b7c32\t{GET}+0x32\t/src/app/store/cache.go:40",
+        "",
+        "1 @ 0x437556 0x460f15 0x4b7bfb",
+        "#\t0x460f14\ttime.Sleep+0x134\t/go/src/runtime/time.go:195",
+        "#\t0x4b7bfa\texample.test/app/cloud.retryWithBackoff+0x1a\t/src/app/cloud.go:88",
+        f"#\t0x4b7d36\t{GET.replace('Get', method)}+0x16\t/src/app/store/cache.go:44",
+        "",
+    ]
+    case = load(tmp_path, {"profile": profile})
+    assert [finding.confidence for finding in found(case, RULE)] == ["possible"]
+    assert {check(case, rule).status for rule in ("deadlock", "lock-contention")} == {status}
 
 
 def test_hit_in_the_kubelet_is_one_alarm_with_the_azure_fixes():

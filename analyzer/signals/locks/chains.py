@@ -105,6 +105,11 @@ class BlockedChain:
         return self.graph.workers.get(self.end.lock, best_fit)
 
     @property
+    def was_seen_to_lock(self) -> bool:
+        """Return True if the last holder is past the lock call. Any other may hold nothing."""
+        return any(each.past_lock for each in self.last_selection.best_fits[:1])
+
+    @property
     def end(self) -> ChainEnd:
         return self.graph.ends[self.lock]
 

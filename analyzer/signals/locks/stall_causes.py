@@ -67,7 +67,9 @@ def _cause(stall: LockStall, tables: Tables) -> Cause:
 def why_not_judged(tables: Tables, cause: Cause) -> str | None:
     """Return the reason, if the dumps cannot show that no stall has this cause."""
     by_cause = stalls_by_cause(tables)
-    if not by_cause[cause] and any(map(_is_unexplained, by_cause["contention"])):
+    if all(stall.is_transient for stall in by_cause[cause]) and any(
+        map(_is_unexplained, stalls(tables))
+    ):
         return "the holder of a blocked lock is unknown"
     return why_no_whole_dump(tables)
 
@@ -75,8 +77,10 @@ def why_not_judged(tables: Tables, cause: Cause) -> str | None:
 def _is_unexplained(stall: LockStall) -> bool:
     """Return True if the wait may have lasted, and the end of its chain is not known."""
     chain = stall.best
-    is_known = chain.end.is_probable and chain.activity not in (None, "lock")
-    return stall.may_have_lasted and not is_known
+    has_end = bool(chain.end.cycle) or chain.activity not in (None, "lock")
+    # A profile prints no arguments, so nothing else ties a goroutine to the lock's object.
+    is_tied = chain.dump.has_ids or chain.was_seen_to_lock
+    return stall.may_have_lasted and not (chain.end.is_probable and has_end and is_tied)
 
 
 def calls_azure(goroutine: Goroutine) -> bool:

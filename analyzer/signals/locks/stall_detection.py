@@ -7,6 +7,9 @@ from analyzer.signals.goroutines.evidence import process_facts, process_subject,
 from analyzer.signals.locks.stall_evidence import chain_picture, stall_evidence
 from analyzer.signals.locks.stalls import LockStall
 
+CHECK_THE_HOLDER = (
+    "The holder is inferred from what it works on, so check that its line is under the lock."
+)
 _MOST_CANDIDATES = 10
 
 

@@ -7,7 +7,7 @@ from analyzer.rulekit import Confidence, Detection, Limits, Tables, counted
 from analyzer.signals.goroutines.goroutine import Goroutine
 from analyzer.signals.hosts import hosts
 from analyzer.signals.locks.stall_causes import calls_azure, refusals
-from analyzer.signals.locks.stall_detection import stall_detection
+from analyzer.signals.locks.stall_detection import CHECK_THE_HOLDER, stall_detection
 from analyzer.signals.locks.stalls import LockStall
 
 from .from_logs import UNFIXED, holder_gap, log_evidence, refusal_evidence
@@ -54,11 +54,12 @@ def detection_from_dumps(
     if gaps:
         holder = holder_gap(gaps[0], address_gaps(tables, limits["attach_silence"]))
         causes += log_evidence(gaps[0], holder, tables)
+    why = _why(limited=limited, azure=azure, refused=was_refused)
     found = stall_detection(
         stall,
         limits,
         title=f"{who} waited{stall.duration_words} on a lock held during {pause}",
-        why=_why(limited=limited, azure=azure, refused=was_refused),
+        why=why if chain.was_seen_to_lock else f"{why} {CHECK_THE_HOLDER}",
         severity="high" if lasting else "medium" if stall.minutes else "low",
         confidence=confidence,
         causes=causes,
