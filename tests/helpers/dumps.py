@@ -66,7 +66,8 @@ def content(case):
     """Return all that a case's goroutines show, without their places in the input."""
     return case.sql("""
         select id, state, minutes, arguments, depth, function, file, file_line
-        from goroutines join stack_frames using (stack) order by id, depth
+        from goroutines join stack_frames using (stack)
+        order by id, depth, function, file, file_line, arguments, state, minutes
     """).rows()
 
 
