@@ -46,7 +46,7 @@ def _looks_at(tables: Tables) -> list[pl.DataFrame | Missing]:
     if crashes.is_empty() and tables.are_empty(ACTIVITY) and not tables.are_empty(DUMPS):
         return [Missing("a crash shows in a program's log, not in its dumps", collect=False)]
     # Without `dump` the check stays whole if a dump is shortened, which keeps the failed goroutine.
-    return rows_or_logs(tables, [crashes if crashes.is_empty() else crashes.drop("dump")])
+    return rows_or_logs(tables, [crashes[["path", "time"]]])
 
 
 RULE = Rule("go-crash", _detect, _looks_at, reads=(all_dumps, rollouts, CRASH_MESSAGES))
