@@ -43,9 +43,9 @@ def test_a_holder_that_was_not_seen_to_lock_must_be_checked(tmp_path, method, is
     assert ("check that its line is under the lock" in finding.why) == is_in_doubt
 
 
-@pytest.mark.parametrize(("method", "status"), [("Get", "clear"), ("Refresh", "not_checked")])
-def test_a_guess_from_a_profile_clears_no_other_lock_rule(tmp_path, method, status):
-    profile = [
+def profile(method):
+    """Return a `debug=1` profile: waiters in Get, and a back-off in `method`."""
+    return [
         "goroutine profile: total 21",
         "20 @ 0x437556 0x4481f3 0x46b1e5",
         "#\t0x4481f2\tsync.runtime_SemacquireMutex+0x24\t/go/src/runtime/sema.go:77",
@@ -59,9 +59,19 @@ def test_a_guess_from_a_profile_clears_no_other_lock_rule(tmp_path, method, stat
         f"#\t0x4b7d36\t{GET.replace('Get', method)}+0x16\t/src/app/store/cache.go:44",
         "",
     ]
-    case = load(tmp_path, {"profile": profile})
+
+
+@pytest.mark.parametrize(("method", "status"), [("Get", "clear"), ("Refresh", "not_checked")])
+def test_a_guess_from_a_profile_clears_no_other_lock_rule(tmp_path, method, status):
+    case = load(tmp_path, {"profile": profile(method)})
     assert [finding.confidence for finding in found(case, RULE)] == ["possible"]
     assert {check(case, rule).status for rule in ("deadlock", "lock-contention")} == {status}
+
+
+def test_a_brief_wait_elsewhere_does_not_clear_a_lock_of_unknown_holder(tmp_path):
+    brief = dump(holder(7, "IO wait", READ), waiter(20, 0)).replace("app/store", "other/queue")
+    case = load(tmp_path, {"a/profile": profile("Refresh"), "b/dump": brief})
+    assert check(case, "lock-contention").status == "not_checked"
 
 
 def test_hit_in_the_kubelet_is_one_alarm_with_the_azure_fixes():

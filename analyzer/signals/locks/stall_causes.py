@@ -66,10 +66,8 @@ def _cause(stall: LockStall, tables: Tables) -> Cause:
 
 def why_not_judged(tables: Tables, cause: Cause) -> str | None:
     """Return the reason, if the dumps cannot show that no stall has this cause."""
-    by_cause = stalls_by_cause(tables)
-    if all(stall.is_transient for stall in by_cause[cause]) and any(
-        map(_is_unexplained, stalls(tables))
-    ):
+    is_found = any(stall.may_have_lasted for stall in stalls_by_cause(tables)[cause])
+    if not is_found and any(map(_is_unexplained, stalls(tables))):
         return "the holder of a blocked lock is unknown"
     return why_no_whole_dump(tables)
 
