@@ -55,11 +55,13 @@ def detection_from_dumps(
         holder = holder_gap(gaps[0], address_gaps(tables, limits["attach_silence"]))
         causes += log_evidence(gaps[0], holder, tables)
     why = _why(limited=limited, azure=azure, refused=was_refused)
+    if not chain.was_seen_to_lock:
+        why = f"{CHECK_THE_HOLDER} If it is, {why[0].lower()}{why[1:]}"
     found = stall_detection(
         stall,
         limits,
         title=f"{who} waited{stall.duration_words} on a lock held during {pause}",
-        why=why if chain.was_seen_to_lock else f"{why} {CHECK_THE_HOLDER}",
+        why=why,
         severity="high" if lasting else "medium" if stall.minutes else "low",
         confidence=confidence,
         causes=causes,
